@@ -1,0 +1,1 @@
+"""Pure analysis: bytes to facts, facts to candidates, candidates to rewrites."""

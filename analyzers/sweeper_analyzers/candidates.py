@@ -1,0 +1,72 @@
+"""What an analyzer reports."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Kind(StrEnum):
+    """The built-in kinds. A plug-in's kind is any other string."""
+
+    DUPLICATE_FUNCTION = "duplicate-function"
+    DUPLICATE_BLOCK = "duplicate-block"
+    SHARED_CONFIG = "shared-config"
+    PASS_THROUGH = "pass-through"
+    DEAD_CODE = "dead-code"
+    UNUSED_PUBLIC = "unused-public"
+    UNUSED_IMPORT = "unused-import"
+    SEMANTIC = "semantic"
+
+
+CONSOLIDATIONS = frozenset({Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK, Kind.SHARED_CONFIG})
+DELETIONS = frozenset({Kind.DEAD_CODE, Kind.UNUSED_PUBLIC, Kind.UNUSED_IMPORT})
+
+
+class Site(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """Lines of one file, counted from 1 with both ends included."""
+
+    path: str
+    start_line: int
+    end_line: int
+    symbol: str
+
+
+class Plan(Struct, frozen=True):
+    """A codemod's orders, and the promise that the diff check holds its patch to."""
+
+    paths: tuple[str, ...]
+    """The only files that the patch may edit."""
+    lines_fewer: int
+    """The least number of code lines that the patch removes, net."""
+    orders: bytes
+    """The analyzer's own instructions, as MessagePack. They name symbols, so they survive other edits."""
+    proven: bool = False
+    """Whether the fix is so mechanical that a jury has nothing to add."""
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    """A claim that some code can be consolidated or deleted."""
+
+    kind: str
+    variant: str
+    """The flavour within the kind, such as "renamed" or "unreachable"."""
+    title: str
+    why: str
+    sites: tuple[Site, ...]
+    """The first site's file is the proposal's home."""
+    lines_saved: int
+    evidence: tuple[str, ...] = ()
+    strength: float = 1.0
+    """A ranking factor in (0, 1]: lower for looser likeness, tests, and names outsiders may use."""
+    probable_bug: bool = False
+    overlap: float | None = None
+    """The share of values in common, for shared configuration."""
+    different_jobs: str = ""
+    """Proof that the sites only look alike, if the analyzer met any."""
+    plan: Plan | None = None
+    declined: str = ""
+    """Why there is no plan."""
+
+
+class Declined(Exception):
+    """A codemod cannot show that its rewrite keeps behaviour. The message says why."""

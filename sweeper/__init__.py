@@ -1,0 +1,1 @@
+"""Sweeper finds Python code to consolidate or delete, and proves its patches."""

@@ -1,0 +1,1 @@
+"""The command line. Commands parse arguments, call one function and print."""

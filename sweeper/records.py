@@ -1,0 +1,69 @@
+"""The plain data that passes between stages."""
+
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Candidate
+
+
+class Refutation(Struct, frozen=True):
+    """A numbered rule that a proposal or a patch breaks."""
+
+    rule: int
+    evidence: str
+
+
+class DiffCheck(Struct, frozen=True, kw_only=True):
+    """What the non-negotiables say of a real diff."""
+
+    rules: tuple[int, ...]
+    """The rules that were checked."""
+    violations: tuple[Refutation, ...]
+    promised_lines: int
+    actual_lines: int
+    """Code lines removed, net. Blank lines, comments and docstrings don't count."""
+    public_names_lost: tuple[str, ...] = ()
+    """Each as `path:symbol`. Rule 6 holds the patch back until a judge or a human approves."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.violations
+
+
+class Patch(Struct, frozen=True, kw_only=True):
+    diff: str
+    """A unified diff for people to read: decoded text with LF line ends."""
+    paths: tuple[str, ...]
+    check: DiffCheck
+    proven: bool = False
+    model: str | None = None
+    """The model that wrote it, or None for a codemod."""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """A candidate with everything that code alone can say about it."""
+
+    candidate: Candidate
+    site_hashes: tuple[str, ...]
+    """A digest of each site's text, blind to whitespace, line ends and position."""
+    evidence_hash: str
+    """Changes when the code at any site does, which expires verdicts and approvals."""
+    refutations: tuple[Refutation, ...] = ()
+    patch: Patch | None = None
+    declined: str = ""
+    """Why there is no patch."""
+
+
+class SkippedFile(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+class Analysis(Struct, frozen=True, kw_only=True):
+    """The result of scan, link, gate and rewrite: a pure function of the files and the settings."""
+
+    findings: list[Finding]
+    skipped: list[SkippedFile]
+    kinds: tuple[str, ...]
+    """The analyzers that ran."""
+    python_files: int
+    python_lines: int

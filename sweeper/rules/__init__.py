@@ -1,0 +1,1 @@
+"""The non-negotiables as code: the gate for proposals, the diff check for patches."""
