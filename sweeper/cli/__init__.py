@@ -1,1 +1,80 @@
-"""The command line. Commands parse arguments, call one function and print."""
+"""The command line. Commands parse arguments, call one function and print.
+
+Every command module is imported at each start, so each imports its heavy libraries inside its functions.
+"""
+
+import io
+import signal
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from sweeper.cli import sweep
+from sweeper.cli.terminal import tell
+from sweeper.errors import ExitCode, SweeperError
+
+
+class _Commands(TyperGroup):
+    """Turns the failures that a user can mend into one line and an exit code."""
+
+    def invoke(self, ctx: Any) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            raise  # The reader has seen enough, and typer ends quietly.
+        except (SweeperError, OSError) as error:
+            tell(f"error: {error}")
+            raise typer.Exit(ExitCode.FAILED) from None
+        except KeyboardInterrupt:
+            tell("Interrupted.")
+            raise typer.Exit(ExitCode.INTERRUPTED) from None
+
+
+app = typer.Typer(
+    name="sweeper",
+    cls=_Commands,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # A plain traceback shows no local variables, which may hold keys.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sweeper {version('sweeper')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find Python code to consolidate or delete, and make patches that can be merged.
+
+    \b
+    Examples:
+      sweeper sweep      find the debt in this repository
+      sweeper backlog    list it, best first
+      sweeper show ID    read one proposal and its diff
+      sweeper batch      turn the ready patches into branches
+    """
+
+
+app.command()(sweep.sweep)
+
+
+def main() -> None:
+    # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers stop and temporary files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="sweeper")

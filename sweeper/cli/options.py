@@ -1,0 +1,53 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from sweeper.config.settings import Settings
+
+Repo = Annotated[
+    Path,
+    typer.Argument(metavar="[REPO]", help="A repository, or a folder or file in one.", show_default=False),
+]
+Db = Annotated[
+    Path | None,
+    typer.Option(
+        "--db", metavar="FILE", help="The database, if not .sweeper/sweeper.duckdb in the repository."
+    ),
+]
+Config = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="A trusted configuration file, laid over the others."),
+]
+Budget = Annotated[
+    int | None, typer.Option("--budget", metavar="TOKENS", min=0, help="The cap on tokens for this command.")
+]
+Ray = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="local|ADDRESS", help="Work on Ray: a private instance, or a cluster."),
+]
+
+
+def resolve_db(db: Path | None, root: Path | None = None) -> Path:
+    """The --db file, or else the default one of `root` or of the repository we are in."""
+    if db is not None:
+        return db.expanduser().absolute()
+
+    from sweeper.repo.snapshot import find_root
+    from sweeper.store.database import default_path
+
+    return default_path(root or find_root(Path.cwd()))
+
+
+def with_flags(settings: "Settings", *, budget: int | None = None, no_jury: bool = False) -> "Settings":
+    """Lay --budget and --no-jury over the settings."""
+    if budget is not None:
+        settings = settings.model_copy(
+            update={"budget": settings.budget.model_copy(update={"tokens": budget})}
+        )
+    if no_jury:
+        settings = settings.model_copy(update={"jurors": (), "judge": None, "implementer": None})
+    return settings

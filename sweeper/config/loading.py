@@ -1,0 +1,124 @@
+"""Lays the configuration files over one another: the user's, the repository's, then --config."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from sweeper.config.files import read_toml
+from sweeper.config.mistakes import explain
+from sweeper.config.settings import TRUSTED_ONLY, Settings
+from sweeper.errors import SweeperError
+from sweeper.progress import Progress
+
+Layer = dict[str, Any]
+
+# Merged key by key. A seat or a forge is replaced whole, so a key never meets another file's endpoint.
+_MERGED_TABLES = ("paths", "analysis", "budget", "jury", "batch")
+_NAMES_OUR_TABLE = re.compile(rb"""^\W*tool["'\s]*\.["'\s]*sweeper\b""", re.MULTILINE)
+
+
+def user_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "sweeper" / "config.toml"
+
+
+def repository_files(root: Path) -> list[Path]:
+    """The repository's files that hold settings. Only the first counts."""
+    own, pyproject = root / "sweeper.toml", root / "pyproject.toml"
+    return [path for path in (own, pyproject) if path.is_file() and (path == own or _has_our_table(path))]
+
+
+def load_settings(root: Path, config: Path | None, progress: Progress) -> Settings:
+    user = _validated(_read(user_file()), user_file()) if user_file().is_file() else {}
+    chosen = _validated(_read(config), config) if config else {}
+    repository = _repository_layer(root, config, progress)
+    _keep_lower_budget(repository, user, chosen, progress)
+
+    layers = (user, repository, chosen)
+    merged = user | repository | chosen
+    for table in _MERGED_TABLES:
+        merged[table] = {key: value for layer in layers for key, value in layer.get(table, {}).items()}
+    # No file lifts what another hides or protects. The last pattern wins, so the repository's go first.
+    for key in merged["paths"]:
+        merged["paths"][key] = [
+            pattern for layer in (repository, user, chosen) for pattern in layer.get("paths", {}).get(key, ())
+        ]
+    merged["rules"] = [
+        *{rule["number"]: rule for layer in layers for rule in layer.get("rules", ())}.values()
+    ]
+    merged["analysis"]["site_packages"] = [
+        str(_folder(root, name)) for name in merged["analysis"].get("site_packages", ())
+    ]
+    try:
+        return Settings.model_validate(merged)
+    except ValidationError as error:
+        raise SweeperError(f"The configuration files disagree: {explain(error, Settings)}") from None
+
+
+def _has_our_table(pyproject: Path) -> bool:
+    try:
+        tools = read_toml(pyproject).get("tool")
+    except SweeperError:
+        # A broken pyproject.toml is our concern only if it speaks to us.
+        return bool(_NAMES_OUR_TABLE.search(pyproject.read_bytes()))
+    return isinstance(tools, dict) and "sweeper" in tools
+
+
+def _read(path: Path) -> Layer:
+    document = read_toml(path)
+    tools = document.get("tool")
+    if path.name != "pyproject.toml" and not (isinstance(tools, dict) and document.keys() == {"tool"}):
+        return document
+    if isinstance(tools, dict) and isinstance(table := tools.get("sweeper"), dict):
+        return table
+    raise SweeperError(f"{path} has no [tool.sweeper] table. Put Sweeper's settings in one.")
+
+
+def _validated(layer: Layer, path: Path) -> Layer:
+    """Each file is checked alone, so that a mistake is reported with its file."""
+    try:
+        return Settings.model_validate(layer).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        raise SweeperError(f"{path}: {explain(error, Settings)}") from None
+
+
+def _folder(root: Path, name: str) -> Path:
+    return Path(os.path.realpath(root / os.path.expanduser(name)))
+
+
+def _repository_layer(root: Path, config: Path | None, progress: Progress) -> Layer:
+    """The repository's settings, less those that only a trusted file may make."""
+    files = repository_files(root)
+    if len(files) > 1:
+        progress.note(f"{files[0]} is used, and [tool.sweeper] in pyproject.toml is ignored.")
+    if not files or (config and files[0].samefile(config)):
+        return {}
+    path = files[0]
+    written = _read(path)
+    layer = _validated({key: value for key, value in written.items() if key not in TRUSTED_ONLY}, path)
+    ignored = [key for key in TRUSTED_ONLY if key in written]
+    folders = layer.get("analysis", {}).get("site_packages", ())
+    if not all(_folder(root, name).is_relative_to(root.resolve()) for name in folders):
+        del layer["analysis"]["site_packages"]
+        ignored.append("analysis.site_packages")
+    if ignored:
+        progress.note(
+            f"Ignored {', '.join(ignored)} in {path}: a repository's own file cannot choose models,"
+            f" endpoints, keys or outside folders. If you trust it, pass --config {path}"
+        )
+    return layer
+
+
+def _keep_lower_budget(repository: Layer, user: Layer, chosen: Layer, progress: Progress) -> None:
+    allowed = Settings.model_validate(user).budget
+    for key, wanted in list(repository.get("budget", {}).items()):
+        limit = getattr(allowed, key)
+        if limit is not None and wanted > limit:
+            del repository["budget"][key]
+            if key not in chosen.get("budget", {}):
+                progress.note(
+                    f"Ignored budget.{key} = {wanted:,}: a repository's own file can only lower it"
+                    f" from {limit:,}. Raise it with --budget, --config or in {user_file()}"
+                )
