@@ -100,7 +100,7 @@ def _repository_layer(root: Path, config: Path | None, progress: Progress) -> La
     layer = _validated({key: value for key, value in written.items() if key not in TRUSTED_ONLY}, path)
     ignored = [key for key in TRUSTED_ONLY if key in written]
     folders = layer.get("analysis", {}).get("site_packages", ())
-    if not all(_folder(root, name).is_relative_to(root.resolve()) for name in folders):
+    if not all(name.isprintable() and _folder(root, name).is_relative_to(root.resolve()) for name in folders):
         del layer["analysis"]["site_packages"]
         ignored.append("analysis.site_packages")
     if ignored:
