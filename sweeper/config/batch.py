@@ -1,12 +1,41 @@
 """Settings for cleanup branches and their pull requests."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from sweeper.config.section import Section
+
+ForgeKind = Literal["github", "gitea", "forgejo", "gitlab"]
 
 
 class BatchSettings(Section):
     test_command: str | None = None
-    """Runs in a throw-away worktree, before and after each batch."""
+    """A shell command that runs in a throw-away checkout, first on HEAD and then on each branch."""
+    test_timeout: float = Field(1800, gt=0)
+    """Seconds allowed for one run of the test or format command."""
+    format_command: str | None = None
+    """Formats in place the files named after it, such as `ruff format`. Only changed lines are kept."""
+    max_branches: int = Field(5, ge=1)
+    """The most new branches in one run. `--all` lifts it."""
+    max_proposals: int = Field(20, ge=1)
+    """The most proposals in one branch."""
+    max_lines: int = Field(400, ge=1)
+    """The most lines that one branch saves. A larger proposal gets a branch to itself."""
+    max_open_prs: int = Field(5, ge=1)
+    """The most pull requests open at once, with or without `--all`."""
 
 
 class ForgeSettings(Section):
-    pass
+    remote: str = "origin"
+    """The git remote that branches are pushed to."""
+    base: str | None = None
+    """The branch that pull requests target. By default the current one, or else the remote's default."""
+    kind: ForgeKind | None = None
+    """Which forge a self-hosted server is."""
+    url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$")
+    """The forge's web address, where the remote's address does not show it."""
+    repository: str | None = None
+    """`owner/name`, where the remote's address does not show it."""
+    token_env: str | None = None
+    """The environment variable that holds the token, where it is not the forge's usual one."""
