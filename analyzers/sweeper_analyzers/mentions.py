@@ -44,3 +44,72 @@ def medium_of(path: str) -> Medium | None:
 
 def may_name_code(path: str) -> bool:
     return medium_of(path) is not None
+
+
+class Mentions(Struct, array_like=True, gc=False):
+    words: tuple[str, ...] = ()
+    """Names that a program may look up."""
+    dotted: tuple[str, ...] = ()
+    """Dotted paths that a program may load."""
+    documented: tuple[str, ...] = ()
+    """Names that the documentation shows as code, which makes a public one part of the interface."""
+    documented_whole: tuple[str, ...] = ()
+    """Modules and classes whose members are all documented."""
+
+
+IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_DOTTED = re.compile(r"\b[^\W\d]\w*+(?:[.:]\w++)+")
+_FROM_IMPORT = re.compile(r"\bfrom ([\w.]+) import (\([\w\s,.]*|[\w ,]*)")
+_FROM_IMPORT_LINE = re.compile(r"^[ \t]*from [\w.]+ import .*", re.MULTILINE)
+_DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
+_TEMPLATE_CODE = re.compile(r"\{[{%][^}]*|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
+_DIRECTIVE = re.compile(
+    r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse)::|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
+    r"[ \t]+~?([\w.:]+)((?:\n[ \t]+:.*)*)",
+    re.MULTILINE,
+)
+_SUMMARY = re.compile(r"\.\. (?:autosummary|testsetup|testcode)::.*((?:\n(?:[ \t].*)?)*)")
+_SHOWN_AS_CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?:[ \t]{2}|\t|\.\. )[^\n]*", re.MULTILINE | re.DOTALL)
+
+
+def doctest_code(text: str) -> str:
+    return "\n".join(_DOCTEST_LINE.findall(text)) if ">>>" in text else ""
+
+
+def dotted_names(code: str) -> set[str]:
+    names = {name.replace(":", ".") for name in _DOTTED.findall(code)}
+    for module, imported in _FROM_IMPORT.findall(code):
+        names.update(f"{module}.{name}" for name in IDENTIFIER.findall(imported))
+    return names
+
+
+def read_mentions(medium: Medium, content: bytes) -> Mentions:
+    text = content.decode(errors="replace").replace("\r\n", "\n")
+    if medium is Medium.DOCS:
+        return _read_documentation(text)
+    if medium is Medium.TEMPLATE:
+        text = "\n".join([*_TEMPLATE_CODE.findall(text), *_FROM_IMPORT_LINE.findall(text)])
+    elif medium is Medium.CONFIG:
+        text = _COMMENT.sub("", text)
+    text = text.replace("\\n", "\n")
+    return Mentions(_words(text), tuple(sorted(dotted_names(text))))
+
+
+def _read_documentation(text: str) -> Mentions:
+    directives = _DIRECTIVE.findall(text)
+    run = "\n".join([doctest_code(text), *_SUMMARY.findall(text), *(found[3] for found in directives)])
+    whole = {name for *_, is_mkdocs, name, options in directives if is_mkdocs or "members:" in options}
+    shown = "\n".join(_SHOWN_AS_CODE.findall(text))
+    named_members = "\n".join(found[4] for found in directives)
+    imported = dotted_names("\n".join(_FROM_IMPORT_LINE.findall(text)))
+    return Mentions(
+        _words(f"{run}\n{named_members}"),
+        tuple(sorted(dotted_names(run) | imported)),
+        _words(shown),
+        tuple(sorted(whole)),
+    )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(sorted(set(IDENTIFIER.findall(text))))

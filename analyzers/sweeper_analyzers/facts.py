@@ -1,0 +1,202 @@
+"""What one scan learns about one file. Facts depend on the file's bytes alone, so they cache by content."""
+
+import builtins
+from enum import IntEnum
+from typing import Final
+
+from msgspec import Struct
+
+from sweeper_analyzers.fingerprints import Body, LiteralSet
+
+MODULE_INDEX: Final = 0
+BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
+
+
+class Form(IntEnum):
+    MODULE = 0
+    FUNCTION = 1
+    CLASS = 2
+    VARIABLE = 3
+    IMPORT = 4
+
+
+class Trait:
+    """Bits of Definition.traits. Plain integers, as IntFlag is too slow for the link stage."""
+
+    CONDITIONAL: Final = 1 << 0
+    """Inside an if, loop, with or match of its own scope."""
+    GUARDED: Final = 1 << 1
+    """Inside a try of its own scope."""
+    TYPE_CHECKING: Final = 1 << 2
+    SHARES_LINE: Final = 1 << 3
+    DOCSTRING: Final = 1 << 4
+    DOCTEST: Final = 1 << 5
+    ASYNC: Final = 1 << 6
+    GENERATOR: Final = 1 << 7
+    SHIM: Final = 1 << 8
+    """Says that it is deprecated, or kept for compatibility."""
+    EXCUSED: Final = 1 << 9
+    """An import marked as meant: by a linter comment, or as `import a as a`."""
+    ONLY_WRAPS: Final = 1 << 10
+    """A function that only defines functions and returns one, so it registers nothing as a decorator."""
+    ACTS: Final = 1 << 11
+    """A module or class body that does more than define names."""
+    BARE_ANNOTATION: Final = 1 << 12
+    WHOLE_MODULE: Final = 1 << 13
+    """`import a.b`, as against `from a import b`."""
+    ALIASED: Final = 1 << 14
+    REBOUND: Final = 1 << 15
+    """Its name is also bound or deleted somewhere else."""
+    CLASS_KEYWORDS: Final = 1 << 16
+    COMMENTED: Final = 1 << 17
+    STUB: Final = 1 << 18
+    """A function whose body is only a docstring, `pass`, `...` or a raise."""
+
+
+class Definition(Struct, array_like=True, gc=False, eq=False):
+    """A module, function, class, import, or a variable of a module or class, with what its code uses."""
+
+    name: str
+    form: Form
+    parent: int
+    start_line: int
+    end_line: int
+    traits: int = 0
+    code_lines: int = 0
+    target: str = ""
+    """What an import loads (leading dots for a relative one), a variable aliases, or a class's metaclass."""
+    decorators: tuple[str, ...] = ()
+    """Dotted names as written, with "()" after one that is called, and "?" for anything else."""
+    bases: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    """What is called when the definition itself is evaluated: in a value, a default or a class body."""
+    signature: str = ""
+    """Parameter names, kinds and defaults."""
+    uses: tuple[int, ...] = ()
+    """Definitions of this file that it names."""
+    paths: tuple[int, ...] = ()
+    """Indexes into FileFacts.paths."""
+    attributes: tuple[str, ...] = ()
+    """Attributes taken from objects of unknown type."""
+    own_attributes: tuple[str, ...] = ()
+    """Attributes taken from self, cls or super()."""
+    words: tuple[str, ...] = ()
+    """Identifiers in its strings that may name code."""
+
+
+class Receiver(IntEnum):
+    ANY = 0
+    SCOPE = 1
+    """The module, class or function at Lookup.scope."""
+    PATH = 2
+
+
+class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
+    """A name computed at run time, as by getattr, globals() or eval."""
+
+    pattern: str
+    """The name, with * for each unknown part."""
+    receiver: Receiver = Receiver.ANY
+    scope: int = MODULE_INDEX
+    path: str = ""
+
+
+class Unreachable(Struct, array_like=True, frozen=True, gc=False):
+    function: int
+    start_line: int
+    end_line: int
+    code_lines: int
+    after: str
+    """What cuts the statements off."""
+    obstacle: str
+    """Why deleting them is not safe, if it is not."""
+
+
+class Forward(Struct, array_like=True, frozen=True, gc=False):
+    """A function whose whole body passes its parameters, unchanged and in order, to one call."""
+
+    function: int
+    callee: str
+    """A dotted name, starting with "super()." or "self." where it is a method of the same object."""
+    returns: bool
+    by_keyword: tuple[str, ...]
+    """Positional parameters that it passes on by name."""
+
+
+class Silence(Struct, array_like=True, frozen=True, gc=False):
+    line: int
+    """The line that the comment speaks for, or 0 for the whole file."""
+    kinds: tuple[str, ...]
+    """Empty for every kind."""
+
+
+class FileFacts(Struct, array_like=True, gc=False):
+    definitions: list[Definition]
+    """In source order, with the module itself first."""
+    lines: int = 0
+    paths: tuple[str, ...] = ()
+    """Uses of imported names, spelled out from the import's target: "os.path.join", ".models.User"."""
+    early_paths: tuple[int, ...] = ()
+    """Those of the paths that are evaluated while the module loads."""
+    stored_paths: tuple[int, ...] = ()
+    """Those of the paths that are assigned to or deleted."""
+    dotted_strings: tuple[str, ...] = ()
+    global_names: tuple[str, ...] = ()
+    """Every name that is read from the module's scope or beyond."""
+    unbound_names: tuple[str, ...] = ()
+    """Those that the file does not bind: builtins, names from star imports, and mistakes."""
+    parameter_names: tuple[str, ...] = ()
+    exports: tuple[str, ...] | None = None
+    """The strings in __all__."""
+    computed_exports: bool = False
+    lookups: tuple[Lookup, ...] = ()
+    loads_modules: bool = False
+    """It gets hold of modules at run time, so any attribute it takes may be a module's."""
+    builds_classes: bool = False
+    """It makes classes at run time, so any two classes may end up as the bases of one."""
+    is_script: bool = False
+    unreachable: tuple[Unreachable, ...] = ()
+    forwards: tuple[Forward, ...] = ()
+    silences: tuple[Silence, ...] = ()
+    bodies: tuple[Body, ...] = ()
+    literal_sets: tuple[LiteralSet, ...] = ()
+
+    @property
+    def is_reflective(self) -> bool:
+        """Whether it may read any of its own top-level names, as through globals() or eval."""
+        return Lookup("*", Receiver.SCOPE, MODULE_INDEX) in self.lookups
+
+    def symbol(self, index: int) -> str:
+        """A definition's name, qualified within the file."""
+        names = []
+        while index != MODULE_INDEX:
+            definition = self.definitions[index]
+            names.append(definition.name)
+            index = definition.parent
+        return ".".join(reversed(names))
+
+    def find(self, symbol: str) -> list[int]:
+        """Every definition with this qualified name."""
+        name = symbol.rpartition(".")[2]
+        return [i for i, d in enumerate(self.definitions) if d.name == name and self.symbol(i) == symbol]
+
+
+class Unparsed(Struct, gc=False):
+    """A Python file that could not be analysed. Every word in it counts as a reference."""
+
+    reason: str
+
+
+def is_special(name: str) -> bool:
+    """Whether a name is reserved for a protocol, like __eq__ or _missing_."""
+    return name.startswith("_") and name.endswith("_")
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not is_special(name)
+
+
+def import_root(definition: Definition) -> str:
+    """What an import's name stands for: `import a.b` binds a."""
+    binds_top = definition.traits & (Trait.WHOLE_MODULE | Trait.ALIASED) == Trait.WHOLE_MODULE
+    return definition.name if binds_top else definition.target

@@ -1,0 +1,105 @@
+"""The class hierarchy, as far as the repository shows it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from sweeper_analyzers.facts import Definition, Form
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.names import Resolver
+
+UNKNOWN_BASE = "?"
+
+
+class Classes:
+    def __init__(
+        self, definitions: Sequence[Definition], owners: Sequence[Module], resolver: Resolver
+    ) -> None:
+        self._definitions = definitions
+        self._owners = owners
+        self.bases: dict[int, list[int | str]] = {}
+        """For each class, in order: the ids of bases in the repository and the full names of others."""
+        self.subclasses: defaultdict[int, list[int]] = defaultdict(list)
+        resolved: dict[tuple[Module, str, int], list[int | str]] = {}
+        for class_id, definition in enumerate(definitions):
+            if definition.form is not Form.CLASS:
+                continue
+            bases = self.bases[class_id] = []
+            for name in definition.bases:
+                key = (owners[class_id], name, definition.parent)
+                if key not in resolved:
+                    resolved[key] = [
+                        each
+                        if isinstance(each, str) or definitions[each].form is Form.CLASS
+                        else UNKNOWN_BASE
+                        for each in resolver.unaliased(*key)
+                    ]
+                # `class A(A)` finds itself, and perhaps the A that it replaces.
+                bases += [each for each in resolved[key] if each != class_id] or [UNKNOWN_BASE]
+            for base in bases:
+                if isinstance(base, int):
+                    self.subclasses[base].append(class_id)
+        self.ancestors = cache(self._ancestors)
+        self.descendants = cache(self._descendants)
+        self.kin = cache(self._kin)
+        self.members = cache(self._members)
+
+    def _ancestors(self, class_id: int) -> list[int]:
+        """The class, then its bases in the repository, nearest first."""
+        return _reach([class_id], lambda each: (base for base in self.bases[each] if isinstance(base, int)))
+
+    def _descendants(self, class_id: int) -> list[int]:
+        """The class, then all that inherit from it."""
+        return _reach([class_id], lambda each: self.subclasses.get(each, ()))
+
+    def _kin(self, class_id: int) -> frozenset[int]:
+        """The classes whose members can meet this one's on one object."""
+        return frozenset(each for heir in self.descendants(class_id) for each in self.ancestors(heir))
+
+    def _members(self, class_id: int) -> dict[str, list[int]]:
+        module, end_line = self._owners[class_id], self._definitions[class_id].end_line
+        members: dict[str, list[int]] = {}
+        for member_id in range(class_id + 1, module.first + len(module.facts.definitions)):
+            member = self._definitions[member_id]
+            if member.start_line > end_line:
+                break
+            if module.first + member.parent == class_id:
+                members.setdefault(member.name, []).append(member_id)
+        return members
+
+    def outside_bases(self, classes: Iterable[int]) -> set[str]:
+        found = {base for each in classes for base in self.bases[each] if isinstance(base, str)}
+        return found - {"builtins.object"}
+
+    def resolution_order(self, class_id: int) -> list[int | str] | None:
+        """Python's method resolution order, with outside bases as leaves. None where it is not certain."""
+        return self._linearize(class_id, ())
+
+    def _linearize(self, class_id: int | str, heirs: tuple[int, ...]) -> list[int | str] | None:
+        if isinstance(class_id, str):
+            return [class_id]
+        if class_id in heirs or len(self.bases[class_id]) != len(self._definitions[class_id].bases):
+            return None
+        bases = [base for base in self.bases[class_id] if base != "builtins.object"]
+        orders = [self._linearize(base, (*heirs, class_id)) for base in bases]
+        queues = [order for order in (*orders, bases) if order]
+        if None in orders:
+            return None
+        merged: list[int | str] = [class_id]
+        while queues:
+            heads = (queue[0] for queue in queues if not any(queue[0] in other[1:] for other in queues))
+            if (head := next(heads, None)) is None:
+                return None
+            merged.append(head)
+            queues = [rest for queue in queues if (rest := queue[1:] if queue[0] == head else queue)]
+        return merged
+
+
+def _reach(found: list[int], neighbours: Callable[[int], Iterable[int]]) -> list[int]:
+    seen = set(found)
+    for each in found:
+        for neighbour in neighbours(each):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                found.append(neighbour)
+    return found

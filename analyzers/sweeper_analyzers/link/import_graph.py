@@ -1,0 +1,108 @@
+"""Which modules load which, while they themselves load."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from posixpath import join
+
+from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
+from sweeper_analyzers.link.modules import Module, Tree
+
+
+def runs_on_load(facts: FileFacts, definition: Definition) -> bool:
+    """Whether an import runs while its module loads, not later in a function or only for type checkers."""
+    while not definition.traits & Trait.TYPE_CHECKING:
+        definition = facts.definitions[definition.parent]
+        if definition.form is not Form.CLASS:
+            return definition.form is Form.MODULE
+    return False
+
+
+class ImportGraph:
+    """A module's own packages have begun to load before it does, so they are not among its edges."""
+
+    def __init__(self, tree: Tree, by_stem: Mapping[str, list[Module]]) -> None:
+        self._tree = tree
+        self._by_stem = by_stem
+        self.edges = cache(self._edges)
+        self.closure = cache(self._closure)
+
+    def modules_on(self, module: Module, target: str) -> list[Module]:
+        """The repository's modules along an import's target, outermost first."""
+        starts, parts, is_sure = self._tree.start_of(module.folder, target)
+        found: list[Module] = []
+        for stem in starts if is_sure else ():
+            found += self._by_stem.get(stem, ())
+            for part in parts:
+                stem = join(stem, part)
+                found += self._by_stem.get(stem, ())
+        return found
+
+    def loaded_by(self, module: Module, target: str) -> list[Module]:
+        """Those of them that an import can start to load."""
+        return [each for each in self.modules_on(module, target) if not holds(each, module)]
+
+    def _edges(self, module: Module) -> list[Module]:
+        eager = (each for _, each in module.imports if runs_on_load(module.facts, each))
+        return list(dict.fromkeys(loaded for each in eager for loaded in self.loaded_by(module, each.target)))
+
+    def _closure(self, module: Module) -> frozenset[Module]:
+        """The module and all that it loads, directly or not."""
+        return frozenset(self.reach([module]))
+
+    def reach(self, starts: Iterable[Module], known: Iterable[Module] = ()) -> Iterator[Module]:
+        """What loading some modules loads, when others are loaded already."""
+        seen = set(known)
+        pending = list(starts)
+        while pending:
+            module = pending.pop()
+            if module not in seen:
+                seen.add(module)
+                yield module
+                pending += self.edges(module)
+
+    def in_cycle(self, module: Module) -> bool:
+        return any(module in self.closure(each) for each in self.edges(module))
+
+    def would_cycle(self, importer: Module, imported: Module) -> bool:
+        """Whether a new import could meet a module that is only half loaded."""
+        if holds(imported, importer):
+            return True
+        packages = [each for each in self._packages_of(imported) if not holds(each, importer)]
+        loaded = {each for start in (imported, *packages) for each in self.closure(start)}
+        if importer in loaded:
+            return True
+        # Imported sooner than before, a module may ask its package for a name that is not yet there.
+        fresh = loaded.difference(self.closure(importer))
+        return any(self._leans_on_package(each, importer) or self.in_cycle(each) for each in fresh)
+
+    def _leans_on_package(self, module: Module, importer: Module) -> bool:
+        for _, definition in module.imports:
+            if runs_on_load(module.facts, definition) and (on := self.modules_on(module, definition.target)):
+                package = on[-1]
+                if holds(package, importer) and importer in self.closure(package):
+                    return True
+        return False
+
+    def _packages_of(self, module: Module) -> list[Module]:
+        parts = module.stem.split("/")
+        stems = ("/".join(parts[:size]) for size in range(1, len(parts)))
+        return [each for stem in stems for each in self._by_stem.get(stem, ()) if each.is_package]
+
+    def may_import(self, importer: Module, imported: Module) -> str:
+        """Why rule 7 forbids a new import between two modules. Empty if it allows it."""
+        tree = self._tree
+        if imported in self.edges(importer):
+            is_cyclic = importer in self.closure(imported)
+            return f"{imported.path} and {importer.path} import each other" if is_cyclic else ""
+        if tree.distribution(importer.path) != tree.distribution(imported.path):
+            return f"{importer.path} and {imported.path} are installed separately"
+        if tree.top_package(importer.path) != tree.top_package(imported.path):
+            return f"{importer.path} and {imported.path} are not in one package"
+        if self.would_cycle(importer, imported):
+            return f"importing {imported.path} from {importer.path} could meet a half-loaded module"
+        return ""
+
+
+def holds(package: Module, module: Module) -> bool:
+    """Whether one module is the other, or a package around it."""
+    return package is module or (package.is_package and module.path.startswith(join(package.stem, "")))

@@ -1,0 +1,205 @@
+"""Resolves dotted names across files, through re-exports and star imports."""
+
+from collections.abc import Iterator, Sequence
+from posixpath import join
+
+from msgspec import Struct
+
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, import_root
+from sweeper_analyzers.link.modules import Module, Tree
+
+_LONGEST_ALIAS_CHAIN = 8
+
+
+class Target(Struct, frozen=True, gc=False):
+    """Everything that a dotted name can mean."""
+
+    through: tuple[int, ...] = ()
+    """Each definition and import that the name passes or ends at."""
+    stems: tuple[str, ...] = ()
+    """The modules that it ends at."""
+    definitions: tuple[int, ...] = ()
+    """The functions, classes and variables that it ends at or takes attributes from."""
+    attributes: tuple[str, ...] = ()
+    """What is left over for run time: the attributes of a definition or of something outside."""
+    outside: tuple[str, ...] = ()
+    """Its full names where it leaves the repository, or cannot be followed."""
+    implicit_stems: tuple[str, ...] = ()
+    """Submodules on the way that their package does not bind, so that someone else must load them."""
+
+
+NOTHING = Target()
+
+
+class Resolver:
+    def __init__(
+        self,
+        tree: Tree,
+        by_stem: dict[str, list[Module]],
+        definitions: Sequence[Definition],
+        owners: Sequence[Module],
+    ) -> None:
+        self._tree = tree
+        self._by_stem = by_stem
+        self._definitions = definitions
+        self._owners = owners
+        self._paths: dict[tuple[tuple[str, ...], str], Target] = {}
+        self._members: dict[tuple[str, str], Target] = {}
+        self._starred: dict[Module, dict[str, list[int]]] = {}
+        self._following: list[int] = []
+        self._cut_short = 0
+
+    def path(self, module: Module, path: str) -> Target:
+        """Follow an absolute or relative import path, as written in a module."""
+        stems, parts, is_sure = self._tree.start_of(module.folder, path)
+        key = (stems, path)
+        if (target := self._paths.get(key)) is None:
+            cuts = self._cut_short
+            target = self._follow(Target(stems=stems), parts, path, is_sure and bool(stems))
+            if cuts == self._cut_short or not self._following:
+                self._paths[key] = target
+        return target
+
+    def name(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> Target:
+        """Follow a dotted name as code in one of a module's functions or classes would read it."""
+        first, *parts = dotted.split(".")
+        bindings = self.bindings(module, first, scope)
+        if not bindings:
+            return Target(outside=(dotted if first == "?" else f"builtins.{dotted}",))
+        return self._follow(self._bound(bindings), parts, dotted, is_sure=True)
+
+    def bindings(self, module: Module, name: str, scope: int = MODULE_INDEX) -> list[int]:
+        definitions = module.facts.definitions
+        while scope != MODULE_INDEX:
+            found = []
+            last_line = definitions[scope].end_line
+            for index in range(scope + 1, len(definitions)):
+                if definitions[index].start_line > last_line:
+                    break
+                if definitions[index].name == name and definitions[index].parent == scope:
+                    found.append(module.first + index)
+            if found:
+                return found
+            scope = definitions[scope].parent
+        own = module.names.get(name, [])
+        return own + self.starred(module).get(name, []) if "*" in module.names else own
+
+    def qualified(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> str:
+        """The one outside name that a dotted name stands for, such as "re.compile". Else empty."""
+        target = self.name(module, dotted, scope)
+        return target.outside[0] if len(target.outside) == 1 and not target.definitions else ""
+
+    def unaliased(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> Iterator[int | str]:
+        """The ids and outside names that a name ends at, looking through `A = B` and into classes."""
+        pending = [(self.name(module, dotted, scope), _LONGEST_ALIAS_CHAIN)]
+        while pending:
+            target, steps = pending.pop()
+            yield from target.outside
+            if target.stems:
+                yield "?"
+            for symbol_id in target.definitions:
+                definition, owner = self._definitions[symbol_id], self._owners[symbol_id]
+                if steps and definition.form is Form.VARIABLE and definition.target:
+                    alias = ".".join((definition.target, *target.attributes))
+                    pending.append((self.name(owner, alias, definition.parent), steps - 1))
+                elif not target.attributes:
+                    yield symbol_id
+                elif inner := owner.facts.find(".".join((owner.symbol(symbol_id), *target.attributes))):
+                    yield from (owner.first + index for index in inner)
+                else:
+                    yield "?"
+
+    def star_sources(self, module: Module) -> list[Module]:
+        """The modules that star imports bring names from, directly or not."""
+        found = [module]
+        for importer in found:
+            for star in importer.names.get("*", ()):
+                stems, parts, _ = self._tree.start_of(importer.folder, self._definitions[star].target[:-1])
+                for stem in stems:
+                    sources = self._by_stem.get(join(stem, *parts).rstrip("/"), ())
+                    found.extend(source for source in sources if source not in found)
+        return found[1:]
+
+    def starred(self, module: Module) -> dict[str, list[int]]:
+        if (names := self._starred.get(module)) is None:
+            names = self._starred[module] = {}
+            for source in self.star_sources(module):
+                exports = source.facts.exports or ()
+                for name, ids in source.names.items():
+                    if name[0] != "_" or name in exports or source.facts.computed_exports:
+                        names.setdefault(name, []).extend(ids)
+            names.pop("*", None)
+        return names
+
+    def member(self, stem: str, name: str) -> Target:
+        """What `from stem import name` finds."""
+        key = (stem, name)
+        if (target := self._members.get(key)) is None:
+            cuts = self._cut_short
+            bindings = [
+                each for module in self._by_stem.get(stem, ()) for each in self.bindings(module, name)
+            ]
+            target = self._bound(bindings)
+            if (submodule := join(stem, name)) in self._tree.stems:
+                implicit = () if bindings else (submodule,)
+                target = _merged([target, Target(stems=(submodule,), implicit_stems=implicit)])
+            if cuts == self._cut_short or not self._following:
+                self._members[key] = target
+        return target
+
+    def _bound(self, bindings: list[int]) -> Target:
+        targets = []
+        for symbol_id in bindings:
+            definition = self._definitions[symbol_id]
+            if definition.form is not Form.IMPORT:
+                if not definition.traits & Trait.BARE_ANNOTATION or len(bindings) == 1:
+                    targets.append(Target(definitions=(symbol_id,)))
+            elif symbol_id in self._following:
+                # `from . import x` in a package leads back to itself, and that loses nothing.
+                self._cut_short += symbol_id != self._following[-1]
+            else:
+                self._following.append(symbol_id)
+                targets.append(self.path(self._owners[symbol_id], import_root(definition)))
+                self._following.pop()
+        return _merged([Target(through=tuple(bindings)), *targets]) if bindings else NOTHING
+
+    def _follow(self, target: Target, parts: list[str], whole: str, is_sure: bool) -> Target:
+        for part in parts:
+            passed = Target(
+                through=target.through,
+                definitions=target.definitions,
+                attributes=(*target.attributes, part) if target.definitions or target.outside else (),
+                outside=tuple(f"{name}.{part}" for name in target.outside),
+                implicit_stems=target.implicit_stems,
+            )
+            members = [found for stem in target.stems if (found := self.member(stem, part)) is not NOTHING]
+            if not members and not passed.attributes:
+                passed = _merged([passed, Target(attributes=(part,))])
+                is_sure = False
+            target = _merged([passed, *members])
+        if is_sure:
+            return target
+        attributes = target.attributes if target.definitions or target.stems else tuple(parts)
+        return Target(
+            target.through, target.stems, target.definitions, attributes, (whole,), target.implicit_stems
+        )
+
+
+def _merged(targets: list[Target]) -> Target:
+    if len(targets) == 1:
+        return targets[0]
+    through: tuple[int, ...] = ()
+    stems: tuple[str, ...] = ()
+    attributes = outside = implicit = stems
+    definitions: tuple[int, ...] = ()
+    for target in targets:
+        through += target.through
+        stems += target.stems
+        definitions += target.definitions
+        attributes += target.attributes
+        outside += target.outside
+        implicit += target.implicit_stems
+    if len(stems) + len(definitions) + len(outside) > 1:
+        through, definitions = tuple(dict.fromkeys(through)), tuple(dict.fromkeys(definitions))
+        stems, outside = tuple(dict.fromkeys(stems)), tuple(dict.fromkeys(outside))
+    return Target(through, stems, definitions, attributes, outside, implicit)

@@ -1,0 +1,113 @@
+"""The whole repository as analyzers see it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TypeVar, cast
+
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Site
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Trait
+from sweeper_analyzers.link.classes import Classes
+from sweeper_analyzers.link.import_graph import ImportGraph
+from sweeper_analyzers.link.library import Library, LibraryModule
+from sweeper_analyzers.link.modules import Module, Tree
+from sweeper_analyzers.link.names import Resolver
+from sweeper_analyzers.link.usage import Usage
+from sweeper_analyzers.mentions import Mentions
+from sweeper_analyzers.roles import EDITABLE, Role
+
+T = TypeVar("T")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    application: bool = False
+    keep: tuple[str, ...] = ()
+    config_overlap: float = 0.6
+
+
+class Project:
+    """Every definition has an integer id, which indexes `definitions` and `owners`."""
+
+    def __init__(
+        self,
+        files: Mapping[str, tuple[Role, FileFacts]],
+        mentions: Mapping[str, Mentions],
+        options: Options,
+        read_library: Callable[[str], LibraryModule | None],
+    ) -> None:
+        self.options = options
+        self.mentions = mentions
+        """What other files name, Python files that did not parse among them."""
+        self.modules: dict[str, Module] = {}
+        self.by_stem: dict[str, list[Module]] = {}
+        self.definitions: list[Definition] = []
+        self.owners: list[Module] = []
+        for path, (role, facts) in files.items():
+            module = self.modules[path] = Module(path, role, facts, len(self.definitions))
+            self.by_stem.setdefault(module.stem, []).append(module)
+            self.definitions += facts.definitions
+            self.owners += [module] * len(facts.definitions)
+        self.tree = Tree([*files, *(path for path in mentions if path.endswith(".py"))], mentions)
+        self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.owners)
+        self.library = Library(read_library)
+        self._shared: dict[Callable[[Project], object], object] = {}
+
+    @cached_property
+    def classes(self) -> Classes:
+        return Classes(self.definitions, self.owners, self.resolver)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.modules, self.by_stem, self.mentions, self.resolver)
+
+    @cached_property
+    def imports(self) -> ImportGraph:
+        return ImportGraph(self.tree, self.by_stem)
+
+    def shared(self, build: Callable[["Project"], T]) -> T:
+        """Build something once, for all the analyzers that ask for it."""
+        if build not in self._shared:
+            self._shared[build] = build(self)
+        return cast(T, self._shared[build])
+
+    def editable_modules(self) -> Iterator[Module]:
+        return (module for module in self.modules.values() if module.role in EDITABLE)
+
+    def reportable_modules(self) -> Iterator[Module]:
+        """Those in which to look. The gate refutes what is found in the ones that may not be edited."""
+        unreported = (Role.FIXTURE, Role.EXCLUDED)
+        return (module for module in self.modules.values() if module.role not in unreported)
+
+    def parent(self, symbol_id: int) -> int:
+        return self.owners[symbol_id].first + self.definitions[symbol_id].parent
+
+    def site(self, symbol_id: int) -> Site:
+        definition, module = self.definitions[symbol_id], self.owners[symbol_id]
+        return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))
+
+    def is_top_level(self, symbol_id: int) -> bool:
+        return self.definitions[symbol_id].parent == MODULE_INDEX
+
+    def is_member(self, symbol_id: int) -> bool:
+        return self.definitions[self.parent(symbol_id)].form is Form.CLASS
+
+    def meaning(self, module: Module, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
+        """Equal for two names only if they are sure to resolve to the same things."""
+        target = self.resolver.name(module, name, scope)
+        is_builtin = name in BUILTINS and name in module.facts.unbound_names and "*" not in module.names
+        is_rebound = any(self.definitions[each].traits & Trait.REBOUND for each in target.through)
+        if is_rebound or not (target.through or is_builtin):
+            return frozenset({f"{module.path}:{name}"})
+        return frozenset((*target.definitions, *target.stems, *target.outside))
+
+    def is_silenced(self, site: Site, kind: str) -> bool:
+        """Whether a comment or the `keep` setting says to leave this code alone."""
+        module = self.modules.get(site.path)
+        for silence in module.facts.silences if module else ():
+            is_here = silence.line == 0 or site.start_line <= silence.line <= site.end_line
+            if is_here and (not silence.kinds or kind in silence.kinds):
+                return True
+        spellings = (site.symbol, f"{site.path}:{site.symbol}")
+        return any(fnmatchcase(text, pattern) for pattern in self.options.keep for text in spellings)

@@ -1,0 +1,202 @@
+"""Who names what across files, whether or not the naming code is itself alive."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from fnmatch import translate
+from functools import cache, cached_property
+
+from sweeper_analyzers.facts import FileFacts, Receiver, Trait
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.names import Resolver, Target
+from sweeper_analyzers.mentions import Mentions
+from sweeper_analyzers.roles import Role
+
+
+class Patterns:
+    """Names with * for their unknown parts, indexed so that a name is tried against few of them."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self._by_affix: defaultdict[str, set[str]] = defaultdict(set)
+        for pattern in patterns:
+            self.add(pattern)
+
+    def add(self, pattern: str) -> None:
+        head, tail = pattern[:2], pattern[-2:]
+        is_fixed = len(pattern) > 1
+        affix = (
+            f"{head}*"
+            if is_fixed and "*" not in head
+            else f"*{tail}"
+            if is_fixed and "*" not in tail
+            else "*"
+        )
+        self._by_affix[affix].add(pattern)
+
+    def match(self, name: str) -> bool:
+        for affix in (f"{name[:2]}*", f"*{name[-2:]}", "*"):
+            if any(_compiled(pattern).match(name) for pattern in self._by_affix.get(affix, ())):
+                return True
+        return False
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))
+
+
+class Usage:
+    def __init__(
+        self,
+        modules: Mapping[str, Module],
+        by_stem: Mapping[str, list[Module]],
+        mentions: Mapping[str, Mentions],
+        resolver: Resolver,
+    ) -> None:
+        self._modules = modules
+        self._by_stem = by_stem
+        self._resolver = resolver
+        self.targets: dict[Module, list[Target]] = {}
+        """What each of a module's FileFacts.paths means."""
+        self.imported: dict[int, Target] = {}
+        """What each import means."""
+        self.users: defaultdict[int, set[Module]] = defaultdict(set)
+        """The other modules that import or reach each top-level name."""
+        self.pinned: set[int] = set()
+        """Reached in ways that no edit can follow: by a dotted string, a star import or a module object."""
+        self.patched: set[int] = set()
+        """Assigned to from outside their module, or named by a dotted string as mock.patch takes."""
+        self.escaped: set[str] = set()
+        """The stems of modules that are handled as objects, so that any public name may be read."""
+        self.loaded_by_name: set[str] = set()
+        """The stems of modules that configuration names, for some framework to load and search."""
+        self.implicit_stems: set[str] = set()
+        """Submodules that some code reaches as attributes of their package, without importing them."""
+        self.patterns = Patterns()
+        """Built names that may be looked up on anything."""
+        self.scoped_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
+        """Built names that are looked up in the module, class or function with this id."""
+        self.outside_words: set[str] = set()
+        """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
+        self.documented: set[str] = set()
+        self.documented_whole: set[int] = set()
+        for module in modules.values():
+            self._read_module(module)
+        self._read_mentions(mentions)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every identifier in a string or in a file that is not Python."""
+        words = set(self.outside_words)
+        for module in self._modules.values():
+            words.update(*[definition.words for definition in module.facts.definitions])
+        return words
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        """Every attribute taken from something whose type is unknown, other than self."""
+        attributes: set[str] = set()
+        for module, targets in self.targets.items():
+            attributes.update(*[definition.attributes for definition in module.facts.definitions])
+            attributes.update(*[target.attributes for target in targets])
+        return attributes
+
+    def is_named_dynamically(self, symbol_id: int, name: str, parent_id: int) -> bool:
+        """Whether a string or a built name may lead to a definition, so that no edit can find all its users."""
+        scoped = self.scoped_patterns.get(parent_id)
+        return (
+            symbol_id in self.pinned
+            or name in self.words
+            or self.patterns.match(name)
+            or (scoped is not None and scoped.match(name))
+        )
+
+    def _read_module(self, module: Module) -> None:
+        facts, resolve = module.facts, self._resolver.path
+        targets = self.targets[module] = [resolve(module, path) for path in facts.paths]
+        reached: set[int] = set()
+        escaped: set[str] = set()
+        implicit: set[str] = set()
+        for target in targets:
+            reached.update(target.through)
+            if target.stems:
+                escaped.update(target.stems)
+            implicit.update(target.implicit_stems)
+        used = {module.first + index for each in facts.definitions for index in each.uses} if implicit else ()
+        for import_id, definition in module.imports:
+            if definition.name != "*":
+                target = self.imported[import_id] = resolve(module, definition.target)
+                reached.update(target.through)
+                # `from a import b` binds b, and leaves a.b to whoever else spells it.
+                is_spelled_out = definition.traits & Trait.WHOLE_MODULE or import_id in used
+                implicit.difference_update(target.implicit_stems if is_spelled_out else ())
+        self.implicit_stems |= implicit
+        for index in facts.stored_paths:
+            self.patched.update(self._last_bindings(module, facts.paths[index]))
+        if "*" in module.names:
+            starred = self._resolver.starred(module)
+            wanted = starred.keys() if facts.is_reflective else starred.keys() & facts.global_names
+            for name in (*wanted, *(starred.keys() & (facts.exports or ()))):
+                self.pinned.update(starred[name])
+                reached.update(starred[name])
+        for symbol_id in reached:
+            self.users[symbol_id].add(module)
+        self.escaped |= escaped
+        for dotted in facts.dotted_strings:
+            escaped.update(self._pin(module, dotted).stems)
+        self._read_lookups(module)
+        if escaped:
+            self._pin_members(module, escaped)
+
+    def _last_bindings(self, module: Module, path: str) -> list[int]:
+        holder, _, name = path.rpartition(".")
+        stems = self._resolver.path(module, holder).stems if holder.strip(".") else ()
+        return [i for stem in stems for each in self._by_stem.get(stem, ()) for i in each.names.get(name, ())]
+
+    def _pin(self, module: Module, dotted: str) -> Target:
+        target = self._resolver.path(module, dotted)
+        if target.through:
+            self.pinned.update(target.through)
+            self.patched.update(self._last_bindings(module, dotted))
+        return target
+
+    def _pin_members(self, module: Module, stems: set[str]) -> None:
+        """A file that holds a module as an object may take from it any name that the file spells."""
+        spelled: set[str] = set()
+        strings: set[str] = set()
+        for definition in module.facts.definitions:
+            spelled.update(definition.attributes)
+            strings.update(definition.words)
+        spelled |= strings
+        for stem in stems:
+            for held in self._by_stem.get(stem, ()):
+                for name in spelled & held.names.keys():
+                    self.pinned.update(held.names[name])
+                    if name in strings:
+                        self.patched.update(held.names[name])
+
+    def _read_lookups(self, module: Module) -> None:
+        for lookup in module.facts.lookups:
+            if lookup.receiver is Receiver.SCOPE:
+                self.scoped_patterns[module.first + lookup.scope].add(lookup.pattern)
+            elif lookup.receiver is Receiver.PATH:
+                target = self._resolver.path(module, lookup.path)
+                holders = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
+                for holder in (*holders, *(() if target.attributes else target.definitions)):
+                    self.scoped_patterns[holder].add(lookup.pattern)
+            elif module.role is not Role.FIXTURE:
+                self.patterns.add(lookup.pattern)
+
+    def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
+        for path, found in mentions.items():
+            self.outside_words.update(found.words)
+            self.documented.update(found.documented)
+            if not (found.dotted or found.documented_whole):
+                continue
+            place = Module(path, Role.EXCLUDED, FileFacts([]), 0)
+            for dotted in found.dotted:
+                self.loaded_by_name.update(self._pin(place, dotted).stems)
+            for dotted in found.documented_whole:
+                target = self._resolver.path(place, dotted)
+                self.documented_whole.update(target.definitions)
+                self.documented_whole.update(m.first for s in target.stems for m in self._by_stem.get(s, ()))

@@ -1,0 +1,140 @@
+"""Deletes statements as a maintainer would: with their comments, and leaving the spacing right."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.scan.layout import Layout, read_layout
+
+_DIRECTIVE = re.compile(
+    r"#!|#.*(coding[:=]|copyright|licen[sc]e|SPDX|\b(pylint|flake8|ruff|mypy|pyright|fmt|isort|yapf):)"
+    r"|#\s*(end)?region|#+\s*[-=*#~_/]{3}|#{3}",
+    re.IGNORECASE,
+)
+_CLAUSE = re.compile(r"\s*(elif|else|except|finally)\b")
+_PLAIN_TEST = re.compile(
+    r"""\s*if (not )?[\w.]+(\[[\d:]+\])?( ?(==|!=|<=?|>=?|in) ?([\w.]+|"[^"]*"|'[^']*'|\([\w, "']*\)))?:\s*"""
+)
+
+
+class Deletion:
+    """Statements to delete from one file, each given by its first and last line."""
+
+    def __init__(self, source: Source, spans: Iterable[tuple[int, int]]) -> None:
+        self._source = source
+        self._doomed = {line for first, last in spans for line in range(first, last + 1)}
+        self._fillers: dict[int, str] = {}
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return read_layout("\n".join(self._source.lines))
+
+    def edits(self) -> list[Edit]:
+        self._mend_empty_blocks()
+        for first, last in list(self._runs()):
+            self._doomed.update(self._comments_of(first, last))
+        for first, last in list(self._runs()):
+            self._doomed.update(self._spare_blanks(first, last))
+        return [
+            self._source.replace_lines(
+                first, last, (self._fillers[n] for n in range(first, last + 1) if n in self._fillers)
+            )
+            for first, last in self._runs(bridge_blanks=False)
+        ]
+
+    def _runs(self, bridge_blanks: bool = True) -> Iterator[tuple[int, int]]:
+        lines = sorted(self._doomed)
+        first = 0
+        for line, following in zip(lines, [*lines[1:], None], strict=False):
+            first = first or line
+            gap = range(line + 1, following or line + 1)
+            if following is None or (gap and not (bridge_blanks and all(map(self._is_blank, gap)))):
+                yield first, line
+                first = 0
+            else:
+                self._doomed.update(gap)
+
+    def _mend_empty_blocks(self) -> None:
+        """A block that loses every statement gets `pass`, unless it is a plain `if` that can go too."""
+        starts, ends, indent = self._layout.starts, self._layout.ends, self._source.indent
+        for index in reversed(range(len(starts) - 1)):
+            header, inner = starts[index], starts[index + 1]
+            if (
+                inner not in self._doomed
+                or header in self._doomed
+                or len(indent(inner)) <= len(indent(header))
+            ):
+                continue
+            end = index + 1
+            while end < len(starts) and len(indent(starts[end])) > len(indent(header)):
+                end += 1
+            if any(line not in self._doomed or line in self._fillers for line in starts[index + 1 : end]):
+                continue
+            has_clause = (
+                end < len(starts) and indent(starts[end]) == indent(header) and self._is_clause(starts[end])
+            )
+            if _PLAIN_TEST.fullmatch(self._source.lines[header - 1]) and not has_clause:
+                self._doomed.update(range(header, ends[end - 1] + 1))
+            else:
+                self._fillers[inner] = indent(inner) + "pass"
+
+    def _is_clause(self, line: int) -> bool:
+        return bool(_CLAUSE.match(self._source.lines[line - 1]))
+
+    def _comments_of(self, first: int, last: int) -> list[int]:
+        """Comments right above a run, unless they also head what follows, and those left indented below it."""
+        indent, size = self._source.indent(first), len(self._source.lines)
+        below = last
+        while (
+            below < size and self._is_comment(below + 1) and len(self._source.indent(below + 1)) > len(indent)
+        ):
+            below += 1
+        above = first
+        while above > 1 and self._is_comment(above - 1) and self._source.indent(above - 1) == indent:
+            above -= 1
+        stands_alone = below == size or not self._is_code_at(below + 1, indent)
+        is_import = self._source.lines[first - 1].lstrip().startswith(("import ", "from "))
+        is_header = above == 1 or any(_DIRECTIVE.match(self._layout.comments[n]) for n in range(above, first))
+        heads_imports = is_import and first == self._layout.starts[0]
+        is_own = stands_alone and not is_header and not heads_imports
+        return [*(range(above, first) if is_own else ()), *range(last + 1, below + 1)]
+
+    def _is_code_at(self, line: int, indent: str) -> bool:
+        return not self._is_blank(line) and not self._is_comment(line) and self._source.indent(line) == indent
+
+    def _spare_blanks(self, first: int, last: int) -> range:
+        """Two gaps meet where a run was. The one that suits what follows stays."""
+        size = len(self._source.lines)
+        top, bottom = first, last
+        while top > 1 and self._is_blank(top - 1):
+            top -= 1
+        while bottom < size and self._is_blank(bottom + 1):
+            bottom += 1
+        above, below = range(top, first), range(last + 1, bottom + 1)
+        if any(line in self._fillers for line in range(first, last + 1)):
+            return range(0)
+        if top == 1 or bottom == size:
+            return range(top, bottom + 1)
+        depth = len(self._source.indent(first))
+        if len(self._source.indent(bottom + 1)) < depth:
+            return above
+        opens_block = len(self._source.indent(self._statement_before(top))) < depth
+        return (
+            below if opens_block or len(above) >= len(below) or self._ends_definition(top, depth) else above
+        )
+
+    def _statement_before(self, line: int) -> int:
+        return max((start for start in self._layout.starts if start < line), default=line)
+
+    def _ends_definition(self, line: int, depth: int) -> bool:
+        return len(self._source.indent(self._statement_before(line))) > depth and self._is_blank(line)
+
+    def _is_blank(self, line: int) -> bool:
+        return not self._source.lines[line - 1].strip(" \t")
+
+    def _is_comment(self, line: int) -> bool:
+        return (
+            line in self._layout.comments
+            and self._source.lines[line - 1].strip() == self._layout.comments[line].strip()
+        )

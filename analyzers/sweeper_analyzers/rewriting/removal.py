@@ -1,0 +1,154 @@
+"""Removes definitions and imports by name, and then the imports that only the removed code needed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
+from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
+from sweeper_analyzers.scan.layout import read_layout
+from sweeper_analyzers.scan.syntax import dotted_name
+
+_FROM = (cst.ImportFrom, cst.LazyImportFrom)
+_IMPORTS = (cst.Import, cst.LazyImport, *_FROM)
+
+
+def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
+    """Remove the definitions at these indexes of the source's facts."""
+    definitions = source.facts.definitions
+    spans = []
+    shared: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
+    for definition in (definitions[index] for index in indexes):
+        span = (definition.start_line, definition.end_line)
+        if definition.form is Form.IMPORT or definition.traits & Trait.SHARES_LINE:
+            shared[span].add(definition.name)
+        else:
+            spans.append(_with_attribute_docstring(source, definition))
+    edits = []
+    for span, names in shared.items():
+        if any(first <= span[0] <= last for first, last in spans):
+            continue
+        on_line = (each for each in definitions[1:] if each.start_line == span[0])
+        if all(each.name in names and not each.traits & Trait.SHARES_LINE for each in on_line):
+            spans.append(span)
+        elif edit := _without_names(source, span, names):
+            edits.append(edit)
+        else:
+            spans.append(span)
+    return source.edited([*edits, *Deletion(source, spans).edits()])
+
+
+def drop_orphaned_imports(before: Source, after: Source, spare: Collection[str]) -> Source:
+    """Remove those of the spare imports, given by symbol, that were in use before an edit and are not now."""
+    if not spare:
+        return after
+    orphans = unused_imports(after.facts).keys() & spare - unused_imports(before.facts).keys()
+    indexes = [index for symbol in sorted(orphans) for index in unused_imports(after.facts)[symbol]]
+    return remove_definitions(after, indexes) if indexes else after
+
+
+def unused_imports(facts: FileFacts) -> dict[str, list[int]]:
+    used = {index for definition in facts.definitions for index in definition.uses}
+    found: dict[str, list[int]] = {}
+    for index, definition in enumerate(facts.definitions):
+        if definition.form is Form.IMPORT and index not in used:
+            found.setdefault(facts.symbol(index), []).append(index)
+    return found
+
+
+def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[int, int]:
+    """A string right under a variable documents it, and left alone it could become the class's docstring."""
+    first, last = definition.start_line, definition.end_line
+    following = source.lines[last] if last < len(source.lines) else ""
+    if definition.form is Form.VARIABLE and following.startswith(
+        tuple(f"{source.indent(first)}{prefix}{quote}" for prefix in ("", "r") for quote in "'\"")
+    ):
+        layout = read_layout("\n".join(source.lines))
+        end = layout.ends[layout.starts.index(last + 1)]
+        statements = Excerpt(source, last + 1, end).statements
+        if len(statements) == 1 and statements[0].is_docstring:
+            return first, end
+    return first, last
+
+
+def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Edit | None:
+    """Rewrite one logical line without some of the names it binds. None if nothing is left of it."""
+    excerpt = Excerpt(source, *span)
+    nodes = [statement.node for statement in excerpt.statements]
+    if not all(isinstance(node, cst.BaseSmallStatement) for node in nodes):
+        raise Declined(f"line {span[0]} of {source.path} holds a whole block")
+    if len(nodes) == 1 and isinstance(statement := nodes[0], _IMPORTS):
+        if own_lines := _alias_lines(excerpt, statement, names):
+            kept = [
+                line
+                for number, line in enumerate(source.lines, 1)
+                if span[0] <= number <= span[1] and number not in own_lines
+            ]
+            return source.replace_lines(*span, kept)
+    kept_nodes = [
+        left for node in nodes if (left := _stripped(cst.ensure_type(node, cst.BaseSmallStatement), names))
+    ]
+    if not kept_nodes:
+        return None
+    module = cst.Module([], default_indent="")
+    code = "; ".join(
+        module.code_for_node(node.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)) for node in kept_nodes
+    )
+    comments = [text for text in excerpt.walk.layout.comments.values() if text not in code]
+    start, end = excerpt.replace(nodes[0], "").start, excerpt.replace(nodes[-1], "").end
+    last_comment = excerpt.walk.layout.comments.get(excerpt.statements[-1].end_line)
+    if any(text != last_comment for text in comments):
+        raise Declined(f"a comment inside the import at line {span[0]} of {source.path} would be lost")
+    return Edit(start, end, code.replace("\n", "\n" + source.indent(span[0])))
+
+
+def _alias_lines(excerpt: Excerpt, statement: cst.CSTNode, names: set[str]) -> set[int]:
+    """The lines to drop, if each unwanted name has a line to itself inside the brackets."""
+    if (
+        not isinstance(statement, _FROM)
+        or statement.lpar is None
+        or isinstance(statement.names, cst.ImportStar)
+    ):
+        return set()
+    lines = set()
+    for alias in statement.names:
+        if _bound_name(alias) in names:
+            line = excerpt.first_line_of(alias.name)
+            code = excerpt.source.lines[line - 1].partition("#")[0].split()
+            if "".join(code).removesuffix(",") != "".join(_alias_words(alias)):
+                return set()
+            lines.add(line)
+    return lines
+
+
+def _stripped(node: cst.BaseSmallStatement, names: set[str]) -> cst.BaseSmallStatement | None:
+    if isinstance(node, _IMPORTS) and not isinstance(node.names, cst.ImportStar):
+        kept: list[cst.ImportAlias] = []
+        for alias in node.names:
+            if _bound_name(alias) not in names:
+                kept.append(alias)
+            elif kept and _breaks_line(alias) and not _breaks_line(kept[-1]):
+                kept[-1] = kept[-1].with_changes(comma=alias.comma)
+        if not kept:
+            return None
+        kept[-1] = kept[-1].with_changes(comma=node.names[-1].comma)
+        return node.with_changes(names=kept)
+    if isinstance(node, cst.Assign | cst.AnnAssign):
+        targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        return None if len(targets) == 1 and dotted_name(targets[0]) in names else node
+    return node
+
+
+def _breaks_line(alias: cst.ImportAlias) -> bool:
+    return isinstance(alias.comma, cst.Comma) and "\n" in cst.Module([]).code_for_node(alias.comma)
+
+
+def _alias_words(alias: cst.ImportAlias) -> list[str]:
+    return [dotted_name(alias.name), *(("as", dotted_name(alias.asname.name)) if alias.asname else ())]
+
+
+def _bound_name(alias: cst.ImportAlias) -> str:
+    return _alias_words(alias)[-1].partition(".")[0]

@@ -1,0 +1,128 @@
+"""A file that codemods edit. Whatever an edit does not name keeps its exact bytes."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+import libcst as cst
+from libcst.metadata import CodeRange, PositionProvider
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.facts import FileFacts, Unparsed
+from sweeper_analyzers.scan import scan
+from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.text import Text, split_lines
+
+# A codemod's last look at its result and the diff check's first are the same scan.
+_scan_once = lru_cache(maxsize=16)(scan)
+
+
+class Edit(Struct, frozen=True, order=True):
+    """Replaces text[start:end]. Each LF in the replacement becomes the file's own line end."""
+
+    start: int
+    end: int
+    replacement: str = ""
+
+
+class Source:
+    def __init__(self, path: str, content: bytes, facts: FileFacts | None = None) -> None:
+        self.path = path
+        self.content = content
+        self._facts = facts
+
+    @cached_property
+    def _text(self) -> Text:
+        return Text(self.content)
+
+    @property
+    def scanned(self) -> FileFacts | Unparsed:
+        return self._facts or _scan_once(self.content)
+
+    @cached_property
+    def facts(self) -> FileFacts:
+        if isinstance(facts := self.scanned, Unparsed):
+            raise Declined(f"{self.path} would not parse: {facts.reason}")
+        return facts
+
+    @cached_property
+    def _raw_lines(self) -> list[str]:
+        return split_lines(self._text.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Without their ends. Line 1 is lines[0]."""
+        return [line.rstrip("\r\n") for line in self._raw_lines]
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [0, *accumulate(map(len, self._raw_lines))]
+
+    def offset(self, line: int, column: int = 0) -> int:
+        """The line after the last one starts at the end of the text."""
+        return self._offsets[line - 1] + column
+
+    def indent(self, line: int) -> str:
+        text = self.lines[line - 1]
+        return text[: len(text) - len(text.lstrip(" \t"))]
+
+    def replace_lines(self, first: int, last: int, lines: Iterable[str] = ()) -> Edit:
+        """With last = first - 1 this inserts above the first."""
+        return Edit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
+
+    def edited(self, edits: Iterable[Edit]) -> "Source":
+        text = self._text.text
+        if self._text.encode(text) != self.content:
+            raise Declined(f"{self.path} does not keep its bytes when written in its own encoding")
+        pieces, position = [], 0
+        for edit in sorted(edits):
+            if edit.start < position:
+                raise Declined(f"two edits of {self.path} overlap")
+            pieces += (text[position : edit.start], edit.replacement.replace("\n", self._line_end))
+            position = edit.end
+        try:
+            return Source(self.path, self._text.encode("".join(pieces) + text[position:]))
+        except UnicodeEncodeError as error:
+            raise Declined(f"the new code cannot be written in the encoding of {self.path}") from error
+
+    @cached_property
+    def _line_end(self) -> str:
+        return self._raw_lines[0][len(self.lines[0]) :] or "\n" if self.lines else "\n"
+
+
+class Excerpt:
+    """Whole statements of a file, parsed alone, since positions for a whole file cost three more parses."""
+
+    def __init__(self, source: Source, first: int, last: int) -> None:
+        self.source = source
+        is_indented = bool(source.indent(first))
+        opener = ["if 1:"] if is_indented else []
+        self._shift = first - 1 - len(opener)
+        try:
+            self.walk = Walk("\n".join([*opener, *source.lines[first - 1 : last], ""]))
+        except (cst.ParserSyntaxError, SyntaxError) as error:
+            raise Declined(f"line {first} of {source.path} is not a statement by itself") from error
+        self.statements = self.walk.body[0].suites[0] if is_indented else self.walk.body
+
+    def line(self, excerpt_line: int) -> int:
+        """The file's number for a line that the walk reports."""
+        return excerpt_line + self._shift
+
+    @cached_property
+    def _positions(self) -> Mapping[cst.CSTNode, CodeRange]:
+        return cst.MetadataWrapper(self.walk.tree, unsafe_skip_copy=True).resolve(PositionProvider)
+
+    def replace(self, node: cst.CSTNode, replacement: str) -> Edit:
+        """An edit of the file that replaces a node. Brackets around an expression stay."""
+        start, end = self._positions[node].start, self._positions[node].end
+        offset = self.source.offset
+        return Edit(
+            offset(self.line(start.line), start.column), offset(self.line(end.line), end.column), replacement
+        )
+
+    def first_line_of(self, node: cst.CSTNode) -> int:
+        return self.line(self._positions[node].start.line)
+
+    def code(self, node: cst.CSTNode) -> str:
+        return self.walk.tree.code_for_node(node)

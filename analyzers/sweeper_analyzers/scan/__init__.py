@@ -1,0 +1,107 @@
+"""Bytes to facts, with one parse and one walk. Importing this package imports libcst."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import libcst as cst
+
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
+from sweeper_analyzers.scan.bodies import fingerprint
+from sweeper_analyzers.scan.flow import find_forward, find_unreachable, shape_traits
+from sweeper_analyzers.scan.literal_sets import find_literal_sets
+from sweeper_analyzers.scan.lookups import find_lookups
+from sweeper_analyzers.scan.model import Draft
+from sweeper_analyzers.scan.references import References
+from sweeper_analyzers.scan.remarks import find_silences, mark_remarks
+from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import descendants, string_value
+from sweeper_analyzers.text import decode
+
+DEEPEST_NESTING = 5_000
+_MODULE_LOADERS = frozenset(
+    "import_module .import_module __import__ .modules .module_from_spec module_from_spec .load_source"
+    " .load_module .importorskip .reload .run_path .run_module".split()
+)
+_PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.BinaryOperation, cst.Add)
+
+
+def scan(content: bytes) -> FileFacts | Unparsed:
+    try:
+        with room_to_walk():
+            return _facts(Walk(decode(content)))
+    except cst.ParserSyntaxError as error:
+        return Unparsed(f"syntax error near line {error.raw_line}")
+    except RecursionError:
+        return Unparsed(f"nested more than {DEEPEST_NESTING:,} levels deep")
+    except UnicodeError as error:
+        return Unparsed(f"cannot be decoded: {error}")
+    except (SyntaxError, cst.CSTValidationError) as error:
+        return Unparsed(f"syntax error: {error.msg}")
+
+
+@contextmanager
+def room_to_walk() -> Iterator[None]:
+    """Allow deep trees, and spare the collector a million nodes that are about to be dropped."""
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, DEEPEST_NESTING))
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if was_collecting:
+            gc.enable()
+
+
+def _facts(walk: Walk) -> FileFacts:
+    lines = walk.source.count("\n") + (not walk.source.endswith("\n"))
+    walk.drafts[MODULE_INDEX].definition.end_line = lines
+    references = References(walk)
+    lookups = find_lookups(walk)
+    definitions = [_finished(walk, draft) for draft in walk.drafts]
+    mark_remarks(walk, definitions)
+    for function in walk.functions:
+        definitions[function.definition].traits |= shape_traits(function)
+    forwards = (find_forward(function, definitions[function.definition]) for function in walk.functions)
+    exported = [node for value in walk.sightings.exports for node in descendants(value)]
+    exports = {text for node in exported if (text := string_value(node)) is not None}
+    return FileFacts(
+        definitions,
+        lines,
+        paths=tuple(references.paths),
+        early_paths=tuple(sorted(references.early_paths)),
+        stored_paths=tuple(sorted(references.stored_paths)),
+        dotted_strings=tuple(sorted(references.dotted_strings)),
+        global_names=tuple(sorted(references.global_names)),
+        unbound_names=tuple(sorted(references.unbound_names)),
+        parameter_names=tuple(sorted({name for each in walk.functions for name in each.scope.parameters})),
+        exports=tuple(sorted(exports)) if exported else None,
+        computed_exports=any(_is_computed(node) for node in exported),
+        lookups=lookups,
+        loads_modules=not _MODULE_LOADERS.isdisjoint(walk.tokens),
+        builds_classes=walk.builds_classes,
+        is_script=walk.is_script,
+        unreachable=tuple(found for function in walk.functions for found in find_unreachable(walk, function)),
+        forwards=tuple(forward for forward in forwards if forward),
+        silences=find_silences(walk),
+        bodies=tuple(fingerprint(walk, function) for function in walk.functions if function.body),
+        literal_sets=tuple(find_literal_sets(walk)),
+    )
+
+
+def _is_computed(node: cst.CSTNode) -> bool:
+    return isinstance(node, cst.BaseExpression) and not isinstance(node, _PLAIN_EXPORTS)
+
+
+def _finished(walk: Walk, draft: Draft) -> Definition:
+    definition = draft.definition
+    definition.code_lines = walk.code_lines(definition.start_line, definition.end_line)
+    definition.calls = tuple(dict.fromkeys(definition.calls))
+    definition.uses = tuple(sorted(draft.uses))
+    definition.paths = tuple(sorted(draft.paths))
+    definition.attributes = tuple(sorted(draft.attributes))
+    definition.own_attributes = tuple(sorted(draft.own_attributes))
+    definition.words = tuple(sorted(draft.words))
+    return definition

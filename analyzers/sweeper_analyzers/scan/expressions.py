@@ -1,0 +1,434 @@
+"""The half of the walk that covers expressions.
+
+It writes each expression as tokens in prefix order, which are the same whatever the layout, quotes or
+brackets. A variable is its name, an attribute starts with ".", a string with "'", a number with "#", a
+keyword argument with "=", and syntax with "<".
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import libcst as cst
+
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.scan.model import (
+    Access,
+    Draft,
+    Literal,
+    Occurrence,
+    Scope,
+    ScopeKind,
+    Sightings,
+    Spot,
+)
+from sweeper_analyzers.scan.syntax import all_parameters, dotted_name, unquote
+
+END = "<end"
+ABSENT = "<absent"
+REFLECTIVE = frozenset(
+    "getattr hasattr setattr delattr globals locals vars dir eval exec getmembers getmembers_static"
+    " getattr_static attrgetter methodcaller __getattribute__ __getattr__".split()
+)
+_CONSTANTS = {"True": "#True", "False": "#False", "None": "#None"}
+_TAKES_QUOTED_TYPES = frozenset(
+    "cast TypeVar NewType NamedTuple TypedDict ForwardRef TypeAliasType assert_type TypeAdapter".split()
+)
+_GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
+_STRING_TESTS = frozenset({"startswith", "endswith", "removeprefix", "removesuffix", "split"})
+_LITERAL_SET_SIZE = 3
+_TAGS = {
+    kind: f"<{name}"
+    for name, kind in vars(cst).items()
+    if isinstance(kind, type) and issubclass(kind, cst.CSTNode)
+}
+
+
+def tag(node: cst.CSTNode) -> str:
+    return _TAGS[type(node)]
+
+
+class ExpressionWalk:
+    def __init__(self) -> None:
+        self.module_scope = self.scope = Scope(ScopeKind.MODULE, None, MODULE_INDEX, is_early=True)
+        self.drafts = [Draft(Definition("", Form.MODULE, MODULE_INDEX, 1, 1))]
+        self.owner = MODULE_INDEX
+        self.line_index = 0
+        self.tokens: list[str] = []
+        self.occurrences: list[Occurrence] = []
+        self.literals: list[Literal] = []
+        self.sightings = Sightings()
+        self.in_type = False
+        self.builds_classes = False
+        self._emit = self.tokens.append
+
+    def expression(self, node: cst.CSTNode) -> None:
+        _HANDLERS[type(node)](self, node)
+
+    def optional(self, node: cst.CSTNode | None) -> None:
+        if node is None:
+            self._emit(ABSENT)
+        else:
+            _HANDLERS[type(node)](self, node)
+
+    def type_expression(self, node: cst.CSTNode) -> None:
+        was_in_type, self.in_type = self.in_type, True
+        self.expression(node)
+        self.in_type = was_in_type
+
+    def target(self, node: cst.CSTNode, access: int = Access.STORE) -> None:
+        if type(node) is cst.Name:
+            self.bind(node, access)
+        elif type(node) is cst.Attribute:
+            self._attribute(node, Access.STORE_ATTRIBUTE)
+        elif isinstance(node, cst.Tuple | cst.List):
+            self._emit("<Tuple")
+            for element in node.elements:
+                if type(element) is cst.StarredElement:
+                    self._emit("<*")
+                self.target(element.value, access)
+            self._emit(END)
+        elif type(node) is cst.StarredElement:
+            self.target(node.value, access)
+        else:
+            self.expression(node)
+
+    def bind(self, node: cst.Name, access: int, scope: Scope | None = None) -> list[int]:
+        """Bind a name, and return the list of its definitions in the scope."""
+        scope = scope or self.scope
+        name = node.value
+        self.occurrences.append(Occurrence(node, scope, self.owner, len(self.tokens), access))
+        self._emit(name)
+        return (self.module_scope if name in scope.declared_global else scope).bound.setdefault(name, [])
+
+    def enter(self, kind: ScopeKind, definition: int | None = None) -> Scope:
+        """Open a scope inside the current one, and return the current one."""
+        outer = self.scope
+        is_early = outer.is_early and kind is not ScopeKind.FUNCTION and kind is not ScopeKind.LAMBDA
+        self.scope = Scope(kind, outer, outer.definition if definition is None else definition, is_early)
+        return outer
+
+    def defaults(self, parameters: cst.Parameters) -> str:
+        """Walk the defaults, which belong to the outer scope, and return the signature."""
+        parts = []
+        for parameter in all_parameters(parameters):
+            first = len(self.tokens)
+            self._emit(f"<param{parameter.star if isinstance(parameter.star, str) else ''}")
+            part = self.tokens[first].removeprefix("<param") + parameter.name.value
+            if parameter.default is not None:
+                self.expression(parameter.default)
+                part += "=" + " ".join(self.tokens[first + 1 :])
+            parts.append(part)
+        if type(parameters.star_arg) is cst.ParamStar:
+            parts.insert(len(parameters.posonly_params) + len(parameters.params), "*")
+            self._emit(f"<keywords{len(parameters.kwonly_params)}")
+        if parameters.posonly_params:
+            parts.insert(len(parameters.posonly_params), "/")
+            self._emit(f"<positional{len(parameters.posonly_params)}")
+        return "\0".join(parts)
+
+    def arguments(self, arguments: Sequence[cst.Arg]) -> int:
+        """Walk a call's arguments, and count those given by keyword."""
+        keywords = 0
+        for argument in arguments:
+            if argument.keyword is not None:
+                self._emit("=" + argument.keyword.value)
+                keywords += 1
+            elif argument.star:
+                self._emit("<" + argument.star)
+            value = argument.value
+            _HANDLERS[type(value)](self, value)
+        self._emit(END)
+        return keywords
+
+    def _spot(self, node: cst.BaseExpression) -> Spot:
+        return Spot(node, self.scope, self.owner, self.line_index)
+
+    def _name(self, node: cst.Name) -> None:
+        name = node.value
+        if name in _CONSTANTS:
+            self._literal(node, _CONSTANTS[name])
+        else:
+            self.occurrences.append(Occurrence(node, self.scope, self.owner, len(self.tokens)))
+            self._emit(name)
+
+    def _attribute(self, node: cst.Attribute, access: int = Access.READ) -> None:
+        attributes: tuple[str, ...] = (node.attr.value,)
+        root = node.value
+        while type(root) is cst.Attribute:
+            attributes = (root.attr.value, *attributes)
+            root = root.value
+        if type(root) is cst.Name and root.value not in _CONSTANTS:
+            token = len(self.tokens)
+            self.occurrences.append(Occurrence(root, self.scope, self.owner, token, access, attributes))
+            self._emit(root.value)
+        else:
+            # The brackets tell (a + b).c from a + b.c.
+            self._emit("<Attribute")
+            self.expression(root)
+            self._emit(END)
+            draft = self.drafts[self.owner]
+            on_super = type(root) is cst.Call and dotted_name(root.func) == "super"
+            (draft.own_attributes if on_super else draft.attributes).add(attributes[0])
+            draft.attributes.update(attributes[1:])
+        for attribute in attributes:
+            self._emit("." + attribute)
+        if "__dict__" in attributes:
+            self.sightings.reflections.append(self._spot(node))
+
+    def _call(self, node: cst.Call) -> None:
+        self._emit("<Call")
+        function = node.func
+        _HANDLERS[type(function)](self, function)
+        kind = self.scope.kind
+        if kind is not ScopeKind.FUNCTION and kind is not ScopeKind.LAMBDA and self.scope.is_early:
+            self.drafts[self.owner].definition.calls += (dotted_name(function),)
+        if type(function) is cst.Attribute:
+            name = function.attr.value
+            if name in _STRING_TESTS or name == "format" or name == "join":
+                self.sightings.built_strings.append(self._spot(node))
+        else:
+            name = function.value if type(function) is cst.Name else ""
+        if name in REFLECTIVE:
+            self.sightings.reflections.append(self._spot(node))
+        elif name == "new_class" or (name == "type" and len(node.args) == 3):
+            self.builds_classes = True
+        was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES
+        if self.arguments(node.args) >= _LITERAL_SET_SIZE:
+            self.sightings.literal_sets.append(self._spot(node))
+        self.in_type = was_in_type
+
+    def _literal(self, node: cst.BaseExpression, token: str) -> None:
+        self.literals.append(Literal(node, len(self.tokens)))
+        self._emit(token)
+
+    def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
+        self._literal(node, "#" + node.value)
+
+    def _string(self, node: cst.SimpleString) -> None:
+        prefix, text = unquote(node.value)
+        self._literal(node, _string_token(prefix, text))
+        self._note_string(text)
+
+    def _note_string(self, text: str) -> None:
+        self.sightings.strings.append((text, self.owner))
+        if self.in_type:
+            self.sightings.quoted_types.append((text, self.scope, self.owner))
+
+    def _concatenation(self, node: cst.ConcatenatedString) -> None:
+        pieces: list[cst.BaseExpression] = []
+        rest: cst.BaseExpression = node
+        while type(rest) is cst.ConcatenatedString:
+            pieces.append(rest.left)
+            rest = rest.right
+        pieces.append(rest)
+        plain = [unquote(piece.value) for piece in pieces if type(piece) is cst.SimpleString]
+        text = "".join(text for _, text in plain)
+        is_uniform = len(plain) == len(pieces) and len({prefix for prefix, _ in plain}) == 1
+        # A piece that ends inside an escape would join the next to mean something else.
+        if is_uniform and not any("\\" in text[-3:] and text[-1].isdigit() for _, text in plain):
+            self._literal(node, _string_token(plain[0][0], text))
+            self._note_string(text)
+        else:
+            self._emit("<ConcatenatedString")
+            for piece in pieces:
+                self._string_piece(piece)
+            self._emit(END)
+            self.sightings.built_strings.append(self._spot(node))
+
+    def _string_piece(self, piece: cst.BaseExpression) -> None:
+        """A piece cannot be swapped for a variable, so it is not among the literals."""
+        self.expression(piece)
+        if type(piece) is cst.SimpleString:
+            self.literals.pop()
+
+    def _template(self, node: cst.FormattedString | cst.TemplatedString) -> None:
+        self._emit("<" + "".join(sorted(node.start.lower().strip("'\""))) + "-string")
+        self._template_parts(node.parts)
+        self.sightings.built_strings.append(self._spot(node))
+
+    def _template_parts(self, parts: Sequence[cst.CSTNode]) -> None:
+        for part in parts:
+            if isinstance(part, cst.FormattedStringText | cst.TemplatedStringText):
+                self._emit("'" + part.value)
+                self.sightings.strings.append((part.value, self.owner))
+            elif isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+                # A field that ends in = prints its own source text.
+                shown = cst.Module([]).code_for_node(part) if part.equal else ""
+                self._emit(f"<field{part.conversion or ''}{shown}")
+                self.expression(part.expression)
+                if part.format_spec:
+                    self._emit("<format")
+                    self._template_parts(part.format_spec)
+        self._emit(END)
+
+    def _operation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> None:
+        operator, left, right = node.operator, node.left, node.right
+        self._emit(_TAGS[type(operator)])
+        _HANDLERS[type(left)](self, left)
+        _HANDLERS[type(right)](self, right)
+        if type(left) is cst.SimpleString or (type(right) is cst.SimpleString and type(operator) is cst.Add):
+            self.sightings.built_strings.append(self._spot(node))
+
+    def _unary(self, node: cst.UnaryOperation) -> None:
+        self._emit(_TAGS[type(node.operator)])
+        self.expression(node.expression)
+
+    def _comparison(self, node: cst.Comparison) -> None:
+        if len(node.comparisons) > 1:
+            self._emit(f"<chain{len(node.comparisons)}")
+        for comparison in node.comparisons:
+            self._emit(_TAGS[type(comparison.operator)])
+        self.expression(node.left)
+        for comparison in node.comparisons:
+            self.expression(comparison.comparator)
+
+    def _subscript(self, node: cst.Subscript) -> None:
+        self._emit("<Subscript")
+        self.expression(node.value)
+        was_in_type = self.in_type
+        generic = dotted_name(node.value).rpartition(".")[2]
+        looks_generic = generic in _GENERIC_BUILTINS or (generic[0].isupper() and not generic.isupper())
+        self.in_type = generic != "Literal" and (was_in_type or looks_generic)
+        if generic == "modules":
+            self.sightings.reflections.append(self._spot(node))
+        for element in node.slice:
+            index = element.slice
+            if type(index) is cst.Index:
+                if index.star:
+                    self._emit("<*")
+                self.expression(index.value)
+            elif type(index) is cst.Slice:
+                self._emit("<Slice")
+                for bound in (index.lower, index.upper, index.step):
+                    self.optional(bound)
+        if len(node.slice) == 1 and type(node.slice[0].comma) is cst.Comma:
+            self._emit("<,")
+        self._emit(END)
+        self.in_type = was_in_type
+
+    def _sequence(self, node: cst.Tuple | cst.List | cst.Set) -> None:
+        self._emit(_TAGS[type(node)])
+        for element in node.elements:
+            value = element if type(element) is cst.StarredElement else element.value
+            _HANDLERS[type(value)](self, value)
+        self._emit(END)
+
+    def _starred(self, node: cst.StarredElement) -> None:
+        self._emit("<*")
+        self.expression(node.value)
+
+    def _dict(self, node: cst.Dict) -> None:
+        self._emit("<Dict")
+        for element in node.elements:
+            if type(element) is cst.DictElement:
+                self.expression(element.key)
+            else:
+                self._emit("<**")
+            self.expression(element.value)
+        self._emit(END)
+        if len(node.elements) >= _LITERAL_SET_SIZE:
+            self.sightings.literal_sets.append(self._spot(node))
+
+    def _comprehension(
+        self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp | cst.StarredDictComp
+    ) -> None:
+        self._emit(tag(node))
+        self.expression(node.for_in.iter)
+        outer = self.enter(ScopeKind.COMPREHENSION)
+        clause: cst.CompFor | None = node.for_in
+        while clause is not None:
+            self._emit("<async for" if clause.asynchronous else "<for")
+            if clause is not node.for_in:
+                self.expression(clause.iter)
+            self.target(clause.target)
+            self.note_value(clause.target, clause.iter)
+            for condition in clause.ifs:
+                self._emit("<if")
+                self.expression(condition.test)
+            clause = clause.inner_for_in
+        if type(node) is cst.DictComp:
+            self.expression(node.key)
+        self.expression(node.value if isinstance(node, cst.DictComp | cst.StarredDictComp) else node.elt)
+        self.scope = outer
+
+    def note_value(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
+        if type(target) is cst.Name:
+            self.scope.values.setdefault(target.value, []).append(value)
+
+    def _conditional(self, node: cst.IfExp) -> None:
+        self._emit("<IfExp")
+        self.expression(node.test)
+        self.expression(node.body)
+        self.expression(node.orelse)
+
+    def _lambda(self, node: cst.Lambda) -> None:
+        self._emit("<Lambda")
+        self.defaults(node.params)
+        outer = self.enter(ScopeKind.LAMBDA)
+        self._emit(END)
+        for parameter in all_parameters(node.params):
+            self.bind(parameter.name, Access.STORE)
+        self.expression(node.body)
+        self.scope = outer
+
+    def _named(self, node: cst.NamedExpr) -> None:
+        self._emit("<NamedExpr")
+        self.expression(node.value)
+        scope = self.scope
+        while scope.kind is ScopeKind.COMPREHENSION and scope.parent is not None:
+            scope = scope.parent
+        self.bind(cst.ensure_type(node.target, cst.Name), Access.STORE, scope)
+        if scope.is_early:
+            self.drafts[self.owner].definition.calls += (":=",)
+
+    def _await(self, node: cst.Await) -> None:
+        self._emit("<Await")
+        self.expression(node.expression)
+
+    def _yield(self, node: cst.Yield) -> None:
+        if self.scope.kind is ScopeKind.FUNCTION:
+            self.drafts[self.scope.definition].definition.traits |= Trait.GENERATOR
+        self._emit("<Yield")
+        if type(node.value) is cst.From:
+            self._emit("<From")
+            self.expression(node.value.item)
+        else:
+            self.optional(node.value)
+
+    def _ellipsis(self, node: cst.Ellipsis) -> None:
+        self._emit("<Ellipsis")
+
+
+def _string_token(prefix: str, text: str) -> str:
+    if not prefix:
+        return "'" + text
+    marks = sorted(set(prefix.lower()) - ({"u"} if "\\" in text else {"u", "r"}))
+    return "'" + text + "".join("\0" + mark for mark in marks)
+
+
+_HANDLERS: dict[type, Callable[[ExpressionWalk, Any], None]] = {
+    cst.Name: ExpressionWalk._name,
+    cst.Attribute: ExpressionWalk._attribute,
+    cst.Call: ExpressionWalk._call,
+    cst.SimpleString: ExpressionWalk._string,
+    cst.ConcatenatedString: ExpressionWalk._concatenation,
+    cst.UnaryOperation: ExpressionWalk._unary,
+    cst.Comparison: ExpressionWalk._comparison,
+    cst.Subscript: ExpressionWalk._subscript,
+    cst.StarredElement: ExpressionWalk._starred,
+    cst.Dict: ExpressionWalk._dict,
+    cst.IfExp: ExpressionWalk._conditional,
+    cst.Lambda: ExpressionWalk._lambda,
+    cst.NamedExpr: ExpressionWalk._named,
+    cst.Await: ExpressionWalk._await,
+    cst.Yield: ExpressionWalk._yield,
+    cst.Ellipsis: ExpressionWalk._ellipsis,
+    **dict.fromkeys((cst.Integer, cst.Float, cst.Imaginary), ExpressionWalk._number),
+    **dict.fromkeys((cst.FormattedString, cst.TemplatedString), ExpressionWalk._template),
+    **dict.fromkeys((cst.BinaryOperation, cst.BooleanOperation), ExpressionWalk._operation),
+    **dict.fromkeys((cst.Tuple, cst.List, cst.Set), ExpressionWalk._sequence),
+    **dict.fromkeys(
+        (cst.ListComp, cst.SetComp, cst.GeneratorExp, cst.DictComp, cst.StarredDictComp),
+        ExpressionWalk._comprehension,
+    ),
+}

@@ -1,0 +1,107 @@
+"""Where logical lines and comments lie.
+
+libcst nodes carry no positions, and asking it for them costs three more parses. The walk meets logical
+lines in source order, so it takes their positions from here instead.
+"""
+
+import re
+
+from msgspec import Struct
+
+_STRING = (
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'''
+    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'"""
+)
+_PLAIN_STRING = re.compile(_STRING, re.DOTALL)
+_LANDMARK = re.compile(r"""[\n#"'()\[\]{}\\]""")
+_TEMPLATE_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])$", re.IGNORECASE)
+_TEMPLATE_LANDMARK = re.compile(r"""\\[^{}]|\{\{|[{"']""", re.DOTALL)
+_FIELD_LANDMARK = re.compile(r"""[#"'()\[\]{}:]""")
+_BRACE = re.compile(r"[{}]")
+_CODE = re.compile(r"[^\s#]")
+
+
+class Layout(Struct):
+    starts: list[int]
+    ends: list[int]
+    comments: dict[int, str]
+    """By line, each with its #."""
+
+
+def read_layout(source: str) -> Layout:
+    """Lay out source that is known to parse, and has LF line ends."""
+    source += "\n"
+    layout = Layout([], [], {})
+    search = _LANDMARK.search
+    line = first_line = 1
+    depth = position = line_start = 0
+    while match := search(source, position):
+        at, position = match.span()
+        mark = source[at]
+        if mark == "\n":
+            if not depth:
+                text = source[line_start:at].lstrip(" \t\f\\\n")
+                if _CODE.match(text):
+                    layout.starts.append(first_line)
+                    layout.ends.append(line)
+                line_start, first_line = position, line + 1
+            line += 1
+        elif mark in "([{":
+            depth += 1
+        elif mark in ")]}":
+            depth -= 1
+        elif mark == "#":
+            position = source.index("\n", at)
+            layout.comments[line] = source[at:position]
+        elif mark == "\\":
+            position += 1
+            line += 1
+        else:
+            position = _string_end(source, at)
+            line += source.count("\n", at, position)
+    return layout
+
+
+def _string_end(source: str, start: int) -> int:
+    if source[start - 1] in "fFtTrR" and _TEMPLATE_PREFIX.search(source, max(0, start - 2), start):
+        return _template_end(source, start)
+    return _expect(_PLAIN_STRING.match(source, start)).end()
+
+
+def _template_end(source: str, start: int) -> int:
+    """The end of an f-string or t-string, whose fields may hold any code, the same quotes included."""
+    quote = source[start] * (3 if source.startswith(source[start] * 3, start) else 1)
+    position = start + len(quote)
+    while True:
+        match = _expect(_TEMPLATE_LANDMARK.search(source, position))
+        if source.startswith(quote, match.start()):
+            return match.start() + len(quote)
+        position = _field_end(source, match.end()) if match[0] == "{" else match.end()
+
+
+def _field_end(source: str, position: int) -> int:
+    depth = 0
+    in_format_spec = False
+    while True:
+        match = _expect((_BRACE if in_format_spec else _FIELD_LANDMARK).search(source, position))
+        mark, position = match[0], match.end()
+        if mark == "}" and not depth:
+            return position
+        if in_format_spec:
+            position = _field_end(source, position)
+        elif mark in "([{":
+            depth += 1
+        elif mark in ")]}":
+            depth -= 1
+        elif mark == ":":
+            in_format_spec = not depth
+        elif mark == "#":
+            position = source.index("\n", position)
+        else:
+            position = _string_end(source, match.start())
+
+
+def _expect(match: re.Match[str] | None) -> re.Match[str]:
+    if match is None:
+        raise SyntaxError("a string is never closed")
+    return match

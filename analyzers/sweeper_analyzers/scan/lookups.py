@@ -1,0 +1,168 @@
+"""Works out which names a file can reach at run time without spelling them."""
+
+import re
+
+import libcst as cst
+
+from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, import_root
+from sweeper_analyzers.mentions import IDENTIFIER
+from sweeper_analyzers.scan.model import Scope, ScopeKind, Spot
+from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
+
+ANY_NAME = "*"
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0 +.\d]*[a-z]|\{[^{}]*\}")
+_PATTERN = re.compile(r"[\w*]+")
+_DISTINCTIVE = re.compile(r"(?=.*_)(?=.*\*).*[^\W_]{2}")
+_KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
+_LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
+_CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
+_MOST_ALTERNATIVES = 64
+_DEEPEST_VARIABLE = 3
+
+
+def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
+    lookups: set[Lookup] = set()
+    for spot in walk.sightings.reflections:
+        lookups.update(_reflection(walk, spot))
+    # A name may be built in one place and looked up in another, so any that looks like one counts.
+    built = {text + "*" for text, _ in walk.sightings.strings if text.endswith("_") and text[:2] != "__"}
+    for spot in walk.sightings.built_strings:
+        built.update(_built_patterns(walk, spot))
+    direct = {lookup.pattern for lookup in lookups}
+    for pattern in built:
+        last = re.split(r"[.:]", pattern)[-1]
+        if last not in direct and _PATTERN.fullmatch(last) and _DISTINCTIVE.match(last):
+            lookups.add(Lookup(last))
+    return tuple(sorted(lookups))
+
+
+def _built_patterns(walk: Walk, spot: Spot) -> list[str]:
+    node = spot.node
+    if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
+        method = node.func.attr.value
+        if method == "split":
+            walk.drafts[spot.owner].words.update(IDENTIFIER.findall(string_value(node.func.value) or ""))
+            return []
+        if method not in ("format", "join"):
+            affixes = _patterns(node.args[0].value, spot.scope) if node.args else []
+            return [f"{a}*" if method in ("startswith", "removeprefix") else f"*{a}" for a in affixes]
+    return _patterns(node, spot.scope)
+
+
+def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
+    node, scope = spot.node, spot.scope
+    whole_module = [Lookup(ANY_NAME, Receiver.SCOPE, MODULE_INDEX)]
+    own_scope = [Lookup(ANY_NAME, Receiver.SCOPE, scope.definition)]
+    if isinstance(node, cst.Subscript):
+        names_itself = any(dotted_name(part) == "__name__" for part in descendants(node.slice[0]))
+        return whole_module if names_itself else []
+    if isinstance(node, cst.Attribute):
+        path = dotted_name(node).partition(".__dict__")[0]
+        is_instance = path == "self"
+        return [] if is_instance else _on(walk, scope, path, [ANY_NAME])
+    call = cst.ensure_type(node, cst.Call)
+    function = dotted_name(call.func)
+    name = function.rpartition(".")[2]
+    arguments = [argument.value for argument in call.args]
+    if name == "globals":
+        return whole_module
+    if name in ("locals", "vars", "dir") and not arguments:
+        return own_scope
+    if name in ("eval", "exec"):
+        is_builtin = function in (name, f"builtins.{name}")
+        return whole_module + own_scope if is_builtin and len(arguments) == 1 else []
+    if not arguments or name in ("setattr", "delattr"):
+        return []
+    receiver = _receiver_name(arguments[0])
+    if name in _LISTING:
+        return [] if (name, receiver) == ("vars", "self") else _on(walk, scope, receiver, [ANY_NAME])
+    if name in _KEYED and len(arguments) > 1:
+        return _on(walk, scope, receiver, _patterns(arguments[1], scope))
+    holder = function.rpartition(".")[0] if name.startswith("__") else ""
+    return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
+
+
+def _receiver_name(node: cst.BaseExpression) -> str:
+    if isinstance(node, cst.Call) and dotted_name(node.func) == "type" and node.args:
+        return dotted_name(node.args[0].value) + ".__class__"
+    return dotted_name(node)
+
+
+def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Lookup]:
+    patterns = [pattern for pattern in patterns if _PATTERN.fullmatch(pattern)]
+    root, _, rest = receiver.removesuffix(".__class__").partition(".")
+    binder = scope.resolve(root)
+    places: list[tuple[Receiver, int, str]] = []
+    if binder is not None and root == binder.self_name and not rest:
+        places.append((Receiver.SCOPE, walk.drafts[binder.definition].definition.parent, ""))
+    elif binder is not None:
+        made = [dotted_name(v.func) for v in binder.values.get(root, ()) if isinstance(v, cst.Call)]
+        for name, suffix in [(root, rest), *((maker.partition(".")[::2]) for maker in made if not rest)]:
+            owner = binder.resolve(name)
+            for index in owner.bound[name] if owner else ():
+                definition = walk.drafts[index].definition
+                if definition.form is Form.IMPORT:
+                    places.append((Receiver.PATH, 0, f"{import_root(definition)}.{suffix}".removesuffix(".")))
+                elif definition.form is Form.CLASS and not suffix:
+                    places.append((Receiver.SCOPE, index, ""))
+    lookups = [Lookup(pattern, *place) for pattern in patterns for place in places]
+    if not places or places[0][0] is Receiver.PATH:
+        lookups += [Lookup(pattern) for pattern in patterns if pattern != ANY_NAME]
+    return lookups
+
+
+def _patterns(node: cst.CSTNode, scope: Scope, depth: int = 0) -> list[str]:
+    """The strings that an expression can give, with * for what is unknown."""
+    if (text := string_value(node)) is not None:
+        return [text]
+    if isinstance(node, cst.FormattedString):
+        return _joined([_template_part(part, scope, depth) for part in node.parts])
+    if isinstance(node, cst.ConcatenatedString) or (
+        isinstance(node, cst.BinaryOperation) and isinstance(node.operator, cst.Add)
+    ):
+        if isinstance(node.left, cst.BinaryOperation) and isinstance(node.left.left, cst.BinaryOperation):
+            return [ANY_NAME]
+        return _joined([_patterns(node.left, scope, depth), _patterns(node.right, scope, depth)])
+    if isinstance(node, cst.BinaryOperation) and isinstance(node.operator, cst.Modulo):
+        return [_PLACEHOLDER.sub("*", template) for template in _patterns(node.left, scope, depth)]
+    if isinstance(node, cst.IfExp):
+        return _patterns(node.body, scope, depth) + _patterns(node.orelse, scope, depth)
+    if isinstance(node, cst.Tuple | cst.List | cst.Set) and len(node.elements) <= _MOST_ALTERNATIVES:
+        return [text for element in node.elements for text in _patterns(element.value, scope, depth)]
+    if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
+        return _method_patterns(node, node.func, scope, depth)
+    if isinstance(node, cst.Name) and depth < _DEEPEST_VARIABLE:
+        binder = scope.resolve(node.value)
+        values = binder.values.get(node.value, ()) if binder else ()
+        if binder and 0 < len(values) <= _DEEPEST_VARIABLE and binder.kind is not ScopeKind.CLASS:
+            found = [text for value in values for text in _patterns(value, binder, depth + 1)]
+            return [*found, ANY_NAME] if not found or node.value in binder.parameters else found
+    return [ANY_NAME]
+
+
+def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth: int) -> list[str]:
+    name = method.attr.value
+    if name == "format":
+        return [_PLACEHOLDER.sub("*", template) for template in _patterns(method.value, scope, depth)]
+    separator = string_value(method.value)
+    if name == "join" and separator is not None and call.args:
+        pieces = call.args[0].value
+        if isinstance(pieces, cst.Tuple | cst.List):
+            parts = [_patterns(element.value, scope, depth) for element in pieces.elements]
+            return _joined([each for part in parts for each in (part, [separator])][:-1])
+    if name in _CASE_CHANGES and not isinstance(method.value, cst.Name):
+        # These are applied to the variable part in practice; upper() is the one that also changes the rest.
+        found = _patterns(method.value, scope, depth)
+        return [text.upper() for text in found] if name == "upper" else found
+    return [ANY_NAME]
+
+
+def _template_part(part: cst.BaseFormattedStringContent, scope: Scope, depth: int) -> list[str]:
+    if isinstance(part, cst.FormattedStringText):
+        return [part.value]
+    return _patterns(cst.ensure_type(part, cst.FormattedStringExpression).expression, scope, depth)
+
+
+def _joined(parts: list[list[str]]) -> list[str]:
+    return [re.sub(r"\*+", "*", "".join(part[0] if len(part) == 1 else ANY_NAME for part in parts))]

@@ -1,0 +1,141 @@
+"""What the walk records on its way. It holds libcst nodes, so it never leaves the worker."""
+
+from enum import IntEnum
+from typing import Final
+
+import libcst as cst
+from msgspec import Struct
+
+from sweeper_analyzers.facts import Definition
+
+
+class ScopeKind(IntEnum):
+    MODULE = 0
+    CLASS = 1
+    FUNCTION = 2
+    LAMBDA = 3
+    COMPREHENSION = 4
+    TYPE_PARAMETERS = 5
+
+
+class Scope(Struct, eq=False):
+    kind: ScopeKind
+    parent: "Scope | None"
+    definition: int
+    """The module, class or function that it is or lies in."""
+    is_early: bool
+    """Whether its code runs while the module loads."""
+    bound: dict[str, list[int]] = {}
+    """Each name that it binds, with the definitions among those bindings."""
+    declared_global: set[str] = set()
+    declared_nonlocal: set[str] = set()
+    values: dict[str, list[cst.BaseExpression]] = {}
+    """What plain assignments give each name. A loop variable has the iterable."""
+    parameters: tuple[str, ...] = ()
+    self_name: str = ""
+    """The first parameter of a method."""
+
+    def resolve(self, name: str) -> "Scope | None":
+        """The scope whose binding of the name this scope sees. None for a builtin or an unbound name."""
+        scope = self
+        sees_class = True
+        while scope.parent is not None:
+            if sees_class or scope.kind is not ScopeKind.CLASS:
+                if name in scope.declared_global:
+                    while scope.parent is not None:
+                        scope = scope.parent
+                    break
+                if name in scope.bound and name not in scope.declared_nonlocal:
+                    return scope
+            sees_class = sees_class and scope.kind is ScopeKind.TYPE_PARAMETERS
+            scope = scope.parent
+        return scope if name in scope.bound else None
+
+
+class Access:
+    READ: Final = 0
+    STORE: Final = 1
+    DELETE: Final = 2
+    UPDATE: Final = 3
+    """Read, then stored, as by +=."""
+    DEFINE: Final = 4
+    """Bound by a def, a class, an import or a variable's definition."""
+    STORE_ATTRIBUTE: Final = 5
+    """Read, to assign or delete the last of its attributes."""
+
+
+class Occurrence(Struct, eq=False):
+    """One appearance of a variable's name."""
+
+    node: cst.Name
+    scope: Scope
+    owner: int
+    token: int
+    access: int = Access.READ
+    attributes: tuple[str, ...] = ()
+    """("b", "c") for the `a` of `a.b.c`."""
+    binder: Scope | None = None
+    """Where the name is bound; filled in when the walk ends."""
+
+
+class Literal(Struct, eq=False):
+    node: cst.BaseExpression
+    token: int
+
+
+class Statement(Struct, eq=False):
+    """One small or compound statement. Its tokens are tokens[first_token:end_token]."""
+
+    node: cst.CSTNode
+    start_line: int
+    end_line: int
+    first_token: int
+    end_token: int = 0
+    suites: "list[list[Statement]]" = []
+    shares_line: bool = False
+    is_docstring: bool = False
+    """Any string that stands alone. It has no tokens."""
+
+
+class Function(Struct, eq=False):
+    node: cst.FunctionDef
+    definition: int
+    scope: Scope
+    annotation_tokens: list[str]
+    body: list[Statement] = []
+    """Without docstrings."""
+    class_name: str = ""
+
+
+class Draft(Struct, eq=False):
+    """A definition, and the uses gathered for it so far."""
+
+    definition: Definition
+    uses: set[int] = set()
+    paths: set[int] = set()
+    attributes: set[str] = set()
+    own_attributes: set[str] = set()
+    words: set[str] = set()
+
+
+class Spot(Struct, eq=False):
+    """A node that is examined when the walk ends and every binding is known."""
+
+    node: cst.BaseExpression
+    scope: Scope
+    owner: int
+    line_index: int
+    """Its logical line, as an index into the layout."""
+
+
+class Sightings(Struct):
+    """The nodes and strings that later steps ask about."""
+
+    strings: list[tuple[str, int]] = []
+    """Each with its owner."""
+    docstrings: list[str] = []
+    quoted_types: list[tuple[str, Scope, int]] = []
+    built_strings: list[Spot] = []
+    reflections: list[Spot] = []
+    literal_sets: list[Spot] = []
+    exports: list[cst.BaseExpression] = []

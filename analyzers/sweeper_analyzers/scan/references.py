@@ -1,0 +1,131 @@
+"""Turns the names and strings that the walk met into each definition's uses."""
+
+import re
+
+from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, import_root
+from sweeper_analyzers.mentions import IDENTIFIER, doctest_code, dotted_names
+from sweeper_analyzers.scan.model import Access, Draft, Occurrence, Scope, ScopeKind
+from sweeper_analyzers.scan.statements import Walk
+
+_CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
+_DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
+_CODE_IN_TEXT = re.compile(r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])")
+_TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
+_LONGEST_CODE_STRING = 20_000
+
+
+class References:
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self.paths: dict[str, int] = {}
+        self.early_paths: set[int] = set()
+        self.stored_paths: set[int] = set()
+        self.dotted_strings: set[str] = set()
+        self.global_names: set[str] = set()
+        self.unbound_names: set[str] = set()
+        for occurrence in walk.occurrences:
+            self._resolve(occurrence)
+        self._read_strings()
+
+    def _resolve(self, occurrence: Occurrence) -> None:
+        name, binder, access = occurrence.node.value, occurrence.binder, occurrence.access
+        drafts, attributes = self._walk.drafts, occurrence.attributes
+        draft = drafts[occurrence.owner]
+        if binder is None:
+            self.global_names.add(name)
+            self.unbound_names.add(name)
+            draft.attributes.update(attributes)
+            return
+        definitions = binder.bound[name]
+        if access == Access.DEFINE:
+            if len(definitions) > 1 or binder is not occurrence.scope:
+                self._mark_rebound(definitions)
+            if binder is not occurrence.scope:
+                # Bound for another scope by `global`: those who read it there are not ours to see.
+                drafts[MODULE_INDEX].uses.update(definitions or occurrence.scope.bound.get(name, ()))
+            return
+        if binder.kind is ScopeKind.MODULE:
+            if access != Access.STORE:
+                self.global_names.add(name)
+        elif binder.kind is ScopeKind.CLASS and binder.parent is not None:
+            # Until a class body has bound a name, reading it finds the module's.
+            self.use(name, attributes, self._walk.module_scope, draft)
+            self.use(name, attributes, binder.parent, draft)
+        if definitions:
+            if access != Access.READ and access != Access.STORE_ATTRIBUTE:
+                self._mark_rebound(definitions)
+            for path in self._use_definitions(definitions, attributes, draft):
+                if occurrence.scope.is_early:
+                    self.early_paths.add(path)
+                if access == Access.STORE_ATTRIBUTE:
+                    self.stored_paths.add(path)
+        elif attributes:
+            if name == binder.self_name and name not in binder.values:
+                draft.own_attributes.add(attributes[0])
+                attributes = attributes[1:]
+            draft.attributes.update(attributes)
+
+    def _mark_rebound(self, definitions: list[int]) -> None:
+        for index in definitions:
+            self._walk.drafts[index].definition.traits |= Trait.REBOUND
+
+    def _use_definitions(
+        self, definitions: list[int], attributes: tuple[str, ...], draft: Draft
+    ) -> list[int]:
+        draft.uses.update(definitions)
+        paths = []
+        for index in definitions:
+            definition = self._walk.drafts[index].definition
+            if definition.form is Form.IMPORT:
+                path = ".".join((import_root(definition), *attributes))
+                paths.append(self.paths.setdefault(path, len(self.paths)))
+            if definition.form is not Form.IMPORT or definition.traits & Trait.REBOUND:
+                draft.attributes.update(attributes)
+        draft.paths.update(paths)
+        return paths
+
+    def use(self, name: str, attributes: tuple[str, ...], scope: Scope, draft: Draft) -> None:
+        """Count a name that may or may not be read, such as one in a string."""
+        binder = scope.resolve(name)
+        if binder is None or binder.kind is ScopeKind.MODULE:
+            self.global_names.add(name)
+        if binder is not None:
+            self._use_definitions(binder.bound[name], attributes, draft)
+
+    def _use_code(self, code: str, scope: Scope, draft: Draft) -> None:
+        for chain in _CHAIN.findall(code):
+            name, *attributes = chain.split(".")
+            self.use(name, tuple(attributes), scope, draft)
+            self.use(name, tuple(attributes), self._walk.module_scope, draft)
+            draft.attributes.update(attributes)
+
+    def _read_strings(self) -> None:
+        walk = self._walk
+        module = walk.drafts[MODULE_INDEX]
+        for text, scope, owner in walk.sightings.quoted_types:
+            self._use_code(text, scope, walk.drafts[owner])
+        for comment in walk.layout.comments.values():
+            if match := _TYPE_COMMENT.search(comment):
+                for scope in (walk.module_scope, *(f.scope for f in walk.functions if f.scope.bound)):
+                    self._use_code(match[1], scope, module)
+        for text in walk.sightings.docstrings:
+            code = doctest_code(text)
+            self._use_code(code, walk.module_scope, module)
+            self._note_code(code, module)
+        for text, owner in set(walk.sightings.strings):
+            self._read_string(text, walk.drafts[owner])
+
+    def _read_string(self, text: str, draft: Draft) -> None:
+        if text.isidentifier():
+            draft.words.add(text)
+        elif _DOTTED.fullmatch(text):
+            draft.words.update(IDENTIFIER.findall(text))
+            self.dotted_strings.add(text.replace(":", "."))
+        elif "import " in text or "{%" in text or "{{" in text:
+            self._note_code(text.replace("\\n", "\n"), draft)
+        elif len(text) < _LONGEST_CODE_STRING:
+            draft.words.update(_CODE_IN_TEXT.findall(text))
+
+    def _note_code(self, code: str, draft: Draft) -> None:
+        draft.words.update(IDENTIFIER.findall(code))
+        self.dotted_strings.update(dotted_names(code))

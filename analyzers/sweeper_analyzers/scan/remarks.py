@@ -1,0 +1,75 @@
+"""What authors say about their code in comments and docstrings."""
+
+import re
+from bisect import bisect_left
+
+from sweeper_analyzers.facts import Definition, Form, Silence, Trait, is_private
+from sweeper_analyzers.scan.statements import Walk
+
+_SILENCE = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
+_EXCUSE = re.compile(
+    r"noqa(?!:)|noqa:.*F(401|811)|unused-import|W0611|UnusedImport|pyflakes|nopycln|NoQA|side.effect"
+    r"|noinspection|lint:|keep|needed|required|regist",
+    re.IGNORECASE,
+)
+_FILE_EXCUSE = re.compile(r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*unused-import)")
+_SHIM_HINTS = ("deprecat", "warning", "compat", "kept", "export", "pickle", "do not ", "don't ")
+_SHIM = re.compile(
+    r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|backwards?[- ]?compat"
+    r"|for compat|kept for|re-?export|unpickle|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
+)
+
+
+def find_silences(walk: Walk) -> tuple[Silence, ...]:
+    starts, ends = walk.layout.starts, walk.layout.ends
+    silences = []
+    for line, comment in walk.layout.comments.items():
+        if match := _SILENCE.search(comment):
+            # A comment on a line of its own speaks for the next statement.
+            index = bisect_left(ends, line)
+            subject = max(line, starts[index]) if index < len(starts) else line
+            kinds = tuple(kind.strip() for kind in (match[2] or "").split(",") if kind.strip())
+            silences.append(Silence(0 if match[1] else subject, kinds))
+    return tuple(silences)
+
+
+def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
+    comments = walk.layout.comments
+    comment_lines = list(comments)
+    statement_ends = set(walk.layout.ends)
+    excuses_file = any(_FILE_EXCUSE.match(c) for line, c in comments.items() if line not in statement_ends)
+    shims = _shim_lines(walk.source)
+    for definition in definitions[1:]:
+        first = definition.start_line
+        while first - 1 in comments and first - 1 not in statement_ends:
+            first -= 1
+        own = comment_lines[
+            bisect_left(comment_lines, first) : bisect_left(comment_lines, definition.end_line + 1)
+        ]
+        if own:
+            definition.traits |= Trait.COMMENTED
+        if definition.form is Form.IMPORT:
+            near = [line for line in own if line >= definition.start_line - 1]
+            if excuses_file or any(_EXCUSE.search(comments[line]) for line in near):
+                definition.traits |= Trait.EXCUSED
+        for line, is_weak in shims[bisect_left(shims, (first, False)) :]:
+            if line > definition.end_line:
+                break
+            in_remark = definition.form is not Form.IMPORT or line in comments
+            if in_remark and not (is_weak and is_private(definition.name)):
+                definition.traits |= Trait.SHIM
+                break
+
+
+def _shim_lines(source: str) -> list[tuple[int, bool]]:
+    """Each line that speaks of a shim, and whether it only says "deprecated"."""
+    lowered = source.lower()
+    found = set()
+    for hint in _SHIM_HINTS:
+        at = lowered.find(hint)
+        while at >= 0:
+            end = lowered.find("\n", at) % (len(lowered) + 1)
+            if matches := list(_SHIM.finditer(lowered, lowered.rfind("\n", 0, at) + 1, end)):
+                found.add((lowered.count("\n", 0, at) + 1, all(match["weak"] for match in matches)))
+            at = lowered.find(hint, end)
+    return sorted(found)

@@ -1,0 +1,440 @@
+"""The half of the walk that covers statements. It records definitions, bindings and line numbers."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import libcst as cst
+
+from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.scan.expressions import END, ExpressionWalk, tag
+from sweeper_analyzers.scan.layout import read_layout
+from sweeper_analyzers.scan.model import Access, Draft, Function, ScopeKind, Statement
+from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, dotted_name, string_value
+
+
+class Walk(ExpressionWalk):
+    """One parse and one pass over source with LF line ends."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self.source = source
+        self.tree = cst.parse_module(source)
+        self.layout = read_layout(source)
+        self.functions: list[Function] = []
+        self.docstring_lines: list[int] = []
+        """Indexes into the layout."""
+        self.is_script = source.startswith("#!")
+        self._context = 0
+        """The traits that a definition gets from the statements around it."""
+        self._in_main_guard = False
+        self.line_index = -1
+        self.body = self._block(self.tree.body)
+        if self.line_index + 1 != len(self.layout.starts):
+            raise SyntaxError("its lines could not be told apart")
+        for occurrence in self.occurrences:
+            occurrence.binder = occurrence.scope.resolve(occurrence.node.value)
+
+    def code_lines(self, start_line: int, end_line: int) -> int:
+        """How many of these lines hold code, as against blanks, comments and docstrings."""
+        starts, before = self.layout.starts, self._code_lines_before
+        return before[bisect_right(starts, end_line)] - before[bisect_left(starts, start_line)]
+
+    @cached_property
+    def _code_lines_before(self) -> list[int]:
+        sizes = [end - start + 1 for start, end in zip(self.layout.starts, self.layout.ends, strict=True)]
+        for index in self.docstring_lines:
+            sizes[index] = 0
+        return [0, *accumulate(sizes)]
+
+    def _block(self, nodes: Sequence[cst.CSTNode]) -> list[Statement]:
+        statements: list[Statement] = []
+        for node in nodes:
+            self.line_index += 1
+            if type(node) is cst.SimpleStatementLine:
+                for small in node.body:
+                    statements.append(self._statement(small, len(node.body) > 1))
+            else:
+                statements.append(self._statement(node, False))
+        return statements
+
+    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Statement:
+        layout = self.layout
+        statement = Statement(node, layout.starts[self.line_index], 0, len(self.tokens))
+        statement.shares_line = shares_line
+        _HANDLERS[type(node)](self, node, statement)
+        statement.end_line = layout.ends[self.line_index]
+        statement.end_token = len(self.tokens)
+        return statement
+
+    def _suite(self, node: cst.BaseSuite, statement: Statement, context: int = Trait.CONDITIONAL) -> None:
+        outer = self._context
+        self._context |= context
+        self._emit("<:")
+        if type(node) is cst.IndentedBlock:
+            statement.suites.append(self._block(node.body))
+        else:
+            statement.suites.append([self._statement(small, True) for small in node.body])
+        self._emit(END)
+        self._context = outer
+
+    def _clause(
+        self, node: cst.Else | cst.Finally | None, statement: Statement, context: int = Trait.CONDITIONAL
+    ) -> None:
+        if node is not None:
+            self.line_index += 1
+            self._emit(tag(node))
+            self._suite(node.body, statement, context)
+
+    def _define(self, name: str, form: Form, statement: Statement, traits: int = 0) -> int:
+        traits |= self._context | (Trait.SHARES_LINE if statement.shares_line else 0)
+        end_line = self.layout.ends[self.line_index]
+        definition = Definition(name, form, self.scope.definition, statement.start_line, end_line, traits)
+        self.drafts.append(Draft(definition))
+        return len(self.drafts) - 1
+
+    def _acts(self) -> None:
+        """Note that a module or class body does something besides defining names."""
+        if self.scope.kind is not ScopeKind.FUNCTION and not self._in_main_guard:
+            self.drafts[self.scope.definition].definition.traits |= Trait.ACTS
+
+    def _decorate(self, node: cst.FunctionDef | cst.ClassDef, definition: Definition) -> None:
+        for decorator in node.decorators:
+            expression = decorator.decorator
+            self._emit("<@")
+            self.expression(expression)
+            self.line_index += 1
+            if type(expression) is cst.Call:
+                definition.decorators += (dotted_name(expression.func) + "()",)
+            else:
+                definition.decorators += (dotted_name(expression),)
+        called = {decorator.removesuffix("()") for decorator in definition.decorators}
+        definition.calls = tuple(call for call in definition.calls if call not in called)
+
+    def _type_parameters(self, node: cst.TypeParameters | None) -> None:
+        if node is not None:
+            self.enter(ScopeKind.TYPE_PARAMETERS)
+            for parameter in node.params:
+                self.bind(parameter.param.name, Access.STORE)
+                for part in (getattr(parameter.param, "bound", None), parameter.default):
+                    if part is not None:
+                        self.type_expression(part)
+
+    def _definition_body(self, body: cst.BaseSuite, statement: Statement, definition: Definition) -> None:
+        context, self._context = self._context, 0
+        self._suite(body, statement, 0)
+        self._context = context
+        definition.end_line = self.layout.ends[self.line_index]
+        if statement.suites[0][0].is_docstring:
+            definition.traits |= Trait.DOCSTRING
+
+    def _function(self, node: cst.FunctionDef, statement: Statement) -> None:
+        index = self._define(node.name.value, Form.FUNCTION, statement, Trait.ASYNC * bool(node.asynchronous))
+        definition = self.drafts[index].definition
+        scope, owner, self.owner = self.scope, self.owner, index
+        self._decorate(node, definition)
+        self._emit("<async def" if node.asynchronous else "<def")
+        self.bind(node.name, Access.DEFINE).append(index)
+        definition.signature = self.defaults(node.params)
+        self._type_parameters(node.type_parameters)
+        parameters = all_parameters(node.params)
+        first_annotation = len(self.tokens)
+        for annotation in (*(parameter.annotation for parameter in parameters), node.returns):
+            self._emit("<annotation")
+            if annotation is not None:
+                self.type_expression(annotation.annotation)
+        annotations = self.tokens[first_annotation:]
+        self.enter(ScopeKind.FUNCTION, index)
+        for parameter in parameters:
+            self.bind(parameter.name, Access.STORE)
+        positional = node.params.posonly_params or node.params.params
+        if scope.kind is ScopeKind.CLASS and positional and "staticmethod" not in definition.decorators:
+            self.scope.self_name = positional[0].name.value
+        self.scope.parameters = tuple(parameter.name.value for parameter in parameters)
+        function = Function(node, index, self.scope, annotations)
+        if scope.kind is ScopeKind.CLASS:
+            function.class_name = self.drafts[scope.definition].definition.name
+        self.functions.append(function)
+        self._definition_body(node.body, statement, definition)
+        function.body = [inner for inner in statement.suites[0] if not inner.is_docstring]
+        self.scope, self.owner = scope, owner
+
+    def _class(self, node: cst.ClassDef, statement: Statement) -> None:
+        index = self._define(node.name.value, Form.CLASS, statement)
+        definition = self.drafts[index].definition
+        scope, owner, self.owner = self.scope, self.owner, index
+        self._decorate(node, definition)
+        self._emit("<class")
+        self.bind(node.name, Access.DEFINE).append(index)
+        self._type_parameters(node.type_parameters)
+        self.arguments((*node.bases, *node.keywords))
+        for base in node.bases:
+            self._base(base, definition)
+        for keyword in node.keywords:
+            if keyword.keyword is not None and keyword.keyword.value == "metaclass":
+                definition.target = dotted_name(keyword.value)
+            else:
+                definition.traits |= Trait.CLASS_KEYWORDS
+        self.enter(ScopeKind.CLASS, index)
+        self._definition_body(node.body, statement, definition)
+        self.scope, self.owner = scope, owner
+
+    def _base(self, base: cst.Arg, definition: Definition) -> None:
+        value = base.value
+        if type(value) is cst.Call and dotted_name(value.func).endswith("with_metaclass") and value.args:
+            definition.target = dotted_name(value.args[0].value)
+            for argument in value.args[1:]:
+                self._base(argument, definition)
+        else:
+            name = dotted_name(value.value if type(value) is cst.Subscript else value)
+            definition.bases += (UNKNOWN if base.star else name,)
+
+    def _expression_statement(self, node: cst.Expr, statement: Statement) -> None:
+        value = node.value
+        if (text := string_value(value)) is not None:
+            statement.is_docstring = True
+            if not statement.shares_line:
+                self.docstring_lines.append(self.line_index)
+            if ">>>" in text:
+                self.sightings.docstrings.append(text)
+                self.drafts[self.scope.definition].definition.traits |= Trait.DOCTEST
+            return
+        self._emit("<Expr")
+        self.expression(value)
+        if type(value) is cst.Call and dotted_name(value.func).startswith("__all__."):
+            self.sightings.exports.extend(argument.value for argument in value.args)
+        elif type(value) is not cst.Ellipsis:
+            self._acts()
+
+    def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Statement) -> None:
+        targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        name, owner = targets[0], self.owner
+        self._emit(f"<Assign{len(targets)}")
+        if self.scope.kind is not ScopeKind.FUNCTION and len(targets) == 1 and type(name) is cst.Name:
+            traits = Trait.BARE_ANNOTATION if node.value is None else 0
+            self.owner = self._define(name.value, Form.VARIABLE, statement, traits)
+            self.bind(name, Access.DEFINE).append(self.owner)
+            if isinstance(node.value, cst.Name | cst.Attribute):
+                self.drafts[self.owner].definition.target = dotted_name(node.value)
+        else:
+            for target in targets:
+                self.target(target)
+            if self.scope.kind is not ScopeKind.FUNCTION and (
+                type(node.value) is cst.Call
+                or any(isinstance(target, cst.Attribute | cst.Subscript) for target in targets)
+            ):
+                self._acts()
+        is_alias = False
+        if isinstance(node, cst.AnnAssign):
+            self._emit("<annotation")
+            self.type_expression(node.annotation.annotation)
+            is_alias = dotted_name(node.annotation.annotation).endswith("TypeAlias")
+        if node.value is not None:
+            (self.type_expression if is_alias else self.expression)(node.value)
+            for target in targets:
+                self._note_assigned(target, node.value)
+        self.owner = owner
+
+    def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
+        self.note_value(target, value)
+        if type(target) is cst.Name and target.value == "__all__":
+            self.sightings.exports.append(value)
+
+    def _augmented(self, node: cst.AugAssign, statement: Statement) -> None:
+        self._emit(tag(node.operator))
+        self.target(node.target, Access.UPDATE)
+        self.expression(node.value)
+        self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
+        if type(node.target) is not cst.Name:
+            self._acts()
+
+    def _type_alias(self, node: cst.TypeAlias, statement: Statement) -> None:
+        scope, owner = self.scope, self.owner
+        self._emit("<TypeAlias")
+        self.owner = self._define(node.name.value, Form.VARIABLE, statement)
+        self.bind(node.name, Access.DEFINE).append(self.owner)
+        self._type_parameters(node.type_parameters)
+        self.type_expression(node.value)
+        self.scope, self.owner = scope, owner
+
+    def _import(self, node: cst.Import | cst.LazyImport, statement: Statement) -> None:
+        for alias in node.names:
+            self._import_alias(alias, "", statement, Trait.WHOLE_MODULE)
+
+    def _import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Statement) -> None:
+        prefix = "." * len(node.relative) + (dotted_name(node.module) + "." if node.module else "")
+        if isinstance(node.names, cst.ImportStar):
+            self._emit(f"<import {prefix}*")
+            self.drafts[self._define("*", Form.IMPORT, statement)].definition.target = prefix + "*"
+        else:
+            for alias in node.names:
+                self._import_alias(alias, prefix, statement, 0)
+
+    def _import_alias(self, alias: cst.ImportAlias, prefix: str, statement: Statement, traits: int) -> None:
+        imported = dotted_name(alias.name)
+        name: cst.CSTNode = alias.name if alias.asname is None else alias.asname.name
+        while type(name) is cst.Attribute:
+            name = name.value
+        name = cst.ensure_type(name, cst.Name)
+        if alias.asname is not None:
+            traits |= Trait.ALIASED | (Trait.EXCUSED if name.value == imported else 0)
+        index = self._define(name.value, Form.IMPORT, statement, traits)
+        self.drafts[index].definition.target = prefix + imported
+        self._emit(f"<import {prefix}{imported}{' as' if alias.asname else ''}")
+        self.bind(name, Access.DEFINE).append(index)
+
+    def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Statement) -> None:
+        names = [item.name.value for item in node.names]
+        (self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal).update(
+            names
+        )
+        self.tokens += (tag(node), *names)
+
+    def _return(self, node: cst.Return, statement: Statement) -> None:
+        self._emit("<Return")
+        self.optional(node.value)
+
+    def _raise(self, node: cst.Raise, statement: Statement) -> None:
+        self._emit("<Raise")
+        self.optional(node.exc)
+        if node.cause is not None:
+            self._emit("<From")
+            self.expression(node.cause.item)
+        self._acts()
+
+    def _assert(self, node: cst.Assert, statement: Statement) -> None:
+        self._emit("<Assert")
+        self.expression(node.test)
+        if node.msg is not None:
+            self._emit("<,")
+            self.expression(node.msg)
+
+    def _delete(self, node: cst.Del, statement: Statement) -> None:
+        self._emit("<Del")
+        self.target(node.target, Access.DELETE)
+        if isinstance(node.target, cst.Attribute | cst.Subscript):
+            self._acts()
+
+    def _keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Statement) -> None:
+        self._emit(tag(node))
+
+    def _if(self, node: cst.If, statement: Statement) -> None:
+        """An elif chain is one statement, with a suite for each branch."""
+        branch: cst.If | cst.Else | None = node
+        while type(branch) is cst.If:
+            self._emit("<If" if branch is node else "<Elif")
+            first = len(self.tokens)
+            self.expression(branch.test)
+            test = self.tokens[first:]
+            for_types = len(test) <= 2 and test[-1].removeprefix(".") in ("TYPE_CHECKING", "MYPY")
+            was_in_guard = self._in_main_guard
+            if len(test) == 3 and set(test) == {"<Equal", "__name__", "'__main__"}:
+                self._in_main_guard = self.is_script = True
+            self._suite(branch.body, statement, Trait.CONDITIONAL | Trait.TYPE_CHECKING * for_types)
+            self._in_main_guard = was_in_guard
+            branch = branch.orelse
+            if type(branch) is cst.If:
+                self.line_index += 1
+        if type(branch) is cst.Else:
+            self._clause(branch, statement)
+
+    def _for(self, node: cst.For, statement: Statement) -> None:
+        self._emit("<async For" if node.asynchronous else "<For")
+        self.expression(node.iter)
+        self.target(node.target)
+        self.note_value(node.target, node.iter)
+        self._suite(node.body, statement)
+        self._clause(node.orelse, statement)
+
+    def _while(self, node: cst.While, statement: Statement) -> None:
+        self._emit("<While")
+        self.expression(node.test)
+        self._suite(node.body, statement)
+        self._clause(node.orelse, statement)
+
+    def _with(self, node: cst.With, statement: Statement) -> None:
+        self._emit("<async With" if node.asynchronous else "<With")
+        for item in node.items:
+            self.expression(item.item)
+            self._as_name(item.asname)
+        self._acts()
+        # A context manager can catch, as contextlib.suppress and pytest.raises do.
+        self._suite(node.body, statement, Trait.GUARDED)
+
+    def _as_name(self, node: cst.AsName | None) -> None:
+        if node is not None:
+            self._emit("<as")
+            self.target(node.name)
+
+    def _try(self, node: cst.Try | cst.TryStar, statement: Statement) -> None:
+        self._emit(tag(node))
+        self._suite(node.body, statement, Trait.GUARDED)
+        for handler in node.handlers:
+            self.line_index += 1
+            self._emit("<Except")
+            self.optional(handler.type)
+            self._as_name(handler.name)
+            self._suite(handler.body, statement, Trait.GUARDED)
+        self._clause(node.orelse, statement, Trait.GUARDED)
+        self._clause(node.finalbody, statement, Trait.GUARDED)
+
+    def _match(self, node: cst.Match, statement: Statement) -> None:
+        self._emit("<Match")
+        self.expression(node.subject)
+        for case in node.cases:
+            self.line_index += 1
+            self._emit("<Case")
+            self._pattern(case.pattern)
+            self.optional(case.guard)
+            self._suite(case.body, statement)
+
+    def _pattern(self, root: cst.MatchPattern) -> None:
+        for node in descendants(root):
+            if isinstance(node, cst.MatchPattern | cst.MatchStar):
+                size = len(getattr(node, "patterns", ())) + len(getattr(node, "elements", ()))
+                self._emit(f"{tag(node)}{size}")
+            if isinstance(node, cst.MatchValue | cst.MatchSingleton):
+                self._fixed(node.value)
+            elif isinstance(node, cst.MatchMappingElement):
+                self._fixed(node.key)
+            elif isinstance(node, cst.MatchClass):
+                self.expression(node.cls)
+            elif isinstance(node, cst.MatchKeywordElement):
+                self._emit("=" + node.key.value)
+                self.drafts[self.owner].attributes.add(node.key.value)
+            elif isinstance(node, cst.MatchAs | cst.MatchStar) and node.name is not None:
+                self.bind(node.name, Access.STORE)
+            elif isinstance(node, cst.MatchMapping) and node.rest is not None:
+                self.bind(node.rest, Access.STORE)
+
+    def _fixed(self, node: cst.BaseExpression) -> None:
+        """A literal in a pattern cannot be swapped for a variable, which would capture."""
+        known = len(self.literals)
+        self.expression(node)
+        del self.literals[known:]
+
+
+_HANDLERS: dict[type, Callable[[Walk, Any, Statement], None]] = {
+    cst.FunctionDef: Walk._function,
+    cst.ClassDef: Walk._class,
+    cst.Expr: Walk._expression_statement,
+    cst.AugAssign: Walk._augmented,
+    cst.TypeAlias: Walk._type_alias,
+    cst.Return: Walk._return,
+    cst.Raise: Walk._raise,
+    cst.Assert: Walk._assert,
+    cst.Del: Walk._delete,
+    cst.If: Walk._if,
+    cst.For: Walk._for,
+    cst.While: Walk._while,
+    cst.With: Walk._with,
+    cst.Match: Walk._match,
+    **dict.fromkeys((cst.Assign, cst.AnnAssign), Walk._assignment),
+    **dict.fromkeys((cst.Import, cst.LazyImport), Walk._import),
+    **dict.fromkeys((cst.ImportFrom, cst.LazyImportFrom), Walk._import_from),
+    **dict.fromkeys((cst.Global, cst.Nonlocal), Walk._declaration),
+    **dict.fromkeys((cst.Pass, cst.Break, cst.Continue), Walk._keyword),
+    **dict.fromkeys((cst.Try, cst.TryStar), Walk._try),
+}
