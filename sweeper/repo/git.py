@@ -1,0 +1,54 @@
+"""The one way to run git."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from sweeper.errors import SweeperError
+
+_RUN_NOTHING = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+# Set when Sweeper is started from a git hook, and they would point git at another repository.
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+"""An environment in which a partial clone fails rather than fetch what it lacks."""
+
+
+class GitError(SweeperError):
+    """Git exited with an error."""
+
+
+def git(root: Path, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
+    """Run git in `root`, without hooks, and return its output. `env` is added to the environment."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _LOCATION}
+    try:
+        done = subprocess.run(
+            ["git", "-C", root, *_RUN_NOTHING, *args],
+            input=stdin or b"",
+            env={**inherited, **_QUIET, **(env or {})},
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        raise SweeperError("git was not found: install it, and put it on PATH") from None
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split()) or f"exit code {done.returncode}"
+        raise GitError(f"git {args[0]} failed: {said}")
+    return done.stdout
+
+
+def fields(output: bytes) -> list[str]:
+    """The fields of git's `-z` output. Bytes that are not UTF-8 survive, as in os.fsdecode."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def is_repository(root: Path) -> bool:
+    return (root / ".git").exists()
+
+
+def head_commit(root: Path) -> str | None:
+    """None in a plain folder, and before the first commit."""
+    if not is_repository(root):
+        return None
+    return git(root, "rev-list", "--ignore-missing", "-1", "HEAD", "--").decode().strip() or None

@@ -1,0 +1,106 @@
+"""Which files a repository has, and how to read them without leaving it."""
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from sweeper.errors import SweeperError
+from sweeper.repo.git import OFFLINE, GitError, fields, git, is_repository
+
+_NEVER = frozenset({"node_modules", "__pycache__", "__pypackages__", ".sweeper", ".tox", ".nox", ".eggs"})
+_ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
+_HIDDEN_BUT_READ = frozenset({".github", ".gitea", ".gitlab", ".circleci", ".ci"})
+
+
+def list_files(root: Path) -> tuple[list[str], list[str]]:
+    """The files on disk, and those that a sparse checkout leaves out. Both sorted."""
+    if not is_repository(root):
+        return sorted(_walk(root)), []
+    entries = fields(git(root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"))
+    environments = tuple(
+        entry[2:].removesuffix(mark) + "/"
+        for entry in entries
+        if entry.endswith(_ENVIRONMENT_MARKS)
+        for mark in _ENVIRONMENT_MARKS
+        if entry.endswith(mark)
+    )
+
+    @cache
+    def is_ours(folder: str) -> bool:
+        if not folder:
+            return True
+        parent, _, name = folder.rpartition("/")
+        return (
+            name not in _NEVER
+            and f"{folder}/" not in environments
+            and is_ours(parent)
+            # Git still lists the tracked files of a folder that has since become a link.
+            and not os.path.islink(f"{root}/{folder}")
+        )
+
+    present, absent = set(), set()
+    for entry in entries:
+        name = entry[2:]
+        if is_ours(name.rpartition("/")[0]):
+            left_out = entry[0] == "S" and not os.path.lexists(f"{root}/{name}")
+            (absent if left_out else present).add(name)
+    return sorted(present), sorted(absent)
+
+
+def _walk(root: Path) -> Iterator[str]:
+    for folder, children, names in os.walk(root):
+        children[:] = [
+            child
+            for child in children
+            if child not in _NEVER
+            and (not child.startswith(".") or child in _HIDDEN_BUT_READ)
+            and not any(os.path.exists(f"{folder}/{child}{mark}") for mark in _ENVIRONMENT_MARKS)
+        ]
+        prefix = f"{Path(folder).relative_to(root).as_posix()}/".removeprefix("./")
+        yield from (prefix + name for name in names)
+
+
+def read_regular(path: str, limit: int | None = None) -> bytes | None:
+    """None for a link, a submodule, a pipe, a deleted file, or one of more than `limit` bytes."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO):
+            return None
+        raise
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or (limit is not None and status.st_size > limit):
+            return None
+        return io.FileIO(descriptor, closefd=False).readall()
+    finally:
+        os.close(descriptor)
+
+
+def read_staged(root: Path, names: Sequence[str]) -> dict[str, bytes]:
+    """The files as the index has them."""
+    if not names:
+        return {}
+    wanted = set(names)
+    blobs = {
+        name: header.split()[1]
+        for header, _, name in (entry.partition("\t") for entry in fields(git(root, "ls-files", "-z", "-s")))
+        if name in wanted and header.startswith("100")
+    }
+    try:
+        output = git(root, "cat-file", "--batch", stdin="\n".join(blobs.values()).encode(), env=OFFLINE)
+        stream = io.BytesIO(output)
+        return {name: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for name in blobs}
+    except (GitError, ValueError):
+        raise SweeperError(
+            "this sparse checkout lacks files that may use the code in it: run `git sparse-checkout disable`"
+        ) from None
+
+
+def printable(name: str) -> str:
+    """The name as valid Unicode, with `\\xNN` for each byte that is not UTF-8."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

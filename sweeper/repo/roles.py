@@ -1,0 +1,190 @@
+"""Sorting files into production, test, fixture, generated, vendored and migration."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from sweeper.config.analysis import PathSettings
+from sweeper.errors import SweeperError
+from sweeper.repo.git import fields, git, is_repository
+from sweeper_analyzers.roles import Role
+
+_SECRETS = re.compile(
+    r"\.env(rc|\..*)?|\.(netrc|pypirc|npmrc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
+)
+
+_VENDOR_FOLDER = re.compile(
+    r"(?i)_*(vendor(ed|ized)?|(third|3rd)[-_]?party|extern(als)?|(site|dist)-packages)(_libs|_packages)?"
+)
+_VENDORED_FILES = frozenset({"six.py", "ez_setup.py", "distribute_setup.py", "get-pip.py", "versioneer.py"})
+
+_GENERATED_FOLDER = re.compile(r"(.*/)?(_*generated_*|build/(lib|lib\.[^/]+|bdist\.[^/]+)|[^/]+\.egg-info)")
+_GENERATED_SUFFIXES = ("_pb2.py", "_pb2_grpc.py", "_generated.py", "parsetab.py", "lextab.py")
+_HEADER = re.compile(
+    rb"""(?:\xef\xbb\xbf)?(?:\s|\#[^\r\n]*)*+(?:[ru]?("{3}|'{3}).*?(?:\1|\Z))?(?:\s|\#[^\r\n]*)*+""",
+    re.DOTALL,
+)
+_HEADER_BYTES = 3000
+_GENERATED_MARK = re.compile(
+    rb"""(?imx)
+    @generated
+    | \b(?:do\ not|don't)\ (?:manually\ |hand[- ])?(?:edit|modify)
+      (?:\W*$ | \ ?[.!,;-] | \ (?:this\ (?:file|module|class)|it\b|by\ hand|manually|directly))
+    | \b(?:this|the\ following)\ (?:\w+\ )?(?:file|module|code)\ (?:is|was|has\ been)\ (?:an?\ )?
+      (?:auto-?|automatically\ |machine[- ])?generated\b
+    | ^\W*(?:(?:file|code)\ (?:auto-?|automatically\ )?generated|(?-i:Generated)
+      |(?-i:A)uto(?:matically)?[- ]?generated)
+      \ (?:by|from|with|using|automatically|file|code)\b(?!:|\ 'django-admin)
+    | ^\W*auto[- ]?generated\W*$
+    """
+)
+
+_MIGRATION_FOLDER = re.compile(r"(?i)migrat|alembic|versions")
+_MIGRATION_CODE = re.compile(rb"[\r\n](?:class Migration\(|down_revision\b)")
+
+_TEST_FILE = re.compile(r"(unit)?test_.*\.py|.*_tests?\.py|tests\.py")
+_CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest|TestCase")
+_DEFINES_TESTS = re.compile(rb"def test|TestCase")
+_TEST_FOLDER = re.compile(r"(?i)(unit|integration|functional|e2e|regression)?[-_]?tests|__tests__")
+_MAYBE_TEST_FOLDER = re.compile(r"(?i)t|test|testing|test[-_]?suite|e2e|specs?|.+[-_]tests?|tests?[-_].+")
+_TEST_DATA_FOLDER = re.compile(r"(?i)_?tests?[-_]?(data|fixtures|files|resources)|__snapshots__")
+_DATA_FOLDER = re.compile(
+    r"(?i)(.*[-_])?(data|fixtures?|roots|samples?|snapshots?|resources|assets|golden|corpus|expected)"
+)
+# These hold a linter's or a compiler's inputs in one project, and ordinary tests in the next.
+_MAYBE_DATA_FOLDER = re.compile(
+    r"(?i)(.*[-_])?(functional|(test)?cases|inputs?|outputs?|examples?|files|messages|projects?|templates?"
+    r"|typing|type_check|mypy|pyright)|(sample|example|demo)[-_].*|.*[-. ].*"
+)
+
+
+def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> dict[str, Role]:
+    """Settings come first, then .gitattributes, then conventions."""
+    conventions = _Conventions(contents)
+    roles = {path: conventions.role_of(path, content) for path, content in contents.items()}
+    roles.update(_declared_roles(root, contents))
+    # From the weakest claim to the strongest.
+    for name, role in (
+        ("tests", Role.TEST),
+        ("production", Role.PRODUCTION),
+        ("generated", Role.GENERATED),
+        ("vendored", Role.VENDORED),
+        ("protected", Role.PROTECTED),
+        ("exclude", Role.EXCLUDED),
+    ):
+        if patterns := getattr(settings, name):
+            try:
+                spec = GitIgnoreSpec.from_lines(
+                    pattern.removeprefix(".") if pattern.startswith("./") else pattern for pattern in patterns
+                )
+            except ValueError as error:
+                raise SweeperError(f"paths.{name} needs .gitignore patterns: {error}") from None
+            for path in spec.match_files(contents):
+                if role is not Role.TEST or roles[path] is Role.PRODUCTION:
+                    roles[path] = role
+    return roles
+
+
+def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple[str, Role]]:
+    attributes = (content for path, content in contents.items() if path.endswith(".gitattributes"))
+    if not (is_repository(root) and any(b"linguist-" in content for content in attributes)):
+        return
+    names = {"linguist-generated": Role.GENERATED, "linguist-vendored": Role.VENDORED}
+    paths = os.fsencode("".join(f"{path}\0" for path in contents if path.endswith(".py")))
+    answers = fields(git(root, "check-attr", "-z", "--stdin", *names, stdin=paths))
+    for path, name, value in zip(answers[::3], answers[1::3], answers[2::3], strict=True):
+        if value in ("set", "true"):
+            yield path, names[name]
+
+
+def _is_generated(content: bytes) -> bool:
+    header = _HEADER.match(content, 0, _HEADER_BYTES)
+    text = header[0] if header else b""
+    lowered = text.lower()
+    hinted = b"generated" in lowered or b"edit" in lowered or b"modify" in lowered
+    return hinted and _GENERATED_MARK.search(text) is not None
+
+
+def _is_test_module(name: str, content: bytes) -> bool:
+    return bool(_TEST_FILE.fullmatch(name) and _DEFINES_TESTS.search(content))
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+
+
+class _Conventions:
+    """A name alone can mislead (django/test is shipped code), so folders are also judged by what they hold."""
+
+    def __init__(self, contents: Mapping[str, bytes]) -> None:
+        self._contents = contents
+        self._modules = Counter[str]()
+        self._test_modules = Counter[str]()
+        for path, content in contents.items():
+            if not path.endswith(".py"):
+                continue
+            folder, _, name = path.rpartition("/")
+            is_test = _is_test_module(name, content)
+            for ancestor in _upwards(folder):
+                self._modules[ancestor] += 1
+                self._test_modules[ancestor] += is_test
+                # The tests in numpy/testing/tests say nothing about numpy/testing.
+                if ancestor.endswith("/tests"):
+                    break
+        self._folder_role = cache(self._judge_folder)
+
+    def role_of(self, path: str, content: bytes) -> Role:
+        folder, _, name = path.rpartition("/")
+        role = self._folder_role(folder)
+        if not name.endswith(".py"):
+            return Role.EXCLUDED if _SECRETS.fullmatch(name) else role
+        if role in (Role.VENDORED, Role.GENERATED):
+            return role
+        if name in _VENDORED_FILES:
+            return Role.VENDORED
+        if _MIGRATION_FOLDER.search(folder) and (name[0].isdigit() or _MIGRATION_CODE.search(content)):
+            return Role.MIGRATION
+        if name.endswith(_GENERATED_SUFFIXES) or _is_generated(content):
+            return Role.GENERATED
+        if role is Role.FIXTURE:
+            is_real = _is_test_module(name, content) or b"@pytest.fixture" in content
+            return Role.TEST if is_real else role
+        if name == "conftest.py" or (_TEST_FILE.fullmatch(name) and _CHECKS_SOMETHING.search(content)):
+            return Role.TEST
+        return role
+
+    def _judge_folder(self, folder: str) -> Role:
+        if not folder:
+            return Role.PRODUCTION
+        parent, _, name = folder.rpartition("/")
+        inherited = self._folder_role(parent)
+        in_package = f"{parent}/__init__.py" in self._contents
+        if _VENDOR_FOLDER.fullmatch(name) or (
+            name == "external" and not in_package and inherited is not Role.TEST
+        ):
+            return Role.VENDORED
+        if _GENERATED_FOLDER.fullmatch(folder):
+            return Role.GENERATED
+        if inherited not in (Role.PRODUCTION, Role.TEST):
+            return inherited
+        tests, modules = self._test_modules[folder], self._modules[folder]
+        if _TEST_DATA_FOLDER.fullmatch(name):
+            return Role.FIXTURE
+        if inherited is Role.TEST:
+            is_data = _DATA_FOLDER.fullmatch(name) or (
+                _MAYBE_DATA_FOLDER.fullmatch(name) and tests * 10 < modules
+            )
+            return Role.FIXTURE if is_data else Role.TEST
+        if _TEST_FOLDER.fullmatch(name) or (name == "test" and not in_package):
+            return Role.TEST
+        is_shipped_kit = name == "testing" and in_package
+        if tests * 5 >= modules > 0 and _MAYBE_TEST_FOLDER.fullmatch(name) and not is_shipped_kit:
+            return Role.TEST
+        return Role.PRODUCTION

@@ -1,0 +1,151 @@
+"""The bytes of a repository at one moment, so that later stages never read its folder."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from sweeper.config.analysis import PathSettings
+from sweeper.errors import SweeperError
+from sweeper.records import SkippedFile
+from sweeper.repo.git import GitError, git, head_commit
+from sweeper.repo.listing import list_files, printable, read_regular, read_staged
+from sweeper.repo.roles import assign_roles
+from sweeper_analyzers.mentions import may_name_code
+from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.text import decode
+
+MAX_PYTHON_BYTES = 1_000_000
+MAX_TEXT_BYTES = 2_000_000
+# Sweeper's own decisions and reports name dead code, which must not bring it back to life.
+_OUR_OUTPUT = re.compile(r"(^|/)\.?sweeper[-._][^/]*$")
+
+
+class File(Struct, frozen=True, gc=False):
+    path: str
+    """From the root, with `/`."""
+    content: bytes
+    digest: str
+    role: Role
+    is_python: bool
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    root: Path
+    head: str | None
+    files: dict[str, File]
+    """Python files, and text files that may name Python code. Sorted by path."""
+    skipped: list[SkippedFile] = field(default_factory=list)
+    """Python files that must not be parsed. Those that could be read are in `files` too."""
+    scope: str = ""
+    """The folder or file that was asked for. The whole repository is read, as any of it may use that code."""
+    digest: str
+    """Of every path, content and role, and the scope."""
+
+    def text(self, path: str) -> str:
+        """The file as Python would read it, with LF line ends. Undecodable bytes are replaced."""
+        content = self.files[path].content
+        try:
+            return decode(content)
+        except (SyntaxError, ValueError, LookupError):
+            return decode(b"\n\n" + content.decode(errors="replace").encode())[2:]
+
+    def in_scope(self, path: str) -> bool:
+        return not self.scope or path == self.scope or path.startswith(f"{self.scope}/")
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def find_root(path: Path) -> Path:
+    """The top of the git checkout that `path` belongs to, or else its own folder."""
+    if not os.path.exists(path):
+        raise SweeperError(f"{printable(str(path))} does not exist: give the folder of a Python repository")
+    path = path.resolve()
+    folder = path if path.is_dir() else path.parent
+    root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
+    if root != folder and _is_ignored(root, folder):
+        return folder
+    return root
+
+
+def _is_ignored(root: Path, folder: Path) -> bool:
+    try:
+        return bool(git(root, "check-ignore", "--", f"./{folder.relative_to(root)}"))
+    except GitError:
+        return False
+
+
+def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
+    root = find_root(path)
+    scope = "/".join(path.resolve().relative_to(root).parts)
+    present, absent = list_files(root)
+    contents, unreadable = _read(root, present)
+    left_out = read_staged(root, [name for name in absent if _is_wanted(name)])
+    contents |= left_out
+    roles = assign_roles(root, contents, settings) | dict.fromkeys(left_out, Role.EXCLUDED)
+    snapshot = _assemble(root, head_commit(root), contents, roles, scope, unreadable)
+    found = [file.path for file in snapshot.files.values() if file.is_python]
+    if not any(map(snapshot.in_scope, found + [file.path for file in unreadable])):
+        raise SweeperError(
+            f"no Python files in {printable(str(path))}: give a folder with .py files not ignored by git"
+        )
+    return snapshot
+
+
+def _assemble(
+    root: Path,
+    head: str | None,
+    contents: Mapping[str, bytes],
+    roles: Mapping[str, Role],
+    scope: str,
+    unreadable: list[SkippedFile],
+) -> Snapshot:
+    files, skipped = {}, list(unreadable)
+    for name, content in contents.items():
+        path, role, is_python = printable(name), roles[name], name.endswith(".py")
+        if path != name and role in EDITABLE:
+            # A patch could not address the file by its escaped name.
+            role = Role.PROTECTED
+        files[path] = File(path, content, digest_of(content), role, is_python)
+        if is_python and (reason := _why_not_parse(content)):
+            skipped.append(SkippedFile(path, reason))
+    files = dict(sorted(files.items()))
+    skipped.sort(key=lambda file: file.path)
+    scope = printable(scope)
+    listing = [f"{file.path}\0{file.digest}\0{file.role}" for file in files.values()]
+    digest = digest_of("\0".join([scope, *listing, *(file.path for file in skipped)]).encode())
+    return Snapshot(root=root, head=head, files=files, skipped=skipped, scope=scope, digest=digest)
+
+
+def _is_wanted(name: str) -> bool:
+    return name.endswith(".py") or (may_name_code(name) and not _OUR_OUTPUT.search(name))
+
+
+def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], list[SkippedFile]]:
+    contents, unreadable = {}, []
+    for name in filter(_is_wanted, names):
+        is_python = name.endswith(".py")
+        # A notebook is large because of its pictures, and still holds code.
+        limit = None if is_python or name.endswith(".ipynb") else MAX_TEXT_BYTES
+        try:
+            content = read_regular(f"{root}/{name}", limit)
+        except OSError as error:
+            if is_python:
+                unreadable.append(SkippedFile(printable(name), f"cannot be read: {error.strerror}"))
+            continue
+        if content is not None and (is_python or b"\0" not in content):
+            contents[name] = content
+    return contents, unreadable
+
+
+def _why_not_parse(content: bytes) -> str | None:
+    if b"\0" in content:
+        return "binary: it holds NUL bytes"
+    if len(content) > MAX_PYTHON_BYTES:
+        return f"too large: {len(content):,} bytes, and the limit is {MAX_PYTHON_BYTES:,}"
+    return None
