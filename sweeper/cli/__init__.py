@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sweeper.cli import sweep
+from sweeper.cli import batch, sweep
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 
@@ -70,6 +70,7 @@ def _overview(
 
 
 app.command()(sweep.sweep)
+app.command()(batch.batch)
 
 
 def main() -> None:

@@ -12,17 +12,17 @@ ForgeKind = Literal["github", "gitea", "forgejo", "gitlab"]
 class BatchSettings(Section):
     test_command: str | None = None
     """A shell command that runs in a throw-away checkout, first on HEAD and then on each branch."""
-    test_timeout: float = Field(1800, gt=0)
+    test_timeout: float = Field(default=1800, gt=0)
     """Seconds allowed for one run of the test or format command."""
     format_command: str | None = None
     """Formats in place the files named after it, such as `ruff format`. Only changed lines are kept."""
-    max_branches: int = Field(5, ge=1)
+    max_branches: int = Field(default=5, ge=1)
     """The most new branches in one run. `--all` lifts it."""
-    max_proposals: int = Field(20, ge=1)
+    max_proposals: int = Field(default=20, ge=1)
     """The most proposals in one branch."""
-    max_lines: int = Field(400, ge=1)
+    max_lines: int = Field(default=400, ge=1)
     """The most lines that one branch saves. A larger proposal gets a branch to itself."""
-    max_open_prs: int = Field(5, ge=1)
+    max_open_prs: int = Field(default=5, ge=1)
     """The most pull requests open at once, with or without `--all`."""
 
 
@@ -33,7 +33,7 @@ class ForgeSettings(Section):
     """The branch that pull requests target. By default the current one, or else the remote's default."""
     kind: ForgeKind | None = None
     """Which forge a self-hosted server is."""
-    url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$")
+    url: str | None = Field(default=None, pattern=r"^https?://[^/@\s]+(/\S*)?$")
     """The forge's web address, where the remote's address does not show it."""
     repository: str | None = None
     """`owner/name`, where the remote's address does not show it."""

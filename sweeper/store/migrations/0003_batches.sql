@@ -42,8 +42,8 @@ CREATE TABLE pull_requests (
     url VARCHAR NOT NULL,
     state VARCHAR NOT NULL
 );
-COMMENT ON TABLE pull_requests IS 'One row each time a proposal''s pull request is seen in a new state. The latest run wins.';
-COMMENT ON COLUMN pull_requests.run_id IS 'The run that saw it. A run has at most one row for a proposal.';
+COMMENT ON TABLE pull_requests IS 'One row each time a proposal''s pull request is seen in a new state. The latest row wins.';
+COMMENT ON COLUMN pull_requests.run_id IS 'The run that saw it.';
 COMMENT ON COLUMN pull_requests.proposal_id IS 'The proposal.';
 COMMENT ON COLUMN pull_requests.branch IS 'The pull request''s branch.';
 COMMENT ON COLUMN pull_requests.number IS 'Its number on the forge.';

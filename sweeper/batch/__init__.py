@@ -1,0 +1,1 @@
+"""Ready patches become small branches that merge in any order, and then pull requests."""

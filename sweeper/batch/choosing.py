@@ -1,0 +1,48 @@
+"""Which cleanups a run attempts, on which branches, and who wins when two compete."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from sweeper.batch.grouping import OwnersOf, group_cleanups
+from sweeper.batch.plan import Cause, Cleanup, Group, Omission
+from sweeper.batch.standing import Standing
+from sweeper.config.batch import BatchSettings
+
+
+def standing_groups(
+    standing: Mapping[str, Standing], cleanups: Mapping[str, Cleanup], shippable: Collection[str]
+) -> list[Group]:
+    """Held branches first, as the others must give way to them."""
+    groups, left = [], dict(cleanups)
+    for name, branch in sorted(standing.items(), key=lambda item: not item[1].hold):
+        ids = [each for each in sorted(branch.ids) if each in left and (branch.hold or each in shippable)]
+        if ids:
+            groups.append(Group(tuple(map(left.pop, ids)), name, held=bool(branch.hold)))
+    return groups
+
+
+def new_groups(
+    cleanups: Sequence[Cleanup],
+    busy: Mapping[str, str],
+    owners_of: OwnersOf,
+    caps: BatchSettings,
+    limit: int | None,
+) -> tuple[list[Group], list[Omission]]:
+    """`busy` gives the files that no new branch may edit, and why."""
+    free, waiting = [], []
+    for cleanup in cleanups:
+        if path := next((path for path in cleanup.patch.paths if path in busy), None):
+            waiting.append(Omission.of(cleanup, Cause.HELD, f"{path} {busy[path]}"))
+        else:
+            free.append(cleanup)
+    groups = group_cleanups(free, owners_of, caps)
+    chosen = groups[:limit]
+    for group in groups[len(chosen) :]:
+        waiting += [Omission.of(each, Cause.CAP, "better branches filled the cap") for each in group.cleanups]
+    return chosen, waiting
+
+
+def by_precedence(groups: Sequence[Group]) -> list[Cleanup]:
+    """What is already on a branch comes first, and then whatever saves more lines."""
+    ranked = [(not group.held, not group.name, cleanup) for group in groups for cleanup in group.cleanups]
+    ranked.sort(key=lambda each: (each[0], each[1], -each[2].lines, each[2].candidate.sites, each[2].id))
+    return [cleanup for _, _, cleanup in ranked]

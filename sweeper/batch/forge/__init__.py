@@ -1,0 +1,1 @@
+"""The servers that hold pull requests: GitHub, Gitea, Forgejo and GitLab."""

@@ -1,0 +1,111 @@
+"""The plain data of a batch run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from sweeper.records import DiffCheck, Finding, Patch, Refutation
+from sweeper_analyzers.candidates import Candidate
+
+Edits = Mapping[str, bytes]
+"""The new content of each changed file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cleanup:
+    """A proposal, as it stands at HEAD."""
+
+    id: str
+    finding: Finding
+    patch: Patch
+    priority: float
+    written: Edits | None = None
+    """A model's patch, which no codemod can redo on other text."""
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.finding.candidate
+
+    @property
+    def lines(self) -> int:
+        return self.patch.check.actual_lines
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Cleanups that are meant for one branch."""
+
+    cleanups: tuple[Cleanup, ...]
+    name: str | None = None
+    """Its branch, if that exists already."""
+    held: bool = False
+    """The branch is not ours to change. It is rebuilt in memory only so that the others fit with it."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    group: Group
+    commits: tuple[tuple[Cleanup, Edits], ...]
+
+    @property
+    def cleanups(self) -> list[Cleanup]:
+        return [cleanup for cleanup, _ in self.commits]
+
+    @cached_property
+    def edits(self) -> Edits:
+        return {path: content for _, edits in self.commits for path, content in edits.items()}
+
+
+class Cause(StrEnum):
+    STALE = "stale"
+    OVERLAP = "overlap"
+    CAP = "cap"
+    HELD = "held"
+    CHECK = "check"
+    TESTS = "tests"
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Why a ready proposal is in no branch of this run."""
+
+    id: str
+    title: str
+    cause: Cause
+    detail: str
+    violations: tuple[Refutation, ...] = ()
+    """These reject the patch. Without any, it waits for a later run."""
+
+    @classmethod
+    def of(
+        cls, cleanup: Cleanup, cause: Cause, detail: str, violations: tuple[Refutation, ...] = ()
+    ) -> "Omission":
+        return cls(cleanup.id, cleanup.candidate.title, cause, detail, violations)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A finished branch."""
+
+    name: str
+    tip: str
+    """Empty in a dry run that exports nothing."""
+    title: str
+    owners: tuple[str, ...]
+    cleanups: list[Cleanup]
+    check: DiffCheck
+
+
+@dataclass
+class Outcome:
+    batches: list[Batch] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
+    tests: str | None = None
+    """What the tests showed, if any ran."""
+    pull_requests: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """By branch, what was done to its pull request, and the address."""
+    held: dict[str, str] = field(default_factory=dict)
+    """The branches left alone, and why."""
+    removed: list[str] = field(default_factory=list)
+    """Our own stale branches."""

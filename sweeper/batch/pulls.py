@@ -1,0 +1,107 @@
+"""Our pull requests. Each names its proposals in its body, so the forge outlives a lost database."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from sweeper.batch.forge.dialects import Forge, PullRequest
+from sweeper.batch.refs import PREFIX
+from sweeper.batch.remote import Remote
+from sweeper.store import batches
+from sweeper.store.batches import PullState
+from sweeper.store.database import Database
+
+_SECTION = re.compile(
+    r"<!-- sweeper (?P<word>proposals|withdrawn):(?P<ids>[\w ]*)-->.*?<!-- sweeper end -->", re.S
+)
+_WITHDRAWN = (
+    "Sweeper closed this, because none of its changes can ship as the code now stands."
+    " Any that can later will come in a new pull request."
+)
+
+
+class Pulls:
+    """Reads the forge when made, and records in the database all that it reads or does."""
+
+    def __init__(self, forge: Forge, remote: Remote, db: Database, run: int) -> None:
+        self.remote = remote
+        self._forge = forge
+        self._db = db
+        self._run = run
+        self._known: dict[int, list[PullState]] = defaultdict(list)
+        for state in batches.pull_states(db).values():
+            self._known[state.number].append(state)
+        seen = [pull for pull in self._read() if pull.branch.startswith(PREFIX) and not pull.from_fork]
+        self._record(*seen)
+        self.open = {pull.branch: pull for pull in seen if pull.state == "open"}
+
+    def proposals_of(self, pull: PullRequest) -> list[str]:
+        if section := _SECTION.search(pull.body):
+            return section["ids"].split()
+        return [state.proposal_id for state in self._known[pull.number] if state.state != "withdrawn"]
+
+    def publish(self, branch: str, tip: str, ids: Sequence[str], title: str, text: str) -> tuple[str, str]:
+        """Push the branch, and open or update its pull request. Returns what happened, and the address."""
+        moved = self.remote.tips.get(branch) != tip
+        if moved:
+            self.remote.push(branch, tip)
+        pull = self.open.get(branch)
+        if pull is None:
+            done, pull = (
+                "opened",
+                self._forge.create(branch, self.remote.base, title, _body("", "proposals", ids, text)),
+            )
+        else:
+            body = _body(pull.body, "proposals", ids, text)
+            # A person's title stays for as long as the content does.
+            title = pull.title if set(ids) == set(self.proposals_of(pull)) else title
+            edited = body.split() != pull.body.split()
+            if edited:
+                pull = self._forge.edit(pull.number, title, body)
+            done = "updated" if moved or edited else "unchanged"
+        self.open[branch] = pull
+        self._record(pull)
+        return done, pull.url
+
+    def withdraw(self, pull: PullRequest) -> None:
+        body = _body(pull.body, "withdrawn", self.proposals_of(pull), _WITHDRAWN)
+        self._record(self._forge.edit(pull.number, pull.title, body, close=True))
+        del self.open[pull.branch]
+        self.remote.push(pull.branch, None)
+
+    def _read(self) -> list[PullRequest]:
+        """Those that are open, and those that changed since the last reading."""
+        project = self._forge.api.url
+        since = batches.forge_read_until(self._db, project)
+        still_open = list(self._forge.pulls(only_open=True)) if since else []
+        changed = list(
+            takewhile(lambda pull: not since or pull.updated >= since, self._forge.pulls(only_open=False))
+        )
+        if changed:
+            batches.record_forge_read(self._db, self._run, project, changed[0].updated)
+        return list({pull.number: pull for pull in still_open + changed}.values())
+
+    def _record(self, *pulls: PullRequest) -> None:
+        batches.record_pull_states(
+            self._db, self._run, (state for pull in pulls for state in self._states(pull))
+        )
+
+    def _states(self, pull: PullRequest) -> Iterator[PullState]:
+        section = _SECTION.search(pull.body)
+        by_us = pull.state == "closed" and section and section["word"] == "withdrawn"
+        ids = self.proposals_of(pull)
+        for proposal_id in ids:
+            yield PullState(
+                proposal_id, pull.branch, pull.number, pull.url, "withdrawn" if by_us else pull.state
+            )
+        for state in self._known[pull.number]:
+            if state.proposal_id not in ids:
+                yield state._replace(state="withdrawn")
+
+
+def _body(old: str, word: str, ids: Sequence[str], text: str) -> str:
+    """Replace our section of a body, and keep what people wrote around it."""
+    section = f"<!-- sweeper {word}: {' '.join(ids)} -->\n\n{text}\n\n<!-- sweeper end -->"
+    body, replaced = _SECTION.subn(lambda _: section, old, count=1)
+    return body if replaced else f"{old}\n\n{section}".strip()

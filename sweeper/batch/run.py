@@ -1,0 +1,235 @@
+"""One run of `sweeper batch`: choose, vet, commit, record and publish."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sweeper.batch import refs, wording
+from sweeper.batch.checkout import Checkout, scratch_folder
+from sweeper.batch.choosing import by_precedence, new_groups, standing_groups
+from sweeper.batch.commits import CommitWriter
+from sweeper.batch.forge.location import locate
+from sweeper.batch.formatter import format_changes
+from sweeper.batch.grouping import owners
+from sweeper.batch.layout import Builder
+from sweeper.batch.plan import Batch, Branch, Cleanup, Group, Outcome
+from sweeper.batch.pulls import Pulls
+from sweeper.batch.recording import record_outcome
+from sweeper.batch.remote import Remote
+from sweeper.batch.selection import refresh
+from sweeper.batch.standing import standing_branches
+from sweeper.batch.suite import Suite
+from sweeper.batch.vetting import Vetting
+from sweeper.config.settings import Settings
+from sweeper.engine import open_engine
+from sweeper.errors import SweeperError
+from sweeper.progress import Progress
+from sweeper.repo.git import head_commit
+from sweeper.repo.owners import read_owners
+from sweeper.repo.snapshot import find_root
+from sweeper.store.batches import load_reviews, pull_states
+from sweeper.store.database import Database, cache_dir, open_writer
+from sweeper.store.proposals import STATUSES, Proposal, load_proposals
+from sweeper.store.sweeps import finish_run, start_run
+from sweeper.survey import Survey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    everything: bool = False
+    """Lift the cap on the number of branches."""
+    open_prs: bool = False
+    dry_run: bool = False
+    export: Path | None = None
+
+
+def make_batches(
+    path: Path, db_path: Path, settings: Settings, options: Options, progress: Progress
+) -> Outcome:
+    root = find_root(path)
+    head = head_commit(root)
+    if head is None:
+        raise SweeperError(f"Branches need a git repository with a commit. Commit the code in {root} first.")
+    if not db_path.exists():
+        raise SweeperError(
+            f"There is no database at {db_path}. Run `sweeper sweep` first, or name one with --db."
+        )
+    location = locate(root, settings.forge) if options.open_prs and not options.dry_run else None
+    with ExitStack() as stack:
+        db = stack.enter_context(open_writer(db_path, root, dry_run=options.dry_run))
+        number = start_run(db, "batch")
+        pulls = None
+        if location:
+            forge = stack.enter_context(location.connect(progress))
+            with progress.stage("Reading pull requests"):
+                pulls = Pulls(forge, Remote(root, head, settings.forge, location), db, number)
+        checkout = Checkout(root, head, stack.enter_context(scratch_folder()))
+        run = _Run(db, number, checkout, pulls, settings, options, progress)
+        if proposals := run.proposals_within(path.resolve()):
+            engine = stack.enter_context(open_engine(None))
+            run.build(
+                Survey(checkout.snapshot(settings.paths), settings, engine, cache_dir(db.path), progress),
+                proposals,
+            )
+        if options.export:
+            refs.export_patches(root, head, run.tips, options.export)
+        if not options.dry_run:
+            run.save()
+            if pulls:
+                run.publish(pulls)
+        finish_run(db, number)
+    return run.outcome
+
+
+class _Run:
+    def __init__(
+        self,
+        db: Database,
+        number: int,
+        checkout: Checkout,
+        pulls: Pulls | None,
+        settings: Settings,
+        options: Options,
+        progress: Progress,
+    ) -> None:
+        self._db = db
+        self._number = number
+        self._checkout = checkout
+        self._root, self._head = checkout.root, checkout.head
+        self._pulls = pulls
+        self._settings = settings
+        self._options = options
+        self._progress = progress
+        self._owners_of = read_owners(self._root)
+        self._local = refs.local_branches(self._root)
+        self._standing = standing_branches(self._root, self._head, self._local, db, pulls)
+        self._on_branches = {each for branch in self._standing.values() for each in branch.ids}
+        self._cleanups: dict[str, Cleanup] = {}
+        self.outcome = Outcome(held={name: each.hold for name, each in self._standing.items() if each.hold})
+
+    @property
+    def tips(self) -> dict[str, str]:
+        return {batch.name: batch.tip for batch in self.outcome.batches}
+
+    def proposals_within(self, scope: Path) -> list[Proposal]:
+        """Those that are ready, and those on standing branches."""
+        return [
+            proposal
+            for proposal in load_proposals(self._db, STATUSES if self._on_branches else ("ready",))
+            if proposal.id in self._on_branches
+            or (
+                proposal.status == "ready"
+                and any(
+                    (self._root / site.path).is_relative_to(scope)
+                    for site in proposal.finding.candidate.sites
+                )
+            )
+        ]
+
+    def build(self, survey: Survey, proposals: list[Proposal]) -> None:
+        writer = CommitWriter(survey.snapshot, self._head)
+        self._cleanups, stale = refresh(self._db, survey, writer, proposals)
+        shippable = {each.id for each in proposals if each.shippable and each.status in ("ready", "in_pr")}
+        groups = self._choose(shippable)
+        caps, runs_code = self._settings.batch, not self._options.dry_run
+        polish = (
+            partial(format_changes, self._checkout, self._settings)
+            if caps.format_command and runs_code
+            else None
+        )
+        suite = None
+        if caps.test_command and runs_code:
+            suite = Suite(caps.test_command, self._checkout, survey.snapshot, self._settings, self._progress)
+        vetting = Vetting(survey, Builder(survey, groups, polish, self._checkout.scratch), suite)
+        with self._progress.stage("Building branches"):
+            layout, dropped = vetting.settle(by_precedence(groups))
+        held = {each for branch in self._standing.values() if branch.hold for each in branch.ids}
+        self.outcome.omissions += [each for each in stale + dropped if each.id in shippable - held]
+        branches = [branch for branch in layout.branches if not branch.group.held]
+        self.outcome.batches = self._commit(branches, vetting, writer)
+        if suite and branches:
+            self.outcome.tests = suite.summary()
+
+    def _choose(self, shippable: set[str]) -> list[Group]:
+        caps = self._settings.batch
+        groups = standing_groups(self._standing, self._cleanups, shippable)
+        busy = {
+            path: f"is changed by {group.name}, which {self.outcome.held[group.name]}"
+            for group in groups
+            if group.held and group.name
+            for cleanup in group.cleanups
+            for path in cleanup.patch.paths
+        }
+        limit = caps.max_branches
+        if self._pulls:
+            busy |= dict.fromkeys(
+                self._pulls.remote.changed_since_head, "has changed on the forge since HEAD"
+            )
+            staying = self._pulls.open.keys() & {*self.outcome.held, *(group.name for group in groups)}
+            limit = max(0, min(limit, caps.max_open_prs - len(staying)))
+        unplaced = [each for each in self._cleanups.values() if each.id not in self._on_branches]
+        new, waiting = new_groups(
+            unplaced, busy, self._owners_of, caps, None if self._options.everything else limit
+        )
+        self.outcome.omissions += waiting
+        return groups + new
+
+    def _commit(self, branches: list[Branch], vetting: Vetting, writer: CommitWriter) -> list[Batch]:
+        remote = self._pulls.remote.tips if self._pulls else {}
+        ours = {name: tip for name, tip in remote.items() if refs.is_ours(self._root, tip)}
+        # A finished pull request keeps its branch's name, so that it can be reopened.
+        taken = {
+            *self._standing,
+            *(remote.keys() - ours),
+            *(each.branch for each in pull_states(self._db).values()),
+        }
+        tips = [""] * len(branches)
+        if self._options.export or not self._options.dry_run:
+            messages = [
+                [(wording.commit_message(each), edits) for each, edits in b.commits] for b in branches
+            ]
+            tips = writer.write(messages)
+        batches = []
+        for branch, tip in zip(branches, tips, strict=True):
+            cleanups = branch.cleanups
+            name = branch.group.name or wording.branch_name(cleanups, taken)
+            taken.add(name)
+            # A branch that would come out the same keeps its commits, and so its reviews and CI results.
+            earlier = [ours.get(name), self._local[name].tip if name in self._local else None]
+            tip = next(
+                (old for old in earlier if old and tip and refs.same_work(self._root, self._head, old, tip)),
+                tip,
+            )
+            check = vetting.check(cleanups, branch.edits)
+            batches.append(
+                Batch(name, tip, wording.title(cleanups), owners(cleanups, self._owners_of), cleanups, check)
+            )
+        return batches
+
+    def save(self) -> None:
+        outcome = self.outcome
+        record_outcome(self._db, self._number, self._head, outcome, self._cleanups)
+        # Someone may have checked out or committed to a branch while the tests ran.
+        now = refs.local_branches(self._root)
+        outcome.held |= {name: branch.hold for name, branch in now.items() if branch.hold}
+        outcome.batches = [batch for batch in outcome.batches if batch.name not in outcome.held]
+        outcome.removed = sorted(now.keys() - self.tips.keys() - outcome.held.keys())
+        refs.move_branches(self._root, now, self.tips, outcome.removed)
+
+    def publish(self, pulls: Pulls) -> None:
+        outcome = self.outcome
+        # If the forge fails halfway, what the tests showed is kept, and the next run reads the rest from it.
+        self._db.publish()
+        for name, pull in list(pulls.open.items()):
+            if name not in self.tips and name not in outcome.held:
+                pulls.withdraw(pull)
+                outcome.pull_requests[name] = ("withdrawn", pull.url)
+        reviews = load_reviews(self._db, self._cleanups)
+        for batch in outcome.batches:
+            if batch.name in pulls.open or len(pulls.open) < self._settings.batch.max_open_prs:
+                own = {cleanup.id: reviews[cleanup.id] for cleanup in batch.cleanups}
+                text = wording.description(batch.cleanups, own, batch.owners, batch.check, outcome.tests)
+                outcome.pull_requests[batch.name] = pulls.publish(
+                    batch.name, batch.tip, list(own), batch.title, text
+                )

@@ -1,0 +1,62 @@
+"""Matching the backlog to what a fresh survey finds at HEAD. The sweep saw a working tree, maybe days ago."""
+
+from collections.abc import Sequence
+
+from sweeper.batch.commits import CommitWriter
+from sweeper.batch.plan import Cause, Cleanup, Omission
+from sweeper.records import Finding
+from sweeper.store.database import Database
+from sweeper.store.proposals import Proposal
+from sweeper.store.sweeps import identify
+from sweeper.survey import Survey
+from sweeper_analyzers.candidates import Kind
+
+
+class _Stale(Exception):
+    pass
+
+
+def refresh(
+    db: Database, survey: Survey, writer: CommitWriter, proposals: Sequence[Proposal]
+) -> tuple[dict[str, Cleanup], list[Omission]]:
+    """The proposals that still hold at HEAD, with their patches made anew, and those that do not."""
+    findings = survey.analysis.findings
+    fresh = dict(zip(identify(db, findings), findings, strict=True))
+    cleanups, stale = {}, []
+    for proposal in proposals:
+        try:
+            cleanup = _refresh(proposal, fresh.get(proposal.id), survey)
+            if lossy := next((path for path in cleanup.patch.paths if not writer.can_edit(path)), None):
+                raise _Stale(f"git would rewrite other lines of {lossy}; run `git add --renormalize` on it")
+            cleanups[proposal.id] = cleanup
+        except _Stale as reason:
+            stale.append(Omission(proposal.id, proposal.finding.candidate.title, Cause.STALE, str(reason)))
+    return cleanups, stale
+
+
+def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Cleanup:
+    stored, files = proposal.finding, survey.snapshot.files
+    for path, digest in proposal.before.items():
+        if (files[path].digest if path in files else "") != digest:
+            raise _Stale(f"{path} has changed since a model wrote the patch")
+    if stored.candidate.kind == Kind.SEMANTIC and all(site.path in files for site in stored.candidate.sites):
+        fresh = survey.examine(stored.candidate)
+    if fresh is None:
+        raise _Stale("it is not found at HEAD")
+    if fresh.evidence_hash != stored.evidence_hash:
+        raise _Stale("its code at HEAD is not the code that was swept")
+    if fresh.refutations:
+        raise _Stale(f"at HEAD it breaks rule {fresh.refutations[0].rule}: {fresh.refutations[0].evidence}")
+    patch = fresh.patch
+    if proposal.after and stored.patch:
+        patch = survey.patch(fresh.candidate, proposal.after, stored.patch.model)
+    if not patch or not stored.patch:
+        raise _Stale(f"it has no patch at HEAD: {fresh.declined or fresh.candidate.declined}")
+    if broken := patch.check.violations:
+        raise _Stale(f"at HEAD its patch breaks rule {broken[0].rule}: {broken[0].evidence}")
+    # What made it ready was decided on the stored patch.
+    if not set(patch.check.public_names_lost) <= set(stored.patch.check.public_names_lost):
+        raise _Stale("at HEAD its patch removes a public name, which needs approval")
+    if stored.patch.proven and not patch.proven:
+        raise _Stale("at HEAD its patch is no longer mechanically proven")
+    return Cleanup(proposal.id, fresh, patch, proposal.priority, proposal.after or None)

@@ -1,0 +1,165 @@
+"""The repository's own tests, as a judge of patches (rule 9)."""
+
+import os
+import re
+import shlex
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from sweeper.batch.checkout import Checkout
+from sweeper.batch.plan import Edits
+from sweeper.batch.shell import Finished, run_shell, without_secrets
+from sweeper.config.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.progress import Progress
+from sweeper.repo.snapshot import Snapshot
+from sweeper_analyzers.roles import Role
+
+_EXITS_ZERO = ""
+"""Stands among the passed tests when the command as a whole succeeds."""
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_CONFIRMATIONS = 2
+
+
+@dataclass(frozen=True)
+class _Run:
+    passed: frozenset[str]
+    failed: frozenset[str]
+    finished: Finished
+
+
+class Suite:
+    def __init__(
+        self, command: str, checkout: Checkout, snapshot: Snapshot, settings: Settings, progress: Progress
+    ) -> None:
+        # A command that sets its own path must add to ours, or it might import the user's working tree.
+        self._command = re.sub(r"(?<![^\s;&|(])PYTHONPATH=", 'PYTHONPATH="$PYTHONPATH":', command)
+        self._checkout = checkout
+        self._snapshot = snapshot
+        self._settings = settings
+        self._progress = progress
+        self._junit = checkout.scratch / "junit.xml"
+        self._unittest = checkout.scratch / "unittest.txt"
+        self._flaky: set[str] = set()
+        self._steady: set[str] = set()
+        self._verdicts: dict[frozenset[tuple[str, bytes]], str | None] = {}
+
+    def summary(self) -> str:
+        """What holds for edits that broke nothing."""
+        tests = len(self._baseline.passed - self._flaky - {_EXITS_ZERO})
+        if not tests:
+            return "the test command succeeds, as it did before"
+        text = f"all tests that passed before still pass ({tests:,})"
+        if failed := len(self._baseline.failed):
+            text += f"; {failed:,} failed before and did not count"
+        if flaky := len(self._flaky - {_EXITS_ZERO}):
+            text += f"; {flaky:,} proved flaky and did not count"
+        return text
+
+    def broken_by(self, edits: Edits) -> str | None:
+        """What these edits break, or None."""
+        key = frozenset(edits.items())
+        if key not in self._verdicts:
+            self._verdicts[key] = self._judge(edits)
+        return self._verdicts[key]
+
+    def _judge(self, edits: Edits) -> str | None:
+        suspects = self._baseline.passed - self._flaky
+        run = self._run(edits, "Testing")
+        suspects -= run.passed
+        for _ in range(_CONFIRMATIONS):
+            if suspects:
+                run = self._run(edits, "Testing again")
+                suspects -= run.passed
+            if suspects <= self._steady:
+                break
+            self._recheck_baseline()
+            suspects -= self._flaky
+        self._steady |= suspects
+        if not suspects:
+            return None
+        names = sorted(suspects - {_EXITS_ZERO})
+        if run.finished.code is None:
+            return "the tests ran past their time limit"
+        if not names:
+            return f"the test command exited {run.finished.code}, and 0 before"
+        shown = [f"{name} {'fails' if name in run.failed else 'no longer passes'}" for name in names[:3]]
+        return "; ".join(shown) + (f"; and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+    @cached_property
+    def _baseline(self) -> _Run:
+        run = self._run({}, "Testing HEAD")
+        if not run.passed and run.finished.code is not None:
+            run = self._run({}, "Testing HEAD again")
+        if not run.passed or run.finished.code is None:
+            raise SweeperError(
+                f"The test command {run.finished} on a clean checkout of HEAD, so it cannot judge a patch."
+                " Mend the command or the tests, or leave it out."
+            )
+        return run
+
+    def _recheck_baseline(self) -> None:
+        run = self._run({}, "Testing HEAD again")
+        self._flaky |= self._baseline.passed - run.passed
+        if self._baseline.passed <= self._flaky or run.finished.code is None:
+            raise SweeperError(
+                f"The test command passed on HEAD and later {run.finished}, so it cannot judge a patch."
+                " Use a steadier one. With pytest or unittest, flaky tests are set aside one by one."
+            )
+
+    def _run(self, edits: Edits, stage: str) -> _Run:
+        with self._progress.stage(stage):
+            self._checkout.prepare(edits)
+            self._junit.unlink(missing_ok=True)
+            self._unittest.write_bytes(b"")
+            command, timeout = self._checkout.localise(self._command), self._settings.batch.test_timeout
+            finished = run_shell(command, self._checkout.folder, self._environment, timeout)
+        passed = set(self._unittest.read_text(encoding="utf-8").splitlines())
+        failed = set()
+        # No report is there unless pytest ran to its end.
+        with suppress(OSError, ElementTree.ParseError):
+            for case in ElementTree.parse(self._junit).iter("testcase"):
+                name = f"{case.get('classname')}.{case.get('name')}"
+                outcomes = {child.tag for child in case}
+                if outcomes & {"failure", "error"}:
+                    failed.add(name)
+                elif "skipped" not in outcomes:
+                    passed.add(name)
+        if finished.code == 0:
+            passed.add(_EXITS_ZERO)
+        return _Run(frozenset(passed - failed), frozenset(failed), finished)
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        checkout = self._checkout
+        startup = shutil.copytree(Path(__file__).with_name("startup"), checkout.scratch / "startup")
+        env = without_secrets(self._settings)
+        sources = [str(checkout.folder / folder) for folder in _source_roots(self._snapshot)]
+        report = shlex.quote(f"--junitxml={self._junit}")
+        return env | {
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(startup), *sources, env.get("PYTHONPATH")])),
+            "PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} {report}",
+            "SWEEPER_RUN_ORIGINAL": str(checkout.root),
+            "SWEEPER_RUN_CHECKOUT": str(checkout.folder),
+            "SWEEPER_RUN_UNITTEST": str(self._unittest),
+        }
+
+
+def _source_roots(snapshot: Snapshot) -> list[str]:
+    """Where each distribution keeps its packages. On the path, they come before an installed copy."""
+    holds_code = {
+        folder
+        for file in snapshot.files.values()
+        if file.is_python and file.role is Role.PRODUCTION
+        for folder in PurePosixPath(file.path).parents
+    }
+    roots = [
+        project / "src" if project / "src" in holds_code else project
+        for project in holds_code
+        if any(str(project / name) in snapshot.files for name in _PROJECT_FILES)
+    ]
+    return sorted(str(root) for root in roots if str(root / "__init__.py") not in snapshot.files)

@@ -1,0 +1,79 @@
+"""Checking and testing each branch and all of them together, and dropping the cleanups to blame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from sweeper.batch.layout import Builder, Layout
+from sweeper.batch.plan import Cause, Cleanup, Edits, Omission
+from sweeper.batch.suite import Suite
+from sweeper.records import DiffCheck, Refutation
+from sweeper.rules.catalogue import Rule
+from sweeper.survey import Survey
+
+Violations = tuple[Refutation, ...]
+_Trial = Callable[[Layout], Violations]
+
+
+class Vetting:
+    def __init__(self, survey: Survey, builder: Builder, suite: Suite | None) -> None:
+        self._survey = survey
+        self._builder = builder
+        self._suite = suite
+        self._checks: dict[tuple[object, ...], DiffCheck] = {}
+
+    def settle(self, cleanups: Sequence[Cleanup]) -> tuple[Layout, list[Omission]]:
+        """Branches that passed in exactly their final form, and what was left out of them."""
+        dropped: list[Omission] = []
+        while True:
+            gone = {omission.id for omission in dropped}
+            # Without a culprit, a cleanup that had lost its place to it may fit.
+            layout = self._builder.lay_out(cleanup for cleanup in cleanups if cleanup.id not in gone)
+            culprits = [self._failed_check(*found) for found in self._culprits(layout, self._diff_check)]
+            if self._suite and not culprits:
+                culprits = [
+                    Omission.of(cleanup, Cause.TESTS, violations[0].evidence, violations)
+                    for cleanup, violations in self._culprits(layout, partial(_tests, self._suite))
+                ]
+            if not culprits:
+                return layout, dropped + layout.waiting
+            dropped += culprits
+
+    def check(self, cleanups: Sequence[Cleanup], edits: Edits) -> DiffCheck:
+        key = (frozenset(cleanups), frozenset(edits.items()))
+        if key not in self._checks:
+            self._checks[key] = self._survey.check([cleanup.candidate for cleanup in cleanups], edits)
+        return self._checks[key]
+
+    def _diff_check(self, layout: Layout) -> Violations:
+        return self.check(layout.placed, layout.merged).violations
+
+    def _failed_check(self, cleanup: Cleanup, violations: Violations) -> Omission:
+        alone = self._builder.lay_out([cleanup])
+        if alone.placed and (own := self._diff_check(alone)):
+            return Omission.of(cleanup, Cause.CHECK, f"rule {own[0].rule}: {own[0].evidence}", own)
+        detail = f"with other cleanups it breaks rule {violations[0].rule}: {violations[0].evidence}"
+        return Omission.of(cleanup, Cause.OVERLAP, detail)
+
+    def _culprits(self, layout: Layout, trial: _Trial) -> list[tuple[Cleanup, Violations]]:
+        ours = [branch for branch in layout.branches if not branch.group.held]
+        found = [culprit for branch in ours for culprit in self._bisect([], branch.cleanups, trial)]
+        return found or (list(self._bisect([], layout.placed, trial)) if ours else [])
+
+    def _bisect(
+        self, innocent: list[Cleanup], suspects: Sequence[Cleanup], trial: _Trial
+    ) -> Iterator[tuple[Cleanup, Violations]]:
+        """Add suspects to `innocent` in order, yielding each that fails on top of those before it."""
+        violations = trial(self._builder.lay_out([*innocent, *suspects]))
+        if not violations:
+            innocent += suspects
+        elif len(suspects) == 1:
+            yield suspects[0], violations
+        else:
+            middle = len(suspects) // 2
+            yield from self._bisect(innocent, suspects[:middle], trial)
+            yield from self._bisect(innocent, suspects[middle:], trial)
+
+
+def _tests(suite: Suite, layout: Layout) -> Violations:
+    broken = suite.broken_by(layout.merged)
+    return (Refutation(Rule.TESTS_PASS.value, broken),) if broken else ()

@@ -1,0 +1,183 @@
+import shutil
+
+import pytest
+
+from tests.support.batches import branches, module, query, shop, statuses, sweeper
+from tests.support.forges import GitHubProject, GitLabProject, serving
+from tests.support.gitea import running_gitea
+from tests.support.repos import commit_all, run_git, write_files
+
+
+@pytest.fixture(scope="module")
+def gitea():
+    with running_gitea() as new_project:
+        yield new_project
+
+
+@pytest.fixture
+def project(request, tmp_path):
+    if request.param == "gitea":
+        yield request.getfixturevalue("gitea")()
+    else:
+        with serving(
+            {"github": GitHubProject, "gitlab": GitLabProject}[request.param], tmp_path / "bare"
+        ) as served:
+            yield served
+
+
+@pytest.fixture
+def start(project, tmp_path, home, monkeypatch):
+    def start(names, caps):
+        root = shop(tmp_path, names, **{"sweeper.toml": f"[batch]\n{caps}\n"})
+        run_git(root, "remote", "add", "origin", project.remote)
+        project.push(root, "main")
+        write_files(home, {".config/sweeper/config.toml": project.config})
+        for name, value in project.env.items():
+            monkeypatch.setenv(name, value)
+        sweeper("sweep", root)
+        return root
+
+    return start
+
+
+def on(*forges):
+    return pytest.mark.parametrize("project", forges, indirect=True)
+
+
+def states(project):
+    return [(pull["branch"].rpartition("-")[2], pull["state"]) for pull in project.pulls()]
+
+
+def tip_on_forge(project, root, branch):
+    return run_git(root, "ls-remote", project.own_remote, f"refs/heads/{branch}").partition("\t")[0]
+
+
+@on("gitea", "github", "gitlab")
+def test_nights_of_opening_merging_and_closing(project, start):
+    root = start(["cart", "till", "stock", "tax"], "max_proposals = 1\nmax_open_prs = 3")
+    assert sweeper("batch", root, "--open-prs").count("Pull request opened") == 3
+    assert states(project) == [("cart", "open"), ("stock", "open"), ("tax", "open")]
+    assert statuses(root) == {"cart": "in_pr", "stock": "in_pr", "tax": "in_pr", "till": "ready"}
+    body = project.pulls()[0]["body"]
+    assert "_old_cart" in body and "no jury reviewed" in body and "none ran" in body
+    assert sweeper("batch", root, "--open-prs", "--all").count("Pull request unchanged") == 3
+    assert len(project.pulls()) == 3
+
+    project.merge(1)
+    project.edit(2, state="closed")
+    run_git(root, "pull", "-q", project.own_remote, "main")
+    output = sweeper("batch", root, "--open-prs")
+    assert states(project) == [("cart", "merged"), ("stock", "closed"), ("tax", "open"), ("till", "open")]
+    assert statuses(root) == {"cart": "gone", "stock": "dismissed", "tax": "in_pr", "till": "in_pr"}
+    assert "Pull request updated" in output
+    tip = tip_on_forge(project, root, "sweeper/dead-code-shop-tax")
+    assert run_git(root, "rev-parse", f"{tip}^") == run_git(root, "rev-parse", "main")
+    assert project.token not in output
+    assert not any(project.token.encode() in path.read_bytes() for path in root.rglob("*") if path.is_file())
+
+    # The forge remembers what a lost database knew.
+    shutil.rmtree(root / ".sweeper")
+    sweeper("sweep", root)
+    assert sweeper("batch", root, "--open-prs").count("Pull request unchanged") == 2
+    assert statuses(root) == {"stock": "dismissed", "tax": "in_pr", "till": "in_pr"}
+
+
+@on("gitea", "gitlab")
+def test_a_pull_request_shrinks_and_is_withdrawn_as_its_code_comes_alive(project, start):
+    root = start(["cart", "till"], "")
+    sweeper("batch", root, "--open-prs")
+    project.edit(1, body="Looks fine to me.\r\n\r\n" + project.pulls()[0]["body"])
+
+    def revive(name):
+        write_files(
+            root, {f"shop/{name}.py": module(name).replace(f"return '{name}'", f"return _old_{name}([])")}
+        )
+        commit_all(root)
+        project.push(root, "main")
+        sweeper("batch", root, "--open-prs")
+        [pull] = project.pulls()
+        return pull
+
+    pull = revive("cart")
+    assert pull["body"].startswith("Looks fine to me.") and "_old_cart" not in pull["body"]
+    assert "_old_till" in pull["title"]
+    assert revive("till")["state"] == "closed"
+    assert not tip_on_forge(project, root, pull["branch"]) and not branches(root)
+    sweeper("batch", root, "--open-prs")
+    assert query(root, "SELECT count(*) FROM proposals WHERE status IN ('dismissed', 'in_pr')") == [(0,)]
+
+
+@on("gitea")
+def test_a_persons_commits_are_never_overwritten(project, start, tmp_path):
+    root = start(["cart"], "")
+    sweeper("batch", root, "--open-prs")
+    [name] = branches(root)
+    run_git(tmp_path, "clone", "-q", "-b", name, project.own_remote, "theirs")
+    theirs = commit_all(tmp_path / "theirs", "Also mend the docs")
+    run_git(tmp_path / "theirs", "push", "-q")
+    commit_all(root)
+    project.push(root, "main")
+    assert "has a person's commits on the forge" in sweeper("batch", root, "--open-prs")
+    assert tip_on_forge(project, root, name) == theirs
+    assert states(project) == [("cart", "open")]
+
+
+@on("github")
+def test_a_commit_pushed_while_the_tests_run_is_not_overwritten(project, start):
+    root = start(["cart"], "")
+    sweeper("batch", root, "--open-prs")
+    [name] = branches(root)
+    theirs = commit_all(root)
+    project.push(root, "main")
+    push = f"git -C {project.remote} update-ref refs/heads/{name} {theirs}"
+    sweeper("batch", root, "--open-prs", "--test-command", push, code=1)
+    assert tip_on_forge(project, root, name) == theirs
+
+
+@on("github")
+def test_a_run_that_failed_after_pushing_is_finished_by_the_next(project, start):
+    root = start(["cart"], "")
+    project.replies += [(200, {}, []), (502, {}, {})]
+    assert "Running again is safe" in sweeper("batch", root, "--open-prs", code=1)
+    sweeper("batch", root, "--open-prs")
+    assert [pull["branch"] for pull in project.pulls()] == ["sweeper/dead-code-shop-cart"]
+
+
+@on("github")
+def test_a_strangers_pull_request_decides_nothing(project, start):
+    root = start(["cart"], "")
+    [(proposal,)] = query(root, "SELECT id FROM backlog")
+    body = f"<!-- sweeper proposals: {proposal} --><!-- sweeper end -->"
+    project.add("sweeper/dead-code-shop-cart", body=body, fork=True, state="closed")
+    sweeper("batch", root, "--open-prs")
+    assert statuses(root) == {"cart": "in_pr"}
+
+
+@on("github")
+def test_nothing_is_pushed_without_the_flag_a_token_or_a_pushed_head(project, start, monkeypatch):
+    root = start(["cart"], "")
+    sweeper("batch", root)
+    sweeper("batch", root, "--open-prs", "--dry-run")
+    assert not project.requests
+    commit_all(root, "Private work")
+    assert "pull requests would publish them" in sweeper("batch", root, "--open-prs", code=1)
+    monkeypatch.delenv(project.token_env)
+    assert "Set GH_ENTERPRISE_TOKEN" in sweeper("batch", root, "--open-prs", code=1)
+    assert run_git(project.remote, "branch", "--format=%(refname:short)") == "main"
+
+
+@on("github")
+def test_a_checkout_that_is_behind_leaves_changed_files_and_open_pull_requests_alone(project, start):
+    root = start(["cart", "stock", "till"], "max_proposals = 1\nmax_branches = 1")
+    sweeper("batch", root, "--open-prs")
+    write_files(root, {"shop/stock.py": module("stock") + "\n\nSIZE = _old_stock([])\n"})
+    commit_all(root)
+    project.push(root, "main")
+    run_git(root, "reset", "-q", "--hard", "HEAD^")
+    assert "HEAD is behind" in sweeper("batch", root, "--open-prs", "--all")
+    assert states(project) == [("cart", "open"), ("till", "open")]
+    # A run without the forge keeps the branches of open pull requests, and makes no second copy of them.
+    before = branches(root)
+    sweeper("batch", root, "--all")
+    assert branches(root).keys() - before.keys() == {"sweeper/dead-code-shop-stock"}
+    assert before.items() <= branches(root).items()

@@ -1,0 +1,53 @@
+import re
+
+from markdown_it import MarkdownIt
+
+from sweeper.batch import wording
+from sweeper.batch.plan import Cleanup
+from sweeper.records import DiffCheck, Finding, Patch
+from sweeper.store.batches import Review, Ruling, Vote
+from sweeper_analyzers.candidates import Candidate, Site
+
+LOUD = (
+    "Ask @octocat.\n/merge\n# Fixes #12, closes GH-3 and https://x.test/a/b/issues/4"
+    " [skip ci] <img src=x> [a](b) `<!-- sweeper end -->`"
+)
+CHECK = DiffCheck(
+    rules=(4, 5), violations=(), promised_lines=2, actual_lines=3, public_names_lost=("a.py:f",)
+)
+
+
+def cleanup(text, path="src/shop/a.py", model=None):
+    sites = (Site(path, 1, 2, "f"),)
+    candidate = Candidate(
+        kind="semantic", variant="", title=text, why=text, sites=sites, lines_saved=2, evidence=(text,)
+    )
+    patch = Patch(diff="", paths=(path,), check=CHECK, model=model)
+    return Cleanup("ab12", Finding(candidate=candidate, site_hashes=(), evidence_hash=""), patch, 1)
+
+
+def test_code_and_model_text_stay_text():
+    loud = cleanup(LOUD, "a`@b #1.py", model="vendor/writer")
+    votes = [Vote("one", "vendor/yes", "approve", "Fine."), Vote("two", "vendor/no", "reject", LOUD)]
+    reviews = {"ab12": Review(votes, Ruling("vendor/judge", "upheld", LOUD), False)}
+    body = wording.description([loud], reviews, ["@acme/web"], CHECK, LOUD)
+    for text in (body, wording.title([loud]), wording.commit_message(loud)):
+        assert not re.search(r"@\w|#\d|GH-\d|issues/\d|\[skip ci|<!--", text)
+    assert not re.search("^/", body, re.M)
+    assert not re.search("<img|<a |<h1", MarkdownIt().render(body))
+    assert "**Dissent** from `vendor/no`" in body and "A model wrote this patch" in body
+    assert "removes public names" in body and "no jury" not in body
+    assert wording.commit_message(loud).endswith(
+        "\n\nSweeper-Proposal: ab12\nSweeper-Written-By: vendor/writer\n"
+    )
+
+
+def test_a_long_body_fits_the_forge():
+    many = [cleanup("word " * 500)] * 100
+    assert len(wording.description(many, {"ab12": Review([], None, False)}, [], CHECK, None)) < 65536
+
+
+def test_branch_names_are_valid_and_unique():
+    odd = [cleanup("x", "src/Café ..lock/__init__.py")]
+    assert wording.branch_name(odd, ()) == "sweeper/semantic-caf-lock"
+    assert wording.branch_name(odd, {"sweeper/semantic-caf-lock"}) == "sweeper/semantic-caf-lock-2"
