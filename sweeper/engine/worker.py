@@ -105,7 +105,8 @@ class Worker:
                 ours, theirs = Pipe()
                 # -P and absolute entries only: the current folder may have its own libcst.py.
                 path = [entry for entry in sys.path if os.path.isabs(entry)]
-                code = f"import sys; sys.path[:] = {path!a}; from {__name__} import serve; serve({theirs.fileno()})"
+                code = f"import sys; sys.path[:] = {path!a}; import {__name__} as worker; "
+                code += f"worker.serve({theirs.fileno()})"
                 with theirs:
                     process = subprocess.Popen(
                         [sys.executable, "-P", "-c", code],

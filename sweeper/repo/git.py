@@ -20,8 +20,17 @@ class GitError(SweeperError):
     """Git exited with an error."""
 
 
-def git(root: Path, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
-    """Run git in `root`, without hooks, and return its output. `env` is added to the environment."""
+def git(
+    root: Path,
+    *args: str,
+    stdin: bytes | None = None,
+    env: Mapping[str, str] | None = None,
+    own_session: bool = False,
+) -> bytes:
+    """Run git in `root`, without hooks, and return its output.
+
+    `env` is added to the environment. With `own_session`, a signal to our process group does not reach git.
+    """
     inherited = {name: value for name, value in os.environ.items() if name not in _LOCATION}
     try:
         done = subprocess.run(
@@ -29,6 +38,7 @@ def git(root: Path, *args: str, stdin: bytes | None = None, env: Mapping[str, st
             input=stdin or b"",
             env={**inherited, **_QUIET, **(env or {})},
             capture_output=True,
+            start_new_session=own_session,
         )
     except FileNotFoundError:
         raise SweeperError("git was not found: install it, and put it on PATH") from None

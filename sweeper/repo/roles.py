@@ -121,7 +121,7 @@ def _upwards(folder: str) -> Iterator[str]:
 
 
 class _Conventions:
-    """A name alone can mislead (django/test is shipped code), so folders are also judged by what they hold."""
+    """A name alone can mislead (django/test is shipped code), so what a folder holds counts too."""
 
     def __init__(self, contents: Mapping[str, bytes]) -> None:
         self._contents = contents

@@ -21,6 +21,7 @@ from sweeper_analyzers.text import decode
 MAX_PYTHON_BYTES = 1_000_000
 MAX_TEXT_BYTES = 2_000_000
 # Sweeper's own decisions and reports name dead code, which must not bring it back to life.
+OUTPUT_MARK = "Written by Sweeper"
 _OUR_OUTPUT = re.compile(r"(^|/)\.?sweeper[-._][^/]*$")
 
 
@@ -97,6 +98,11 @@ def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
     return snapshot
 
 
+def snapshot_of(root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> Snapshot:
+    """A snapshot of files that are already in memory."""
+    return _assemble(root, None, contents, assign_roles(root, contents, settings), "", [])
+
+
 def _assemble(
     root: Path,
     head: str | None,
@@ -138,9 +144,13 @@ def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], list[SkippedF
             if is_python:
                 unreadable.append(SkippedFile(printable(name), f"cannot be read: {error.strerror}"))
             continue
-        if content is not None and (is_python or b"\0" not in content):
+        if content is not None and (is_python or _is_their_text(content)):
             contents[name] = content
     return contents, unreadable
+
+
+def _is_their_text(content: bytes) -> bool:
+    return b"\0" not in content and OUTPUT_MARK.encode() not in content[:64]
 
 
 def _why_not_parse(content: bytes) -> str | None:
