@@ -1,0 +1,45 @@
+"""Finished replies on disk, under the hash of their whole request."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import msgspec
+
+from sweeper.errors import SweeperError
+from sweeper.jury.provider import Reply
+
+_KEEP_SECONDS = 30 * 24 * 3600
+
+
+class ReplyCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> Reply | None:
+        try:
+            return msgspec.json.decode((self._folder / key).read_bytes(), type=Reply)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def put(self, key: str, reply: Reply) -> None:
+        """Whole and on the disk when this returns, so that no crash makes us pay for it again."""
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+                draft.write(msgspec.json.encode(reply))
+                draft.flush()
+                os.fsync(draft.fileno())
+            os.replace(draft.name, self._folder / key)
+        except OSError as error:
+            raise SweeperError(
+                f"Cannot save a model's reply in {self._folder}: {error.strerror}."
+                " Free some space or pass another --db; the replies so far are kept."
+            ) from error
+
+    def prune(self) -> None:
+        """Old replies have done their job: their rulings are in the database."""
+        for file in self._folder.glob("*"):
+            if file.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                file.unlink()

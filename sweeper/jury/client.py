@@ -1,0 +1,272 @@
+"""The one way to ask a model: masked, cached, within the budget and the provider's limits, and retried."""
+
+import asyncio
+import copy
+import hashlib
+import random
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+from pydantic import BaseModel, ValidationError
+
+from sweeper.config.jury import Stage
+from sweeper.config.settings import Settings
+from sweeper.engine import Engine
+from sweeper.jury.cache import ReplyCache
+from sweeper.jury.lanes import Lane
+from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
+from sweeper.jury.masking import mask
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.provider import ANSWERED, Message, Outcome, Reply, Request, complete
+from sweeper.jury.roster import Member, seat_roster
+from sweeper.jury.schema import schema_of
+from sweeper.store.jury import Call
+
+R = TypeVar("R", bound=BaseModel)
+
+BYTES_PER_TOKEN = 3.6
+"""Typical of code. Good for estimates, but never for reservations."""
+BACKOFF_SECONDS = 1.0
+_TEMPLATE_TOKENS = 1000
+_LONGEST_WAIT = 90.0
+_FAILURES_TO_STOP = 3
+_ATTEMPTS = {
+    Outcome.RATE_LIMITED: 6,
+    Outcome.LOST: 3,
+    Outcome.UNREACHABLE: 3,
+    Outcome.MALFORMED: 2,
+    Outcome.CUT_OFF: 2,
+}
+
+
+def system(text: str) -> Message:
+    return {"role": "system", "content": text}
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str) -> Message:
+    return {"role": "assistant", "content": text}
+
+
+@dataclass(frozen=True)
+class Prompt(Generic[R]):
+    stage: Stage
+    messages: list[Message]
+    reply: type[R]
+    max_tokens: int
+    """Room for the answer. A reasoning model gets more on top."""
+    path: str | None = None
+
+    def then(self, *messages: Message) -> Self:
+        return replace(self, messages=[*self.messages, *messages])
+
+
+@dataclass
+class Admission:
+    """Room set aside for the next call of each of several members. Leaving the block frees what is left."""
+
+    ledger: Ledger
+    earmarks: dict[str, Hold]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.ledger.release(self.earmarks.values())
+
+
+def input_bytes(request: Request) -> int:
+    text = sum(len(message["content"].encode()) for message in request.messages)
+    return text + len(msgspec.json.format(msgspec.json.encode(request.schema), indent=0))
+
+
+def build_request(member: Member, prompt: Prompt[Any], timeout: float, keys: Sequence[str] = ()) -> Request:
+    """Exactly what leaves the machine."""
+    max_tokens = prompt.max_tokens + member.thinking_tokens
+    return Request(
+        model=member.model,
+        api_base=member.seat.api_base,
+        api_key=member.key,
+        messages=[
+            message | {"content": mask(message["content"], keys).encode(errors="replace").decode()}
+            for message in prompt.messages
+        ],
+        schema=schema_of(prompt.reply),
+        max_tokens=min(max_tokens, member.output_limit or max_tokens),
+        reasoning=member.seat.reasoning,
+        # Providers refuse a temperature together with reasoning.
+        temperature=0 if member.seat.reasoning in (None, "none") else None,
+        timeout=timeout,
+    )
+
+
+class Client:
+    """For use within one event loop, on the driver."""
+
+    def __init__(
+        self, settings: Settings, engine: Engine, cache_dir: Path, run: int = 0, salt: str = ""
+    ) -> None:
+        self.ledger = Ledger(settings.budget)
+        self.cache = ReplyCache(cache_dir / "replies")
+        self.calls: list[Call] = []
+        self.stopped: dict[str, str] = {}
+        """The seats that get no more calls, and why."""
+        members = seat_roster(settings).members
+        self._lanes = {_endpoint(member): Lane(settings.jury, member.provider) for member in members}
+        self._keys = [member.key for member in members if member.key]
+        self._timeout = settings.jury.timeout
+        self._engine = engine
+        self._run = run
+        self._salt = salt
+        self._failures: Counter[str] = Counter()
+        self._fixed_temperature: set[str] = set()
+
+    @property
+    def concurrency(self) -> int:
+        return sum(lane.width for lane in self._lanes.values())
+
+    def rerun(self, salt: str) -> Self:
+        """A client on the same budget that does not reuse this one's replies."""
+        client = copy.copy(self)
+        client._salt = salt
+        return client
+
+    async def admit(self, calls: Sequence[tuple[Member, Prompt[Any]]]) -> Admission:
+        """Room for one call by each member, all or none. Raises OutOfBudget."""
+        earmarks = {
+            member.name: Hold(prompt.stage, _upper_bound(member, self._request(member, prompt)))
+            for member, prompt in calls
+        }
+        await self.ledger.earmark(list(earmarks.values()))
+        return Admission(self.ledger, earmarks)
+
+    async def ask(self, member: Member, prompt: Prompt[R], admission: Admission | None = None) -> R:
+        """The member's validated reply. Raises NoAnswer, or its subclass OutOfBudget."""
+        tries: Counter[Outcome] = Counter()
+        while True:
+            reply = await self._attempt(member, prompt, admission)
+            outcome = reply.outcome
+            if outcome is Outcome.OK:
+                self._failures[member.name] = 0
+                return _parse(prompt.reply, reply.text)
+            tries[outcome] += 1
+            if outcome is Outcome.INVALID and "temperature" in reply.text and tries[outcome] == 1:
+                self._fixed_temperature.add(member.name)
+            elif tries[outcome] >= _ATTEMPTS.get(outcome, 1) or (reply.retry_after or 0) > _LONGEST_WAIT:
+                raise self._give_up(member, reply)
+            elif outcome is Outcome.CUT_OFF:
+                prompt = replace(prompt, max_tokens=2 * prompt.max_tokens + member.thinking_tokens)
+            elif outcome is Outcome.MALFORMED:
+                schema = msgspec.json.encode(schema_of(prompt.reply)).decode()
+                prompt = prompt.then(user(read_prompt("malformed").format(schema=schema)))
+            elif reply.retry_after is None:
+                await asyncio.sleep(BACKOFF_SECONDS * 2 ** tries[outcome] * random.uniform(0.25, 0.75))
+
+    def _request(self, member: Member, prompt: Prompt[Any]) -> Request:
+        return build_request(member, prompt, self._timeout, self._keys)
+
+    async def _attempt(self, member: Member, prompt: Prompt[Any], admission: Admission | None) -> Reply:
+        request = self._request(member, prompt)
+        public = msgspec.structs.replace(request, api_key=None, timeout=0)
+        digest = hashlib.sha256(msgspec.json.encode((member.name, self._salt, public))).hexdigest()
+        # An unusable reply is kept for this run alone: a restart does not pay for it again,
+        # and the next run gets a fresh try.
+        unusable = f"{digest}-{self._run}"
+        earmark = admission.earmarks.pop(member.name, None) if admission else None
+        call = Call(prompt.stage, member.name, member.model, prompt.path, digest)
+        if reply := self.cache.get(digest) or self.cache.get(unusable):
+            self.ledger.release([earmark] if earmark else [])
+            self.calls.append(msgspec.structs.replace(call, outcome=reply.outcome, cached=True, cost_usd=0.0))
+            return reply
+
+        hold = Hold(prompt.stage, _upper_bound(member, request))
+        await self.ledger.reserve(hold, earmark)
+        used = Amount()
+        try:
+            lane = self._lanes[_endpoint(member)]
+            async with lane.slot(int(input_bytes(request) / BYTES_PER_TOKEN) + request.max_tokens):
+                if member.name in self.stopped:
+                    raise NoAnswer(self.stopped[member.name])
+                used = hold.amount
+                reply = _validated(prompt.reply, await self._send(member, request))
+                if reply.outcome in ANSWERED:
+                    self.cache.put(digest if reply.outcome is Outcome.OK else unusable, reply)
+                if 0 < (reply.retry_after or 0) <= _LONGEST_WAIT:
+                    lane.pause(reply.retry_after or 0)
+            used = _charge(member, reply, hold.amount)
+        finally:
+            self.ledger.settle(hold, used)
+        self.calls.append(
+            msgspec.structs.replace(
+                call,
+                outcome=reply.outcome,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+                charged_tokens=used.tokens,
+                cost_usd=member.prices and used.dollars,
+                detail=None if reply.outcome in ANSWERED else reply.text,
+            )
+        )
+        return reply
+
+    async def _send(self, member: Member, request: Request) -> Reply:
+        if member.name in self._fixed_temperature:
+            request = msgspec.structs.replace(request, temperature=None)
+        try:
+            return await asyncio.wrap_future(self._engine.call(complete, request))
+        except Exception as error:
+            return Reply(Outcome.LOST, f"the worker was lost ({type(error).__name__})")
+
+    def _give_up(self, member: Member, reply: Reply) -> NoAnswer:
+        reason = f"{member.name}: {reply.outcome}" + ("" if reply.outcome in ANSWERED else f" ({reply.text})")
+        # These two say more about the question than about the seat.
+        if reply.outcome not in (Outcome.TOO_LARGE, Outcome.REFUSED):
+            self._failures[member.name] += 1
+        if reply.outcome is Outcome.DENIED:
+            reason += "; check its model name, api_base and key (api_key_env)"
+        if reply.outcome is Outcome.DENIED or self._failures[member.name] >= _FAILURES_TO_STOP:
+            self.stopped.setdefault(member.name, reason)
+        return NoAnswer(reason)
+
+
+def _endpoint(member: Member) -> tuple[str, str | None]:
+    return member.provider, member.seat.api_base
+
+
+def _upper_bound(member: Member, request: Request) -> Amount:
+    """No tokenizer makes more tokens than bytes, while an estimate can be three times too low."""
+    return _amount(member, input_bytes(request) + _TEMPLATE_TOKENS, request.max_tokens)
+
+
+def _amount(member: Member, input_tokens: int, output_tokens: int) -> Amount:
+    return Amount(input_tokens + output_tokens, member.cost(input_tokens, output_tokens) or 0.0)
+
+
+def _charge(member: Member, reply: Reply, reserved: Amount) -> Amount:
+    if reply.outcome not in ANSWERED:
+        return reserved if reply.outcome is Outcome.LOST else Amount()
+    if reply.input_tokens > 0 and (reply.output_tokens > 0 or not reply.text):
+        return _amount(member, reply.input_tokens, max(0, reply.output_tokens))
+    return reserved
+
+
+def _validated(model: type[BaseModel], reply: Reply) -> Reply:
+    if reply.outcome is Outcome.OK:
+        try:
+            _parse(model, reply.text)
+        except ValidationError:
+            return msgspec.structs.replace(reply, outcome=Outcome.MALFORMED)
+    return reply
+
+
+def _parse(model: type[R], text: str) -> R:
+    # A model whose provider does not enforce schemas often puts a code fence round its answer.
+    return model.model_validate_json(re.sub(r"\A```(?:json)?|```\Z", "", text.strip()))

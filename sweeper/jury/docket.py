@@ -1,0 +1,88 @@
+"""What jurors are shown: each proposal as a case, and one file's cases as a docket."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sweeper.config.settings import Settings
+from sweeper.jury.listing import show_proposal
+from sweeper.jury.masking import mask
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.records import Finding
+from sweeper.rules.catalogue import RULE_TEXTS, Rule
+from sweeper_analyzers.candidates import DELETIONS
+
+_DOCKET_CHARACTERS = 14_000
+_EVIDENCE_LINES = 8
+# Code settles the other built-in rules before any model is asked.
+_RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str
+    path: str
+    heading: str
+    """The claim, which is no evidence for itself."""
+    exhibits: str
+    """The evidence, code and patch: what a quote may come from."""
+    diff: str = ""
+    author: str | None = None
+    """The juror who raised it."""
+
+
+def can_show(finding: Finding, workspace: Workspace) -> bool:
+    return all(site.path in workspace for site in finding.candidate.sites)
+
+
+def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:
+    candidate, patch = finding.candidate, finding.patch
+    heading = [f"{candidate.kind}: {one_line(candidate.title)}", one_line(candidate.why, 600)]
+    if patch is None:
+        reason = finding.declined or candidate.declined
+        heading.append(f"No patch yet{f' ({one_line(reason)})' if reason else ''}: vote on the idea.")
+    elif patch.check.violations:
+        broken = patch.check.violations[0]
+        heading.append(
+            f"No usable patch (one broke rule {broken.rule}: {one_line(broken.evidence)}): vote on the idea."
+        )
+    elif lost := patch.check.public_names_lost:
+        heading.append(f"Approving lets these public names go (rule 6): {one_line(', '.join(lost), 400)}")
+    diff = patch.diff if patch and patch.check.passed else ""
+    evidence = abridged((f"* {one_line(mask(line))}" for line in candidate.evidence), _EVIDENCE_LINES)
+    code = show_proposal(candidate.sites, diff, workspace, deletion=candidate.kind in DELETIONS)
+    exhibits = "\n".join(filter(None, [evidence, *code]))
+    return Case(candidate.kind, candidate.sites[0].path, "\n".join(heading), exhibits, diff, author)
+
+
+def split_docket(cases: Iterable[Case], most: int) -> Iterator[list[Case]]:
+    docket: list[Case] = []
+    for case in cases:
+        size = sum(len(other.exhibits) for other in (*docket, case))
+        if docket and (len(docket) == most or size > _DOCKET_CHARACTERS):
+            yield docket
+            docket = []
+        docket.append(case)
+    if docket:
+        yield docket
+
+
+def write_docket(cases: Sequence[Case], addenda: Sequence[str] = ()) -> str:
+    """Proposals are numbered afresh, so that the text, and with it the cache key, depends on the code alone."""
+    return "\n\n".join(
+        f"# Proposal {number}, {case.heading}\n{case.exhibits}\n{addendum}".rstrip()
+        for number, (case, addendum) in enumerate(zip(cases, addenda or [""] * len(cases), strict=True), 1)
+    )
+
+
+def rules_for_models(settings: Settings) -> dict[int, str]:
+    built_in = {int(rule): RULE_TEXTS[rule] for rule in _RULES_OF_JUDGEMENT}
+    return built_in | {rule.number: " ".join(rule.text.split()) for rule in settings.rules if rule.is_prose}
+
+
+def instructions(job: str, settings: Settings, persona: str = "") -> str:
+    """The same for every docket, with what varies by seat last, so that providers can cache the prefix."""
+    rules = "\n".join(f"{number}. {text}" for number, text in rules_for_models(settings).items())
+    lookups = read_prompt("lookups") if settings.jury.lookup_turns else "Leave lookups empty."
+    parts = {"listing": read_prompt("listing"), "lookups": lookups, "rules": rules, "persona": persona}
+    return read_prompt(job).format(**parts).strip()

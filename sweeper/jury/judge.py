@@ -1,0 +1,105 @@
+"""What the judge reads, and what code makes of the judge's word. Votes are never averaged."""
+
+import random
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Literal
+
+from sweeper.config.settings import Settings
+from sweeper.jury.client import Prompt, system, user
+from sweeper.jury.docket import Case, instructions, write_docket
+from sweeper.jury.panel import Opinion
+from sweeper.jury.quotes import is_quoted
+from sweeper.jury.replies import Holding, Judgement, judgement_on
+from sweeper.jury.workspace import one_line
+
+PANEL = "panel"
+_TOKENS_PER_HOLDING = 200
+_TOKENS_BESIDES = 100
+_REPORT_CHARACTERS = 450
+
+
+@dataclass(frozen=True)
+class Ruling:
+    outcome: Literal["upheld", "refuted", "escalated"]
+    reason: str
+    rule: int | None = None
+    judge: str = PANEL
+    rounds: int = 0
+
+
+def judge_prompt(cases: Sequence[Case], reports: Sequence[str], settings: Settings) -> Prompt[Judgement]:
+    messages = [system(instructions("judge", settings)), user(write_docket(cases, reports))]
+    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases)
+    return Prompt("judge", messages, judgement_on(len(cases)), max_tokens, cases[0].path)
+
+
+def placeholder_reports(cases: Sequence[Case], jurors: int) -> list[str]:
+    """As long as real reports, to make room for the judge before there are any."""
+    return ["." * _REPORT_CHARACTERS * jurors] * len(cases)
+
+
+def anonymous_reports(case: Case, opinions: Sequence[Opinion], models: Collection[str]) -> str:
+    summaries = sorted(_unsigned(opinion.summary(), case, models) for opinion in opinions)
+    # Seeded by the content, so that the same reports make the same request.
+    random.Random("".join([case.exhibits, *summaries])).shuffle(summaries)
+    return "\n".join(f"Juror {ascii_uppercase[index % 26]}: {text}" for index, text in enumerate(summaries))
+
+
+def _unsigned(text: str, case: Case, models: Collection[str]) -> str:
+    for model in models:
+        provider, _, name = model.rpartition("/")
+        # The code under review may itself be about that model.
+        if len(name) > 3 and name.lower() not in case.exhibits.lower():
+            text = re.sub(rf"(?i)\b({re.escape(provider)}/)?{re.escape(name)}\b", "[a juror]", text)
+    return text
+
+
+def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
+    if objections := [opinion for opinion in opinions if opinion.objects]:
+        return _refutation(objections[0].reason, None, opinions)
+    approvals = [opinion for opinion in opinions if opinion.verdict == "approve"]
+    if len(approvals) < quorum:
+        return Ruling("escalated", "Too few jurors backed a vote with a real quote.")
+    return Ruling("upheld", approvals[0].reason)
+
+
+def apply_holding(
+    holding: Holding, case: Case, opinions: Sequence[Opinion], quorum: int, rules: Collection[int]
+) -> Ruling | None:
+    """None while the matter is unsettled: a question, a bare assertion, or an objection that still stands."""
+    reason = one_line(holding.reason, 400)
+    objected = any(opinion.objects for opinion in opinions)
+    approvals = sum(opinion.verdict == "approve" for opinion in opinions)
+    if holding.outcome == "refuted":
+        quoted = is_quoted(
+            holding.quote, "\n".join([case.exhibits, *(opinion.quotes for opinion in opinions)])
+        )
+        if quoted or objected:
+            reason += f" `{one_line(holding.quote)}`" if quoted else ""
+            return _refutation(reason, holding.rule if holding.rule in rules else None, opinions)
+    if holding.outcome == "upheld" and not objected and approvals >= quorum:
+        return Ruling("upheld", reason)
+    if holding.outcome != "question" and not objected and not approvals:
+        return rule_without_judge(opinions, quorum)
+    return None
+
+
+def _refutation(reason: str, rule: int | None, opinions: Sequence[Opinion]) -> Ruling:
+    # Refuting would take it off the backlog, and hide the bug with it.
+    if bug := next((opinion for opinion in opinions if opinion.verdict == "bug"), None):
+        return Ruling("escalated", f"Probably a bug: {bug.reason}")
+    return Ruling(
+        "refuted", reason, rule or next((opinion.rule for opinion in opinions if opinion.rule), None)
+    )
+
+
+def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:
+    """A juror went back on a change of mind, or two jurors traded places."""
+    stances = [{opinion.juror: opinion.objects for opinion in opinions} for opinions in history]
+    before, now = stances[-2:]
+    changed = [juror for juror in now if now[juror] != before[juror]]
+    went_back = len(stances) > 2 and any(now[juror] == stances[-3][juror] for juror in changed)
+    return went_back or len({now[juror] for juror in changed}) == 2

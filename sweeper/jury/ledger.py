@@ -1,0 +1,104 @@
+"""The budget. Every call reserves its upper bound first, so the caps hold however calls overlap."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sweeper.config.jury import Budget, Stage
+
+
+class NoAnswer(Exception):
+    """A seat gave nothing usable. The message is safe to show and to store."""
+
+
+class OutOfBudget(NoAnswer):
+    def __init__(self, stage: Stage, setting: str) -> None:
+        super().__init__(f"out of budget ({setting})")
+        self.stage = stage
+        self.setting = setting
+
+
+@dataclass(frozen=True)
+class Amount:
+    tokens: int = 0
+    dollars: float = 0.0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens + other.tokens, self.dollars + other.dollars)
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    stage: Stage
+    amount: Amount
+
+
+class Ledger:
+    """Holds are several times the real use, so a refusal comes only once waiting cannot free enough."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.spent_by_stage: defaultdict[Stage, Amount] = defaultdict(Amount)
+        self._earmarked: set[Hold] = set()
+        self._in_flight: set[Hold] = set()
+        self._calls_waiting = 0
+        self._changed = asyncio.Event()
+
+    @property
+    def spent(self) -> Amount:
+        return sum(self.spent_by_stage.values(), Amount())
+
+    async def earmark(self, holds: Sequence[Hold]) -> None:
+        """Set aside room for all of several future calls, or for none. Work under way goes first."""
+        self._require(holds)
+        while self._calls_waiting or self._broken_cap([*self._earmarked, *self._in_flight, *holds]):
+            await self._changed.wait()
+            self._require(holds)
+        self._earmarked.update(holds)
+
+    def release(self, earmarks: Iterable[Hold]) -> None:
+        self._earmarked.difference_update(earmarks)
+        self._wake()
+
+    async def reserve(self, hold: Hold, earmark: Hold | None = None) -> None:
+        """Take room for a call that is about to be made, in exchange for its earmark if it has one."""
+        self._calls_waiting += 1
+        try:
+            if earmark:
+                self.release([earmark])
+            while refusal := self._broken_cap([*self._earmarked, *self._in_flight, hold]):
+                # Earmarks are no reason to wait: their owners may be waiting too.
+                if not self._in_flight:
+                    raise refusal
+                self._require([hold])
+                await self._changed.wait()
+            self._in_flight.add(hold)
+        finally:
+            self._calls_waiting -= 1
+            self._wake()
+
+    def settle(self, hold: Hold, used: Amount) -> None:
+        self._in_flight.remove(hold)
+        self.spent_by_stage[hold.stage] += used
+        self._wake()
+
+    def _require(self, holds: Sequence[Hold]) -> None:
+        if refusal := self._broken_cap(holds):
+            raise refusal
+
+    def _broken_cap(self, holds: Sequence[Hold]) -> OutOfBudget | None:
+        total = sum((hold.amount for hold in holds), self.spent)
+        for stage, cap in self.budget.stages.items():
+            held = sum(hold.amount.tokens for hold in holds if hold.stage == stage)
+            if held and self.spent_by_stage[stage].tokens + held > cap:
+                return OutOfBudget(stage, f"budget.stages.{stage}")
+        if total.tokens > self.budget.tokens:
+            return OutOfBudget(holds[-1].stage, "budget.tokens")
+        if self.budget.dollars is not None and total.dollars > self.budget.dollars:
+            return OutOfBudget(holds[-1].stage, "budget.dollars")
+        return None
+
+    def _wake(self) -> None:
+        self._changed.set()
+        self._changed.clear()

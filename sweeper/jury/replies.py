@@ -1,0 +1,89 @@
+"""The shapes in which jurors and the judge reply. Reasons come before verdicts, so that they lead to them."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, Field, create_model
+
+from sweeper.jury.consult import Inquiry
+from sweeper.jury.schema import hint
+
+Verdict = Literal["approve", "reject", "bug", "abstain"]
+Quote = Annotated[str, hint(maxLength=160)]
+Sentence = Annotated[str, hint(maxLength=400)]
+
+
+class Answer(BaseModel):
+    question: Literal["premise", "safe", "worthwhile"]
+    quote: Quote
+    answer: Literal["yes", "no", "unsure"]
+    rule: int | None = None
+
+
+class Numbered(BaseModel):
+    proposal: int
+
+
+class Vote(Numbered):
+    answers: Annotated[list[Answer], hint(minItems=3, maxItems=3)]
+    reason: Sentence
+    verdict: Verdict
+
+
+class RaisedSite(BaseModel):
+    path: Annotated[str, hint(maxLength=200)]
+    first_line: int
+    last_line: int
+    quote: Quote
+
+
+class Raised(BaseModel):
+    title: Annotated[str, hint(maxLength=100)]
+    why: Sentence
+    change: Literal["consolidate", "delete", "simplify"]
+    sites: Annotated[list[RaisedSite], hint(maxItems=5)]
+    lines_saved: int
+
+
+class Exploration(Inquiry):
+    raised: Annotated[list[Raised], hint(maxItems=3)] = []
+
+
+class Report(Inquiry):
+    votes: list[Vote]
+    raised: Annotated[list[Raised], hint(maxItems=1)] = []
+
+
+class Holding(Numbered):
+    reason: Sentence
+    quote: Quote = ""
+    rule: int | None = None
+    outcome: Literal["upheld", "refuted", "question"]
+
+
+class Judgement(BaseModel):
+    holdings: list[Holding]
+
+
+@cache
+def report_on(cases: int) -> type[Report]:
+    return create_model(
+        "Report", __base__=Report, votes=(list[Vote], Field(min_length=cases, max_length=cases))
+    )
+
+
+@cache
+def judgement_on(cases: int) -> type[Judgement]:
+    exactly = Field(min_length=cases, max_length=cases)
+    return create_model("Judgement", __base__=Judgement, holdings=(list[Holding], exactly))
+
+
+N = TypeVar("N", bound=Numbered)
+
+
+def in_docket_order(items: Sequence[N]) -> list[N]:
+    """By their numbers if those make sense, and otherwise as they came."""
+    by_number = sorted(items, key=lambda item: item.proposal)
+    numbered_well = [item.proposal for item in by_number] == list(range(1, len(items) + 1))
+    return by_number if numbered_well else list(items)

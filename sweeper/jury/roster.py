@@ -1,0 +1,174 @@
+"""Who sits where: each configured seat with its name, family, key and prices."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from urllib.parse import urlsplit
+
+from sweeper.config.jury import Seat
+from sweeper.config.settings import Settings
+from sweeper.errors import SweeperError
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.provider import Key, load_litellm
+
+PERSONAS = ("architecture", "behaviour", "maintenance")
+_FAMILIES = {
+    "claude": r"claude",
+    "gpt": r"gpt|codex|\bo\d\b",
+    "gemini": r"gemini|gemma",
+    "deepseek": r"deepseek",
+    "qwen": r"qwen|qwq",
+    "llama": r"(?<!o)llama",
+    "mistral": r"(mi[sx]|code?s|devs|magis|minis)tral",
+}
+# Other vendors' servers speak these providers' protocols, and must not be handed these providers' keys.
+_PROTOCOLS = ("openai", "anthropic", "gemini", "custom_openai", "text-completion-openai")
+# Providers count reasoning inside the output cap, so it gets room on top of the answer's.
+_THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 4096, "high": 8192}
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    seat: Seat
+    provider: str
+    family: str
+    persona: str
+    key: Key | None
+    prices: tuple[float, float] | None
+    """Dollars per input token and per output token."""
+    thinking_tokens: int
+    output_limit: int | None
+
+    @property
+    def model(self) -> str:
+        return self.seat.model
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self.prices and input_tokens * self.prices[0] + output_tokens * self.prices[1]
+
+
+@dataclass(frozen=True)
+class Roster:
+    jurors: tuple[Member, ...]
+    judge: Member | None
+    implementer: Member | None
+    least_answers: int | None
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for member in (*self.jurors, self.judge, self.implementer) if member]
+
+    def quorum(self, panel_size: int) -> int:
+        return max(1, min(panel_size, self.least_answers or panel_size // 2 + 1))
+
+
+def seat_roster(settings: Settings) -> Roster:
+    """Needs no keys, so that a dry run works without them."""
+    jurors = []
+    namesakes: Counter[str] = Counter()
+    for seat in settings.jurors:
+        name = f"{seat.model} ({seat.persona})" if seat.persona in PERSONAS else seat.model
+        namesakes[name] += 1
+        jurors.append(_seat(name if namesakes[name] == 1 else f"{name} #{namesakes[name]}", seat))
+    judge, implementer = (
+        seat and _seat(f"{role}: {seat.model}", seat)
+        for role, seat in (("judge", settings.judge), ("implementer", settings.implementer))
+    )
+    return Roster(tuple(jurors), judge, implementer, settings.jury.quorum)
+
+
+def check_roster(settings: Settings) -> list[str]:
+    """Refuses a roster that cannot work, and returns notes on one that is less independent than it looks."""
+    roster = seat_roster(settings)
+    for member in roster.members:
+        _require_key(member)
+        if settings.budget.dollars is not None and member.prices is None:
+            raise SweeperError(
+                f"budget.dollars is set, but the price of {member.model} is unknown."
+                " Give that seat an input_price and an output_price."
+            )
+    if not roster.jurors:
+        return ["No [[jurors]] are configured, so a sweep reviews nothing."] if roster.members else []
+    if (settings.jury.quorum or 0) > len(roster.jurors):
+        raise SweeperError(f"jury.quorum is more than the {len(roster.jurors)} jurors. Lower it.")
+    notes = [
+        f"Jurors {one.name} and {other.name} are both of the {one.family} family, and may share blind spots."
+        for one, other in pairwise(roster.jurors)
+        if one.family == other.family
+    ]
+    panel = {juror.model for juror in roster.jurors}
+    for role, official in (("judge", roster.judge), ("implementer", roster.implementer)):
+        if official and official.model in panel:
+            notes.append(
+                f"The {role}, {official.model}, also sits on the panel. Another model is a better check."
+            )
+    if not roster.judge:
+        notes.append("There is no [judge], so one verified objection refutes a proposal without appeal.")
+    return notes
+
+
+def _seat(name: str, seat: Seat) -> Member:
+    litellm = load_litellm()
+    try:
+        bare_name, provider, _, _ = litellm.get_llm_provider(seat.model)
+    except litellm.BadRequestError:
+        raise SweeperError(
+            f"The model {seat.model!r} names no provider that litellm knows."
+            " Write it as provider/model, such as openai/gpt-5-mini."
+        ) from None
+    facts = litellm.model_cost.get(seat.model) or litellm.model_cost.get(bare_name) or {}
+    reasoning = seat.reasoning or ("medium" if facts.get("supports_reasoning") else "none")
+    member = Member(
+        name=name,
+        seat=seat,
+        provider=provider,
+        family=seat.family or _family(bare_name),
+        persona=read_prompt(f"persona-{seat.persona}") if seat.persona in PERSONAS else seat.persona or "",
+        key=_key(seat, provider),
+        prices=None,
+        thinking_tokens=_THINKING_TOKENS[reasoning],
+        output_limit=facts.get("max_output_tokens"),
+    )
+    if seat.input_price is not None and seat.output_price is not None:
+        return replace(member, prices=(seat.input_price / 1e6, seat.output_price / 1e6))
+    if "input_cost_per_token" in facts:
+        return replace(member, prices=(facts["input_cost_per_token"], facts.get("output_cost_per_token", 0)))
+    return member
+
+
+def _family(model: str) -> str:
+    name = model.lower().rpartition("/")[2]
+    known = (family for family, pattern in _FAMILIES.items() if re.search(pattern, name))
+    return next(known, re.split(r"[-_:.\d]", name)[0] or name)
+
+
+def _key(seat: Seat, provider: str) -> Key | None:
+    key = os.environ.get(seat.api_key_env or f"{provider.upper()}_API_KEY", "").strip()
+    if seat.api_base and not seat.api_key_env and provider in _PROTOCOLS:
+        on_this_machine = urlsplit(seat.api_base).hostname in ("localhost", "127.0.0.1", "::1")
+        return Key(key if key and on_this_machine else "none")
+    return Key(key) if key else None
+
+
+def _require_key(member: Member) -> None:
+    seat = member.seat
+    if member.key or (seat.api_base and not seat.api_key_env):
+        return
+    usual = f"{member.provider.upper()}_API_KEY"
+    if seat.api_key_env:
+        # Someone may have pasted the key itself here.
+        missing = [
+            seat.api_key_env if re.fullmatch(r"[A-Z_][A-Z\d_]*", seat.api_key_env) else "its api_key_env"
+        ]
+    elif usual in os.environ:
+        missing = [usual]
+    else:
+        needed = load_litellm().validate_environment(seat.model)["missing_keys"]
+        missing = [name for name in needed if not name.endswith("_API_BASE")]
+    if missing:
+        raise SweeperError(
+            f"{seat.model} has no key: set the variable {' or '.join(missing)}, or sweep with --no-jury."
+        )

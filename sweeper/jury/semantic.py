@@ -1,0 +1,96 @@
+"""Debt that only a reader sees: which files get a reading, and which of a juror's claims become candidates."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from sweeper.config.settings import Settings
+from sweeper.jury.client import Prompt, system, user
+from sweeper.jury.docket import instructions
+from sweeper.jury.masking import mask
+from sweeper.jury.quotes import is_quoted
+from sweeper.jury.replies import Exploration, Raised, RaisedSite
+from sweeper.jury.roster import Member
+from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.repo.snapshot import Snapshot
+from sweeper_analyzers.candidates import Candidate, Kind, Site
+from sweeper_analyzers.roles import Role
+
+_LEAST_COMMITS = 3
+_LEAST_LINES = 20
+_READING_LINES = 800
+_READING_CHARACTERS = 28_000
+_READING_TOKENS = 1200
+# One model's opinion ranks below an analyzer's measurement.
+_STRENGTH = 0.5
+
+
+def hot_files(
+    snapshot: Snapshot, commits: Mapping[str, int], flagged: Collection[str], workspace: Workspace
+) -> list[str]:
+    """Production files that change often and have no findings, busiest first."""
+    paths = [
+        path
+        for path, file in snapshot.files.items()
+        if file.is_python and file.role is Role.PRODUCTION and commits.get(path, 0) >= _LEAST_COMMITS
+        if file.content.count(b"\n") >= _LEAST_LINES
+        if path in workspace and path not in flagged and snapshot.in_scope(path)
+    ]
+    return sorted(paths, key=lambda path: -commits[path])
+
+
+def reading_prompt(
+    member: Member, path: str, workspace: Workspace, settings: Settings
+) -> Prompt[Exploration]:
+    code = abridged(
+        workspace.numbered(path, 1, len(workspace.lines(path))), _READING_LINES, _READING_CHARACTERS
+    )
+    messages = [
+        system(instructions("explorer", settings, member.persona)),
+        user(f"# {one_line(path)}\n{code}"),
+    ]
+    return Prompt("explore", messages, Exploration, _READING_TOKENS, path)
+
+
+def to_candidate(raised: Raised, workspace: Workspace) -> Candidate | None:
+    """None unless every site is where the juror says it is."""
+    found = [_locate(site, workspace) for site in raised.sites]
+    sites = sorted({site for site in found if site})
+    if not sites or None in found or not raised.title.strip():
+        return None
+    if any(overlaps(site, sites[:index]) for index, site in enumerate(sites)):
+        return None
+    lines = sum(site.end_line - site.start_line + 1 for site in sites)
+    return Candidate(
+        kind=Kind.SEMANTIC,
+        variant=raised.change,
+        title=one_line(mask(raised.title), 100),
+        why=one_line(mask(raised.why), 600),
+        sites=tuple(sites),
+        lines_saved=max(0, min(raised.lines_saved, lines)),
+        strength=_STRENGTH,
+        declined="a juror raised it, so no codemod knows the change",
+    )
+
+
+def overlaps(site: Site, others: Sequence[Site]) -> bool:
+    return any(
+        other.path == site.path and other.start_line <= site.end_line and site.start_line <= other.end_line
+        for other in others
+    )
+
+
+def _locate(site: RaisedSite, workspace: Workspace) -> Site | None:
+    if site.path not in workspace or not site.path.endswith(".py"):
+        return None
+    lines = workspace.lines(site.path)
+    if not 1 <= site.first_line <= site.last_line <= len(lines):
+        return None
+    if not is_quoted(site.quote, "\n".join(lines[site.first_line - 1 : site.last_line])):
+        return None
+    first = next(
+        (line for line in range(site.first_line, site.last_line) if lines[line - 1].strip()[:1] not in "@#"),
+        site.last_line,
+    )
+    headers = [*workspace.enclosing(site.path, first), lines[first - 1].strip()]
+    names = [match[1] for line in headers if (match := re.match(r"(?:async def|def|class) (\w+)", line))]
+    return Site(site.path, site.first_line, site.last_line, ".".join(names))

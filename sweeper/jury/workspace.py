@@ -1,0 +1,158 @@
+"""All of a repository that a model may see, and the read-only tools that show it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel
+
+from sweeper.jury.masking import is_secret_file, mask_file
+from sweeper.jury.schema import hint
+from sweeper.repo.git import OFFLINE, GitError, git
+from sweeper.repo.snapshot import Snapshot
+from sweeper_analyzers.roles import Role
+
+_MOST_LINES = 150
+_MOST_MATCHES = 30
+_MOST_CHARACTERS = 7000
+_LINE_WIDTH = 240
+# The same for a hidden file as for a missing one.
+_NO_FILE = "No such file."
+_NO_MATCH = "No match."
+
+
+class Lookup(BaseModel):
+    tool: Literal["read", "grep", "references", "find", "list", "log", "diff"]
+    argument: Annotated[str, hint(maxLength=200)]
+
+
+def clip(text: str, width: int = _LINE_WIDTH) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def one_line(text: str, width: int = _LINE_WIDTH) -> str:
+    return clip(" ".join(text.split()), width)
+
+
+class Workspace:
+    """Holds only what it was given, so no argument reaches the disk, an excluded file or a secret one."""
+
+    def __init__(self, texts: Mapping[str, str], root: Path | None = None) -> None:
+        self._texts = {path: text for path, text in texts.items() if not is_secret_file(path)}
+        self._root = root
+        self._masked: dict[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        visible = (path for path, file in snapshot.files.items() if file.role is not Role.EXCLUDED)
+        return cls({path: snapshot.text(path) for path in visible}, snapshot.root if snapshot.head else None)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._texts
+
+    def lines(self, path: str) -> list[str]:
+        """Masked as a whole, so that no range or search can take a credential out of its context."""
+        if path not in self._masked:
+            self._masked[path] = mask_file(path, self._texts[path]).removesuffix("\n").split("\n")
+        return self._masked[path]
+
+    def numbered(self, path: str, first: int, last: int) -> list[str]:
+        lines = enumerate(self.lines(path)[first - 1 : last], first)
+        return [f"{number}| {clip(line)}" for number, line in lines if line.strip()]
+
+    def enclosing(self, path: str, line: int) -> list[str]:
+        """The `class` and `def` lines that a line is under, outermost first."""
+        lines = self.lines(path)
+        found: list[str] = []
+        depth = indent_of(lines[line - 1])
+        for text in reversed(lines[: line - 1]):
+            if depth == 0:
+                break
+            if indent_of(text) < depth and re.match(r"\s*[A-Za-z_]", text):
+                depth = indent_of(text)
+                found.insert(0, text.strip())
+        return [text for text in found if re.match(r"(async def|def|class) \w", text)]
+
+    def run(self, lookup: Lookup) -> str:
+        tools: dict[str, Callable[[str], str]] = {
+            "read": self._read,
+            "grep": lambda text: self._search(text, re.escape(text)),
+            "references": self._references,
+            "find": self._find,
+            "list": self._list,
+            "log": self._log,
+            "diff": self._diff,
+        }
+        return tools[lookup.tool](lookup.argument.strip())
+
+    def _read(self, argument: str) -> str:
+        span = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", argument)
+        path = span[1] if span else argument
+        if path not in self:
+            return _NO_FILE
+        first, last = max(1, int(span[2])) if span else 1, len(self.lines(path))
+        lines = self.numbered(path, first, int(span[3]) if span and span[3] else last)
+        return abridged(lines) or f"The file has {last} lines."
+
+    def _references(self, name: str) -> str:
+        name = name.rpartition(".")[2]
+        return self._search(name, rf"\b{re.escape(name)}\b")
+
+    def _search(self, text: str, pattern: str) -> str:
+        matches = [
+            f"{path}:{number}| {clip(line.strip())}"
+            for path in self._texts
+            if text and text in self._texts[path]
+            for number, line in enumerate(self.lines(path), 1)
+            if text in line and re.search(pattern, line)
+        ]
+        return abridged(matches, _MOST_MATCHES) or _NO_MATCH
+
+    def _find(self, glob: str) -> str:
+        return abridged(path for path in self._texts if fnmatchcase(path, f"*{glob}")) or _NO_MATCH
+
+    def _list(self, folder: str) -> str:
+        prefix = f"{folder.strip('/')}/".removeprefix("./").lstrip("/")
+        below = (path.removeprefix(prefix) for path in self._texts if path.startswith(prefix))
+        return abridged(sorted({"".join(path.partition("/")[:2]) for path in below})) or _NO_MATCH
+
+    def _log(self, path: str) -> str:
+        return self._history(path, "HEAD", "-10", "--format=%h %as %s")
+
+    def _diff(self, argument: str) -> str:
+        named = None if argument in self else re.fullmatch(r"([0-9a-f]{6,64})\s+(.+)", argument)
+        commit, path = named.groups() if named else ("HEAD", argument)
+        return self._history(path, commit, "-1", "--format=%h %as %s", "-p", "--no-ext-diff", "--no-textconv")
+
+    def _history(self, path: str, commit: str, *options: str) -> str:
+        if path not in self:
+            return _NO_FILE
+        if self._root is None:
+            return "There is no history."
+        # Following a rename, or a folder that once had this name, could reach a hidden file.
+        only = ["--no-follow", "--no-renames", "--", f":(literal){path}", f":(literal,exclude){path}/"]
+        plain = ["--no-color", "--no-show-signature", f"{commit}^{{commit}}"]
+        try:
+            text = git(self._root, "log", *options, *plain, *only, env=OFFLINE).decode(errors="replace")
+        except GitError:
+            return "No such commit."
+        return abridged(map(clip, mask_file(path, text).splitlines())) or _NO_MATCH
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def abridged(lines: Iterable[str], most: int = _MOST_LINES, characters: int = _MOST_CHARACTERS) -> str:
+    """As many lines as fit, and a count of the rest."""
+    kept: list[str] = []
+    left_out = 0
+    for line in lines:
+        characters -= len(line) + 1
+        if len(kept) < most and characters >= 0:
+            kept.append(line)
+        else:
+            left_out += 1
+    return "\n".join([*kept, f"({left_out} more lines not shown)"] if left_out else kept)
