@@ -1,0 +1,1 @@
+"""The DuckDB file: what each night found, and what was decided about it."""

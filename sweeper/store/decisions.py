@@ -1,0 +1,103 @@
+"""Applying the committed decisions to the proposals of a database."""
+
+from collections.abc import Container, Iterable
+from pathlib import Path
+
+from sweeper.repo.history import renames
+from sweeper.store.database import Database, Row
+from sweeper.store.decision_file import Decision, parse, read_decisions
+from sweeper.store.findings import load_shapes, load_stored
+from sweeper.store.identity import Shape, match, moved_by
+from sweeper.store.selection import family_members
+
+
+def remembered(db: Database) -> list[Decision]:
+    return [parse(line) for (line,) in db.tuples("SELECT line FROM decision_lines ORDER BY rowid")]
+
+
+def current_decisions(db: Database, root: Path | None) -> list[Decision]:
+    """The file has the last word. Without one, as before it is committed, the database's copy serves."""
+    decisions = read_decisions(root) if root else None
+    return remembered(db) if decisions is None else decisions
+
+
+def stray_shapes(
+    root: Path, decisions: Iterable[Decision], known: Container[str], *, follow_renames: bool
+) -> dict[str, Shape]:
+    """The decided proposals that this database has never seen under their ids."""
+    shapes = {}
+    moves: dict[str, dict[str, str]] = {}
+    for decision in decisions:
+        if decision.id and decision.sites and decision.id not in known:
+            wanted = follow_renames and not all((root / path).exists() for path, _, _ in decision.sites)
+            if wanted and decision.commit not in moves:
+                moves[decision.commit] = renames(root, decision.commit)
+            shapes[decision.id] = Shape(
+                decision.kind, moved_by(moves.get(decision.commit, {}), decision.sites)
+            )
+    return shapes
+
+
+def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision]) -> None:
+    """Add a row to `decisions` for each proposal whose standing differs from what the file says."""
+    changed = decisions != remembered(db)
+    if changed:
+        db.execute("TRUNCATE decision_lines")
+        db.insert("decision_lines", [{"line": decision.line} for decision in decisions])
+    elif not decisions:
+        return
+
+    standing = {
+        row["proposal_id"]: row
+        for row in db.rows(
+            "SELECT * EXCLUDE run_id FROM decisions"
+            " QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY rowid DESC) = 1"
+        )
+    }
+    targets = _targets(db, root, decisions, follow_renames=changed)
+    wanted = {}
+    for decision in sorted(decisions, key=lambda decision: decision.precedence):
+        ids = (
+            targets.get(decision.id, []) if decision.id else family_members(db, decision.kind, decision.path)
+        )
+        wanted.update({proposal_id: _row(proposal_id, decision) for proposal_id in ids})
+    for proposal_id, row in standing.items():
+        wanted.setdefault(proposal_id, {**row, "decision": "withdrawn"})
+    db.insert(
+        "decisions", [{**row, "run_id": run} for key, row in wanted.items() if row != standing.get(key)]
+    )
+
+
+def _targets(
+    db: Database, root: Path, decisions: list[Decision], *, follow_renames: bool
+) -> dict[str, list[str]]:
+    """The proposal that each id means here. A teammate's database may have named it differently."""
+    named = db.tuples(
+        "SELECT proposal_id, proposal_id FROM findings WHERE proposal_id IN (SELECT unnest(?::VARCHAR[]))"
+        " UNION SELECT entry, proposal_id FROM decisions WHERE NOT family",
+        [[decision.id for decision in decisions]],
+    )
+    targets: dict[str, list[str]] = {}
+    for entry, proposal_id in named:
+        targets.setdefault(entry, []).append(proposal_id)
+
+    if strays := stray_shapes(root, decisions, targets, follow_renames=follow_renames):
+        kinds = {shape.kind for shape in strays.values()}
+        stored = {key: known for key, known in load_stored(db).items() if known.kind in kinds}
+        ids, shapes = zip(*load_shapes(db, stored).items(), strict=True) if stored else ((), ())
+        matched = match(dict(enumerate(shapes)), strays, lambda kind, old, new: not (root / old).exists())
+        targets.update({entry: [ids[index]] for index, entry in matched.items()})
+    return targets
+
+
+def _row(proposal_id: str, decision: Decision) -> Row:
+    return {
+        "proposal_id": proposal_id,
+        "decision": decision.decision,
+        "reason": decision.reason,
+        "evidence_hash": decision.evidence_hash or None,
+        "decided_by": decision.by or None,
+        "decided_at": decision.at,
+        "entry": decision.entry,
+        "family": not decision.id,
+    }

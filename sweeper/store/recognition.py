@@ -1,0 +1,85 @@
+"""Giving each of tonight's findings its id."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from sweeper.records import Finding
+from sweeper.store.database import Database
+from sweeper.store.findings import Stored, digest, load_shapes
+from sweeper.store.identity import Shape, match, shape_of
+from sweeper_analyzers.candidates import DELETIONS, Kind
+
+
+def recognise(
+    db: Database,
+    findings: Sequence[Finding],
+    stored: Mapping[str, Stored],
+    strays: Mapping[str, Shape],
+    may_move: Callable[[str, str, str], bool],
+) -> tuple[dict[int, str], set[int]]:
+    """The ids of the findings that are known, by index, and which of those have not changed at all."""
+    by_fingerprint = {known.fingerprint: key for key, known in stored.items() if known.live}
+    ids = {}
+    for index, finding in enumerate(findings):
+        if proposal_id := by_fingerprint.pop(digest(finding), None):
+            ids[index] = proposal_id
+    unchanged = set(ids)
+
+    if rest := {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}:
+        kinds, taken = {shape.kind for shape in rest.values()}, set(ids.values())
+        free = {key: known for key, known in stored.items() if known.kind in kinds and key not in taken}
+        ids |= match(rest, load_shapes(db, free), may_move)
+        ids |= match({index: shape for index, shape in rest.items() if index not in ids}, strays, may_move)
+    return ids, unchanged
+
+
+def dismissed_sites(db: Database, strays: Mapping[str, Shape]) -> dict[tuple[str, str, str], str]:
+    """The dismissed proposal, if any, that holds each kind, path and symbol."""
+    held = {(s.kind, mark.path, mark.symbol): key for key, s in strays.items() for mark in s.marks}
+    rows = db.tuples(
+        "SELECT kind, path, symbol, proposal_id FROM dismissals JOIN findings USING (proposal_id)"
+        " JOIN sites USING (proposal_id) WHERE family IS NULL ORDER BY ALL"
+    )
+    return held | {row[:3]: row[3] for row in rows}
+
+
+def split_off_dismissed(finding: Finding, dismissed: Mapping[tuple[str, str, str], str]) -> Iterator[Finding]:
+    """A dismissal covers what was dismissed, and not the next unused import of that file.
+
+    The parts have no patch, as the codemod would delete them all. What only dismissed code uses stays
+    dismissed with it, and so does one more copy of a dismissed duplicate.
+    """
+    candidate = finding.candidate
+    holders = [dismissed.get((candidate.kind, site.path, site.symbol)) for site in candidate.sites]
+    follows_its_head = candidate.kind != Kind.UNUSED_IMPORT and holders[0] is not None
+    if candidate.kind not in DELETIONS or len(set(holders)) == 1 or follows_its_head:
+        yield finding
+        return
+
+    parts = defaultdict(list)
+    for index, holder in enumerate(holders):
+        parts[holder].append(index)
+    declined = f"The patch would also delete what was dismissed in {', '.join(sorted(filter(None, parts)))}."
+    for indexes in parts.values():
+        sites = tuple(candidate.sites[index] for index in indexes)
+        hashes = tuple(finding.site_hashes[index] for index in indexes)
+        names = ", ".join(site.symbol for site in sites)
+        part = replace(
+            candidate,
+            title=f"Remove {names}, which nothing uses",
+            sites=sites,
+            lines_saved=len({(s.path, line) for s in sites for line in range(s.start_line, s.end_line + 1)}),
+            evidence=(),
+            plan=None,
+            declined=declined,
+        )
+        yield replace(
+            finding,
+            candidate=part,
+            site_hashes=hashes,
+            evidence_hash=digest((names, hashes)),
+            patch=None,
+            declined=declined,
+        )

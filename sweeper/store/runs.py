@@ -1,0 +1,106 @@
+"""The start and the end of a command that writes."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from sweeper.store.database import Database
+from sweeper.store.decisions import apply_decisions, current_decisions, remembered
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """Where things stand as a run ends."""
+
+    run: int
+    found: int
+    """Every proposal that is not gone, refuted and dismissed ones included."""
+    backlog: int
+    lines_saved: int
+    """By the whole backlog."""
+    new: int
+    """In the backlog, and new or returned in the latest sweep."""
+    returned: int
+    persisting: int
+    gone: int
+    """Since the sweep before."""
+    refuted_for_free: int
+    """By the gate."""
+    refuted_by_judge: int
+    dismissed: int
+    reviewed: int
+    """Those that have a ruling, from any night."""
+    promoted: int
+    ready: int
+    escalated: int
+    out_of_budget: int
+    tokens: int
+    cost_usd: float | None
+    skipped_files: int
+    python_files: int
+    python_lines: int
+    shallow: bool
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def start_run(db: Database, command: str) -> int:
+    """Also takes in decisions that were pulled or edited since the last run."""
+    [(run,)] = db.tuples(
+        "INSERT INTO runs SELECT coalesce(max(id), 0) + 1, ?, ?, NULL FROM runs RETURNING id",
+        [command, now()],
+    )
+    if db.root is not None and (decisions := current_decisions(db, db.root)) != remembered(db):
+        apply_decisions(db, run, db.root, decisions)
+    return int(run)
+
+
+def finish_run(db: Database, run: int) -> Summary:
+    db.execute("UPDATE runs SET finished_at = ? WHERE id = ?", [now(), run])
+    # One pass over the costly view serves the trend and the summary.
+    db.execute(
+        """
+        CREATE OR REPLACE TEMP TABLE standing AS
+        SELECT
+            kind, status, newness, is_new, lines_saved, refuted_by, unreviewed, promoted, out_of_budget,
+            status NOT IN ('gone', 'dismissed', 'refuted') AS listed
+        FROM proposals
+        WHERE status != 'gone' OR gone_at >= (SELECT started_at FROM runs WHERE id = ?)
+        """,
+        [run],
+    )
+    sweep = db.rows("SELECT run_id, python_files, python_lines, shallow FROM sweeps ORDER BY 1 DESC LIMIT 1")
+    size = sweep[0] if sweep else {"run_id": None, "python_files": 0, "python_lines": 0, "shallow": False}
+    if size.pop("run_id") == run:
+        db.execute(
+            "INSERT INTO tallies SELECT ?, kind, status, newness, count(*), sum(lines_saved) FROM standing"
+            " GROUP BY kind, status, newness ORDER BY kind, status, newness",
+            [run],
+        )
+    [counts] = db.rows(
+        """
+        SELECT
+            count(*) FILTER (status != 'gone') AS found,
+            count(*) FILTER (listed) AS backlog,
+            coalesce(sum(lines_saved) FILTER (listed), 0) AS lines_saved,
+            count(*) FILTER (listed AND is_new) AS new,
+            count(*) FILTER (listed AND newness = 'returned') AS returned,
+            count(*) FILTER (listed AND NOT is_new) AS persisting,
+            count(*) FILTER (status = 'gone') AS gone,
+            count(*) FILTER (status = 'refuted' AND refuted_by = 'gate') AS refuted_for_free,
+            count(*) FILTER (status = 'refuted' AND refuted_by = 'judge') AS refuted_by_judge,
+            count(*) FILTER (status = 'dismissed') AS dismissed,
+            count(*) FILTER (status != 'gone' AND NOT unreviewed) AS reviewed,
+            count(*) FILTER (listed AND promoted) AS promoted,
+            count(*) FILTER (status = 'ready') AS ready,
+            count(*) FILTER (status = 'escalated') AS escalated,
+            count(*) FILTER (listed AND out_of_budget) AS out_of_budget,
+            (SELECT coalesce(sum(charged_tokens), 0) FROM calls WHERE run_id = $run) AS tokens,
+            (SELECT sum(cost_usd) FROM calls WHERE run_id = $run AND NOT cached) AS cost_usd,
+            (SELECT count(*) FROM skipped_files) AS skipped_files
+        FROM standing
+        """,
+        {"run": run},
+    )
+    return Summary(run=run, **counts, **size)

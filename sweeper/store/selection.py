@@ -1,0 +1,85 @@
+"""Picking proposals by the words that people type."""
+
+from collections.abc import Sequence
+from posixpath import normpath
+
+from sweeper.errors import SweeperError
+from sweeper.store.database import Database, Row
+from sweeper_analyzers.candidates import Kind
+
+_PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
+
+
+def tidy_path(pattern: str) -> str:
+    """A file, folder or glob from the root. A dot is everything."""
+    return normpath(pattern.removeprefix("/"))
+
+
+def resolve_id(db: Database, prefix: str) -> str:
+    found = db.tuples(
+        "SELECT proposal_id FROM findings WHERE starts_with(proposal_id, ?) ORDER BY 1 LIMIT 6",
+        [prefix.strip().lower()],
+    )
+    if not found or not prefix.strip():
+        raise SweeperError(f"No proposal has the id {prefix!r}. `sweeper backlog` lists them.")
+    if len(found) > 1:
+        some = ", ".join(proposal_id for (proposal_id,) in found[:5]) + ("…" if len(found) > 5 else "")
+        raise SweeperError(f"More than one id starts with {prefix!r}: {some}. Type more of it.")
+    return str(found[0][0])
+
+
+def check_kinds(db: Database, kinds: Sequence[str]) -> None:
+    known = {*map(str, Kind), *(kind for (kind,) in db.tuples("SELECT DISTINCT kind FROM findings"))}
+    if unknown := [kind for kind in kinds if kind not in known]:
+        raise SweeperError(f"There is no kind {unknown[0]!r}. Choose from {', '.join(sorted(known))}.")
+
+
+def family_members(db: Database, kind: str, path: str) -> list[str]:
+    """The proposals of that kind, or of any, whose sites are all under the path."""
+    rows = db.tuples(
+        "SELECT proposal_id FROM sites JOIN findings USING (proposal_id) WHERE $kind IN ('', kind)"
+        f" GROUP BY 1 HAVING bool_and({_PATH_MATCHES}) ORDER BY 1",
+        {"kind": kind, "path": tidy_path(path)},
+    )
+    return [proposal_id for (proposal_id,) in rows]
+
+
+def list_backlog(
+    db: Database,
+    *,
+    kinds: Sequence[str],
+    statuses: Sequence[str],
+    path: str,
+    owner: str,
+    only_new: bool,
+    limit: int | None,
+) -> tuple[list[Row], int]:
+    """The best proposals that pass every filter, and how many pass."""
+    check_kinds(db, kinds)
+    rows = db.rows(
+        f"""
+        SELECT
+            rank, id, kind, status, newness, lines_saved, priority, path, line, title, owners, promoted,
+            count(*) OVER () AS total
+        FROM proposals
+        WHERE if(len($statuses) = 0, rank IS NOT NULL, list_contains($statuses, status))
+            AND (len($kinds) = 0 OR list_contains($kinds, kind))
+            AND (is_new OR NOT $only_new)
+            AND ($owner = '' OR EXISTS (
+                FROM unnest(owners) AS listed(name) WHERE ltrim(lower(name), '@') = ltrim(lower($owner), '@')
+            ))
+            AND id IN (SELECT proposal_id FROM sites WHERE {_PATH_MATCHES})
+        ORDER BY rank, priority DESC, id
+        LIMIT $limit
+        """,
+        {
+            "kinds": list(kinds),
+            "statuses": list(statuses),
+            "path": tidy_path(path),
+            "owner": owner,
+            "only_new": only_new,
+            "limit": limit,
+        },
+    )
+    totals = [row.pop("total") for row in rows]
+    return rows, totals[0] if totals else 0

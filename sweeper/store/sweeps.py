@@ -1,0 +1,179 @@
+"""Writing down what a sweep found."""
+
+from collections.abc import Mapping, Sequence
+
+from sweeper.records import Analysis, DiffCheck, Finding, Patch
+from sweeper.repo.history import read_history
+from sweeper.repo.snapshot import Snapshot
+from sweeper.store.closing import find_gone
+from sweeper.store.database import Database, cache_dir
+from sweeper.store.decisions import apply_decisions, current_decisions, stray_shapes
+from sweeper.store.files import follow_renames, load_files, save_files
+from sweeper.store.findings import Stored, check_row, load_stored, save_findings
+from sweeper.store.identity import Shape, mint, shape_of
+from sweeper.store.recognition import dismissed_sites, recognise, split_off_dismissed
+from sweeper.store.runs import finish_run, start_run
+from sweeper_analyzers.candidates import Kind
+
+__all__ = [
+    "finish_run",
+    "identify",
+    "record_check",
+    "record_findings",
+    "record_patch",
+    "record_sweep",
+    "start_run",
+]
+
+
+def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_configured: bool) -> int:
+    run = start_run(db, "sweep")
+    root = snapshot.root
+    [(last_head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
+    files = load_files(db)
+    follow_renames(db, snapshot, files, last_head)
+    stored = load_stored(db)
+    live = {key for key, known in stored.items() if known.live}
+    if snapshot.head != last_head:
+        stored |= {key: stored[key]._replace(live=False) for key in _merged(db) if key in stored}
+
+    decisions = current_decisions(db, root)
+    strays = stray_shapes(root, decisions, stored, follow_renames=not files)
+    refused = {decision.id for decision in decisions if decision.decision == "dismiss"}
+    findings = analysis.findings
+    if dismissed := dismissed_sites(db, {key: shape for key, shape in strays.items() if key in refused}):
+        findings = [part for finding in findings for part in split_off_dismissed(finding, dismissed)]
+
+    def may_move(kind: str, old: str, new: str) -> bool:
+        if old not in snapshot.files:
+            return kind != Kind.UNUSED_IMPORT or new not in files
+        # Where the old file is as it was, or was not looked at, this is a copy. Imports are alike everywhere.
+        return kind != Kind.UNUSED_IMPORT and old in changed and old not in skipped and not snapshot.scope
+
+    skipped = {file.path: file.reason for file in (*snapshot.skipped, *analysis.skipped)}
+    changed = {
+        path
+        for path, file in files.items()
+        if path not in snapshot.files or snapshot.files[path].digest != file["digest"]
+    }
+    ids, unchanged = recognise(db, findings, stored, strays, may_move)
+    ids |= _mint_rest(findings, ids, stored, strays)
+    news = {ids[index]: finding for index, finding in enumerate(findings) if index not in unchanged}
+    save_findings(db, run, snapshot, news, stored)
+
+    db.insert(
+        "sightings",
+        [
+            {"run_id": run, "proposal_id": key, "event": "gone", "evidence_hash": stored[key].evidence_hash}
+            for key in find_gone(db, snapshot, analysis, live - set(ids.values()), changed)
+        ],
+    )
+
+    history = read_history(root, cache_dir(db.path))
+    save_files(
+        db, snapshot, history, files, {path for (path,) in db.tuples("SELECT DISTINCT path FROM sites")}
+    )
+    db.execute("TRUNCATE skipped_files")
+    db.insert("skipped_files", [{"path": path, "reason": skipped[path]} for path in sorted(skipped)])
+    sweep = {
+        "run_id": run,
+        "root": str(root).encode(errors="replace").decode(),
+        "root_commits": list(history.identity),
+        "head": snapshot.head,
+        "scope": snapshot.scope,
+        "kinds": [str(kind) for kind in analysis.kinds],
+        "jury_configured": jury_configured,
+        "shallow": history.shallow,
+        "python_files": analysis.python_files,
+        "python_lines": analysis.python_lines,
+    }
+    db.insert("sweeps", [sweep])
+    if news:
+        apply_decisions(db, run, root, decisions)
+    return run
+
+
+def record_findings(db: Database, run: int, snapshot: Snapshot, findings: Sequence[Finding]) -> list[str]:
+    """Add what jurors raised. Each stays until the text of one of its sites changes."""
+    stored = load_stored(db)
+    decisions = current_decisions(db, snapshot.root)
+    strays = stray_shapes(snapshot.root, decisions, stored, follow_renames=False)
+    ids, _ = recognise(db, findings, stored, strays, _never)
+    ids |= _mint_rest(findings, ids, stored, strays)
+    news = {}
+    for index, finding in enumerate(findings):
+        known = stored.get(ids[index])
+        # New words about the same code would inherit the verdicts on the old ones.
+        if known is None or not known.live or known.evidence_hash != finding.evidence_hash:
+            news[ids[index]] = finding
+    save_findings(db, run, snapshot, news, stored)
+    apply_decisions(db, run, snapshot.root, decisions)
+    return [ids[index] for index in range(len(findings))]
+
+
+def identify(db: Database, findings: Sequence[Finding]) -> list[str | None]:
+    """The id of each finding that is a known proposal and touches nothing else that was dismissed."""
+    ids, _ = recognise(db, findings, load_stored(db), {}, _never)
+    dismissed = dismissed_sites(db, {})
+    return [
+        ids.get(index) if list(split_off_dismissed(finding, dismissed)) == [finding] else None
+        for index, finding in enumerate(findings)
+    ]
+
+
+def record_patch(
+    db: Database, run: int, proposal_id: str, evidence_hash: str, patch: Patch, after: Mapping[str, bytes]
+) -> None:
+    """Store a patch that a model made from the files of the latest sweep."""
+    digests = dict(db.tuples("SELECT path, digest FROM files WHERE list_contains(?, path)", [list(after)]))
+    row = {
+        "run_id": run,
+        "proposal_id": proposal_id,
+        "evidence_hash": evidence_hash,
+        "model": patch.model,
+        "diff": patch.diff,
+        "paths": list(after),
+        "digests": [digests.get(path, "") for path in after],
+        "contents": list(after.values()),
+        "diff_check": patch.check,
+    }
+    db.insert("model_patches", [row])
+    record_check(db, run, proposal_id, evidence_hash, "model", patch.check)
+
+
+def record_check(
+    db: Database, run: int, proposal_id: str, evidence_hash: str, stage: str, check: DiffCheck
+) -> None:
+    """A failure takes `ready` away, until that stage passes, the code changes or a person reopens it."""
+    fact = {"run_id": run, "proposal_id": proposal_id, "evidence_hash": evidence_hash}
+    db.insert("diff_checks", [{**fact, **check_row(stage, check)}])
+
+
+def _never(kind: str, old: str, new: str) -> bool:
+    return False
+
+
+def _mint_rest(
+    findings: Sequence[Finding],
+    ids: Mapping[int, str],
+    stored: Mapping[str, Stored],
+    strays: Mapping[str, Shape],
+) -> dict[int, str]:
+    rest = {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}
+    return mint(rest, stored.keys() | strays.keys())
+
+
+def _merged(db: Database) -> list[str]:
+    """Gone by a merged pull request. One that a later commit still holds was reverted, and has returned."""
+    rows = db.tuples(
+        """
+        SELECT proposal_id FROM pull_requests
+        JOIN (
+            SELECT proposal_id, max(run_id) AS arrived FROM sightings
+            WHERE event IN ('new', 'returned') GROUP BY 1
+        ) USING (proposal_id)
+        GROUP BY proposal_id
+        HAVING arg_max(state = 'merged' AND run_id >= arrived, pull_requests.rowid)
+        """
+    )
+    return [proposal_id for (proposal_id,) in rows]

@@ -1,0 +1,216 @@
+-- One row per proposal ever made, with its status and every factor of its priority.
+-- id: Minted once, and kept while the code shifts, is reformatted or moves.
+-- rank: The place in the backlog, where 1 is best. Null outside it.
+-- kind: The kind of debt, such as duplicate-function or dead-code.
+-- status: The first that applies of gone, dismissed, in_pr, refuted, escalated, ready and open.
+-- title: The proposal in one line.
+-- path: The home file, from the root.
+-- line: Where its first site starts.
+-- lines_saved: Net code lines: measured if a patch passed its check, else estimated.
+-- priority: size_factor * churn * acceptance_rate * agreement * strength / sqrt(files_touched).
+-- newness: new, persisting, returned or gone, as of the latest sweep.
+-- is_new: Whether it appeared or returned in the latest sweep.
+-- owners: The CODEOWNERS of all its sites.
+-- variant: The flavour within the kind, such as renamed or unreachable.
+-- why: Why it is debt.
+-- evidence: What the analyzer observed.
+-- probable_bug: Whether the analyzer or a juror thinks that the sites differ by mistake.
+-- site_count: How many sites it has.
+-- size_factor: log2(1 + max(1, lines_saved)).
+-- commits: Commits in the last year to the busiest of its files.
+-- churn: 1 + log2(1 + commits) / 4, or 1 for a deletion.
+-- acceptance_rate: For its kind, (accepted + 2) / (accepted + dismissed + 4). A dismissed family counts once.
+-- agreement: 1, and in a promoted file 0.25 more for each juror, and each family, after the first.
+-- strength: Up to 1: lower for looser likeness, tests, and names that outsiders may use.
+-- files_touched: The files that its patch edits, or else those that hold a site.
+-- promoted: Whether two or more jurors flagged live proposals in its home file.
+-- flagged_by: How many jurors did.
+-- flagged_by_families: How many model families they come from.
+-- has_patch: Whether a patch exists for the code as it is now.
+-- check_passed: Whether that patch passed its latest check at every stage.
+-- proven: Whether the patch is so mechanical that a jury has nothing to add.
+-- patch_model: The model that wrote the patch, or null for a codemod.
+-- needs_ruling: Whether only a ruling or an approval can make it ready: it removes a public name, or a model wrote it.
+-- declined: Why no codemod wrote a patch. Empty if one did.
+-- shippable: Whether it is ready, or would be if it were not in a pull request.
+-- refuted_by: gate or judge.
+-- approvals: Jurors who approve of it.
+-- rejections: Jurors who reject it.
+-- ruling: upheld, refuted or escalated, for the code as it is now.
+-- unreviewed: Whether it has no such ruling.
+-- deferred: Why the jury left it unreviewed in the latest sweep.
+-- out_of_budget: Whether that was for want of budget.
+-- approved: Whether a person approved it, for the code as it is now.
+-- dismissed_because: The reason for dismissing it.
+-- pr_url: Its latest pull request.
+-- merged: Whether that was merged, and the finding has not returned since.
+-- first_run: The run that first saw it.
+-- first_seen: When that was, in UTC.
+-- gone_at: When a sweep found it gone, in UTC.
+-- evidence_hash: Changes when the code at any site does, which expires verdicts and approvals.
+WITH tonight AS (
+    SELECT max(run_id) AS last_sweep, arg_max(jury_configured, run_id) AS jury_configured FROM sweeps
+), seen AS (
+    SELECT
+        proposal_id,
+        min(run_id) AS first_run,
+        min(started_at) AS first_seen,
+        max(run_id) FILTER (event IN ('new', 'returned')) AS arrived_run,
+        if(arg_max(event, sightings.rowid) = 'gone', max(started_at), NULL) AS gone_at
+    FROM sightings JOIN runs ON runs.id = run_id
+    GROUP BY proposal_id
+), placed AS (
+    SELECT
+        proposal_id,
+        arg_min(path, ordinal) AS path,
+        arg_min(start_line, ordinal) AS line,
+        count(*) AS site_count,
+        count(DISTINCT path) AS site_files,
+        coalesce(max(commits), 0) AS commits,
+        list_sort(list_distinct(flatten(list(owners)))) AS owners
+    FROM sites LEFT JOIN files USING (path)
+    GROUP BY proposal_id
+), decided AS (
+    SELECT proposal_id, decision, evidence_hash AS decided_hash, run_id AS decided_run
+    FROM decisions QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY rowid DESC) = 1
+), patch AS (
+    SELECT proposal_id, run_id AS patch_run, model AS patch_model, len(paths) AS patch_files, proven
+    FROM patches
+), latest_checks AS (
+    SELECT proposal_id, stage IN ('codemod', 'model') AS as_written, outcome, actual_lines, public_names_lost
+    FROM diff_checks
+    SEMI JOIN findings USING (proposal_id, evidence_hash)
+    JOIN patch USING (proposal_id)
+    LEFT JOIN decided USING (proposal_id)
+    WHERE CASE stage
+        WHEN 'codemod' THEN patch_model IS NULL AND run_id = patch_run
+        WHEN 'model' THEN patch_model IS NOT NULL AND run_id = patch_run
+        -- Reopening gives a patch that failed on a branch another try.
+        ELSE run_id >= patch_run AND run_id >= if(decision = 'reopen', decided_run, 0)
+    END
+    QUALIFY row_number() OVER (PARTITION BY proposal_id, stage ORDER BY diff_checks.rowid DESC) = 1
+), checked AS (
+    SELECT
+        proposal_id,
+        bool_and(outcome = 'passed') AS passed,
+        max(actual_lines) FILTER (as_written AND outcome = 'passed') AS actual_lines,
+        bool_or(as_written AND len(public_names_lost) > 0) AS loses_names
+    FROM latest_checks
+    GROUP BY proposal_id
+), gated AS (
+    SELECT DISTINCT proposal_id, run_id AS checked_run, true AS gate_refuted FROM gate_refutations
+), ruled AS (
+    SELECT proposal_id, evidence_hash, arg_max(outcome, rowid) AS ruling FROM rulings GROUP BY ALL
+), voted AS (
+    SELECT
+        proposal_id,
+        count(*) FILTER (verdict = 'approve') AS approvals,
+        count(*) FILTER (verdict = 'reject') AS rejections,
+        bool_or(verdict = 'bug') AS voted_bug,
+        list(juror) FILTER (verdict IN ('approve', 'bug')) AS jurors,
+        list(family) FILTER (verdict IN ('approve', 'bug')) AS families
+    FROM votes
+    GROUP BY proposal_id
+), put_off AS (
+    SELECT proposal_id, arg_max(reason, deferrals.rowid) AS deferral, bool_or(out_of_budget) AS unfunded
+    FROM deferrals JOIN tonight ON run_id = last_sweep
+    GROUP BY proposal_id
+), pulled AS (
+    SELECT proposal_id, state AS pr_state, url AS pr_url, run_id AS pr_run
+    FROM pull_requests QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY rowid DESC) = 1
+), dismissed AS (
+    SELECT proposal_id, reason AS dismissed_because, coalesce(family, proposal_id) AS dismissal FROM dismissals
+), facts AS (
+    SELECT
+        * EXCLUDE (diff, patch_paths, record, probable_bug, proven, approvals, rejections),
+        probable_bug OR coalesce(voted_bug, false) AS probable_bug,
+        coalesce(approvals, 0) AS approvals,
+        coalesce(rejections, 0) AS rejections,
+        coalesce(pr_state = 'merged' AND pr_run >= arrived_run, false) AS merged,
+        coalesce(decision = 'approve' AND decided_hash = evidence_hash, false) AS approved,
+        coalesce(passed, false) AS check_passed,
+        coalesce(patch_proven, false) AS proven,
+        coalesce(loses_names, false) OR patch_model IS NOT NULL OR kind = 'unused-public' AS needs_ruling,
+        coalesce(actual_lines, estimated_lines) AS lines_saved,
+        greatest(1, coalesce(patch_files, site_files)) AS files_touched
+    FROM findings
+    CROSS JOIN tonight
+    JOIN seen USING (proposal_id)
+    JOIN placed USING (proposal_id)
+    LEFT JOIN (SELECT * RENAME (proven AS patch_proven) FROM patch) USING (proposal_id)
+    LEFT JOIN checked USING (proposal_id)
+    LEFT JOIN gated USING (proposal_id, checked_run)
+    LEFT JOIN ruled USING (proposal_id, evidence_hash)
+    LEFT JOIN voted USING (proposal_id)
+    LEFT JOIN put_off USING (proposal_id)
+    LEFT JOIN pulled USING (proposal_id)
+    LEFT JOIN decided USING (proposal_id)
+    LEFT JOIN dismissed USING (proposal_id)
+), judged AS (
+    SELECT
+        *,
+        CASE WHEN gate_refuted THEN 'gate' WHEN ruling = 'refuted' AND NOT approved THEN 'judge' END AS refuted_by,
+        check_passed AND refuted_by IS NULL AND CASE
+            WHEN approved THEN true
+            WHEN ruling IS NOT NULL THEN ruling = 'upheld'
+            ELSE NOT needs_ruling AND (proven OR NOT jury_configured)
+        END AS shippable,
+        CASE
+            WHEN gone_at IS NOT NULL OR merged THEN 'gone'
+            WHEN dismissal IS NOT NULL THEN 'dismissed'
+            WHEN pr_state = 'open' THEN 'in_pr'
+            WHEN refuted_by IS NOT NULL THEN 'refuted'
+            WHEN ruling = 'escalated' AND NOT approved THEN 'escalated'
+            WHEN shippable THEN 'ready'
+            ELSE 'open'
+        END AS status,
+        status NOT IN ('gone', 'dismissed', 'refuted') AS in_backlog
+    FROM facts
+), flags AS (
+    SELECT
+        path,
+        list_unique(flatten(list(jurors))) AS flagging_jurors,
+        list_unique(flatten(list(families))) AS flagging_families
+    FROM judged
+    WHERE in_backlog AND jurors IS NOT NULL
+    GROUP BY path
+), rates AS (
+    SELECT
+        kind,
+        count(*) FILTER (dismissal IS NULL AND (decision = 'approve' OR merged)) AS accepted,
+        (accepted + 2) / (accepted + count(DISTINCT dismissal) + 4) AS acceptance_rate
+    FROM judged
+    GROUP BY kind
+), scored AS (
+    SELECT
+        *,
+        coalesce(flagging_jurors, 0)::INTEGER AS flagged_by,
+        coalesce(flagging_families, 0)::INTEGER AS flagged_by_families,
+        log2(1 + greatest(1, lines_saved)) AS size_factor,
+        if(kind IN ('dead-code', 'unused-public', 'unused-import'), 1, 1 + log2(1 + commits) / 4) AS churn,
+        if(flagged_by >= 2, 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4, 1) AS agreement,
+        size_factor * churn * acceptance_rate * agreement * strength / sqrt(files_touched) AS priority
+    FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (path)
+)
+SELECT
+    proposal_id AS id,
+    if(in_backlog, row_number() OVER (ORDER BY in_backlog DESC, priority DESC, path, line, proposal_id), NULL) AS rank,
+    kind, status, title, path, line, lines_saved, priority,
+    CASE
+        WHEN status = 'gone' THEN 'gone'
+        WHEN first_run >= last_sweep THEN 'new'
+        WHEN arrived_run >= last_sweep THEN 'returned'
+        ELSE 'persisting'
+    END AS newness,
+    newness IN ('new', 'returned') AS is_new,
+    owners, variant, why, evidence, probable_bug, site_count,
+    size_factor, commits, churn, acceptance_rate, agreement, strength, files_touched,
+    flagged_by >= 2 AS promoted, flagged_by, flagged_by_families,
+    patch_run IS NOT NULL AS has_patch, check_passed, proven, patch_model, needs_ruling, declined,
+    shippable AND in_backlog AS shippable,
+    refuted_by, approvals, rejections, ruling,
+    ruling IS NULL AS unreviewed,
+    if(ruling IS NULL, deferral, NULL) AS deferred,
+    ruling IS NULL AND coalesce(unfunded, false) AS out_of_budget,
+    approved, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash
+FROM scored
