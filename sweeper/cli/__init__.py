@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sweeper.cli import batch, sweep
+from sweeper.cli import backlog, batch, show, sql, sweep, triage
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 
@@ -70,6 +70,13 @@ def _overview(
 
 
 app.command()(sweep.sweep)
+app.command()(backlog.backlog)
+app.command()(show.show)
+app.command()(sql.sql)
+app.command()(triage.triage)
+app.command()(triage.dismiss)
+app.command()(triage.approve)
+app.command()(triage.reopen)
 app.command()(batch.batch)
 
 

@@ -56,8 +56,12 @@ def start_run(db: Database, command: str) -> int:
     return int(run)
 
 
-def finish_run(db: Database, run: int) -> Summary:
+def end_run(db: Database, run: int) -> None:
     db.execute("UPDATE runs SET finished_at = ? WHERE id = ?", [now(), run])
+
+
+def finish_run(db: Database, run: int) -> Summary:
+    end_run(db, run)
     # One pass over the costly view serves the trend and the summary.
     db.execute(
         """

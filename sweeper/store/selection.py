@@ -7,6 +7,7 @@ from sweeper.errors import SweeperError
 from sweeper.store.database import Database, Row
 from sweeper_analyzers.candidates import Kind
 
+LISTED = ("rank", "id", "kind", "status", "newness", "lines_saved", "path", "line", "title", "owners")
 _PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
 
 
@@ -58,9 +59,7 @@ def list_backlog(
     check_kinds(db, kinds)
     rows = db.rows(
         f"""
-        SELECT
-            rank, id, kind, status, newness, lines_saved, priority, path, line, title, owners, promoted,
-            count(*) OVER () AS total
+        SELECT {", ".join(LISTED)}, count(*) OVER () AS total
         FROM proposals
         WHERE if(len($statuses) = 0, rank IS NOT NULL, list_contains($statuses, status))
             AND (len($kinds) = 0 OR list_contains($kinds, kind))
@@ -83,3 +82,11 @@ def list_backlog(
     )
     totals = [row.pop("total") for row in rows]
     return rows, totals[0] if totals else 0
+
+
+def awaiting_a_person(db: Database) -> list[str]:
+    rows = db.tuples(
+        "SELECT id FROM backlog WHERE status = 'escalated'"
+        " OR (status = 'open' AND check_passed AND needs_ruling) ORDER BY status, rank"
+    )
+    return [proposal_id for (proposal_id,) in rows]

@@ -1,0 +1,5 @@
+-- What the latest sweep added to the backlog.
+SELECT rank, id, newness, kind, lines_saved, path, title
+FROM backlog
+WHERE is_new
+ORDER BY rank

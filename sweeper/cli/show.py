@@ -1,0 +1,177 @@
+"""`sweeper show`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sweeper.cli.backlog import SHALLOW_NOTE
+from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.terminal import console, counted, printable, tell
+
+if TYPE_CHECKING:
+    from sweeper.store.database import Row
+    from sweeper.store.details import Details
+
+Line = tuple[str, str]
+"""Text, and its style."""
+
+_GOOD = ("approve", "upheld", "passed")
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_SITES_WITH_CODE = 3
+
+
+def show(
+    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="An id, or the start of one.")],
+    db: Db = None,
+) -> None:
+    """Read one proposal: its sites, evidence, verdicts, rank and diff.
+
+    \b
+    Examples:
+      sweeper show 3fa9
+    """
+    from sweeper.store.database import open_reader
+    from sweeper.store.details import load_details
+    from sweeper.store.selection import resolve_id
+
+    with open_reader(resolve_db(db)) as database:
+        details = load_details(database, resolve_id(database, proposal_id))
+    print_details(details)
+    if details.shallow:
+        tell(SHALLOW_NOTE)
+
+
+def print_details(details: "Details") -> None:
+    from rich.text import Text
+
+    proposal = details.proposal
+    labels = [proposal["id"], f"{proposal['kind']} ({proposal['variant']})", proposal["status"]]
+    labels += [proposal["newness"]] if proposal["is_new"] else []
+    labels += ["probably a bug"] if proposal["probable_bug"] else []
+    labels += [counted(proposal["lines_saved"], "line"), f"first seen {proposal['first_seen']:%Y-%m-%d}"]
+    lines = [(proposal["title"], "bold"), (", ".join([*labels, *proposal["owners"]]), "dim")]
+    lines += [("", ""), (proposal["why"], ""), (_standing(proposal), "yellow")]
+    sections = {
+        "Sites": [(f"{_place(site)}  {site['symbol']}", "") for site in details.sites],
+        "Evidence": [(line, "") for line in proposal["evidence"]],
+        "Refuted by the gate": [(f"Rule {r['rule']}: {r['evidence']}", "red") for r in details.refutations],
+        "Jury": list(_verdicts(details)),
+        "Diff checks": list(_checks(details)),
+        "Decisions": [(_decision(decision), "") for decision in details.decisions],
+        "Rank": list(_rank(proposal)) if proposal["rank"] else [],
+    }
+    for heading, body in sections.items():
+        if body:
+            lines += [("", ""), (heading, "bold")]
+            lines += [("  " + text.replace("\n", "\n    "), style) for text, style in body]
+    lines += _code(details)
+    text = Text.assemble(*((printable(line) + "\n", style) for line, style in lines))
+    console().print(text, soft_wrap=True, end="")
+
+
+def _place(site: "Row") -> str:
+    return f"{site['path']}:{site['start_line']}-{site['end_line']}"
+
+
+def _standing(proposal: "Row") -> str:
+    """Why it has its status, and what would move it on."""
+    approve = f"`sweeper approve {proposal['id']}`"
+    match proposal["status"]:
+        case "gone":
+            return (
+                f"Merged: {proposal['pr_url']}"
+                if proposal["merged"]
+                else "The last sweep no longer found it."
+            )
+        case "dismissed":
+            return f"Dismissed: {proposal['dismissed_because']}"
+        case "in_pr":
+            return f"In a pull request: {proposal['pr_url']}"
+        case "refuted":
+            return f"Refuted by the {proposal['refuted_by']}."
+        case "escalated":
+            return f"The jury could not settle it: {approve}, or dismiss it."
+        case "ready":
+            unreviewed = " No jury has reviewed it." if proposal["unreviewed"] else ""
+            return f"Ready for `sweeper batch`.{unreviewed}"
+    if not proposal["has_patch"]:
+        return f"There is no patch. {proposal['declined']}".strip()
+    if not proposal["check_passed"]:
+        return "Its patch failed a check, so it needs a fix by hand."
+    deferred = f" The jury put it off: {proposal['deferred']}" if proposal["deferred"] else ""
+    return f"Its patch waits for a ruling, or for {approve}.{deferred}"
+
+
+def _verdicts(details: "Details") -> Iterator[Line]:
+    said = [(f"{vote['juror']} ({vote['family']})", vote["verdict"], vote) for vote in details.votes]
+    said += [(f"judge {ruling['judge']}", ruling["outcome"], ruling) for ruling in details.rulings]
+    for who, verdict, row in said:
+        rule = f", rule {row['rule']}" if row["rule"] else ""
+        yield f"{who}: {verdict}{rule}", "green" if verdict in _GOOD else "yellow"
+        yield "  " + row["reason"], ""
+
+
+def _checks(details: "Details") -> Iterator[Line]:
+    for check in details.checks:
+        passed = check["outcome"] in _GOOD
+        rules = ", ".join(map(str, check["rules_checked" if passed else "rules_broken"]))
+        sizes = f"promised {counted(check['promised_lines'], 'line')} fewer, measured {check['actual_lines']}"
+        yield f"{check['stage']}: {check['outcome']} rules {rules}; {sizes}", "green" if passed else "red"
+        if check["evidence"]:
+            yield "  " + check["evidence"], ""
+        if check["public_names_lost"]:
+            yield "  Removes the public " + ", ".join(check["public_names_lost"]), "yellow"
+
+
+def _decision(decision: "Row") -> str:
+    by = f" by {decision['decided_by']}" if decision["decided_by"] else ""
+    when = f" on {decision['decided_at']:%Y-%m-%d}" if decision["decided_at"] else ""
+    family = f" with the family {decision['entry']}" if decision["family"] else ""
+    if decision["decision"] == "withdrawn":
+        return "withdrawn: its line left the decisions file"
+    return f"{decision['decision']}{family}{by}{when}: {decision['reason']}".removesuffix(": ")
+
+
+def _rank(proposal: "Row") -> Iterator[Line]:
+    from sweeper_analyzers.candidates import DELETIONS
+
+    commits = f"{counted(proposal['commits'], 'commit')} in the last year"
+    flagged = f"{counted(proposal['flagged_by'], 'juror')} flagged its file"
+    families = (
+        f", so it is promoted; model families: {proposal['flagged_by_families']}"
+        if proposal["promoted"]
+        else ""
+    )
+    factors = [
+        (" ", proposal["size_factor"], "size", f"{counted(proposal['lines_saved'], 'line')} saved"),
+        (
+            "x",
+            proposal["churn"],
+            "churn",
+            "not counted for deletions" if proposal["kind"] in DELETIONS else commits,
+        ),
+        ("x", proposal["acceptance_rate"], "acceptance", f"of {proposal['kind']} here; starts at 0.5"),
+        ("x", proposal["agreement"], "agreement", flagged + families),
+        ("x", proposal["strength"], "strength", "of the analyzer's evidence"),
+        (
+            "/",
+            proposal["files_touched"] ** 0.5,
+            "spread",
+            f"{counted(proposal['files_touched'], 'file')} touched",
+        ),
+        ("=", proposal["priority"], "priority", f"rank {proposal['rank']}"),
+    ]
+    for sign, value, name, why in factors:
+        yield f"{sign} {value:5.2f}  {name:<10}  {why}", ""
+
+
+def _code(details: "Details") -> Iterator[Line]:
+    if details.diff is not None:
+        model = details.proposal["patch_model"]
+        yield from [("", ""), (f"Patch, written by {model}" if model else "Patch", "bold")]
+        for line in details.diff.removesuffix("\n").split("\n"):
+            yield line, _DIFF_STYLES.get(line[:1], "")
+    else:
+        for site in details.sites[:_SITES_WITH_CODE]:
+            yield from [("", ""), (_place(site), "bold"), (site["code"], "")]

@@ -1,0 +1,92 @@
+"""`sweeper sql`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from numbers import Number
+from typing import Annotated, Any
+
+import typer
+
+from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.terminal import counted, printable, tell
+
+_WIDEST_ON_SCREEN = 80
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="json is one array of objects.")]
+
+
+def sql(
+    query: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="SQL, the name of a saved query, or - for stdin.")
+    ] = None,
+    db: Db = None,
+    form: FormatOption = Format.TABLE,
+    list_saved: Annotated[bool, typer.Option("--list", help="Name the saved queries.")] = False,
+) -> None:
+    """Query the database. It cannot write, or read any other file.
+
+    \b
+    Examples:
+      sweeper sql "SELECT kind, sum(lines_saved) FROM backlog GROUP BY kind"
+      sweeper sql --list
+      sweeper sql quick-wins --format csv
+    """
+    from sweeper.store.database import open_reader
+    from sweeper.store.querying import run_query, saved_queries
+
+    if list_saved:
+        saved = [
+            {"name": name, "answers": text.partition("\n")[0].removeprefix("-- ")}
+            for name, text in saved_queries().items()
+        ]
+        print_rows(["name", "answers"], saved, form, cut=False)
+        return
+    if query is None:
+        raise typer.BadParameter("Give some SQL, or a name from --list.", param_hint="QUERY")
+    with open_reader(resolve_db(db)) as database:
+        columns, rows = run_query(database, sys.stdin.read() if query == "-" else query)
+    print_rows(columns, rows, form)
+    if form is Format.TABLE:
+        tell(counted(len(rows), "row"))
+
+
+def print_rows(
+    columns: Sequence[str], rows: Sequence[Mapping[str, Any]], form: Format, *, cut: bool = True
+) -> None:
+    from sweeper.store.tables import to_csv, to_json
+
+    if form is Format.JSON:
+        sys.stdout.write(to_json(rows))
+    elif form is Format.CSV:
+        text = to_csv(columns, rows)
+        sys.stdout.write(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+    else:
+        print("\n".join(_aligned(columns, rows, cut and sys.stdout.isatty())))
+
+
+def _aligned(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], cut: bool) -> list[str]:
+    from sweeper.store.tables import as_text
+
+    widest = _WIDEST_ON_SCREEN if cut else sys.maxsize
+
+    def shown(value: Any) -> str:
+        text = as_text(round(value, 4) if isinstance(value, float) else value)
+        text = printable(text).replace("\n", "\\n").replace("\t", " ")
+        return text if len(text) <= widest else text[: widest - 1] + "…"
+
+    padded = []
+    for column in columns:
+        cells = [shown(column), *(shown(row[column]) for row in rows)]
+        width = min(_WIDEST_ON_SCREEN, max(map(len, cells)))
+        cells.insert(1, "-" * width)
+        pad = str.rjust if any(isinstance(row[column], Number) for row in rows) else str.ljust
+        padded.append([pad(cell, width) for cell in cells])
+    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]

@@ -1,0 +1,133 @@
+"""`sweeper dismiss`, `approve`, `reopen` and `triage`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.show import print_details
+from sweeper.cli.terminal import counted, printable, tell
+
+if TYPE_CHECKING:
+    from sweeper.store.database import Row
+    from sweeper.store.decision_file import Verb
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Ids, or the starts of them.")]
+Kind = Annotated[str, typer.Option("--kind", metavar="KIND", help="The family of this kind.")]
+Under = Annotated[
+    str,
+    typer.Option("--path", metavar="PATH", help="The family with every site in this file, folder or glob."),
+]
+Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for whoever reads it later.")]
+
+
+def dismiss(reason: Reason, ids: Ids = None, kind: Kind = "", path: Under = "", db: Db = None) -> None:
+    """Take proposals out of the backlog for good. A family includes its future members.
+
+    \b
+    Examples:
+      sweeper dismiss 3fa9 --reason "Called by the deploy script"
+      sweeper dismiss --kind duplicate-block --path examples --reason "Each stands alone"
+    """
+    if not reason.strip():
+        raise typer.BadParameter("Say why.", param_hint="--reason")
+    _decide("dismiss", ids, kind, path, reason, db)
+
+
+def approve(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or the starts of them.")],
+    reason: Reason = "",
+    db: Db = None,
+) -> None:
+    """Let a checked patch ship without a ruling, or against one. Lapses when the code changes.
+
+    \b
+    Examples:
+      sweeper approve 3fa9 --reason "Nobody outside imports it"
+    """
+    _decide("approve", ids, "", "", reason, db)
+
+
+def reopen(ids: Ids = None, kind: Kind = "", path: Under = "", reason: Reason = "", db: Db = None) -> None:
+    """Take back a dismissal, an approval, a closed pull request or a failed test run.
+
+    \b
+    Examples:
+      sweeper reopen 3fa9
+      sweeper reopen --kind duplicate-block --path examples
+    """
+    _decide("reopen", ids, kind, path, reason, db)
+
+
+def triage(db: Db = None) -> None:
+    """Go through what waits for a person, with each diff on screen.
+
+    Escalated proposals come first, then checked patches that need an approval. Each answer is saved at once.
+
+    \b
+    Examples:
+      sweeper triage
+    """
+    from sweeper.repo.snapshot import find_root
+    from sweeper.store.database import open_reader
+    from sweeper.store.details import load_details
+    from sweeper.store.selection import awaiting_a_person
+    from sweeper.store.triage import decide
+
+    root = find_root(Path.cwd())
+    file = resolve_db(db, root)
+    with open_reader(file) as database:
+        ids = awaiting_a_person(database)
+    if not ids:
+        tell("Nothing waits for a decision.")
+        return
+    decided = 0
+    for number, proposal_id in enumerate(ids, 1):
+        with open_reader(file) as database:
+            details = load_details(database, proposal_id)
+        print_details(details)
+        answer = ""
+        while answer not in ("a", "d", "s", "q"):
+            question = f"\n[{number}/{len(ids)}] (a)pprove, (d)ismiss, (s)kip or (q)uit"
+            answer = typer.prompt(question, default="s", err=True).strip().lower()[:1]
+        if answer == "q":
+            break
+        if answer != "s":
+            verb: Verb = "approve" if answer == "a" else "dismiss"
+            reason = printable(typer.prompt("Why", err=True)) if verb == "dismiss" else ""
+            _list(decide(file, root, verb, [proposal_id], reason, as_seen=details.proposal["evidence_hash"]))
+            decided += 1
+        print()
+    if decided:
+        _remind(decided)
+
+
+def _decide(verb: "Verb", ids: list[str] | None, kind: str, path: str, reason: str, db: Path | None) -> None:
+    from sweeper.repo.snapshot import find_root
+    from sweeper.store.triage import decide, decide_family
+
+    if bool(ids) == bool(kind or path):
+        raise typer.BadParameter("Give either ids, or a family by --kind and --path.", param_hint="ID")
+    root = find_root(Path.cwd())
+    file, reason = resolve_db(db, root), printable(reason)
+    proposals = (
+        decide(file, root, verb, ids, reason) if ids else decide_family(file, root, verb, kind, path, reason)
+    )
+    _list(proposals)
+    _remind(len(proposals))
+
+
+def _list(proposals: list["Row"]) -> None:
+    for proposal in proposals:
+        stuck = proposal["approved"] and not proposal["check_passed"]
+        status = proposal["status"] + (" (approved, but it has no patch that passes)" if stuck else "")
+        print(printable(f"{proposal['id']} is {status}: {proposal['title']}"))
+
+
+def _remind(decided: int) -> None:
+    from sweeper.store.decision_file import FILE
+
+    tell(
+        f"Decided {counted(decided, 'proposal')}. Commit {Path(FILE).parent}/ to share that, and to keep it."
+    )

@@ -1,0 +1,51 @@
+"""Running a person's SQL, or a saved query."""
+
+import re
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from sweeper.errors import SweeperError
+from sweeper.store.database import Database, Row
+
+_PACKAGED = Path(__file__).with_name("queries")
+# The wheel holds a copy of the checkout's results/queries.
+_SAVED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "results" / "queries"
+
+
+def saved_queries() -> dict[str, str]:
+    """The text of each by name. Its first line says what it answers."""
+    return {file.stem: file.read_text(encoding="utf-8") for file in sorted(_SAVED.glob("*.sql"))}
+
+
+def run_query(db: Database, query: str) -> tuple[list[str], list[Row]]:
+    if re.fullmatch(r"[\w-]+", query.strip()):
+        name = query.strip()
+        if not (query := saved_queries().get(name, "")):
+            raise SweeperError(
+                f"No saved query is called {name!r}. `sweeper sql --list` names them; a view takes `FROM {name}`."
+            )
+    try:
+        # Even locked down, DuckDB lets COPY write over the attached file itself.
+        statements = db.connection.extract_statements(query)
+        if not statements or any(each.type != duckdb.StatementType.SELECT for each in statements):
+            raise SweeperError("`sweeper sql` only reads: give it a SELECT, FROM, DESCRIBE or SUMMARIZE.")
+        cursor = db.connection.execute(query)
+        description, records = cursor.description, cursor.fetchall()
+    except duckdb.PermissionException:
+        raise SweeperError("`sweeper sql` reaches no other file. For that, use the DuckDB client.") from None
+    except (duckdb.Error, OverflowError) as error:
+        raise SweeperError(str(error).partition("\n\nLINE ")[0]) from None
+
+    columns: list[str] = []
+    for name, *_ in description:
+        while name in columns:
+            name += "_"
+        columns.append(name)
+    rows = [dict(zip(columns, record, strict=True)) for record in records]
+    for name, (_, column_type, *_) in zip(columns, description, strict=True):
+        if str(column_type) == "JSON":
+            for row in rows:
+                row[name] = row[name] and msgspec.Raw(row[name])
+    return columns, rows

@@ -1,0 +1,112 @@
+"""A person's decisions. Each goes to the committed file first, and from there to the database."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from sweeper.errors import SweeperError
+from sweeper.repo.git import GitError, git
+from sweeper.store.database import Database, Row, open_writer, require
+from sweeper.store.decision_file import Decision, Verb, write_decisions
+from sweeper.store.decisions import apply_decisions, current_decisions
+from sweeper.store.runs import end_run, now, start_run
+from sweeper.store.selection import check_kinds, family_members, resolve_id, tidy_path
+
+
+def decide(
+    path: Path, root: Path, verb: Verb, prefixes: Sequence[str], reason: str, *, as_seen: str | None = None
+) -> list[Row]:
+    """Returns the proposals as they now stand. `as_seen` is the evidence hash of what was on screen."""
+    require(path)
+    with open_writer(path, root) as db:
+        run = start_run(db, verb)
+        ids = [resolve_id(db, prefix) for prefix in prefixes]
+        [(head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
+        author = _author(root)
+        made = []
+        for proposal in _proposals(db, ids):
+            if as_seen not in (None, proposal["evidence_hash"]):
+                raise SweeperError(f"The code of {proposal['id']} has just changed. Look at it again.")
+            _check(db, verb, proposal)
+            sites = db.tuples(
+                "SELECT path, symbol, body_hash FROM sites WHERE proposal_id = ? ORDER BY ordinal",
+                [proposal["id"]],
+            )
+            made.append(
+                Decision(
+                    id=proposal["id"],
+                    decision=verb,
+                    reason=reason,
+                    kind=proposal["kind"],
+                    by=author,
+                    at=now(),
+                    sites=tuple(sites),
+                    commit=head or "",
+                    evidence_hash=proposal["evidence_hash"] if verb == "approve" else "",
+                )
+            )
+        earlier = db.tuples(
+            "SELECT entry FROM decisions WHERE NOT family AND list_contains(?, proposal_id)", [ids]
+        )
+        _replace(db, run, root, {*ids, *(entry for (entry,) in earlier)}, made)
+        return _proposals(db, ids)
+
+
+def decide_family(path: Path, root: Path, verb: Verb, kind: str, pattern: str, reason: str) -> list[Row]:
+    """Dismiss a family, its future members included, or take that back. Returns the members not gone."""
+    require(path)
+    with open_writer(path, root) as db:
+        run = start_run(db, verb)
+        check_kinds(db, [kind] if kind else [])
+        pattern = pattern and tidy_path(pattern)
+        rule = Decision(
+            decision="dismiss", reason=reason, kind=kind, path=pattern, by=_author(root), at=now()
+        )
+        members = family_members(db, kind, pattern)
+        if verb == "reopen":
+            families = [decision.entry for decision in current_decisions(db, root) if not decision.id]
+            if rule.entry not in families:
+                raise SweeperError(
+                    f"The family {rule.entry} is not dismissed. These are: {', '.join(families) or 'none'}."
+                )
+        elif pattern and not members and not (root / pattern).exists():
+            raise SweeperError(f"Nothing matches {pattern!r}. Give the path from the repository's root.")
+        _replace(db, run, root, {rule.entry}, [rule] if verb == "dismiss" else [])
+        return [proposal for proposal in _proposals(db, members) if proposal["status"] != "gone"]
+
+
+def _proposals(db: Database, ids: list[str]) -> list[Row]:
+    return db.rows("FROM proposals WHERE id IN (SELECT unnest(?::VARCHAR[])) ORDER BY id", [ids])
+
+
+def _check(db: Database, verb: Verb, proposal: Mapping[str, object]) -> None:
+    key = proposal["id"]
+    if verb == "approve" and proposal["status"] == "gone":
+        raise SweeperError(f"{key} is gone, so there is nothing to approve.")
+    if verb == "approve" and proposal["refuted_by"] == "gate":
+        raise SweeperError(
+            f"{key} breaks a non-negotiable, which no approval lifts. See `sweeper show {key}`."
+        )
+    if verb == "reopen" and proposal["dismissed_because"] is None:
+        undoable = db.tuples(
+            "SELECT 1 FROM decisions WHERE proposal_id = $id HAVING arg_max(decision, rowid) = 'approve'"
+            " UNION ALL SELECT 1 FROM diff_checks"
+            " WHERE proposal_id = $id AND outcome = 'failed' AND stage NOT IN ('codemod', 'model')",
+            {"id": key},
+        )
+        if not undoable:
+            hint = " `sweeper approve` overrules the judge." if proposal["refuted_by"] == "judge" else ""
+            raise SweeperError(f"{key} is {proposal['status']}, with no decision to take back.{hint}")
+
+
+def _replace(db: Database, run: int, root: Path, entries: Collection[str], made: list[Decision]) -> None:
+    kept = [decision for decision in current_decisions(db, root) if decision.entry not in entries]
+    write_decisions(root, kept + made)
+    apply_decisions(db, run, root, current_decisions(db, root))
+    end_run(db, run)
+
+
+def _author(root: Path) -> str:
+    try:
+        return git(root, "config", "user.name").decode(errors="replace").strip()
+    except GitError:
+        return ""
