@@ -27,9 +27,10 @@ _STRONG_NAME = (
     r"|(?:api|access|auth|bot|refresh|session)[_-]?token(?![a-z]))"
 )
 _WEAK_NAME = r"(?:token|key|auth|authorization|salt|dsn|cookie)(?![a-z])"
+_ANY_SUFFIX = r"(?!\w{0,20}_(?:name|env|var|field|file|path|url|type|label|error)s?\b)\w{0,20}"
 # What lies between a name and its literal: `name = `, `"name": `, `name: str = `, `getenv("NAME", `.
 _GIVEN = r"""(?:["']?\]?[ \t]*(?::[ \t]*[\w\[\]| ]{1,30}=|[=!]?=|:)|(?-i:(?<=[A-Z]))["'],)"""
-_OPENING = r"""(?:[ \t]*(?:\w{0,20}\(\s{0,40})?)[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'])"""
+_OPENING = r"""(?:[ \t]*(?:(?:Secret\w{0,5})?\(\s{0,40})?)[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'])"""
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
@@ -39,10 +40,11 @@ _PATTERNS = [
         r"://[^\s:/@]{0,100}:(?P<secret>[^\s/\"'{}]{1,200})@",
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
         r"\b(?:Bearer|Basic|Token) (?P<secret>(?=[\w.+/-]{0,200}[\d=])[\w.+/=-]{8,})",
-        rf"(?i){_STRONG_NAME}(?:[_-]?(?:key|value|hash|\d))?{_GIVEN}{_OPENING}"
+        rf"(?i){_STRONG_NAME}{_ANY_SUFFIX}{_GIVEN}{_OPENING}"
         r"""(?P<secret>(?!(?P=quote))(?![,)\]:] |\{[\w.]+\}["'])(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
         rf"(?i){_WEAK_NAME}{_GIVEN}{_OPENING}"
-        r"""(?P<secret>(?=[^\s"']{0,200}\d)[^\s"'{}]{10,2000})(?P=quote)""",
+        r"""(?P<secret>(?=[^\s"']{0,200}\d|[a-z]{16})[^\s"'{}]{10,2000})(?P=quote)""",
+        r"""(?i)(?:auth=?|login)\([^,()\n]{1,80}, ?["'](?P<secret>[^"'\n]+)["']\)""",
         # Unquoted, as in a shell script, a YAML file, a comment or a query string.
         rf"(?i)(?:{_STRONG_NAME}|token)(?:_key)?(?:=|: | = )"
         r"""(?P<secret>(?=[\w!@#%^*+/=-]{0,200}\d)[\w!@#%^*+/=-]{6,})(?=[ \t]*(?:$|\n|[&;#"']))""",

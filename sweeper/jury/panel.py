@@ -40,12 +40,16 @@ class Opinion:
         return self.verdict in ("reject", "bug")
 
     @property
+    def is_void(self) -> bool:
+        return self.verdict == "abstain" and self.said != "abstain"
+
+    @property
     def quotes(self) -> str:
         return "\n".join(claim.quote for claim in self.answers if claim.verified)
 
     def summary(self) -> str:
         """Without the juror's name or its void claims."""
-        if self.verdict == "abstain" != self.said:
+        if self.is_void:
             return "void, as no verified quote supports it."
         doubts = [
             f" [{claim.question}: {claim.answer}; `{claim.quote}`{f'; rule {claim.rule}' if claim.rule else ''}]"

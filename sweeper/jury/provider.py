@@ -113,7 +113,7 @@ async def complete(request: Request) -> Reply:
 def _ending(choice: Any) -> Outcome:
     if choice.finish_reason == "length":
         return Outcome.CUT_OFF
-    refusal = (choice.message.provider_specific_fields or {}).get("refusal")
+    refusal = getattr(choice.message, "refusal", None)
     return Outcome.REFUSED if refusal or choice.finish_reason == "content_filter" else Outcome.OK
 
 

@@ -46,6 +46,11 @@ class Member:
     def model(self) -> str:
         return self.seat.model
 
+    @property
+    def destination(self) -> str:
+        """Without any user name, password or query that the address holds."""
+        return urlsplit(self.seat.api_base or "").netloc.rpartition("@")[2] or self.provider
+
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         return self.prices and input_tokens * self.prices[0] + output_tokens * self.prices[1]
 

@@ -1,7 +1,7 @@
 """Debt that only a reader sees: which files get a reading, and which of a juror's claims become candidates."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Prompt, system, user
@@ -11,7 +11,10 @@ from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Exploration, Raised, RaisedSite
 from sweeper.jury.roster import Member
 from sweeper.jury.workspace import Workspace, abridged, one_line
-from sweeper.repo.snapshot import Snapshot
+from sweeper.repo.history import read_history
+from sweeper.store.database import Database, cache_dir
+from sweeper.store.jury import load_readings, was_explored
+from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.roles import Role
 
@@ -24,18 +27,24 @@ _READING_TOKENS = 1200
 _STRENGTH = 0.5
 
 
-def hot_files(
-    snapshot: Snapshot, commits: Mapping[str, int], flagged: Collection[str], workspace: Workspace
-) -> list[str]:
-    """Production files that change often and have no findings, busiest first."""
-    paths = [
-        path
+def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[str]:
+    """Of the busiest production files with no findings, those that no juror has read as they now are."""
+    snapshot = survey.snapshot
+    if was_explored(db, snapshot.digest):
+        return []
+    commits = read_history(snapshot.root, cache_dir(db.path)).commits
+    taken = {site.path for finding in survey.analysis.findings for site in finding.candidate.sites}
+    taken |= {file.path for file in (*snapshot.skipped, *survey.analysis.skipped)}
+    hot = [
+        file
         for path, file in snapshot.files.items()
         if file.is_python and file.role is Role.PRODUCTION and commits.get(path, 0) >= _LEAST_COMMITS
         if file.content.count(b"\n") >= _LEAST_LINES
-        if path in workspace and path not in flagged and snapshot.in_scope(path)
+        if path in workspace and path not in taken and snapshot.in_scope(path)
     ]
-    return sorted(paths, key=lambda path: -commits[path])
+    hot.sort(key=lambda file: -commits[file.path])
+    read = load_readings(db)
+    return [file.path for file in hot[: survey.settings.jury.explore_files] if file.digest not in read]
 
 
 def reading_prompt(

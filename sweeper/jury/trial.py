@@ -171,8 +171,8 @@ class Jury:
                 decision.trail.append(
                     Step(len(decision.history), opinion.juror, opinion.verdict, opinion.reason)
                 )
-                # A void vote withdraws nothing.
-                if opinion.verdict == opinion.said or opinion.objects or opinion.juror not in standing:
+                # An abstention withdraws nothing.
+                if opinion.verdict != "abstain" or opinion.juror not in standing:
                     standing[opinion.juror] = opinion
             decision.history.append(list(standing.values()))
         trial.raised += [

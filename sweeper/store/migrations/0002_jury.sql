@@ -55,7 +55,7 @@ CREATE TABLE deferrals (
     reason VARCHAR NOT NULL,
     out_of_budget BOOLEAN NOT NULL DEFAULT false
 );
-COMMENT ON TABLE deferrals IS 'A proposal that one run left unreviewed.';
+COMMENT ON TABLE deferrals IS 'The latest run that left a proposal unreviewed.';
 COMMENT ON COLUMN deferrals.run_id IS 'The run that left it.';
 COMMENT ON COLUMN deferrals.proposal_id IS 'The proposal left.';
 COMMENT ON COLUMN deferrals.stage IS 'The stage that could not finish.';

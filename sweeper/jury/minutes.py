@@ -1,0 +1,87 @@
+"""What happened in one night's review: gathered as it goes, then stored and reported."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.roster import Roster
+from sweeper.jury.trial import Decision
+from sweeper.store.database import Database, Row
+from sweeper.store.jury import record_deferrals
+from sweeper.store.proposals import Proposal
+
+_VOTES_TO_JUDGE_BY = 20
+_NEARLY_ALL = 0.95
+
+
+@dataclass
+class Minutes:
+    decisions: list[tuple[Proposal, Decision]] = field(default_factory=list)
+    deferred: dict[str, NoAnswer] = field(default_factory=dict)
+    """Why each proposal was left, by its id."""
+
+    def add(self, proposal: Proposal, decision: Decision) -> None:
+        self.decisions.append((proposal, decision))
+        if decision.failure:
+            self.deferred[proposal.id] = decision.failure
+
+    @property
+    def tried(self) -> set[str]:
+        return {*self.deferred, *(proposal.id for proposal, _ in self.decisions)}
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return Counter(decision.ruling.outcome for _, decision in self.decisions if decision.ruling)
+
+    def save(self, db: Database, run: int, roster: Roster) -> None:
+        jurors = {juror.name: juror for juror in roster.jurors}
+        opinions: list[Row] = []
+        rulings: list[Row] = []
+        # The order in which calls happened to finish is no part of the record.
+        for proposal, decision in sorted(self.decisions, key=lambda pair: pair[0].id):
+            about = {
+                "run_id": run,
+                "proposal_id": proposal.id,
+                "evidence_hash": proposal.finding.evidence_hash,
+            }
+            for opinion in decision.opinions:
+                seat = {"model": jurors[opinion.juror].model, "family": jurors[opinion.juror].family}
+                opinions.append({**about, **seat, **vars(opinion), "path": decision.case.path})
+            if decision.ruling:
+                rulings.append({**about, **vars(decision.ruling), "trail": decision.trail})
+        db.insert("opinions", opinions)
+        db.insert("rulings", rulings)
+        deferrals = [
+            {
+                "proposal_id": proposal_id,
+                "stage": failure.stage if isinstance(failure, OutOfBudget) else "jury",
+                "reason": str(failure),
+                "out_of_budget": isinstance(failure, OutOfBudget),
+            }
+            for proposal_id, failure in sorted(self.deferred.items())
+        ]
+        record_deferrals(db, run, deferrals)
+
+    def notes(self) -> Iterator[str]:
+        caps = Counter(each.setting for each in self.deferred.values() if isinstance(each, OutOfBudget))
+        for setting, count in caps.items():
+            yield f"{setting} ran out with {count:,} left unreviewed. They go first next time."
+        faults = Counter(str(each) for each in self.deferred.values() if not isinstance(each, OutOfBudget))
+        for reason, count in faults.most_common(3):
+            yield f"{count:,} left unreviewed: {reason}."
+        yield from self._notes_on_jurors()
+
+    def _notes_on_jurors(self) -> Iterator[str]:
+        opinions = [opinion for _, decision in self.decisions for opinion in decision.first]
+        votes = Counter(opinion.juror for opinion in opinions)
+        approvals = Counter(opinion.juror for opinion in opinions if opinion.said == "approve")
+        void = Counter(opinion.juror for opinion in opinions if opinion.is_void)
+        for juror, count in sorted(votes.items()):
+            if count >= _VOTES_TO_JUDGE_BY and approvals[juror] >= _NEARLY_ALL * count:
+                yield (
+                    f"{juror} approved {approvals[juror]:,} of {count:,} proposals, and may be a rubber stamp"
+                    " that adds nothing. Measure it with `sweeper calibrate`."
+                )
+            if 2 * void[juror] > count > 2:
+                yield f"{void[juror]:,} of the {count:,} votes of {juror} were void for want of a real quote."

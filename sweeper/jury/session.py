@@ -1,0 +1,196 @@
+"""A night's review: the backlog, then high-churn files, then what jurors raised, then the implementer."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from sweeper.engine import Engine
+from sweeper.jury.client import Admission, Client
+from sweeper.jury.consult import consult
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.minutes import Minutes
+from sweeper.jury.queue import Docket, Queue
+from sweeper.jury.replies import Raised
+from sweeper.jury.roster import Member, seat_roster
+from sweeper.jury.semantic import files_to_read, overlaps, reading_prompt, to_candidate
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import Workspace
+from sweeper.progress import Progress
+from sweeper.store.database import Database, cache_dir
+from sweeper.store.jury import record_calls
+from sweeper.store.sweeps import record_findings
+from sweeper.survey import Survey
+
+# After so many proposals in a row that were too big for what is left, a smaller one is not worth seeking.
+_REFUSALS_TO_STOP = 25
+
+
+class JuryReport(Struct, frozen=True, kw_only=True):
+    """Counts for this run alone."""
+
+    upheld: int
+    refuted: int
+    escalated: int
+    deferred: int
+    raised: int
+    patches: int
+    tokens: int
+    budget: int
+
+    @property
+    def reviewed(self) -> int:
+        return self.upheld + self.refuted + self.escalated
+
+
+def review_backlog(db: Database, run: int, survey: Survey, engine: Engine, progress: Progress) -> JuryReport:
+    settings = survey.settings
+    client = Client(settings, engine, cache_dir(db.path), run)
+    jury = Jury(client, seat_roster(settings), settings, Workspace.of(survey.snapshot))
+    return asyncio.run(_Session(db, run, survey, jury, progress).hold())
+
+
+class _Session:
+    def __init__(self, db: Database, run: int, survey: Survey, jury: Jury, progress: Progress) -> None:
+        self._db = db
+        self._run = run
+        self._survey = survey
+        self._jury = jury
+        self._progress = progress
+        self._minutes = Minutes()
+        self._raised: list[tuple[str, Raised]] = []
+
+    async def hold(self) -> JuryReport:
+        client, minutes = self._jury.client, self._minutes
+        await self._review("Jury")
+        if not any(isinstance(failure, OutOfBudget) for failure in minutes.deferred.values()):
+            await self._explore()
+        if raised := self._record_raised():
+            # What jurors raise in this pass is dropped, or a night might never end.
+            await self._review("Jury, on what jurors raised")
+        minutes.save(self._db, self._run, self._jury.roster)
+        patches = 0
+
+        record_calls(self._db, self._run, client.calls)
+        client.cache.prune()
+        for note in (*(f"Stopped asking {why}." for why in client.stopped.values()), *minutes.notes()):
+            self._progress.note(note)
+        return JuryReport(
+            upheld=minutes.outcomes["upheld"],
+            refuted=minutes.outcomes["refuted"],
+            escalated=minutes.outcomes["escalated"],
+            deferred=len(minutes.deferred),
+            raised=raised,
+            patches=patches,
+            tokens=client.ledger.spent.tokens,
+            budget=client.ledger.budget.tokens,
+        )
+
+    async def _review(self, stage: str) -> None:
+        queue = Queue(self._db, self._survey, self._jury.workspace, self._minutes.tried)
+        for proposal in queue.withheld:
+            self._minutes.deferred[proposal.id] = NoAnswer("a site is in a file that no model may see")
+        if not queue.proposals:
+            return
+        with self._progress.stage(stage, len(queue.proposals)) as advance:
+            try:
+                async with asyncio.TaskGroup() as trials:
+                    refusal = await self._admit_in_order(queue, trials, advance)
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+            if refusal:
+                left = {proposal.id for proposal in queue.proposals} - self._minutes.tried
+                self._minutes.deferred |= dict.fromkeys(left, refusal)
+
+    async def _admit_in_order(
+        self, queue: Queue, trials: asyncio.TaskGroup, advance: Callable[[int], None]
+    ) -> NoAnswer | None:
+        """Starts each docket's trial once there is room for it. Returns the reason if it stops early."""
+        # Enough to keep every provider busy while some panels are between calls.
+        places = asyncio.Semaphore(2 * self._jury.client.concurrency)
+        refusals = 0
+        for whole in queue.dockets():
+            parts = deque([whole])
+            while parts:
+                docket = parts.popleft()
+                await places.acquire()
+                try:
+                    admission = await self._jury.admit([case for _, case in docket])
+                except NoAnswer as refusal:
+                    places.release()
+                    if isinstance(refusal, OutOfBudget) and len(docket) > 1:
+                        half = len(docket) // 2
+                        parts.extendleft([docket[half:], docket[:half]])
+                        continue
+                    self._minutes.deferred |= {proposal.id: refusal for proposal, _ in docket}
+                    refusals += 1
+                    if refusals == _REFUSALS_TO_STOP and docket[0][1].author is None:
+                        return refusal
+                else:
+                    refusals = 0
+                    trial = trials.create_task(self._try(docket, admission, advance))
+                    trial.add_done_callback(lambda _: places.release())
+        return None
+
+    async def _try(self, docket: Docket, admission: Admission, advance: Callable[[int], None]) -> None:
+        with admission:
+            trial = await self._jury.try_cases([case for _, case in docket], admission)
+        for (proposal, _), decision in zip(docket, trial.decisions, strict=True):
+            self._minutes.add(proposal, decision)
+        self._raised += trial.raised
+        advance(len(docket))
+
+    async def _explore(self) -> None:
+        """One juror reads each file, which leaves the others free to vote on what it raises."""
+        jury, snapshot, settings = self._jury, self._survey.snapshot, self._survey.settings
+        readers = [juror for juror in jury.roster.jurors if juror.name not in jury.client.stopped]
+        paths = files_to_read(self._db, self._survey, jury.workspace) if readers else []
+
+        async def read(path: str, juror: Member) -> NoAnswer | None:
+            prompt = reading_prompt(juror, path, jury.workspace, settings)
+            try:
+                reply, _ = await consult(
+                    jury.client, juror, prompt, jury.workspace, settings.jury.lookup_turns
+                )
+                self._raised += [(juror.name, raised) for raised in reply.raised[:3]]
+            except NoAnswer as failure:
+                # A file that a working seat could not answer on is not worth paying for every night.
+                if isinstance(failure, OutOfBudget) or juror.name in jury.client.stopped:
+                    return failure
+            finally:
+                advance(1)
+            reading = {"path": path, "file_digest": snapshot.files[path].digest, "juror": juror.name}
+            self._db.insert(
+                "readings", [{"run_id": self._run, "snapshot_digest": snapshot.digest, **reading}]
+            )
+            return None
+
+        if paths:
+            with self._progress.stage("Reading high-churn files", len(paths)) as advance:
+                reads = (read(path, readers[index % len(readers)]) for index, path in enumerate(paths))
+                failures = [failure for failure in await asyncio.gather(*reads) if failure]
+            if failures:
+                self._progress.note(
+                    f"{len(failures)} of {len(paths)} high-churn files went unread: {failures[0]}."
+                )
+
+    def _record_raised(self) -> int:
+        snapshot = self._survey.snapshot
+        known = [site for finding in self._survey.analysis.findings for site in finding.candidate.sites]
+        findings, authors = [], []
+        for author, raised in sorted(self._raised, key=lambda pair: (pair[1].model_dump_json(), pair[0])):
+            candidate = to_candidate(raised, self._jury.workspace)
+            if candidate is None or not any(snapshot.in_scope(site.path) for site in candidate.sites):
+                continue
+            if not all(overlaps(site, known) for site in candidate.sites):
+                known += candidate.sites
+                findings.append(self._survey.examine(candidate))
+                authors.append(author)
+        if findings:
+            ids = record_findings(self._db, self._run, snapshot, findings)
+            rows = zip(ids, authors, strict=True)
+            self._db.insert(
+                "authors", [{"run_id": self._run, "proposal_id": key, "juror": by} for key, by in rows]
+            )
+        return len(findings)
