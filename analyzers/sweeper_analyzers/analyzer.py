@@ -16,7 +16,7 @@ class Codemod:
     rewrite: str
     """`module:function`, imported only in the workers that need libcst.
 
-    The function takes a Plan's orders and a Source for each of its paths, and returns the changed Sources.
+    The function takes a Plan's orders and a mapping from its paths to Sources, and returns the changed ones.
     It raises Declined when it cannot show that the result behaves the same.
     """
     remains: Callable[[Candidate, FactsByPath, FactsByPath], bool]

@@ -1,6 +1,7 @@
 """What one scan learns about one file. Facts depend on the file's bytes alone, so they cache by content."""
 
 import builtins
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Final
 
@@ -110,6 +111,7 @@ class Unreachable(Struct, array_like=True, frozen=True, gc=False):
     """What cuts the statements off."""
     obstacle: str
     """Why deleting them is not safe, if it is not."""
+    is_switched_off: bool
 
 
 class Forward(Struct, array_like=True, frozen=True, gc=False):
@@ -166,6 +168,12 @@ class FileFacts(Struct, array_like=True, gc=False):
         """Whether it may read any of its own top-level names, as through globals() or eval."""
         return Lookup("*", Receiver.SCOPE, MODULE_INDEX) in self.lookups
 
+    def unused_imports(self) -> list[int]:
+        """The imports that nothing in this file uses."""
+        used: set[int] = set()
+        used.update(*[definition.uses for definition in self.definitions])
+        return [i for i, d in enumerate(self.definitions) if d.form is Form.IMPORT and i not in used]
+
     def symbol(self, index: int) -> str:
         """A definition's name, qualified within the file."""
         names = []
@@ -181,7 +189,8 @@ class FileFacts(Struct, array_like=True, gc=False):
         return [i for i, d in enumerate(self.definitions) if d.name == name and self.symbol(i) == symbol]
 
 
-class Unparsed(Struct, gc=False):
+@dataclass(frozen=True)
+class Unparsed:
     """A Python file that could not be analysed. Every word in it counts as a reference."""
 
     reason: str

@@ -17,7 +17,8 @@ class Medium(Enum):
 _SUFFIXES = {
     Medium.CONFIG: ".toml .ini .cfg .conf .yaml .yml .json .xml .zcml .sh .bash .bat .ps1 .service .tf .mk"
     " .dockerfile .properties .spec .pth .nix",
-    Medium.CODE: ".pyi .pyx .pxd .pxi .ipynb .wsgi .tac .cgi .doctest .robot .feature .kv .ui .qml .c .cc .cpp .rs",
+    Medium.CODE: ".pyi .pyw .pyx .pxd .pxi .ipynb .wsgi .tac .cgi .doctest .robot .feature .kv .ui .qml"
+    " .c .cc .cpp .rs",
     Medium.TEMPLATE: ".html .htm .jinja .jinja2 .j2 .mako .tmpl .tpl .pt .py-tpl .in .template",
     Medium.DOCS: ".rst .md .mdx .txt .qmd",
 }
@@ -30,6 +31,8 @@ _HISTORY = re.compile(
 def medium_of(path: str) -> Medium | None:
     name = basename(path)
     suffix = splitext(name)[1].lower()
+    if name.startswith(".git") and not suffix:
+        return None
     if not suffix or name.startswith("Dockerfile"):
         # Makefiles, Procfiles, rc files and scripts that are run by their shebang.
         medium = Medium.DOCS if name.isupper() else Medium.CONFIG
@@ -65,7 +68,7 @@ _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
 _TEMPLATE_CODE = re.compile(r"\{[{%][^}]*|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
 _DIRECTIVE = re.compile(
-    r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse)::|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
+    r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse|function|class|\w*method|attribute|data)::|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
     r"[ \t]+~?([\w.:]+)((?:\n[ \t]+:.*)*)",
     re.MULTILINE,
 )

@@ -67,7 +67,7 @@ class ImportGraph:
         """Whether a new import could meet a module that is only half loaded."""
         if holds(imported, importer):
             return True
-        packages = [each for each in self._packages_of(imported) if not holds(each, importer)]
+        packages = [each for each in self.packages_of(imported) if not holds(each, importer)]
         loaded = {each for start in (imported, *packages) for each in self.closure(start)}
         if importer in loaded:
             return True
@@ -83,23 +83,28 @@ class ImportGraph:
                     return True
         return False
 
-    def _packages_of(self, module: Module) -> list[Module]:
+    def packages_of(self, module: Module) -> list[Module]:
         parts = module.stem.split("/")
         stems = ("/".join(parts[:size]) for size in range(1, len(parts)))
         return [each for stem in stems for each in self._by_stem.get(stem, ()) if each.is_package]
 
     def may_import(self, importer: Module, imported: Module) -> str:
         """Why rule 7 forbids a new import between two modules. Empty if it allows it."""
-        tree = self._tree
         if imported in self.edges(importer):
             is_cyclic = importer in self.closure(imported)
             return f"{imported.path} and {importer.path} import each other" if is_cyclic else ""
-        if tree.distribution(importer.path) != tree.distribution(imported.path):
-            return f"{importer.path} and {imported.path} are installed separately"
-        if tree.top_package(importer.path) != tree.top_package(imported.path):
-            return f"{importer.path} and {imported.path} are not in one package"
+        if reason := self.separates(importer, imported):
+            return reason
         if self.would_cycle(importer, imported):
             return f"importing {imported.path} from {importer.path} could meet a half-loaded module"
+        return ""
+
+    def separates(self, importer: Module, imported: Module) -> str:
+        """Why one module cannot count on the other being there. Empty if it can."""
+        if self._tree.distribution(importer.path) != self._tree.distribution(imported.path):
+            return f"{importer.path} and {imported.path} are installed separately"
+        if self._tree.top_package(importer.path) != self._tree.top_package(imported.path):
+            return f"{importer.path} and {imported.path} are not in one package"
         return ""
 
 

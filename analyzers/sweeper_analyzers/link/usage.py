@@ -78,6 +78,9 @@ class Usage:
         """Built names that are looked up in the module, class or function with this id."""
         self.outside_words: set[str] = set()
         """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
+        self.starred_by_packages: set[int] = set()
+        """The ids of modules whose public names an __init__.py offers with a star import."""
+        self._unparsed = [set(found.words) for path, found in mentions.items() if path.endswith(".py")]
         self.documented: set[str] = set()
         self.documented_whole: set[int] = set()
         for module in modules.values():
@@ -111,6 +114,22 @@ class Usage:
             or (scoped is not None and scoped.match(name))
         )
 
+    def is_named_unseen(self, module: Module, name: str) -> bool:
+        """Whether a file that did not parse, or a string built from __name__, may take a name from a module."""
+        module_name = module.stem.rpartition("/")[2]
+        if any(name in words and module_name in words for words in self._unparsed):
+            return True
+        return "__name__" in module.facts.global_names and f".{name}" in module.facts.dotted_strings
+
+    def may_be_held(self, module: Module, attribute: str) -> bool:
+        """Whether code may have a module as an object, and so take the attribute from it."""
+        return module.stem in self.escaped or attribute in self._attributes_of_loaders
+
+    @cached_property
+    def _attributes_of_loaders(self) -> set[str]:
+        loaders = (module for module in self._modules.values() if module.facts.loads_modules)
+        return {name for module in loaders for each in module.facts.definitions for name in each.attributes}
+
     def _read_module(self, module: Module) -> None:
         facts, resolve = module.facts, self._resolver.path
         targets = self.targets[module] = [resolve(module, path) for path in facts.paths]
@@ -135,6 +154,8 @@ class Usage:
             self.patched.update(self._last_bindings(module, facts.paths[index]))
         if "*" in module.names:
             starred = self._resolver.starred(module)
+            if module.is_package:
+                self.starred_by_packages.update(each.first for each in self._resolver.star_sources(module))
             wanted = starred.keys() if facts.is_reflective else starred.keys() & facts.global_names
             for name in (*wanted, *(starred.keys() & (facts.exports or ()))):
                 self.pinned.update(starred[name])
@@ -191,11 +212,14 @@ class Usage:
         for path, found in mentions.items():
             self.outside_words.update(found.words)
             self.documented.update(found.documented)
+            for prefix in (word for word in found.words if word.endswith("_") and len(word.strip("_")) > 1):
+                self.patterns.add(f"{prefix}*")
             if not (found.dotted or found.documented_whole):
                 continue
             place = Module(path, Role.EXCLUDED, FileFacts([]), 0)
             for dotted in found.dotted:
-                self.loaded_by_name.update(self._pin(place, dotted).stems)
+                stems = self._pin(place, dotted).stems
+                self.loaded_by_name.update(() if found.documented else stems)
             for dotted in found.documented_whole:
                 target = self._resolver.path(place, dotted)
                 self.documented_whole.update(target.definitions)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
+from sweeper_analyzers.facts import Definition, Form, Trait
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
 from sweeper_analyzers.scan.layout import read_layout
@@ -45,18 +45,9 @@ def drop_orphaned_imports(before: Source, after: Source, spare: Collection[str])
     """Remove those of the spare imports, given by symbol, that were in use before an edit and are not now."""
     if not spare:
         return after
-    orphans = unused_imports(after.facts).keys() & spare - unused_imports(before.facts).keys()
-    indexes = [index for symbol in sorted(orphans) for index in unused_imports(after.facts)[symbol]]
-    return remove_definitions(after, indexes) if indexes else after
-
-
-def unused_imports(facts: FileFacts) -> dict[str, list[int]]:
-    used = {index for definition in facts.definitions for index in definition.uses}
-    found: dict[str, list[int]] = {}
-    for index, definition in enumerate(facts.definitions):
-        if definition.form is Form.IMPORT and index not in used:
-            found.setdefault(facts.symbol(index), []).append(index)
-    return found
+    newly_spare = set(spare).difference(map(before.facts.symbol, before.facts.unused_imports()))
+    orphans = [index for index in after.facts.unused_imports() if after.facts.symbol(index) in newly_spare]
+    return remove_definitions(after, orphans) if orphans else after
 
 
 def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[int, int]:

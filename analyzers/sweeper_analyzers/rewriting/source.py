@@ -37,6 +37,10 @@ class Source:
         return Text(self.content)
 
     @property
+    def encoding(self) -> str:
+        return self._text.encoding
+
+    @property
     def scanned(self) -> FileFacts | Unparsed:
         return self._facts or _scan_once(self.content)
 
@@ -47,17 +51,17 @@ class Source:
         return facts
 
     @cached_property
-    def _raw_lines(self) -> list[str]:
+    def raw_lines(self) -> list[str]:
         return split_lines(self._text.text)
 
     @cached_property
     def lines(self) -> list[str]:
         """Without their ends. Line 1 is lines[0]."""
-        return [line.rstrip("\r\n") for line in self._raw_lines]
+        return [line.rstrip("\r\n") for line in self.raw_lines]
 
     @cached_property
     def _offsets(self) -> list[int]:
-        return [0, *accumulate(map(len, self._raw_lines))]
+        return [0, *accumulate(map(len, self.raw_lines))]
 
     def offset(self, line: int, column: int = 0) -> int:
         """The line after the last one starts at the end of the text."""
@@ -88,7 +92,7 @@ class Source:
 
     @cached_property
     def _line_end(self) -> str:
-        return self._raw_lines[0][len(self.lines[0]) :] or "\n" if self.lines else "\n"
+        return self.raw_lines[0][len(self.lines[0]) :] or "\n" if self.lines else "\n"
 
 
 class Excerpt:

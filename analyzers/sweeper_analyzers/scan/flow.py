@@ -12,7 +12,7 @@ from sweeper_analyzers.scan.syntax import all_parameters, dotted_name
 _EXITS = {cst.Return: "a return", cst.Raise: "a raise", cst.Break: "a break", cst.Continue: "a continue"}
 _PLACEHOLDERS = frozenset({"NotImplementedError", "AssertionError", "SkipTest", ".SkipTest"})
 _REASSURANCES = (cst.Pass, cst.Assert, cst.Raise, cst.Return, cst.Break, cst.Continue)
-SWITCHED_OFF = "a condition that is always false"
+_SWITCHED_OFF = "a condition that is always false"
 
 
 def always_leaves(statement: Statement) -> bool:
@@ -34,7 +34,7 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
         suite = suites.pop()
         for position, statement in enumerate(suite, 1):
             if _is_switched_off(walk, statement):
-                yield from _unreachable(walk, function, [statement], SWITCHED_OFF)
+                yield from _unreachable(walk, function, [statement], _SWITCHED_OFF)
                 continue
             if statement.suites and not isinstance(statement.node, cst.FunctionDef | cst.ClassDef):
                 suites.extend(statement.suites)
@@ -86,7 +86,9 @@ def _unreachable(walk: Walk, function: Function, dead: list[Statement], after: s
     elif any(each.token not in span and each.node.value not in bound_outside for each in own):
         obstacle = "they make a name local that live code reads"
     start, end = dead[0].start_line, dead[-1].end_line
-    yield Unreachable(function.definition, start, end, walk.code_lines(start, end), after, obstacle)
+    yield Unreachable(
+        function.definition, start, end, walk.code_lines(start, end), after, obstacle, after == _SWITCHED_OFF
+    )
 
 
 def find_forward(function: Function, definition: Definition) -> Forward | None:

@@ -1,0 +1,47 @@
+"""Deletes definitions, imports and unreachable statements."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.dead_code.orders import FileOrders
+from sweeper_analyzers.facts import Form
+from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
+from sweeper_analyzers.rewriting.source import Source
+
+
+def rewrite(orders: bytes, sources: Mapping[str, Source]) -> list[Source]:
+    changed = []
+    for order in msgspec.msgpack.decode(orders, type=list[FileOrders]):
+        before = sources[order.path]
+        after = _without_unreachable(before, order) if order.unreachable_in else _without_names(before, order)
+        if after.content != before.content:
+            changed.append(drop_orphaned_imports(before, after, order.spare_imports))
+    if not changed:
+        raise Declined("there is nothing left to delete")
+    return changed
+
+
+def _without_names(source: Source, order: FileOrders) -> Source:
+    facts = source.facts
+    indexes = []
+    for symbol in order.definitions:
+        found = [index for index in facts.find(symbol) if facts.definitions[index].form is not Form.IMPORT]
+        if not found:
+            raise Declined(f"{symbol} is no longer in {source.path}")
+        indexes += found
+    for symbol in order.imports:
+        indexes += (index for index in facts.find(symbol) if facts.definitions[index].form is Form.IMPORT)
+    return remove_definitions(source, indexes)
+
+
+def _without_unreachable(source: Source, order: FileOrders) -> Source:
+    facts = source.facts
+    spans = [
+        (each.start_line, each.end_line)
+        for each in facts.unreachable
+        if facts.symbol(each.function) == order.unreachable_in and not each.obstacle
+    ]
+    return source.edited(Deletion(source, spans).edits())

@@ -1,0 +1,104 @@
+"""Sorts unused definitions into groups that must be deleted together."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sweeper_analyzers.dead_code.liveness import Life, Liveness
+from sweeper_analyzers.facts import Form
+from sweeper_analyzers.link.project import Project
+
+
+class Unused:
+    """The outermost definitions that are not live, and which of them use which."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.liveness = Liveness(project)
+        life = self.liveness.life
+        self._outermost: dict[int, int] = {}
+        for symbol_id, level in enumerate(life):
+            if level != Life.LIVE:
+                parent = project.parent(symbol_id)
+                self._outermost[symbol_id] = self._outermost[parent] if life[parent] == level else symbol_id
+        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
+        for symbol_id in self._outermost:
+            self._by_name[project.definitions[symbol_id].name].append(symbol_id)
+        self.users: defaultdict[int, set[int]] = defaultdict(set)
+        for symbol_id, holder in self._outermost.items():
+            for used in self._used_by(symbol_id):
+                if used in self._outermost and self._outermost[used] != holder and self._binds(used):
+                    self.users[self._outermost[used]].add(holder)
+
+    def _binds(self, symbol_id: int) -> bool:
+        """An import ties its users together only if what it imports is unused too."""
+        imported = self._project.usage.imported.get(symbol_id)
+        return imported is None or any(each in self._outermost for each in imported.definitions)
+
+    def _used_by(self, symbol_id: int) -> Iterator[int]:
+        project = self._project
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        if definition.form is Form.IMPORT:
+            yield from project.usage.imported[symbol_id].through
+            return
+        names = {*definition.attributes, *definition.own_attributes, *definition.words}
+        yield from (module.first + index for index in definition.uses)
+        for index in definition.paths:
+            target = project.usage.targets[module][index]
+            names.update(target.attributes)
+            yield from target.through
+        for name in names:
+            # A member of an unused class can only be meant by code that also names the class.
+            for each in self._by_name.get(name, ()):
+                is_attribute = project.is_top_level(each) or project.is_member(each)
+                if is_attribute and self._outermost[each] == each and each not in project.usage.imported:
+                    yield each
+
+    def groups(self, level: Life) -> Iterator[list[int]]:
+        """Each group starts with the definitions that nothing at all uses."""
+        project, life = self._project, self.liveness.life
+        members = {each for each, holder in self._outermost.items() if each == holder and life[each] == level}
+        if level is Life.IF_OUTSIDERS_USE_IT:
+            members = self._used_only_nearby(members)
+        neighbours: defaultdict[int, set[int]] = defaultdict(set)
+        for member in members:
+            for other in (self.users.get(member, set()) | set(self._namesakes(member))) & members:
+                neighbours[member].add(other)
+                neighbours[other].add(member)
+        seen: set[int] = set()
+        for start in sorted(members):
+            if start in seen or project.definitions[start].form is Form.IMPORT:
+                continue
+            group = [start]
+            seen.add(start)
+            for member in group:
+                fresh = neighbours[member] - seen
+                seen |= fresh
+                group += fresh
+            yield sorted(group, key=self._order)
+
+    def _order(self, symbol_id: int) -> tuple[bool, bool, int]:
+        return self._project.definitions[symbol_id].form is Form.IMPORT, symbol_id in self.users, symbol_id
+
+    def _namesakes(self, symbol_id: int) -> Iterator[int]:
+        """Other bindings of the same name, and the overrides of a method."""
+        project = self._project
+        parent = project.parent(symbol_id)
+        related = project.classes.kin(parent) if project.is_member(symbol_id) else {parent}
+        named = self._by_name[project.definitions[symbol_id].name]
+        return (each for each in named if each != symbol_id and project.parent(each) in related)
+
+    def _used_only_nearby(self, members: set[int]) -> set[int]:
+        """Public code that another file uses is left until that user is gone, or one group would be everything."""
+        owners = self._project.owners
+        while True:
+            blocked = {
+                member
+                for member in members
+                if any(
+                    owners[user] is not owners[member] or user not in members
+                    for user in self.users.get(member, ())
+                )
+            }
+            if not blocked:
+                return members
+            members = members - blocked

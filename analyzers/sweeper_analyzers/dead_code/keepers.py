@@ -1,0 +1,176 @@
+"""Everything that keeps a definition alive without any code naming it."""
+
+from functools import cache, cached_property
+
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.knowledge import knowledge
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+from sweeper_analyzers.link.usage import Patterns
+from sweeper_analyzers.roles import Role
+
+_SPEAKS_FOR_ITSELF = Trait.DOCTEST | Trait.SHIM | Trait.BARE_ANNOTATION
+
+
+class Family(Struct):
+    """What may call or read the members of a class, given its bases and those of its subclasses."""
+
+    outside_bases: set[str]
+    lookups: list[Patterns]
+    reads_everything: bool
+    reads_fields: bool
+
+
+class Keepers:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._effects = project.shared(Effects)
+        self._family = cache(self._read_family)
+
+    def is_obviously_kept(self, symbol_id: int) -> bool:
+        """The commonest reasons, which cost nothing to check."""
+        name, role = self._project.definitions[symbol_id].name, self._project.owners[symbol_id].role
+        if role is Role.TEST:
+            return name.startswith("test") or is_special(name)
+        return role is Role.FIXTURE or role is Role.EXCLUDED or is_special(name)
+
+    def keeps(self, symbol_id: int) -> bool:
+        project = self._project
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        if definition.form is Form.IMPORT:
+            standings = project.shared(ImportStandings)
+            return standings.is_relied_on(symbol_id) or standings.of(module)[symbol_id] is not Standing.SPARE
+        parent = project.parent(symbol_id)
+        form = project.definitions[parent].form
+        if definition.traits & _SPEAKS_FOR_ITSELF or self._is_looked_up(definition.name, parent):
+            return True
+        if form is Form.FUNCTION:
+            is_kept = module.role is Role.TEST or definition.form is not Form.FUNCTION
+        elif form is Form.CLASS:
+            is_kept = self._keeps_member(definition, module, parent)
+        else:
+            is_kept = self._keeps_top_level(symbol_id, definition, module)
+        return is_kept or self._effects.on_definition(symbol_id) or self._is_silenced(symbol_id)
+
+    def _is_looked_up(self, name: str, parent: int) -> bool:
+        usage = self._project.usage
+        if (scoped := usage.scoped_patterns.get(parent)) and scoped.match(name):
+            return True
+        return self._project.definitions[parent].form is not Form.FUNCTION and usage.patterns.match(name)
+
+    def _is_silenced(self, symbol_id: int) -> bool:
+        site = self._project.site(symbol_id)
+        return any(self._project.is_silenced(site, kind) for kind in (Kind.DEAD_CODE, Kind.UNUSED_PUBLIC))
+
+    def _keeps_top_level(self, symbol_id: int, definition: Definition, module: Module) -> bool:
+        usage, name = self._project.usage, definition.name
+        if symbol_id in usage.pinned or name in (module.facts.exports or ()):
+            return True
+        if any(name in convention.names for convention in self._effects.conventions(module)):
+            return True
+        if definition.form is Form.VARIABLE and definition.traits & Trait.GUARDED:
+            # Reading a name inside a try is how code probes for a feature.
+            return True
+        if definition.form is Form.CLASS and (self._does_work(symbol_id) or self._holds_tests(symbol_id)):
+            return True
+        if is_private(name):
+            return False
+        is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
+        return is_held or self._is_offered(symbol_id)
+
+    def _does_work(self, class_id: int) -> bool:
+        members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
+        acts = self._project.definitions[class_id].traits & Trait.ACTS
+        return bool(acts) or any(map(self._effects.on_definition, members))
+
+    def _holds_tests(self, class_id: int) -> bool:
+        classes = self._project.classes
+        names = (name for each in classes.ancestors(class_id) for name in classes.members(each))
+        return self._project.owners[class_id].role is Role.TEST and any(n.startswith("test") for n in names)
+
+    def _is_offered(self, symbol_id: int) -> bool:
+        """Whether a public top-level name is exported or documented."""
+        project, usage = self._project, self._project.usage
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        exports = module.facts.exports
+        if definition.name in (exports or ()) or module.facts.computed_exports:
+            return True
+        if project.options.application:
+            return False
+        is_gathered = module.is_package or (module.first in usage.starred_by_packages and exports is None)
+        return is_gathered or symbol_id in self._re_exported or self._is_documented(definition, module.first)
+
+    def _is_documented(self, definition: Definition, *holders: int) -> bool:
+        usage = self._project.usage
+        is_listed = any(holder in usage.documented_whole for holder in holders)
+        return definition.name in usage.documented or (
+            is_listed and bool(definition.traits & Trait.DOCSTRING)
+        )
+
+    @cached_property
+    def _re_exported(self) -> set[int]:
+        imported = self._project.usage.imported
+        return {
+            found
+            for module in self._project.modules.values()
+            for import_id, definition in module.imports
+            if import_id in imported
+            and (module.is_package or definition.name in (module.facts.exports or ()))
+            for found in imported[import_id].definitions
+        }
+
+    def _keeps_member(self, definition: Definition, module: Module, class_id: int) -> bool:
+        name = definition.name
+        if any(name in convention.members for convention in self._effects.conventions(module)):
+            return True
+        if not is_private(name) and self._is_interface(definition, module, class_id):
+            return True
+        family = self._family(class_id)
+        if family.reads_everything or any(patterns.match(name) for patterns in family.lookups):
+            return True
+        if definition.form is not Form.FUNCTION and family.reads_fields:
+            return True
+        return not name.startswith("__") and any(self._may_call(base, name) for base in family.outside_bases)
+
+    def _is_interface(self, definition: Definition, module: Module, class_id: int) -> bool:
+        project = self._project
+        if project.options.application:
+            return False
+        if self._is_documented(definition, class_id, module.first):
+            return True
+        is_offered = project.definitions[class_id].parent == MODULE_INDEX and self._is_offered(class_id)
+        return is_offered and bool(definition.traits & Trait.DOCSTRING)
+
+    def _may_call(self, base: str, name: str) -> bool:
+        if base in ("abc.ABC", "typing.Generic", "typing_extensions.Generic"):
+            return False
+        hooks = self._project.library.hooks(base)
+        if name in hooks.names or Patterns(hooks.patterns).match(name):
+            return True
+        if base.partition(".")[0] in STANDARD_LIBRARY or base in knowledge().declarative_bases:
+            # What could not be read of these is written in C, or known to call no private method.
+            return not hooks.is_complete and not is_private(name)
+        return not hooks.is_complete
+
+    def _read_family(self, class_id: int) -> Family:
+        project, known = self._project, knowledge()
+        kin = project.classes.kin(class_id)
+        outside = project.classes.outside_bases(kin)
+        own_outside = project.classes.outside_bases([class_id])
+        scoped = project.usage.scoped_patterns
+        heirs = project.classes.descendants(class_id)
+        return Family(
+            outside_bases=outside,
+            lookups=[scoped[each] for each in kin if each in scoped],
+            reads_everything=any(base in known.interface_bases for base in own_outside)
+            or any(map(self._effects.has_registering_decorator, heirs)),
+            reads_fields=any(base not in known.plain_bases for base in outside)
+            or self._effects.has_metaclass(kin)
+            or any(project.definitions[each].decorators for each in heirs)
+            or any("__init_subclass__" in project.classes.members(each) for each in kin),
+        )

@@ -1,0 +1,176 @@
+"""Which definitions can be reached from the code that surely runs."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from enum import IntEnum
+
+from sweeper_analyzers.dead_code.keepers import Keepers
+from sweeper_analyzers.facts import MODULE_INDEX, Form, is_private
+from sweeper_analyzers.link.classes import UNKNOWN_BASE
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import EDITABLE
+
+
+class Life(IntEnum):
+    DEAD = 0
+    LIVE = 1
+    IF_OUTSIDERS_USE_IT = 2
+
+
+class Liveness:
+    """A definition waits until its parent is live, and then until live code names it or something keeps it."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._keepers = Keepers(project)
+        self.life = bytearray(len(project.definitions))
+        self.untouchable: list[int] = []
+        """Dead, but in files that no patch may edit, so what they use must stay."""
+        self._level = Life.LIVE
+        self._pending: list[int] = []
+        self._waiting: list[int] = []
+        self._children: defaultdict[int, list[int]] = defaultdict(list)
+        self._words = set(project.usage.outside_words)
+        self._attributes: set[str] = set()
+        self._own_uses: defaultdict[str, set[int]] = defaultdict(set)
+        """For each attribute taken from self, the classes that do so."""
+        self._member_names: set[str] = set()
+        self._trusts_hierarchy = not any(each.facts.builds_classes for each in project.modules.values())
+        self._index()
+        self._settle(self._keepers.keeps)
+        self._settle(self._keep_untouchable, afresh=True)
+        if not project.options.application:
+            self._level = Life.IF_OUTSIDERS_USE_IT
+            self._settle(self._may_have_outside_users, afresh=True)
+
+    def _index(self) -> None:
+        for module in self._project.modules.values():
+            first, definitions = module.first, module.facts.definitions
+            self._pending.append(first)
+            for symbol_id, definition in enumerate(definitions[1:], first + 1):
+                self._children[first + definition.parent].append(symbol_id)
+                if definitions[definition.parent].form is Form.CLASS:
+                    self._member_names.add(definition.name)
+
+    def _keep_untouchable(self, symbol_id: int) -> bool:
+        if self._keepers.keeps(symbol_id):
+            return True
+        if self._project.owners[symbol_id].role in EDITABLE:
+            return False
+        self.untouchable.append(symbol_id)
+        return True
+
+    def _may_have_outside_users(self, symbol_id: int) -> bool:
+        definition = self._project.definitions[symbol_id]
+        in_function = self._project.definitions[self._project.parent(symbol_id)].form is Form.FUNCTION
+        is_public = not (is_private(definition.name) or in_function or definition.form is Form.IMPORT)
+        return is_public or self._keep_untouchable(symbol_id)
+
+    def _settle(self, keeps: Callable[[int], bool], afresh: bool = False) -> None:
+        """Names are cheap to match, so the keepers are asked only once no name brings anything to life."""
+        life = self.life
+        asked: set[int] = set()
+        while self._pending or afresh:
+            afresh = False
+            self._spread()
+            self._waiting = [each for each in self._waiting if not life[each]]
+            self._pending = [each for each in self._waiting if self._is_named(each)]
+            if not self._pending:
+                for kept in [each for each in self._waiting if each not in asked and keeps(each)]:
+                    self._keep(kept)
+                asked.update(self._waiting)
+
+    def _keep(self, symbol_id: int) -> None:
+        """Whatever looks a name up finds each binding of it, and each override."""
+        project = self._project
+        name, parent = project.definitions[symbol_id].name, project.parent(symbol_id)
+        self._pending.append(symbol_id)
+        if project.definitions[parent].form is Form.CLASS:
+            self._own_uses[name].add(parent)
+        elif project.definitions[symbol_id].parent == MODULE_INDEX:
+            self._pending += project.owners[symbol_id].names[name]
+
+    def _spread(self) -> None:
+        project, life, pending, level = self._project, self.life, self._pending, self._level
+        definitions, owners, usage = project.definitions, project.owners, project.usage
+        while pending:
+            symbol_id = pending.pop()
+            if life[symbol_id]:
+                continue
+            life[symbol_id] = level
+            definition, module = definitions[symbol_id], owners[symbol_id]
+            first = module.first
+            if symbol_id in usage.imported:
+                pending += usage.imported[symbol_id].through
+                continue
+            if symbol_id in self._children:
+                self._adopt(self._children[symbol_id])
+            for index in definition.uses:
+                if not life[first + index]:
+                    pending.append(first + index)
+            if definition.paths:
+                targets = usage.targets[module]
+                for index in definition.paths:
+                    target = targets[index]
+                    pending += target.through
+                    if target.attributes:
+                        self._attributes.update(target.attributes)
+            self._attributes.update(definition.attributes)
+            self._words.update(definition.words)
+            if definition.own_attributes:
+                owner = enclosing_class(project, symbol_id)
+                for name in definition.own_attributes:
+                    self._own_uses[name].add(owner)
+
+    def _adopt(self, children: list[int]) -> None:
+        is_obvious = self._keepers.is_obviously_kept
+        for child in children:
+            (self._pending if is_obvious(child) else self._waiting).append(child)
+
+    def _is_named(self, symbol_id: int) -> bool:
+        project = self._project
+        definition = project.definitions[symbol_id]
+        name = definition.name
+        if definition.form is Form.IMPORT:
+            return False
+        if definition.parent == MODULE_INDEX:
+            if name in self._words:
+                return True
+            # Only a method of that name can explain the attribute, unless its module is passed around.
+            return name in self._attributes and (
+                name not in self._member_names
+                or not is_private(name)
+                or project.usage.may_be_held(project.owners[symbol_id], name)
+            )
+        parent = project.parent(symbol_id)
+        if project.definitions[parent].form is not Form.CLASS:
+            return False
+        if name in self._attributes or name in self._words:
+            return True
+        if name.startswith("__"):
+            mangled = f"_{project.definitions[parent].name.lstrip('_')}{name}"
+            if mangled in self._attributes or mangled in self._words or mangled in self._own_uses:
+                return True
+        users = self._own_uses.get(name, ())
+        return parent in users or any(self.may_mean(user, parent, name) for user in users)
+
+    def may_mean(self, user: int, holder: int, name: str) -> bool:
+        """Whether `self.name` in one class can reach the member of another."""
+        classes = self._project.classes
+        if not self._trusts_hierarchy or user not in classes.bases:
+            return True
+        kin = classes.kin(user)
+        if holder in kin or "mixin" in self._project.definitions[holder].name.lower():
+            return True
+        is_explained = any(name in classes.members(each) for each in kin)
+        return not is_explained or UNKNOWN_BASE in classes.outside_bases(kin)
+
+
+def enclosing_class(project: Project, symbol_id: int) -> int:
+    """The class of the method that a definition is or lies in."""
+    while project.definitions[symbol_id].parent != MODULE_INDEX:
+        is_function = project.definitions[symbol_id].form is Form.FUNCTION
+        symbol_id = project.parent(symbol_id)
+        if is_function and project.definitions[symbol_id].form is Form.CLASS:
+            return symbol_id
+    return project.owners[symbol_id].first

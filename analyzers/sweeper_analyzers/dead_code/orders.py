@@ -1,0 +1,12 @@
+from msgspec import Struct
+
+
+class FileOrders(Struct, frozen=True):
+    """What to delete from one file."""
+
+    path: str
+    spare_imports: tuple[str, ...]
+    definitions: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    """Unlike a definition, one of these may have been removed by an earlier patch."""
+    unreachable_in: str = ""

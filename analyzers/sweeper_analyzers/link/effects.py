@@ -1,0 +1,147 @@
+"""Whether defining or importing something does more than bind a name."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.link.knowledge import Convention, knowledge
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.project import Project
+
+_ACCESSORS = (".setter", ".getter", ".deleter")
+_HARMLESS_METHODS = frozenset(
+    "split join format strip replace lower upper union keys values items copy".split()
+)
+
+
+class Effects:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._known = knowledge()
+        self.acts = cache(self._acts)
+        self.conventions = cache(self._conventions)
+        self.is_discovered = cache(self._is_discovered)
+        self._registers = cache(self._decorator_registers)
+
+    def _acts(self, module: Module) -> bool:
+        """Whether loading a module may register or change something. What it imports is not counted."""
+        definitions = module.facts.definitions
+        for symbol_id, definition in enumerate(definitions, module.first):
+            if definitions[definition.parent].form is Form.FUNCTION:
+                continue
+            if definition.form is Form.IMPORT:
+                if definition.traits & Trait.EXCUSED or self.is_acting_import(definition):
+                    return True
+            elif definition.traits & Trait.ACTS or self.on_definition(symbol_id):
+                return True
+        return False
+
+    def is_acting_import(self, definition: Definition) -> bool:
+        return definition.target in self._known.acting_imports and not definition.target.startswith(
+            "__future__"
+        )
+
+    def is_harmless_library(self, target: str) -> bool:
+        top = target.partition(".")[0]
+        return top in STANDARD_LIBRARY or top in self._known.harmless_libraries
+
+    def on_definition(self, symbol_id: int) -> bool:
+        """Whether merely defining something may register it, or change anything else."""
+        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
+        if any(not self._is_harmless_call(module, call, definition.parent) for call in definition.calls):
+            return True
+        if self.has_registering_decorator(symbol_id):
+            return True
+        return definition.form is Form.CLASS and self.is_discovered(symbol_id)
+
+    def has_registering_decorator(self, symbol_id: int) -> bool:
+        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
+        return any(
+            self._registers(module, name, definition.parent)
+            for name in definition.decorators
+            if not (name.endswith(_ACCESSORS) and name.startswith(f"{definition.name}."))
+        )
+
+    def _is_harmless_call(self, module: Module, call: str, scope: int) -> bool:
+        if call.rpartition(".")[2] in _HARMLESS_METHODS and "." in call:
+            return True
+        return self._project.resolver.qualified(module, call, scope) in self._known.harmless_calls
+
+    def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
+        meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
+        return not meanings or not all(
+            meaning in self._known.harmless_decorators
+            if isinstance(meaning, str)
+            else self._only_wraps(meaning, is_called=decorator.endswith("()"))
+            for meaning in meanings
+        )
+
+    def _only_wraps(self, function_id: int, is_called: bool) -> bool:
+        definition, module = self._project.definitions[function_id], self._project.owners[function_id]
+        inner = (each for each in module.facts.definitions if module.first + each.parent == function_id)
+        return (
+            bool(definition.traits & Trait.ONLY_WRAPS)
+            and not definition.decorators
+            and (not is_called or all(each.traits & Trait.ONLY_WRAPS for each in inner))
+        )
+
+    def _is_discovered(self, class_id: int) -> bool:
+        """Whether a base class or a metaclass may find a class that nothing names."""
+        classes, known = self._project.classes, self._known
+        ancestors = classes.ancestors(class_id)
+        if self.has_metaclass(ancestors) or self._project.definitions[class_id].traits & Trait.CLASS_KEYWORDS:
+            return "typing.TypedDict" not in classes.outside_bases(ancestors)
+        if any(
+            "__init_subclass__" in classes.members(each) or self._is_listed(each) for each in ancestors[1:]
+        ):
+            return True
+        return any(
+            base in known.discovering_bases
+            or not (base in known.declarative_bases or base.partition(".")[0] in STANDARD_LIBRARY)
+            for base in classes.outside_bases(ancestors)
+        )
+
+    def has_metaclass(self, class_ids: Iterable[int]) -> bool:
+        metaclasses = (self._project.definitions[each].target.rpartition(".")[2] for each in class_ids)
+        return any(name not in ("", "ABCMeta") for name in metaclasses)
+
+    def _is_listed(self, class_id: int) -> bool:
+        """Whether some code may ask this class for its __subclasses__."""
+        return class_id in self._listed_classes
+
+    @cached_property
+    def _listed_classes(self) -> set[int]:
+        """A file that asks for subclasses may ask any class that it defines or names, or that its users do."""
+        project = self._project
+        askers: set[Module] = set()
+        for module in project.modules.values():
+            targets = project.usage.targets[module]
+            for symbol_id, each in enumerate(module.facts.definitions, module.first):
+                if "__subclasses__" in each.attributes or "__subclasses__" in each.own_attributes:
+                    askers.add(module)
+                    askers.update(project.usage.users.get(self._outermost(symbol_id), ()))
+            if any("__subclasses__" in target.attributes for target in targets):
+                askers.add(module)
+        listed: set[int] = set()
+        for module in askers:
+            listed.update(range(module.first, module.first + len(module.facts.definitions)))
+            listed.update(*[target.definitions for target in project.usage.targets[module]])
+        return listed
+
+    def _outermost(self, symbol_id: int) -> int:
+        while self._project.definitions[symbol_id].parent != MODULE_INDEX:
+            symbol_id = self._project.parent(symbol_id)
+        return symbol_id
+
+    def _conventions(self, module: Module) -> list[Convention]:
+        return [
+            convention
+            for convention in self._known.conventions
+            if (not convention.needs or convention.needs in self._imported_packages)
+            and convention.applies_to(module)
+        ]
+
+    @cached_property
+    def _imported_packages(self) -> set[str]:
+        modules = self._project.modules.values()
+        return {each.target.partition(".")[0] for module in modules for _, each in module.imports}

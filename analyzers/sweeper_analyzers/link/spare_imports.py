@@ -1,0 +1,181 @@
+"""Which imports matter even when their own file never uses them."""
+
+from collections import Counter
+from enum import Enum
+from functools import cache, cached_property
+
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.import_graph import holds, runs_on_load
+from sweeper_analyzers.link.knowledge import knowledge
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+_MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM
+Load = tuple[Module, ...] | str
+"""What an import loads: modules of the repository, or the name of one outside it."""
+
+
+class Standing(Enum):
+    """What an import is worth once its file no longer uses it."""
+
+    SPARE = ""
+    ORDERS_LOADING = "removing it would change the order in which modules load"
+    UNKNOWN_LIBRARY = "importing that library may do something that the code relies on"
+    NEEDED = "something other than its file's code relies on it"
+
+
+def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
+    """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
+    standings = project.shared(ImportStandings).of(module)
+    kept = {module.symbol(each) for each, standing in standings.items() if standing is not Standing.SPARE}
+    return tuple(sorted({module.symbol(each) for each in standings} - kept))
+
+
+class ImportStandings:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._effects = project.shared(Effects)
+        self.of = cache(self._of)
+
+    def _of(self, module: Module) -> dict[int, Standing]:
+        """Where loading matters, one name of the first statement that does the loading stays as its anchor."""
+        facts, graph = module.facts, self._project.imports
+        standings = {
+            import_id: Standing.NEEDED if self.is_relied_on(import_id) else Standing.SPARE
+            for import_id, _ in module.imports
+        }
+        groups: dict[Load, list[int]] = {}
+        for import_id, definition in sorted(module.imports, key=lambda each: each[1].parent != MODULE_INDEX):
+            if not definition.traits & Trait.TYPE_CHECKING:
+                groups.setdefault(self._load(module, definition), []).append(import_id)
+        uses = Counter(module.first + index for each in facts.definitions for index in each.uses)
+        loaded = self._loaded_before(module)
+        for load, ids in groups.items():
+            first = self._project.definitions[ids[0]]
+            is_sure = runs_on_load(facts, first) and not first.traits & (Trait.CONDITIONAL | Trait.GUARDED)
+            statement = [i for i in ids if self._project.definitions[i].start_line == first.start_line]
+            if not (is_sure and any(standings[each] is Standing.NEEDED for each in statement)):
+                standing = self._standing_of_load(module, load, first, loaded)
+                if standing is Standing.SPARE:
+                    continue
+                for anchor in [max(statement, key=lambda each: uses[each])] if is_sure else ids:
+                    if standings[anchor] is Standing.SPARE:
+                        standings[anchor] = standing
+            if is_sure and not isinstance(load, str):
+                loaded.update(*map(graph.closure, load))
+        return standings
+
+    def _load(self, module: Module, definition: Definition) -> Load:
+        graph = self._project.imports
+        if graph.modules_on(module, definition.target):
+            return tuple(graph.loaded_by(module, definition.target))
+        if definition.traits & Trait.WHOLE_MODULE or definition.target in self._borrowed_submodules:
+            return definition.target
+        return definition.target.rpartition(".")[0]
+
+    def _loaded_before(self, module: Module) -> set[Module]:
+        """A package has finished loading before any of its modules that it does not load itself."""
+        graph = self._project.imports
+        closures = [graph.closure(package) for package in graph.packages_of(module)]
+        return {module}.union(*(closure for closure in closures if module not in closure))
+
+    def _standing_of_load(
+        self, module: Module, load: Load, first: Definition, loaded: set[Module]
+    ) -> Standing:
+        if isinstance(load, str):
+            if load in self._borrowed_submodules:
+                return Standing.NEEDED
+            if self._effects.is_harmless_library(load):
+                return Standing.SPARE
+            # A library that no file ever uses by name is there for what importing it does.
+            is_ever_used = load.partition(".")[0] in self._used_libraries or not first.name.islower()
+            return Standing.UNKNOWN_LIBRARY if is_ever_used else Standing.NEEDED
+        graph, usage = self._project.imports, self._project.usage
+        fresh = [
+            each for each in frozenset().union(*map(graph.closure, load)) - loaded if not holds(each, module)
+        ]
+        matters = [each for each in fresh if each.stem in usage.implicit_stems or self._effects.acts(each)]
+        if matters:
+            anyway = [graph.closure(package) for package in graph.packages_of(module)]
+            is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
+            return Standing.ORDERS_LOADING if is_loaded_anyway else Standing.NEEDED
+        return Standing.ORDERS_LOADING if any(map(graph.in_cycle, fresh)) else Standing.SPARE
+
+    def is_relied_on(self, import_id: int) -> bool:
+        """Whether the name that an import binds is of use to anything but the code of its own file."""
+        project, usage = self._project, self._project.usage
+        definition, module = project.definitions[import_id], project.owners[import_id]
+        name, facts = definition.name, module.facts
+        if name == "*" or definition.traits & _MEANT or definition.target in knowledge().acting_imports:
+            return True
+        parent = project.parent(import_id)
+        if (looked_up := usage.scoped_patterns.get(parent)) and looked_up.match(name):
+            return True
+        if project.is_silenced(project.site(import_id), "unused-import"):
+            return True
+        if definition.parent != MODULE_INDEX:
+            # In a test, a local import may be all that is being tested.
+            return project.definitions[parent].form is Form.CLASS or self._is_tested(module, definition)
+        if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
+            return True
+        if is_special(name) or usage.is_named_unseen(module, name):
+            return True
+        if not is_private(name) and self._offers_its_imports(module, import_id):
+            return True
+        conventions = self._effects.conventions(module)
+        if any(name in each.imports or (each.tests and name in each.names) for each in conventions):
+            return True
+        return module.role is Role.TEST and self._may_be_for_pytest(import_id)
+
+    def _is_tested(self, module: Module, definition: Definition) -> bool:
+        return module.role is Role.TEST and not self._effects.is_harmless_library(definition.target)
+
+    def _offers_its_imports(self, module: Module, import_id: int) -> bool:
+        facts, usage = module.facts, self._project.usage
+        if module.is_package or facts.computed_exports or module.first in usage.starred_by_packages:
+            return facts.exports is None or facts.computed_exports or module.is_package
+        if self._effects.is_harmless_library(self._project.definitions[import_id].target):
+            return False
+        only_imports = all(
+            each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]
+        )
+        is_facade = knowledge().facades.covers(module) or (only_imports and not facts.is_script)
+        return is_facade or module.stem in usage.loaded_by_name or module.stem in usage.escaped
+
+    def _may_be_for_pytest(self, import_id: int) -> bool:
+        """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""
+        project = self._project
+        name, module = project.definitions[import_id].name, project.owners[import_id]
+        if name in module.facts.parameter_names or any(
+            name in each.words for each in module.facts.definitions
+        ):
+            return not self._effects.is_harmless_library(project.definitions[import_id].target)
+        target = project.usage.imported[import_id]
+        if not target.definitions:
+            return "fixture" in project.definitions[import_id].target
+        return any(
+            (project.owners[each].role is not Role.PRODUCTION and self._effects.on_definition(each))
+            or any("fixture" in decorator for decorator in project.definitions[each].decorators)
+            for each in target.definitions
+        )
+
+    @cached_property
+    def _used_libraries(self) -> set[str]:
+        return {
+            path.partition(".")[0] for module in self._project.modules.values() for path in module.facts.paths
+        }
+
+    @cached_property
+    def _borrowed_submodules(self) -> set[str]:
+        """Each `a.b` that some file spells while it imports only `a`, so that another file must load it."""
+        borrowed = set()
+        for module in self._project.modules.values():
+            whole = {each.target for _, each in module.imports if each.traits & Trait.WHOLE_MODULE}
+            for path in module.facts.paths if whole else ():
+                parts = path.split(".")
+                if len(parts) > 2 and parts[0] in whole and parts[0] not in ("os", "sys", "datetime"):
+                    spelled = {".".join(parts[:size]) for size in range(2, len(parts))}
+                    borrowed |= spelled - whole
+        return borrowed

@@ -1,0 +1,73 @@
+"""Imports that nothing needs. A file's are one proposal, as they would be one commit."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from sweeper_analyzers.analyzer import Analyzer
+from sweeper_analyzers.candidates import Candidate, Kind, Plan
+from sweeper_analyzers.dead_code import CODEMOD
+from sweeper_analyzers.dead_code.orders import FileOrders
+from sweeper_analyzers.facts import Trait
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+from sweeper_analyzers.wording import listed, weight_of
+
+
+def find(project: Project) -> Iterator[Candidate]:
+    standings = project.shared(ImportStandings)
+    for module in project.reportable_modules():
+        unused = [module.first + index for index in module.facts.unused_imports()]
+        if all(map(standings.is_relied_on, unused)):
+            continue
+        by_standing: defaultdict[Standing, list[int]] = defaultdict(list)
+        for import_id in unused:
+            # One symbol is removed as a whole, so it is as good as its most needed binding.
+            bindings = [module.first + index for index in module.facts.find(module.symbol(import_id))]
+            found = {standings.of(module)[each] if each in unused else Standing.NEEDED for each in bindings}
+            by_standing[next(each for each in reversed(Standing) if each in found)].append(import_id)
+        spare = by_standing[Standing.SPARE]
+        if spare:
+            yield _candidate(project, module, spare, "")
+        doubts = [each for each in (Standing.ORDERS_LOADING, Standing.UNKNOWN_LIBRARY) if by_standing[each]]
+        if doubts:
+            ids = sorted(import_id for each in doubts for import_id in by_standing[each])
+            yield _candidate(project, module, ids, doubts[0].value)
+
+
+def _candidate(project: Project, module: Module, ids: list[int], declined: str) -> Candidate:
+    symbols = tuple(dict.fromkeys(map(module.symbol, ids)))
+    names = list(dict.fromkeys(project.definitions[each].name for each in ids))
+    kept_lines = {each.start_line for import_id, each in module.imports if import_id not in ids}
+    whole = {
+        each.start_line: each
+        for each in (project.definitions[import_id] for import_id in ids)
+        if each.start_line not in kept_lines and not each.traits & Trait.SHARES_LINE
+    }.values()
+    lines_fewer = sum(
+        each.code_lines for each in whole if not (each.parent or each.traits & Trait.CONDITIONAL)
+    )
+    orders = msgspec.msgpack.encode([FileOrders(module.path, (), imports=symbols)])
+    return Candidate(
+        kind=Kind.UNUSED_IMPORT,
+        variant="may-act" if declined else "spare",
+        title=f"Remove unused import{'s' * (len(names) > 1)} {listed(names)}",
+        why="No code, annotation or doctest in this file uses the name, and no other file imports it from here.",
+        sites=tuple(dict.fromkeys(map(project.site, ids))),
+        lines_saved=sum(each.code_lines for each in whole),
+        evidence=tuple(
+            f"line {each.start_line} imports {each.target}"
+            for each in map(project.definitions.__getitem__, ids)
+        ),
+        strength=weight_of(module) * (0.3 if declined else 0.7),
+        plan=None if declined else Plan((module.path,), lines_fewer, orders, proven=True),
+        declined=declined,
+    )
+
+
+UNUSED_IMPORT = Analyzer(
+    kind=Kind.UNUSED_IMPORT, find=find, codemod=CODEMOD, guide=Path(__file__).with_name("guide.toml")
+)

@@ -1,0 +1,22 @@
+"""Phrases and weights that analyzers share."""
+
+import re
+from collections.abc import Sequence
+
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.roles import Role
+
+_SIDE_FOLDER = re.compile(r"(^|/)(docs?|docs_src|examples?|samples?|demos?|cookbook|tutorials?|bench\w*)/")
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
+
+
+def weight_of(module: Module) -> float:
+    """Debt in tests and examples costs less than debt in the product."""
+    if module.role is Role.TEST:
+        return 0.3
+    return 0.2 if _SIDE_FOLDER.search(module.path) else 1.0

@@ -1,0 +1,40 @@
+"""What a patch does to each file, in the little detail that the repository-wide rules need."""
+
+from msgspec import Struct
+
+from sweeper.records import Refutation
+
+
+class Import(Struct, frozen=True, order=True, array_like=True):
+    target: str
+    runs_on_load: bool
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    path: str
+    lines_fewer: int = 0
+    lost: tuple[str, ...] = ()
+    """Symbols that are no longer bound, but for those inside a lost one."""
+    gained: dict[str, str] = {}
+    """New symbols, each with its signature."""
+    redirected: dict[str, str] = {}
+    """Functions and classes that became an import or an alias, each with the path or name it now stands for."""
+    resigned: tuple[str, ...] = ()
+    """Functions whose signature changed."""
+    new_imports: tuple[Import, ...] = ()
+    dropped_imports: tuple[tuple[str, str], ...] = ()
+    """The symbol and target of each."""
+    new_paths: tuple[str, ...] = ()
+    paths_to_lost_names: tuple[str, ...] = ()
+    """Imports and uses that remain, and spell a name that some file of the patch lost."""
+    attributes_to_lost_names: tuple[str, ...] = ()
+    """Attributes that spell such a name, and are new or taken from self in the class that lost it."""
+    vacated: dict[str, tuple[str, ...]] = {}
+    """The free names that each function no longer reads itself."""
+
+
+class Inspection(Struct, frozen=True):
+    """What the files of a patch show by themselves."""
+
+    changes: tuple[FileChange, ...]
+    violations: tuple[Refutation, ...]

@@ -1,0 +1,109 @@
+"""The half of the diff check that needs the whole repository. It has the last word on a patch."""
+
+from collections.abc import Iterator, Sequence
+
+from sweeper.config.settings import Settings
+from sweeper.records import DiffCheck, Refutation
+from sweeper.rules.catalogue import Rule
+from sweeper.rules.changes import FileChange, Inspection
+from sweeper.rules.gate import Gate
+from sweeper.rules.loading import import_violations
+from sweeper.rules.names import NameCheck
+from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+_STATEFUL_DEFAULTS = ("<Dict", "<List", "<Set", "<Call")
+
+
+def promised_paths(candidate: Candidate) -> tuple[str, ...]:
+    return (
+        candidate.plan.paths
+        if candidate.plan
+        else tuple(dict.fromkeys(site.path for site in candidate.sites))
+    )
+
+
+def check_diff(
+    project: Project, settings: Settings, gate: Gate, candidates: Sequence[Candidate], inspection: Inspection
+) -> DiffCheck:
+    changes = {change.path: change for change in inspection.changes}
+    promised = _promised_lines(candidates)
+    actual = sum(change.lines_fewer for change in changes.values())
+    names = NameCheck(project, changes)
+    violations = [
+        *inspection.violations,
+        *gate.untouchable(changes),
+        *names.violations(),
+        *import_violations(project, settings.rules, changes, candidates),
+        *(
+            found
+            for each in candidates
+            if each.kind in CONSOLIDATIONS
+            for found in _meaning(project, each, changes)
+        ),
+    ]
+    growth = -sum(
+        c.lines_fewer for path, c in changes.items() if project.modules[path].role is Role.PRODUCTION
+    )
+    if growth > 0:
+        violations.append(Refutation(Rule.NO_GROWTH, f"production code grows by {growth} lines"))
+    if actual < promised:
+        violations.append(
+            Refutation(Rule.KEEPS_PROMISE, f"it promised {promised} lines fewer, and removes {actual}")
+        )
+    for path in sorted(changes.keys() - {path for each in candidates for path in promised_paths(each)}):
+        violations.append(Refutation(Rule.KEEPS_PROMISE, f"it edits {path}, which it did not promise to"))
+    own_rules = (rule.number for rule in settings.rules if not rule.is_prose)
+    return DiffCheck(
+        rules=(*range(Rule.SAME_MEANING, Rule.TESTS_PASS + 1), *own_rules),
+        violations=tuple(sorted(set(violations), key=lambda each: (each.rule, each.evidence))),
+        promised_lines=promised,
+        actual_lines=actual,
+        public_names_lost=tuple(names.public_names_lost()),
+    )
+
+
+def _promised_lines(candidates: Sequence[Candidate]) -> int:
+    """Proposals that share a line cannot both remove it, so only the first of them counts."""
+    promised = 0
+    taken: set[tuple[str, int]] = set()
+    for candidate in candidates:
+        lines = {
+            (site.path, n) for site in candidate.sites for n in range(site.start_line, site.end_line + 1)
+        }
+        if taken.isdisjoint(lines):
+            promised += candidate.plan.lines_fewer if candidate.plan else min(1, candidate.lines_saved)
+        taken |= lines
+    return promised
+
+
+def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChange]) -> Iterator[Refutation]:
+    """Code that left one site now runs at another, where its names must mean the same."""
+    imported = {
+        loaded.path
+        for path, change in changes.items()
+        for each in change.new_imports
+        for loaded in project.imports.modules_on(project.modules[path], each.target)
+    }
+    homes = [site for site in candidate.sites if site.path in changes or site.path in imported]
+    for site in candidate.sites:
+        if (change := changes.get(site.path)) is None:
+            continue
+        module = project.modules[site.path]
+        is_replaced = site.symbol in change.lost or site.symbol in change.redirected
+        signatures = (module.facts.definitions[index].signature for index in module.facts.find(site.symbol))
+        if is_replaced and any(mark in signature for signature in signatures for mark in _STATEFUL_DEFAULTS):
+            yield Refutation(
+                Rule.SAME_MEANING, f"{site.symbol} keeps state in a default, which would be shared"
+            )
+        others = {project.modules[home.path] for home in homes} - {module}
+        own_names = {each.symbol for each in candidate.sites}
+        for name in set(change.vacated.get(site.symbol, ())) - own_names:
+            readers = [other for other in others if name in other.facts.global_names]
+            if readers and all(
+                project.meaning(other, name) != project.meaning(module, name) for other in readers
+            ):
+                yield Refutation(
+                    Rule.SAME_MEANING, f"{name} means something else in {site.path} than in its new home"
+                )

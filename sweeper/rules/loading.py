@@ -1,0 +1,90 @@
+"""What the imports that a patch adds or drops do to loading (rule 7, and a repository's import bans)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sweeper.config.analysis import RepositoryRule
+from sweeper.records import Refutation
+from sweeper.rules.catalogue import Rule
+from sweeper.rules.changes import FileChange, Import
+from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+
+
+def import_violations(
+    project: Project,
+    rules: Sequence[RepositoryRule],
+    changes: Mapping[str, FileChange],
+    candidates: Sequence[Candidate],
+) -> Iterator[Refutation]:
+    involved = {*changes, *(site.path for candidate in candidates for site in candidate.sites)}
+    new_edges: dict[Module, list[Module]] = {}
+    for path, change in changes.items():
+        module = project.modules[path]
+        faults = list(_dropped(project, module, change))
+        for added in change.new_imports:
+            faults += _added(project, module, added, involved)
+            yield from _banned(project, rules, module, added)
+            if added.runs_on_load:
+                loaded = project.imports.loaded_by(module, added.target)
+                new_edges.setdefault(module, []).extend(set(loaded).difference(project.imports.edges(module)))
+        yield from (Refutation(Rule.STILL_LOADS, fault) for fault in faults)
+    for module in new_edges:
+        if _returns_to(project, module, new_edges):
+            yield Refutation(Rule.STILL_LOADS, f"{module.path} would be in a new import cycle")
+
+
+def _dropped(project: Project, module: Module, change: FileChange) -> Iterator[str]:
+    for symbol, target in change.dropped_imports:
+        for import_id in module.names[symbol]:
+            standing = project.shared(ImportStandings).of(module).get(import_id, Standing.SPARE)
+            if project.definitions[import_id].target == target and standing is not Standing.SPARE:
+                yield f"{module.path} would no longer import {target}, and {standing.value}"
+
+
+def _added(project: Project, module: Module, added: Import, involved: set[str]) -> Iterator[str]:
+    graph = project.imports
+    if on_the_way := graph.modules_on(module, added.target):
+        imported = on_the_way[-1]
+        if (
+            fault := graph.may_import(module, imported)
+            if added.runs_on_load
+            else graph.separates(module, imported)
+        ):
+            yield fault
+        return
+    library = added.target.partition(".")[0]
+    known = {
+        each.target.partition(".")[0]
+        for path in involved
+        if project.tree.distribution(path) == project.tree.distribution(module.path)
+        for _, each in project.modules[path].imports
+    }
+    if library not in STANDARD_LIBRARY and library not in known:
+        yield f"{module.path} would start to depend on {library or added.target}"
+
+
+def _banned(
+    project: Project, rules: Sequence[RepositoryRule], module: Module, added: Import
+) -> Iterator[Refutation]:
+    def is_within(name: str, package: str) -> bool:
+        return f"{name}.".startswith(f"{package}.")
+
+    source = project.tree.dotted_name(module)
+    targets = [added.target, *map(project.tree.dotted_name, project.imports.modules_on(module, added.target))]
+    for rule in rules:
+        for ban in rule.forbid_imports:
+            if is_within(source, ban.source) and any(is_within(target, ban.target) for target in targets):
+                yield Refutation(rule.number, f"{source} would import {ban.target}: {rule.text}")
+
+
+def _returns_to(project: Project, start: Module, new_edges: Mapping[Module, list[Module]]) -> bool:
+    """Imports that are harmless one by one can close a cycle together."""
+    pending = list(new_edges[start])
+    reached: set[Module] = set()
+    while pending:
+        fresh = project.imports.closure(pending.pop()) - reached
+        reached |= fresh
+        pending += (each for module in fresh & new_edges.keys() for each in new_edges[module])
+    return start in reached

@@ -1,0 +1,138 @@
+"""What the names that a patch removes or starts to use mean for the rest of the repository (rules 6, 7, 9)."""
+
+from collections.abc import Iterator, Mapping
+
+from sweeper.records import Refutation
+from sweeper.rules.catalogue import Rule
+from sweeper.rules.changes import FileChange
+from sweeper_analyzers.facts import Form, is_private
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+
+class NameCheck:
+    def __init__(self, project: Project, changes: Mapping[str, FileChange]) -> None:
+        self._project = project
+        self._changes = {project.modules[path]: change for path, change in changes.items()}
+        self._lost = {
+            module.first + index
+            for module, change in self._changes.items()
+            for symbol in change.lost
+            for index in module.facts.find(symbol)
+        }
+
+    def violations(self) -> Iterator[Refutation]:
+        for module, change in self._changes.items():
+            for path in change.paths_to_lost_names:
+                if self._lost.intersection(self._project.resolver.path(module, path).through):
+                    yield Refutation(Rule.STILL_LOADS, f"{module.path} uses {path}, which would be gone")
+            for path in (*change.new_paths, *(each.target for each in change.new_imports)):
+                if not self._exists(module, path):
+                    yield Refutation(
+                        Rule.STILL_LOADS, f"{module.path} would use {path}, which does not exist"
+                    )
+        for symbol_id in sorted(self._lost):
+            yield from self._still_needed(symbol_id)
+
+    def _exists(self, module: Module, path: str) -> bool:
+        holder, _, name = path.rpartition(".")
+        target = self._project.resolver.path(module, holder if holder.strip(".") else f"{holder}.")
+        holders = [each for stem in target.stems for each in self._project.by_stem.get(stem, ())]
+        if (not holder and path[0] != ".") or target.outside or not holders or name == "*":
+            return True
+        return not self._project.resolver.path(module, path).outside or any(
+            "__getattr__" in each.names
+            or "*" in each.names
+            or (each in self._changes and name in self._changes[each].gained)
+            for each in holders
+        )
+
+    def _still_needed(self, symbol_id: int) -> Iterator[Refutation]:
+        project = self._project
+        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        where = f"{module.symbol(symbol_id)} of {module.path}"
+        is_test = module.role is Role.TEST and definition.name.lower().startswith("test")
+        if is_test and definition.form in (Form.FUNCTION, Form.CLASS) and not self._is_inherited(symbol_id):
+            yield Refutation(Rule.TESTS_PASS, f"the test {where} would be lost")
+        if symbol_id in project.usage.pinned:
+            yield Refutation(Rule.STILL_LOADS, f"{where} is reached by a string, a star import or its module")
+        for user in project.usage.users.get(symbol_id, set()).difference(self._changes):
+            yield Refutation(Rule.STILL_LOADS, f"{user.path} still uses {where}")
+        is_taken = any(
+            definition.name in change.attributes_to_lost_names for change in self._changes.values()
+        )
+        if is_taken and project.is_member(symbol_id) and not self._is_inherited(symbol_id):
+            yield Refutation(Rule.STILL_LOADS, f"{where} is still used as an attribute")
+
+    def _is_inherited(self, symbol_id: int) -> bool:
+        return bool(self._project.is_member(symbol_id) and self._inherited_signatures(symbol_id))
+
+    def _inherited_signatures(self, symbol_id: int) -> list[str | None]:
+        """Those that the class's bases will have for a member's name. None stands for one that cannot be read."""
+        project, classes = self._project, self._project.classes
+        name = project.definitions[symbol_id].name
+        ancestors = classes.ancestors(project.parent(symbol_id))
+        found: list[str | None] = []
+        for base in ancestors[1:]:
+            change = self._changes.get(project.owners[base])
+            symbol = f"{project.owners[base].symbol(base)}.{name}"
+            if change and symbol in change.gained:
+                found.append(change.gained[symbol])
+            found += (
+                project.definitions[i].signature
+                for i in classes.members(base).get(name, ())
+                if i not in self._lost
+            )
+        if any(name in project.library.hooks(base).names for base in classes.outside_bases(ancestors)):
+            found.append(None)
+        return found
+
+    def public_names_lost(self) -> Iterator[str]:
+        for module, change in self._changes.items():
+            for symbol in sorted({*change.lost, *change.resigned, *change.redirected}):
+                ids = [module.first + index for index in module.facts.find(symbol)]
+                if any(self._is_public(each) and not self._lives_on(each, change) for each in ids):
+                    yield f"{module.path}:{symbol}"
+
+    def _is_public(self, symbol_id: int) -> bool:
+        project = self._project
+        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        if definition.name in (module.facts.exports or ()) and not definition.parent:
+            return True
+        if definition.form is Form.IMPORT:
+            return module.is_package and not definition.parent and not is_private(definition.name)
+        holder = symbol_id
+        while not project.is_top_level(holder):
+            holder = project.parent(holder)
+            if project.definitions[holder].form is Form.FUNCTION:
+                return False
+        return not is_private(definition.name)
+
+    def _lives_on(self, symbol_id: int, change: FileChange) -> bool:
+        """Whether the name is still inherited, imported or aliased, and takes the same calls."""
+        project = self._project
+        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        symbol = module.symbol(symbol_id)
+        if symbol in change.resigned:
+            return False
+        if symbol in change.lost:
+            inherited = self._inherited_signatures(symbol_id) if project.is_member(symbol_id) else []
+            takes_anything = all(
+                part.startswith("*") for part in definition.signature.split("\0")[1:] or [""]
+            )
+            return bool(inherited) and (inherited[0] == definition.signature or takes_anything)
+        if not (target := change.redirected[symbol]):
+            return False
+        is_import = any(each.target == target for each in change.new_imports)
+        found = (
+            project.resolver.path(module, target)
+            if is_import
+            else project.resolver.name(module, target, definition.parent)
+        )
+        signatures = {project.definitions[each].signature for each in found.definitions}
+        name = target.rpartition(".")[2]
+        signatures |= {
+            other.gained[name] for other in self._changes.values() if name in other.gained and not signatures
+        }
+        return signatures == {definition.signature}

@@ -1,0 +1,84 @@
+"""Results kept under the hash of what they were made from. The folder can be deleted at any time."""
+
+import hashlib
+import sqlite3
+import sys
+import sysconfig
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import sweeper
+import sweeper_analyzers
+
+_SPARE_ENTRIES = 50
+
+
+@cache
+def code_version() -> str:
+    """Changes with anything that can change a result: our own code, the parser, and Python."""
+    digest = hashlib.sha256(sys.version.encode())
+    ours = Path(sweeper.__file__).parent
+    for folder in (Path(sweeper_analyzers.__file__).parent, ours / "rules", ours / "survey"):
+        for path in sorted(folder.rglob("*.*")):
+            if path.suffix in (".py", ".toml"):
+                digest.update(path.read_bytes())
+    for installed in sorted(Path(sysconfig.get_path("platlib")).glob("libcst-*")):
+        digest.update(installed.name.encode())
+    return digest.hexdigest()[:16]
+
+
+class Cache:
+    """A cache that is damaged, locked or out of room only makes a sweep slower."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._name = name
+        self._path = folder / f"{name}-{code_version()}.sqlite"
+
+    def get(self, keys: Collection[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        with self._tolerating_faults(), self._connection() as db:
+            listing = '["' + '","'.join(keys) + '"]'
+            found.update(
+                db.execute(
+                    "SELECT key, entries.value FROM entries WHERE key IN (SELECT value FROM json_each(?))",
+                    [listing],
+                )
+            )
+        return found
+
+    def put(self, entries: Mapping[str, bytes]) -> None:
+        if entries:
+            with self._tolerating_faults(), self._connection() as db:
+                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries.items())
+
+    def trim(self, in_use: int) -> None:
+        """Keep the cache within a few times what a sweep needs, dropping what was written longest ago."""
+        with self._tolerating_faults(), self._connection() as db:
+            (size,) = db.execute("SELECT count(*) FROM entries").fetchone()
+            if size > 3 * in_use + _SPARE_ENTRIES * (in_use > 1):
+                db.execute(
+                    "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT ?)",
+                    [size - in_use],
+                )
+            for other in self._path.parent.glob(f"{self._name}-*.sqlite"):
+                if other != self._path:
+                    other.unlink(missing_ok=True)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._path)) as db, db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB)")
+            yield db
+
+    @contextmanager
+    def _tolerating_faults(self) -> Iterator[None]:
+        with suppress(OSError, sqlite3.OperationalError):
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                if not isinstance(error, sqlite3.OperationalError):
+                    self._path.unlink(missing_ok=True)

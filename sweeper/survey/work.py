@@ -1,0 +1,94 @@
+"""What workers do: plain functions from bytes to bytes. Only they import libcst."""
+
+from collections.abc import Mapping, Sequence
+from difflib import unified_diff
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from sweeper.rules.changes import Inspection
+from sweeper_analyzers.candidates import Candidate, Declined
+from sweeper_analyzers.facts import FileFacts
+from sweeper_analyzers.mentions import Medium, read_mentions
+from sweeper_analyzers.registry import analyzers
+from sweeper_analyzers.text import decode, split_lines
+
+if TYPE_CHECKING:
+    from sweeper_analyzers.rewriting.source import Source
+
+Scanned = tuple[bytes, bytes | None]
+"""A file's content, and its encoded facts where they are known."""
+
+
+class Attempt(Struct, frozen=True):
+    """A codemod's patch and what its files show, or the reason that there is none."""
+
+    diff: str = ""
+    inspection: Inspection | None = None
+    declined: str = ""
+
+
+def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
+    """Encoded facts for a Python file, which has no medium, and encoded mentions for any other."""
+    medium, content = task
+    if medium is not None:
+        return msgspec.msgpack.encode(read_mentions(medium, content))
+    from sweeper_analyzers.scan import scan
+
+    return msgspec.msgpack.encode(scan(content))
+
+
+def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
+    candidate, files = task
+    try:
+        after = rewrite(candidate, files)
+        attempt = Attempt(show_diff(files, after), inspect([candidate], files, after))
+    except Declined as reason:
+        attempt = Attempt(declined=str(reason))
+    return msgspec.msgpack.encode(attempt)
+
+
+def rewrite(candidate: Candidate, files: Mapping[str, Scanned]) -> dict[str, bytes]:
+    from sweeper_analyzers.scan import room_to_walk
+
+    codemod = analyzers()[candidate.kind].codemod if candidate.plan else None
+    if candidate.plan is None or codemod is None:
+        raise Declined(candidate.declined or "there is no codemod for it")
+    try:
+        with room_to_walk():
+            changed = resolve_name(codemod.rewrite)(candidate.plan.orders, _sources(files))
+    except RecursionError as error:
+        raise Declined("the code is nested too deeply to rewrite") from error
+    return {source.path: source.content for source in changed if source.content != files[source.path][0]}
+
+
+def inspect(
+    candidates: Sequence[Candidate], files: Mapping[str, Scanned], after: Mapping[str, bytes]
+) -> Inspection:
+    from sweeper.rules.inspection import inspect_patch
+
+    return inspect_patch(
+        candidates, _sources(files), _sources({path: (after[path], None) for path in sorted(after)})
+    )
+
+
+def show_diff(files: Mapping[str, Scanned], after: Mapping[str, bytes]) -> str:
+    def lines(content: bytes) -> list[str]:
+        return [line.removesuffix("\n") + "\n" for line in split_lines(decode(content))]
+
+    diffs = (
+        unified_diff(lines(files[path][0]), lines(after[path]), f"a/{path}", f"b/{path}")
+        for path in sorted(after)
+    )
+    return "".join(line for diff in diffs for line in diff)
+
+
+def _sources(files: Mapping[str, Scanned]) -> "dict[str, Source]":
+    from sweeper_analyzers.rewriting.source import Source
+
+    return {
+        path: Source(path, content, msgspec.msgpack.decode(facts, type=FileFacts) if facts else None)
+        for path, (content, facts) in files.items()
+    }
