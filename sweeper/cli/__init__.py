@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sweeper.cli import backlog, batch, show, sql, sweep, triage
+from sweeper.cli import backlog, batch, calibrate, council, onboarding, report, show, sql, sweep, triage
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 
@@ -78,6 +78,13 @@ app.command()(triage.dismiss)
 app.command()(triage.approve)
 app.command()(triage.reopen)
 app.command()(batch.batch)
+app.command()(report.report)
+app.command()(report.export)
+app.command()(council.review)
+app.command()(council.council)
+app.command()(calibrate.calibrate)
+app.command()(onboarding.init)
+app.command()(onboarding.doctor)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Measures the gate, each juror and the panel against labelled proposals."""

@@ -1,0 +1,78 @@
+"""The cheapest adequate set-up, and what to do about the errors that remain."""
+
+from collections.abc import Sequence
+
+from sweeper.calibration.measures import RUBBER_STAMP, Errors, Result, Score
+
+GATE = "gate only"
+PANEL = "panel"
+
+# A wrong proposal that gets through costs trust; a good one that is lost costs only a cleanup.
+PRECISION = 0.9
+RECALL = 0.7
+_ENOUGH_OF_EACH_LABEL = 10
+
+
+def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
+    """None where no set-up is adequate, or the labels could not show one to be wrong."""
+    if all(result.good for result in results):
+        return None
+    adequate = [
+        each for each in scores if (each.precision or 0) >= PRECISION and (each.recall or 0) >= RECALL
+    ]
+    priced = all(each.per_item.usd is not None for each in adequate)
+
+    def cost(each: Score) -> tuple[float, float]:
+        tokens = each.per_item.input_tokens + each.per_item.output_tokens
+        return (each.per_item.usd or 0) if priced else 0, tokens
+
+    return min(adequate, key=cost).setup if adequate else None
+
+
+def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -> list[str]:
+    jurors = [each for each in scores if each.setup not in (GATE, PANEL)]
+    stamps = [each for each in jurors if (each.wrong_accepted or 0) >= RUBBER_STAMP]
+    best = recommend(scores, results)
+    bar = f"{PRECISION:.0%} precision and {RECALL:.0%} recall"
+    lines = [f"Use {best}: it is the cheapest set-up with {bar}." if best else f"No set-up has shown {bar}."]
+    lines += [
+        f"{each.setup} is a rubber stamp: it approved {each.wrong_accepted:.0%} of the wrong proposals"
+        " that it voted on, so it adds cost and no protection. Replace it."
+        for each in stamps
+    ]
+    lines += [
+        f"{each.setup} gave no valid vote on {each.undecided:.0%} of the items. See `sweeper doctor`."
+        for each in jurors
+        if (each.undecided or 0) >= 0.5
+    ]
+    if not jurors:
+        lines.append("No jurors are configured, so only the gate was measured.")
+    elif len(stamps) < len(jurors):
+        lines += _on_errors(errors, len(jurors), best)
+    good = sum(result.good for result in results)
+    if min(good, len(results) - good) < _ENOUGH_OF_EACH_LABEL:
+        lines.append(
+            f"With {good} good and {len(results) - good} bad labels, these figures are rough."
+            f" Measure at least {_ENOUGH_OF_EACH_LABEL} of each."
+        )
+    return lines
+
+
+def _on_errors(errors: Errors, jurors: int, best: str | None) -> list[str]:
+    clusters = [
+        cluster
+        for cluster in errors.by_category or errors.by_kind
+        if cluster.errors >= 2 and 2 * cluster.errors >= cluster.items
+    ]
+    lines = [
+        f"Errors cluster in {cluster.name} ({cluster.errors} of {cluster.items} items)."
+        " Write a code check or a rule for it: more of the same jurors would share the blind spot."
+        for cluster in clusters
+    ]
+    loose = errors.scattered + len(errors.shared) - sum(cluster.errors for cluster in clusters)
+    if best is None and loose > sum(cluster.errors for cluster in clusters):
+        step = "Add a second juror" if jurors == 1 else "Keep a panel, and add a juror"
+        lines.append(f"{loose} errors scatter, which is where a panel helps. {step} from another family.")
+    elif best == PANEL:
+        lines.append(f"The jurors err on different items ({errors.scattered}), so the panel earns its cost.")
+    return lines

@@ -1,0 +1,149 @@
+"""Puts labelled items through the same trial as a sweep's proposals, and notes what each set-up said."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import takewhile
+
+import msgspec
+
+from sweeper.calibration.advice import GATE, PANEL
+from sweeper.calibration.items import Item
+from sweeper.calibration.measures import Answer, Result
+from sweeper.config.settings import Settings
+from sweeper.jury.client import Admission, Client
+from sweeper.jury.docket import Case, build_case, can_show
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.roster import Roster, seat_roster
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import Workspace
+from sweeper.progress import Progress
+from sweeper.store.jury import Call
+
+_ACCEPTS = {"approve": True, "upheld": True, "reject": False, "bug": False, "refuted": False}
+
+Answers = dict[str, Answer]
+
+
+def setups(roster: Roster) -> list[str]:
+    jurors = [juror.name for juror in roster.jurors]
+    return [GATE, *jurors, *([PANEL] if len(jurors) > 1 or (jurors and roster.judge) else [])]
+
+
+async def measure(
+    items: Sequence[Item], runs: int, client: Client, settings: Settings, progress: Progress
+) -> list[Result]:
+    """Results for as long a prefix of the items as the budget and the seats allow."""
+    roster = seat_roster(settings)
+    workspace_of = cache(lambda survey: Workspace.of(survey.snapshot))
+    shown = [
+        item
+        for item in items
+        if item.finding.refutations or can_show(item.finding, workspace_of(item.survey))
+    ]
+    if hidden := len(items) - len(shown):
+        progress.note(f"Left out {hidden} proposals in secret or excluded files.")
+    started: list[tuple[Item, list[asyncio.Task[Answers | NoAnswer]]]] = []
+    stop: NoAnswer | None = None
+    with progress.stage("calibrate", len(shown) * runs) as advance:
+        try:
+            for item in shown:
+                tasks = []
+                if roster.jurors and not item.finding.refutations:
+                    workspace = workspace_of(item.survey)
+                    case = build_case(item.finding, workspace)
+                    for run in range(runs):
+                        own = client.rerun(f"calibration {run}")
+                        own.calls = []
+                        jury = Jury(own, roster, _with_its_rules(settings, item), workspace)
+                        admission = await jury.admit([case])
+                        tasks.append(asyncio.create_task(_try(jury, case, admission, client.calls, advance)))
+                else:
+                    advance(runs)
+                started.append((item, tasks))
+        except NoAnswer as failure:
+            stop = failure
+        # The earlier runs of a half-admitted item are paid for, so they finish too.
+        await asyncio.gather(*(asyncio.all_tasks() - {asyncio.current_task()}), return_exceptions=True)
+
+    results = []
+    for item, tasks in started:
+        outcomes = [task.result() for task in tasks]
+        if short := next((outcome for outcome in outcomes if isinstance(outcome, NoAnswer)), None):
+            stop = short
+            break
+        results.append(_result(item, [each for each in outcomes if isinstance(each, dict)], roster, runs))
+    if stop:
+        progress.note(
+            f"Stopped after {len(results)} of {len(shown)} items: {stop}."
+            " The replies are cached, so another run carries on from there."
+        )
+    return results
+
+
+def _with_its_rules(settings: Settings, item: Item) -> Settings:
+    """The repository's own rules hold for its backlog, and not for an example."""
+    return settings.model_copy(update={"rules": item.survey.settings.rules})
+
+
+async def _try(
+    jury: Jury, case: Case, admission: Admission, all_calls: list[Call], advance: Callable[[int], None]
+) -> Answers | NoAnswer:
+    calls = jury.client.calls
+    try:
+        with admission:
+            [decision] = (await jury.try_cases([case], admission)).decisions
+    finally:
+        all_calls += [msgspec.structs.replace(call, stage="calibration") for call in calls]
+    advance(1)
+    if isinstance(decision.failure, OutOfBudget):
+        return decision.failure
+    # What a juror spends on the judge's questions is a cost of the panel, and not of that juror alone.
+    independent = list(takewhile(lambda call: call.stage != "judge", calls))
+    opinions = {opinion.juror: opinion for opinion in decision.first}
+    answers = {
+        PANEL: _priced(_ACCEPTS.get(decision.ruling.outcome) if decision.ruling else None, calls, jury)
+    }
+    for juror in jury.roster.jurors:
+        opinion = opinions.get(juror.name)
+        own = [call for call in independent if call.seat == juror.name]
+        answer = _priced(_ACCEPTS.get(opinion.verdict) if opinion else None, own, jury)
+        answers[juror.name] = msgspec.structs.replace(
+            answer, said=_ACCEPTS.get(opinion.said) if opinion else None
+        )
+    return answers
+
+
+def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Answer:
+    """A cached reply counts at what it first cost, and a call of unknown size at what it was charged."""
+    members = {member.name: member for member in jury.roster.members}
+    uses = []
+    for call in calls:
+        reply = jury.client.cache.get(call.request_hash) if call.cached else None
+        used = reply or call
+        uses.append((members[call.seat], used.input_tokens or call.charged_tokens, used.output_tokens))
+    priced = all(member.prices for member, _, _ in uses)
+    return Answer(
+        accepts=accepts,
+        said=accepts,
+        input_tokens=sum(tokens for _, tokens, _ in uses),
+        output_tokens=sum(tokens for _, _, tokens in uses),
+        input_usd=sum(member.cost(tokens, 0) or 0 for member, tokens, _ in uses) if priced else None,
+        output_usd=sum(member.cost(0, tokens) or 0 for member, _, tokens in uses) if priced else None,
+    )
+
+
+def _result(item: Item, heard: Sequence[Answers], roster: Roster, runs: int) -> Result:
+    passed = not item.finding.refutations
+    by_gate = [Answer(accepts=passed, said=passed)] * runs
+    return Result(
+        name=item.name,
+        kind=item.finding.candidate.kind,
+        category=item.category,
+        good=item.good,
+        passed_gate=passed,
+        answers={
+            setup: [answers[setup] for answers in heard] if passed and setup != GATE else by_gate
+            for setup in setups(roster)
+        },
+    )

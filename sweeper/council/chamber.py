@@ -1,0 +1,150 @@
+"""One sitting of the roster: its trail, and the independent reports with which everything starts."""
+
+import asyncio
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Annotated, Any
+
+from pydantic import BaseModel, StringConstraints
+
+from sweeper.council.blinding import blinded
+from sweeper.jury.client import Admission, Prompt, assistant, system, user
+from sweeper.jury.consult import Inquiry, consult
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.masking import mask
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.quotes import is_quoted
+from sweeper.jury.replies import Quote, Sentence
+from sweeper.jury.roster import Member
+from sweeper.jury.schema import hint
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import one_line
+from sweeper.store.council import Remark, RemarkKind, Sitting
+
+USER = "user"
+CODE = "sweeper"
+ANSWER_TOKENS = 1500
+_REPORT_CHARACTERS = 3000
+_VERIFIED = "Findings with verified quotes:"
+
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), hint(maxLength=1900)]
+
+
+class Point(BaseModel):
+    quote: Quote
+    claim: Sentence
+
+
+class Statement(Inquiry):
+    findings: Annotated[list[Point], hint(maxItems=8)]
+    answer: Prose
+
+
+def instructions(job: str) -> str:
+    return files(__package__).joinpath(f"prompts/{job}.md").read_text(encoding="utf-8").strip()
+
+
+def storable(text: str) -> str:
+    return mask(text).encode(errors="replace").decode()
+
+
+def quoted(text: str) -> str:
+    """So that no report can pass for a heading of ours, or for another report."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def shuffled(texts: Iterable[str]) -> list[str]:
+    """Seeded by the content, so that the same reports make the same request."""
+    ordered = sorted(texts)
+    random.Random("".join(ordered)).shuffle(ordered)
+    return ordered
+
+
+@dataclass(frozen=True)
+class Chamber:
+    jury: Jury
+    sitting: Sitting
+
+    def record(self, speaker: str, kind: RemarkKind, text: str) -> None:
+        self.sitting.trail.append(Remark(speaker, kind, storable(text)))
+
+    @property
+    def material(self) -> list[str]:
+        return [f"# Material\n{self.sitting.material}"] if self.sitting.material else []
+
+    def blind(self, report: str) -> str:
+        asked = (remark.text for remark in self.sitting.trail if remark.speaker == USER)
+        return blinded(report, "\n".join([self.sitting.material, *asked]), self.jury.roster.members)
+
+    async def admit(self, after: Sequence[Member]) -> Admission:
+        """Room for every report, and for each of `after` to read them all. Raises OutOfBudget."""
+        jurors = self.jury.roster.jurors
+        calls: list[tuple[Member, Prompt[Any]]] = [(juror, self._prompt(juror)) for juror in jurors]
+        reports = user("." * _REPORT_CHARACTERS * len(jurors))
+        return await self.jury.client.admit([*calls, *((one, calls[0][1].then(reports)) for one in after)])
+
+    async def hear(self, admission: Admission | None = None) -> dict[str, str]:
+        """Each juror's report on the latest question. Raises NoAnswer without a quorum."""
+        jury, jurors = self.jury, self.jury.roster.jurors
+
+        async def ask(juror: Member) -> tuple[Statement, str] | NoAnswer:
+            turns = jury.settings.jury.lookup_turns
+            try:
+                return await consult(
+                    jury.client, juror, self._prompt(juror), jury.workspace, turns, admission
+                )
+            except NoAnswer as failure:
+                return failure
+
+        reports, failures = {}, []
+        for juror, reply in zip(jurors, await asyncio.gather(*map(ask, jurors)), strict=True):
+            if isinstance(reply, NoAnswer):
+                failures.append(reply)
+                self.record(juror.name, "failure", str(reply))
+            else:
+                reports[juror.name] = self._take(juror, *reply)
+        # A juror silenced by our own budget may have been about to object.
+        if short := next((failure for failure in failures if isinstance(failure, OutOfBudget)), None):
+            raise short
+        if len(reports) < jury.roster.quorum(len(jurors)):
+            raise NoAnswer(f"no quorum: {failures[0]}")
+        return reports
+
+    def _take(self, juror: Member, statement: Statement, seen: str) -> str:
+        own = [
+            remark.text
+            for remark in self.sitting.trail
+            if (remark.speaker, remark.kind) == (juror.name, "report")
+        ]
+        quotable = "\n".join([self.sitting.material, seen, *own])
+        findings = []
+        for point in statement.findings:
+            line = f"- {one_line(point.claim, 600)} `{one_line(point.quote)}`"
+            if is_quoted(point.quote, quotable):
+                findings.append(line)
+            else:
+                self.record(juror.name, "void", line)
+        # Only code may say what was verified.
+        answer = statement.answer.replace(_VERIFIED, "Findings:")
+        self.record(
+            juror.name, "report", "\n".join([answer, *(["", _VERIFIED, *findings] if findings else [])])
+        )
+        return self.sitting.trail[-1].text
+
+    def _prompt(self, juror: Member) -> Prompt[Statement]:
+        """A juror sees the questions, its own reports and the answers given out, never another's report."""
+        may_look = self.jury.settings.jury.lookup_turns
+        lookups = read_prompt("lookups") if may_look else "Leave lookups empty."
+        messages = [system(instructions("member").format(lookups=lookups, persona=juror.persona).strip())]
+        unsent = self.material
+        for remark in self.sitting.trail:
+            if remark.kind == "question":
+                unsent.append(f"# Question\n{remark.text}")
+            elif remark.kind == "answer":
+                unsent.append(f"# The answer that the maintainer was given\n{quoted(remark.text)}")
+            elif (remark.speaker, remark.kind) == (juror.name, "report"):
+                messages += [user("\n\n".join(unsent)), assistant(remark.text)]
+                unsent = []
+        return Prompt("council", [*messages, user("\n\n".join(unsent))], Statement, ANSWER_TOKENS)

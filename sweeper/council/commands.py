@@ -1,0 +1,141 @@
+"""What `sweeper review` and `sweeper council` do, from their arguments to the answer."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from sweeper.config.settings import Settings
+from sweeper.council.chamber import CODE, Chamber, storable
+from sweeper.council.council import decide
+from sweeper.council.diffs import read_diff
+from sweeper.council.review import answer
+from sweeper.council.spending import recorded_client
+from sweeper.engine import open_engine
+from sweeper.errors import SweeperError
+from sweeper.jury.docket import build_case, write_docket
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.roster import seat_roster
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import Workspace
+from sweeper.progress import Progress
+from sweeper.repo.git import is_repository
+from sweeper.repo.snapshot import digest_of, take_snapshot
+from sweeper.rules.diff_check import promised_paths
+from sweeper.store.council import Sitting, load_sitting, record_sitting
+from sweeper.store.database import Database, open_reader
+from sweeper.store.files import load_files
+from sweeper.store.findings import load_findings
+from sweeper.store.selection import resolve_id
+
+_LONGEST_QUESTION = 20_000
+_MOST_MEMBERS = 26
+
+
+@dataclass(frozen=True)
+class Forum:
+    """Where a question is put: a repository, its database and its roster."""
+
+    root: Path
+    db: Path
+    settings: Settings
+    progress: Progress
+
+    def review(self, question: str, diff: BinaryIO) -> str:
+        self._check(question)
+        material = read_diff(diff, self.root, self.settings.paths, self.progress)
+        return self._sit(_new_sitting("review", material), question, answer, self._workspace())
+
+    def resume(self, sitting_id: str, question: str) -> str:
+        self._check(question)
+        with open_reader(self.db) as db:
+            sitting = load_sitting(db, sitting_id)
+        return self._sit(sitting, question, answer, self._workspace())
+
+    def council(self, question: str, criteria: Sequence[str], proposals: Sequence[str]) -> str:
+        self._check(question)
+        members = len(self.settings.jurors)
+        if not (2 if self.settings.judge else 3) <= members <= _MOST_MEMBERS:
+            raise SweeperError(
+                f"Nobody ranks their own answer, so a council needs 3 to {_MOST_MEMBERS} [[jurors]],"
+                f" or 2 and a [judge]. There are {members}."
+            )
+        if criteria := [criterion.strip() for criterion in criteria if criterion.strip()]:
+            question += f"\n\nCriteria, most important first: {'; '.join(criteria)}"
+        workspace = self._workspace(needed=bool(proposals))
+        material = self._docket(proposals, workspace) if proposals else ""
+        return self._sit(_new_sitting("council", material), question, decide, workspace)
+
+    def _check(self, question: str) -> None:
+        if not question.strip():
+            raise SweeperError('The question is empty. Ask one, such as "Is this safe to merge?"')
+        if len(question) > _LONGEST_QUESTION:
+            raise SweeperError(f"The question is over {_LONGEST_QUESTION:,} characters. Shorten it.")
+        if not self.settings.jurors:
+            raise SweeperError(
+                "No [[jurors]] are configured. Run `sweeper init`, or pass a roster with --config."
+            )
+
+    def _workspace(self, needed: bool = False) -> Workspace:
+        # Outside a repository the folder could be anything, such as a home folder.
+        if needed or is_repository(self.root):
+            try:
+                return Workspace.of(take_snapshot(self.root, self.settings.paths))
+            except SweeperError as error:
+                self.progress.note(f"The models can look nothing up: {error}")
+        return Workspace({})
+
+    def _docket(self, ids: Sequence[str], workspace: Workspace) -> str:
+        with open_reader(self.db) as db:
+            ids = list(dict.fromkeys(resolve_id(db, prefix) for prefix in ids))
+            findings = load_findings(db, ids)
+            swept = {path: file["digest"] for path, file in load_files(db).items()}
+            gone = {key for (key,) in db.tuples("SELECT id FROM proposals WHERE gone_at IS NOT NULL")}
+        for key, finding in findings.items():
+            paths = [*promised_paths(finding.candidate), *(site.path for site in finding.candidate.sites)]
+            if key in gone or not all(path in workspace for path in paths):
+                raise SweeperError(f"The code of {key} is gone, secret or excluded. Pick another proposal.")
+            if any(digest_of((self.root / path).read_bytes()) != swept.get(path) for path in paths):
+                raise SweeperError(f"The files of {key} have changed. Run `sweeper sweep` first.")
+        return write_docket([build_case(findings[key], workspace) for key in ids])
+
+    def _sit(
+        self,
+        sitting: Sitting,
+        question: str,
+        procedure: Callable[[Chamber, str], Coroutine[None, None, str]],
+        workspace: Workspace,
+    ) -> str:
+        settings, progress = self.settings, self.progress
+
+        def keep(db: Database, run: int) -> None:
+            record_sitting(db, run, sitting)
+            progress.note(f'Ask more with: sweeper review --resume {sitting.id} "QUESTION"')
+
+        with (
+            open_engine(None) as engine,
+            recorded_client(sitting.command, settings, engine, self.root, self.db, progress, keep) as client,
+        ):
+            chamber = Chamber(Jury(client, seat_roster(settings), settings, workspace), sitting)
+            try:
+                with progress.stage(sitting.command):
+                    chamber.record(CODE, "answer", asyncio.run(procedure(chamber, question)))
+            except OutOfBudget as failure:
+                raise SweeperError(
+                    f"No answer: {failure}. Each call first reserves a token for every byte that it sends,"
+                    " so raise the budget or send less."
+                ) from None
+            except NoAnswer as failure:
+                raise SweeperError(f"No answer: {failure}. Check the seats with `sweeper doctor`.") from None
+            for remark in sitting.trail[sitting.stored :]:
+                if remark.kind == "failure":
+                    progress.note(
+                        f"Went on without {remark.speaker}: {remark.text.removeprefix(remark.speaker + ': ')}"
+                    )
+        return sitting.trail[-1].text
+
+
+def _new_sitting(command: str, material: str) -> Sitting:
+    return Sitting(secrets.token_hex(4), command, storable(material))

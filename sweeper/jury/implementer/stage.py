@@ -1,0 +1,184 @@
+"""Write, check, review. A patch is stored for shipping only when all three succeed."""
+
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from sweeper.jury.client import Prompt, assistant, user
+from sweeper.jury.consult import consult
+from sweeper.jury.docket import build_case
+from sweeper.jury.implementer.edits import apply_edits
+from sweeper.jury.implementer.writing import (
+    MOST_SITE_LINES,
+    Draft,
+    site_lines,
+    writing_prompt,
+)
+from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.masking import mask
+from sweeper.jury.roster import Member, Roster
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import one_line
+from sweeper.progress import Progress
+from sweeper.records import Patch
+from sweeper.rules.diff_check import promised_paths
+from sweeper.store.council import Implementation, attempted, record_implementation
+from sweeper.store.database import Database
+from sweeper.store.findings import digest
+from sweeper.store.jury import load_authors
+from sweeper.store.proposals import Proposal, load_proposals
+from sweeper.store.sweeps import record_check, record_patch
+from sweeper.survey import Survey
+from sweeper_analyzers.candidates import Declined
+
+_DRAFTS = 2
+
+
+async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, progress: Progress) -> int:
+    """Works down the backlog while the budget lasts, and returns how many patches were accepted."""
+    writer = jury.roster.implementer
+    assert writer
+    reviewers = _without(jury.roster, writer)
+    if not reviewers.jurors:
+        progress.note(f"The implementer wrote nothing: no model but {writer.model} could review it. Add one.")
+        return 0
+    bench = _Bench(db, run, survey, replace(jury, roster=reviewers), writer, load_authors(db))
+    done = attempted(db)
+    waiting = [
+        (proposal, basis)
+        for proposal in load_proposals(db, ["open"])
+        if bench.can_take(proposal) and (proposal.id, basis := bench.basis(proposal)) not in done
+    ]
+    if not waiting:
+        return 0
+    accepted, unfinished, cause = 0, len(waiting), ""
+    with progress.stage("implement", len(waiting)) as advance:
+        for proposal, basis in waiting:
+            try:
+                result = await bench.implement(proposal)
+            except NoAnswer as failure:
+                cause = str(failure)
+                if isinstance(failure, OutOfBudget):
+                    break
+            else:
+                record_implementation(db, run, proposal.id, basis, writer.model, result)
+                accepted += result.outcome == "accepted"
+                unfinished -= 1
+            advance(1)
+    if unfinished:
+        progress.note(f"The implementer left {unfinished} of {len(waiting)} proposals for next time: {cause}")
+    return accepted
+
+
+def _without(roster: Roster, writer: Member) -> Roster:
+    """The seats of other models. The judge stands in for a panel that has none."""
+
+    def is_other(member: Member) -> bool:
+        return member.model.rpartition("/")[2].lower() != writer.model.rpartition("/")[2].lower()
+
+    jurors = tuple(filter(is_other, roster.jurors))
+    judge = roster.judge if roster.judge and is_other(roster.judge) else None
+    if judge and not jurors:
+        return replace(roster, jurors=(judge,), judge=None)
+    return replace(roster, jurors=jurors, judge=judge)
+
+
+@dataclass(frozen=True)
+class _Bench:
+    db: Database
+    run: int
+    survey: Survey
+    reviewers: Jury
+    writer: Member
+    authors: dict[str, str]
+
+    def can_take(self, proposal: Proposal) -> bool:
+        finding = proposal.finding
+        candidate = finding.candidate
+        return (
+            proposal.ruling == "upheld"
+            and not (finding.patch and finding.patch.check.passed)
+            and not candidate.probable_bug
+            and site_lines(candidate) <= MOST_SITE_LINES
+            and any(self.survey.snapshot.in_scope(site.path) for site in candidate.sites)
+            and all(path in self.reviewers.workspace for path in promised_paths(candidate))
+            # A proposal outlives a sweep that could not parse its file, and its lines may have moved.
+            and self.survey.examine(candidate).site_hashes == finding.site_hashes
+        )
+
+    def basis(self, proposal: Proposal) -> str:
+        files = self.survey.snapshot.files
+        return digest(
+            [self.writer.model, *(files[p].digest for p in promised_paths(proposal.finding.candidate))]
+        )
+
+    async def implement(self, proposal: Proposal) -> Implementation:
+        """Raises NoAnswer where the work is unfinished. Its replies so far are cached."""
+        jury, finding = self.reviewers, proposal.finding
+        prompt = writing_prompt(finding, jury.workspace, jury.settings)
+        case = build_case(finding, jury.workspace, self.authors.get(proposal.id))
+        # A patch that nobody could then review would be wasted, so this asks for room and gives it back.
+        with await jury.admit([case]):
+            pass
+        patch, fault = None, ""
+        for _ in range(_DRAFTS):
+            draft = await self._draft(prompt)
+            if isinstance(draft, Implementation):
+                return draft
+            try:
+                after = apply_edits(
+                    draft.edits, promised_paths(finding.candidate), self.survey.snapshot, jury.workspace
+                )
+            except Declined as declined:
+                fault = str(declined)
+            else:
+                patch = self.survey.patch(finding.candidate, after, self.writer.model)
+                if patch.check.passed:
+                    return await self._review(proposal, patch, after)
+                record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
+                fault = "; ".join(
+                    f"rule {int(each.rule)}: {each.evidence}" for each in patch.check.violations
+                )
+            again = (
+                f"Refused: {one_line(fault, 1000)}\nGive all your edits again, against the lines first shown."
+            )
+            prompt = prompt.then(assistant(draft.model_dump_json()), user(again))
+        return Implementation("failed", one_line(fault, 1000), patch and patch.diff)
+
+    async def _draft(self, prompt: Prompt[Draft]) -> Draft | Implementation:
+        jury = self.reviewers
+        calls_before = len(jury.client.calls)
+        try:
+            draft, _ = await consult(
+                jury.client, self.writer, prompt, jury.workspace, jury.settings.jury.lookup_turns
+            )
+        except NoAnswer as failure:
+            paid = any(
+                call.charged_tokens and call.outcome != "ok" for call in jury.client.calls[calls_before:]
+            )
+            # A failure that was paid for would be paid for again every night.
+            if isinstance(failure, OutOfBudget) or not paid:
+                raise
+            return Implementation("failed", str(failure))
+        return draft if draft.edits else Implementation("declined", one_line(mask(draft.explanation), 600))
+
+    async def _review(self, proposal: Proposal, patch: Patch, after: dict[str, bytes]) -> Implementation:
+        jury, finding = self.reviewers, proposal.finding
+        case = build_case(
+            msgspec.structs.replace(finding, patch=patch), jury.workspace, self.authors.get(proposal.id)
+        )
+        # A listing leaves out what a codemod can be trusted with. Here every changed line must be seen.
+        case = replace(
+            case,
+            heading=f"{case.heading}\nA model wrote this patch. Vote on the patch, and check every line.",
+            exhibits=f"{case.exhibits}\nThe whole patch:\n{mask(patch.diff)}",
+        )
+        with await jury.admit([case]) as admission:
+            [decision] = (await jury.try_cases([case], admission)).decisions
+        if decision.ruling is None:
+            raise decision.failure or NoAnswer("no ruling")
+        if decision.ruling.outcome != "upheld":
+            record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
+            return Implementation("rejected", decision.ruling.reason, patch.diff, decision.trail)
+        record_patch(self.db, self.run, proposal.id, finding.evidence_hash, patch, after)
+        return Implementation("accepted", decision.ruling.reason, patch.diff, decision.trail)

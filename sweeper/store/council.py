@@ -1,0 +1,78 @@
+"""Reviews and councils with their trails, and the implementer's attempts."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import Struct, to_builtins
+
+from sweeper.errors import SweeperError
+from sweeper.store.database import Database
+
+RemarkKind = Literal[
+    "question", "report", "void", "failure", "ranking", "standing", "graft", "dissent", "reasoning", "answer"
+]
+
+
+class Remark(Struct, frozen=True):
+    speaker: str
+    kind: RemarkKind
+    text: str
+
+
+@dataclass
+class Sitting:
+    id: str
+    command: str
+    material: str
+    trail: list[Remark] = field(default_factory=list)
+    stored: int = 0
+    """How many of the remarks are in the database already."""
+
+
+class Implementation(Struct, frozen=True):
+    outcome: Literal["accepted", "declined", "failed", "rejected"]
+    reason: str
+    diff: str | None = None
+    review: object = None
+
+
+def load_sitting(db: Database, sitting_id: str) -> Sitting:
+    found = db.tuples("SELECT id, command, material FROM sittings WHERE id = ?", [sitting_id.strip().lower()])
+    if not found:
+        raise SweeperError(
+            f"There is no review or council {sitting_id!r} in {db.path}."
+            ' List them with: sweeper sql "SELECT id, command FROM sittings"'
+        )
+    sitting = Sitting(*found[0])
+    rows = db.tuples(
+        "SELECT speaker, kind, text FROM remarks WHERE sitting_id = ? ORDER BY ordinal", [sitting.id]
+    )
+    sitting.trail, sitting.stored = [Remark(*row) for row in rows], len(rows)
+    return sitting
+
+
+def record_sitting(db: Database, run: int, sitting: Sitting) -> None:
+    # Counted now, as another follow-up may have been stored since this one was loaded.
+    [(known,)] = db.tuples("SELECT count(*) FROM remarks WHERE sitting_id = ?", [sitting.id])
+    if not known:
+        row = {"id": sitting.id, "run_id": run, "command": sitting.command, "material": sitting.material}
+        db.insert("sittings", [row])
+    db.insert(
+        "remarks",
+        [
+            {"sitting_id": sitting.id, "ordinal": ordinal, "run_id": run, **to_builtins(remark)}
+            for ordinal, remark in enumerate(sitting.trail[sitting.stored :], known + 1)
+        ],
+    )
+
+
+def attempted(db: Database) -> set[tuple[str, str]]:
+    """Each proposal that the implementer has worked on, with the basis."""
+    return set(db.tuples("SELECT proposal_id, basis FROM implementations"))
+
+
+def record_implementation(
+    db: Database, run: int, proposal_id: str, basis: str, model: str, result: Implementation
+) -> None:
+    fact = {"run_id": run, "proposal_id": proposal_id, "basis": basis, "model": model}
+    db.insert("implementations", [fact | to_builtins(result)])
