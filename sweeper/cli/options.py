@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 Repo = Annotated[
     Path,
-    typer.Argument(metavar="[REPO]", help="A repository, or a folder or file in one.", show_default=False),
+    typer.Argument(metavar="REPO", help="A repository, or a folder or file in one.", show_default=False),
 ]
 Db = Annotated[
     Path | None,

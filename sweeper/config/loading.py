@@ -34,7 +34,14 @@ def load_settings(root: Path, config: Path | None, progress: Progress) -> Settin
     user = _validated(_read(user_file()), user_file()) if user_file().is_file() else {}
     chosen = _validated(_read(config), config) if config else {}
     repository = _repository_layer(root, config, progress)
-    _keep_lower_budget(repository, user, chosen, progress)
+    raised: list[str] = []
+    limits = Settings.model_validate(user).budget.model_dump()
+    repository["budget"] = _lowered(limits, repository.get("budget", {}), raised)
+    if raised and "budget" not in chosen:
+        progress.note(
+            f"Ignored {', '.join(raised)}: a repository's own file can only lower the budget."
+            f" Raise it with --budget, with --config or in {user_file()}"
+        )
 
     layers = (user, repository, chosen)
     merged = user | repository | chosen
@@ -111,14 +118,14 @@ def _repository_layer(root: Path, config: Path | None, progress: Progress) -> La
     return layer
 
 
-def _keep_lower_budget(repository: Layer, user: Layer, chosen: Layer, progress: Progress) -> None:
-    allowed = Settings.model_validate(user).budget
-    for key, wanted in list(repository.get("budget", {}).items()):
-        limit = getattr(allowed, key)
-        if limit is not None and wanted > limit:
-            del repository["budget"][key]
-            if key not in chosen.get("budget", {}):
-                progress.note(
-                    f"Ignored budget.{key} = {wanted:,}: a repository's own file can only lower it"
-                    f" from {limit:,}. Raise it with --budget, --config or in {user_file()}"
-                )
+def _lowered(limits: Layer, wanted: Layer, raised: list[str], table: str = "budget") -> Layer:
+    """The limits, with each cap that the repository wants lower. The names of the others go in `raised`."""
+    caps = dict(limits)
+    for key, cap in wanted.items():
+        if isinstance(cap, dict):
+            caps[key] = _lowered(limits[key], cap, raised, f"{table}.{key}")
+        elif limits.get(key) is None or cap <= limits[key]:
+            caps[key] = cap
+        else:
+            raised.append(f"{table}.{key}")
+    return caps

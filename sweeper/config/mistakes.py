@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,15 +23,19 @@ def table_in(annotation: Any) -> type[BaseModel] | None:
     return next((each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)), None)
 
 
-def _names(model: type[BaseModel], table: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+def _names(
+    model: type[BaseModel], near: tuple[str, ...], table: tuple[str, ...] = ()
+) -> Iterator[tuple[str, ...]]:
     for name, field in model.model_fields.items():
         yield (*table, name)
         if inner := table_in(field.annotation):
-            yield from _names(inner, (*table, name))
+            # The keys of a mapping are the user's to choose, so theirs is taken as it stands.
+            key = near[len(table) + 1 :][:1] if get_origin(field.annotation) is dict else ()
+            yield from _names(inner, near, (*table, name, *key))
 
 
 def _hint(model: type[BaseModel], wrong: tuple[str, ...]) -> str:
-    names = list(_names(model))
+    names = list(_names(model, wrong))
     siblings = [name for name in names if name[:-1] == wrong[:-1]]
     word = wrong[-1].lower().replace("-", "_")
     misplaced = [name for name in names if name[-1] == word]
@@ -46,7 +50,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
     """Describe the first mistake. Values are left out, as one may be a key pasted in the wrong place."""
     # A mistyped name also makes the right one missing, and is the better clue.
     mistake = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    name = tuple(part for part in mistake["loc"] if isinstance(part, str))
+    name = tuple(part for part in mistake["loc"] if isinstance(part, str) and part != "[key]")
     setting = f"`{'.'.join(name)}`" + "".join(
         f" (entry {part + 1})" for part in mistake["loc"] if isinstance(part, int)
     )

@@ -125,6 +125,15 @@ def test_a_repository_can_only_lower_the_budget(load, notes, user, own, chosen, 
     assert bool(notes.lines) == noted
 
 
+def test_dollars_and_stages_can_only_be_lowered_too(load, notes):
+    budget = load(
+        user="[budget]\ndollars = 2\nstages = {jury = 10, judge = 10, explore = 10}",
+        own="[budget]\ndollars = inf\nstages = {jury = 5, judge = 50, council = 1}",
+    ).budget
+    assert (budget.dollars, budget.stages) == (2, {"jury": 5, "judge": 10, "explore": 10, "council": 1})
+    assert "budget.dollars, budget.stages.judge" in notes.lines[0]
+
+
 @pytest.mark.parametrize("folder", ["/usr/lib", "../elsewhere", "~", "link"])
 def test_only_a_trusted_file_names_folders_outside(load, root, notes, folder):
     (root / "link").symlink_to(root.parent)
@@ -171,6 +180,8 @@ def test_a_file_reads_the_same_however_it_is_saved(load, encoding, newline):
         ("[batch]\ntest-command = 'x'", "did you mean `batch.test_command`?"),
         ("exclude = ['x']", "did you mean `paths.exclude`?"),
         ("[[jurors]]\nmodel = 'a'\n[[jurors]]\nmodle = 'b'", "(entry 2); did you mean `jurors.model`?"),
+        ("[jury.providers.openai]\nconcurency = 1", "did you mean `jury.providers.openai.concurrency`?"),
+        ("[budget.stages]\njurry = 1", "`budget.stages.jurry` should be 'jury', "),
         ("[paths]\nzzz = 1", "the settings there are exclude, "),
         ("[paths]\nexclude = 'x'", "`paths.exclude` should be a list"),
         ("[jurors]\nmodel = 'a'", "`jurors` should be a list"),

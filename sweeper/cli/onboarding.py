@@ -1,0 +1,55 @@
+"""`sweeper init` and `sweeper doctor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweeper.cli.options import Config, Db, Ray, Repo, resolve_db
+from sweeper.cli.terminal import TerminalProgress, printable
+from sweeper.errors import ExitCode
+
+
+def init(
+    repo: Repo = Path(),
+    workflow: Annotated[
+        bool, typer.Option("--workflow", help="Also write a nightly GitHub Actions workflow.")
+    ] = False,
+) -> None:
+    """Write a short, commented configuration.
+
+    The repository gets a sweeper.toml with its test command. Your per-user file gets a jury, from the
+    providers whose keys are in the environment. A file that exists is left alone.
+
+    \b
+    Examples:
+      sweeper init
+      sweeper init --workflow
+    """
+    from sweeper.onboarding.starter import write_starter
+    from sweeper.repo.snapshot import find_root
+
+    for line in write_starter(find_root(repo), workflow=workflow):
+        print(printable(line))
+
+
+def doctor(repo: Repo = Path(), db: Db = None, config: Config = None, ray: Ray = None) -> None:
+    """Check the configuration, git, Ray, each model and the forge.
+
+    Each model gets one short question, which holds none of your code.
+
+    \b
+    Examples:
+      sweeper doctor
+      sweeper doctor --config team.toml
+    """
+    from sweeper.onboarding.doctor import State, examine
+    from sweeper.repo.snapshot import find_root
+
+    root = find_root(repo)
+    states = set()
+    for check in examine(root, resolve_db(db, root), config, ray, TerminalProgress()):
+        print(printable(f"{check.state:<7} {check.subject:<14} {check.message}"), flush=True)
+        states.add(check.state)
+    if State.FAILED in states:
+        raise typer.Exit(ExitCode.FAILED)

@@ -1,0 +1,94 @@
+"""`sweeper report` and `sweeper export`."""
+
+import sys
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.terminal import TerminalProgress, printable
+from sweeper.errors import SweeperError
+
+
+class Format(StrEnum):
+    SARIF = "sarif"
+    MARKDOWN = "markdown"
+    JSON = "json"
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+def report(
+    db: Db = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Where to write, if not beside the database."),
+    ] = None,
+) -> None:
+    """Write the backlog as one HTML file, which needs no network.
+
+    \b
+    Examples:
+      sweeper report
+      sweeper report --output public/debt.html
+    """
+    from sweeper.report.page import to_page
+    from sweeper.store.database import open_reader
+
+    path = resolve_db(db)
+    with open_reader(path) as database:
+        page = to_page(database)
+    output = output or path.with_suffix(".html")
+    _save(page, output, path)
+    print(printable(str(output)))
+
+
+def export(
+    form: Annotated[Format, typer.Argument(metavar="FORMAT", help="sarif, markdown, json, csv or parquet.")],
+    db: Db = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write, if not to stdout.")
+    ] = None,
+) -> None:
+    """Write the backlog as SARIF, Markdown, JSON, CSV or Parquet.
+
+    \b
+    Examples:
+      sweeper export sarif --output sweeper.sarif
+      sweeper export markdown >> "$GITHUB_STEP_SUMMARY"
+    """
+    from sweeper.report import sarif, summary, tables
+    from sweeper.store.database import open_reader
+
+    if form is Format.PARQUET and output is None and sys.stdout.isatty():
+        raise SweeperError("Parquet is not text. Name a file with --output.")
+    path = resolve_db(db)
+    with open_reader(path) as database:
+        content = {
+            Format.SARIF: partial(sarif.to_sarif, database, TerminalProgress()),
+            Format.MARKDOWN: partial(summary.to_markdown, database),
+            Format.JSON: partial(tables.to_json, database),
+            Format.CSV: partial(tables.to_csv, database),
+            Format.PARQUET: partial(tables.to_parquet, database),
+        }[form]()
+    if output:
+        _save(content, output, path)
+    elif sys.stdout.isatty():
+        print(printable(content.decode("utf-8-sig").replace("\r\n", "\n")), end="")
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _save(content: bytes, output: Path, db: Path) -> None:
+    if output.exists() and output.samefile(db):
+        raise SweeperError(f"{output} is the database. Give --output another name.")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(content)
+    except OSError as error:
+        raise SweeperError(
+            f"Cannot write {output}: {error.strerror}. Name another file with --output."
+        ) from None

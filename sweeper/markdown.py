@@ -1,0 +1,29 @@
+"""Puts users' and models' words into Markdown that a forge will show, and never obey."""
+
+import re
+
+# Where a forge would see a mention, a reference that can close an issue, or an order to skip CI.
+_TRIGGER = re.compile(
+    r"(?<=@)(?=\w)|(?<=[#!])(?=\d)|(?<=\bGH-)(?=\d)|(?<=/issues/)|(?<=/pull/)|(?<=/pulls/)|(?<=/work_items/)"
+    r"|(?<=\[)(?=(skip|no|ci|actions)[ _-])|(?<=<)(?=!--)",
+    re.IGNORECASE,
+)
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_TEXT = 600
+
+
+def inert(text: str, limit: int = _LONGEST_TEXT) -> str:
+    """One line on which no forge will act. A zero-width space breaks each trigger."""
+    line = " ".join(_UNSEEN.sub(" ", text).split())
+    return _TRIGGER.sub("\u200b", line if len(line) <= limit else line[: limit - 1] + "…")
+
+
+def text_of(text: str) -> str:
+    """Text that shows as itself. Only `code spans` keep their meaning."""
+    parts = re.split(r"((?<!`)`[^`]+`(?!`))", inert(text))
+    parts[::2] = [re.sub(r"[\\`*_\[\]<>&~$|]|^[#+/-]", r"\\\g<0>", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def code_of(text: str) -> str:
+    return "`" + inert(text).replace("`", "'") + "`"

@@ -1,0 +1,139 @@
+"""Tries each thing that a sweep or a batch depends on. A failure's message is its mend."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from sweeper.batch.forge.location import check_forge
+from sweeper.config.loading import load_settings, repository_files, user_file
+from sweeper.config.settings import Settings
+from sweeper.engine import Crashed, open_engine
+from sweeper.errors import SweeperError
+from sweeper.jury.client import Client, Prompt, user
+from sweeper.jury.ledger import NoAnswer
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.roster import Member, check_roster, seat_roster
+from sweeper.progress import Progress
+from sweeper.repo.git import git, head_commit
+from sweeper.store.database import open_reader
+from sweeper.store.repository import check_repository
+
+
+class State(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    """Something optional is missing."""
+    FAILED = "FAILED"
+
+
+class Check(NamedTuple):
+    state: State
+    subject: str
+    message: str
+
+
+class Ping(BaseModel):
+    ready: bool
+
+
+def examine(
+    root: Path, db: Path, config: Path | None, ray: str | None, progress: Progress
+) -> Iterator[Check]:
+    try:
+        settings = load_settings(root, config, progress)
+    except SweeperError as error:
+        settings = None
+        yield Check(State.FAILED, "configuration", str(error))
+    else:
+        read = [
+            str(path)
+            for path in (user_file(), *repository_files(root)[:1], config)
+            if path and path.is_file()
+        ]
+        yield Check(
+            State.OK, "configuration", ", ".join(read) or "The defaults. `sweeper init` writes a file."
+        )
+    yield from _git(root)
+    yield _attempt("database", partial(_database, db, root))
+    yield _attempt("Ray", partial(_ray, ray or "local"))
+    if settings:
+        yield from _models(settings)
+        # Only --open-prs needs a forge, so it is a fault only where one was configured.
+        state = State.FAILED if settings.forge.model_fields_set else State.NOTE
+        yield _attempt("forge", partial(check_forge, root, settings.forge), state)
+
+
+def _attempt(subject: str, check: Callable[[], str], on_failure: State = State.FAILED) -> Check:
+    try:
+        return Check(State.OK, subject, check())
+    except SweeperError as error:
+        return Check(on_failure, subject, str(error))
+
+
+def _git(root: Path) -> Iterator[Check]:
+    try:
+        version = git(root, "version").decode().strip()
+        if head_commit(root) is None:
+            yield Check(
+                State.NOTE, "git", f"{root} has no commit. Sweeps work, but `sweeper batch` needs one."
+            )
+        elif git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+            yield Check(State.NOTE, "git", "A shallow clone hides churn. Run `git fetch --unshallow`.")
+        else:
+            yield Check(State.OK, "git", version)
+    except SweeperError as error:
+        yield Check(State.FAILED, "git", str(error))
+
+
+def _database(path: Path, root: Path) -> str:
+    if not path.exists():
+        return f"The first sweep will make {path}"
+    with open_reader(path) as db:
+        check_repository(db, root)
+    return str(path)
+
+
+def _ray(address: str) -> str:
+    with open_engine(address) as engine:
+        [(_, result)] = engine.map(len, [b"x = 1"], [1])
+    if isinstance(result, Crashed):
+        raise SweeperError(f"A task failed on {address}: {result.reason}")
+    return f"Ran a task on {address}."
+
+
+def _models(settings: Settings) -> Iterator[Check]:
+    if not (settings.jurors or settings.judge or settings.implementer):
+        yield Check(
+            State.NOTE, "models", "None, so nothing leaves this machine. `sweeper init` sets up a jury."
+        )
+        return
+    try:
+        notes = check_roster(settings)
+    except SweeperError as error:
+        yield Check(State.FAILED, "models", str(error))
+        return
+    yield from (Check(State.NOTE, "models", note) for note in notes)
+    # A new cache, since an old answer says nothing about today's key.
+    with open_engine(None) as engine, tempfile.TemporaryDirectory() as cache:
+        yield from asyncio.run(
+            _ping_all(Client(settings, engine, Path(cache)), seat_roster(settings).members)
+        )
+
+
+async def _ping_all(client: Client, members: list[Member]) -> list[Check]:
+    prompt = Prompt("calibration", [user(read_prompt("ping"))], Ping, max_tokens=50)
+
+    async def ping(member: Member) -> Check:
+        try:
+            await client.ask(member, prompt)
+        except NoAnswer as error:
+            return Check(State.FAILED, "model", f"{error}")
+        return Check(State.OK, "model", f"{member.name} answered.")
+
+    return await asyncio.gather(*map(ping, members))

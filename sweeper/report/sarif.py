@@ -1,0 +1,100 @@
+"""The backlog as SARIF 2.1.0, within the rules and limits of GitHub code scanning."""
+
+import re
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from sweeper.progress import Progress
+from sweeper.repo.snapshot import OUTPUT_MARK
+from sweeper.report.reading import query
+from sweeper.store.database import Database, Row
+from sweeper_analyzers.candidates import Kind
+
+# GitHub shows no more than these, and refuses a file that is far above them.
+MAX_RESULTS = 5_000
+MAX_LOCATIONS = 100
+_MAX_TEXT = 1_000
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_MEANINGS: dict[str, str] = {
+    Kind.DUPLICATE_FUNCTION: "Functions or methods that are identical, renamed or nearly the same.",
+    Kind.DUPLICATE_BLOCK: "A run of statements that is repeated.",
+    Kind.SHARED_CONFIG: "Three or more dict literals or keyword sets that share most values.",
+    Kind.PASS_THROUGH: "A private wrapper that only forwards, or an override that adds nothing.",
+    Kind.DEAD_CODE: "Private or unreachable code that nothing live uses.",
+    Kind.UNUSED_PUBLIC: "A public name that is unused, unexported and undocumented. Outsiders might use it.",
+    Kind.UNUSED_IMPORT: "An import that nothing needs.",
+    Kind.SEMANTIC: "Debt that a juror raised.",
+}
+_HELP = (
+    "`sweeper show ID` has the evidence and any patch. `sweeper dismiss ID --reason TEXT` closes it for good."
+)
+
+
+def to_sarif(db: Database, progress: Progress) -> bytes:
+    proposals = db.rows(query("proposals"))
+    if len(proposals) > MAX_RESULTS:
+        progress.note(
+            f"Exported the best {MAX_RESULTS:,} of {len(proposals):,} proposals, all that GitHub shows."
+        )
+    kinds = dict.fromkeys([*_MEANINGS, *(proposal["kind"] for proposal in proposals)])
+    driver = {"name": "Sweeper", "version": version("sweeper"), "rules": [_rule(kind) for kind in kinds]}
+    run = {
+        "tool": {"driver": driver},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(proposal) for proposal in proposals[:MAX_RESULTS]],
+    }
+    log = {"version": "2.1.0", "properties": {"about": OUTPUT_MARK}, "$schema": _SCHEMA, "runs": [run]}
+    return msgspec.json.encode(log) + b"\n"
+
+
+def _rule(kind: str) -> dict[str, Any]:
+    meaning = _MEANINGS.get(kind, f"Debt found by the {kind} plug-in.")
+    return {
+        "id": kind,
+        "shortDescription": {"text": kind.replace("-", " ").capitalize()},
+        "fullDescription": {"text": meaning},
+        "help": {"text": f"{meaning} {_HELP}", "markdown": f"{meaning}\n\n{_HELP}"},
+        "defaultConfiguration": {"level": "note"},
+        "properties": {"tags": ["maintainability"], "problem.severity": "recommendation"},
+    }
+
+
+def _result(proposal: Row) -> dict[str, Any]:
+    home, *others = proposal["sites"][:MAX_LOCATIONS]
+    related = dict(enumerate(others, 1))
+    # GitHub shows a related location only where the message links to it.
+    links = ", ".join(f"[{_text(site['path'])}:{site['start_line']}]({n})" for n, site in related.items())
+    sentences = [
+        f"{_text(proposal['title']).rstrip('.')}.",
+        _text(proposal["why"]),
+        links and f"Also at {links}.",
+        f"Proposal {proposal['id']}.",
+    ]
+    return {
+        "ruleId": proposal["kind"],
+        "level": "warning" if proposal["probable_bug"] else "note",
+        "message": {"text": " ".join(filter(None, sentences))},
+        "locations": [_location(home)],
+        "relatedLocations": [{"id": n, **_location(site)} for n, site in related.items()],
+        # The one fingerprint that GitHub reads. A proposal's id outlives shifts and reformatting.
+        "partialFingerprints": {"primaryLocationLineHash": f"{proposal['id']}:1"},
+        "properties": {name: proposal[name] for name in ("status", "rank", "lines_saved")},
+    }
+
+
+def _location(site: Row) -> dict[str, Any]:
+    region = {"startLine": site["start_line"], "startColumn": 1, "endLine": site["end_line"]}
+    lines = site["code"].removesuffix("\n").split("\n")
+    # The store keeps only the start of a long site. Without an end column, a region ends with its line.
+    if len(lines) == site["end_line"] - site["start_line"] + 1:
+        region["endColumn"] = len(lines[-1]) + 1
+    return {"physicalLocation": {"artifactLocation": {"uri": quote(site["path"])}, "region": region}}
+
+
+def _text(text: str) -> str:
+    """In a SARIF message, square brackets make a link and braces make a placeholder."""
+    return re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", text[:_MAX_TEXT]))
