@@ -43,9 +43,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         heading.append(f"No patch yet{f' ({one_line(reason)})' if reason else ''}: vote on the idea.")
     elif patch.check.violations:
         broken = patch.check.violations[0]
-        heading.append(
-            f"No usable patch (one broke rule {broken.rule}: {one_line(broken.evidence)}): vote on the idea."
-        )
+        heading.append(f"A patch broke rule {broken.rule} ({one_line(broken.evidence)}): vote on the idea.")
     elif lost := patch.check.public_names_lost:
         heading.append(f"Approving lets these public names go (rule 6): {one_line(', '.join(lost), 400)}")
     diff = patch.diff if patch and patch.check.passed else ""

@@ -42,17 +42,17 @@ def placeholder_reports(cases: Sequence[Case], jurors: int) -> list[str]:
 
 
 def anonymous_reports(case: Case, opinions: Sequence[Opinion], models: Collection[str]) -> str:
-    summaries = sorted(_unsigned(opinion.summary(), case, models) for opinion in opinions)
+    summaries = sorted(unsigned(opinion.summary(), case.exhibits, models) for opinion in opinions)
     # Seeded by the content, so that the same reports make the same request.
     random.Random("".join([case.exhibits, *summaries])).shuffle(summaries)
     return "\n".join(f"Juror {ascii_uppercase[index % 26]}: {text}" for index, text in enumerate(summaries))
 
 
-def _unsigned(text: str, case: Case, models: Collection[str]) -> str:
+def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
     for model in models:
         provider, _, name = model.rpartition("/")
         # The code under review may itself be about that model.
-        if len(name) > 3 and name.lower() not in case.exhibits.lower():
+        if len(name) > 3 and name.lower() not in exhibits.lower():
             text = re.sub(rf"(?i)\b({re.escape(provider)}/)?{re.escape(name)}\b", "[a juror]", text)
     return text
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
@@ -15,7 +16,7 @@ _SECRET_FILES = GitIgnoreSpec.from_lines(
     kubeconfig* secret secret.* *secrets.* secrets/ credentials *credentials.* client_secret*.json
     service[-_]account*.json token.json auth.json
     !*.py secrets.py local_settings.py
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 _PRIVATE_KEY = re.compile(
@@ -41,7 +42,7 @@ _PATTERNS = [
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
         r"\b(?:Bearer|Basic|Token) (?P<secret>(?=[\w.+/-]{0,200}[\d=])[\w.+/=-]{8,})",
         rf"(?i){_STRONG_NAME}{_ANY_SUFFIX}{_GIVEN}{_OPENING}"
-        r"""(?P<secret>(?!(?P=quote))(?![,)\]:] |\{[\w.]+\}["'])(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
+        r"""(?![,)\]:] |\{[\w.]+\}["'])(?P<secret>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
         rf"(?i){_WEAK_NAME}{_GIVEN}{_OPENING}"
         r"""(?P<secret>(?=[^\s"']{0,200}\d|[a-z]{16})[^\s"'{}]{10,2000})(?P=quote)""",
         r"""(?i)(?:auth=?|login)\([^,()\n]{1,80}, ?["'](?P<secret>[^"'\n]+)["']\)""",
@@ -64,7 +65,11 @@ def is_secret_file(path: str) -> bool:
 
 def mask(text: str, keys: Iterable[str] = ()) -> str:
     """Hide the given keys, and whatever looks like a credential."""
-    text = hide_keys(text, keys)
+    return _mask_lookalikes(hide_keys(text, keys))
+
+
+@lru_cache(maxsize=256)  # Each docket goes to several seats.
+def _mask_lookalikes(text: str) -> str:
     for pattern in (_PRIVATE_KEY, *_PATTERNS):
         text = pattern.sub(_hide_secret, text)
     return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)

@@ -52,7 +52,7 @@ class Opinion:
         if self.is_void:
             return "void, as no verified quote supports it."
         doubts = [
-            f" [{claim.question}: {claim.answer}; `{claim.quote}`{f'; rule {claim.rule}' if claim.rule else ''}]"
+            f" [{claim.question}: {claim.answer}{f', rule {claim.rule}' * bool(claim.rule)}; `{claim.quote}`]"
             for claim in self.answers
             if claim.verified and (claim.answer != "yes" or self.verdict == "bug")
         ]
@@ -89,13 +89,12 @@ def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:
     )
     verified = [claim for claim in claims if claim.verified]
     against = [claim for claim in verified if claim.answer == "no"]
+    supports = {"approve": any(claim.answer == "yes" for claim in verified), "bug": bool(verified)}
     verdict = vote.verdict
     if against and verdict != "bug":
         # The checklist outranks the verdict: a verified "no" is an objection, whatever follows it.
         verdict = "reject"
-    elif not verified or verdict == "reject":
-        verdict = "abstain"
-    elif verdict == "approve" and not any(claim.answer == "yes" for claim in verified):
+    elif not supports.get(verdict):
         verdict = "abstain"
     rule = next((claim.rule for claim in against if claim.rule), None)
     return Opinion(juror, verdict, vote.verdict, one_line(vote.reason, 400), rule, claims)

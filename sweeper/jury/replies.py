@@ -47,12 +47,12 @@ class Raised(BaseModel):
 
 
 class Exploration(Inquiry):
-    raised: Annotated[list[Raised], hint(maxItems=3)] = []
+    raised: Annotated[list[Raised], hint(maxItems=3)] = Field(default_factory=list)
 
 
 class Report(Inquiry):
     votes: list[Vote]
-    raised: Annotated[list[Raised], hint(maxItems=1)] = []
+    raised: Annotated[list[Raised], hint(maxItems=1)] = Field(default_factory=list)
 
 
 class Holding(Numbered):

@@ -95,6 +95,11 @@ def check_roster(settings: Settings) -> list[str]:
                 f"budget.dollars is set, but the price of {member.model} is unknown."
                 " Give that seat an input_price and an output_price."
             )
+    providers = sorted({member.provider for member in roster.members})
+    if providers and (unknown := sorted(settings.jury.providers.keys() - load_litellm().provider_list)):
+        raise SweeperError(
+            f"jury.providers.{unknown[0]} names no provider. The roster's are {', '.join(providers)}."
+        )
     if not roster.jurors:
         return ["No [[jurors]] are configured, so a sweep reviews nothing."] if roster.members else []
     if (settings.jury.quorum or 0) > len(roster.jurors):

@@ -1,4 +1,4 @@
-"""Debt that only a reader sees: which files get a reading, and which of a juror's claims become candidates."""
+"""Debt that only a reader sees: which files get a reading, and which claims become candidates."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _STRENGTH = 0.5
 def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[str]:
     """Of the busiest production files with no findings, those that no juror has read as they now are."""
     snapshot = survey.snapshot
-    if was_explored(db, snapshot.digest):
+    if Kind.SEMANTIC in survey.settings.analysis.disable or was_explored(db, snapshot.digest):
         return []
     commits = read_history(snapshot.root, cache_dir(db.path)).commits
     taken = {site.path for finding in survey.analysis.findings for site in finding.candidate.sites}

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sweeper.engine import Engine
 from sweeper.jury.client import Admission, Client
 from sweeper.jury.consult import consult
+from sweeper.jury.implementer import implement_upheld
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.minutes import Minutes
 from sweeper.jury.queue import Docket, Queue
@@ -22,6 +23,7 @@ from sweeper.store.database import Database, cache_dir
 from sweeper.store.jury import record_calls
 from sweeper.store.sweeps import record_findings
 from sweeper.survey import Survey
+from sweeper_analyzers.candidates import Kind
 
 # After so many proposals in a row that were too big for what is left, a smaller one is not worth seeking.
 _REFUSALS_TO_STOP = 25
@@ -71,7 +73,8 @@ class _Session:
             await self._review("Jury, on what jurors raised")
         minutes.save(self._db, self._run, self._jury.roster)
         patches = 0
-
+        if self._jury.roster.implementer:
+            patches = await implement_upheld(self._db, self._run, self._survey, self._jury, self._progress)
         record_calls(self._db, self._run, client.calls)
         client.cache.prune()
         for note in (*(f"Stopped asking {why}." for why in client.stopped.values()), *minutes.notes()):
@@ -176,6 +179,8 @@ class _Session:
                 )
 
     def _record_raised(self) -> int:
+        if Kind.SEMANTIC in self._survey.settings.analysis.disable:
+            return 0
         snapshot = self._survey.snapshot
         known = [site for finding in self._survey.analysis.findings for site in finding.candidate.sites]
         findings, authors = [], []

@@ -1,4 +1,4 @@
-"""One docket's way from independent votes, through the judge's questions, to rulings. It needs no database."""
+"""One docket's way from independent votes, through the judge's questions, to rulings."""
 
 import asyncio
 from collections.abc import Sequence

@@ -175,7 +175,7 @@ def test_a_reasoning_level_is_sent_with_room_to_use_it(ask, wire, model, sign):
 
 def test_calls_wait_for_reservations_to_settle_before_giving_up(ask):
     with ModelServer(in_turn(GOOD)) as server:
-        client, replies = ask(
+        _, replies = ask(
             server.seat("openai", "m"), map(str, range(40)), together=True, budget={"tokens": 2400}
         )
     assert server.peak <= 2

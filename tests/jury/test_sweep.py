@@ -1,0 +1,229 @@
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from sweeper import pipeline
+from sweeper.progress import Progress
+from sweeper.repo.snapshot import take_snapshot
+from sweeper.store.database import cache_dir, open_reader
+from tests.support.jurors import (
+    JURORS,
+    agreeable,
+    cases_in,
+    dead_modules,
+    full_bench,
+    holdings,
+    role_of,
+    votes,
+)
+from tests.support.model_server import Fault, ModelServer
+from tests.support.repos import commit_all, make_repo, write_files
+
+BUSY = 'print(len([item for item in range(0)]) == 0, """' + "\ntext" * 30 + '""")\n'
+
+
+class Nights(Progress):
+    def __init__(self, tmp_path, files):
+        self.root = make_repo(tmp_path, files)
+        self.db = tmp_path / "backlog.duckdb"
+        self.notes = []
+
+    def note(self, message):
+        self.notes.append(message)
+
+    def sweep(self, settings, **more):
+        self.notes.clear()
+        snapshot = take_snapshot(self.root, settings.paths)
+        return pipeline.sweep(snapshot, self.db, settings, ray=None, progress=self, **more)
+
+    def sql(self, query):
+        with open_reader(self.db) as db:
+            return db.tuples(query)
+
+    def churn(self, *paths):
+        for commit in range(3):
+            write_files(self.root, {path: f"# {path} {commit}\n{BUSY}" for path in paths})
+            commit_all(self.root)
+
+
+def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_path):
+    nights = Nights(tmp_path, {**dead_modules(3), "script.py": "import os\n"})
+
+    def script(request):
+        refutes = role_of(request) == "judge" and "spare_1" in request.text
+        return holdings(request, "refuted") if refutes else agreeable(request)
+
+    with ModelServer(script) as server:
+        first = nights.sweep(full_bench(server))
+        assert len(server.requests) == 3 * 4
+        shutil.rmtree(cache_dir(nights.db))
+        assert nights.sweep(full_bench(server)).jury.tokens == 0
+        assert len(server.requests) == 3 * 4
+
+        assert first.summary.tokens == first.jury.tokens == server.tokens
+        assert nights.sql("SELECT path, status, promoted, approvals FROM proposals ORDER BY path") == [
+            ("app/m000.py", "ready", True, 3),
+            ("app/m001.py", "refuted", False, 3),
+            ("app/m002.py", "ready", True, 3),
+            ("script.py", "ready", False, 0),
+        ]
+        assert nights.sql("SELECT DISTINCT answers->>'$[0].verified' FROM opinions") == [("true",)]
+        assert nights.sql("SELECT DISTINCT json_array_length(trail) FROM rulings") == [(4,)]
+
+        changed = dead_modules(3)["app/m002.py"].replace("return 2", "return 22")
+        write_files(nights.root, {"app/m002.py": changed})
+        assert nights.sweep(full_bench(server)).jury.reviewed == 1
+
+
+def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
+    nights = Nights(tmp_path, dead_modules(30))
+    with ModelServer(agreeable) as server:
+        report = nights.sweep(full_bench(server, budget={"tokens": 100_000})).jury
+        assert 70_000 < server.tokens <= 100_000
+        assert len(server.requests) == 4 * report.reviewed
+        assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(30 - report.reviewed,)]
+        assert any("budget.tokens ran out" in note for note in nights.notes)
+
+        better = "def huge():\n" + "".join(f"    step_{n} = print({n})\n" for n in range(40))
+        write_files(nights.root, {"app/new.py": better})
+        assert nights.sweep(full_bench(server, budget={"tokens": 30_000})).jury.reviewed > 0
+        assert not any("app/new.py" in request.text for request in server.requests)
+
+        nights.sweep(full_bench(server))
+    assert nights.sql("SELECT count(*) FROM backlog WHERE unreviewed") == [(0,)]
+
+
+def test_a_docket_too_big_for_the_budget_is_split(tmp_path):
+    code = "".join(f"def spare_{n}():\n    return {'-' * n}1\n\n\n" for n in range(8))
+    nights = Nights(tmp_path, {"app/__init__.py": "", "app/a.py": code})
+    with ModelServer(agreeable) as server:
+        report = nights.sweep(full_bench(server, budget={"tokens": 32_000})).jury
+    assert report.reviewed > 0
+    assert all(len(cases_in(request)) < 8 for request in server.requests)
+
+
+def test_wrong_keys_stop_the_review_quickly_and_stay_out_of_the_record(tmp_path, monkeypatch):
+    key = "wholly-unremarkable-words"
+    for provider in ("OPENAI", "ANTHROPIC", "GEMINI"):
+        monkeypatch.setenv(f"{provider}_API_KEY", key)
+    nights = Nights(tmp_path, dead_modules(40))
+    with ModelServer(lambda request: Fault.BAD_KEY) as server:
+        report = nights.sweep(full_bench(server, jury={"concurrency": 2})).jury
+    assert {request.key for request in server.requests} == {key}
+    assert len(server.requests) <= 3 * 2
+    assert (report.tokens, report.deferred) == (0, 40)
+    assert any("Stopped asking openai/alpha" in note for note in nights.notes)
+    assert key not in repr((nights.notes, nights.sql("FROM calls"), nights.sql("FROM deferrals")))
+
+
+def test_a_rubber_stamp_is_pointed_out(tmp_path):
+    def script(request):
+        return votes(request, "reject") if request.model == "beta" else agreeable(request)
+
+    nights = Nights(tmp_path, dead_modules(20))
+    with ModelServer(script) as server:
+        nights.sweep(full_bench(server, JURORS[:2], judge=False))
+    assert [note.split()[0] for note in nights.notes if "rubber stamp" in note] == ["openai/alpha"]
+
+
+def test_secrets_stay_at_home_and_a_dry_run_shows_exactly_what_leaves(tmp_path):
+    files = {
+        "app/__init__.py": "",
+        "app/db.py": 'def spare():\n    return dict(password="HIDDEN")\n',
+        "app/secrets.py": "def spare_too():\n    return 'HIDDEN'\n",
+        "app/private.py": "def spare_three():\n    return ['HIDDEN']\n",
+    }
+    nights = Nights(tmp_path, files)
+    with ModelServer(agreeable) as server:
+        settings = full_bench(server, paths={"exclude": ["app/private.py"]})
+        preview = nights.sweep(settings, dry_run=True).preview
+        assert not server.requests
+        assert f"anthropic/beta at 127.0.0.1:{server.server_port}: 1 calls" in preview
+        nights.sweep(settings)
+    transcript = (cache_dir(nights.db) / "dry-run.txt").read_text()
+    assert all(text in transcript for _, text in server.asked("alpha")[0].messages)
+    assert "HIDDEN" not in transcript + "".join(request.text for request in server.requests)
+    assert nights.sql("SELECT path FROM backlog WHERE deferred IS NOT NULL") == [("app/secrets.py",)]
+
+
+def raising(quote="len([item for item in range(0)]) == 0", change="simplify"):
+    site = {"path": "busy.py", "first_line": 2, "last_line": 4, "quote": quote}
+    raised = {"title": "Use not", "why": "Shorter.", "change": change, "sites": [site], "lines_saved": 99}
+    return lambda request: (
+        {"lookups": [], "raised": [raised]} if role_of(request) == "explorer" else agreeable(request)
+    )
+
+
+def test_a_busy_file_is_read_once_and_what_is_raised_is_tried_by_the_others(tmp_path):
+    nights = Nights(tmp_path, {"quiet.py": BUSY})
+    nights.churn("busy.py", "busy_too.py")
+    with ModelServer(raising()) as server:
+        settings = full_bench(server, jury={"explore_files": 1})
+        nights.sweep(settings)
+        assert [role_of(request) for request in server.asked("alpha")] == ["explorer"]
+        assert nights.sql("SELECT kind, ruling, approvals, lines_saved FROM backlog") == [
+            ("semantic", "upheld", 2, 3)
+        ]
+        shutil.rmtree(cache_dir(nights.db))
+        assert nights.sweep(settings).jury.tokens == 0
+        write_files(nights.root, {"unrelated.py": "print()\n"})
+        assert nights.sweep(settings).jury.tokens == 0
+    assert nights.sql("SELECT count(*) FROM backlog") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("script", "jurors", "expected"),
+    [
+        pytest.param(raising("an invented quote"), JURORS, [], id="an invented site"),
+        pytest.param(raising(change="consolidate"), JURORS, [("refuted", None)], id="rule 1"),
+        pytest.param(raising(), JURORS[:1], [("open", "its author is the only juror")], id="a lone juror"),
+    ],
+)
+def test_what_is_raised_gets_no_free_pass(tmp_path, script, jurors, expected):
+    nights = Nights(tmp_path, {"main.py": "print()\n"})
+    nights.churn("busy.py")
+    with ModelServer(script) as server:
+        nights.sweep(full_bench(server, jurors))
+    assert len(server.requests) == 1
+    assert nights.sql("SELECT status, deferred FROM proposals") == expected
+
+
+def test_a_killed_sweep_repeats_no_finished_call(tmp_path):
+    nights = Nights(tmp_path, dead_modules(6))
+    halfway = threading.Event()
+
+    def script(request):
+        if len(server.requests) == 4:
+            halfway.set()
+            return Fault.HANG
+        return agreeable(request)
+
+    with ModelServer(script) as server:
+        seat = server.seat("openai", "alpha")
+        config = tmp_path / "config.toml"
+        config.write_text(
+            "jury.concurrency = 1\n[[jurors]]\n" + "".join(f'{k} = "{v}"\n' for k, v in seat.items())
+        )
+        command = [
+            sys.executable,
+            "-m",
+            "sweeper",
+            "sweep",
+            nights.root,
+            "--db",
+            nights.db,
+            "--config",
+            config,
+        ]
+        with subprocess.Popen(command) as sweep:
+            try:
+                assert halfway.wait(120)
+            finally:
+                sweep.send_signal(signal.SIGKILL)
+        report = nights.sweep(full_bench(server, JURORS[:1], judge=False)).jury
+    assert report.upheld == 6
+    assert len(server.requests) == 6 + 1

@@ -1,0 +1,86 @@
+"""Scripted jurors and judges for the model server. They quote real code, and judge nothing."""
+
+import re
+
+from sweeper.config.settings import Settings
+from tests.support.model_server import WIRES
+
+JURORS = ("alpha", "beta", "gamma")
+
+
+def role_of(request):
+    fields = request.schema["properties"]
+    return "juror" if "votes" in fields else "judge" if "holdings" in fields else "explorer"
+
+
+def cases_in(request):
+    return re.split(r"(?m)^# Proposal \d+, ", request.text)[1:]
+
+
+def real_quote(case):
+    return max(re.findall(r"(?m)^\d+-?\| (.*)", case), key=len)[:80].strip()
+
+
+def votes(request, verdict="approve", quote=None, rule=None, **more):
+    """The same verdict on every proposal in the docket."""
+    answer = "no" if verdict == "reject" else "yes"
+    return {
+        "lookups": [],
+        "votes": [
+            {
+                "proposal": number,
+                "answers": [
+                    {"question": question, "quote": quote or real_quote(case), "answer": answer, "rule": rule}
+                    for question in ("premise", "safe", "worthwhile")
+                ],
+                "reason": f"Having read the code at each site, my answer is {verdict}-{request.model[::-1]}.",
+                "verdict": verdict,
+            }
+            for number, case in enumerate(cases_in(request), 1)
+        ],
+        "raised": [],
+        **more,
+    }
+
+
+def holdings(request, outcome="upheld", quote=None, rule=None, reason="So I find."):
+    return {
+        "holdings": [
+            {
+                "proposal": n,
+                "reason": reason,
+                "quote": quote or real_quote(case),
+                "rule": rule,
+                "outcome": outcome,
+            }
+            for n, case in enumerate(cases_in(request), 1)
+        ]
+    }
+
+
+def agreeable(request):
+    if role_of(request) == "explorer":
+        return {"lookups": [], "raised": []}
+    return votes(request) if role_of(request) == "juror" else holdings(request)
+
+
+def full_bench(server, jurors=JURORS, judge=True, **settings):
+    """Jurors in each wire format, and a judge."""
+    return Settings(
+        jurors=[server.seat(wire, name) for wire, name in zip(WIRES, jurors, strict=False)],
+        judge=server.seat("openai", "judge") if judge else None,
+        **settings,
+    )
+
+
+def dead_modules(count):
+    """Files that each hold one proposal for a jury."""
+    return {
+        f"app/m{n:03}.py": f"def total_{n}(prices):\n    return sum(prices)\n\n\ndef spare_{n}():\n    return {n}\n"
+        for n in range(count)
+    } | {
+        "app/__init__.py": "",
+        "main.py": "".join(
+            f"from app.m{n:03} import total_{n}\n\nprint(total_{n}([]))\n" for n in range(count)
+        ),
+    }
