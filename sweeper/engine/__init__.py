@@ -17,7 +17,17 @@ def open_engine(ray: str | None) -> Iterator[Engine]:
     """`ray` is None for local processes, "local" for a private Ray, or a cluster's address."""
     with ExitStack() as cleanup:
         _interrupt_on_sigterm(cleanup)
-        yield LocalEngine(cleanup)
+        yield LocalEngine(cleanup) if ray is None else _open_ray(ray, cleanup)
+
+
+def _open_ray(address: str, cleanup: ExitStack) -> Engine:
+    from sweeper.engine.cluster import LOCAL, connect
+
+    connect(address, cleanup)
+    # Only now, as Ray reads the settings that `connect` makes when it is first imported.
+    from sweeper.engine.on_ray import RayEngine
+
+    return RayEngine(is_private=address == LOCAL)
 
 
 def _interrupt_on_sigterm(cleanup: ExitStack) -> None:

@@ -3,6 +3,7 @@
 Both engines run items through it, which is why they agree even about failures.
 """
 
+import fcntl
 import gc
 import os
 import pickle
@@ -134,11 +135,11 @@ class Worker:
 
 def serve(descriptor: int) -> None:
     """The child's main loop."""
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _end_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Left to its default, the alarm ends the process even inside native code.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM, signal.SIGIO])
     # A syntax tree is a great many objects and no cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 10, 10)
     connection = Connection(descriptor)
@@ -168,7 +169,11 @@ def _run(function: Callable[[Any], Any], item: bytes) -> bytes:
         return pickle.dumps(Crashed(f"internal error at {place}: {type(error).__name__}: {error}"[:300]))
 
 
-def _exit_with_parent() -> None:
-    # The parent holds the other end and never writes, so this returns when it dies, however it dies.
-    os.read(0, 1)
-    os._exit(0)
+def _end_with_parent() -> None:
+    """The parent never writes to our stdin, so the only news there is that it has died, however it died.
+
+    The kernel tells of it by SIGIO, which on Linux ends this process even inside native code.
+    """
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)

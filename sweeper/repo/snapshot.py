@@ -113,6 +113,8 @@ def _assemble(
 ) -> Snapshot:
     files, skipped = {}, list(unreadable)
     for name, content in contents.items():
+        if name.endswith(".gitattributes"):
+            continue  # Read only for the roles that it gives.
         path, role, is_python = printable(name), roles[name], name.endswith(".py")
         if path != name and role in EDITABLE:
             # A patch could not address the file by its escaped name.
@@ -129,7 +131,7 @@ def _assemble(
 
 
 def _is_wanted(name: str) -> bool:
-    return name.endswith(".py") or (may_name_code(name) and not _OUR_OUTPUT.search(name))
+    return name.endswith((".py", ".gitattributes")) or (may_name_code(name) and not _OUR_OUTPUT.search(name))
 
 
 def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], list[SkippedFile]]:
