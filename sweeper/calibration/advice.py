@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweeper.calibration.measures import RUBBER_STAMP, Errors, Result, Score
+from sweeper.calibration.measures import Errors, Result, Score
 
 GATE = "gate only"
 PANEL = "panel"
@@ -11,6 +11,7 @@ PANEL = "panel"
 PRECISION = 0.9
 RECALL = 0.7
 _ENOUGH_OF_EACH_LABEL = 10
+_NEARLY_ALWAYS = 0.85
 
 
 def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
@@ -31,15 +32,11 @@ def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
 
 def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -> list[str]:
     jurors = [each for each in scores if each.setup not in (GATE, PANEL)]
-    stamps = [each for each in jurors if (each.wrong_accepted or 0) >= RUBBER_STAMP]
+    stamps = [line for each in jurors if (line := _rubber_stamp(each))]
     best = recommend(scores, results)
     bar = f"{PRECISION:.0%} precision and {RECALL:.0%} recall"
     lines = [f"Use {best}: it is the cheapest set-up with {bar}." if best else f"No set-up has shown {bar}."]
-    lines += [
-        f"{each.setup} is a rubber stamp: it approved {each.wrong_accepted:.0%} of the wrong proposals"
-        " that it voted on, so it adds cost and no protection. Replace it."
-        for each in stamps
-    ]
+    lines += stamps
     lines += [
         f"{each.setup} gave no valid vote on {each.undecided:.0%} of the items. See `sweeper doctor`."
         for each in jurors
@@ -56,6 +53,18 @@ def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -
             f" Measure at least {_ENOUGH_OF_EACH_LABEL} of each."
         )
     return lines
+
+
+def _rubber_stamp(juror: Score) -> str | None:
+    """A juror that gives one verdict whatever the label, be it yes or no."""
+    good, bad = juror.yes_to_good, juror.yes_to_bad
+    if bad is not None and bad >= _NEARLY_ALWAYS:
+        habit = f"approved {bad:.0%} of the bad proposals"
+    elif good is not None and 1 - good >= _NEARLY_ALWAYS:
+        habit = f"rejected {1 - good:.0%} of the good proposals"
+    else:
+        return None
+    return f"{juror.setup} is a rubber stamp: it {habit} that it voted on. Replace it."
 
 
 def _on_errors(errors: Errors, jurors: int, best: str | None) -> list[str]:

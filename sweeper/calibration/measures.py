@@ -5,9 +5,6 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-RUBBER_STAMP = 0.9
-"""A set-up that accepts this share of the wrong proposals it decides is adding nothing."""
-
 
 class Answer(Struct, frozen=True, kw_only=True):
     """One run of one set-up on one item, with what it would cost uncached."""
@@ -60,8 +57,9 @@ class Score(Struct, frozen=True, kw_only=True):
     precision: float | None
     recall: float | None
     undecided: float | None
-    wrong_accepted: float | None
-    """How often it said yes, validly or not, to a wrong proposal that passed the gate."""
+    yes_to_good: float | None
+    yes_to_bad: float | None
+    """These two are of its verdicts past the gate, valid or void. Where they are alike, it tells nothing."""
     flip_rate: float | None
     per_item: Cost
     per_night: Cost
@@ -87,6 +85,11 @@ class Errors(Struct, frozen=True, kw_only=True):
 def score(setup: str, results: Sequence[Result], items_per_night: float) -> Score:
     pairs = [(result, answer) for result in results for answer in result.answers[setup]]
     rerun = [runs for result in results if result.passed_gate and len(runs := result.answers[setup]) > 1]
+    verdicts = [
+        (result.good, answer.said)
+        for result, answer in pairs
+        if result.passed_gate and answer.said is not None
+    ]
     per_item = _mean_cost([answer for _, answer in pairs])
     return Score(
         setup=setup,
@@ -94,13 +97,8 @@ def score(setup: str, results: Sequence[Result], items_per_night: float) -> Scor
         precision=_share([result.good for result, answer in pairs if answer.accepts]),
         recall=_share([bool(answer.accepts) for result, answer in pairs if result.good]),
         undecided=_share([answer.accepts is None for _, answer in pairs]),
-        wrong_accepted=_share(
-            [
-                answer.said
-                for result, answer in pairs
-                if result.passed_gate and not result.good and answer.said is not None
-            ]
-        ),
+        yes_to_good=_share([said for good, said in verdicts if good]),
+        yes_to_bad=_share([said for good, said in verdicts if not good]),
         flip_rate=_share([len({answer.accepts for answer in runs}) > 1 for runs in rerun]),
         per_item=per_item,
         per_night=per_item.times(items_per_night),

@@ -80,7 +80,8 @@ def _print(report: "Calibration") -> None:
                 "precision": _percent(score.precision),
                 "recall": _percent(score.recall),
                 "undecided": _percent(score.undecided),
-                "yes to bad": _percent(score.wrong_accepted),
+                "yes to good": _percent(score.yes_to_good),
+                "yes to bad": _percent(score.yes_to_bad),
                 "flips": _percent(score.flip_rate),
             }
             for score in report.scores
