@@ -1,6 +1,44 @@
 """The facts by which code is compared with other code."""
 
+from typing import Final
+
 from msgspec import Struct
+
+LITERAL_CODES: Final = range(0x100, 0x3000)
+"""The characters of Body.content that stand for strings and numbers."""
+WORD_CODES: Final = range(0x3000, 0xD800)
+FEWEST_STEPS: Final = 3
+LEAST_CONTENT: Final = 8
+"""With FEWEST_STEPS, the size of the smallest run of statements that is looked for elsewhere."""
+
+
+class Column:
+    """The cells of one row of Body.rows."""
+
+    LOOSE: Final = 0
+    """A hash that ignores literals and the names of locals. 0 in the empty row that ends each suite."""
+    VERBATIM: Final = 1
+    SEED: Final = 2
+    """The loose hash of the smallest run worth a look that starts here, or 0."""
+    START_LINE: Final = 3
+    END_LINE: Final = 4
+    LINES: Final = 5
+    STEPS: Final = 6
+    """Statements and clauses, but for imports and lines like `self.size = size`."""
+    CONTENT_START: Final = 7
+    CONTENT_END: Final = 8
+    COUNT: Final = 9
+
+
+class Tie:
+    """Bits of Body.ties: how code depends on the place where it stands."""
+
+    CLASS: Final = 1 << 0
+    """super(), __class__ or a mangled name."""
+    FRAME: Final = 1 << 1
+    """It looks at its own frame or at its caller's."""
+    CLOSURE: Final = 1 << 2
+    GLOBAL: Final = 1 << 3
 
 
 class Body(Struct, array_like=True, gc=False):
@@ -13,6 +51,19 @@ class Body(Struct, array_like=True, gc=False):
     """Equal for functions whose parameters and result are annotated alike."""
     free_names: tuple[str, ...]
     """The names it reads from outside itself, in order of first use."""
+    header_names: tuple[str, ...]
+    """Those that its decorators, defaults and annotations read."""
+    shape: int
+    """Like `exact`, but blind to the values of literals."""
+    content: str
+    """A character for each operation, outside name and literal. Locals and bare syntax have none."""
+    keys: bytes
+    """A sample of the content as 32-bit hashes. Bodies that are much alike probably share one."""
+    rows: bytes
+    """32-bit cells, a row for each statement. A suite's rows are adjacent, and the body's own come last."""
+    lines: int
+    steps: int
+    ties: int
 
 
 class LiteralSet(Struct, array_like=True, frozen=True, gc=False):

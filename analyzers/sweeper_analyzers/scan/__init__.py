@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import libcst as cst
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
-from sweeper_analyzers.scan.bodies import fingerprint
+from sweeper_analyzers.scan.bodies import fingerprints
 from sweeper_analyzers.scan.flow import find_forward, find_unreachable, shape_traits
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
@@ -86,7 +86,7 @@ def _facts(walk: Walk) -> FileFacts:
         unreachable=tuple(found for function in walk.functions for found in find_unreachable(walk, function)),
         forwards=tuple(forward for forward in forwards if forward),
         silences=find_silences(walk),
-        bodies=tuple(fingerprint(walk, function) for function in walk.functions if function.body),
+        bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )
 

@@ -1,11 +1,49 @@
-"""Fingerprints of function bodies, for finding copies."""
+"""Fingerprints of function bodies, for finding copies. Linking runs every night, so the work is done here."""
 
+import re
+from array import array
 from bisect import bisect_left
+from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import accumulate
+from operator import attrgetter
+from zlib import crc32
 
-from sweeper_analyzers.fingerprints import Body
-from sweeper_analyzers.scan.model import Function, Occurrence, Scope
+from sweeper_analyzers.fingerprints import (
+    FEWEST_STEPS,
+    LEAST_CONTENT,
+    LITERAL_CODES,
+    WORD_CODES,
+    Body,
+    Column,
+    Tie,
+)
+from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Statement
 from sweeper_analyzers.scan.statements import Walk
+
+DEFINITION_OPENERS = frozenset({"<def", "<async def", "<class", "<@"})
+_BARE_SYNTAX = frozenset(
+    "<end <: <Call <Expr <Assign1 <Attribute <Tuple <absent <annotation <param <field <as <, <for <Pass"
+    " <ConcatenatedString <f-string <Await".split()
+)
+_CONSTANTS = frozenset({"#True", "#False", "#None"})
+_TIES = {
+    **dict.fromkeys(("super", "__class__"), Tie.CLASS),
+    **dict.fromkeys(("<Global", "<Nonlocal"), Tie.GLOBAL),
+    **dict.fromkeys(
+        "locals vars globals eval exec dir breakpoint .set_trace _getframe ._getframe currentframe inspect"
+        " .currentframe .extract_stack .format_stack .print_stack .f_back .tb_frame warn .warn =stacklevel"
+        " =stack_info namedtuple .namedtuple __tracebackhide__".split(),
+        Tie.FRAME,
+    ),
+}
+_MANGLED = re.compile(r"\.?__\w*(?<!__)")
+_TOKEN = attrgetter("token")
+_LOCAL, _STRING, _NUMBER = "v", "s", "n"
+_KEYS = 4
+_LONGEST_SEED = 8
+_LEAST_TEST_STEPS = 10
+_EMPTY_ROW = [0] * Column.COUNT
 
 
 def digest(tokens: list[str]) -> int:
@@ -13,10 +51,8 @@ def digest(tokens: list[str]) -> int:
 
 
 def occurrences_in(walk: Walk, first_token: int, end_token: int) -> list[Occurrence]:
-    def position(token: int) -> int:
-        return bisect_left(walk.occurrences, token, key=lambda occurrence: occurrence.token)
-
-    return walk.occurrences[position(first_token) : position(end_token)]
+    found = walk.occurrences
+    return found[bisect_left(found, first_token, key=_TOKEN) : bisect_left(found, end_token, key=_TOKEN)]
 
 
 def is_within(scope: Scope | None, outer: Scope) -> bool:
@@ -25,15 +61,159 @@ def is_within(scope: Scope | None, outer: Scope) -> bool:
     return scope is outer
 
 
-def fingerprint(walk: Walk, function: Function) -> Body:
-    first, end = function.body[0].first_token, function.body[-1].end_token
-    tokens = walk.tokens[first:end]
-    numbers = {name: f"${number}" for number, name in enumerate(function.scope.parameters)}
-    free: dict[str, None] = {}
-    for occurrence in occurrences_in(walk, first, end):
-        name = occurrence.node.value
-        if is_within(occurrence.binder, function.scope):
-            tokens[occurrence.token - first] = numbers.setdefault(name, f"${len(numbers)}")
-        else:
-            free[name] = None
-    return Body(function.definition, digest(tokens), digest(function.annotation_tokens), tuple(free))
+def tie_of(token: str) -> int:
+    if token[0] in "'#":
+        return 0
+    if "__" in token and _MANGLED.fullmatch(token):
+        return Tie.CLASS
+    # Helpers that warn of a deprecation count frames to find the caller.
+    return _TIES.get(token) or Tie.FRAME * ("eprecat" in token)
+
+
+def fingerprints(walk: Walk) -> tuple[Body, ...]:
+    functions = [function for function in walk.functions if function.body]
+    return tuple(map(_Printer(walk).body, functions)) if functions else ()
+
+
+class _Printer:
+    """Writes a file with one character for each token, so that a fingerprint is the hash of a slice."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        tokens = walk.tokens
+        codes, loose_codes, content_codes = {}, {}, {}
+        self._ties = {}
+        for token in set(tokens):
+            number = crc32(token.encode(errors="replace"))
+            if token[0] in "'#" and token not in _CONSTANTS:
+                codes[token] = content_codes[token] = chr(LITERAL_CODES[number % len(LITERAL_CODES)])
+                loose_codes[token] = _STRING if token[0] == "'" else _NUMBER
+                continue
+            codes[token] = loose_codes[token] = code = chr(WORD_CODES[number % len(WORD_CODES)])
+            content_codes[token] = "" if token in _BARE_SYNTAX or token.startswith("<import") else code
+            if tie := tie_of(token):
+                self._ties[token] = tie
+        loose = list(map(loose_codes.__getitem__, tokens))
+        content = list(map(content_codes.__getitem__, tokens))
+        for occurrence in walk.occurrences:
+            if occurrence.binder is not None and occurrence.binder.kind is not ScopeKind.MODULE:
+                loose[occurrence.token] = _LOCAL
+                content[occurrence.token] = ""
+        self._verbatim = _encoded(map(codes.__getitem__, tokens))
+        self._loose = _encoded(loose)
+        self._content = "".join(content)
+        self._content_before = [0, *accumulate(map(len, content))]
+
+    def body(self, function: Function) -> Body:
+        walk, scope = self._walk, function.scope
+        first, end = function.body[0].first_token, function.body[-1].end_token
+        tokens = walk.tokens[first:end]
+        ties = 0
+        for token in self._ties.keys() & tokens if self._ties else ():
+            ties |= self._ties[token]
+        numbers = {name: f"${number}" for number, name in enumerate(scope.parameters)}
+        free: dict[str, None] = {}
+        for occurrence in occurrences_in(walk, first, end):
+            name, binder = occurrence.node.value, occurrence.binder
+            if binder is None or binder.kind is ScopeKind.MODULE:
+                free[name] = None
+            elif binder is scope or is_within(binder, scope):
+                tokens[occurrence.token - first] = numbers.get(name) or numbers.setdefault(
+                    name, f"${len(numbers)}"
+                )
+            else:
+                free[name] = None
+                ties |= Tie.CLOSURE
+        is_test = walk.drafts[function.definition].definition.name.startswith("test")
+        cells: list[int] = []
+        origin = self._content_before[first]
+        lines, steps = self._suite(
+            function.body, cells, origin, _LEAST_TEST_STEPS if is_test else FEWEST_STEPS
+        )
+        content = self._content[origin : self._content_before[end]]
+        return Body(
+            function.definition,
+            digest(tokens),
+            digest(function.annotation_tokens),
+            tuple(free),
+            self._header_names(function),
+            crc32(self._loose[2 * first : 2 * end]),
+            content,
+            _sample(content) if steps >= FEWEST_STEPS and not is_test else b"",
+            array("I", cells).tobytes(),
+            lines,
+            steps,
+            ties,
+        )
+
+    def _header_names(self, function: Function) -> tuple[str, ...]:
+        occurrences = self._walk.occurrences
+        index = bisect_left(occurrences, function.body[0].first_token, key=_TOKEN) - 1
+        names = set()
+        while index >= 0 and (each := occurrences[index]).owner == function.definition:
+            if not each.access:
+                names.add(each.node.value)
+            index -= 1
+        return tuple(sorted(names))
+
+    def _suite(
+        self, suite: list[Statement], cells: list[int], origin: int, seed_steps: int
+    ) -> tuple[int, int]:
+        """Add the rows of a suite after those of the suites inside it, and return its lines and steps."""
+        tokens, before = self._walk.tokens, self._content_before
+        suite = [statement for statement in suite if not statement.is_docstring]
+        rows = []
+        all_lines = all_steps = 0
+        for statement in suite:
+            first, end = statement.first_token, statement.end_token
+            start_line, end_line = statement.start_line, statement.end_line
+            if statement.suites:
+                lines, steps = self._walk.code_lines(start_line, end_line), len(statement.suites)
+                for inner in () if tokens[first] in DEFINITION_OPENERS else statement.suites:
+                    steps += self._suite(inner, cells, origin, seed_steps)[1]
+            else:
+                lines = end_line - start_line + 1
+                copies_field = (
+                    end - first == 4 and tokens[first] == "<Assign1" and tokens[first + 2][0] == "."
+                )
+                steps = int(not copies_field and not tokens[first].startswith("<import"))
+            all_lines += lines
+            all_steps += steps
+            loose, verbatim = (
+                crc32(self._loose[2 * first : 2 * end]),
+                crc32(self._verbatim[2 * first : 2 * end]),
+            )
+            content = (before[first] - origin, before[end] - origin)
+            rows.append([loose or 1, verbatim, 0, start_line, end_line, lines, steps, *content])
+        if all_steps >= seed_steps:
+            self._seed(suite, rows, seed_steps)
+        for row in rows:
+            cells += row
+        cells += _EMPTY_ROW
+        return all_lines, all_steps
+
+    def _seed(self, suite: list[Statement], rows: list[list[int]], seed_steps: int) -> None:
+        for start, row in enumerate(rows):
+            steps = 0
+            least_end = row[Column.CONTENT_START] + LEAST_CONTENT
+            for last in range(start, min(len(rows), start + _LONGEST_SEED + seed_steps)):
+                other = rows[last]
+                steps += other[Column.STEPS]
+                if steps >= seed_steps and other[Column.CONTENT_END] >= least_end:
+                    # Statements that all look the same are the rows of a table.
+                    is_table = last > start + 1 and rows[start + 1][0] == row[0] == other[0]
+                    if row[Column.STEPS] and not is_table:
+                        run = self._loose[2 * suite[start].first_token : 2 * suite[last].end_token]
+                        row[Column.SEED] = crc32(run)
+                    break
+
+
+def _encoded(codes: Iterable[str]) -> bytes:
+    return "".join(codes).encode("utf-16-le")
+
+
+def _sample(content: str) -> bytes:
+    """The least hashes of its triples, which two texts share as often as they share triples."""
+    encoded = _encoded(content)
+    hashes = {crc32(encoded[start : start + 6]) for start in range(0, len(encoded) - 4, 2)}
+    return array("I", sorted(hashes)[:_KEYS]).tobytes()
