@@ -51,6 +51,8 @@ class Body(Struct, array_like=True, gc=False):
     """Equal for functions whose parameters and result are annotated alike."""
     free_names: tuple[str, ...]
     """The names it reads from outside itself, in order of first use."""
+    header: int
+    """Equal for functions whose decorators, parameters and annotations are written alike."""
     header_names: tuple[str, ...]
     """Those that its decorators, defaults and annotations read."""
     shape: int

@@ -136,6 +136,7 @@ class _Printer:
             digest(tokens),
             digest(function.annotation_tokens),
             tuple(free),
+            self._header(function),
             self._header_names(function),
             crc32(self._loose[2 * first : 2 * end]),
             content,
@@ -146,15 +147,14 @@ class _Printer:
             ties,
         )
 
+    def _header(self, function: Function) -> int:
+        tokens = self._walk.tokens[function.first_token : function.body[0].first_token]
+        del tokens[tokens.index("<async def" if "<async def" in tokens else "<def") + 1]
+        return digest(tokens)
+
     def _header_names(self, function: Function) -> tuple[str, ...]:
-        occurrences = self._walk.occurrences
-        index = bisect_left(occurrences, function.body[0].first_token, key=_TOKEN) - 1
-        names = set()
-        while index >= 0 and (each := occurrences[index]).owner == function.definition:
-            if not each.access:
-                names.add(each.node.value)
-            index -= 1
-        return tuple(sorted(names))
+        header = occurrences_in(self._walk, function.first_token, function.body[0].first_token)
+        return tuple(sorted({each.node.value for each in header if not each.access}))
 
     def _suite(
         self, suite: list[Statement], cells: list[int], origin: int, seed_steps: int

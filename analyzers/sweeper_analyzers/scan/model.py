@@ -102,6 +102,7 @@ class Function(Struct, eq=False):
     definition: int
     scope: Scope
     annotation_tokens: list[str]
+    first_token: int
     body: list[Statement] = []
     """Without docstrings."""
     class_name: str = ""
@@ -126,6 +127,7 @@ class Spot(Struct, eq=False):
     owner: int
     line_index: int
     """Its logical line, as an index into the layout."""
+    token: int = 0
 
 
 class Sightings(Struct):

@@ -153,7 +153,7 @@ class Walk(ExpressionWalk):
         if scope.kind is ScopeKind.CLASS and positional and "staticmethod" not in definition.decorators:
             self.scope.self_name = positional[0].name.value
         self.scope.parameters = tuple(parameter.name.value for parameter in parameters)
-        function = Function(node, index, self.scope, annotations)
+        function = Function(node, index, self.scope, annotations, statement.first_token)
         if scope.kind is ScopeKind.CLASS:
             function.class_name = self.drafts[scope.definition].definition.name
         self.functions.append(function)
