@@ -9,6 +9,7 @@ _TRIGGER = re.compile(
     re.IGNORECASE,
 )
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE = re.compile(r"((?<!`)`[^`]+`(?!`)|(?<![\w./`])[\w./]*_(?:[\w./]*\w)?(?![\w`]))")
 _LONGEST_TEXT = 600
 
 
@@ -19,9 +20,10 @@ def inert(text: str, limit: int = _LONGEST_TEXT) -> str:
 
 
 def text_of(text: str) -> str:
-    """Text that shows as itself. Only `code spans` keep their meaning."""
-    parts = re.split(r"((?<!`)`[^`]+`(?!`))", inert(text))
+    """Text that shows as itself. `Code spans` stay, and a name with an underscore becomes one."""
+    parts = _CODE.split(inert(text))
     parts[::2] = [re.sub(r"[\\`*_\[\]<>&~$|]|^[#+/-]", r"\\\g<0>", part) for part in parts[::2]]
+    parts[1::2] = [code_of(part.strip("`")) for part in parts[1::2]]
     return "".join(parts)
 
 

@@ -19,22 +19,15 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey. For `print` and `rich.text.Text`."""
+    """Spell out the characters that a terminal would obey."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def plain(text: str) -> str:
-    """Make text safe inside a string that rich reads as markup."""
-    from rich.markup import escape
-
-    return escape(printable(text))
-
-
 def console(*, stderr: bool = False) -> "rich.console.Console":
-    """A rich console, on stdout unless told. It honours NO_COLOR."""
+    """A rich console, on stdout unless told. It honours NO_COLOR, and reads no markup in text."""
     from rich.console import Console
 
-    return Console(stderr=stderr, highlight=False, emoji=False)
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def tell(message: str) -> None:
@@ -82,7 +75,7 @@ class TerminalProgress(Progress):
 
         # Stages may nest, and share one display.
         bars = self._bars = self._bars or progress.Progress(
-            progress.TextColumn("{task.description}"),
+            progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
@@ -90,7 +83,7 @@ class TerminalProgress(Progress):
             transient=True,
             redirect_stdout=False,
         )
-        task = bars.add_task(plain(name), total=total)
+        task = bars.add_task(printable(name), total=total)
         bars.start()
         try:
             yield lambda amount: bars.advance(task, amount)

@@ -1,0 +1,76 @@
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from sweeper.cli import app
+from sweeper.engine import open_engine
+from sweeper.onboarding import doctor
+from tests.support.model_server import Fault, ModelServer
+from tests.support.repos import make_repo, write_files
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    """Ray takes seconds to start, so only the first test waits for it."""
+    monkeypatch.setattr(doctor, "open_engine", lambda address: open_engine(None))
+
+
+def examine(root, *flags):
+    result = CliRunner().invoke(app, ["doctor", str(root), *map(str, flags)], catch_exceptions=False)
+    return result.exit_code, [line.split(maxsplit=2) for line in result.stdout.splitlines()]
+
+
+def failures(root, *flags):
+    code, checks = examine(root, *flags)
+    assert code == 1
+    return {subject: message for state, subject, message in checks if state == "FAILED"}
+
+
+def test_a_plain_repository_is_healthy(tmp_path):
+    root = make_repo(tmp_path, {"a.py": ""})
+    # A process of its own, as only one Ray can be started in each.
+    done = subprocess.run([sys.executable, "-m", "sweeper", "doctor", root], capture_output=True, text=True)
+    assert [line.split()[:2] for line in done.stdout.splitlines()] == [
+        ["ok", "configuration"],
+        ["ok", "git"],
+        ["ok", "database"],
+        ["ok", "Ray"],
+        ["note", "models"],
+        ["note", "forge"],
+    ]
+    assert done.returncode == 0
+    assert not (root / ".sweeper").exists()
+
+
+def test_one_fault_does_not_hide_the_next(tmp_path, without_ray):
+    root = make_repo(tmp_path, {"sweeper.toml": "[pats]", ".sweeper/sweeper.duckdb": "not a database"})
+    failed = failures(root)
+    assert "did you mean `paths`?" in failed["configuration"]
+    assert "damaged" in failed["database"]
+
+
+def test_a_missing_key_and_a_configured_forge_say_what_to_set(tmp_path, without_ray):
+    team = "forge.kind = 'gitea'\n[[jurors]]\nmodel = 'anthropic/claude-haiku-4-5'"
+    root = make_repo(tmp_path, {"team.toml": team})
+    failed = failures(root, "--config", root / "team.toml")
+    assert "ANTHROPIC_API_KEY" in failed["models"]
+    assert "forge.remote" in failed["forge"]
+
+
+def test_each_model_is_asked_afresh_and_sees_no_code(tmp_path, without_ray):
+    root = make_repo(tmp_path, {"a.py": "private_name = 1\n"})
+    with ModelServer(lambda request: Fault.BAD_KEY if request.model == "bad" else {"ready": True}) as server:
+        seats = [server.seat("openai", "good"), server.seat("anthropic", "bad")]
+        lines = (
+            f"[[jurors]]\nmodel = '{seat['model']}'\napi_base = '{seat['api_base']}'\n" for seat in seats
+        )
+        write_files(tmp_path, {"team.toml": "".join(lines)})
+        for _ in range(2):
+            code, checks = examine(root, "--config", tmp_path / "team.toml")
+    good, bad = [(state, message) for state, subject, message in checks if subject == "model"]
+    assert (code, good, bad[0]) == (1, ("ok", "openai/good answered."), "FAILED")
+    assert "anthropic/bad" in bad[1] and "api_key_env" in bad[1]
+    assert len(server.asked("good")) == 2
+    assert not any("private_name" in request.text for request in server.requests)
