@@ -7,7 +7,8 @@ file in one step: nobody waits for a sweep, and a sweep that dies leaves the las
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,11 @@ from sweeper.store import schema
 Row = dict[str, Any]
 
 _HOME = ".sweeper"
+# Older stock clients read this format, and small blocks keep a small repository's file small.
+_FORMAT = "STORAGE_VERSION 'v1.0.0', BLOCK_SIZE 16384"
 _SECONDS_TO_WAIT = 10
 _STORAGE_FAULTS = (
+    duckdb.Error,  # A bad checksum has no class of its own.
     duckdb.IOException,
     duckdb.FatalException,
     duckdb.SerializationException,
@@ -76,7 +80,7 @@ class Database:
         """Let readers see the work so far, and keep it if this process dies. A dry run publishes nothing."""
         if self._private is not None:
             self.execute("CHECKPOINT")
-            _replace(Path(shutil.copyfile(self._private, self._private.with_name("interim"))), self.path)
+            _replace(self.path, self._private, shutil.copyfile)
 
 
 def default_path(root: Path) -> Path:
@@ -118,7 +122,7 @@ def open_reader(path: Path) -> Iterator[Database]:
             usable = False
         if not usable:
             # It is of an older schema, or another program holds it for writing. A copy serves for both.
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sweeper-")), "copy")
+            copy = _scratch(stack) / "copy"
             with _migrated_copy(path, copy) as writable:
                 writable.execute("CHECKPOINT")
             connection = stack.enter_context(closing(_connect()))
@@ -150,22 +154,28 @@ def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iter
         shutil.rmtree(work, ignore_errors=True)  # Left by a writer that was killed.
         work.mkdir()
         stack.callback(shutil.rmtree, work, ignore_errors=True)
-        private = work / "private"
+        # DuckDB takes a question mark in a path for the start of a URL's query.
+        private = (_scratch(stack) if "?" in str(work) else work) / "private"
         with _explained(path), _migrated_copy(target, private) as connection:
             db = Database(target, connection, root, None if dry_run else private)
+            _verify(db)
             if root is not None:
                 check_repository(db, root)
             yield db
             # Closing would do this too, but would say nothing of a full disk.
             connection.execute("CHECKPOINT")
         if not dry_run:
-            _replace(private, target)
+            _replace(target, private, shutil.move)
 
 
 def _exists(path: Path) -> bool:
     if path.exists() and not path.is_file():
         raise SweeperError(f"{path} is not a file. Give --db a file name, such as sweeper.duckdb.")
     return path.exists() and path.stat().st_size > 0
+
+
+def _scratch(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sweeper-")))
 
 
 def _connect() -> duckdb.DuckDBPyConnection:
@@ -195,9 +205,8 @@ def _migrated_copy(path: Path, copy: Path) -> Iterator[duckdb.DuckDBPyConnection
         except OSError as error:
             raise SweeperError(f"Cannot make a working copy of {path}: {error.strerror}.") from error
     with closing(_connect()) as connection:
-        # A copy that is cut short is thrown away, so it needs no log. The old format suits any stock client.
-        options = "RECOVERY_MODE no_wal_writes" + ("" if existed else ", STORAGE_VERSION 'v1.0.0'")
-        _attach(connection, copy, options)
+        # A copy that is cut short is thrown away, so it needs no log.
+        _attach(connection, copy, "RECOVERY_MODE no_wal_writes" + ("" if existed else f", {_FORMAT}"))
         schema.migrate(connection, schema.pending(connection, path) if existed else schema.all_steps())
         yield connection
 
@@ -207,20 +216,47 @@ def _log(path: Path) -> Path:
     return path.with_name(path.name + ".wal")
 
 
-def _replace(source: Path, target: Path) -> None:
-    with source.open("r+b") as file:
-        os.fsync(file.fileno())
-    if target.exists():
-        shutil.copymode(target, source)
-    _log(target).unlink(missing_ok=True)
-    os.replace(source, target)
+def _checksum(path: Path) -> bytes:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum.to_bytes(4)
+
+
+def _verify(db: Database) -> None:
+    """DuckDB finds damage only in what it reads. So read it all, unless it is as we last left it."""
+    stamp = cache_dir(db.path) / "checksum"
+    if _exists(db.path) and not (stamp.exists() and stamp.read_bytes() == _checksum(db.path)):
+        for (table,) in db.tuples("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"):
+            db.execute(
+                "SELECT max(hash(COLUMNS(*))) FROM query_table(?)", ['"' + table.replace('"', '""') + '"']
+            )
+
+
+def _replace(target: Path, private: Path, bring: Callable[[Path, Path], object]) -> None:
+    cache = cache_dir(target)
+    ready = cache / "writing" / "ready"
+    try:
+        bring(private, ready)
+        with ready.open("r+b") as file:
+            os.fsync(file.fileno())
+        (cache / "checksum").write_bytes(_checksum(ready))
+        if target.exists():
+            shutil.copymode(target, ready)
+        _log(target).unlink(missing_ok=True)
+        os.replace(ready, target)
+    except OSError as error:
+        raise SweeperError(f"Cannot save {target}, which is unchanged: {error.strerror}.") from error
 
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except _STORAGE_FAULTS as error:
+    except duckdb.Error as error:
+        if type(error) not in _STORAGE_FAULTS:
+            raise
         cause = str(error).splitlines()[0]
         if "could not write" in cause.lower() or "no space" in cause.lower():
             raise SweeperError(

@@ -95,7 +95,7 @@ def write_decisions(root: Path, decisions: Iterable[Decision]) -> None:
         place = next((at for at, (entry, _) in enumerate(blocks) if entry > decision.entry), len(blocks))
         blocks.insert(place, (decision.entry, [line]))
 
-    end = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
+    end = "\r\n" if path.exists() and b"\r" in path.read_bytes() else "\n"
     lines = [line for _, block in blocks for line in block] + comments
     draft = path.with_suffix(".tmp")
     draft.unlink(missing_ok=True)

@@ -144,8 +144,18 @@ def save_findings(
     if replaced := [proposal_id for proposal_id in findings if proposal_id in stored]:
         for table in ("findings", "sites"):
             db.execute(f"DELETE FROM {table} WHERE proposal_id IN (SELECT unnest(?))", [replaced])
+            _reclaim(db, table)
     for table, rows in tables.items():
         db.insert(table, rows)
+
+
+def _reclaim(db: Database, table: str) -> None:
+    """DuckDB keeps the space of deleted rows until all their neighbours go too."""
+    if db.tuples(f"SELECT max(rowid) - min(rowid) > 1.3 * count(*) + 100 FROM {table}") == [(True,)]:
+        db.execute(
+            f"CREATE TEMP TABLE kept AS FROM {table}; TRUNCATE {table}; CHECKPOINT;"
+            f" INSERT INTO {table} FROM kept; DROP TABLE kept"
+        )
 
 
 def check_row(stage: str, check: DiffCheck) -> Row:

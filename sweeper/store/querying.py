@@ -24,12 +24,12 @@ def run_query(db: Database, query: str) -> tuple[list[str], list[Row]]:
         name = query.strip()
         if not (query := saved_queries().get(name, "")):
             raise SweeperError(
-                f"No saved query is called {name!r}. `sweeper sql --list` names them; a view takes `FROM {name}`."
+                f"No saved query is called {name!r}. See `sweeper sql --list`, or try `FROM {name}`."
             )
     try:
         # Even locked down, DuckDB lets COPY write over the attached file itself.
         statements = db.connection.extract_statements(query)
-        if not statements or any(each.type != duckdb.StatementType.SELECT for each in statements):
+        if not statements or not all(map(_only_reads, statements)):
             raise SweeperError("`sweeper sql` only reads: give it a SELECT, FROM, DESCRIBE or SUMMARIZE.")
         cursor = db.connection.execute(query)
         description, records = cursor.description, cursor.fetchall()
@@ -49,3 +49,8 @@ def run_query(db: Database, query: str) -> tuple[list[str], list[Row]]:
             for row in rows:
                 row[name] = row[name] and msgspec.Raw(row[name])
     return columns, rows
+
+
+def _only_reads(statement: duckdb.Statement) -> bool:
+    is_pivot = statement.query.lstrip().lower().startswith("pivot")
+    return is_pivot or statement.type == duckdb.StatementType.SELECT
