@@ -33,7 +33,7 @@ class Remote:
             )
         self.is_ahead = tips[self.base] != head
         self.changed_since_head = set(
-            fields(git(root, "diff-tree", "-rz", "--name-only", head, tips[self.base]))
+            fields(git(root, "diff-tree", "-r", "-z", "--name-only", head, tips[self.base]))
         )
 
     def push(self, branch: str, tip: str | None) -> None:

@@ -18,7 +18,7 @@ from sweeper.batch.pulls import Pulls
 from sweeper.batch.recording import record_outcome
 from sweeper.batch.remote import Remote
 from sweeper.batch.selection import refresh
-from sweeper.batch.standing import standing_branches
+from sweeper.batch.standing import Standing, standing_branches
 from sweeper.batch.suite import Suite
 from sweeper.batch.vetting import Vetting
 from sweeper.config.settings import Settings
@@ -31,7 +31,7 @@ from sweeper.repo.snapshot import find_root
 from sweeper.store.batches import load_reviews, pull_states
 from sweeper.store.database import Database, cache_dir, open_writer
 from sweeper.store.proposals import STATUSES, Proposal, load_proposals
-from sweeper.store.sweeps import finish_run, start_run
+from sweeper.store.runs import finish_run, start_run
 from sweeper.survey import Survey
 
 
@@ -131,6 +131,7 @@ class _Run:
         writer = CommitWriter(survey.snapshot, self._head)
         self._cleanups, stale = refresh(self._db, survey, writer, proposals)
         shippable = {each.id for each in proposals if each.shippable and each.status in ("ready", "in_pr")}
+        self._review_holds(proposals)
         groups = self._choose(shippable)
         caps, runs_code = self._settings.batch, not self._options.dry_run
         polish = (
@@ -151,11 +152,29 @@ class _Run:
         if suite and branches:
             self.outcome.tests = suite.summary()
 
+    def _review_holds(self, proposals: list[Proposal]) -> None:
+        """Now that HEAD is surveyed, hold pull requests that only lack a verdict, and warn of stale ones."""
+        sound = {
+            each.id: each
+            for each in proposals
+            if each.id in self._cleanups and each.check_passed and each.status == "in_pr"
+        }
+        for name, branch in self._standing.items():
+            if branch.hold:
+                if stale := sorted(branch.ids - self._cleanups.keys()):
+                    self.outcome.held[name] += f"; look again at {', '.join(stale)}, now out of date"
+            elif branch.ids <= sound.keys():
+                # As after a lost database, when the jury has not yet come round to them again.
+                rulings = {sound[each].ruling for each in branch.ids if not sound[each].shippable}
+                if rulings == {None}:
+                    self.outcome.held[name] = hold = "awaits a ruling or an approval"
+                    self._standing[name] = Standing(branch.ids, hold)
+
     def _choose(self, shippable: set[str]) -> list[Group]:
         caps = self._settings.batch
         groups = standing_groups(self._standing, self._cleanups, shippable)
         busy = {
-            path: f"is changed by {group.name}, which {self.outcome.held[group.name]}"
+            path: f"is changed by {group.name}, which {self._standing[group.name].hold}"
             for group in groups
             if group.held and group.name
             for cleanup in group.cleanups

@@ -45,7 +45,11 @@ class Vetting:
         return self._checks[key]
 
     def _diff_check(self, layout: Layout) -> Violations:
-        return self.check(layout.placed, layout.merged).violations
+        check = self.check(layout.placed, layout.merged)
+        allowed = {name for cleanup in layout.placed for name in cleanup.patch.check.public_names_lost}
+        unapproved = sorted(set(check.public_names_lost) - allowed)
+        lost = (Refutation(Rule.PUBLIC_NAMES.value, f"the public name {name} is lost") for name in unapproved)
+        return (*check.violations, *lost)
 
     def _failed_check(self, cleanup: Cleanup, violations: Violations) -> Omission:
         alone = self._builder.lay_out([cleanup])

@@ -6,6 +6,15 @@ from itertools import permutations
 
 import pytest
 
+from sweeper.config.settings import Settings
+from sweeper.engine import open_engine
+from sweeper.progress import Progress
+from sweeper.repo.snapshot import take_snapshot
+from sweeper.store.database import cache_dir, open_writer
+from sweeper.store.proposals import load_proposals
+from sweeper.store.runs import start_run
+from sweeper.store.sweeps import record_patch
+from sweeper.survey import Survey
 from tests.support.batches import branches, changed, module, query, shop, statuses, sweeper
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 
@@ -195,3 +204,25 @@ def test_a_killed_run_leaves_the_checkout_as_it_was_and_the_next_recovers(tmp_pa
     assert checkout_state(root) == before
     assert os.listdir(tmp_path / "tmp") == [".keep"]
     run_git(root, "fsck", "--strict")
+
+
+def test_a_model_written_patch_ships_only_on_the_files_it_was_made_from(tmp_path, monkeypatch):
+    root = swept(shop(tmp_path, ["cart"]))
+    path, after = root / ".sweeper/sweeper.duckdb", {"shop/cart.py": b"def cart():\n    return 'cart'\n"}
+    with open_engine(None) as engine, open_writer(path, root) as db:
+        survey = Survey(
+            take_snapshot(root, Settings().paths), Settings(), engine, cache_dir(path), Progress()
+        )
+        [proposal] = load_proposals(db)
+        patch = survey.patch(proposal.finding.candidate, after, "vendor/writer")
+        record_patch(db, start_run(db, "sweep"), proposal.id, proposal.finding.evidence_hash, patch, after)
+    assert "No patch is ready" in sweeper("batch", root)
+    monkeypatch.chdir(root)
+    sweeper("approve", proposal.id)
+    sweeper("batch", root)
+    [name] = branches(root)
+    assert "Sweeper-Written-By: vendor/writer" in run_git(root, "log", "-1", name)
+    write_files(root, {"shop/cart.py": "# A new header.\n" + module("cart")})
+    commit_all(root)
+    assert "not the same at HEAD" in sweeper("batch", root)
+    assert not branches(root)

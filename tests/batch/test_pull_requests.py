@@ -1,4 +1,5 @@
 import shutil
+from contextlib import chdir
 
 import pytest
 
@@ -27,8 +28,8 @@ def project(request, tmp_path):
 
 @pytest.fixture
 def start(project, tmp_path, home, monkeypatch):
-    def start(names, caps):
-        root = shop(tmp_path, names, **{"sweeper.toml": f"[batch]\n{caps}\n"})
+    def start(names, caps, **files):
+        root = shop(tmp_path, names, **{"sweeper.toml": f"[batch]\n{caps}\n"}, **files)
         run_git(root, "remote", "add", "origin", project.remote)
         project.push(root, "main")
         write_files(home, {".config/sweeper/config.toml": project.config})
@@ -127,6 +128,7 @@ def test_a_commit_pushed_while_the_tests_run_is_not_overwritten(project, start):
     root = start(["cart"], "")
     sweeper("batch", root, "--open-prs")
     [name] = branches(root)
+    write_files(root, {"NEWS": "Main moves on, so the branch is rebuilt.\n"})
     theirs = commit_all(root)
     project.push(root, "main")
     push = f"git -C {project.remote} update-ref refs/heads/{name} {theirs}"
@@ -181,3 +183,17 @@ def test_a_checkout_that_is_behind_leaves_changed_files_and_open_pull_requests_a
     sweeper("batch", root, "--all")
     assert branches(root).keys() - before.keys() == {"sweeper/dead-code-shop-stock"}
     assert before.items() <= branches(root).items()
+
+
+@on("github")
+def test_a_pull_request_that_only_lacks_its_approval_is_kept(project, start):
+    root = start(["cart"], "", **{"shop/cart.py": module("cart", dead="old")})
+    [(proposal,)] = query(root, "SELECT id FROM backlog")
+    with chdir(root):
+        sweeper("approve", proposal)
+    sweeper("batch", root, "--open-prs")
+    assert "It removes public names" in project.pulls()[0]["body"]
+    run_git(root, "clean", "-fdxq")
+    sweeper("sweep", root)
+    assert "awaits a ruling or an approval" in sweeper("batch", root, "--open-prs")
+    assert states(project) == [("cart", "open")]

@@ -10,7 +10,7 @@ from sweeper_analyzers.candidates import Candidate, Site
 
 LOUD = (
     "Ask @octocat.\n/merge\n# Fixes #12, closes GH-3 and https://x.test/a/b/issues/4"
-    " [skip ci] <img src=x> [a](b) `<!-- sweeper end -->`"
+    " [skip ci] <img src=x> [a](b) a_b`<img>``c_d \\`<img>` `<!-- sweeper end -->`"
 )
 CHECK = DiffCheck(
     rules=(4, 5), violations=(), promised_lines=2, actual_lines=3, public_names_lost=("a.py:f",)

@@ -8,10 +8,10 @@ from sweeper.cli import app
 from tests.support.repos import make_repo, run_git
 
 
-def module(name):
+def module(name, dead="_old"):
     """A live function and a dead one."""
     live = f"def {name}():\n    return {name!r}\n"
-    return f"{live}\n\ndef _old_{name}(items):\n    return len(items) + items.{name}\n"
+    return f"{live}\n\ndef {dead}_{name}(items):\n    return len(items) + items.{name}\n"
 
 
 def shop(tmp_path, names=("cart", "till", "stock"), **extra):
