@@ -1,7 +1,9 @@
 """Reads the text and TOML files that people write by hand."""
 
 import json
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,19 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise SweeperError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+        raise SweeperError(f"{path} is not valid TOML: {error}. {_mend(text, str(error))}") from None
+
+
+def _mend(text: str, complaint: str) -> str:
+    """Name what came along with pasted text, as it may look right or be invisible."""
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+        if found.startswith("```"):
+            return "Remove the ``` lines."
+        if not found[:1].isascii():
+            return f"Retype the {unicodedata.name(found[0], 'odd character').lower()} there in plain ASCII."
+    return "Mend that line."

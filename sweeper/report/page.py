@@ -28,7 +28,7 @@ def to_page(db: Database) -> bytes:
         **{name: db.rows(query(name)) for name in ("trend", "funnel", "spend")},
     }
     style, script = asset("page.css"), "\n".join(map(asset, _SCRIPTS))
-    page = Template(asset("page.html"), autoescape=True).render(
+    page: str = Template(asset("page.html"), autoescape=True).render(
         mark=OUTPUT_MARK,
         name=PurePath(sweep["root"]).name,
         style=style,
@@ -42,7 +42,7 @@ def to_page(db: Database) -> bytes:
 
 
 def _proposals(db: Database) -> list[Row]:
-    proposals = {
+    proposals: dict[str, Row] = {
         row["id"]: {name: row[name] for name in _SHOWN}
         | {"has_copies": row["kind"] in CONSOLIDATIONS, "checks": [], "trail": []}
         for row in db.rows(query("proposals"))
