@@ -141,6 +141,9 @@ def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iter
     from sweeper.store.repository import check_repository
 
     _exists(path)
+    if path.parent.name == _HOME and (link := _first_link(path.parent)):
+        # The scanned repository may have committed it, to have some other file overwritten.
+        raise SweeperError(f"{link} is a symbolic link. Delete it, or name another place with --db.")
     target = path.resolve()
     cache = cache_dir(target)
     work = cache / "writing"
@@ -172,6 +175,16 @@ def _exists(path: Path) -> bool:
     if path.exists() and not path.is_file():
         raise SweeperError(f"{path} is not a file. Give --db a file name, such as sweeper.duckdb.")
     return path.exists() and path.stat().st_size > 0
+
+
+def _first_link(path: Path) -> Path | None:
+    if path.is_symlink():
+        return path
+    try:
+        inside = [Path(entry) for entry in os.scandir(path) if not entry.is_file(follow_symlinks=False)]
+    except OSError:
+        return None
+    return next(filter(None, map(_first_link, inside)), None)
 
 
 def _scratch(stack: ExitStack) -> Path:
@@ -207,6 +220,7 @@ def _migrated_copy(path: Path, copy: Path) -> Iterator[duckdb.DuckDBPyConnection
     with closing(_connect()) as connection:
         # A copy that is cut short is thrown away, so it needs no log.
         _attach(connection, copy, "RECOVERY_MODE no_wal_writes" + ("" if existed else f", {_FORMAT}"))
+        connection.execute("SET enable_external_access = false")
         schema.migrate(connection, schema.pending(connection, path) if existed else schema.all_steps())
         yield connection
 

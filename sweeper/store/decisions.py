@@ -7,7 +7,7 @@ from sweeper.repo.history import renames
 from sweeper.store.database import Database, Row
 from sweeper.store.decision_file import Decision, parse, read_decisions
 from sweeper.store.findings import load_shapes, load_stored
-from sweeper.store.identity import Shape, match, moved_by
+from sweeper.store.identity import Shape, lineage, match, moved_by
 from sweeper.store.selection import family_members
 
 
@@ -33,7 +33,7 @@ def stray_shapes(
             if wanted and decision.commit not in moves:
                 moves[decision.commit] = renames(root, decision.commit)
             shapes[decision.id] = Shape(
-                decision.kind, moved_by(moves.get(decision.commit, {}), decision.sites)
+                lineage(decision.kind), moved_by(moves.get(decision.commit, {}), decision.sites)
             )
     return shapes
 
@@ -83,8 +83,10 @@ def _targets(
 
     if strays := stray_shapes(root, decisions, targets, follow_renames=follow_renames):
         kinds = {shape.kind for shape in strays.values()}
-        stored = {key: known for key, known in load_stored(db).items() if known.kind in kinds}
+        stored = {key: known for key, known in load_stored(db).items() if known.lineage in kinds}
         ids, shapes = zip(*load_shapes(db, stored).items(), strict=True) if stored else ((), ())
+        # The block that was meant may not have been swept here yet, so its function's name is not enough.
+        strays = {entry: shape._replace(live=False) for entry, shape in strays.items()}
         matched = match(dict(enumerate(shapes)), strays, lambda kind, old, new: not (root / old).exists())
         targets.update({entry: [ids[index]] for index, entry in matched.items()})
     return targets

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from sweeper.records import DiffCheck, Finding
 from sweeper.store.database import Database, Row
-from sweeper.store.identity import Mark, Shape
+from sweeper.store.identity import Mark, Shape, lineage
 from sweeper_analyzers.candidates import Kind, Site
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _decode = msgspec.json.Decoder(Finding).decode
 class Stored(NamedTuple):
     """Enough of a known proposal to tell whether tonight changes it."""
 
-    kind: str
+    lineage: str
     fingerprint: str
     evidence_hash: str
     checked_digest: str
@@ -46,7 +46,7 @@ def load_stored(db: Database) -> dict[str, Stored]:
         ORDER BY proposal_id
         """
     )
-    return {row[0]: Stored(*row[1:]) for row in rows}
+    return {row[0]: Stored(lineage(row[1]), *row[2:]) for row in rows}
 
 
 def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
@@ -60,7 +60,7 @@ def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
         [list(stored)],
     ):
         marks[proposal_id].append(Mark(*mark))
-    return {key: Shape(stored[key].kind, tuple(found), stored[key].live) for key, found in marks.items()}
+    return {key: Shape(stored[key].lineage, tuple(found), stored[key].live) for key, found in marks.items()}
 
 
 def load_findings(db: Database, ids: Collection[str]) -> dict[str, Finding]:

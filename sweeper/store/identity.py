@@ -28,9 +28,15 @@ class Shape(NamedTuple):
     live: bool = True
 
 
+def lineage(kind: str) -> str:
+    """A setting decides whether an unused public name is dead code. It is the same proposal either way."""
+    return str(Kind.DEAD_CODE if kind == Kind.UNUSED_PUBLIC else kind)
+
+
 def shape_of(finding: Finding) -> Shape:
     sites = zip(finding.candidate.sites, finding.site_hashes, strict=True)
-    return Shape(finding.candidate.kind, tuple(Mark(site.path, site.symbol, body) for site, body in sites))
+    marks = tuple(Mark(site.path, site.symbol, body) for site, body in sites)
+    return Shape(lineage(finding.candidate.kind), marks)
 
 
 def match(
@@ -100,7 +106,7 @@ def _likeness(old: Shape, new: Shape, may_move: Callable[[str, str, str], bool])
 
 def mint(found: Mapping[int, Shape], taken: Container[str]) -> dict[int, str]:
     """Ids that depend on the findings alone, so that every fresh database gives the same ones."""
-    places = {index: (str(s.kind), sorted(mark[:2] for mark in s.marks)) for index, s in found.items()}
+    places = {index: (s.kind, sorted(mark[:2] for mark in s.marks)) for index, s in found.items()}
     sharing = Counter(map(repr, places.values()))
     minted: dict[str, int] = {}
     for index, shape in found.items():

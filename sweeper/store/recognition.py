@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sweeper.records import Finding
 from sweeper.store.database import Database
 from sweeper.store.findings import Stored, digest, load_shapes
-from sweeper.store.identity import Shape, match, shape_of
+from sweeper.store.identity import Shape, lineage, match, shape_of
 from sweeper_analyzers.candidates import DELETIONS, Kind
 
 
@@ -29,7 +29,7 @@ def recognise(
 
     if rest := {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}:
         kinds, taken = {shape.kind for shape in rest.values()}, set(ids.values())
-        free = {key: known for key, known in stored.items() if known.kind in kinds and key not in taken}
+        free = {key: known for key, known in stored.items() if known.lineage in kinds and key not in taken}
         ids |= match(rest, load_shapes(db, free), may_move)
         ids |= match({index: shape for index, shape in rest.items() if index not in ids}, strays, may_move)
     return ids, unchanged
@@ -42,25 +42,26 @@ def dismissed_sites(db: Database, strays: Mapping[str, Shape]) -> dict[tuple[str
         "SELECT kind, path, symbol, proposal_id FROM dismissals JOIN findings USING (proposal_id)"
         " JOIN sites USING (proposal_id) WHERE family IS NULL ORDER BY ALL"
     )
-    return held | {row[:3]: row[3] for row in rows}
+    return held | {(lineage(kind), path, symbol): key for kind, path, symbol, key in rows}
 
 
 def split_off_dismissed(finding: Finding, dismissed: Mapping[tuple[str, str, str], str]) -> Iterator[Finding]:
     """A dismissal covers what was dismissed, and not the next unused import of that file.
 
-    The parts have no patch, as the codemod would delete them all. What only dismissed code uses stays
-    dismissed with it, and so does one more copy of a dismissed duplicate.
+    The parts have no patch, as the codemod would delete them all. What only dismissed code uses is
+    kept with it, so it is no finding.
     """
     candidate = finding.candidate
-    holders = [dismissed.get((candidate.kind, site.path, site.symbol)) for site in candidate.sites]
-    follows_its_head = candidate.kind != Kind.UNUSED_IMPORT and holders[0] is not None
-    if candidate.kind not in DELETIONS or len(set(holders)) == 1 or follows_its_head:
+    holders = [dismissed.get((lineage(candidate.kind), site.path, site.symbol)) for site in candidate.sites]
+    if candidate.kind not in DELETIONS or len(set(holders)) == 1:
         yield finding
         return
 
     parts = defaultdict(list)
     for index, holder in enumerate(holders):
         parts[holder].append(index)
+    if candidate.kind != Kind.UNUSED_IMPORT and holders[0] is not None:
+        parts.pop(None, None)
     declined = f"The patch would also delete what was dismissed in {', '.join(sorted(filter(None, parts)))}."
     for indexes in parts.values():
         sites = tuple(candidate.sites[index] for index in indexes)

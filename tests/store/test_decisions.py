@@ -66,11 +66,18 @@ def test_a_dismissed_import_neither_hides_the_next_one_nor_is_deleted_with_it(ba
         assert identify(db, [both]) == [None]
 
 
-def test_what_only_dismissed_code_uses_is_dismissed_with_it(backlog, cli):
-    backlog.sweep(finding("a.py:hook"))
-    cli("dismiss", backlog.only()["id"], "--reason", "Called by name")
-    backlog.sweep(finding("a.py:hook", "a.py:helper"))
-    assert backlog.only()["status"] == "dismissed"
+def test_what_only_dismissed_code_uses_is_kept_with_it(backlog, cli):
+    backlog.sweep(finding("a.py:hook"), finding("a.py:helper", "a.py:inner"))
+    cli("dismiss", backlog.column("id")["Remove hook"], "--reason", "Called by name")
+    backlog.sweep(finding("a.py:hook", "a.py:helper", "a.py:inner"))
+    assert sorted(backlog.column().values()) == ["dismissed", "gone"]
+
+
+def test_a_dismissed_public_name_stays_dismissed_as_dead_code(backlog, cli):
+    backlog.sweep(finding("a.py:api", kind="unused-public"))
+    cli("dismiss", backlog.only()["id"], "--reason", "Customers call it")
+    backlog.sweep(finding("a.py:api"))
+    assert [backlog.only()[name] for name in ("kind", "status")] == ["dead-code", "dismissed"]
 
 
 def test_an_approval_is_of_the_code_that_was_seen(backlog, cli):

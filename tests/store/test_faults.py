@@ -174,3 +174,11 @@ def test_an_open_reader_does_not_hide_a_later_sweep(backlog):
     with open_reader(backlog.db) as early:
         backlog.sweep(finding("a.py:f"))
         assert (len(early.rows("FROM backlog")), len(backlog.rows("FROM backlog"))) == (0, 1)
+
+
+def test_a_link_committed_in_the_database_folder_is_not_written_through(backlog, tmp_path):
+    (precious := tmp_path / "precious").write_text("kept")
+    (database.cache_dir(backlog.db) / "checksum").symlink_to(precious)
+    with pytest.raises(SweeperError, match="symbolic link"):
+        backlog.sweep()
+    assert precious.read_text() == "kept"
