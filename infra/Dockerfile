@@ -1,0 +1,20 @@
+# One image for the head, the workers and the job. From the project's root:
+#   docker build -f infra/Dockerfile -t sweeper .
+FROM python:3.13-slim
+
+# KubeRay's health probes run wget.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends git openssh-client wget \
+    && rm -rf /var/lib/apt/lists/*
+
+# The build context, or a git URL such as git+https://HOST/OWNER/sweeper@COMMIT.
+ARG SWEEPER_SOURCE=/source
+# The extra adds Ray's job server.
+RUN --mount=type=bind,target=/source pip install --no-cache-dir "$SWEEPER_SOURCE" "ray[default]"
+COPY --chmod=755 jobs/nightly.sh /usr/local/bin/sweeper-nightly
+
+RUN useradd --create-home --uid 1000 sweeper && install -d -o sweeper /state
+USER 1000
+WORKDIR /home/sweeper
+ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
+CMD ["sweeper", "--help"]

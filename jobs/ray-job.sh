@@ -1,0 +1,8 @@
+#!/bin/sh
+# Runs nightly.sh on a Ray cluster, with the same arguments, and waits for it. FOLDER is on the head node.
+# Needs `ray[default]` here, RAY_API_SERVER_ADDRESS (http://HEAD:8265) and the cluster's RAY_AUTH_TOKEN.
+set -eu
+exec ray job submit \
+    --address "${RAY_API_SERVER_ADDRESS:?set it to http://HEAD:8265}" \
+    --working-dir "$(dirname "$0")" \
+    -- sh nightly.sh "$@" --ray auto
