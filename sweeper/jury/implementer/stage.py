@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from sweeper.jury.client import Prompt, assistant, user
+from sweeper.jury.client import assistant, user
 from sweeper.jury.consult import consult
 from sweeper.jury.docket import build_case
 from sweeper.jury.implementer.edits import apply_edits
 from sweeper.jury.implementer.writing import (
     MOST_SITE_LINES,
-    Draft,
     site_lines,
     writing_prompt,
 )
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.masking import mask
+from sweeper.jury.provider import Outcome
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import one_line
@@ -114,6 +114,18 @@ class _Bench:
 
     async def implement(self, proposal: Proposal) -> Implementation:
         """Raises NoAnswer where the work is unfinished. Its replies so far are cached."""
+        calls = self.reviewers.client.calls
+        before = len(calls)
+        try:
+            return await self._write(proposal)
+        except NoAnswer as failure:
+            # A failure that was paid for would be paid for again every night.
+            paid = any(call.charged_tokens and call.outcome != Outcome.OK for call in calls[before:])
+            if isinstance(failure, OutOfBudget) or not paid:
+                raise
+            return Implementation("failed", str(failure))
+
+    async def _write(self, proposal: Proposal) -> Implementation:
         jury, finding = self.reviewers, proposal.finding
         prompt = writing_prompt(finding, jury.workspace, jury.settings)
         case = build_case(finding, jury.workspace, self.authors.get(proposal.id))
@@ -122,9 +134,11 @@ class _Bench:
             pass
         patch, fault = None, ""
         for _ in range(_DRAFTS):
-            draft = await self._draft(prompt)
-            if isinstance(draft, Implementation):
-                return draft
+            draft, _ = await consult(
+                jury.client, self.writer, prompt, jury.workspace, jury.settings.jury.lookup_turns
+            )
+            if not draft.edits:
+                return Implementation("declined", one_line(mask(draft.explanation), 600))
             try:
                 after = apply_edits(
                     draft.edits, promised_paths(finding.candidate), self.survey.snapshot, jury.workspace
@@ -144,23 +158,6 @@ class _Bench:
             )
             prompt = prompt.then(assistant(draft.model_dump_json()), user(again))
         return Implementation("failed", one_line(fault, 1000), patch and patch.diff)
-
-    async def _draft(self, prompt: Prompt[Draft]) -> Draft | Implementation:
-        jury = self.reviewers
-        calls_before = len(jury.client.calls)
-        try:
-            draft, _ = await consult(
-                jury.client, self.writer, prompt, jury.workspace, jury.settings.jury.lookup_turns
-            )
-        except NoAnswer as failure:
-            paid = any(
-                call.charged_tokens and call.outcome != "ok" for call in jury.client.calls[calls_before:]
-            )
-            # A failure that was paid for would be paid for again every night.
-            if isinstance(failure, OutOfBudget) or not paid:
-                raise
-            return Implementation("failed", str(failure))
-        return draft if draft.edits else Implementation("declined", one_line(mask(draft.explanation), 600))
 
     async def _review(self, proposal: Proposal, patch: Patch, after: dict[str, bytes]) -> Implementation:
         jury, finding = self.reviewers, proposal.finding

@@ -1,0 +1,235 @@
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sweeper.config.analysis import PathSettings
+from sweeper.jury.implementer.edits import Edit, apply_edits
+from sweeper.jury.workspace import Workspace
+from sweeper.repo.snapshot import snapshot_of
+from sweeper.store.database import cache_dir, default_path
+from sweeper_analyzers.candidates import Declined
+from tests.support.benches import Desk
+from tests.support.jurors import agreeable, full_bench, role_of, votes
+from tests.support.model_server import Fault, ModelServer
+from tests.support.repos import commit_all, run_git, write_files
+
+TAGS = """\
+def _unique(items):
+    return list(dict.fromkeys(items))
+
+
+def _without_repeats(items):
+    kept = []
+    for item in items:
+        if item not in kept:
+            kept.append(item)
+    return kept
+
+
+def merge(own, inherited):
+    return _unique(own), _without_repeats(inherited)
+
+
+def spare():
+    return 1
+"""
+RAISED = {
+    "title": "Two ways to drop repeats",
+    "why": "They do one job.",
+    "change": "consolidate",
+    "sites": [
+        {"path": "app/tags.py", "first_line": 1, "last_line": 2, "quote": "dict.fromkeys(items)"},
+        {"path": "app/tags.py", "first_line": 5, "last_line": 10, "quote": "kept.append(item)"},
+    ],
+    "lines_saved": 6,
+}
+
+
+def edit(first, last, text="", path="app/tags.py"):
+    return {"path": path, "first_line": first, "last_line": last, "text": text}
+
+
+def draft(*edits):
+    return {"lookups": [], "explanation": "One is enough.", "edits": list(edits)}
+
+
+GOOD = draft(edit(5, 12), edit(14, 14, "    return _unique(own), _unique(inherited)"))
+LEAVES_A_CALLER = draft(edit(5, 12))
+
+
+def is_writing(request):
+    return "edits" in request.schema["properties"]
+
+
+def is_reviewing(request):
+    return "A model wrote this patch" in request.text
+
+
+def script_of(*drafts, review=agreeable):
+    """A juror raises a proposal that no codemod can fix, and the implementer answers with these drafts."""
+
+    def script(request):
+        if is_writing(request):
+            return drafts[min(request.text.count("Refused:"), len(drafts) - 1)]
+        if is_reviewing(request):
+            return review(request)
+        if request.model == "alpha" and role_of(request) == "juror" and "Two ways" not in request.text:
+            return votes(request, raised=[RAISED])
+        return agreeable(request)
+
+    return script
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    files = {"app/__init__.py": "", "main.py": "from app.tags import merge\n\nprint(merge([1], [2]))\n"}
+    return Desk(tmp_path, monkeypatch, files | {"app/tags.py": TAGS.replace("\n", "\r\n")})
+
+
+def sweep(desk, server, writer="writer", **bench):
+    desk.configure(full_bench(server, implementer=writer and server.seat("anthropic", writer), **bench))
+    return desk.run("sweep")
+
+
+def standing(desk):
+    [row] = desk.sql("SELECT status, patch_model FROM proposals WHERE kind = 'semantic'")
+    return row
+
+
+def assert_the_next_night_is_free(desk, server):
+    shutil.rmtree(cache_dir(default_path(desk.root)))
+    server.requests.clear()
+    sweep(desk, server)
+    assert server.requests == []
+
+
+def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):
+    with ModelServer(script_of(GOOD)) as server:
+        sweep(desk, server)
+        reviews = [request for request in server.requests if is_reviewing(request)]
+        assert sorted(request.model for request in reviews) == ["beta", "gamma", "judge"]
+        assert all("+    return _unique(own), _unique(inherited)" in request.text for request in reviews)
+        assert standing(desk) == ("ready", "anthropic/writer")
+        assert desk.sql("SELECT sum(charged_tokens) FROM calls") == [(server.tokens,)]
+        assert_the_next_night_is_free(desk, server)
+
+    [(spare,)] = desk.sql("SELECT id FROM proposals WHERE kind != 'semantic'")
+    desk.run("dismiss", spare, "--reason", "Kept.")
+    desk.run("batch")
+    branch = run_git(desk.root, "branch", "--list", "sweeper/*")
+    run_git(desk.root, "merge", "-q", branch)
+    lines = TAGS.replace("_without_repeats(inherited)", "_unique(inherited)").split("\n")
+    assert (desk.root / "app/tags.py").read_bytes() == "\r\n".join(lines[:4] + lines[12:]).encode()
+
+
+def test_it_is_opt_in(desk):
+    with ModelServer(script_of(GOOD)) as server:
+        sweep(desk, server, writer=None)
+    assert standing(desk) == ("open", None)
+    assert not any(map(is_writing, server.requests))
+
+
+def test_the_diff_check_refuses_a_patch_and_the_model_gets_one_more_try(desk):
+    with ModelServer(script_of(LEAVES_A_CALLER, GOOD)) as server:
+        sweep(desk, server)
+    assert "rule 7" in server.asked("writer")[1].text
+    assert standing(desk) == ("ready", "anthropic/writer")
+    checks = desk.sql("SELECT outcome FROM diff_checks WHERE stage = 'model' ORDER BY rowid")
+    assert checks == [("failed",), ("passed",)]
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome", "reason"),
+    [
+        (script_of(LEAVES_A_CALLER), "failed", "rule 7"),
+        (script_of(draft(*GOOD["edits"], edit(3, 3, path="main.py"))), "failed", "not among the promised"),
+        (script_of(draft()), "declined", "One is enough"),
+        (script_of(Fault.MALFORMED), "failed", "malformed"),
+        (script_of(GOOD, review=lambda request: votes(request, "reject")), "rejected", "reject"),
+        (script_of(GOOD, review=lambda request: Fault.REFUSAL), "failed", "no quorum"),
+    ],
+)
+def test_anything_short_of_success_leaves_it_open_and_is_not_paid_for_twice(desk, script, outcome, reason):
+    with ModelServer(script) as server:
+        sweep(desk, server)
+        assert standing(desk) == ("open", None)
+        [(stored, why)] = desk.sql("SELECT outcome, reason FROM implementations")
+        assert stored == outcome
+        assert reason in why
+        assert_the_next_night_is_free(desk, server)
+
+
+def test_a_change_to_its_file_earns_another_try(desk):
+    with ModelServer(script_of(draft())) as server:
+        sweep(desk, server)
+        write_files(desk.root, {"app/tags.py": TAGS + "# More.\n"})
+        commit_all(desk.root)
+        server.script = script_of(GOOD)
+        sweep(desk, server)
+    assert standing(desk) == ("ready", "anthropic/writer")
+
+
+def test_a_spent_budget_leaves_the_work_for_another_night(desk):
+    with ModelServer(script_of(GOOD)) as server:
+        result = sweep(desk, server, budget={"stages": {"implementer": 500}})
+        assert "left 1 of 1 proposals for next time: out of budget" in result.stderr
+        assert server.asked("writer") == []
+        sweep(desk, server)
+    assert standing(desk) == ("ready", "anthropic/writer")
+
+
+def test_no_seat_of_the_writers_model_reviews_it(desk):
+    with ModelServer(script_of(GOOD)) as server:
+        sweep(desk, server, writer="gamma")
+    assert sorted(request.model for request in server.requests if is_reviewing(request)) == ["beta", "judge"]
+
+
+def test_nothing_is_written_that_no_other_model_could_review(desk):
+    with ModelServer(script_of(GOOD)) as server:
+        result = sweep(desk, server, writer="alpha", jurors=["alpha"], judge=False)
+    assert "could review it" in result.stderr
+    assert not any(map(is_writing, server.requests))
+
+
+def edited(root, content, *edits):
+    snapshot = snapshot_of(root, {"app/tags.py": content}, PathSettings())
+    changes = [Edit(**each) for each in edits]
+    return apply_edits(changes, ["app/tags.py"], snapshot, Workspace.of(snapshot))["app/tags.py"]
+
+
+@pytest.mark.parametrize(
+    ("edits", "fault"),
+    [
+        ([edit(2, 3), edit(3, 3)], "overlap"),
+        ([edit(0, 1)], "has no lines"),
+        ([edit(4, 5)], "has no lines"),
+        ([edit(4, 4)], "masked"),
+        ([edit(2, 2, "a = '<masked>'")], "masked"),
+        ([edit(2, 2, "a = '€'")], "cannot hold"),
+        ([edit(2, 2, "a = 1")], "change nothing"),
+    ],
+)
+def test_unsound_edits_are_declined(tmp_path, edits, fault):
+    with pytest.raises(Declined, match=fault):
+        edited(tmp_path, b"# coding: latin-1\na = 1\nb = 2\npassword = 'opensesame'\n", *edits)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    ending=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "latin-1"]),
+    terminated=st.booleans(),
+    first=st.integers(2, 6),
+    length=st.integers(0, 4),
+)
+def test_an_edit_keeps_every_other_byte(tmp_path_factory, ending, encoding, terminated, first, length):
+    lines = [f"# coding: {encoding.removesuffix('-sig')}", "a = 'é'", "\f", "b = 2  ", "c = 3"]
+    last = min(first + length - 1, len(lines))
+
+    def saved(lines):
+        return (ending.join(lines) + ending * terminated).encode(encoding)
+
+    result = edited(tmp_path_factory.getbasetemp(), saved(lines), edit(first, last, "x = 'ü'\ny = 0"))
+    assert result == saved([*lines[: first - 1], "x = 'ü'", "y = 0", *lines[last:]])
