@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
@@ -13,15 +12,11 @@ from sweeper.store.runs import Summary, finish_run
 from sweeper.store.sweeps import record_sweep
 from sweeper.survey import Survey
 
-if TYPE_CHECKING:
-    from sweeper.jury.session import JuryReport, Preview
-
 
 @dataclass(frozen=True)
 class SweepResult:
     summary: Summary
-    jury: "JuryReport | None" = None
-    preview: "Preview | None" = None
+    preview: str | None = None
     """What a dry run would have sent."""
 
 
@@ -36,17 +31,19 @@ def sweep(
 ) -> SweepResult:
     """Survey a snapshot, record it, and let the jury review it. A dry run sends and saves nothing."""
     if settings.jurors:
-        # The jury is slow to import, and most of a sweep without one would be that import.
-        from sweeper.jury import roster, session
+        # Importing the jury would take most of the time of a sweep without one.
+        from sweeper.jury.preview import preview
+        from sweeper.jury.roster import check_roster
+        from sweeper.jury.session import review_backlog
 
-        for note in [] if dry_run else roster.check_roster(settings):
+        for note in [] if dry_run else check_roster(settings):
             progress.note(note)
-    report = preview = None
+    shown = None
     with open_writer(db_path, snapshot.root, dry_run=dry_run) as db, open_engine(ray) as engine:
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
         run = record_sweep(db, snapshot, survey.analysis, jury_configured=bool(settings.jurors))
         if settings.jurors and dry_run:
-            preview = session.preview(db, survey)
+            shown = preview(db, survey)
         elif settings.jurors:
-            report = session.review_backlog(db, run, survey, engine, progress)
-        return SweepResult(finish_run(db, run), report, preview)
+            review_backlog(db, run, survey, engine, progress)
+        return SweepResult(finish_run(db, run), shown)

@@ -10,6 +10,8 @@ from msgspec import Struct
 from sweeper_analyzers.fingerprints import Body, LiteralSet
 
 MODULE_INDEX: Final = 0
+STATEFUL_DEFAULTS: Final = ("<Dict", "<List", "<Set", "<Call")
+"""In a signature, the marks of a default that may keep state between calls."""
 BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 
 
@@ -52,6 +54,9 @@ class Trait:
     COMMENTED: Final = 1 << 17
     STUB: Final = 1 << 18
     """A function whose body is only a docstring, `pass`, `...` or a raise."""
+    ANNOTATED: Final = 1 << 19
+    PASSED_AROUND: Final = 1 << 20
+    """Its own file uses it other than by calling it."""
 
 
 class Definition(Struct, array_like=True, gc=False, eq=False):
@@ -100,6 +105,8 @@ class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
     receiver: Receiver = Receiver.ANY
     scope: int = MODULE_INDEX
     path: str = ""
+    is_local: bool = False
+    """It says too little to be about code far away: subclasses in other files, or the whole repository."""
 
 
 class Unreachable(Struct, array_like=True, frozen=True, gc=False):

@@ -68,7 +68,8 @@ _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
 _TEMPLATE_CODE = re.compile(r"\{[{%][^}]*|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
 _DIRECTIVE = re.compile(
-    r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse|function|class|\w*method|attribute|data)::|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
+    r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse|function|class|\w*method|attribute|data)::"
+    r"|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
     r"[ \t]+~?([\w.:]+)((?:\n[ \t]+:.*)*)",
     re.MULTILINE,
 )

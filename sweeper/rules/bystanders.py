@@ -1,4 +1,4 @@
-"""Rule 8 for the lines of a patched file: those that have nothing to do with the proposal keep their bytes."""
+"""Rule 8 within a patched file: lines that have nothing to do with the proposal keep their bytes."""
 
 from collections.abc import Sequence
 

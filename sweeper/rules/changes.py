@@ -18,7 +18,7 @@ class FileChange(Struct, frozen=True, kw_only=True):
     gained: dict[str, str] = {}
     """New symbols, each with its signature."""
     redirected: dict[str, str] = {}
-    """Functions and classes that became an import or an alias, each with the path or name it now stands for."""
+    """Functions and classes that became an import or an alias, each with what it now stands for."""
     resigned: tuple[str, ...] = ()
     """Functions whose signature changed."""
     new_imports: tuple[Import, ...] = ()

@@ -6,14 +6,13 @@ from sweeper.config.settings import Settings
 from sweeper.records import DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Inspection
-from sweeper.rules.gate import Gate
+from sweeper.rules.gate import Gate, is_consolidation
 from sweeper.rules.loading import import_violations
 from sweeper.rules.names import NameCheck
-from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate
+from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.facts import STATEFUL_DEFAULTS
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-
-_STATEFUL_DEFAULTS = ("<Dict", "<List", "<Set", "<Call")
 
 
 def promised_paths(candidate: Candidate) -> tuple[str, ...]:
@@ -39,7 +38,7 @@ def check_diff(
         *(
             found
             for each in candidates
-            if each.kind in CONSOLIDATIONS
+            if is_consolidation(each)
             for found in _meaning(project, each, changes)
         ),
     ]
@@ -93,7 +92,7 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
         module = project.modules[site.path]
         is_replaced = site.symbol in change.lost or site.symbol in change.redirected
         signatures = (module.facts.definitions[index].signature for index in module.facts.find(site.symbol))
-        if is_replaced and any(mark in signature for signature in signatures for mark in _STATEFUL_DEFAULTS):
+        if is_replaced and any(mark in signature for signature in signatures for mark in STATEFUL_DEFAULTS):
             yield Refutation(
                 Rule.SAME_MEANING, f"{site.symbol} keeps state in a default, which would be shared"
             )

@@ -12,6 +12,10 @@ from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate
 from sweeper_analyzers.roles import EDITABLE
 
 
+def is_consolidation(candidate: Candidate) -> bool:
+    return candidate.kind in CONSOLIDATIONS or candidate.variant == "consolidate"
+
+
 class Gate:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot = snapshot
@@ -22,7 +26,7 @@ class Gate:
 
     def refutations(self, candidate: Candidate) -> tuple[Refutation, ...]:
         found = []
-        if candidate.kind in CONSOLIDATIONS and len(set(candidate.sites)) < 2:
+        if is_consolidation(candidate) and len(set(candidate.sites)) < 2:
             found.append(
                 Refutation(Rule.TWO_SITES, "it has one site, and an extraction with one caller is a rename")
             )

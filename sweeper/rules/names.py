@@ -1,4 +1,4 @@
-"""What the names that a patch removes or starts to use mean for the rest of the repository (rules 6, 7, 9)."""
+"""What the names that a patch removes or starts to use mean elsewhere (rules 6, 7 and 9)."""
 
 from collections.abc import Iterator, Mapping
 
@@ -69,7 +69,7 @@ class NameCheck:
         return bool(self._project.is_member(symbol_id) and self._inherited_signatures(symbol_id))
 
     def _inherited_signatures(self, symbol_id: int) -> list[str | None]:
-        """Those that the class's bases will have for a member's name. None stands for one that cannot be read."""
+        """Those that the class's bases will have for a member's name. None is one that cannot be read."""
         project, classes = self._project, self._project.classes
         name = project.definitions[symbol_id].name
         ancestors = classes.ancestors(project.parent(symbol_id))

@@ -56,9 +56,9 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
     module = project.owners[group[0]]
     what = f"{_noun(project, group[0])} {symbols[0]}" if len(symbols) == 1 else listed(symbols)
     if kind is Kind.DEAD_CODE:
-        why = f"No live code uses {listed(symbols)}, and no string, setting or framework convention leads there."
+        why = "No live code uses it, and no string, setting or framework convention leads to it."
     else:
-        why = f"Nothing in this repository uses, exports or documents {listed(symbols)}. Outside code still might."
+        why = "Nothing in this repository uses, exports or documents it. Outside code still might."
     evidence = [
         f"{project.owners[each].symbol(each)} is "
         + (
@@ -150,7 +150,7 @@ def _unreachable_candidate(
     if safe:
         orders = [FileOrders(module.path, spare_imports(project, module), unreachable_in=symbol)]
         lines_fewer = sum(span.code_lines - span.is_switched_off for span in safe)
-        plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders), proven=not is_switched_off)
+        plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders))
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=UNREACHABLE,

@@ -88,7 +88,7 @@ class Unused:
         return (each for each in named if each != symbol_id and project.parent(each) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
-        """Public code that another file uses is left until that user is gone, or one group would be everything."""
+        """Public code that another file uses waits until that user is gone, to keep groups small."""
         owners = self._project.owners
         while True:
             blocked = {

@@ -102,7 +102,9 @@ class Keepers:
             return True
         if project.options.application:
             return False
-        is_gathered = module.is_package or (module.first in usage.starred_by_packages and exports is None)
+        is_top = module.is_package and project.tree.top_package(module.path) == module.stem
+        is_in_package = is_top or (module.is_package and definition.form is not Form.VARIABLE)
+        is_gathered = exports is None and (is_in_package or module.first in usage.starred_by_packages)
         return is_gathered or symbol_id in self._re_exported or self._is_documented(definition, module.first)
 
     def _is_documented(self, definition: Definition, *holders: int) -> bool:
@@ -162,12 +164,20 @@ class Keepers:
         kin = project.classes.kin(class_id)
         outside = project.classes.outside_bases(kin)
         own_outside = project.classes.outside_bases([class_id])
-        scoped = project.usage.scoped_patterns
         heirs = project.classes.descendants(class_id)
+        nearby = {*heirs, *(each for each in kin if project.owners[each] is project.owners[class_id])}
+        scoped, inherited = project.usage.scoped_patterns, project.usage.inherited_patterns
+        outer = project.parent(class_id)
+        # Such as a model's Meta, which whatever reads the outer class reads too.
+        is_options = outer in project.classes.bases and self._family(outer).reads_fields
         return Family(
             outside_bases=outside,
-            lookups=[scoped[each] for each in kin if each in scoped],
-            reads_everything=any(base in known.interface_bases for base in own_outside)
+            lookups=[
+                *(scoped[each] for each in nearby & scoped.keys()),
+                *(inherited[each] for each in kin & inherited.keys()),
+            ],
+            reads_everything=is_options
+            or any(base in known.interface_bases for base in own_outside)
             or any(map(self._effects.has_registering_decorator, heirs)),
             reads_fields=any(base not in known.plain_bases for base in outside)
             or self._effects.has_metaclass(kin)

@@ -18,7 +18,7 @@ class Life(IntEnum):
 
 
 class Liveness:
-    """A definition waits until its parent is live, and then until live code names it or something keeps it."""
+    """A definition waits for its parent to be live, then for live code to name it or a keeper to keep it."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -134,14 +134,7 @@ class Liveness:
         if definition.form is Form.IMPORT:
             return False
         if definition.parent == MODULE_INDEX:
-            if name in self._words:
-                return True
-            # Only a method of that name can explain the attribute, unless its module is passed around.
-            return name in self._attributes and (
-                name not in self._member_names
-                or not is_private(name)
-                or project.usage.may_be_held(project.owners[symbol_id], name)
-            )
+            return name in self._words or (name in self._attributes and self._may_be_attribute(symbol_id))
         parent = project.parent(symbol_id)
         if project.definitions[parent].form is not Form.CLASS:
             return False
@@ -152,9 +145,16 @@ class Liveness:
             if mangled in self._attributes or mangled in self._words or mangled in self._own_uses:
                 return True
         users = self._own_uses.get(name, ())
-        return parent in users or any(self.may_mean(user, parent, name) for user in users)
+        return parent in users or any(self._may_mean(user, parent, name) for user in users)
 
-    def may_mean(self, user: int, holder: int, name: str) -> bool:
+    def _may_be_attribute(self, symbol_id: int) -> bool:
+        """Whether `thing.name` may mean a top-level name, and not a member of some class."""
+        usage, module = self._project.usage, self._project.owners[symbol_id]
+        name = self._project.definitions[symbol_id].name
+        is_explained = name in self._member_names if is_private(name) else usage.is_imported(module)
+        return not is_explained or usage.may_be_held(module, name)
+
+    def _may_mean(self, user: int, holder: int, name: str) -> bool:
         """Whether `self.name` in one class can reach the member of another."""
         classes = self._project.classes
         if not self._trusts_hierarchy or user not in classes.bases:

@@ -111,7 +111,7 @@ class Effects:
 
     @cached_property
     def _listed_classes(self) -> set[int]:
-        """A file that asks for subclasses may ask any class that it defines or names, or that its users do."""
+        """Any class that is defined or named by a file that asks for subclasses, or by its users."""
         project = self._project
         askers: set[Module] = set()
         for module in project.modules.values():

@@ -40,7 +40,7 @@ class ImportStandings:
         self.of = cache(self._of)
 
     def _of(self, module: Module) -> dict[int, Standing]:
-        """Where loading matters, one name of the first statement that does the loading stays as its anchor."""
+        """Where loading matters, one name of the first statement that loads stays as its anchor."""
         facts, graph = module.facts, self._project.imports
         standings = {
             import_id: Standing.NEEDED if self.is_relied_on(import_id) else Standing.SPARE

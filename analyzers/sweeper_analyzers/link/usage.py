@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import FileFacts, Receiver, Trait
+from sweeper_analyzers.facts import FileFacts, Form, Receiver, Trait
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.mentions import Mentions
@@ -76,6 +76,8 @@ class Usage:
         """Built names that may be looked up on anything."""
         self.scoped_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
         """Built names that are looked up in the module, class or function with this id."""
+        self.inherited_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
+        """Those of them that also reach the class's subclasses in other files."""
         self.outside_words: set[str] = set()
         """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
         self.starred_by_packages: set[int] = set()
@@ -105,7 +107,7 @@ class Usage:
         return attributes
 
     def is_named_dynamically(self, symbol_id: int, name: str, parent_id: int) -> bool:
-        """Whether a string or a built name may lead to a definition, so that no edit can find all its users."""
+        """Whether a string or a built name may lead to a definition, which no edit could follow."""
         scoped = self.scoped_patterns.get(parent_id)
         return (
             symbol_id in self.pinned
@@ -115,7 +117,7 @@ class Usage:
         )
 
     def is_named_unseen(self, module: Module, name: str) -> bool:
-        """Whether a file that did not parse, or a string built from __name__, may take a name from a module."""
+        """Whether an unparsed file, or a string built from __name__, may take a name from a module."""
         module_name = module.stem.rpartition("/")[2]
         if any(name in words and module_name in words for words in self._unparsed):
             return True
@@ -124,6 +126,10 @@ class Usage:
     def may_be_held(self, module: Module, attribute: str) -> bool:
         """Whether code may have a module as an object, and so take the attribute from it."""
         return module.stem in self.escaped or attribute in self._attributes_of_loaders
+
+    def is_imported(self, module: Module) -> bool:
+        """Whether other code imports names from a module. A plug-in is loaded, and never imported."""
+        return any(each in self.users for ids in module.names.values() for each in ids)
 
     @cached_property
     def _attributes_of_loaders(self) -> set[str]:
@@ -138,7 +144,7 @@ class Usage:
         implicit: set[str] = set()
         for target in targets:
             reached.update(target.through)
-            if target.stems:
+            if target.stems and not target.definitions:
                 escaped.update(target.stems)
             implicit.update(target.implicit_stems)
         used = {module.first + index for each in facts.definitions for index in each.uses} if implicit else ()
@@ -162,7 +168,8 @@ class Usage:
                 reached.update(starred[name])
         for symbol_id in reached:
             self.users[symbol_id].add(module)
-        self.escaped |= escaped
+        if module.role is not Role.TEST:
+            self.escaped |= escaped
         for dotted in facts.dotted_strings:
             escaped.update(self._pin(module, dotted).stems)
         self._read_lookups(module)
@@ -198,15 +205,26 @@ class Usage:
 
     def _read_lookups(self, module: Module) -> None:
         for lookup in module.facts.lookups:
+            holders: Iterable[int] = ()
             if lookup.receiver is Receiver.SCOPE:
-                self.scoped_patterns[module.first + lookup.scope].add(lookup.pattern)
+                holders = [module.first + lookup.scope]
             elif lookup.receiver is Receiver.PATH:
                 target = self._resolver.path(module, lookup.path)
-                holders = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
-                for holder in (*holders, *(() if target.attributes else target.definitions)):
-                    self.scoped_patterns[holder].add(lookup.pattern)
+                modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
+                holders = (*modules, *(() if target.attributes else target.definitions))
+            elif lookup.is_local:
+                own = (
+                    i
+                    for i, each in enumerate(module.facts.definitions, module.first)
+                    if each.form is Form.CLASS
+                )
+                holders = (*own, *(each for target in self.targets[module] for each in target.definitions))
             elif module.role is not Role.FIXTURE:
                 self.patterns.add(lookup.pattern)
+            for holder in holders:
+                self.scoped_patterns[holder].add(lookup.pattern)
+                if not lookup.is_local:
+                    self.inherited_patterns[holder].add(lookup.pattern)
 
     def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
         for path, found in mentions.items():

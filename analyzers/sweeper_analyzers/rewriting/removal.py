@@ -71,14 +71,9 @@ def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Ed
     nodes = [statement.node for statement in excerpt.statements]
     if not all(isinstance(node, cst.BaseSmallStatement) for node in nodes):
         raise Declined(f"line {span[0]} of {source.path} holds a whole block")
-    if len(nodes) == 1 and isinstance(statement := nodes[0], _IMPORTS):
-        if own_lines := _alias_lines(excerpt, statement, names):
-            kept = [
-                line
-                for number, line in enumerate(source.lines, 1)
-                if span[0] <= number <= span[1] and number not in own_lines
-            ]
-            return source.replace_lines(*span, kept)
+    if len(nodes) == 1 and (own_lines := _alias_lines(excerpt, nodes[0], names)):
+        numbers = range(span[0], span[1] + 1)
+        return source.replace_lines(*span, (source.lines[n - 1] for n in numbers if n not in own_lines))
     kept_nodes = [
         left for node in nodes if (left := _stripped(cst.ensure_type(node, cst.BaseSmallStatement), names))
     ]

@@ -14,8 +14,8 @@ from sweeper_analyzers.scan import scan
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.text import Text, split_lines
 
-# A codemod's last look at its result and the diff check's first are the same scan.
-_scan_once = lru_cache(maxsize=16)(scan)
+# A codemod, its diff check and the checks of whole branches all look at the same result.
+_scan_once = lru_cache(maxsize=512)(scan)
 
 
 class Edit(Struct, frozen=True, order=True):

@@ -176,6 +176,7 @@ class ExpressionWalk:
             self.sightings.reflections.append(self._spot(node))
 
     def _call(self, node: cst.Call) -> None:
+        token = len(self.tokens)
         self._emit("<Call")
         function = node.func
         _HANDLERS[type(function)](self, function)
@@ -189,7 +190,7 @@ class ExpressionWalk:
         else:
             name = function.value if type(function) is cst.Name else ""
         if name in REFLECTIVE:
-            self.sightings.reflections.append(self._spot(node))
+            self.sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
         elif name == "new_class" or (name == "type" and len(node.args) == 3):
             self.builds_classes = True
         was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES

@@ -3,8 +3,9 @@
 import re
 
 import libcst as cst
+from msgspec.structs import replace
 
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, import_root
+from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, import_root, is_special
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.model import Scope, ScopeKind, Spot
 from sweeper_analyzers.scan.statements import Walk
@@ -78,9 +79,26 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
     if name in _LISTING:
         return [] if (name, receiver) == ("vars", "self") else _on(walk, scope, receiver, [ANY_NAME])
     if name in _KEYED and len(arguments) > 1:
-        return _on(walk, scope, receiver, _patterns(arguments[1], scope))
+        lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
+        if name == "hasattr" or not _is_called(walk, spot):
+            # Reading whatever it is told to is how a class copies, compares or prints its own fields.
+            return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
+        return lookups
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
+
+
+def _is_called(walk: Walk, spot: Spot) -> bool:
+    """Whether the result of a call is itself called or returned, at once or through a variable."""
+    tokens = walk.tokens
+    holders = {name for name, values in spot.scope.values.items() if any(v is spot.node for v in values)}
+    is_protocol = is_special(walk.drafts[spot.scope.definition].definition.name)
+    users = ("<Call",) if is_protocol else ("<Call", "<Return")
+    return tokens[spot.token - 1] in users or any(
+        tokens[each.token - 1] in users and not each.attributes
+        for each in (walk.occurrences if holders else ())
+        if each.binder is spot.scope and each.node.value in holders
+    )
 
 
 def _receiver_name(node: cst.BaseExpression) -> str:
@@ -108,7 +126,7 @@ def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Lo
                     places.append((Receiver.SCOPE, index, ""))
     lookups = [Lookup(pattern, *place) for pattern in patterns for place in places]
     if not places or places[0][0] is Receiver.PATH:
-        lookups += [Lookup(pattern) for pattern in patterns if pattern != ANY_NAME]
+        lookups += [Lookup(each, is_local=not each.strip("*_")) for each in patterns if each != ANY_NAME]
     return lookups
 
 

@@ -54,6 +54,8 @@ class References:
         if definitions:
             if access != Access.READ and access != Access.STORE_ATTRIBUTE:
                 self._mark_rebound(definitions)
+            elif attributes or self._walk.tokens[occurrence.token - 1] != "<Call":
+                drafts[definitions[0]].definition.traits |= Trait.PASSED_AROUND
             for path in self._use_definitions(definitions, attributes, draft):
                 if occurrence.scope.is_early:
                     self.early_paths.add(path)
@@ -77,7 +79,9 @@ class References:
         for index in definitions:
             definition = self._walk.drafts[index].definition
             if definition.form is Form.IMPORT:
-                path = ".".join((import_root(definition), *attributes))
+                # Taking a module's __name__ or __dict__ is as good as holding the module.
+                plain = attributes[:-1] if attributes[-1:] in (("__name__",), ("__dict__",)) else attributes
+                path = ".".join((import_root(definition), *plain))
                 paths.append(self.paths.setdefault(path, len(self.paths)))
             if definition.form is not Form.IMPORT or definition.traits & Trait.REBOUND:
                 draft.attributes.update(attributes)

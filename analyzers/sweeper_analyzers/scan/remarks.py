@@ -9,7 +9,7 @@ from sweeper_analyzers.scan.statements import Walk
 _SILENCE = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
 _EXCUSE = re.compile(
     r"noqa(?!:)|noqa:.*F(401|811)|unused-import|W0611|UnusedImport|pyflakes|nopycln|NoQA|side.effect"
-    r"|noinspection|lint:|keep|needed|required|regist",
+    r"|noinspection|lint:|\bkeep\b|needed|required|regist",
     re.IGNORECASE,
 )
 _FILE_EXCUSE = re.compile(r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*unused-import)")

@@ -144,6 +144,7 @@ class Walk(ExpressionWalk):
         for annotation in (*(parameter.annotation for parameter in parameters), node.returns):
             self._emit("<annotation")
             if annotation is not None:
+                definition.traits |= Trait.ANNOTATED
                 self.type_expression(annotation.annotation)
         annotations = self.tokens[first_annotation:]
         self.enter(ScopeKind.FUNCTION, index)

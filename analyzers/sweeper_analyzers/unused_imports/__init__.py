@@ -51,11 +51,12 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
         each.code_lines for each in whole if not (each.parent or each.traits & Trait.CONDITIONAL)
     )
     orders = msgspec.msgpack.encode([FileOrders(module.path, (), imports=symbols)])
+    file_name = "/".join(module.path.split("/")[-1 - module.is_package :])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,
         variant="may-act" if declined else "spare",
-        title=f"Remove unused import{'s' * (len(names) > 1)} {listed(names)}",
-        why="No code, annotation or doctest in this file uses the name, and no other file imports it from here.",
+        title=f"Remove unused import{'s' * (len(names) > 1)} {listed(names)} from {file_name}",
+        why="No code, annotation or doctest here uses it, and no other file imports it from here.",
         sites=tuple(dict.fromkeys(map(project.site, ids))),
         lines_saved=sum(each.code_lines for each in whole),
         evidence=tuple(

@@ -1,0 +1,97 @@
+"""Deletes an override, or deletes a wrapper and has its callers call what it called."""
+
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+
+import libcst as cst
+import msgspec
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Forward, Trait
+from sweeper_analyzers.pass_through.orders import Orders
+from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
+from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
+from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
+from sweeper_analyzers.scan.syntax import descendants, dotted_name
+
+
+def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
+    orders = msgspec.msgpack.decode(encoded, type=Orders)
+    before = after = sources[orders.path]
+    indexes = before.facts.find(orders.symbol)
+    if len(indexes) != 1:
+        raise Declined(f"{orders.symbol} is not defined exactly once")
+    if orders.inline:
+        forward = next((each for each in before.facts.forwards if each.function == indexes[0]), None)
+        if forward is None:
+            raise Declined(f"{orders.symbol} no longer only forwards")
+        # Each edit stays within its line, so the facts still locate the wrapper.
+        edited = before.edited(_redirected_calls(before, forward))
+        after = Source(before.path, edited.content, before.facts)
+    return [drop_orphaned_imports(before, remove_definitions(after, indexes), orders.spare_imports)]
+
+
+def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
+    wrapper = source.facts.definitions[forward.function]
+    is_method = wrapper.parent != MODULE_INDEX
+    holder = source.facts.definitions[wrapper.parent]
+    excerpt = Excerpt(source, holder.start_line, holder.end_line)
+    nodes = list(descendants(excerpt.walk.tree))
+    calls = {_root(node.func): node for node in nodes if isinstance(node, cst.Call)}
+    unused_results = {_unawaited(node.value) for node in nodes if isinstance(node, cst.Expr)}
+    awaited = {node.expression for node in nodes if isinstance(node, cst.Await)}
+    for use in excerpt.walk.occurrences:
+        if not _is_use(use, wrapper, is_method):
+            continue
+        call = calls.get(use.node)
+        spelled = f"{use.node.value}.{wrapper.name}" if is_method else wrapper.name
+        if call is None or dotted_name(call.func) != spelled:
+            raise Declined(f"{wrapper.name} is also used without being called")
+        if not forward.returns and call not in unused_results:
+            raise Declined(f"{wrapper.name} drops a result that one of its callers would get")
+        if wrapper.traits & Trait.ASYNC and call not in awaited:
+            raise Declined(f"{wrapper.name} is called without being awaited at once")
+        _check_arguments(call, wrapper, forward, is_method)
+        callee = forward.callee.replace("self", use.node.value, 1) if is_method else forward.callee
+        binder = use.scope.resolve(callee.partition(".")[0])
+        is_mangled = callee.startswith("__") or ".__" in callee
+        if not is_method and (is_mangled or (binder is not None and binder.kind is not ScopeKind.MODULE)):
+            raise Declined(f"{callee} means something else where {wrapper.name} is called")
+        edit = excerpt.replace(call.func, callee)
+        line = source.lines[excerpt.first_line_of(call.func) - 1]
+        if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > max(
+            map(len, source.lines)
+        ):
+            raise Declined("a call would no longer fit its line")
+        yield edit
+
+
+def _is_use(use: Occurrence, wrapper: Definition, is_method: bool) -> bool:
+    if is_method:
+        return use.attributes[:1] == (wrapper.name,)
+    is_global = use.binder is not None and use.binder.kind is ScopeKind.MODULE
+    return use.node.value == wrapper.name and is_global and use.access != Access.DEFINE
+
+
+def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_method: bool) -> None:
+    """The callee must get them just as the wrapper passed them."""
+    parameters = [part for part in wrapper.signature.split("\0")[is_method:] if part not in ("", "/")]
+    named = list(takewhile(lambda part: not part.startswith("*"), parameters))
+    by_position = [name for name in named if name not in forward.by_keyword]
+    leading = list(takewhile(lambda argument: not (argument.keyword or argument.star), call.args))
+    has_rest = (
+        len(named) < len(parameters) and parameters[len(named)].startswith("*") and not forward.by_keyword
+    )
+    is_exact = len(leading) == len(by_position) and (has_rest or not any(each.star for each in call.args))
+    if not (is_exact or (has_rest and len(leading) >= len(by_position))):
+        raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
+
+
+def _root(node: cst.BaseExpression) -> cst.BaseExpression:
+    while isinstance(node, cst.Attribute):
+        node = node.value
+    return node
+
+
+def _unawaited(node: cst.BaseExpression) -> cst.BaseExpression:
+    return node.expression if isinstance(node, cst.Await) else node

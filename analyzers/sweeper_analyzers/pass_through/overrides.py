@@ -1,0 +1,218 @@
+"""Overrides that only call, or only repeat, what they would inherit."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import msgspec
+
+from sweeper_analyzers.candidates import Candidate, Kind, Plan
+from sweeper_analyzers.facts import STATEFUL_DEFAULTS, Definition, Form, Forward, Trait, is_special
+from sweeper_analyzers.fingerprints import Body
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import spare_imports
+from sweeper_analyzers.mentions import IDENTIFIER
+from sweeper_analyzers.pass_through.orders import Orders
+from sweeper_analyzers.wording import weight_of
+
+# Defining one of these has an effect of its own, such as unsetting __hash__.
+_MEANINGFUL = frozenset({"__hash__", "__eq__", "__new__", "__init_subclass__", "__class_getitem__"})
+_DELIBERATE = (
+    Trait.COMMENTED
+    | Trait.REBOUND
+    | Trait.CONDITIONAL
+    | Trait.GUARDED
+    | Trait.SHIM
+    | Trait.STUB
+    | Trait.DOCSTRING
+)
+_CALLING = Trait.ASYNC | Trait.GENERATOR
+_PLAIN_DECORATORS = ((), ("classmethod",), ("staticmethod",), ("property",))
+_ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
+
+
+def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
+    forwards = {each.function: each for each in module.facts.forwards}
+    definitions = module.facts.definitions
+    for body in module.facts.bodies:
+        method = definitions[body.function]
+        holder = definitions[method.parent]
+        if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
+            continue
+        method_id, forward = module.first + body.function, forwards.get(body.function)
+        if forward and forward.callee == f"super().{method.name}":
+            found = _calls_parent(project, method_id, body, forward)
+        else:
+            found = (
+                _repeats_parent(project, method_id, body) if body.exact in project.shared(_repeated) else None
+            )
+        is_generated = holder.decorators and is_special(method.name)
+        is_aliased = found and any(body.function in each.uses for each in definitions)
+        if found and method.decorators in _PLAIN_DECORATORS and not (is_generated or is_aliased):
+            yield found
+
+
+def _repeated(project: Project) -> set[int]:
+    counts = Counter(body.exact for module in project.modules.values() for body in module.facts.bodies)
+    return {exact for exact, count in counts.items() if count > 1}
+
+
+def _inherited(project: Project, method_id: int) -> set[int | str] | None:
+    """What the class and each of its subclasses would get instead: methods, or bases that cannot be read."""
+    class_id, name = project.parent(method_id), project.definitions[method_id].name
+    found: set[int | str] = set()
+    for heir in project.classes.descendants(class_id):
+        if (order := project.classes.resolution_order(heir)) is None:
+            return None
+        for base in [*order[order.index(class_id) + 1 :], "builtins.object"]:
+            if isinstance(base, str) and base not in ("abc.ABC", "typing.Generic"):
+                found.add(base)
+                break
+            if isinstance(base, int) and name in project.classes.members(base):
+                found.update(project.classes.members(base)[name])
+                break
+    return found
+
+
+def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward) -> Candidate | None:
+    method = project.definitions[method_id]
+    inherited = _inherited(project, method_id)
+    if not inherited or not (
+        forward.returns or method.name == "__init__" or method.name.startswith(("setUp", "tearDown"))
+    ):
+        return None
+    parameters = method.signature.split("\0")[1:]
+    takes_anything = [part.count("*") for part in parameters] == [1, 2]
+    declined = ""
+    for parent in inherited:
+        if isinstance(parent, int):
+            if not _is_same_interface(project, method_id, body, parent, takes_anything):
+                return None
+        elif (parameters and not takes_anything) or (is_special(method.name) and method.name != "__init__"):
+            return None
+        elif method.name != "__init__" or parent.partition(".")[0] not in STANDARD_LIBRARY:
+            declined = "its parent is outside the repository, and may be abstract or look for the override"
+    why = (
+        "It passes its arguments on to super() and does nothing else, so the inherited method does the same."
+    )
+    return _candidate(project, method_id, "calls-parent", "only calls", why, declined)
+
+
+def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate | None:
+    classes, method = project.classes, project.definitions[method_id]
+    if not any(
+        method.name in classes.members(base) for base in classes.ancestors(project.parent(method_id))[1:]
+    ):
+        return None
+    inherited = _inherited(project, method_id) or set()
+    parent = next(iter(inherited), "")
+    if (
+        len(inherited) > 1
+        or isinstance(parent, str)
+        or not _is_same_interface(project, method_id, body, parent)
+    ):
+        return None
+    original = _body_of(project, parent)
+    depends_on_class = {"super", "__class__"} & set(body.free_names) or any(
+        name.startswith("__") and not is_special(name)
+        for name in (*method.own_attributes, *method.attributes, *body.free_names)
+    )
+    # A one-line answer such as `return False` is often spelled out on purpose.
+    is_explicit = method.code_lines - len(method.decorators) <= 2 and not body.free_names
+    if original is None or original.exact != body.exact or depends_on_class or is_explicit:
+        return None
+    has_state = any(mark in method.signature for mark in STATEFUL_DEFAULTS)
+    if has_state or not _means_the_same(project, method_id, parent, body.free_names):
+        return None
+    site = project.site(parent)
+    why = f"It is a copy of {site.symbol} ({site.path}:{site.start_line}), which it would inherit."
+    return _candidate(project, method_id, "repeats-parent", "repeats", why, "")
+
+
+def _is_same_interface(
+    project: Project, method_id: int, body: Body, parent_id: int, takes_anything: bool = False
+) -> bool:
+    method, parent = project.definitions[method_id], project.definitions[parent_id]
+    if (
+        parent.form is not Form.FUNCTION
+        or parent.decorators != method.decorators
+        or parent.traits & Trait.STUB
+    ):
+        return False
+    if (method.traits ^ parent.traits) & Trait.ASYNC or (parent.traits & _CALLING) == _CALLING:
+        return False
+    original = _body_of(project, parent_id)
+    narrows_types = method.traits & Trait.ANNOTATED and (
+        original is None or original.annotations != body.annotations
+    )
+    if narrows_types and method.name != "__init__":
+        return False
+    return takes_anything or (
+        method.signature == parent.signature
+        and _means_the_same(project, method_id, parent_id, _default_names(method))
+    )
+
+
+def _default_names(method: Definition) -> list[str]:
+    tokens = (token for part in method.signature.split("\0") for token in part.partition("=")[2].split(" "))
+    return [token for token in tokens if IDENTIFIER.fullmatch(token)]
+
+
+def _means_the_same(project: Project, one: int, other: int, names: Collection[str]) -> bool:
+    def meanings(symbol_id: int) -> list[frozenset[int | str]]:
+        module, scope = project.owners[symbol_id], project.definitions[symbol_id].parent
+        return [project.meaning(module, name, scope) for name in names]
+
+    here, there = project.owners[one], project.owners[other]
+    is_patched = any(
+        each in project.usage.patched
+        for name in names
+        for m in (here, there)
+        for each in m.names.get(name, ())
+    )
+    return meanings(one) == meanings(other) and (here is there or not is_patched)
+
+
+def _body_of(project: Project, function_id: int) -> Body | None:
+    module = project.owners[function_id]
+    return next((body for body in module.facts.bodies if module.first + body.function == function_id), None)
+
+
+def _is_looked_for(project: Project, method_id: int) -> bool:
+    """Whether a base may ask if a subclass has its own version of the method."""
+    name, ancestors = (
+        project.definitions[method_id].name,
+        project.classes.ancestors(project.parent(method_id)),
+    )
+    if project.shared(Effects).has_metaclass(ancestors):
+        return True
+    for module in {project.owners[each] for each in ancestors}:
+        asks_type = {body.function for body in module.facts.bodies if "type" in body.free_names}
+        for index, each in enumerate(module.facts.definitions):
+            is_curious = index in asks_type or not _ASKS_WHO_DEFINED_IT.isdisjoint(
+                (*each.attributes, *each.own_attributes)
+            )
+            if name in each.words or (name in each.attributes and is_curious):
+                return True
+    return False
+
+
+def _candidate(
+    project: Project, method_id: int, variant: str, verb: str, why: str, declined: str
+) -> Candidate:
+    module, method, site = project.owners[method_id], project.definitions[method_id], project.site(method_id)
+    if not declined and _is_looked_for(project, method_id):
+        declined = "a base class or metaclass may check whether the method is overridden"
+    orders = msgspec.msgpack.encode(Orders(module.path, site.symbol, spare_imports(project, module)))
+    return Candidate(
+        kind=Kind.PASS_THROUGH,
+        variant=variant,
+        title=f"Remove {site.symbol}, which {verb} its parent",
+        why=why,
+        sites=(site,),
+        lines_saved=site.end_line - site.start_line + 1,
+        strength=weight_of(module) * (0.4 if declined else 0.9),
+        plan=None if declined else Plan((module.path,), method.code_lines - 1, orders),
+        declined=declined,
+    )

@@ -1,0 +1,72 @@
+"""Groups dicts and keyword sets by the values they share, through an index of those values."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from sweeper_analyzers.fingerprints import LiteralSet
+from sweeper_analyzers.link.modules import Module
+
+FEWEST_SITES = 3
+FEWEST_SHARED = 3
+_MOST_TRIES = 200
+Item = tuple[str, str]
+
+
+class Member(Struct, frozen=True, eq=False):
+    module: Module
+    literals: LiteralSet
+
+
+class Group(Struct, frozen=True):
+    members: list[Member]
+    shared: list[Item]
+
+    @property
+    def overlap(self) -> float:
+        """The share of values in common, in the member where it is least."""
+        return len(self.shared) / max(len(member.literals.items) for member in self.members)
+
+
+def find_groups(members: list[Member], least_overlap: float) -> Iterator[Group]:
+    """Each member is in at most one group. Groups below the overlap come last, from what is left."""
+    holders: defaultdict[Item, set[Member]] = defaultdict(set)
+    for member in members:
+        for item in member.literals.items:
+            if item[1]:
+                holders[item].add(member)
+    common = {item for item, holding in holders.items() if len(holding) >= FEWEST_SITES}
+    seeds = Counter(frozenset(common.intersection(member.literals.items)) for member in members)
+    ranked = sorted(
+        (seed for seed in seeds if len(seed) >= FEWEST_SHARED), key=lambda s: (-seeds[s] * len(s), sorted(s))
+    )
+    order = {member: position for position, member in enumerate(members)}
+    free = set(members)
+    for threshold in (least_overlap, least_overlap / 2):
+        for seed in ranked[:_MOST_TRIES]:
+            if best := _best_core(
+                sorted(seed, key=lambda item: (-len(holders[item]), item)), holders, free, threshold
+            ):
+                free -= best
+                chosen = sorted(best, key=order.__getitem__)
+                shared = [item for item in chosen[0].literals.items if best <= holders.get(item, set())]
+                yield Group(chosen, shared)
+
+
+def _best_core(
+    items: list[Item], holders: dict[Item, set[Member]], free: set[Member], threshold: float
+) -> set[Member]:
+    """Each value added to the core leaves fewer holders. The best core spares the most repetition."""
+    best: set[Member] = set()
+    most = 0
+    holding = free
+    for size, item in enumerate(items, 1):
+        holding = holding & holders[item]
+        if len(holding) < FEWEST_SITES:
+            break
+        if size >= FEWEST_SHARED:
+            close = {member for member in holding if size / len(member.literals.items) >= threshold}
+            if len(close) >= FEWEST_SITES and (len(close) - 1) * size > most:
+                best, most = close, (len(close) - 1) * size
+    return best
