@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sweeper.cli import backlog, batch, calibrate, council, onboarding, report, show, sql, sweep, triage
+from sweeper.cli import backlog, batch, calibrate, council, onboarding, report, show, skill, sql, sweep, triage
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 
@@ -85,6 +85,7 @@ app.command()(council.council)
 app.command()(calibrate.calibrate)
 app.command()(onboarding.init)
 app.command()(onboarding.doctor)
+app.command()(skill.skill)
 
 
 def main() -> None:

@@ -157,7 +157,7 @@ class _Bench:
                 f"Refused: {one_line(fault, 1000)}\nGive all your edits again, against the lines first shown."
             )
             prompt = prompt.then(assistant(draft.model_dump_json()), user(again))
-        return Implementation("failed", one_line(fault, 1000), patch and patch.diff)
+        return Implementation("failed", one_line(fault, 1000), patch.diff if patch else None)
 
     async def _review(self, proposal: Proposal, patch: Patch, after: dict[str, bytes]) -> Implementation:
         jury, finding = self.reviewers, proposal.finding
