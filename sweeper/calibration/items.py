@@ -18,7 +18,7 @@ from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind, Site
 MakeSurvey = Callable[[Snapshot, Settings], Survey]
 
 # Good and bad examples of a kind are put in the same words, so that only the code tells them apart.
-_CLAIMS: dict[str, tuple[str, str]] = {
+_CLAIMS: dict[Kind, tuple[str, str]] = {
     Kind.DUPLICATE_FUNCTION: ("Merge {} into one function", "They are copies of one another."),
     Kind.DUPLICATE_BLOCK: ("Extract the statements in {} into a helper", "The statements are repeated."),
     Kind.SHARED_CONFIG: ("Hoist the values shared by {} into one constant", "The values are repeated."),
@@ -26,8 +26,8 @@ _CLAIMS: dict[str, tuple[str, str]] = {
     Kind.DEAD_CODE: ("Delete these lines of {}", "Nothing live uses them."),
     Kind.UNUSED_PUBLIC: ("Delete {}", "It is public, but nothing uses it."),
     Kind.UNUSED_IMPORT: ("Remove the import of {}", "Nothing needs it."),
+    Kind.SEMANTIC: ("Consolidate {}", "They do the same job."),
 }
-_ANY_CLAIM = ("Consolidate {}", "They do the same job.")
 
 
 class Item(Struct, frozen=True, kw_only=True):
@@ -66,7 +66,7 @@ def _interleaved(piles: Sequence[Sequence[Item]]) -> list[Item]:
 
 def _candidate(example: Example) -> Candidate:
     sites = tuple(Site(site.path, site.start_line, site.end_line, site.symbol) for site in example.sites)
-    title, why = _CLAIMS.get(example.kind, _ANY_CLAIM)
+    title, why = _CLAIMS[example.kind]
     names = dict.fromkeys(f"`{site.symbol or site.path}`" for site in sites)
     lengths = [site.end_line - site.start_line + 1 for site in sites]
     return Candidate(

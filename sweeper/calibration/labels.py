@@ -12,6 +12,7 @@ from sweeper.config.files import read_text, read_toml
 from sweeper.config.mistakes import explain
 from sweeper.config.section import Section
 from sweeper.errors import SweeperError
+from sweeper_analyzers.candidates import Kind
 
 STARTER = Path(__file__).with_name("starter")
 MAX_BYTES = 20_000_000
@@ -48,7 +49,7 @@ class Example(Section):
     """A proposal with a tiny repository of its own. No model sees its name, label, category or note."""
 
     name: str
-    kind: str
+    kind: Annotated[Kind, BeforeValidator(lambda kind: str(kind).strip().lower())]
     label: Annotated[bool, BeforeValidator(_is_good)]
     category: str = ""
     note: str = ""

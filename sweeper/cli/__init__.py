@@ -11,7 +11,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sweeper.cli import backlog, batch, calibrate, council, onboarding, report, show, skill, sql, sweep, triage
+from sweeper.cli import (
+    backlog,
+    batch,
+    calibrate,
+    council,
+    onboarding,
+    report,
+    show,
+    skill,
+    sql,
+    sweep,
+    triage,
+)
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 

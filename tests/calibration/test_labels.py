@@ -71,7 +71,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_examples_read_the_same_however_they_were_saved(tmp_path, encoding):
-    saved = TOML.replace("\n", "\r\n").encode(encoding)
+    saved = TOML.replace('"semantic"', '"Semantic"').replace("\n", "\r\n").encode(encoding)
     assert read(tmp_path, "labels.toml", saved) == read_labels(STARTER / "semantic.toml")
 
 
@@ -86,13 +86,14 @@ def test_examples_read_the_same_however_they_were_saved(tmp_path, encoding):
         ("a.csv", CSV + '"4e5f,bad\n6a7b,good\n', "quotes"),
         ("a.csv", "id,label,label\n", "two columns"),
         ("a.xlsx", "PK", "not a label file"),
+        ("a.toml", TOML.replace('"semantic"', '"semantics"'), "proposals.kind"),
         ("a.toml", "", "`proposals` is missing"),
         ("a.toml", TOML.replace("label =", "lable =", 1), "did you mean"),
         ("a.toml", TOML.replace("end_line = 2", "end_line = 900", 1), "names lines 1-900"),
         ("a.toml", TOML.replace('"tags/merge.py" =', '"other.py" ='), "not among its files"),
         ("a.toml", TOML.replace("tags/merge.py", "../merge.py"), "not a path from the root"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_mistake_is_named(tmp_path, name, content, cause):
     with pytest.raises(SweeperError, match=cause):
