@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
@@ -12,10 +13,14 @@ from sweeper.store.runs import Summary, finish_run
 from sweeper.store.sweeps import record_sweep
 from sweeper.survey import Survey
 
+if TYPE_CHECKING:
+    from sweeper.jury.session import JuryReport
+
 
 @dataclass(frozen=True)
 class SweepResult:
     summary: Summary
+    jury: "JuryReport | None" = None
     preview: str | None = None
     """What a dry run would have sent."""
 
@@ -38,12 +43,12 @@ def sweep(
 
         for note in [] if dry_run else check_roster(settings):
             progress.note(note)
-    shown = None
+    report = shown = None
     with open_writer(db_path, snapshot.root, dry_run=dry_run) as db, open_engine(ray) as engine:
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
         run = record_sweep(db, snapshot, survey.analysis, jury_configured=bool(settings.jurors))
         if settings.jurors and dry_run:
             shown = preview(db, survey)
         elif settings.jurors:
-            review_backlog(db, run, survey, engine, progress)
-        return SweepResult(finish_run(db, run), shown)
+            report = review_backlog(db, run, survey, engine, progress)
+        return SweepResult(finish_run(db, run), report, shown)

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from sweeper_analyzers.dead_code.liveness import Life, Liveness
 from sweeper_analyzers.facts import Form
 from sweeper_analyzers.link.project import Project
+
+_MANY_CONSTANTS = 4
 
 
 class Unused:
@@ -54,7 +57,19 @@ class Unused:
                     yield each
 
     def groups(self, level: Life) -> Iterator[list[int]]:
-        """Each group starts with the definitions that nothing at all uses."""
+        """Each starts with the definitions that nothing at all uses. A scope's many constants are one."""
+        project = self._project
+        constants: defaultdict[int, list[list[int]]] = defaultdict(list)
+        for group in self._connected(level):
+            holders = {project.parent(each) for each in group}
+            if len(holders) == 1 and all(project.definitions[each].form is Form.VARIABLE for each in group):
+                constants[holders.pop()].append(group)
+            else:
+                yield group
+        for groups in constants.values():
+            yield from [sorted(chain(*groups), key=self._order)] if len(groups) >= _MANY_CONSTANTS else groups
+
+    def _connected(self, level: Life) -> Iterator[list[int]]:
         project, life = self._project, self.liveness.life
         members = {each for each, holder in self._outermost.items() if each == holder and life[each] == level}
         if level is Life.IF_OUTSIDERS_USE_IT:

@@ -114,13 +114,9 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
     ):
         return None
     original = _body_of(project, parent)
-    depends_on_class = {"super", "__class__"} & set(body.free_names) or any(
-        name.startswith("__") and not is_special(name)
-        for name in (*method.own_attributes, *method.attributes, *body.free_names)
-    )
     # A one-line answer such as `return False` is often spelled out on purpose.
     is_explicit = method.code_lines - len(method.decorators) <= 2 and not body.free_names
-    if original is None or original.exact != body.exact or depends_on_class or is_explicit:
+    if original is None or original.exact != body.exact or body.ties or is_explicit:
         return None
     has_state = any(mark in method.signature for mark in STATEFUL_DEFAULTS)
     if has_state or not _means_the_same(project, method_id, parent, body.free_names):

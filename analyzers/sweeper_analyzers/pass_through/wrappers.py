@@ -35,6 +35,9 @@ def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
             wrapper.name,
         ):
             continue
+        if forward.callee.count(".") > 1:
+            # Hiding a way through several objects is a job.
+            continue
         if project.usage.is_named_dynamically(wrapper_id, wrapper.name, project.parent(wrapper_id)):
             continue
         callers = _callers(project, wrapper_id, forward)
@@ -91,7 +94,7 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
         kind=Kind.PASS_THROUGH,
         variant="wrapper",
         title=f"Inline {site.symbol}, which only calls {forward.callee}",
-        why=f"It passes its arguments to {forward.callee} unchanged, so its callers can call that themselves.",
+        why=f"It passes its arguments to {forward.callee} unchanged, so its callers can call that.",
         sites=(site,),
         lines_saved=site.end_line - site.start_line + 1,
         evidence=(f"called by {listed([each.name or 'the module' for each in callers])}",),
