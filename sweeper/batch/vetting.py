@@ -60,8 +60,16 @@ class Vetting:
 
     def _culprits(self, layout: Layout, trial: _Trial) -> list[tuple[Cleanup, Violations]]:
         ours = [branch for branch in layout.branches if not branch.group.held]
-        found = [culprit for branch in ours for culprit in self._bisect([], branch.cleanups, trial)]
-        return found or (list(self._bisect([], layout.placed, trial)) if ours else [])
+        found = [culprit for branch in ours for culprit in self._search(branch.cleanups, trial)]
+        return found or (self._search(layout.placed, trial) if ours else [])
+
+    def _search(self, cleanups: Sequence[Cleanup], trial: _Trial) -> list[tuple[Cleanup, Violations]]:
+        """Look first among the few that edit a file which the failure names."""
+        evidence = " ".join(each.evidence for each in trial(self._builder.lay_out(cleanups)))
+        named = [each for each in cleanups if any(path in evidence for path in each.patch.paths)]
+        return list(self._bisect([], named, trial) if named else ()) or list(
+            self._bisect([], cleanups, trial)
+        )
 
     def _bisect(
         self, innocent: list[Cleanup], suspects: Sequence[Cleanup], trial: _Trial

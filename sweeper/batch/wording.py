@@ -3,7 +3,7 @@
 import posixpath
 import re
 import textwrap
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from itertools import count
@@ -15,7 +15,7 @@ from sweeper.batch.plan import Cleanup
 from sweeper.batch.refs import PREFIX, TRAILER
 from sweeper.markdown import code_of, inert, text_of
 from sweeper.records import DiffCheck
-from sweeper.rules.catalogue import RULE_TEXTS
+from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.store.batches import Review
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.wording import listed
@@ -42,13 +42,12 @@ def branch_name(cleanups: Sequence[Cleanup], taken: Container[str]) -> str:
 def title(cleanups: Sequence[Cleanup]) -> str:
     if len(cleanups) == 1:
         return _subject(cleanups[0])
-    # The files and folders just below the one that holds them all, those that lose most first.
+    # The files and folders below the one that holds them all, the most edited first.
     depth = len(PurePosixPath(_area(cleanups)).parts) + 1
-    weights: Counter[str] = Counter()
-    for cleanup in cleanups:
-        for path in cleanup.patch.paths:
-            weights["/".join(path.split("/")[:depth])] += cleanup.lines
-    places = [place for place, _ in weights.most_common()]
+    below = defaultdict(list)
+    for path in (path for cleanup in cleanups for path in cleanup.patch.paths):
+        below[PurePosixPath(path).parts[:depth]].append(path)
+    places = [posixpath.commonpath(paths) for paths in sorted(below.values(), key=len, reverse=True)]
     return inert(f"{_THEMES.get(cleanups[0].candidate.kind, 'Tidy up')} in {listed(places)}", 160)
 
 
@@ -67,8 +66,10 @@ def description(
     check: DiffCheck,
     tests: str | None,
 ) -> str:
+    # Only a test run can vouch for rule 9.
+    rules = {each: RULE_TEXTS[each] for each in check.rules if each < Rule.TESTS_PASS}
     text = _template().render(
-        cleanups=cleanups, reviews=reviews, owners=owners, check=check, tests=tests, rule_texts=RULE_TEXTS
+        cleanups=cleanups, reviews=reviews, owners=owners, check=check, tests=tests, rules=rules
     )
     if len(text) > _LONGEST_BODY:
         text = text[: text.rindex("\n### ", 0, _LONGEST_BODY)] + "\nThe commit messages give the rest."

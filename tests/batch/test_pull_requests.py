@@ -66,7 +66,8 @@ def test_nights_of_opening_merging_and_closing(project, start):
 
     project.merge(1)
     project.edit(2, state="closed")
-    run_git(root, "pull", "-q", project.own_remote, "main")
+    run_git(root, "fetch", "-q", project.own_remote, "main")
+    run_git(root, "merge", "-q", "FETCH_HEAD")
     output = sweeper("batch", root, "--open-prs")
     assert states(project) == [("cart", "merged"), ("stock", "closed"), ("tax", "open"), ("till", "open")]
     assert statuses(root) == {"cart": "gone", "stock": "dismissed", "tax": "in_pr", "till": "in_pr"}
