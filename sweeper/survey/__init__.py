@@ -111,7 +111,7 @@ class Survey:
 
     def _analyze(self) -> Analysis:
         project = self.project
-        findings = []
+        findings: list[Finding] = []
         with self._progress.stage("link", len(self._analyzers)) as advance:
             for analyzer in self._analyzers:
                 findings += map(
@@ -183,7 +183,7 @@ class Survey:
 
     def _analysis_key(self) -> str:
         plugins = [inspect.getsourcefile(each.find) or "" for each in self._analyzers if each not in BUILT_IN]
-        outside = [Path(each) for each in (*self._libraries, *plugins)]
+        outside = [*self._libraries, *map(Path, plugins)]
         stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in outside if path.exists()]
         settings = self.settings.model_dump_json(include={"analysis", "rules"})
         return digest_of("\0".join([self.snapshot.digest, settings, *stamps]).encode(errors="replace"))

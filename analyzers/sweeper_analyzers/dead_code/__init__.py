@@ -132,7 +132,7 @@ def _plan(project: Project, group: list[int]) -> Plan:
         imports = {each for each in ids if project.definitions[each].form is Form.IMPORT}
         defined = [each for each in ids if each not in imports]
         symbols = [tuple(sorted({module.symbol(each) for each in part})) for part in (defined, imports)]
-        orders.append(FileOrders(module.path, spare_imports(project, module), *symbols))
+        orders.append(FileOrders(module.path, spare_imports(project, module), symbols[0], symbols[1]))
         for each in (project.definitions[symbol_id] for symbol_id in defined):
             may_leave_pass = each.parent or each.traits & (
                 Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE

@@ -81,7 +81,7 @@ class Keepers:
         if is_private(name):
             return False
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
-        return is_held or self._is_offered(symbol_id)
+        return is_held or usage.may_be_plugin(module) or self._is_offered(symbol_id)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)

@@ -7,11 +7,23 @@ from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
 from sweeper_analyzers.link.knowledge import Convention, knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
 
 _ACCESSORS = (".setter", ".getter", ".deleter")
 _HARMLESS_METHODS = frozenset(
     "split join format strip replace lower upper union keys values items copy".split()
 )
+
+
+def _sifts_classes(module: Module) -> bool:
+    """Whether a file goes through the contents of modules, and picks classes by their base."""
+    facts = module.facts
+    if "issubclass" not in facts.unbound_names or module.role is Role.FIXTURE:
+        return False
+    lists = (
+        not {"vars", "dir", "globals"}.isdisjoint(facts.unbound_names) or "inspect.getmembers" in facts.paths
+    )
+    return lists or any("__dict__" in each.attributes for each in facts.definitions if facts.loads_modules)
 
 
 class Effects:
@@ -120,7 +132,7 @@ class Effects:
                 if "__subclasses__" in each.attributes or "__subclasses__" in each.own_attributes:
                     askers.add(module)
                     askers.update(project.usage.users.get(self._outermost(symbol_id), ()))
-            if any("__subclasses__" in target.attributes for target in targets):
+            if any("__subclasses__" in target.attributes for target in targets) or _sifts_classes(module):
                 askers.add(module)
         listed: set[int] = set()
         for module in askers:

@@ -70,6 +70,7 @@ class Usage:
         """The stems of modules that are handled as objects, so that any public name may be read."""
         self.loaded_by_name: set[str] = set()
         """The stems of modules that configuration names, for some framework to load and search."""
+        self._named_stems: set[str] = set()
         self.implicit_stems: set[str] = set()
         """Submodules that some code reaches as attributes of their package, without importing them."""
         self.patterns = Patterns()
@@ -127,6 +128,11 @@ class Usage:
         """Whether code may have a module as an object, and so take the attribute from it."""
         return module.stem in self.escaped or attribute in self._attributes_of_loaders
 
+    def may_be_plugin(self, module: Module) -> bool:
+        """Whether a module that nothing imports is named by a string, or lies in a package that is."""
+        places = (module.stem, module.stem.rpartition("/")[0])
+        return not self._named_stems.isdisjoint(places) and not self.is_imported(module)
+
     def is_imported(self, module: Module) -> bool:
         """Whether other code imports names from a module. A plug-in is loaded, and never imported."""
         return any(each in self.users for ids in module.names.values() for each in ids)
@@ -170,8 +176,12 @@ class Usage:
             self.users[symbol_id].add(module)
         if module.role is not Role.TEST:
             self.escaped |= escaped
-        for dotted in facts.dotted_strings:
-            escaped.update(self._pin(module, dotted).stems)
+        named = {stem for dotted in facts.dotted_strings for stem in self._pin(module, dotted).stems}
+        escaped |= named
+        if module.role is not Role.TEST:
+            self._named_stems |= named | (
+                {module.stem} if module.is_package and facts.loads_modules else set()
+            )
         self._read_lookups(module)
         if escaped:
             self._pin_members(module, escaped)

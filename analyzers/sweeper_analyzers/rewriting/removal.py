@@ -68,15 +68,13 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
 def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Edit | None:
     """Rewrite one logical line without some of the names it binds. None if nothing is left of it."""
     excerpt = Excerpt(source, *span)
-    nodes = [statement.node for statement in excerpt.statements]
-    if not all(isinstance(node, cst.BaseSmallStatement) for node in nodes):
+    nodes = [each.node for each in excerpt.statements if isinstance(each.node, cst.BaseSmallStatement)]
+    if len(nodes) < len(excerpt.statements):
         raise Declined(f"line {span[0]} of {source.path} holds a whole block")
     if len(nodes) == 1 and (own_lines := _alias_lines(excerpt, nodes[0], names)):
         numbers = range(span[0], span[1] + 1)
         return source.replace_lines(*span, (source.lines[n - 1] for n in numbers if n not in own_lines))
-    kept_nodes = [
-        left for node in nodes if (left := _stripped(cst.ensure_type(node, cst.BaseSmallStatement), names))
-    ]
+    kept_nodes = [left for node in nodes if (left := _stripped(node, names))]
     if not kept_nodes:
         return None
     module = cst.Module([], default_indent="")

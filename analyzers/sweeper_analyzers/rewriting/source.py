@@ -79,7 +79,8 @@ class Source:
         text = self._text.text
         if self._text.encode(text) != self.content:
             raise Declined(f"{self.path} does not keep its bytes when written in its own encoding")
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for edit in sorted(edits):
             if edit.start < position:
                 raise Declined(f"two edits of {self.path} overlap")

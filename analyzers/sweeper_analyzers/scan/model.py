@@ -35,16 +35,18 @@ class Scope(Struct, eq=False):
     self_name: str = ""
     """The first parameter of a method."""
 
+    @property
+    def module(self) -> "Scope":
+        return self.parent.module if self.parent else self
+
     def resolve(self, name: str) -> "Scope | None":
         """The scope whose binding of the name this scope sees. None for a builtin or an unbound name."""
-        scope = self
+        scope: Scope = self
         sees_class = True
         while scope.parent is not None:
             if sees_class or scope.kind is not ScopeKind.CLASS:
                 if name in scope.declared_global:
-                    while scope.parent is not None:
-                        scope = scope.parent
-                    break
+                    return scope.module if name in scope.module.bound else None
                 if name in scope.bound and name not in scope.declared_nonlocal:
                     return scope
             sees_class = sees_class and scope.kind is ScopeKind.TYPE_PARAMETERS

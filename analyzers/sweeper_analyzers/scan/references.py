@@ -9,6 +9,7 @@ from sweeper_analyzers.scan.statements import Walk
 
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
+_PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
 _CODE_IN_TEXT = re.compile(r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
 _LONGEST_CODE_STRING = 20_000
@@ -125,6 +126,8 @@ class References:
         elif _DOTTED.fullmatch(text):
             draft.words.update(IDENTIFIER.findall(text))
             self.dotted_strings.add(text.replace(":", "."))
+        elif match := _PACKAGE_PREFIX.fullmatch(text):
+            self.dotted_strings.add(match[1])
         elif "import " in text or "{%" in text or "{{" in text:
             self._note_code(text.replace("\\n", "\n"), draft)
         elif len(text) < _LONGEST_CODE_STRING:

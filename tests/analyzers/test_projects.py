@@ -1,0 +1,74 @@
+"""How names resolve in the layouts that repositories really have."""
+
+import pytest
+
+from sweeper.errors import SweeperError
+from tests.support.surveys import findings_of, sites_of, survey_of
+
+HELPERS = "def _used(): ...\ndef _unused(): ...\n"
+
+
+def dead(files, **settings):
+    return {
+        site
+        for finding in findings_of(survey_of(files, **settings), "dead-code")
+        for site in sites_of(finding)
+    }
+
+
+@pytest.mark.parametrize(
+    ("home", "user", "statement", "others"),
+    [
+        ("src/shop/util.py", "tests/test_a.py", "from shop.util import _used", ["src/shop/__init__.py"]),
+        ("src/corp/shop/util.py", "main.py", "from corp.shop.util import _used", []),
+        ("pkg/sub/util.py", "pkg/other/a.py", "from ..sub.util import _used", ["pkg/__init__.py"]),
+        (
+            "a/ns/util.py",
+            "b/ns/web.py",
+            "from ns.util import _used",
+            ["a/pyproject.toml", "b/pyproject.toml"],
+        ),
+        ("tools/util.py", "tools/run.py", "from util import _used", []),
+        ("odd/place/util.py", "tests/test_a.py", "from util import _used", []),
+    ],
+)
+def test_an_import_finds_its_module(home, user, statement, others):
+    files = {home: HELPERS, user: f"{statement}\n_used()\n", **dict.fromkeys(others, "")}
+    assert dead(files) == {f"{home}:_unused"}
+
+
+def test_a_use_is_followed_through_re_exports_and_module_attributes():
+    files = {
+        "app/deep.py": HELPERS,
+        "app/middle.py": "from . import deep as inner\n",
+        "main.py": "import app.middle\napp.middle.inner._used()\n",
+        "app/namesake.py": "def _used(): ...\n",
+    }
+    assert dead(files) == {"app/deep.py:_unused", "app/namesake.py:_used"}
+
+
+def test_a_base_class_in_the_virtual_environment_is_read():
+    tool = "from kit import Tool\nclass Search(Tool):\n    def _run(self): ...\n    def _spare(self): ...\n"
+    library = {
+        ".venv/lib/python3.11/site-packages/kit/__init__.py": "from .base import Tool\n",
+        ".venv/lib/python3.11/site-packages/kit/base.py": "class Tool:\n    def run(self): self._run()\n",
+    }
+    assert dead({"app/tools.py": tool}) == set()
+    assert dead({"app/tools.py": tool, **library}) == {"app/tools.py:Search._spare"}
+
+
+def test_a_module_named_like_its_library_does_not_hide_the_outside_base():
+    backend = "import redis\nclass Connection(redis.Connection):\n    def _connect(self): ...\n"
+    assert dead({"app/redis.py": backend}) == set()
+
+
+def test_settings_and_comments_silence_findings():
+    files = {
+        "app/a.py": "def _one(): ...\ndef _two(): ...\n# sweeper: ignore\ndef _three(): ...\n",
+        "app/b.py": "# sweeper: ignore-file[dead-code]\ndef _four(): ...\n",
+    }
+    assert dead(files) == {"app/a.py:_one", "app/a.py:_two"}
+    assert dead(files, analysis={"keep": ["app/*:_o*"]}) == {"app/a.py:_two"}
+    assert dead(files, analysis={"disable": ["dead-code"]}) == set()
+    with pytest.raises(SweeperError, match="deadcode"):
+        dead(files, analysis={"disable": ["deadcode"]})
