@@ -17,6 +17,18 @@ def runs_on_load(facts: FileFacts, definition: Definition) -> bool:
     return False
 
 
+def opening_imports(facts: FileFacts) -> list[Definition]:
+    """The imports that are sure to run before a module defines any function or class."""
+    found = []
+    for definition in facts.definitions[1:]:
+        if definition.form in (Form.FUNCTION, Form.CLASS):
+            break
+        is_sure = not definition.traits & (Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE)
+        if definition.form is Form.IMPORT and is_sure:
+            found.append(definition)
+    return found
+
+
 class ImportGraph:
     """A module's own packages have begun to load before it does, so they are not among its edges."""
 
