@@ -33,6 +33,7 @@ def write_starter(root: Path, *, workflow: bool) -> Iterator[str]:
     if workflow:
         text = (files("sweeper.onboarding") / "templates" / "github-actions.yml").read_text("utf-8")
         yield _create(root / ".github" / "workflows" / "sweeper.yml", text)
+        yield "Before its first night, set the repository variable SWEEPER_SOURCE, as its comments explain."
 
 
 def _render(name: str, **values: object) -> str:

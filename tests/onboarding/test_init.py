@@ -64,7 +64,7 @@ def test_files_that_exist_are_left_alone(tmp_path, monkeypatch):
         tmp_path, {"pyproject.toml": "[tool.sweeper]", ".github/workflows/sweeper.yml": "# ours"}
     )
     said, _ = init(root, "--workflow")
-    assert [line.split()[0] for line in said.splitlines()] == ["Kept"] * 3
+    assert [line.split()[0] for line in said.splitlines()[:3]] == ["Kept"] * 3
     assert not (root / "sweeper.toml").exists()
     assert (user_file().read_text(), (root / ".github/workflows/sweeper.yml").read_text()) == (
         "# mine",

@@ -122,3 +122,14 @@ def test_a_long_backlog_is_drawn_a_page_at_a_time(visit, unswept):
     expect(page.locator(".row")).to_have_count(200)
     page.fill("#search", "_name9999")
     expect(page.locator(".row b")).to_have_text(["Remove _name9999"])
+
+
+def test_a_patch_that_a_model_wrote_says_so(visit, unswept):
+    unswept.sweep(finding("shop/old.py:_a", checked=None))
+    diff = "--- a/shop/old.py\n+++ b/shop/old.py\n@@ -1 +0,0 @@\n--- _a\n"
+    patch = {"model": "small-coder", "diff": diff, "paths": ["shop/old.py"], "contents": []}
+    patch["digests"] = [unswept.snapshot().files["shop/old.py"].digest]
+    unswept.add("model_patches", "Remove _a", **patch)
+    page = visit(unswept)
+    expect(page.locator("#detail")).to_contain_text("model-writtensmall-coder")
+    expect(page.locator("#detail pre .bad")).to_have_text("--- _a")

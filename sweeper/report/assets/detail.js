@@ -61,14 +61,17 @@ function drawDetail(proposal) {
   const { id, kind, status, sites, diff, evidence, owners, checks, trail } = proposal;
   const copies = proposal.has_copies ? sites.filter((site) => site.code).map((site) => new Set(trimmedLines(site.code))) : [];
   const facts = [kind, `saves ${counted(proposal.lines_saved, "line")}`, `rank ${proposal.rank}`, ...owners];
+  const chips = [chip(status), proposal.is_new && chip("new"), proposal.probable_bug && chip("probable bug", "bad")];
   const parts = [
     el("h2", proposal.title),
-    el("p.facts", chip(status), proposal.is_new && chip("new"), el("code", id), el("span.muted", facts.join(" · "))),
+    el("p.facts", chips, el("code", id), el("span.muted", facts.join(" · "))),
+    proposal.pr_url && el("p.muted", `Pull request: ${proposal.pr_url}`),
     el("p", proposal.why),
     evidence.length > 0 && el("ul", evidence.map((line) => el("li", line))),
     el("h3", counted(sites.length, "site")),
     el("div.sites", sites.map((site) => siteFigure(site, copies))),
     el("h3", "Patch"),
+    proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
     diff ? diffFigures(diff) : el("p.muted", `None. ${proposal.declined ?? ""}`),
     checks.map(stepOf),
     el("h3", "Jury"),

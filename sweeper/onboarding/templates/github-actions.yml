@@ -1,0 +1,1 @@
+../../../jobs/github-actions.yml
