@@ -11,9 +11,9 @@ Reasoning = Literal["none", "minimal", "low", "medium", "high"]
 
 
 class Budget(Section):
-    tokens: int = Field(500_000, ge=0)
+    tokens: int = Field(default=500_000, ge=0)
     """The hard cap on input and output tokens for one command."""
-    dollars: float | None = Field(None, ge=0)
+    dollars: float | None = Field(default=None, ge=0)
     """A hard cap on cost at list prices, for one command."""
     stages: dict[Stage, NonNegativeInt] = Field(default_factory=dict)
     """Token caps within `tokens` for jury, judge, explore, implementer, council or calibration."""
@@ -22,7 +22,7 @@ class Budget(Section):
 class Seat(Section):
     model: str = Field(min_length=1)
     """Any litellm model name."""
-    api_base: str | None = Field(None, pattern=r"^https?://")
+    api_base: str | None = Field(default=None, pattern=r"^https?://")
     """The endpoint, where it is not the provider's own."""
     api_key_env: str | None = None
     """The environment variable that holds the key, where it is not the provider's usual one."""
@@ -32,33 +32,33 @@ class Seat(Section):
     """Models of one family share blind spots. By default it is read from the model's name."""
     reasoning: Reasoning | None = None
     """none, minimal, low, medium or high. By default the provider chooses."""
-    input_price: float | None = Field(None, ge=0)
+    input_price: float | None = Field(default=None, ge=0)
     """Dollars per million input tokens, for a model that litellm has no price for."""
-    output_price: float | None = Field(None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
     """Dollars per million output tokens."""
 
 
 class ProviderLimits(Section):
-    concurrency: int | None = Field(None, ge=1)
+    concurrency: int | None = Field(default=None, ge=1)
     """Calls at once, in place of `jury.concurrency`."""
-    requests_per_minute: float | None = Field(None, gt=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
     """Calls are spaced evenly to stay under this."""
-    tokens_per_minute: int | None = Field(None, gt=0)
+    tokens_per_minute: int | None = Field(default=None, gt=0)
     """The same, by each call's estimated input and its output cap."""
 
 
 class JurySettings(Section):
-    concurrency: int = Field(8, ge=1)
+    concurrency: int = Field(default=8, ge=1)
     """Calls at once to each provider."""
     providers: dict[str, ProviderLimits] = Field(default_factory=dict)
     """Limits by litellm provider name, such as `[jury.providers.anthropic]`."""
-    timeout: float = Field(180, gt=0)
+    timeout: float = Field(default=180, gt=0)
     """Seconds to wait for one reply."""
-    quorum: int | None = Field(None, ge=1)
+    quorum: int | None = Field(default=None, ge=1)
     """The jurors who must answer. By default, more than half."""
-    lookup_turns: int = Field(2, ge=0)
+    lookup_turns: int = Field(default=2, ge=0)
     """How often a juror may use the read-only tools before its vote is final."""
-    docket_size: int = Field(8, ge=1)
+    docket_size: int = Field(default=8, ge=1)
     """The most proposals in one call. Lower it for a model with a small context."""
-    explore_files: int = Field(5, ge=0)
+    explore_files: int = Field(default=5, ge=0)
     """How many high-churn files with no findings get a reading from leftover budget."""

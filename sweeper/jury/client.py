@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
 from pydantic import BaseModel, ValidationError
@@ -18,7 +18,7 @@ from sweeper.config.jury import Stage
 from sweeper.config.settings import Settings
 from sweeper.engine import Engine
 from sweeper.jury.cache import ReplyCache
-from sweeper.jury.lanes import Lane
+from sweeper.jury.lanes import Breaker, Lane
 from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
 from sweeper.jury.masking import mask
 from sweeper.jury.prompts import read_prompt
@@ -41,6 +41,13 @@ _ATTEMPTS = {
     Outcome.UNREACHABLE: 3,
     Outcome.MALFORMED: 2,
     Outcome.CUT_OFF: 2,
+}
+_MENDS = {
+    Outcome.DENIED: "; check its model name, api_base and key (api_key_env)",
+    Outcome.UNREACHABLE: "; check its api_base, and that the server is running",
+    Outcome.RATE_LIMITED: "; check the account's quota, or set limits under [jury.providers]",
+    Outcome.TOO_LARGE: "; lower jury.docket_size",
+    Outcome.CUT_OFF: "; if it is a reasoning model, give its seat a reasoning level",
 }
 
 
@@ -99,7 +106,7 @@ def build_request(member: Member, prompt: Prompt[Any], timeout: float, keys: Seq
             message | {"content": mask(message["content"], keys).encode(errors="replace").decode()}
             for message in prompt.messages
         ],
-        schema=schema_of(prompt.reply),
+        schema=schema_of(cast(type, prompt.reply)),
         max_tokens=min(max_tokens, member.output_limit or max_tokens),
         reasoning=member.seat.reasoning,
         # Providers refuse a temperature together with reasoning.
@@ -121,6 +128,9 @@ class Client:
         """The seats that get no more calls, and why."""
         members = seat_roster(settings).members
         self._lanes = {_endpoint(member): Lane(settings.jury, member.provider) for member in members}
+        self._breakers = {
+            each.name: Breaker(self._lanes[_endpoint(each)], BACKOFF_SECONDS) for each in members
+        }
         self._keys = [member.key for member in members if member.key]
         self._timeout = settings.jury.timeout
         self._engine = engine
@@ -167,7 +177,7 @@ class Client:
             elif outcome is Outcome.MALFORMED:
                 schema = msgspec.json.encode(schema_of(prompt.reply)).decode()
                 prompt = prompt.then(user(read_prompt("malformed").format(schema=schema)))
-            elif reply.retry_after is None:
+            elif outcome is Outcome.RATE_LIMITED and reply.retry_after is None:
                 await asyncio.sleep(BACKOFF_SECONDS * 2 ** tries[outcome] * random.uniform(0.25, 0.75))
 
     def _request(self, member: Member, prompt: Prompt[Any]) -> Request:
@@ -187,12 +197,15 @@ class Client:
             self.calls.append(msgspec.structs.replace(call, outcome=reply.outcome, cached=True, cost_usd=0.0))
             return reply
 
+        if member.name in self.stopped:
+            self.ledger.release([earmark] if earmark else [])
+            raise NoAnswer(self.stopped[member.name])
         hold = Hold(prompt.stage, _upper_bound(member, request))
         await self.ledger.reserve(hold, earmark)
         used = Amount()
         try:
-            lane = self._lanes[_endpoint(member)]
-            async with lane.slot(int(input_bytes(request) / BYTES_PER_TOKEN) + request.max_tokens):
+            breaker = self._breakers[member.name]
+            async with breaker.slot(int(input_bytes(request) / BYTES_PER_TOKEN) + request.max_tokens):
                 if member.name in self.stopped:
                     raise NoAnswer(self.stopped[member.name])
                 used = hold.amount
@@ -200,7 +213,10 @@ class Client:
                 if reply.outcome in ANSWERED:
                     self.cache.put(digest if reply.outcome is Outcome.OK else unusable, reply)
                 if 0 < (reply.retry_after or 0) <= _LONGEST_WAIT:
-                    lane.pause(reply.retry_after or 0)
+                    breaker.lane.pause(reply.retry_after or 0)
+                breaker.record(failed=reply.outcome in (Outcome.LOST, Outcome.UNREACHABLE))
+                if breaker.is_open or reply.outcome is Outcome.DENIED:
+                    self.stopped.setdefault(member.name, _complaint(member, reply))
             used = _charge(member, reply, hold.amount)
         finally:
             self.ledger.settle(hold, used)
@@ -226,15 +242,17 @@ class Client:
             return Reply(Outcome.LOST, f"the worker was lost ({type(error).__name__})")
 
     def _give_up(self, member: Member, reply: Reply) -> NoAnswer:
-        reason = f"{member.name}: {reply.outcome}" + ("" if reply.outcome in ANSWERED else f" ({reply.text})")
         # These two say more about the question than about the seat.
         if reply.outcome not in (Outcome.TOO_LARGE, Outcome.REFUSED):
             self._failures[member.name] += 1
-        if reply.outcome is Outcome.DENIED:
-            reason += "; check its model name, api_base and key (api_key_env)"
-        if reply.outcome is Outcome.DENIED or self._failures[member.name] >= _FAILURES_TO_STOP:
-            self.stopped.setdefault(member.name, reason)
-        return NoAnswer(reason)
+        if self._failures[member.name] >= _FAILURES_TO_STOP:
+            self.stopped.setdefault(member.name, _complaint(member, reply))
+        return NoAnswer(_complaint(member, reply))
+
+
+def _complaint(member: Member, reply: Reply) -> str:
+    said = "" if reply.outcome in ANSWERED else f" ({reply.text})"
+    return f"{member.name}: {reply.outcome}{said}{_MENDS.get(reply.outcome, '')}"
 
 
 def _endpoint(member: Member) -> tuple[str, str | None]:

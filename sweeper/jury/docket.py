@@ -1,10 +1,11 @@
 """What jurors are shown: each proposal as a case, and one file's cases as a docket."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sweeper.config.settings import Settings
-from sweeper.jury.listing import show_proposal
+from sweeper.jury.listing import show_cited, show_proposal
 from sweeper.jury.masking import mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
@@ -23,12 +24,16 @@ class Case:
     kind: str
     path: str
     heading: str
-    """The claim, which is no evidence for itself."""
     exhibits: str
-    """The evidence, code and patch: what a quote may come from."""
+    """The evidence, code and patch."""
     diff: str = ""
     author: str | None = None
     """The juror who raised it."""
+
+    @property
+    def quotable(self) -> str:
+        """Lines of evidence and code. The claim, a path or a label of ours proves nothing."""
+        return "\n".join(re.findall(r"(?m)^(?:\*|\d*[-+]?\|) .*", self.exhibits))
 
 
 def can_show(finding: Finding, workspace: Workspace) -> bool:
@@ -45,24 +50,20 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         broken = patch.check.violations[0]
         heading.append(f"A patch broke rule {broken.rule} ({one_line(broken.evidence)}): vote on the idea.")
     elif lost := patch.check.public_names_lost:
-        heading.append(f"Approving lets these public names go (rule 6): {one_line(', '.join(lost), 400)}")
+        names = ", ".join(name.rpartition(":")[2] for name in lost)
+        heading.append(f"Public names lost, which your approval would allow: {one_line(names)}")
     diff = patch.diff if patch and patch.check.passed else ""
     evidence = abridged((f"* {one_line(mask(line))}" for line in candidate.evidence), _EVIDENCE_LINES)
     code = show_proposal(candidate.sites, diff, workspace, deletion=candidate.kind in DELETIONS)
-    exhibits = "\n".join(filter(None, [evidence, *code]))
+    cited = show_cited("\n".join([candidate.why, *candidate.evidence]), candidate.sites, workspace)
+    exhibits = "\n".join(filter(None, [evidence, *code, *cited]))
     return Case(candidate.kind, candidate.sites[0].path, "\n".join(heading), exhibits, diff, author)
 
 
-def split_docket(cases: Iterable[Case], most: int) -> Iterator[list[Case]]:
-    docket: list[Case] = []
-    for case in cases:
-        size = sum(len(other.exhibits) for other in (*docket, case))
-        if docket and (len(docket) == most or size > _DOCKET_CHARACTERS):
-            yield docket
-            docket = []
-        docket.append(case)
-    if docket:
-        yield docket
+def fit_together(cases: Sequence[Case], most: int) -> bool:
+    """Whether one call can hold them, which also takes one panel that may vote on them all."""
+    size = sum(len(case.exhibits) for case in cases)
+    return len(cases) <= most and size <= _DOCKET_CHARACTERS and len({case.author for case in cases}) == 1
 
 
 def write_docket(cases: Sequence[Case], addenda: Sequence[str] = ()) -> str:
@@ -81,6 +82,6 @@ def rules_for_models(settings: Settings) -> dict[int, str]:
 def instructions(job: str, settings: Settings, persona: str = "") -> str:
     """The same for every docket, with what varies by seat last, so that providers can cache the prefix."""
     rules = "\n".join(f"{number}. {text}" for number, text in rules_for_models(settings).items())
-    lookups = read_prompt("lookups") if settings.jury.lookup_turns else "Leave lookups empty."
+    lookups = read_prompt("lookups") if settings.jury.lookup_turns else ""
     parts = {"listing": read_prompt("listing"), "lookups": lookups, "rules": rules, "persona": persona}
     return read_prompt(job).format(**parts).strip()

@@ -75,7 +75,7 @@ def apply_holding(
     approvals = sum(opinion.verdict == "approve" for opinion in opinions)
     if holding.outcome == "refuted":
         quoted = is_quoted(
-            holding.quote, "\n".join([case.exhibits, *(opinion.quotes for opinion in opinions)])
+            holding.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)])
         )
         if quoted or objected:
             reason += f" `{one_line(holding.quote)}`" if quoted else ""

@@ -1,4 +1,4 @@
-"""Each provider's limits on calls at once and calls per minute."""
+"""When a call may start: each provider's limits, and caution with a seat that is failing."""
 
 import asyncio
 import time
@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sweeper.config.jury import JurySettings, ProviderLimits
+
+_PROBES = 5
 
 
 class Lane:
@@ -26,3 +28,38 @@ class Lane:
 
     def pause(self, seconds: float) -> None:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
+
+
+class Breaker:
+    """A lost call is charged in full, so after one a seat gets a call at a time until it answers again."""
+
+    def __init__(self, lane: Lane, backoff: float) -> None:
+        self.lane = lane
+        self._backoff = backoff
+        self._failing = False
+        self._probes = 0
+        self._one_at_a_time = asyncio.Lock()
+
+    @property
+    def is_open(self) -> bool:
+        return self._failing and self._probes >= _PROBES
+
+    def record(self, *, failed: bool) -> None:
+        self._failing = failed
+        if not failed:
+            self._probes = 0
+
+    @asynccontextmanager
+    async def slot(self, tokens: int) -> AsyncIterator[None]:
+        while True:
+            async with self.lane.slot(tokens):
+                if not self._failing:
+                    yield
+                    return
+            async with self._one_at_a_time:
+                if self._failing:
+                    await asyncio.sleep(0 if self.is_open else self._backoff * 2**self._probes / 2)
+                    async with self.lane.slot(tokens):
+                        self._probes += 1
+                        yield
+                        return

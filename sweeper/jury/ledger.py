@@ -13,10 +13,12 @@ class NoAnswer(Exception):
 
 
 class OutOfBudget(NoAnswer):
-    def __init__(self, stage: Stage, setting: str) -> None:
+    def __init__(self, stage: Stage, setting: str, needed: int) -> None:
         super().__init__(f"out of budget ({setting})")
         self.stage = stage
         self.setting = setting
+        self.needed = needed
+        """The tokens that had to be free."""
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,12 @@ class Ledger:
         for stage, cap in self.budget.stages.items():
             held = sum(hold.amount.tokens for hold in holds if hold.stage == stage)
             if held and self.spent_by_stage[stage].tokens + held > cap:
-                return OutOfBudget(stage, f"budget.stages.{stage}")
+                return OutOfBudget(stage, f"budget.stages.{stage}", held)
+        needed = total.tokens - self.spent.tokens
         if total.tokens > self.budget.tokens:
-            return OutOfBudget(holds[-1].stage, "budget.tokens")
+            return OutOfBudget(holds[-1].stage, "budget.tokens", needed)
         if self.budget.dollars is not None and total.dollars > self.budget.dollars:
-            return OutOfBudget(holds[-1].stage, "budget.dollars")
+            return OutOfBudget(holds[-1].stage, "budget.dollars", needed)
         return None
 
     def _wake(self) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from sweeper.jury.masking import mask
 from sweeper.jury.workspace import Workspace, abridged, clip, indent_of, one_line
@@ -19,6 +19,7 @@ _ROWS_ELSEWHERE = 50
 _OPENING_ROWS = 20
 _SHORTEST_FOLD = 3
 _NAMED_SITES = 8
+_CITED_DEFINITIONS = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def show_proposal(sites: Sequence[Site], diff: str, workspace: Workspace, *, del
     names = [site.symbol.rpartition(".")[2] for site in sites]
     first_of = {name: index for index, name in reversed(list(enumerate(names)))}
     order = sorted(range(len(sites)), key=lambda index: first_of[names[index]])
-    rows = [_take_rows(sites[index], edits[sites[index].path], workspace) for index in order]
+    # What a deletion adds, such as a shorter import, is no part of what it deletes.
+    own = {path: _Edits(each.removed) for path, each in edits.items()} if deletion else edits
+    rows = [_take_rows(sites[i], own.get(sites[i].path, _Edits()), workspace) for i in order]
 
     sections: list[str] = []
     namesakes: dict[str, int] = {}
@@ -60,10 +63,34 @@ def show_proposal(sites: Sequence[Site], diff: str, workspace: Workspace, *, del
             body = _render(rows[place], _repeats(rows[place], rows[model], model + 1), _ROWS_PER_SITE)
         else:
             body = _render(rows[0], _common_middle(rows), _ROWS_PER_SITE)
-        sections.append(f"{_heading(place + 1, sites[index], workspace)}\n{body}")
+        sections.append(f"{_heading(f'Site {place + 1}', sites[index], workspace)}\n{body}")
 
     elsewhere = [line for path, left in edits.items() for line in _other_edits(path, left, workspace)]
     return [*sections, abridged(elsewhere, _ROWS_ELSEWHERE)] if elsewhere else sections
+
+
+def show_cited(text: str, sites: Sequence[Site], workspace: Workspace) -> list[str]:
+    """The definitions that a claim points to by path and line, such as the parent of an override."""
+    sections = []
+    for path, number in dict.fromkeys(re.findall(r"([^\s(]+\.py):([1-9]\d{0,8})", text)):
+        first = int(number)
+        if path not in workspace or any(
+            s.path == path and s.start_line <= first <= s.end_line for s in sites
+        ):
+            continue
+        lines = workspace.lines(path)[first - 1 : first + _ROWS_PER_SITE]
+        if lines and re.match(r"\s*(@|def |async def )", lines[0]):
+            header = next((n for n, line in enumerate(lines) if "def " in line), 0)
+            body = takewhile(lambda line: _continues(line, lines[0]), lines[header + 1 :])
+            cited = Site(path, first, first + header + len(list(body)), "")
+            rows = _take_rows(cited, _Edits(), workspace)
+            repeats = _repeats(rows, _take_rows(sites[0], _Edits(), workspace), 1)
+            sections.append(f"{_heading('Cited', cited, workspace)}\n{_render(rows, repeats, _OPENING_ROWS)}")
+    return sections[:_CITED_DEFINITIONS]
+
+
+def _continues(line: str, header: str) -> bool:
+    return line.strip()[:1] in ("", ")") or indent_of(line) > indent_of(header)
 
 
 def _read_diff(diff: str) -> defaultdict[str, _Edits]:
@@ -105,22 +132,31 @@ def _added(line: int, texts: list[str]) -> list[Row]:
 
 
 def _other_edits(path: str, edits: _Edits, workspace: Workspace) -> list[str]:
-    rows = []
+    shown, place = [], ""
     for line in sorted({*edits.removed, *edits.added}):
-        if line in edits.removed:
-            rows.append(Row(line, "-", workspace.lines(path)[line - 1]))
-        added = [row for row in _added(line, edits.added.get(line, [])) if row.text.strip()]
-        if added and line not in edits.removed:
-            rows.append(Row(line, "note", f"(after line {line})"))
-        rows += added
-    shown = [row.text if row.mark == "note" else _format(row, 0) for row in rows if row.text.strip()]
+        removed = [Row(line, "-", workspace.lines(path)[line - 1])] if line in edits.removed else []
+        rows = [row for row in (*removed, *_added(line, edits.added.get(line, []))) if row.text.strip()]
+        if not rows:
+            continue
+        if not removed:
+            shown.append(f"(after line {line})")
+        elif (within := _within(path, line, workspace)) != place:
+            shown.append(f"({within or 'at module level'})")
+            place = within
+        shown += [_format(row, 0) for row in rows]
     return [f"Also edited, {one_line(path)}:", *shown] if shown else []
 
 
-def _heading(number: int, site: Site, workspace: Workspace) -> str:
-    enclosing = workspace.enclosing(site.path, site.start_line)
-    within = ", in " + " ".join(one_line(line, 100) for line in enclosing) if enclosing else ":"
-    return f"Site {number}, {one_line(site.path)}:{site.start_line}-{site.end_line}{within}"
+def _heading(label: str, site: Site, workspace: Workspace) -> str:
+    within = _within(site.path, site.start_line, workspace)
+    return (
+        f"{label}, {one_line(site.path)}:{site.start_line}-{site.end_line}{f', {within}' if within else ':'}"
+    )
+
+
+def _within(path: str, line: int, workspace: Workspace) -> str:
+    enclosing = workspace.enclosing(path, line)
+    return "in " + " ".join(one_line(header, 100) for header in enclosing) if enclosing else ""
 
 
 def _equal_runs(rows: list[Row], other: list[Row]) -> list[tuple[int, int, int]]:
@@ -139,7 +175,7 @@ def _equal_runs(rows: list[Row], other: list[Row]) -> list[tuple[int, int, int]]
 
 def _repeats(rows: list[Row], model: list[Row], model_number: int) -> dict[int, str]:
     """For each row that an earlier site has shown, a note to stand for its run."""
-    notes = {}
+    notes: dict[int, str] = {}
     for start, model_start, size in _equal_runs(rows, model):
         for _, group in groupby(range(size), key=lambda offset: rows[start + offset].mark):
             if len(run := list(group)) >= _SHORTEST_FOLD:

@@ -49,7 +49,8 @@ class Minutes:
                 seat = {"model": jurors[opinion.juror].model, "family": jurors[opinion.juror].family}
                 opinions.append({**about, **seat, **vars(opinion), "path": decision.case.path})
             if decision.ruling:
-                rulings.append({**about, **vars(decision.ruling), "trail": decision.trail})
+                record = {"trail": decision.trail, "saw_patch": bool(decision.case.diff)}
+                rulings.append({**about, **vars(decision.ruling), **record})
         db.insert("opinions", opinions)
         db.insert("rulings", rulings)
         deferrals = [
@@ -64,9 +65,15 @@ class Minutes:
         record_deferrals(db, run, deferrals)
 
     def notes(self) -> Iterator[str]:
-        caps = Counter(each.setting for each in self.deferred.values() if isinstance(each, OutOfBudget))
-        for setting, count in caps.items():
-            yield f"{setting} ran out with {count:,} left unreviewed. They go first next time."
+        refusals = [each for each in self.deferred.values() if isinstance(each, OutOfBudget)]
+        for setting, count in Counter(each.setting for each in refusals).items():
+            needed = min(each.needed for each in refusals if each.setting == setting)
+            hint = (
+                "They go first next time."
+                if self.decisions
+                else f"One review needs room for {needed:,} tokens."
+            )
+            yield f"{setting} ran out with {count:,} left unreviewed. {hint}"
         faults = Counter(str(each) for each in self.deferred.values() if not isinstance(each, OutOfBudget))
         for reason, count in faults.most_common(3):
             yield f"{count:,} left unreviewed: {reason}."

@@ -12,6 +12,7 @@ from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Report, Verdict, Vote, report_on
 from sweeper.jury.roster import Member
 from sweeper.jury.workspace import one_line
+from sweeper_analyzers.candidates import Kind
 
 _TOKENS_PER_VOTE = 350
 _TOKENS_BESIDES = 350
@@ -72,7 +73,9 @@ def juror_prompt(
         docket += "\n\nFor the whole patch of proposal N, read patch-N.diff."
     messages = [system(instructions("juror", settings, member.persona)), user(docket)]
     max_tokens = _TOKENS_BESIDES + _TOKENS_PER_VOTE * len(cases)
-    return Prompt("jury", messages, report_on(len(cases)), max_tokens, cases[0].path)
+    raising = not follow_ups and Kind.SEMANTIC not in settings.analysis.disable
+    reply = report_on(len(cases), lookups=settings.jury.lookup_turns > 0, raising=raising)
+    return Prompt("jury", messages, reply, max_tokens, cases[0].path)
 
 
 def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:

@@ -22,7 +22,7 @@ class _Estimate:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    paths: set[str | None] = field(default_factory=set)
+    paths: set[str] = field(default_factory=set)
 
 
 def preview(db: Database, survey: Survey) -> str:
@@ -33,13 +33,13 @@ def preview(db: Database, survey: Survey) -> str:
     keys = [member.key for member in roster.members if member.key]
     estimates = {member.name: _Estimate() for member in roster.members}
     texts: dict[str, list[str]] = {}
-    for member, prompt in _calls(db, survey, roster, queue, workspace):
+    for member, prompt, paths in _calls(db, survey, roster, queue, workspace):
         request = build_request(member, prompt, settings.jury.timeout, keys)
         estimate = estimates[member.name]
         estimate.calls += 1
         estimate.input_tokens += int(input_bytes(request) / BYTES_PER_TOKEN)
         estimate.output_tokens += int(request.max_tokens * _OUTPUT_SHARE)
-        estimate.paths.add(prompt.path)
+        estimate.paths |= paths
         # The judge is sent the jurors' dockets, and reports that do not exist yet.
         for message in request.messages[:1] if member is roster.judge else request.messages:
             texts.setdefault(message["content"], []).append(member.name)
@@ -63,12 +63,14 @@ def preview(db: Database, survey: Survey) -> str:
 
 def _calls(
     db: Database, survey: Survey, roster: Roster, queue: Queue, workspace: Workspace
-) -> Iterator[tuple[Member, Prompt[Any]]]:
+) -> Iterator[tuple[Member, Prompt[Any], set[str]]]:
     for docket in queue.dockets():
-        yield from first_calls(roster, [case for _, case in docket], survey.settings)
+        paths = {site.path for proposal, _ in docket for site in proposal.finding.candidate.sites}
+        for member, prompt in first_calls(roster, [case for _, case in docket], survey.settings):
+            yield member, prompt, paths
     for index, path in enumerate(files_to_read(db, survey, workspace)):
         reader = roster.jurors[index % len(roster.jurors)]
-        yield reader, reading_prompt(reader, path, workspace, survey.settings)
+        yield reader, reading_prompt(reader, path, workspace, survey.settings), {path}
 
 
 def _describe(member: Member, estimate: _Estimate, roster: Roster) -> str:

@@ -3,15 +3,16 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from sweeper.jury.docket import Case, build_case, can_show, split_docket
+from sweeper.jury.docket import Case, build_case, can_show, fit_together
 from sweeper.jury.workspace import Workspace
 from sweeper.store.database import Database
-from sweeper.store.jury import load_authors, load_put_off
+from sweeper.store.jury import load_authors, load_put_off, load_upheld_ideas
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Kind
 
 _OLDEST_EVERY = 5
+_DOCKETS_PER_SLOT = 4
 
 Docket = list[tuple[Proposal, Case]]
 
@@ -27,17 +28,37 @@ class Queue:
         self._authors = load_authors(db)
         self._put_off = load_put_off(db)
         self._workspace = workspace
-        self._docket_size = survey.settings.jury.docket_size
+        self._settings = survey.settings.jury
 
     def dockets(self) -> Iterator[Docket]:
-        """Built only when asked for, as a small budget reaches few of them."""
+        """Built only when asked for, as a small budget reaches few of them.
+
+        The instructions outweigh a file's one or two proposals, so in a long queue small dockets share a
+        call, as far as that leaves enough calls to keep the providers busy.
+        """
+        spread = len(self.proposals) // (_DOCKETS_PER_SLOT * self._settings.concurrency)
+        most = min(spread, self._settings.docket_size)
+        joined: Docket = []
+        for docket in self._dockets_by_file():
+            if joined and not fit_together([case for _, case in joined + docket], most):
+                yield joined
+                joined = []
+            joined += docket
+        if joined:
+            yield joined
+
+    def _dockets_by_file(self) -> Iterator[Docket]:
         for proposals in by_file(self.proposals, self._put_off, self._authors):
-            cases = (
-                build_case(each.finding, self._workspace, self._authors.get(each.id)) for each in proposals
-            )
-            owners = iter(proposals)
-            for docket in split_docket(cases, self._docket_size):
-                yield [(next(owners), case) for case in docket]
+            docket: Docket = []
+            for proposal in proposals:
+                case = build_case(proposal.finding, self._workspace, self._authors.get(proposal.id))
+                if docket and not fit_together(
+                    [*(each for _, each in docket), case], self._settings.docket_size
+                ):
+                    yield docket
+                    docket = []
+                docket.append((proposal, case))
+            yield docket
 
 
 def by_file(
@@ -69,8 +90,16 @@ def _awaiting_review(db: Database, survey: Survey) -> list[Proposal]:
             return all(snapshot.in_scope(site.path) and site.path not in skipped for site in candidate.sites)
         return found.issuperset(candidate.sites)
 
+    upheld_ideas = load_upheld_ideas(db)
+
+    def needs_hearing(proposal: Proposal) -> bool:
+        if proposal.ruling is None:
+            return proposal.status == "open"
+        patch = proposal.finding.patch
+        return proposal.id in upheld_ideas and bool(patch and patch.check.passed and patch.model is None)
+
     return [
         proposal
-        for proposal in load_proposals(db, ["open"])
-        if proposal.ruling is None and not proposal.approved and is_current(proposal)
+        for proposal in load_proposals(db, ["open", "ready"])
+        if needs_hearing(proposal) and not proposal.approved and is_current(proposal)
     ]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from sweeper.jury.consult import Inquiry
 from sweeper.jury.schema import hint
+from sweeper.jury.workspace import Lookup
 
 Verdict = Literal["approve", "reject", "bug", "abstain"]
 Quote = Annotated[str, hint(maxLength=160)]
@@ -67,10 +69,14 @@ class Judgement(BaseModel):
 
 
 @cache
-def report_on(cases: int) -> type[Report]:
-    return create_model(
-        "Report", __base__=Report, votes=(list[Vote], Field(min_length=cases, max_length=cases))
-    )
+def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
+    """A field that is of no use is left out of the schema, or a model would spend tokens filling it."""
+    fields: dict[str, Any] = {"votes": (list[Vote], Field(min_length=cases, max_length=cases))}
+    if not lookups:
+        fields["lookups"] = (SkipJsonSchema[list[Lookup]], [])
+    if not raising:
+        fields["raised"] = (SkipJsonSchema[list[Raised]], [])
+    return create_model("Report", __base__=Report, **fields)
 
 
 @cache

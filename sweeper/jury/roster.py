@@ -79,7 +79,7 @@ def seat_roster(settings: Settings) -> Roster:
         namesakes[name] += 1
         jurors.append(_seat(name if namesakes[name] == 1 else f"{name} #{namesakes[name]}", seat))
     judge, implementer = (
-        seat and _seat(f"{role}: {seat.model}", seat)
+        _seat(f"{role}: {seat.model}", seat) if seat else None
         for role, seat in (("judge", settings.judge), ("implementer", settings.implementer))
     )
     return Roster(tuple(jurors), judge, implementer, settings.jury.quorum)

@@ -39,11 +39,17 @@ class JuryReport(Struct, frozen=True, kw_only=True):
     raised: int
     patches: int
     tokens: int
-    budget: int
 
     @property
     def reviewed(self) -> int:
         return self.upheld + self.refuted + self.escalated
+
+    def describe(self) -> str:
+        return (
+            f"The jury upheld {self.upheld:,}, refuted {self.refuted:,} and escalated {self.escalated:,}."
+            + (f" Jurors raised {self.raised:,}." if self.raised else "")
+            + (f" The implementer patched {self.patches:,}." if self.patches else "")
+        )
 
 
 def review_backlog(db: Database, run: int, survey: Survey, engine: Engine, progress: Progress) -> JuryReport:
@@ -79,7 +85,7 @@ class _Session:
         client.cache.prune()
         for note in (*(f"Stopped asking {why}." for why in client.stopped.values()), *minutes.notes()):
             self._progress.note(note)
-        return JuryReport(
+        report = JuryReport(
             upheld=minutes.outcomes["upheld"],
             refuted=minutes.outcomes["refuted"],
             escalated=minutes.outcomes["escalated"],
@@ -87,8 +93,10 @@ class _Session:
             raised=raised,
             patches=patches,
             tokens=client.ledger.spent.tokens,
-            budget=client.ledger.budget.tokens,
         )
+        if report.reviewed or report.raised or report.patches:
+            self._progress.note(report.describe())
+        return report
 
     async def _review(self, stage: str) -> None:
         queue = Queue(self._db, self._survey, self._jury.workspace, self._minutes.tried)

@@ -161,7 +161,7 @@ class Jury:
                 return [], []
             opinions = []
             for case, own, vote in zip(cases, earlier, in_docket_order(report.votes), strict=True):
-                quotable = [case.exhibits, seen, own[juror.name].quotes if own else ""]
+                quotable = [case.quotable, seen, own[juror.name].quotes if own else ""]
                 opinions.append(weigh(juror.name, vote, "\n".join(quotable), self._rules))
             return opinions, report.raised[:1]
 

@@ -33,6 +33,15 @@ def load_authors(db: Database) -> dict[str, str]:
     return dict(db.tuples("SELECT proposal_id, arg_max(juror, rowid) FROM authors GROUP BY proposal_id"))
 
 
+def load_upheld_ideas(db: Database) -> set[str]:
+    """Proposals whose latest ruling upheld them without a diff."""
+    rows = db.tuples(
+        "SELECT proposal_id FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash)"
+        " GROUP BY proposal_id HAVING arg_max(outcome = 'upheld' AND NOT saw_patch, rulings.rowid)"
+    )
+    return {proposal_id for (proposal_id,) in rows}
+
+
 def load_put_off(db: Database) -> set[str]:
     """Proposals that have had no hearing since the budget last ran out on them."""
     rows = db.tuples(

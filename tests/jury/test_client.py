@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import time
 
 import pytest
 from pydantic import BaseModel
@@ -133,8 +134,29 @@ def test_a_server_that_is_down_costs_nothing(ask, wire):
         client, _ = ask(
             {"model": f"{wire}/m", "api_base": f"http://127.0.0.1:{closed.getsockname()[1]}"}, "abcdef"
         )
-    assert outcomes(client) == ["unreachable"] * 9
+    assert outcomes(client) == ["unreachable"] * 6
     assert client.ledger.spent.tokens == 0
+
+
+def test_a_broken_server_is_probed_one_call_at_a_time(ask):
+    with ModelServer(in_turn(Fault.SERVER_ERROR)) as server:
+        client, _ = ask(server.seat("openai", "m"), map(str, range(30)), together=True)
+    assert len(server.requests) == 8 + 5
+    assert "openai/m" in client.stopped
+
+
+def test_a_short_outage_loses_no_answer(ask):
+    with ModelServer(in_turn(*[Fault.SERVER_ERROR] * 10, GOOD)) as server:
+        _, replies = ask(server.seat("openai", "m"), map(str, range(30)), together=True)
+    assert replies == [Word(word="yes")] * 30
+
+
+def test_calls_are_spaced_to_the_rate_limit(ask):
+    before = time.monotonic()
+    with ModelServer(in_turn(GOOD)) as server:
+        limits = {"providers": {"openai": {"requests_per_minute": 300}}}
+        ask(server.seat("openai", "m"), "abcd", together=True, jury=limits)
+    assert all(request.started >= before + 0.2 * n for n, request in enumerate(server.requests))
 
 
 def test_an_unusable_reply_is_replayed_after_a_crash_but_not_the_next_night(ask):

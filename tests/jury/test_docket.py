@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.jury.listing import show_proposal
+from sweeper.jury.listing import show_cited, show_proposal
 from sweeper.jury.queue import by_file
 from sweeper.jury.workspace import Workspace
 from sweeper_analyzers.candidates import Site
@@ -54,6 +54,17 @@ def test_a_large_family_is_abridged_and_says_so():
     assert shown[:2] == ["a.py:1-10", "b.py:1-10"]
     assert f"NOT SHOWN: {80 - len(shown)} of the 80 sites" in text
     assert len(text) < 5000
+
+
+def test_a_definition_that_the_claim_cites_is_shown():
+    files = {
+        "base.py": "class A:\n    @cached\n    def f(self):\n        return 1\n    x = 2\n",
+        "b.py": "pass\n",
+    }
+    claim = "It repeats A.f (base.py:2), hidden.py:1 and base.py:99."
+    assert show_cited(claim, [Site("b.py", 1, 1, "")], Workspace(files)) == [
+        "Cited, base.py:2-4, in class A:\n2| @cached\n3| def f(self):\n4|     return 1"
+    ]
 
 
 def test_an_oversized_site_stays_small():

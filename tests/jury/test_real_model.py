@@ -21,6 +21,7 @@ def test_a_real_model_reviews_a_small_repository(tmp_path):
     settings = Settings(
         jurors=[{**seat, "persona": "behaviour"}, {**seat, "persona": "maintenance"}],
         judge=seat,
+        analysis={"disable": ["semantic"]},
         budget={"tokens": 80_000},
         jury={"concurrency": 1, "lookup_turns": 0, "timeout": 900},
     )

@@ -9,7 +9,7 @@ import pytest
 from sweeper import pipeline
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import take_snapshot
-from sweeper.store.database import cache_dir, open_reader
+from sweeper.store.database import cache_dir, open_reader, open_writer
 from tests.support.jurors import (
     JURORS,
     agreeable,
@@ -80,12 +80,12 @@ def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_pat
 
 
 def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
-    nights = Nights(tmp_path, dead_modules(30))
+    nights = Nights(tmp_path, dead_modules(20))
     with ModelServer(agreeable) as server:
-        report = nights.sweep(full_bench(server, budget={"tokens": 100_000})).jury
-        assert 70_000 < server.tokens <= 100_000
+        report = nights.sweep(full_bench(server, budget={"tokens": 70_000})).jury
+        assert 45_000 < server.tokens <= 70_000
         assert len(server.requests) == 4 * report.reviewed
-        assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(30 - report.reviewed,)]
+        assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(20 - report.reviewed,)]
         assert any("budget.tokens ran out" in note for note in nights.notes)
 
         better = "def huge():\n" + "".join(f"    step_{n} = print({n})\n" for n in range(40))
@@ -95,6 +95,30 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
 
         nights.sweep(full_bench(server))
     assert nights.sql("SELECT count(*) FROM backlog WHERE unreviewed") == [(0,)]
+
+
+def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
+    def script(request):
+        report = agreeable(request)
+        for vote, case in zip(report["votes"], cases_in(request), strict=True):
+            vote["verdict"] = "bug" if "spare_5(" in case else "approve"
+        report["votes"].reverse()
+        return report
+
+    nights = Nights(tmp_path, dead_modules(12))
+    with ModelServer(script) as server:
+        report = nights.sweep(full_bench(server, JURORS[:1], judge=False, jury={"concurrency": 1})).jury
+    assert (len(server.requests), report.upheld) == (4, 11)
+    assert nights.sql("SELECT path FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
+
+
+def test_a_patch_that_comes_after_the_ruling_is_reviewed(tmp_path):
+    nights = Nights(tmp_path, dead_modules(1))
+    with ModelServer(agreeable) as server:
+        nights.sweep(full_bench(server))
+        with open_writer(nights.db, None) as db:
+            db.execute("UPDATE rulings SET saw_patch = false")
+        assert [nights.sweep(full_bench(server)).jury.reviewed for _ in range(2)] == [1, 0]
 
 
 def test_a_docket_too_big_for_the_budget_is_split(tmp_path):

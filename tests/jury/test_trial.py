@@ -178,6 +178,12 @@ def test_lookups_end_and_their_arguments_are_no_evidence(hear):
     assert decision.opinions[0].verdict == "abstain"
 
 
+def test_a_path_is_no_quote(hear):
+    headed = Case("dead-code", "tree/nodes.py", "Remove it", "Site 1, tree/nodes.py:1-1:\n1-| spare = 1")
+    decision, _ = hear({"alpha": [lambda request: votes(request, "reject", "tree/nodes.py")]}, headed)
+    assert decision.opinions[0].is_void
+
+
 def test_only_real_rules_can_be_cited(hear):
     rules = [{"number": 12, "text": "Hooks stay, used or not."}]
     script = {

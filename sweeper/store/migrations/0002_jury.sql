@@ -35,7 +35,8 @@ CREATE TABLE rulings (
     reason VARCHAR NOT NULL,
     rule INTEGER,
     rounds INTEGER NOT NULL,
-    trail JSON NOT NULL
+    trail JSON NOT NULL,
+    saw_patch BOOLEAN DEFAULT true
 );
 COMMENT ON TABLE rulings IS 'The end of one proposal''s review. It holds until the code at a site changes.';
 COMMENT ON COLUMN rulings.run_id IS 'The run that ruled.';
@@ -47,6 +48,7 @@ COMMENT ON COLUMN rulings.reason IS 'Why.';
 COMMENT ON COLUMN rulings.rule IS 'The rule that a refutation cites.';
 COMMENT ON COLUMN rulings.rounds IS 'Rounds of follow-up questions to the panel: 0, 1 or 2.';
 COMMENT ON COLUMN rulings.trail IS 'Everything said, in order: each step''s round, speaker, verdict and text.';
+COMMENT ON COLUMN rulings.saw_patch IS 'Whether there was a diff to see. If not, a codemod''s later patch is reviewed afresh.';
 
 CREATE TABLE deferrals (
     run_id INTEGER NOT NULL,
@@ -82,7 +84,7 @@ COMMENT ON COLUMN calls.run_id IS 'The run that called.';
 COMMENT ON COLUMN calls.stage IS 'jury, judge, explore, implementer, council or calibration.';
 COMMENT ON COLUMN calls.seat IS 'The seat''s name.';
 COMMENT ON COLUMN calls.model IS 'The litellm model name.';
-COMMENT ON COLUMN calls.path IS 'The file that the call was about.';
+COMMENT ON COLUMN calls.path IS 'The file that the call was about, or the first of several.';
 COMMENT ON COLUMN calls.request_hash IS 'The digest of the whole request, which keys the reply cache.';
 COMMENT ON COLUMN calls.outcome IS 'ok, malformed, cut-off, refused, rate-limited, unreachable, denied, invalid, too-large or lost.';
 COMMENT ON COLUMN calls.cached IS 'Whether the reply came from the cache, at no cost.';
