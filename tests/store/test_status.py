@@ -56,6 +56,13 @@ def test_rulings_hold_until_the_code_changes(backlog):
     assert not backlog.rows(query)[0]["current"]
 
 
+def test_a_ruling_on_the_idea_does_not_ship_a_later_patch(backlog):
+    backlog.sweep(finding("a.py:f", checked=None), jury=True)
+    backlog.add("rulings", "Remove f", outcome="upheld", saw_patch=False)
+    backlog.sweep(finding("a.py:f"), jury=True)
+    assert backlog.only()["status"] == "open"
+
+
 def test_a_refutation_lapses_when_its_rule_no_longer_applies(backlog):
     backlog.sweep(finding("a.py:f", refuted=[8]))
     backlog.sweep(finding("a.py:f"))

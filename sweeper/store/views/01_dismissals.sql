@@ -12,7 +12,7 @@ WITH decided AS (
 )
 SELECT
     proposal_id,
-    if(decision = 'dismiss', reason, concat('Its pull request was closed unmerged: ', url)) AS reason,
-    if(decision = 'dismiss' AND family, entry, NULL) AS family
+    CASE WHEN decision = 'dismiss' THEN reason ELSE concat('Its pull request was closed unmerged: ', url) END AS reason,
+    CASE WHEN decision = 'dismiss' AND family THEN entry END AS family
 FROM decided FULL JOIN closed USING (proposal_id)
 WHERE decision = 'dismiss' OR closed_at > coalesce(decided_at, '-infinity')

@@ -56,7 +56,7 @@ WITH tonight AS (
         min(run_id) AS first_run,
         min(started_at) AS first_seen,
         max(run_id) FILTER (event IN ('new', 'returned')) AS arrived_run,
-        if(arg_max(event, sightings.rowid) = 'gone', max(started_at), NULL) AS gone_at
+        CASE WHEN arg_max(event, sightings.rowid) = 'gone' THEN max(started_at) END AS gone_at
     FROM sightings JOIN runs ON runs.id = run_id
     GROUP BY proposal_id
 ), placed AS (
@@ -86,7 +86,7 @@ WITH tonight AS (
         WHEN 'codemod' THEN patch_model IS NULL AND run_id = patch_run
         WHEN 'model' THEN patch_model IS NOT NULL AND run_id = patch_run
         -- Reopening gives a patch that failed on a branch another try.
-        ELSE run_id >= patch_run AND run_id >= if(decision = 'reopen', decided_run, 0)
+        ELSE run_id >= patch_run AND run_id >= CASE WHEN decision = 'reopen' THEN decided_run ELSE 0 END
     END
     QUALIFY row_number() OVER (PARTITION BY proposal_id, stage ORDER BY diff_checks.rowid DESC) = 1
 ), checked AS (
@@ -100,7 +100,8 @@ WITH tonight AS (
 ), gated AS (
     SELECT DISTINCT proposal_id, run_id AS checked_run, true AS gate_refuted FROM gate_refutations
 ), ruled AS (
-    SELECT proposal_id, evidence_hash, arg_max(outcome, rowid) AS ruling FROM rulings GROUP BY ALL
+    SELECT proposal_id, evidence_hash, outcome AS ruling, saw_patch IS NOT false AS saw_patch
+    FROM rulings QUALIFY row_number() OVER (PARTITION BY proposal_id, evidence_hash ORDER BY rowid DESC) = 1
 ), voted AS (
     SELECT
         proposal_id,
@@ -152,7 +153,9 @@ WITH tonight AS (
         CASE WHEN gate_refuted THEN 'gate' WHEN ruling = 'refuted' AND NOT approved THEN 'judge' END AS refuted_by,
         check_passed AND refuted_by IS NULL AND CASE
             WHEN approved THEN true
-            WHEN ruling IS NOT NULL THEN ruling = 'upheld'
+            WHEN ruling != 'upheld' THEN false
+            -- A model's patch has a review of its own. A codemod's must have been before the jury.
+            WHEN ruling = 'upheld' AND (saw_patch OR patch_model IS NOT NULL) THEN true
             ELSE NOT needs_ruling AND (proven OR NOT jury_configured)
         END AS shippable,
         CASE
@@ -187,14 +190,16 @@ WITH tonight AS (
         coalesce(flagging_jurors, 0)::INTEGER AS flagged_by,
         coalesce(flagging_families, 0)::INTEGER AS flagged_by_families,
         log2(1 + greatest(1, lines_saved)) AS size_factor,
-        if(kind IN ('dead-code', 'unused-public', 'unused-import'), 1, 1 + log2(1 + commits) / 4) AS churn,
-        if(flagged_by >= 2, 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4, 1) AS agreement,
+        CASE WHEN kind IN ('dead-code', 'unused-public', 'unused-import') THEN 1 ELSE 1 + log2(1 + commits) / 4 END AS churn,
+        CASE WHEN flagged_by >= 2 THEN 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4 ELSE 1 END AS agreement,
         size_factor * churn * acceptance_rate * agreement * strength / sqrt(files_touched) AS priority
     FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (path)
 )
 SELECT
     proposal_id AS id,
-    if(in_backlog, row_number() OVER (ORDER BY in_backlog DESC, priority DESC, path, line, proposal_id), NULL) AS rank,
+    CASE
+        WHEN in_backlog THEN row_number() OVER (ORDER BY in_backlog DESC, priority DESC, path, line, proposal_id)
+    END AS rank,
     kind, status, title, path, line, lines_saved, priority,
     CASE
         WHEN status = 'gone' THEN 'gone'
@@ -210,7 +215,7 @@ SELECT
     shippable AND in_backlog AS shippable,
     refuted_by, approvals, rejections, ruling,
     ruling IS NULL AS unreviewed,
-    if(ruling IS NULL, deferral, NULL) AS deferred,
+    CASE WHEN ruling IS NULL THEN deferral END AS deferred,
     ruling IS NULL AND coalesce(unfunded, false) AS out_of_budget,
     approved, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash
 FROM scored

@@ -4,6 +4,6 @@
 SELECT
     owner, count(*) AS proposals, count(*) FILTER (status = 'ready') AS ready,
     sum(lines_saved)::BIGINT AS lines_saved, min(rank) AS best_rank
-FROM (SELECT unnest(if(owners = [], [NULL], owners)) AS owner, status, lines_saved, rank FROM backlog)
+FROM (SELECT unnest(CASE WHEN owners = [] THEN [NULL] ELSE owners END) AS owner, status, lines_saved, rank FROM backlog)
 GROUP BY owner
 ORDER BY lines_saved DESC, owner
