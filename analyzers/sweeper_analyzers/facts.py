@@ -205,7 +205,7 @@ class Unparsed:
 
 def is_special(name: str) -> bool:
     """Whether a name is reserved for a protocol, like __eq__ or _missing_."""
-    return name.startswith("_") and name.endswith("_")
+    return name[:1] == "_" == name[-1]
 
 
 def is_private(name: str) -> bool:

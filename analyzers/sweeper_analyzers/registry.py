@@ -3,12 +3,14 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from sweeper_analyzers import dead_code, pass_through, shared_config, unused_imports
+from sweeper_analyzers import dead_code, duplicates, pass_through, shared_config, unused_imports
 from sweeper_analyzers.analyzer import Analyzer
 
 ENTRY_POINT_GROUP = "sweeper.analyzers"
 
 BUILT_IN = (
+    duplicates.DUPLICATE_FUNCTION,
+    duplicates.DUPLICATE_BLOCK,
     shared_config.SHARED_CONFIG,
     pass_through.PASS_THROUGH,
     dead_code.DEAD_CODE,

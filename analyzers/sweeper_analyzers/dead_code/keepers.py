@@ -1,5 +1,6 @@
 """Everything that keeps a definition alive without any code naming it."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 
 from msgspec import Struct
@@ -32,12 +33,11 @@ class Keepers:
         self._effects = project.shared(Effects)
         self._family = cache(self._read_family)
 
-    def is_obviously_kept(self, symbol_id: int) -> bool:
-        """The commonest reasons, which cost nothing to check."""
-        name, role = self._project.definitions[symbol_id].name, self._project.owners[symbol_id].role
-        if role is Role.TEST:
-            return name.startswith("test") or is_special(name)
-        return role is Role.FIXTURE or role is Role.EXCLUDED or is_special(name)
+    def obvious_keeper(self, module: Module) -> Callable[[str], bool]:
+        """A test of names for the commonest reasons, which cost nothing to check."""
+        if module.role is Role.TEST:
+            return lambda name: name.startswith("test") or is_special(name)
+        return bool if module.role in (Role.FIXTURE, Role.EXCLUDED) else is_special
 
     def keeps(self, symbol_id: int) -> bool:
         project = self._project
@@ -47,7 +47,7 @@ class Keepers:
             return standings.is_relied_on(symbol_id) or standings.of(module)[symbol_id] is not Standing.SPARE
         parent = project.parent(symbol_id)
         form = project.definitions[parent].form
-        if definition.traits & _SPEAKS_FOR_ITSELF or self._is_looked_up(definition.name, parent):
+        if definition.traits & _SPEAKS_FOR_ITSELF:
             return True
         if form is Form.FUNCTION:
             is_kept = module.role is Role.TEST or definition.form is not Form.FUNCTION
@@ -55,6 +55,7 @@ class Keepers:
             is_kept = self._keeps_member(definition, module, parent)
         else:
             is_kept = self._keeps_top_level(symbol_id, definition, module)
+        is_kept = is_kept or self._is_looked_up(definition.name, parent)
         return is_kept or self._effects.on_definition(symbol_id) or self._is_silenced(symbol_id)
 
     def _is_looked_up(self, name: str, parent: int) -> bool:
@@ -76,7 +77,7 @@ class Keepers:
         if definition.form is Form.VARIABLE and definition.traits & Trait.GUARDED:
             # Reading a name inside a try is how code probes for a feature.
             return True
-        if definition.form is Form.CLASS and (self._does_work(symbol_id) or self._holds_tests(symbol_id)):
+        if definition.form is Form.CLASS and (self._holds_tests(symbol_id) or self._does_work(symbol_id)):
             return True
         if is_private(name):
             return False

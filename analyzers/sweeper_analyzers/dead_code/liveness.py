@@ -30,6 +30,9 @@ class Liveness:
         self._pending: list[int] = []
         self._waiting: list[int] = []
         self._children: defaultdict[int, list[int]] = defaultdict(list)
+        self._kept_with: defaultdict[int, list[int]] = defaultdict(list)
+        """The children that live whenever their parent does."""
+        self._imports: list[int] = []
         self._words = set(project.usage.outside_words)
         self._attributes: set[str] = set()
         self._own_uses: defaultdict[str, set[int]] = defaultdict(set)
@@ -38,18 +41,25 @@ class Liveness:
         self._trusts_hierarchy = not any(each.facts.builds_classes for each in project.modules.values())
         self._index()
         self._settle(self._keepers.keeps)
-        self._settle(self._keep_untouchable, afresh=True)
+        self._settle(self._keep_untouchable)
         if not project.options.application:
             self._level = Life.IF_OUTSIDERS_USE_IT
-            self._settle(self._may_have_outside_users, afresh=True)
+            self._settle(self._may_have_outside_users)
 
     def _index(self) -> None:
         for module in self._project.modules.values():
             first, definitions = module.first, module.facts.definitions
             self._pending.append(first)
+            is_obvious = self._keepers.obvious_keeper(module)
             for symbol_id, definition in enumerate(definitions[1:], first + 1):
-                self._children[first + definition.parent].append(symbol_id)
-                if definitions[definition.parent].form is Form.CLASS:
+                parent = definition.parent
+                if definition.form is Form.IMPORT:
+                    self._imports.append(symbol_id)
+                    continue
+                (self._kept_with if is_obvious(definition.name) else self._children)[first + parent].append(
+                    symbol_id
+                )
+                if parent and definitions[parent].form is Form.CLASS:
                     self._member_names.add(definition.name)
 
     def _keep_untouchable(self, symbol_id: int) -> bool:
@@ -66,19 +76,27 @@ class Liveness:
         is_public = not (is_private(definition.name) or in_function or definition.form is Form.IMPORT)
         return is_public or self._keep_untouchable(symbol_id)
 
-    def _settle(self, keeps: Callable[[int], bool], afresh: bool = False) -> None:
-        """Names are cheap to match, so the keepers are asked only once no name brings anything to life."""
-        life = self.life
+    def _settle(self, keeps: Callable[[int], bool]) -> None:
+        """Matching names is cheap, asking keepers is dear, and dearest for imports. So each waits its turn."""
+        life, parent = self.life, self._project.parent
         asked: set[int] = set()
-        while self._pending or afresh:
-            afresh = False
+        while True:
             self._spread()
             self._waiting = [each for each in self._waiting if not life[each]]
             self._pending = [each for each in self._waiting if self._is_named(each)]
             if not self._pending:
-                for kept in [each for each in self._waiting if each not in asked and keeps(each)]:
-                    self._keep(kept)
-                asked.update(self._waiting)
+                self._ask(keeps, self._waiting, asked)
+            if not self._pending:
+                self._imports = [each for each in self._imports if not life[each]]
+                self._ask(keeps, [each for each in self._imports if life[parent(each)]], asked)
+            if not self._pending:
+                return
+
+    def _ask(self, keeps: Callable[[int], bool], waiting: list[int], asked: set[int]) -> None:
+        for symbol_id in waiting:
+            if symbol_id not in asked and keeps(symbol_id):
+                self._keep(symbol_id)
+        asked.update(waiting)
 
     def _keep(self, symbol_id: int) -> None:
         """Whatever looks a name up finds each binding of it, and each override."""
@@ -91,51 +109,46 @@ class Liveness:
             self._pending += project.owners[symbol_id].names[name]
 
     def _spread(self) -> None:
-        project, life, pending, level = self._project, self.life, self._pending, self._level
-        definitions, owners, usage = project.definitions, project.owners, project.usage
+        project, life, pending, level = self._project, self.life, self._pending, int(self._level)
+        definitions, owners, imported = project.definitions, project.owners, project.usage.imported
+        attributes, words = self._attributes, self._words
         while pending:
             symbol_id = pending.pop()
             if life[symbol_id]:
                 continue
             life[symbol_id] = level
-            definition, module = definitions[symbol_id], owners[symbol_id]
-            first = module.first
-            if symbol_id in usage.imported:
-                pending += usage.imported[symbol_id].through
+            if symbol_id in imported:
+                pending += imported[symbol_id].through
                 continue
-            if symbol_id in self._children:
-                self._adopt(self._children[symbol_id])
+            definition, module = definitions[symbol_id], owners[symbol_id]
+            if definition.form is not Form.VARIABLE:
+                pending += self._kept_with.get(symbol_id, ())
+                self._waiting += self._children.get(symbol_id, ())
+            first = module.first
             for index in definition.uses:
                 if not life[first + index]:
                     pending.append(first + index)
             if definition.paths:
-                targets = usage.targets[module]
+                targets = project.usage.targets[module]
                 for index in definition.paths:
                     target = targets[index]
                     pending += target.through
-                    if target.attributes:
-                        self._attributes.update(target.attributes)
-            self._attributes.update(definition.attributes)
-            self._words.update(definition.words)
-            if definition.own_attributes:
+                    attributes.update(target.attributes)
+            attributes.update(definition.attributes)
+            words.update(definition.words)
+            # A name that is taken from anything already keeps all that self could.
+            if not attributes.issuperset(definition.own_attributes):
                 owner = enclosing_class(project, symbol_id)
                 for name in definition.own_attributes:
                     self._own_uses[name].add(owner)
-
-    def _adopt(self, children: list[int]) -> None:
-        is_obvious = self._keepers.is_obviously_kept
-        for child in children:
-            (self._pending if is_obvious(child) else self._waiting).append(child)
 
     def _is_named(self, symbol_id: int) -> bool:
         project = self._project
         definition = project.definitions[symbol_id]
         name = definition.name
-        if definition.form is Form.IMPORT:
-            return False
         if definition.parent == MODULE_INDEX:
             return name in self._words or (name in self._attributes and self._may_be_attribute(symbol_id))
-        parent = project.parent(symbol_id)
+        parent = project.owners[symbol_id].first + definition.parent
         if project.definitions[parent].form is not Form.CLASS:
             return False
         if name in self._attributes or name in self._words:
@@ -144,8 +157,8 @@ class Liveness:
             mangled = f"_{project.definitions[parent].name.lstrip('_')}{name}"
             if mangled in self._attributes or mangled in self._words or mangled in self._own_uses:
                 return True
-        users = self._own_uses.get(name, ())
-        return parent in users or any(self._may_mean(user, parent, name) for user in users)
+        users = self._own_uses.get(name)
+        return users is not None and (parent in users or any(self._may_mean(u, parent, name) for u in users))
 
     def _may_be_attribute(self, symbol_id: int) -> bool:
         """Whether `thing.name` may mean a top-level name, and not a member of some class."""

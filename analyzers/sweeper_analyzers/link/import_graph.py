@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from posixpath import join
 
 from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
-from sweeper_analyzers.link.modules import Module, Tree
+from sweeper_analyzers.link.modules import Module, Tree, join
 
 
 def runs_on_load(facts: FileFacts, definition: Definition) -> bool:
@@ -35,14 +34,18 @@ class ImportGraph:
     def __init__(self, tree: Tree, by_stem: Mapping[str, list[Module]]) -> None:
         self._tree = tree
         self._by_stem = by_stem
+        self._along = cache(self._modules_along)
         self.edges = cache(self._edges)
         self.closure = cache(self._closure)
 
     def modules_on(self, module: Module, target: str) -> list[Module]:
         """The repository's modules along an import's target, outermost first."""
         starts, parts, is_sure = self._tree.start_of(module.folder, target)
+        return self._along(starts, *parts) if is_sure else []
+
+    def _modules_along(self, starts: tuple[str, ...], *parts: str) -> list[Module]:
         found: list[Module] = []
-        for stem in starts if is_sure else ():
+        for stem in starts:
             found += self._by_stem.get(stem, ())
             for part in parts:
                 stem = join(stem, part)

@@ -4,7 +4,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
-from posixpath import join
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Form
 from sweeper_analyzers.roles import Role
@@ -14,6 +13,10 @@ _SOURCE_FOLDERS = ("", "src", "lib", "python")
 # Gone from recent releases, and still imported by code that supports old ones.
 _RETIRED = "__builtin__ cPickle cStringIO StringIO ConfigParser distutils imp asyncore cgi pipes telnetlib"
 STANDARD_LIBRARY = sys.stdlib_module_names | frozenset(_RETIRED.split())
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
 
 
 def folder_of(path: str) -> str:
@@ -84,9 +87,7 @@ class Tree:
 
     def _top_level(self, folder: str, name: str) -> tuple[tuple[str, ...], bool]:
         """The stems that `import name` can mean in a folder, and whether that is more than a guess."""
-        stems = self._by_name.get(name, [])
-        if not stems:
-            return (), False
+        stems = self._by_name[name]
         is_standard = name in STANDARD_LIBRARY
         nearby = [join(above, name) for above in _up_from(folder) if above not in self.packages or not above]
         sure = [stem for stem in nearby if stem in self.stems]
@@ -104,7 +105,7 @@ class Tree:
         """The stems at which an import path starts, the parts left to follow, and whether it is sure."""
         if path[0] != ".":
             first, *rest = path.split(".")
-            stems, is_sure = self.top_level(folder, first)
+            stems, is_sure = self.top_level(folder, first) if first in self._by_name else ((), False)
             return stems, rest, is_sure
         relative = path.lstrip(".")
         for _ in range(len(path) - len(relative) - 1):

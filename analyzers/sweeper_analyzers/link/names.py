@@ -1,12 +1,11 @@
 """Resolves dotted names across files, through re-exports and star imports."""
 
 from collections.abc import Iterator, Sequence
-from posixpath import join
 
 from msgspec import Struct
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, import_root
-from sweeper_analyzers.link.modules import Module, Tree
+from sweeper_analyzers.link.modules import Module, Tree, join
 
 _LONGEST_ALIAS_CHAIN = 8
 
@@ -52,10 +51,12 @@ class Resolver:
     def path(self, module: Module, path: str) -> Target:
         """Follow an absolute or relative import path, as written in a module."""
         stems, parts, is_sure = self._tree.start_of(module.folder, path)
+        if not stems:
+            return Target(attributes=tuple(parts), outside=(path,))
         key = (stems, path)
         if (target := self._paths.get(key)) is None:
             cuts = self._cut_short
-            target = self._follow(Target(stems=stems), parts, path, is_sure and bool(stems))
+            target = self._follow(Target(stems=stems), parts, path, is_sure)
             if cuts == self._cut_short or not self._following:
                 self._paths[key] = target
         return target
@@ -116,7 +117,7 @@ class Resolver:
             for star in importer.names.get("*", ()):
                 stems, parts, _ = self._tree.start_of(importer.folder, self._definitions[star].target[:-1])
                 for stem in stems:
-                    sources = self._by_stem.get(join(stem, *parts).rstrip("/"), ())
+                    sources = self._by_stem.get(join(stem, "/".join(parts)).rstrip("/"), ())
                     found.extend(source for source in sources if source not in found)
         return found[1:]
 
@@ -148,11 +149,13 @@ class Resolver:
         return target
 
     def _bound(self, bindings: list[int]) -> Target:
+        if len(bindings) == 1 and self._definitions[bindings[0]].form is not Form.IMPORT:
+            return Target((bindings[0],), (), (bindings[0],))
         targets = []
         for symbol_id in bindings:
             definition = self._definitions[symbol_id]
             if definition.form is not Form.IMPORT:
-                if not definition.traits & Trait.BARE_ANNOTATION or len(bindings) == 1:
+                if not definition.traits & Trait.BARE_ANNOTATION:
                     targets.append(Target(definitions=(symbol_id,)))
             elif symbol_id in self._following:
                 # `from . import x` in a package leads back to itself, and that loses nothing.
@@ -165,6 +168,11 @@ class Resolver:
 
     def _follow(self, target: Target, parts: list[str], whole: str, is_sure: bool) -> Target:
         for part in parts:
+            is_plain = len(target.stems) == 1 and not (target.definitions or target.outside)
+            if is_plain and (found := self.member(target.stems[0], part)) is not NOTHING:
+                has_history = target.through or target.implicit_stems
+                target = _continued(target, found) if has_history else found
+                continue
             passed = Target(
                 through=target.through,
                 definitions=target.definitions,
@@ -183,6 +191,11 @@ class Resolver:
         return Target(
             target.through, target.stems, target.definitions, attributes, (whole,), target.implicit_stems
         )
+
+
+def _continued(start: Target, end: Target) -> Target:
+    through, implicit = start.through + end.through, start.implicit_stems + end.implicit_stems
+    return Target(through, end.stems, end.definitions, end.attributes, end.outside, implicit)
 
 
 def _merged(targets: list[Target]) -> Target:

@@ -33,11 +33,16 @@ def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
     return tuple(sorted({module.symbol(each) for each in standings} - kept))
 
 
+def _parameters_and_words(module: Module) -> set[str]:
+    return set(module.facts.parameter_names).union(*[each.words for each in module.facts.definitions])
+
+
 class ImportStandings:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._effects = project.shared(Effects)
         self.of = cache(self._of)
+        self._spelled = cache(_parameters_and_words)
 
     def _of(self, module: Module) -> dict[int, Standing]:
         """Where loading matters, one name of the first statement that loads stays as its anchor."""
@@ -148,9 +153,7 @@ class ImportStandings:
         """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""
         project = self._project
         name, module = project.definitions[import_id].name, project.owners[import_id]
-        if name in module.facts.parameter_names or any(
-            name in each.words for each in module.facts.definitions
-        ):
+        if name in self._spelled(module):
             return not self._effects.is_harmless_library(project.definitions[import_id].target)
         target = project.usage.imported[import_id]
         if not target.definitions:

@@ -1,10 +1,9 @@
 """Who names what across files, whether or not the naming code is itself alive."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from fnmatch import translate
-from functools import cache, cached_property
+from fnmatch import fnmatchcase
+from functools import cached_property
 
 from sweeper_analyzers.facts import FileFacts, Form, Receiver, Trait
 from sweeper_analyzers.link.modules import Module
@@ -35,14 +34,10 @@ class Patterns:
 
     def match(self, name: str) -> bool:
         for affix in (f"{name[:2]}*", f"*{name[-2:]}", "*"):
-            if any(_compiled(pattern).match(name) for pattern in self._by_affix.get(affix, ())):
-                return True
+            for pattern in self._by_affix.get(affix, ()):
+                if pattern == name or ("*" in pattern and fnmatchcase(name, pattern)):
+                    return True
         return False
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(translate(pattern))
 
 
 class Usage:

@@ -35,7 +35,10 @@ _ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__
 def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
     forwards = {each.function: each for each in module.facts.forwards}
     definitions = module.facts.definitions
+    repeated = project.shared(_repeated)
     for body in module.facts.bodies:
+        if body.exact not in repeated and body.function not in forwards:
+            continue
         method = definitions[body.function]
         holder = definitions[method.parent]
         if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
@@ -44,9 +47,7 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         if forward and forward.callee == f"super().{method.name}":
             found = _calls_parent(project, method_id, body, forward)
         else:
-            found = (
-                _repeats_parent(project, method_id, body) if body.exact in project.shared(_repeated) else None
-            )
+            found = _repeats_parent(project, method_id, body)
         is_generated = holder.decorators and is_special(method.name)
         is_aliased = found and any(body.function in each.uses for each in definitions)
         if found and method.decorators in _PLAIN_DECORATORS and not (is_generated or is_aliased):
