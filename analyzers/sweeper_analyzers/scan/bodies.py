@@ -26,7 +26,8 @@ _BARE_SYNTAX = frozenset(
     "<end <: <Call <Expr <Assign1 <Attribute <Tuple <absent <annotation <param <field <as <, <for <Pass"
     " <ConcatenatedString <f-string <Await".split()
 )
-_CONSTANTS = frozenset({"#True", "#False", "#None"})
+_TRUTH_VALUES = frozenset({"#True", "#False"})
+_CONSTANTS = _TRUTH_VALUES | {"#None"}
 _TIES = {
     **dict.fromkeys(("super", "__class__"), Tie.CLASS),
     **dict.fromkeys(("<Global", "<Nonlocal"), Tie.GLOBAL),
@@ -39,7 +40,7 @@ _TIES = {
 }
 _MANGLED = re.compile(r"\.?__\w*(?<!__)")
 _TOKEN = attrgetter("token")
-_LOCAL, _STRING, _NUMBER = "v", "s", "n"
+_LOCAL, _STRING, _NUMBER, _TRUTH = "vsnt"
 _KEYS = 4
 _LONGEST_SEED = 8
 _LEAST_TEST_STEPS = 10
@@ -90,7 +91,13 @@ class _Printer:
                 loose_codes[token] = _STRING if token[0] == "'" else _NUMBER
                 continue
             codes[token] = loose_codes[token] = code = chr(WORD_CODES[number % len(WORD_CODES)])
-            content_codes[token] = "" if token in _BARE_SYNTAX or token.startswith("<import") else code
+            content_codes[token] = "" if token in _BARE_SYNTAX else code
+            if token in _TRUTH_VALUES:
+                loose_codes[token] = _TRUTH
+            elif token.startswith("<import"):
+                # One name is often imported by several routes.
+                name = token.replace(" ", ".").rpartition(".")[2]
+                content_codes[token] = chr(WORD_CODES[crc32(name.encode()) % len(WORD_CODES)])
             if tie := tie_of(token):
                 self._ties[token] = tie
         loose = list(map(loose_codes.__getitem__, tokens))

@@ -1,0 +1,23 @@
+"""duplicate-function and duplicate-block. They are found together, so that no line is reported twice."""
+
+from pathlib import Path
+
+from sweeper_analyzers.analyzer import Analyzer, Codemod
+from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.duplicates.proposals import Proposals
+from sweeper_analyzers.duplicates.remains import remains
+
+_CODEMOD = Codemod(rewrite="sweeper_analyzers.duplicates.codemod:rewrite", remains=remains)
+
+DUPLICATE_FUNCTION = Analyzer(
+    kind=Kind.DUPLICATE_FUNCTION,
+    find=lambda project: project.shared(Proposals).of_functions(),
+    codemod=_CODEMOD,
+    guide=Path(__file__).with_name("function_guide.toml"),
+)
+DUPLICATE_BLOCK = Analyzer(
+    kind=Kind.DUPLICATE_BLOCK,
+    find=lambda project: project.shared(Proposals).of_blocks(),
+    codemod=_CODEMOD,
+    guide=Path(__file__).with_name("block_guide.toml"),
+)

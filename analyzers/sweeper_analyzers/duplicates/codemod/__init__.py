@@ -1,0 +1,47 @@
+"""Carries out the orders of both duplicate analyzers. Importing this package imports libcst."""
+
+from collections.abc import Iterable, Mapping
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.extraction import extract
+from sweeper_analyzers.duplicates.codemod.merging import merge
+from sweeper_analyzers.duplicates.orders import Extract, Job, read_orders
+from sweeper_analyzers.facts import MODULE_INDEX
+from sweeper_analyzers.rewriting.removal import drop_orphaned_imports
+from sweeper_analyzers.rewriting.source import Source
+
+
+def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
+    orders = read_orders(encoded)
+    changed: dict[str, Source] = {}
+    refusals = []
+    for ways in orders.jobs:
+        try:
+            changed |= _first_that_works(ways, {**sources, **changed})
+        except Declined as refusal:
+            refusals.append(refusal)
+    if not changed:
+        raise refusals[0]
+    tidied = [
+        drop_orphaned_imports(sources[path], source, orders.spare_imports.get(path, ()))
+        for path, source in changed.items()
+    ]
+    if sum(_code_lines(sources[each.path]) - _code_lines(each) for each in tidied) < orders.lines_fewer:
+        raise Declined("the part that can safely be shared saves too few lines")
+    if sum(len(sources[each.path].lines) - len(each.lines) for each in tidied) <= 0:
+        raise Declined("with its blank lines and comments, the result would be no shorter")
+    return tidied
+
+
+def _first_that_works(ways: Iterable[Job], sources: Mapping[str, Source]) -> dict[str, Source]:
+    refusals = []
+    for job in ways:
+        try:
+            return (extract(job, sources) if isinstance(job, Extract) else merge(job, sources)).applied()
+        except Declined as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _code_lines(source: Source) -> int:
+    return source.facts.definitions[MODULE_INDEX].code_lines

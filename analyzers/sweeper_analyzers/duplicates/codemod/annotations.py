@@ -1,0 +1,98 @@
+"""Which annotations can be written in a new place, where they may be evaluated before anything has run."""
+
+import re
+from collections.abc import Sequence
+
+import libcst as cst
+
+from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement, futures
+from sweeper_analyzers.duplicates.homes import UNSURE
+from sweeper_analyzers.duplicates.orders import Home
+from sweeper_analyzers.facts import BUILTINS
+from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.scan.model import Access
+from sweeper_analyzers.scan.syntax import all_parameters
+
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_QUOTED = re.compile(r"""(["']).*?\1""")
+_LITERAL_VALUES = re.compile(r"(?<=Literal)\[[^\]]*\]")
+_NEEDS_NEW_PYTHON = re.compile(
+    r"\||\b(?!Optional|Union|List|Dict|Set|Tuple|Type|Sequence|Iterable|Callable)\w+\["
+)
+
+
+class Annotations:
+    """For a definition that would start at a line of its home."""
+
+    def __init__(self, home: Home, target: Source, line: int) -> None:
+        self._home = home
+        self._target = target
+        self._line = line
+        self.imports_needed: set[str] = set()
+
+    def of_variable(self, runs: Sequence[Run], names: Sequence[str]) -> str:
+        """The type that every site declares for a variable, each under its own name. Else empty."""
+        declared = {self._declared(run, name) for run, name in zip(runs, names, strict=True)}
+        return self._accepted(declared)
+
+    def of_result(self, runs: Sequence[Run]) -> str:
+        return self._accepted({self.usable(run, run.function.node.returns) for run in runs})
+
+    def usable(self, run: Run, annotation: cst.Annotation | None, was_evaluated: bool = True) -> str:
+        """An annotation's text, if it means the same at the new place and can be evaluated there."""
+        if annotation is None or run.function.node.type_parameters:
+            return ""
+        text = run.excerpt.code(annotation.annotation)
+        if "#" in text:
+            return ""
+        text = re.sub(r",?\n\s*(?=[\])])|(?<=[\[(])\n\s*", "", text)
+        text = re.sub(r"\n\s*", " ", text)
+        is_lazy = "annotations" in futures(self._target)
+        unquoted = _QUOTED.sub("", text)
+        was_lazy = not was_evaluated or "annotations" in futures(run.source)
+        if was_lazy and not is_lazy and _NEEDS_NEW_PYTHON.search(unquoted):
+            return ""
+        evaluated = () if is_lazy else _NAME.findall(unquoted)
+        return text if all(self._is_known(run, name, name in evaluated) for name in _names_in(text)) else ""
+
+    def need(self, text: str) -> None:
+        self.imports_needed.update(name for name in _names_in(text) if name in self._home.wanted)
+
+    def _accepted(self, texts: set[str]) -> str:
+        text = texts.pop() if len(texts) == 1 else ""
+        self.need(text)
+        return text
+
+    def _declared(self, run: Run, name: str) -> str:
+        for parameter in all_parameters(run.function.node.params):
+            if parameter.name.value == name:
+                own = (each for each in run.walk.occurrences if each.binder is run.function.scope)
+                stores = sum(each.node.value == name and each.access == Access.STORE for each in own)
+                return "" if parameter.star or stores > 1 else self.usable(run, parameter.annotation)
+        for statement in every_statement(run.function.body):
+            node = statement.node
+            if (
+                isinstance(node, cst.AnnAssign)
+                and isinstance(node.target, cst.Name)
+                and node.target.value == name
+            ):
+                return self.usable(run, node.annotation, was_evaluated=False)
+        return ""
+
+    def _is_known(self, run: Run, name: str, is_evaluated: bool) -> bool:
+        facts, holder = self._target.facts, run.name.rpartition(".")[0]
+        in_class = (holder and run.source.facts.find(f"{holder}.{name}")) or (
+            self._home.holder and facts.find(f"{self._home.holder}.{name}")
+        )
+        if in_class or name in self._home.foreign:
+            return False
+        bindings = [facts.definitions[index] for index in facts.find(name)]
+        if not bindings:
+            return name in BUILTINS or name in self._home.wanted
+        return not is_evaluated or all(
+            each.end_line < self._line and not each.traits & UNSURE for each in bindings
+        )
+
+
+def _names_in(text: str) -> list[str]:
+    return _NAME.findall(_LITERAL_VALUES.sub("", text))

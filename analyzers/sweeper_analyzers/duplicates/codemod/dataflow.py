@@ -1,0 +1,328 @@
+"""Which variables a run of statements takes from its function, and which it hands back.
+
+The function is interpreted abstractly. A state is one integer, with a bit for each of the run's variables
+and each place that its value may have come from. 0 is a point that control cannot reach.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+import libcst as cst
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.scan.bodies import occurrences_in
+from sweeper_analyzers.scan.model import Access, Occurrence, Scope, ScopeKind, Statement
+
+_READS = (Access.READ, Access.STORE_ATTRIBUTE, Access.UPDATE, Access.DELETE)
+_STORES = (Access.STORE, Access.UPDATE, Access.DEFINE)
+_MAY_SKIP = frozenset(
+    "<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign1 <chain2 <chain3".split()
+)
+_CONSUMERS = frozenset(
+    "any all sum min max sorted list tuple set frozenset dict .join .extend .update".split()
+)
+_SORTERS = frozenset({"sorted", ".sort", "min", "max"})
+_NEVER_SWALLOWS = re.compile(r"\.?(open|\w*lock)", re.IGNORECASE)
+
+
+class Origin(IntEnum):
+    UNBOUND = 0
+    OUTSIDE = 1
+    RUN = 2
+    EARLIER = 3
+    """An earlier pass through the run."""
+    INTERRUPTED = 4
+    """A pass through the run that ended in an exception, after which a helper would return nothing."""
+
+
+class Flow(Struct):
+    inputs: set[str]
+    outputs: set[str]
+    passed_through: set[str]
+    """Variables that may leave the run with the value that they had before it."""
+    unbound: set[str]
+    """Variables that may have no value when it starts."""
+    falls_through: bool
+    returns: bool
+
+
+def trace(run: Run) -> Flow:
+    """Raises Declined where a call could not take the run's place."""
+    return _Interpreter(run).flow()
+
+
+class _Interpreter:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._scope = run.function.scope
+        names = dict.fromkeys(each.node.value for each in run.occurrences if each.binder is self._scope)
+        self._bits = {name: 1 << index for index, name in enumerate(names)}
+        self._width = len(names)
+        self._all = (1 << self._width) - 1
+        self._is_inside = self._returns = self._repeats = False
+        self._loops = 0
+        # States, joined over every way of getting there.
+        self._raised = self._broken = self._continued = self._entry = self._exit = 0
+        # Sets of variables.
+        self._inputs = self._outputs = self._interrupted = self._unbinds = 0
+        self._stored = self._stored_later = self._held_inside = self._held_before = self._held_after = 0
+
+    def flow(self) -> Flow:
+        parameters = sum(self._bits.get(name, 0) for name in self._scope.parameters)
+        reached = 1 << len(Origin) * self._width
+        start = (
+            reached | self._at(Origin.OUTSIDE, parameters) | self._at(Origin.UNBOUND, self._all ^ parameters)
+        )
+        self._suite(self._run.function.body, start)
+        if not self._entry:
+            raise Declined(f"the statements in {self._run.name} never run")
+        held_outside = self._held_before | (self._held_after if self._repeats else 0)
+        rebound = self._stored_later | (self._all if self._repeats else 0)
+        for variables, fault in (
+            (self._interrupted, "is read after an exception, which a helper would leave unassigned"),
+            (self._unbinds & self._outputs, "is unbound by an except clause, and read later"),
+            (held_outside & self._stored | self._held_inside & rebound, "is shared with a closure"),
+        ):
+            if variables:
+                raise Declined(f"{min(self._names(variables))} in {self._run.name} {fault}")
+        # A variable that never has a value yet is the helper's own, and fails there just as it would here.
+        valued = self._from_before(self._entry & ~self._at(Origin.UNBOUND, self._all))
+        return Flow(
+            inputs=self._names(self._inputs & (valued | ~self._stored)),
+            outputs=self._names(self._outputs),
+            passed_through=self._names(self._from_before(self._exit)),
+            unbound=self._names(self._of(self._entry, Origin.UNBOUND)),
+            falls_through=bool(self._exit),
+            returns=self._returns,
+        )
+
+    def _names(self, variables: int) -> set[str]:
+        return {name for name, bit in self._bits.items() if variables & bit}
+
+    def _at(self, origin: Origin, variables: int) -> int:
+        return variables << origin * self._width
+
+    def _of(self, state: int, origin: Origin) -> int:
+        return state >> origin * self._width & self._all
+
+    def _from_before(self, state: int) -> int:
+        found = 0
+        for origin in Origin:
+            found |= 0 if origin is Origin.RUN else self._of(state, origin)
+        return found
+
+    def _relabelled(self, state: int, origin: Origin) -> int:
+        variables = self._of(state, Origin.RUN)
+        return state ^ self._at(Origin.RUN, variables) | self._at(origin, variables)
+
+    def _suite(self, suite: Sequence[Statement], state: int) -> int:
+        run = self._run.statements
+        for statement in suite:
+            if not state:
+                break
+            if statement is run[0] and not self._is_inside:
+                state = self._through_run(state)
+            elif self._is_inside or statement.first_token not in self._run.span:
+                state = self._statement(statement, state)
+        return state
+
+    def _through_run(self, state: int) -> int:
+        state = self._relabelled(state, Origin.EARLIER)
+        self._entry |= state
+        self._repeats |= self._loops > 0
+        raised, broken, continued = self._raised, self._broken, self._continued
+        self._raised = self._broken = self._continued = 0
+        self._is_inside = True
+        state = self._suite(self._run.statements, state)
+        self._is_inside = False
+        if self._broken or self._continued:
+            raise Declined("they break out of, or continue, a loop around them")
+        self._raised = raised | self._relabelled(self._raised, Origin.INTERRUPTED)
+        self._broken, self._continued = broken, continued
+        self._exit |= state
+        return state
+
+    def _statement(self, statement: Statement, state: int) -> int:
+        node = statement.node
+        self._raised |= state
+        if isinstance(node, cst.If | cst.Match):
+            return self._branches(statement, state)
+        if isinstance(node, cst.For | cst.While):
+            return self._loop(statement, state)
+        if isinstance(node, cst.Try | cst.TryStar):
+            return self._try(statement, state)
+        if isinstance(node, cst.With):
+            return self._with(statement, state)
+        if isinstance(node, cst.AnnAssign) and node.value is None and isinstance(node.target, cst.Name):
+            return state
+        is_assignment = isinstance(
+            node, cst.Assign | cst.AnnAssign | cst.AugAssign | cst.FunctionDef | cst.ClassDef
+        )
+        state = self._evaluate(
+            range(statement.first_token, statement.end_token), state, stores_last=is_assignment
+        )
+        if isinstance(node, cst.Break):
+            self._broken |= state
+        elif isinstance(node, cst.Continue):
+            self._continued |= state
+        elif isinstance(node, cst.Return | cst.Raise):
+            self._returns |= self._is_inside and isinstance(node, cst.Return)
+            self._raised |= state
+        else:
+            return state
+        return 0
+
+    def _clauses(self, statement: Statement) -> list[tuple[range, list[str], list[Statement]]]:
+        """Each suite with the span and the tokens of the header above it."""
+        starts = [statement.first_token, *(suite[-1].end_token for suite in statement.suites)]
+        spans = [
+            range(start, suite[0].first_token) for start, suite in zip(starts, statement.suites, strict=False)
+        ]
+        tokens = self._run.walk.tokens
+        return [
+            (s, tokens[s.start : s.stop], suite) for s, suite in zip(spans, statement.suites, strict=True)
+        ]
+
+    def _branches(self, statement: Statement, state: int) -> int:
+        after = 0
+        for span, tokens, suite in self._clauses(statement):
+            state = self._evaluate(span, state, may_skip=isinstance(statement.node, cst.Match))
+            after |= self._suite(suite, state)
+            if "<Else" in tokens:
+                return after
+        return after | state
+
+    def _loop(self, statement: Statement, state: int) -> int:
+        (span, tokens, body), *rest = self._clauses(statement)
+        outer = self._broken, self._continued
+        self._broken = self._continued = seen = entered = 0
+        self._loops += 1
+        while state != seen:
+            seen = state
+            self._raised |= state
+            entered = self._evaluate(span, state)
+            state |= self._suite(body, entered)
+            state |= self._continued
+        self._loops -= 1
+        broken = self._broken
+        self._broken, self._continued = outer
+        if isinstance(statement.node, cst.While):
+            state = 0 if tokens[1] == "#True" else entered
+        elif "<NamedExpr" in tokens:
+            state |= entered
+        return broken | (self._suite(rest[0][2], state) if rest else state)
+
+    def _with(self, statement: Statement, state: int) -> int:
+        ((span, tokens, body),) = self._clauses(statement)
+        state = self._evaluate(span, state)
+        outer, self._raised = self._raised, 0
+        state = self._suite(body, state)
+        raised, self._raised = self._raised, self._raised | outer | state
+        is_plain = len(cst.ensure_type(statement.node, cst.With).items) == 1 and any(
+            map(_NEVER_SWALLOWS.fullmatch, tokens[1:4])
+        )
+        return state if is_plain else state | raised
+
+    def _try(self, statement: Statement, state: int) -> int:
+        (_, _, body), *clauses = self._clauses(statement)
+        outer, self._raised = self._raised, 0
+        state = self._suite(body, state)
+        caught, handled = self._raised, 0
+        for span, tokens, suite in clauses:
+            if "<Except" in tokens:
+                handled |= self._handler(span, suite, caught)
+                if isinstance(statement.node, cst.TryStar):
+                    caught |= handled | self._raised
+            elif "<Else" in tokens:
+                state = self._suite(suite, state)
+            else:
+                unwound = self._suite(suite, self._raised | self._broken | self._continued)
+                self._raised |= unwound
+                self._broken |= self._broken and unwound
+                self._continued |= self._continued and unwound
+                state, handled = self._suite(suite, state | handled), 0
+        self._raised |= outer
+        return state | handled
+
+    def _handler(self, span: range, suite: list[Statement], state: int) -> int:
+        bound = sum(self._bits[each.node.value] for each in self._own(span) if each.access == Access.STORE)
+        state = self._suite(suite, self._evaluate(span, state))
+        if self._is_inside:
+            self._unbinds |= bound
+            return state
+        unbound = self._at(Origin.UNBOUND, bound)
+        self._raised |= unbound
+        self._broken |= self._broken and unbound
+        self._continued |= self._continued and unbound
+        return state and state | unbound
+
+    def _own(self, span: range) -> list[Occurrence]:
+        found = occurrences_in(self._run.walk, span.start, span.stop)
+        return [each for each in found if each.binder is self._scope and each.node.value in self._bits]
+
+    def _evaluate(self, span: range, state: int, stores_last: bool = False, may_skip: bool = False) -> int:
+        if not state or not (occurrences := self._own(span)):
+            return state
+        tokens = self._run.walk.tokens[span.start : span.stop]
+        if "<NamedExpr" in tokens and (stores_last or not _MAY_SKIP.isdisjoint(tokens)):
+            may_skip = True
+        if may_skip:
+            occurrences.sort(key=lambda each: each.access not in _STORES)
+        elif stores_last:
+            occurrences.sort(key=lambda each: each.access in _STORES)
+        is_atomic = tokens[:1] == ["<Assign1"] and occurrences[-1].token == span.start + 1 and not may_skip
+        for each in occurrences:
+            bit = self._bits[each.node.value]
+            if each.access in _READS:
+                self._read(bit, state)
+                if each.scope is not self._scope and self._is_deferred(each.scope, tokens):
+                    self._hold(bit, each)
+            if each.access == Access.DELETE and self._is_inside:
+                raise Declined(f"they delete {each.node.value}, which a helper cannot do for its caller")
+            if each.access in _STORES or each.access == Access.DELETE:
+                state = self._store(bit, each, state, may_skip)
+                self._raised |= 0 if is_atomic else state
+        return state
+
+    def _read(self, bit: int, state: int) -> None:
+        self._interrupted |= self._of(state, Origin.INTERRUPTED) & bit
+        self._outputs |= self._of(state, Origin.EARLIER) & bit
+        if self._is_inside:
+            self._inputs |= self._from_before(state) & bit
+        else:
+            self._outputs |= self._of(state, Origin.RUN) & bit
+
+    def _store(self, bit: int, occurrence: Occurrence, state: int, may_skip: bool) -> int:
+        if not may_skip:
+            state &= ~sum(self._at(origin, bit) for origin in Origin)
+        if self._is_inside:
+            self._stored |= bit
+            return state | self._at(Origin.RUN, bit)
+        self._stored_later |= bit if occurrence.token > self._run.span.start else 0
+        return state | self._at(Origin.UNBOUND if occurrence.access == Access.DELETE else Origin.OUTSIDE, bit)
+
+    def _hold(self, bit: int, occurrence: Occurrence) -> None:
+        if self._is_inside:
+            self._held_inside |= bit
+        elif occurrence.token < self._run.span.start:
+            self._held_before |= bit
+        else:
+            self._held_after |= bit
+
+    def _is_deferred(self, scope: Scope | None, tokens: list[str]) -> bool:
+        """Whether code in an inner scope may run after the statement that holds it has ended."""
+        kinds = set()
+        while scope is not None and scope is not self._scope:
+            kinds.add(scope.kind)
+            scope = scope.parent
+        if kinds - {ScopeKind.COMPREHENSION, ScopeKind.LAMBDA}:
+            return True
+        sorts = not _SORTERS.isdisjoint(tokens)
+        return any(
+            (token == "<GeneratorExp" and before not in _CONSUMERS)
+            or (token == "<Lambda" and not (sorts and before == "=key"))
+            for before, token in zip(tokens, tokens[1:], strict=False)
+        )

@@ -1,0 +1,230 @@
+"""Moves what some runs of statements share into a helper, and calls it from each."""
+
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.annotations import Annotations
+from sweeper_analyzers.duplicates.codemod.contract import Contract
+from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
+from sweeper_analyzers.duplicates.codemod.naming import helper_names
+from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
+from sweeper_analyzers.duplicates.orders import LEAST_SAVING, Extract, Home
+from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
+from sweeper_analyzers.rewriting.source import Source
+
+_MOST_TRIES = 14
+_EASY_VALUES = 4
+"""Each parameter or result beyond these costs a reader as much as a line does."""
+
+
+def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
+    """All of the runs if that works, or else the most of them that does."""
+    runs = locate(job.places, sources)
+    refusals = []
+    for start, end in _spans(runs[0])[:_MOST_TRIES]:
+        try:
+            parts = _largest_alike([run.part(start, end) for run in runs], job)
+            return _Extraction(Contract(parts), job, sources).edits()
+        except Declined as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _spans(run: Run) -> list[tuple[int, int]]:
+    """The whole run, then its longer parts."""
+    size = len(run.statements)
+    ends = range(max(1, size - 8), size + 1)
+    lines = {(a, b): run.part(a, b).code_lines for a in range(min(size, 6)) for b in ends if a < b}
+    return sorted(
+        (span for span in lines if lines[span] >= 0.6 * run.code_lines), key=lambda span: -lines[span]
+    )
+
+
+def _largest_alike(runs: list[Run], job: Extract) -> list[Run]:
+    """The runs that match one template, which comes first, and is in the helper's file if any is."""
+    home = job.as_method or job.as_function
+    runs = sorted(runs, key=lambda run: home is None or run.source.path != home.path)
+    best: list[Run] = []
+    refusal = Declined()
+    while len(runs) > max(1, len(best)):
+        alike, runs, others = runs[:1], [], runs[1:]
+        for other in others:
+            try:
+                align(alike[0], other)
+                alike.append(other)
+            except Declined as mismatch:
+                runs.append(other)
+                refusal = mismatch
+        best = max(best, alike, key=len)
+    if len(best) < 2:
+        raise refusal
+    return best
+
+
+class _Extraction:
+    def __init__(self, contract: Contract, job: Extract, sources: Mapping[str, Source]) -> None:
+        self._contract = contract
+        self._runs = contract.runs
+        self._template = template = contract.runs[0]
+        self._sources = sources
+        self._job = job
+        self._home = self._choose_home()
+        self._target = sources[self._home.path]
+        self._spot = Spot(self._home, self._target, self._runs)
+        self._annotations = Annotations(self._home, self._target, self._spot.evaluated_at)
+        self._receiver = template.function.scope.parameters[0] if self._home.holder else ""
+        self._inputs = [name for name in contract.inputs if name != self._receiver]
+        self._renamed = {"self": self._noun_for_self()} if "self" in self._inputs else {}
+        self._name = self._choose_name()
+
+    def edits(self) -> Edits:
+        contract, edits = self._contract, Edits(self._sources)
+        header, result = self._header(), self._result()
+        calls = [self._call(index) for index in range(len(self._runs))]
+        importers = {run.source.path for run in self._runs if not self._home.holder} - {self._home.path}
+        body, ending = self._body(result)
+        saved = sum(run.code_lines for run in self._runs[1:]) - sum(
+            map(len, (header, ending, *calls, importers))
+        )
+        values = len(self._inputs) + len(contract.parameters) + len(contract.outputs)
+        if saved < LEAST_SAVING + max(0, values - _EASY_VALUES):
+            raise Declined("a helper would save too few lines for what has to be passed")
+        edits.add(self._target, self._spot.insert([*header, *body, *ending]))
+        for run, call in zip(self._runs, calls, strict=True):
+            edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))
+        for path in importers:
+            edits.import_name(path, self._home.imports[path], self._name)
+        edits.import_wanted(self._home, {*self._template.free_names, *self._annotations.imports_needed})
+        return edits
+
+    def _choose_home(self) -> Home:
+        contract, job = self._contract, self._job
+        needs_class = bool(contract.ties & Tie.CLASS)
+        can_be_method = contract.shares_receiver()
+        if needs_class and len({(run.source.path, run.definition.parent) for run in self._runs}) > 1:
+            raise Declined("they use super() or a mangled name, which means something else in each class")
+        method = job.as_method if can_be_method else None
+        if needs_class:
+            is_own_class = method and method.holder == self._template.name.rpartition(".")[0]
+            choices = (
+                [method] if is_own_class and method and method.path == self._template.source.path else []
+            )
+        elif can_be_method and self._template.function.scope.parameters[0] in contract.inputs:
+            choices = [method, job.as_function]
+        else:
+            choices = [job.as_function, method]
+        refusal = Declined("no class or module is a fitting home that all of them can safely reach")
+        for home in filter(None, choices):
+            try:
+                for run in self._runs:
+                    run.check_portable(home, self._sources[home.path])
+                return home
+            except Declined as reason:
+                refusal = reason
+        raise refusal
+
+    def _noun_for_self(self) -> str:
+        template = self._template
+        shows_source = any(token.startswith("<field") and "=" in token for token in template.tokens)
+        free = (noun for noun in (self._job.receiver, "instance") if self._contract.is_free(noun))
+        if not self._job.receiver or shows_source or (noun := next(free, None)) is None:
+            raise Declined("they work on objects of classes that have no base in common to hold a helper")
+        return noun
+
+    def _choose_name(self) -> str:
+        paths = {self._home.path, *(run.source.path for run in self._runs)}
+        texts = ["\n".join(self._sources[path].lines) for path in paths]
+        for name in helper_names(self._runs, self._contract.inputs, self._contract.outputs):
+            is_written = any(name in text and re.search(rf"\b{name}\b", text) for text in texts)
+            if not is_written and not any(fnmatchcase(name, pattern) for pattern in self._home.taken):
+                return name
+        raise Declined("nothing in the code suggests a good name for a helper")
+
+    def _typed(self, name: str) -> str:
+        return self._annotations.of_variable(self._runs, self._contract.spellings(name))
+
+    def _header(self) -> list[str]:
+        contract, indent = self._contract, self._spot.indent
+        is_typed = all(run.function.node.returns for run in self._runs)
+        parameters = [self._receiver] if self._receiver else []
+        for name in self._inputs:
+            annotation = self._typed(name)
+            parameters.append(self._renamed.get(name, name) + (annotation and f": {annotation}"))
+        for parameter in contract.parameters:
+            parameters.append(parameter.name + (f": {parameter.type}" if is_typed and parameter.type else ""))
+        result = ""
+        if contract.returns_value or self._template.is_whole:
+            result = self._annotations.of_result(self._runs)
+        elif len(contract.outputs) == 1:
+            result = self._typed(contract.outputs[0])
+        elif is_typed and not contract.outputs:
+            result = "None"
+        head = f"{'async ' * contract.awaits}def {self._name}"
+        decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
+        return [
+            *decorators,
+            *bracketed(self._target, indent, head, parameters, f"{result and ' -> ' + result}:"),
+        ]
+
+    def _result(self) -> str:
+        return ", ".join(self._renamed.get(name, name) for name in self._contract.outputs)
+
+    def _body(self, result: str) -> tuple[list[str], list[str]]:
+        """The lifted statements, and the line that returns their results if one is needed."""
+        template = self._template
+        lifted = Lifted(template, first_line_with_comments(template), template.last_line)
+        for parameter in self._contract.parameters:
+            for node in parameter.nodes:
+                lifted.swap(node, parameter.name)
+        for each in template.occurrences:
+            if each.node.value in self._renamed:
+                lifted.swap(each.node, self._renamed[each.node.value])
+        lifted.carry_comments(self._runs[1:])
+        indent = self._spot.indent + indent_unit(self._target)
+        ending = [f"{indent}return {result}"] if result else []
+        if result and self._ends_by_assigning(result):
+            lifted.swap_start(
+                template.excerpt.line(template.statements[-1].start_line), f"{result} = ", "return "
+            )
+            ending = []
+        return lifted.lines(self._target, template.source.indent(template.first_line), indent), ending
+
+    def _ends_by_assigning(self, name: str) -> bool:
+        template = self._template
+        last = template.statements[-1]
+        text = template.source.lines[template.excerpt.line(last.start_line) - 1].strip()
+        is_plain = (
+            isinstance(last.node, cst.Assign) and len(last.node.targets) == 1 and not self._renamed.get(name)
+        )
+        keeps_layout = last.start_line == last.end_line or text[-1] in "([{"
+        is_captured = any(
+            e.node.value == name and e.scope is not template.function.scope for e in template.occurrences
+        )
+        return (
+            is_plain
+            and keeps_layout
+            and not is_captured
+            and "# type:" not in text
+            and text.startswith(f"{name} = ")
+        )
+
+    def _call(self, index: int) -> list[str]:
+        contract, run = self._contract, self._runs[index]
+        names = contract.names[index]
+        arguments = [names[name] for name in self._inputs]
+        arguments += (f"{each.name}={each.values[index]}" for each in contract.parameters)
+        head = f"{self._receiver}.{self._name}" if self._receiver else self._name
+        head, tail = ("await " if contract.awaits else "yield from " * contract.yields) + head, ""
+        if contract.returns_value and contract.yields:
+            head, tail = f"return ({head}", ")"
+        elif contract.returns_value or (contract.returns and not run.ends_function):
+            head = f"return {head}"
+        elif contract.needs_outputs[index]:
+            head = f"{', '.join(names[name] for name in contract.outputs)} = {head}"
+        return bracketed(run.source, run.source.indent(run.first_line), head, arguments, tail)

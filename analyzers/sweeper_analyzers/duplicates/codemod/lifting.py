@@ -1,0 +1,147 @@
+"""Copies code to another place as text, so that its layout and comments come along."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.rewriting.insertion import indent_unit, line_width
+from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.scan.syntax import descendants
+
+_DIRECTIVE = re.compile(
+    r"#\s*(type:|noqa|pragma|nosec|(pylint|pyright|ruff|fmt|mypy|sweeper):)", re.IGNORECASE
+)
+_MOST_CARRIED = 4
+"""Copies that need more remarks of their own are probably not thought of as one thing."""
+
+
+class Lifted:
+    """Some lines of a function on their way to a new place."""
+
+    def __init__(self, run: Run, first: int, last: int) -> None:
+        self._run = run
+        self._first = first
+        self._lines = dict(enumerate(run.source.lines[first - 1 : last], first))
+        self._swaps: dict[int, list[tuple[int, int, str]]] = {}
+        self._above: dict[int, list[str]] = {}
+
+    def swap(self, node: cst.CSTNode, text: str) -> None:
+        """Replace a node that lies on one line."""
+        edit, line = self._run.excerpt.replace(node, text), self._run.excerpt.first_line_of(node)
+        start, end = (at - self._run.source.offset(line) for at in (edit.start, edit.end))
+        old = self._lines[line]
+        if end > len(old):
+            raise Declined("a literal that differs spans several lines")
+        # `return"a"` needs a space once its string is a name.
+        before, after = (
+            " " * (each.isalnum() or each == "_") for each in (old[start - 1 : start], old[end : end + 1])
+        )
+        self._swaps.setdefault(line, []).append((start, end, before + text + after))
+
+    def swap_start(self, line: int, old: str, new: str) -> None:
+        start = len(self._run.source.indent(line))
+        self._swaps.setdefault(line, []).append((start, start + len(old), new))
+
+    def carry_comments(self, others: Sequence[Run]) -> None:
+        """Add the comments that only other copies have, each by the statement that it spoke of."""
+        run = self._run
+        known = {_gist(comment) for _, comment in _comments(run)}
+        carried = 0
+        for other in others:
+            pairs = list(zip(other.flattened(), run.flattened(), strict=True))
+            fresh = [(line, comment) for line, comment in _comments(other) if _gist(comment) not in known]
+            known.update(_gist(comment) for _, comment in fresh)
+            for line, comment in fresh:
+                holders = (
+                    pair
+                    for pair in pairs
+                    if (pair[0].start_line if pair[0].suites else pair[0].end_line) >= line
+                )
+                theirs, ours = next(holders, pairs[-1])
+                trails = not other.source.lines[other.excerpt.line(line) - 1].lstrip().startswith("#")
+                is_one_line = ours.start_line == ours.end_line or self._lines[
+                    run.excerpt.line(ours.start_line)
+                ].endswith(":")
+                self._carry(comment, ours.start_line, trails and is_one_line and line == theirs.start_line)
+                carried += 1
+        if carried > _MOST_CARRIED:
+            raise Declined("their comments say different things")
+
+    def _carry(self, comment: str, excerpt_line: int, may_trail: bool) -> None:
+        line = self._run.excerpt.line(excerpt_line)
+        text = self._lines[line]
+        fits = _DIRECTIVE.match(comment) or len(text) + len(comment) + 2 <= line_width(self._run.source)
+        if may_trail and fits and "#" not in text:
+            self._lines[line] = f"{text}  {comment}"
+        elif _DIRECTIVE.match(comment):
+            raise Declined(f"a tool's comment would have no place: {comment}")
+        else:
+            self._above.setdefault(line, []).append(self._run.source.indent(line) + comment)
+
+    def lines(self, target: Source, old_indent: str, new_indent: str) -> list[str]:
+        source = self._run.source
+        if target.path != source.path and indent_unit(target) != indent_unit(source):
+            raise Declined(f"{source.path} and {target.path} are indented differently")
+        in_strings = set(self._string_lines()) if old_indent != new_indent else set()
+        lines = []
+        for number, text in self._lines.items():
+            for start, end, new in sorted(self._swaps.get(number, ()), reverse=True):
+                text = text[:start] + new + text[end:]
+            for each in (*self._above.get(number, ()), text):
+                is_kept = old_indent == new_indent or (number in in_strings and each is text)
+                lines.append(each if is_kept else _shifted(each, old_indent, new_indent))
+        return lines
+
+    def edit_in_place(self) -> Edit:
+        source = self._run.source
+        last = self._first + len(self._lines) - 1
+        end = source.offset(last, len(source.lines[last - 1]))
+        return Edit(source.offset(self._first), end, "\n".join(self.lines(source, "", "")))
+
+    def _string_lines(self) -> Iterator[int]:
+        """The lines that begin inside a string, whose indentation is part of its value."""
+        if not any('"""' in text or "'''" in text or text.endswith("\\") for text in self._lines.values()):
+            return
+        excerpt = self._run.excerpt
+        for node in descendants(self._run.function.node):
+            if isinstance(node, cst.SimpleString | cst.FormattedString | cst.TemplatedString):
+                bare = node.with_changes(lpar=(), rpar=())
+                if breaks := excerpt.code(bare).count("\n"):
+                    first = excerpt.first_line_of(node)
+                    yield from range(first + 1, first + breaks + 1)
+
+
+def first_line_with_comments(run: Run) -> int:
+    """Comments above a whole body's first statement are part of it, but for a signature's type comment."""
+    line = run.statements[0].start_line
+    while (
+        run.is_whole and (comment := run.walk.layout.comments.get(line - 1)) and not _DIRECTIVE.match(comment)
+    ):
+        if not run.source.lines[run.excerpt.line(line - 1) - 1].lstrip().startswith("#"):
+            break
+        line -= 1
+    return run.excerpt.line(line)
+
+
+def _comments(run: Run) -> list[tuple[int, str]]:
+    first = first_line_with_comments(run)
+    comments = run.walk.layout.comments.items()
+    return [
+        (line, text.rstrip()) for line, text in comments if first <= run.excerpt.line(line) <= run.last_line
+    ]
+
+
+def _gist(comment: str) -> str:
+    return "".join(filter(str.isalnum, comment)).lower()
+
+
+def _shifted(line: str, old: str, new: str) -> str:
+    if not line.strip():
+        return ""
+    if line.startswith(old):
+        return new + line[len(old) :]
+    # Only a comment, or a line inside brackets, can stand further out than its statement.
+    return new + line.lstrip()

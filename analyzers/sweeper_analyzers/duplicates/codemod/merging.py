@@ -1,0 +1,227 @@
+"""Keeps one of some identical functions, and leads the users of the others to it."""
+
+from collections.abc import Iterator, Mapping
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.annotations import Annotations
+from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
+from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
+from sweeper_analyzers.duplicates.orders import Fate, Merge
+from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private
+from sweeper_analyzers.rewriting.insertion import bracketed, overwrite
+from sweeper_analyzers.rewriting.source import Excerpt, Source
+from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
+from sweeper_analyzers.scan.syntax import all_parameters, descendants
+
+
+def merge(job: Merge, sources: Mapping[str, Source]) -> Edits:
+    return _Merger(job, sources).edits()
+
+
+class _Merger:
+    def __init__(self, job: Merge, sources: Mapping[str, Source]) -> None:
+        self._home = job.home
+        self._target = sources[job.home.path]
+        self._fates = dict(zip(locate(job.places, sources), (fate for _, fate in job.copies), strict=True))
+        self._kept, *self._others = self._fates
+        self._name = self._kept.definition.name
+        self._edits = Edits(sources)
+
+    def edits(self) -> Edits:
+        for copy in self._others:
+            self._check_same(copy)
+        for copy, fate in self._fates.items():
+            copy.check_portable(self._home, self._target)
+            if fate is Fate.DROP and not self._can_drop(copy):
+                self._fates[copy] = Fate.DELEGATE
+        self._keep()
+        for copy, fate in self._fates.items():
+            if fate is Fate.DELEGATE:
+                self._delegate(copy)
+            elif fate is not Fate.KEEP:
+                self._remove(copy, fate)
+        return self._edits
+
+    def _check_same(self, copy: Run) -> None:
+        kept = self._kept
+        alignment = align(kept, copy)
+        ours, theirs = kept.function.scope.parameters, copy.function.scope.parameters
+        pairs = set(zip(ours, theirs, strict=False))
+        is_parallel = all(
+            (a, b) in pairs or (a not in ours and b not in theirs) for a, b in alignment.names.items()
+        )
+        if alignment.literals or len(ours) != len(theirs) or not is_parallel:
+            raise Declined(f"{copy.name} is no longer the same as {kept.name}")
+        if ours != theirs and copy.function.node.params.star_kwarg:
+            raise Declined("a keyword that one copy collects would name a parameter of the other")
+        if len(copy.walk.docstring_lines) > bool(copy.definition.traits & Trait.DOCSTRING):
+            raise Declined(f"a docstring or a loose string in {copy.name} would be lost")
+
+    def _keep(self) -> None:
+        kept, source = self._kept, self._kept.source
+        if self._fates[kept] is Fate.KEEP:
+            lifted = Lifted(kept, kept.first_line, kept.last_line)
+            lifted.carry_comments(self._others)
+            self._edits.add(source, lifted.edit_in_place())
+            return
+        if self._target.facts.find(f"{self._home.holder}.{self._name}".lstrip(".")) or (
+            not self._home.holder and self._name in self._target.facts.global_names
+        ):
+            raise Declined(f"{self._name} already means something in {self._home.path}")
+        spot = Spot(self._home, self._target, ())
+        annotations = Annotations(self._home, self._target, spot.evaluated_at)
+        node = kept.function.node
+        for annotation in filter(
+            None, (*(each.annotation for each in all_parameters(node.params)), node.returns)
+        ):
+            if not (text := annotations.usable(kept, annotation)):
+                raise Declined(f"an annotation of {kept.name} could not be evaluated in {self._home.path}")
+            annotations.need(text)
+        lifted = Lifted(
+            kept, kept.definition.start_line - len(_comments_above(kept)), kept.definition.end_line
+        )
+        lifted.carry_comments(self._others)
+        indent = source.indent(kept.definition.start_line)
+        if indent != spot.indent and kept.definition.traits & Trait.DOCSTRING:
+            raise Declined(f"the docstring of {kept.name} would have to be indented anew")
+        self._edits.add(self._target, spot.insert(lifted.lines(self._target, indent, spot.indent)))
+        self._edits.import_wanted(self._home, {*kept.free_names, *annotations.imports_needed})
+
+    def _remove(self, copy: Run, fate: Fate) -> None:
+        if copy is not self._kept and (loss := self._lost_with(copy)):
+            raise Declined(f"{loss} of {copy.name} would be lost")
+        self._edits.delete(copy)
+        if fate is Fate.INHERIT:
+            return
+        uses = list(self._uses(copy))
+        if fate is Fate.IMPORT and not all(_is_call(*use) for use in (*uses, *self._uses(self._kept))):
+            raise Declined(f"{copy.name} is handled as an object, and the copies would become one")
+        for excerpt, occurrence in uses if fate is Fate.DROP else ():
+            self._redirect(copy, excerpt, occurrence)
+        if copy.source.path != self._home.path and (uses or fate is Fate.IMPORT):
+            is_exported = self._name in (copy.source.facts.exports or ())
+            # Linters leave an unused import alone when it is spelled this way.
+            name = self._name if uses or is_exported else f"{self._name} as {self._name}"
+            self._edits.import_name(copy.source.path, self._home.imports[copy.source.path], name)
+
+    def _lost_with(self, copy: Run) -> str:
+        """What a copy says of itself that the kept one does not."""
+        ours, theirs = (run.function.node.get_docstring() or "" for run in (self._kept, copy))
+        is_terse = is_private(copy.definition.name) and ours and len(theirs.splitlines()) == 1
+        if theirs and theirs.split() != ours.split() and not is_terse:
+            return "the docstring"
+        known = {*_comments_above(self._kept), *self._kept.walk.layout.comments.values()}
+        first = first_line_with_comments(copy)
+        header = (text for line, text in copy.walk.layout.comments.items() if copy.excerpt.line(line) < first)
+        return "" if known.issuperset((*_comments_above(copy), *header)) else "a comment"
+
+    def _can_drop(self, copy: Run) -> bool:
+        renames = copy.function.scope.parameters != self._kept.function.scope.parameters
+        for excerpt, occurrence in self._uses(copy):
+            if not _is_call(excerpt, occurrence) or occurrence.scope.resolve(self._name) not in (
+                None,
+                excerpt.walk.module_scope,
+            ):
+                return False
+            if renames and any(argument.star == "**" for argument in _call_of(excerpt, occurrence).args):
+                return False
+            if any(token.startswith("<field") and "=" in token for token in excerpt.walk.tokens):
+                return False
+        names = (self._name, copy.definition.name)
+        is_shadowed = any(each.name in names and each.parent for each in copy.source.facts.definitions)
+        self._check_name_is_free(copy)
+        return not is_shadowed and not self._lost_with(copy)
+
+    def _check_name_is_free(self, copy: Run) -> None:
+        facts = copy.source.facts
+        if copy.source.path != self._home.path and (
+            self._name in facts.global_names or facts.find(self._name) or facts.find("*")
+        ):
+            raise Declined(f"{self._name} may already mean something in {copy.source.path}")
+
+    def _uses(self, copy: Run) -> Iterator[tuple[Excerpt, Occurrence]]:
+        """Where a top-level function's own file names it, outside the bodies that go."""
+        source, definitions = copy.source, copy.source.facts.definitions
+        going = [r for r, fate in self._fates.items() if r.source is source and fate is not Fate.KEEP]
+        spans = set()
+        for index, user in enumerate(definitions):
+            if copy.index in user.uses:
+                while index != MODULE_INDEX and (
+                    user.parent != MODULE_INDEX or user.traits & Trait.SHARES_LINE
+                ):
+                    is_method = user.form is Form.FUNCTION and definitions[user.parent].parent == MODULE_INDEX
+                    if is_method and definitions[user.parent].form is Form.CLASS:
+                        break
+                    index, user = user.parent, definitions[user.parent]
+                spans.add((user.start_line, user.end_line))
+        for first, last in sorted(spans):
+            if any((a, b) != (first, last) and a <= first and last <= b for a, b in spans):
+                continue
+            excerpt = Excerpt(source, first, last)
+            for each in excerpt.walk.occurrences:
+                is_global = each.binder is None or each.binder.kind is ScopeKind.MODULE
+                if each.node.value == copy.definition.name and is_global and each.access != Access.DEFINE:
+                    line = excerpt.first_line_of(each.node)
+                    if not any(run.first_line <= line <= run.last_line for run in going):
+                        yield excerpt, each
+
+    def _redirect(self, copy: Run, excerpt: Excerpt, occurrence: Occurrence) -> None:
+        names = dict(zip(copy.function.scope.parameters, self._kept.function.scope.parameters, strict=True))
+        self._edits.add(copy.source, excerpt.replace(occurrence.node, self._name))
+        for argument in _call_of(excerpt, occurrence).args:
+            if argument.keyword is not None and argument.keyword.value in names:
+                self._edits.add(copy.source, excerpt.replace(argument.keyword, names[argument.keyword.value]))
+
+    def _delegate(self, copy: Run) -> None:
+        traits, source = copy.definition.traits, copy.source
+        ours, theirs = (all_parameters(run.function.node.params) for run in (self._kept, copy))
+        keyword_only = [each.name.value for each in copy.function.node.params.kwonly_params]
+        arguments = [
+            f"{kept.name.value}={own.name.value}"
+            if own.name.value in keyword_only
+            else f"{own.star}{own.name.value}"
+            for kept, own in zip(ours, theirs, strict=True)
+        ]
+        is_method = copy.definition.parent != MODULE_INDEX
+        if traits & Trait.GENERATOR and traits & Trait.ASYNC:
+            raise Declined("an async generator cannot hand its work to another")
+        if not is_method and self._name in copy.function.scope.parameters:
+            raise Declined(f"{copy.name} has a parameter named {self._name}")
+        head = f"{arguments.pop(0)}.{self._name}" if is_method else self._name
+        head, tail = (
+            ("await " if traits & Trait.ASYNC else "yield from " * bool(traits & Trait.GENERATOR)) + head,
+            "",
+        )
+        if any(
+            isinstance(each.node, cst.Return) and each.node.value is not None for each in copy.flattened()
+        ):
+            head, tail = (f"return ({head}", ")") if traits & Trait.GENERATOR else (f"return {head}", "")
+        call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)
+        self._edits.add(source, overwrite(source, first_line_with_comments(copy), copy.last_line, call))
+        if source.path != self._home.path:
+            self._check_name_is_free(copy)
+            self._edits.import_name(source.path, self._home.imports[source.path], self._name)
+
+
+def _comments_above(run: Run) -> list[str]:
+    lines, first = run.source.lines, run.definition.start_line
+    top = first
+    while (
+        top > 1
+        and lines[top - 2].lstrip().startswith("#")
+        and run.source.indent(top - 1) == run.source.indent(first)
+    ):
+        top -= 1
+    return [] if top == 1 else [line.strip() for line in lines[top - 1 : first - 1]]
+
+
+def _is_call(excerpt: Excerpt, occurrence: Occurrence) -> bool:
+    return not occurrence.attributes and excerpt.walk.tokens[occurrence.token - 1] == "<Call"
+
+
+def _call_of(excerpt: Excerpt, occurrence: Occurrence) -> cst.Call:
+    calls = (node for node in descendants(excerpt.walk.tree) if isinstance(node, cst.Call))
+    return next(call for call in calls if call.func is occurrence.node)

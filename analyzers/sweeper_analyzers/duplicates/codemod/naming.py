@@ -1,0 +1,282 @@
+"""Names for helpers and their parameters, taken from what the code already says of itself."""
+
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from os.path import commonprefix
+
+import libcst as cst
+
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.duplicates.words import words_of
+from sweeper_analyzers.facts import BUILTINS, is_special
+from sweeper_analyzers.scan.model import Access
+from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
+
+_VERBS = frozenset(
+    "add adjust append apply assign bind build calculate call cancel check clean clear close collect combine"
+    " compare compute configure construct convert copy count create decode delete destroy determine draw dump"
+    " emit encode ensure eval evaluate expand extract fetch fill filter find finish fix flatten flush format"
+    " generate get handle has init initialize insert is join load log look make manage map mark match merge move"
+    " normalize open parse pick pop populate prepare print process push raise read record redraw refresh register"
+    " remove render replace report reset resolve restore retrieve run save scan select send set setup show skip"
+    " sort split start stop store strip transform translate update validate verify visit write".split()
+)
+_FILLERS = frozenset("a an the our its their this that these those all any some".split())
+_CLAUSE_OPENERS = frozenset("if so since because when which where as by using unless before after".split())
+_LINKS = frozenset("and or of to for in on at from with into up out is are be it not".split())
+_VAGUE = frozenset(
+    "self cls tmp temp res result results ret retval rv out val var obj new old arg args kwargs idx ind foo other"
+    " flag".split()
+)
+_PLAIN_CALLS = frozenset("append extend add update get pop write format join debug info items".split())
+_MUTATORS = frozenset("append extend add update insert remove clear setdefault write".split())
+_ARITHMETIC = frozenset("<Subtract <Multiply <Divide <FloorDivide <Power".split())
+_ARGUMENT_NAMES = {
+    **dict.fromkeys(("join", "split", "rsplit", "partition", "rpartition"), "separator"),
+    **dict.fromkeys(("startswith", "removeprefix"), "prefix"),
+    **dict.fromkeys(("endswith", "removesuffix"), "suffix"),
+    **dict.fromkeys(("get", "pop", "setdefault"), "key"),
+    **dict.fromkeys(("getattr", "setattr", "hasattr"), "attribute"),
+    **dict.fromkeys(("compile", "search", "match", "fullmatch", "findall", "sub"), "pattern"),
+    **dict.fromkeys(("print", "debug", "info", "warning", "error", "exception", "fail"), "message"),
+    **dict.fromkeys(("getenv", "get_secret"), "variable"),
+    **dict.fromkeys(("ljust", "rjust", "center", "zfill"), "width"),
+    **dict.fromkeys(("encode", "decode"), "encoding"),
+    **dict.fromkeys(("strip", "lstrip", "rstrip"), "characters"),
+    **{"format": "template", "write": "text", "range": "count", "sleep": "delay", "strftime": "layout"},
+}
+# Tools read these arguments from the source, or they must be literals to mean anything.
+_NEEDS_LITERAL = re.compile(
+    r"_+|_l|N_|\w*gettext\w*|tr|translate|cast|TypeVar|NewType|Literal|RawSQL|execute"
+)
+_LONGEST_NAME = 44
+
+
+def helper_names(runs: Sequence[Run], inputs: Sequence[str], outputs: Sequence[str]) -> Iterator[str]:
+    """Best first. There may be none, for code that does not say what it does."""
+    template = runs[0]
+    by_function = list(_from_functions(runs))
+    ideas = [
+        *(by_function if template.is_whole else ()),
+        *(words for run in runs if (words := _from_comment(run))),
+        *(() if _changes_others(template, inputs, outputs) else _from_results(template, inputs, outputs)),
+        *(by_function if all(run.ends_function for run in runs) and "<Return" in template.tokens else ()),
+        *(() if outputs else _from_effects(template, inputs)),
+    ]
+    names = ("_" + "_".join(words) for words in ideas)
+    return (name for name in dict.fromkeys(names) if len(name) <= _LONGEST_NAME and name.isidentifier())
+
+
+def _from_functions(runs: Sequence[Run]) -> Iterator[list[str]]:
+    names = list(dict.fromkeys(run.definition.name for run in runs))
+    words = [words_of(name) for name in names]
+    if len(names) == 1:
+        if not is_special(names[0]):
+            yield words[0]
+        if runs[0].is_whole:
+            yield ["initialize"] if names[0] == "__init__" else [*words[0], "impl"]
+        return
+    head = list(commonprefix(words))
+    tail = list(commonprefix([each[len(head) :][::-1] for each in words]))[::-1]
+    common = _trimmed([*head, *tail])
+    middles = [each[len(head) : len(each) - len(tail)] for each in words]
+    if len(common) > 1 and common[0] in _VERBS:
+        yield common
+    if common and common[0] not in _VERBS and "<Return" in runs[0].tokens and common[0] not in _LINKS:
+        yield ["get", *common]
+    if len(middles) == 2 and all(middles) and (common or runs[0].is_whole):
+        yield [*head, *middles[0], "or", *middles[1], *tail]
+    if len(common) > 1:
+        yield common
+
+
+def _from_comment(run: Run) -> list[str]:
+    """A comment that heads the run and no part of it, such as "# Load the config"."""
+    comments, first = run.walk.layout.comments, run.statements[0].start_line
+    heads_part = any(each.start_line - 1 in comments for each in run.statements[1:])
+    if run.is_whole or heads_part or first - 1 not in comments or first - 2 in comments:
+        return []
+    if not run.source.lines[run.first_line - 2].lstrip().startswith("#"):
+        return []
+    words = []
+    for word in words_of(re.split(r"[,.;:(]| - ", comments[first - 1])[0].replace("'s", "")):
+        if word in _CLAUSE_OPENERS:
+            break
+        words += [] if word in _FILLERS else [word]
+    words = _trimmed(words)
+    return words if 2 <= len(words) <= 5 and words[0] in _VERBS else []
+
+
+def _from_results(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> Iterator[list[str]]:
+    last = run.statements[-1].node
+    if isinstance(last, cst.Return) and isinstance(last.value, cst.Name):
+        outputs = [last.value.value]
+    if not (telling := [words_of(name) for name in outputs if _is_telling(name)]):
+        return
+    if set(outputs) <= set(inputs):
+        verbs = ["update", "adjust"]
+    elif sum(token in _ARITHMETIC for token in run.tokens) > 1:
+        verbs = ["compute", "get"]
+    else:
+        verbs = (
+            ["build", "get"]
+            if {".append", ".extend", ".add", "<Dict"} & set(run.tokens)
+            else ["get", "resolve"]
+        )
+    for verb in verbs:
+        if len(telling) > 1:
+            yield [verb, *(word for each in telling[:-1] for word in each), "and", *telling[-1]]
+        yield telling[-1] if telling[-1][0] in ("is", "has", "should") else [verb, *telling[-1]]
+
+
+def _changes_others(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> bool:
+    """Whether it alters an object that it is given, so that a name for its results would tell half the story."""
+    given = set(inputs).difference(outputs)
+    tokens = run.walk.tokens
+    return any(
+        each.access == Access.STORE_ATTRIBUTE
+        or (each.attributes and each.attributes[-1] in _MUTATORS)
+        or (
+            tokens[each.token - 1] == "<Subscript"
+            and tokens[each.token - 2] in ("<Assign1", "<AddAssign", "<Del")
+        )
+        for each in run.occurrences
+        if each.node.value in given
+    )
+
+
+def _from_effects(run: Run, inputs: Sequence[str]) -> Iterator[list[str]]:
+    stored = [each for each in run.occurrences if each.access == Access.STORE_ATTRIBUTE]
+    statements = [each.node for each in run.flattened() if not each.suites]
+    calls = [
+        dotted_name(node.value.func).split(".")
+        for node in statements
+        if isinstance(node, cst.Expr | cst.Return) and isinstance(node.value, cst.Call)
+    ]
+    changed = [
+        dotted_name(target.target.value).rpartition(".")[2]
+        for node in statements
+        if isinstance(node, cst.Assign)
+        for target in node.targets
+        if isinstance(target.target, cst.Subscript)
+    ]
+    changed += (call[-2] for call in calls if len(call) > 1 and call[-1] in _PLAIN_CALLS - {"debug", "info"})
+    changed += (each.node.value for each in stored)
+    if "<Raise" in run.tokens and not calls and not changed and {"<Return", "<Del"}.isdisjoint(run.tokens):
+        tested = [
+            each.attributes[0] if each.node.value == "self" and each.attributes else each.node.value
+            for each in run.occurrences
+            if each.node.value in inputs
+        ]
+        for name, _ in Counter(filter(_is_telling, tested)).most_common(1):
+            yield from (["check", *words_of(name)], ["validate", *words_of(name)])
+        yield ["check", "arguments"]
+        return
+    if "<Return" in run.tokens and isinstance(last := statements[-1], cst.Return) and last.value is not None:
+        if (
+            isinstance(last.value, cst.Call)
+            and (called := dotted_name(last.value.func).rpartition(".")[2])[0].isupper()
+        ):
+            yield ["build", *words_of(called)]
+        return
+    fields = list(dict.fromkeys(each.attributes[-1] for each in stored if each.node.value in ("self", "cls")))
+    if 0 < len(fields) <= 2 and all(map(_is_telling, fields)) and len(stored) >= len(calls):
+        yield ["set", *words_of("_and_".join(fields))]
+    if len(fields) > 2 and (shared := list(commonprefix([words_of(field) for field in fields]))):
+        yield ["set", *shared, "fields"]
+    outer = [name for name in changed if _is_telling(name) and (name in inputs or f".{name}" in run.tokens)]
+    for name, count in Counter(outer).most_common(1):
+        if 2 * count >= len(calls):
+            yield ["update", *words_of(name)]
+    for call in calls[-1:]:
+        words = words_of(call[-1])
+        if call[-1] not in _PLAIN_CALLS | BUILTINS and len(words) > 1 and len({c[-1] for c in calls}) <= 2:
+            yield words if words[0] in _VERBS else ["run", *words]
+
+
+def _is_telling(name: str) -> bool:
+    return (
+        len(name.strip("_0123456789")) > 2 and name.strip("_").lower() not in _VAGUE and bool(words_of(name))
+    )
+
+
+def _trimmed(words: list[str]) -> list[str]:
+    while words and words[-1] in _LINKS:
+        words = words[:-1]
+    return words
+
+
+def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
+    """What a literal's surroundings call it. None for one that has to stay a literal."""
+    chain: list[cst.CSTNode] = [literal]
+    parents = {
+        id(child): node for s in run.statements for node in descendants(s.node) for child in node.children
+    }
+    while id(chain[-1]) in parents:
+        chain.append(parents[id(chain[-1])])
+    for node in chain:
+        if isinstance(node, cst.Annotation) or (
+            isinstance(node, cst.Call) and _NEEDS_LITERAL.fullmatch(dotted_name(node.func).rpartition(".")[2])
+        ):
+            return None
+    if isinstance(chain[1], cst.UnaryOperation):
+        del chain[0]
+    ideas = ("_".join(words_of(idea)) for idea in _describe(*chain[:3]) if idea)
+    return [
+        name for name in ideas if name.isidentifier() and not keyword.iskeyword(name) and name not in BUILTINS
+    ]
+
+
+def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None) -> Iterator[str]:
+    if isinstance(parent, cst.Arg) and isinstance(holder, cst.Call):
+        callee = _last_name(holder.func)
+        position = [argument is parent for argument in holder.args].index(True)
+        if parent.keyword is not None:
+            yield from (parent.keyword.value, f"{callee}_{parent.keyword.value}")
+        elif callee.endswith(("Error", "Exception", "Warning")):
+            yield from ("message", "error_message")
+        elif position == (1 if callee.endswith("attr") else 0):
+            yield _ARGUMENT_NAMES.get(callee, "")
+            yield "_".join(words[1:]) if (words := words_of(callee)) and words[0] in _VERBS else ""
+        elif callee in ("get", "getattr", "pop"):
+            yield "default"
+        elif position == 1 and (label := string_value(holder.args[0].value)):
+            yield label
+    elif isinstance(parent, cst.Attribute):
+        yield _ARGUMENT_NAMES.get(parent.attr.value, "")
+    elif isinstance(parent, cst.DictElement):
+        yield "key" if parent.key is literal else string_value(parent.key) or ""
+    elif isinstance(parent, cst.Assign):
+        target = parent.targets[0].target
+        yield from (_last_name(target), f"default_{_last_name(target)}" * bool(_last_name(target)))
+    elif isinstance(parent, cst.Index):
+        yield "key" if isinstance(literal, cst.BaseString) else "index"
+    elif isinstance(parent, cst.Slice):
+        yield "start" if parent.lower is literal else "limit" if parent.upper is literal else "step"
+    elif isinstance(parent, cst.ComparisonTarget) and isinstance(holder, cst.Comparison):
+        subject = _last_name(holder.left) if _is_telling(_last_name(holder.left)) else ""
+        if isinstance(parent.operator, cst.Equal | cst.NotEqual):
+            yield f"expected_{subject}" if subject else "expected"
+        elif isinstance(literal, cst.BaseNumber):
+            yield from ("limit", f"{subject}_limit")
+    elif isinstance(parent, cst.Comparison) and isinstance(
+        parent.comparisons[0].operator, cst.In | cst.NotIn
+    ):
+        yield "key"
+    elif isinstance(parent, cst.BinaryOperation):
+        if isinstance(parent.operator, cst.Modulo) and isinstance(literal, cst.BaseString):
+            yield "template" if parent.left is literal else ""
+        elif isinstance(parent.operator, cst.Add) and isinstance(literal, cst.BaseString):
+            yield "prefix" if parent.left is literal else "suffix"
+        elif isinstance(parent.operator, cst.Multiply | cst.Divide | cst.FloorDivide):
+            yield "factor" if isinstance(parent.operator, cst.Multiply) else "divisor"
+    elif isinstance(parent, cst.Return):
+        yield "fallback"
+
+
+def _last_name(node: cst.CSTNode) -> str:
+    if isinstance(node, cst.Subscript) and isinstance(index := node.slice[0].slice, cst.Index):
+        return string_value(index.value) or ""
+    return dotted_name(node).rpartition(".")[2].strip("?")

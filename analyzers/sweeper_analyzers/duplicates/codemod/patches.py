@@ -1,0 +1,102 @@
+"""The edits of one job, gathered so that each file is rewritten once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.duplicates.orders import Home
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form
+from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.insertion import add_imports, insert_above, insert_below, overwrite
+from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.scan.layout import read_layout
+
+
+class Edits:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        self._edits: dict[str, list[Edit]] = {}
+        self._imports: dict[str, list[tuple[str, str]]] = {}
+        self._deleted: dict[str, list[tuple[int, int]]] = {}
+
+    def add(self, source: Source, edit: Edit) -> None:
+        self._edits.setdefault(source.path, []).append(edit)
+
+    def delete(self, run: Run) -> None:
+        self._deleted.setdefault(run.source.path, []).append(
+            (run.definition.start_line, run.definition.end_line)
+        )
+
+    def import_name(self, path: str, module: str, name: str) -> None:
+        self._imports.setdefault(path, []).append((module, name))
+
+    def import_wanted(self, home: Home, names: Iterable[str]) -> None:
+        for name in home.wanted.keys() & names:
+            module = home.wanted[name].rpartition(".")[0]
+            facts = self._sources[home.path].facts
+            if not (bindings := facts.find(name)):
+                self.import_name(home.path, module or name, name if module else "")
+            elif [facts.definitions[index].target for index in bindings] != [home.wanted[name]]:
+                raise Declined(f"{name} has come to mean something else in {home.path}")
+
+    def applied(self) -> dict[str, Source]:
+        changed = {}
+        for path in sorted({*self._edits, *self._imports, *self._deleted}):
+            source = self._sources[path]
+            edits = self._edits.get(path, []) + Deletion(source, self._deleted.get(path, ())).edits()
+            changed[path] = source.edited(edits)
+            if wanted := self._imports.get(path):
+                changed[path] = changed[path].edited(add_imports(changed[path], wanted))
+        return changed
+
+
+class Spot:
+    """Where in its home a new definition goes: near the code that uses it, and before any of it can run."""
+
+    def __init__(self, home: Home, target: Source, runs: Sequence[Run]) -> None:
+        self._target = target
+        definitions = target.facts.definitions
+        local = [run.definition for run in runs if run.source.path == target.path]
+        self._above: Definition | None = None
+        self.indent = ""
+        if home.holder:
+            if len(found := target.facts.find(home.holder)) != 1:
+                raise Declined(f"{home.holder} in {home.path} has changed")
+            holder = definitions[found[0]]
+            self.line = max(
+                (each.end_line for each in local if each.parent == found[0]), default=holder.end_line
+            )
+            self.indent = self._member_indent(holder)
+            self.evaluated_at = _outermost(definitions, holder).start_line
+        elif local:
+            self._above = _outermost(definitions, min(local, key=lambda each: each.start_line))
+            self.line = self.evaluated_at = self._above.start_line
+        else:
+            tops = [each for each in definitions[1:] if each.parent == MODULE_INDEX]
+            plain = [
+                d for d in tops if d.form in (Form.FUNCTION, Form.CLASS) and not target.indent(d.start_line)
+            ]
+            if not plain:
+                raise Declined(f"{home.path} defines no functions to put one beside")
+            self.line = self.evaluated_at = plain[-1].end_line
+
+    def insert(self, lines: Sequence[str]) -> Edit:
+        if self._above is not None:
+            return insert_above(self._target, self._above, lines)
+        if self.indent and self._target.lines[self.line - 1].rstrip() == f"{self.indent}pass":
+            return overwrite(self._target, self.line, self.line, lines)
+        return insert_below(self._target, self.line, self.indent, lines)
+
+    def _member_indent(self, holder: Definition) -> str:
+        target = self._target
+        layout = read_layout("\n".join(target.lines[holder.start_line - 1 : holder.end_line]))
+        indents = (target.indent(holder.start_line + line - 1) for line in layout.starts)
+        if not (indent := next((each for each in indents if each != target.indent(holder.start_line)), "")):
+            raise Declined(f"{holder.name} is written on one line")
+        return indent
+
+
+def _outermost(definitions: Sequence[Definition], definition: Definition) -> Definition:
+    while definition.parent != MODULE_INDEX:
+        definition = definitions[definition.parent]
+    return definition

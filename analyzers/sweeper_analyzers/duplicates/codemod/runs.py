@@ -1,0 +1,176 @@
+"""The statements that a place names, and the proof that two places hold the same code."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from posixpath import dirname
+
+from msgspec import Struct
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.orders import Home, Place
+from sweeper_analyzers.duplicates.passages import column
+from sweeper_analyzers.facts import Definition
+from sweeper_analyzers.fingerprints import Column
+from sweeper_analyzers.rewriting.source import Excerpt, Source
+from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, occurrences_in
+from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Statement
+
+
+class Run:
+    """Adjacent statements of a function that is not inside another."""
+
+    def __init__(self, excerpt: Excerpt, index: int, statements: list[Statement], is_whole: bool) -> None:
+        self.excerpt = excerpt
+        self.source = excerpt.source
+        self.walk = excerpt.walk
+        self.function: Function = excerpt.walk.functions[0]
+        self.index = index
+        self.definition: Definition = self.source.facts.definitions[index]
+        self.statements = statements
+        self.is_whole = is_whole
+        self.span = range(statements[0].first_token, statements[-1].end_token)
+        self.tokens = self.walk.tokens[self.span.start : self.span.stop]
+        self.first_line = excerpt.line(statements[0].start_line)
+        self.last_line = excerpt.line(statements[-1].end_line)
+
+    def part(self, start: int, end: int) -> "Run":
+        is_whole = self.is_whole and end - start == len(self.statements)
+        return Run(self.excerpt, self.index, self.statements[start:end], is_whole)
+
+    @property
+    def name(self) -> str:
+        return self.source.facts.symbol(self.index)
+
+    @property
+    def code_lines(self) -> int:
+        return self.walk.code_lines(self.statements[0].start_line, self.statements[-1].end_line)
+
+    @cached_property
+    def occurrences(self) -> list[Occurrence]:
+        return occurrences_in(self.walk, self.span.start, self.span.stop)
+
+    @cached_property
+    def free_names(self) -> list[str]:
+        return list(dict.fromkeys(each.node.value for each in self.occurrences if _is_free(each)))
+
+    @property
+    def literals(self) -> list[Literal]:
+        return [each for each in self.walk.literals if each.token in self.span]
+
+    @property
+    def ends_function(self) -> bool:
+        return self.statements[-1] is self.function.body[-1]
+
+    def flattened(self) -> list[Statement]:
+        """Each statement at any depth, in source order, but for docstrings."""
+        return [each for each in every_statement(self.statements) if not each.is_docstring]
+
+    def check_portable(self, home: Home, target: Source) -> None:
+        """Raise Declined unless the statements would do the same in another file."""
+        if target.path == self.source.path:
+            return
+        for name in self.free_names:
+            if name in home.foreign:
+                raise Declined(home.foreign[name])
+        imports_relatively = any(token.startswith("<import .") for token in self.tokens)
+        if imports_relatively and dirname(target.path) != dirname(self.source.path):
+            raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
+        harmless = {"annotations"} if DEFINITION_OPENERS.isdisjoint(self.tokens) else set()
+        if (futures(self.source) ^ futures(target)) - harmless:
+            raise Declined(f"{self.source.path} and {target.path} import different futures")
+
+
+class Alignment(Struct):
+    names: dict[str, str]
+    """For each variable of the template, what the other run calls it."""
+    literals: dict[int, Literal]
+    """The other run's literals where they differ, by offset among the tokens."""
+
+
+def locate(places: Sequence[Place], sources: Mapping[str, Source]) -> list[Run]:
+    excerpts: dict[tuple[str, str], Excerpt] = {}
+    runs = []
+    for place in places:
+        source = sources[place.path]
+        if (found := place.locate(source.facts)) is None:
+            raise Declined(f"{place.symbol} in {place.path} has changed")
+        body, rows = found
+        definition = source.facts.definitions[body.function]
+        if (excerpt := excerpts.get((place.path, place.symbol))) is None:
+            excerpt = Excerpt(source, definition.start_line, definition.end_line)
+            excerpts[place.path, place.symbol] = excerpt
+        line = column(body, Column.START_LINE)[rows.start]
+        statements = _statements_from(excerpt, line)[: len(rows)]
+        if len(statements) < len(rows):
+            raise Declined(f"the statements at line {line} of {place.path} share a line with other code")
+        runs.append(Run(excerpt, body.function, statements, is_whole=not place.run))
+    return runs
+
+
+def _statements_from(excerpt: Excerpt, line: int) -> list[Statement]:
+    for holder in every_statement(excerpt.statements):
+        for suite in holder.suites:
+            for index, statement in enumerate(suite):
+                if excerpt.line(statement.start_line) == line and not statement.shares_line:
+                    return [each for each in suite[index:] if not each.is_docstring]
+    return []
+
+
+def every_statement(suite: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in suite:
+        yield statement
+        for inner in statement.suites:
+            yield from every_statement(inner)
+
+
+def align(template: Run, other: Run) -> Alignment:
+    """Raises Declined unless the runs differ only in literals and in a one-to-one renaming of variables."""
+    mismatch = Declined(f"{template.name} and {other.name} differ in more than names and literals")
+    if len(template.tokens) != len(other.tokens) or len(template.occurrences) != len(other.occurrences):
+        raise mismatch
+    tokens = list(other.tokens)
+    names: dict[str, str] = {}
+    for ours, theirs in zip(template.occurrences, other.occurrences, strict=True):
+        name, offset = ours.node.value, ours.token - template.span.start
+        if offset != theirs.token - other.span.start or _kind(template, ours) != _kind(other, theirs):
+            raise mismatch
+        if not _is_free(ours):
+            if names.setdefault(name, theirs.node.value) != theirs.node.value:
+                raise mismatch
+            if not _name_matters(template, ours):
+                tokens[offset] = name
+    ours_at = {each.token - template.span.start for each in template.literals}
+    literals = {}
+    for literal in other.literals:
+        offset = literal.token - other.span.start
+        if offset in ours_at and tokens[offset] != template.tokens[offset]:
+            literals[offset] = literal
+            tokens[offset] = template.tokens[offset]
+    if tokens != template.tokens or len(set(names.values())) < len(names):
+        raise mismatch
+    return Alignment(names, literals)
+
+
+def futures(source: Source) -> set[str]:
+    return {each.name for each in source.facts.definitions if each.target.startswith("__future__.")}
+
+
+def _is_free(occurrence: Occurrence) -> bool:
+    return occurrence.binder is None or occurrence.binder.kind is ScopeKind.MODULE
+
+
+def _kind(run: Run, occurrence: Occurrence) -> str:
+    if occurrence.binder is None or _is_free(occurrence):
+        return "free"
+    return "own" if occurrence.binder is run.function.scope else occurrence.binder.kind.name
+
+
+def _name_matters(run: Run, occurrence: Occurrence) -> bool:
+    """An inner function has a __name__ and may be called with keywords, and a class's names are attributes."""
+    binder = occurrence.binder
+    if occurrence.access == Access.DEFINE:
+        return not run.walk.tokens[occurrence.token - 1].startswith("<import")
+    if binder is None or binder is run.function.scope or binder.kind is ScopeKind.COMPREHENSION:
+        return False
+    is_sort_key = binder.kind is ScopeKind.LAMBDA and len(binder.bound) == 1 and "=key" in run.tokens
+    return not is_sort_key

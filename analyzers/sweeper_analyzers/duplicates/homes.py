@@ -1,0 +1,207 @@
+"""Where code that several modules share may live, and which of its names would mean the same there."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from os.path import commonprefix
+
+from sweeper_analyzers.duplicates.orders import Home
+from sweeper_analyzers.duplicates.passages import Passage
+from sweeper_analyzers.facts import BUILTINS, Definition, Form, Trait
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+UNSURE = Trait.CONDITIONAL | Trait.GUARDED | Trait.REBOUND | Trait.TYPE_CHECKING
+_SHARED_MODULE = re.compile(r"_?(\w+_)?(utils?|utilities|helpers?|common|shared|base)\.py")
+_NOT_EVERYWHERE = frozenset(
+    "tkinter turtle curses readline fcntl termios tty pty pwd grp resource syslog posix nt winreg msvcrt"
+    " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
+)
+_PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
+_MOST_TRIED = 4
+
+
+class Homes:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._may_import = cache(self._can_import)
+        self._libraries = cache(self._libraries_of)
+
+    def for_functions(self, passages: Sequence[Passage], may_move: bool = True) -> Iterator[Home]:
+        """A module that all the others can import: one they use already, one meant for sharing, or a sibling."""
+        modules = list(dict.fromkeys(each.module for each in passages))
+        if len(modules) == 1:
+            yield Home(modules[0].path, taken=self.looked_up(modules))
+            return
+        graph = self._project.imports
+        if any(graph.separates(modules[0], other) for other in modules[1:]):
+            return
+        used = set.intersection(*({module, *graph.edges(module)} for module in modules))
+        folder = commonprefix([f"{module.folder}/" for module in modules]).rpartition("/")[0]
+        shared = [
+            each
+            for each in sorted({*used, *self._shared_modules.get(folder, ())}, key=lambda each: each.path)
+            if _SHARED_MODULE.fullmatch(each.file_name)
+            and each.folder == folder
+            and (may_move or each in modules)
+        ]
+        siblings = modules if all(module.folder == folder for module in modules) else []
+        choices = dict.fromkeys([*(each for each in modules if each in used), *shared, *siblings])
+        for home in list(choices)[:_MOST_TRIED]:
+            others = [module for module in modules if module is not home]
+            if home.role is modules[0].role and all(self._may_import(other, home) for other in others):
+                imports = {other.path: self._spelling(other, home) for other in others}
+                yield self.at(home, passages, imports=imports, taken=self.looked_up([home, *others]))
+
+    def at(
+        self,
+        home: Module,
+        passages: Sequence[Passage],
+        holder: str = "",
+        imports: dict[str, str] | None = None,
+        taken: tuple[str, ...] = (),
+    ) -> Home:
+        foreign, wanted = {}, {}
+        readers: dict[str, dict[Module, None]] = {}
+        for passage in passages:
+            for name in (*passage.body.free_names, *passage.body.header_names):
+                readers.setdefault(name, {})[passage.module] = None
+        for name, modules in readers.items():
+            if not (others := [module for module in modules if module is not home]):
+                continue
+            if any(self._is_patched(module, name) for module in (home, *others)):
+                foreign[name] = f"{name} is patched from outside its module"
+            elif _is_vacant(home, name) and (target := self._standard_import(others, name)):
+                wanted[name] = target
+            elif not all(self._means_the_same(home, other, name) for other in others):
+                foreign[name] = f"{name} would not mean the same in {home.path}"
+        return Home(home.path, holder, imports or {}, foreign, wanted, taken)
+
+    def looked_up(self, modules: Iterable[Module]) -> tuple[str, ...]:
+        """Private names that some modules build at run time, which could then lead to a helper."""
+        patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
+        return tuple(sorted(each for each in patterns if each.startswith("_") and len(each.strip("_*")) > 1))
+
+    def _means_the_same(self, home: Module, other: Module, name: str) -> bool:
+        project = self._project
+        if not _binds(home, name) and not _binds(other, name) and name in BUILTINS:
+            return not any(self._may_star_import(module, name) for module in (home, other))
+        ours, theirs = ([project.definitions[i] for i in each.names.get(name, ())] for each in (home, other))
+        if any(each.traits & UNSURE for each in (*ours, *theirs)):
+            return False
+        # `import a.b` binds a, and makes a.b work only where it is written.
+        submodules = {
+            each.target for each in theirs if each.traits & Trait.WHOLE_MODULE and "." in each.target
+        }
+        is_loaded = submodules <= {each.target for each in ours}
+        if not is_loaded or project.meaning(home, name) != project.meaning(other, name):
+            return False
+        # A copy of a variable goes stale when its module is given another.
+        return project.usage.patched.isdisjoint(project.resolver.name(other, name).through)
+
+    def _may_star_import(self, module: Module, name: str) -> bool:
+        project = self._project
+        stars = [project.definitions[each].target[:-2] or "." for each in module.names.get("*", ())]
+        return bool(stars) and (
+            name in project.resolver.starred(module)
+            or not all(project.imports.modules_on(module, target) for target in stars)
+        )
+
+    def _standard_import(self, modules: list[Module], name: str) -> str:
+        """What all the modules import under a name, if it is one thing of the standard library."""
+        found = set()
+        for module in modules:
+            bindings = [self._project.definitions[each] for each in module.names.get(name, ())]
+            if len(bindings) != 1 or not self._is_standard(module, bindings[0]) or name in BUILTINS:
+                return ""
+            found.add(bindings[0].target)
+        return found.pop() if len(found) == 1 else ""
+
+    def _is_standard(self, module: Module, definition: Definition) -> bool:
+        is_plain = definition.form is Form.IMPORT and not definition.traits & (UNSURE | Trait.ALIASED)
+        return (
+            is_plain
+            and definition.target.rpartition(".")[2] == definition.name
+            and (top := definition.target.partition(".")[0]) in _PORTABLE
+            and not self._project.tree.top_level(module.folder, top)[0]
+        )
+
+    def _is_patched(self, module: Module, name: str) -> bool:
+        if not self._project.usage.patched.isdisjoint(module.names.get(name, ())):
+            return True
+        return (module.stem.rpartition("/")[2], name) in self._dotted_tails
+
+    @cached_property
+    def _dotted_tails(self) -> set[tuple[str, ...]]:
+        """mock.patch can give a module a name that it does not bind, such as `open`."""
+        modules = self._project.modules.values()
+        return {tuple(dotted.split(".")[-2:]) for module in modules for dotted in module.facts.dotted_strings}
+
+    @cached_property
+    def _shared_modules(self) -> dict[str, list[Module]]:
+        by_folder: dict[str, list[Module]] = {}
+        for module in self._project.modules.values():
+            if module.role is Role.PRODUCTION and _SHARED_MODULE.fullmatch(module.file_name):
+                by_folder.setdefault(module.folder, []).append(module)
+        return by_folder
+
+    def _can_import(self, importer: Module, home: Module) -> bool:
+        """Whether the import is allowed, and loads nothing new that acts or may not be installed."""
+        graph = self._project.imports
+        is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(home).split(".")))
+        if not is_nameable or home.file_name == "__main__.py" or graph.may_import(importer, home):
+            return False
+        if any(home in graph.modules_on(importer, each.target) for each in opening_imports(importer.facts)):
+            return True
+        if importer.facts.is_script and not graph.edges(importer):
+            return False
+        loaded = self._surely_loaded(importer)
+        packages = [each for each in graph.packages_of(home) if not holds(each, importer)]
+        fresh = {each for start in (home, *packages) for each in graph.closure(start)} - loaded
+        needed = set().union(*map(self._libraries, fresh))
+        return not any(map(self._project.shared(Effects).acts, fresh)) and (
+            not needed or needed <= set().union(*map(self._libraries, loaded))
+        )
+
+    def _surely_loaded(self, importer: Module) -> set[Module]:
+        graph = self._project.imports
+        sure = opening_imports(importer.facts)
+        starts = {loaded for each in sure for loaded in graph.loaded_by(importer, each.target)}
+        finished = (each for each in graph.packages_of(importer) if importer not in graph.closure(each))
+        return {importer}.union(*map(graph.closure, (*starts, *finished)))
+
+    def _libraries_of(self, module: Module) -> set[str]:
+        """What a module cannot load without, beyond the repository and the standard library."""
+        tops = {
+            each.target.partition(".")[0]
+            for _, each in module.imports
+            if runs_on_load(module.facts, each) and not each.traits & Trait.GUARDED
+        }
+        return {
+            top for top in tops - _PORTABLE if top and not self._project.tree.top_level(module.folder, top)[1]
+        }
+
+    def _spelling(self, importer: Module, home: Module) -> str:
+        """As the file spells that module already, or else relative if its other imports are."""
+        graph, tree = self._project.imports, self._project.tree
+        own = [each for each in opening_imports(importer.facts) if graph.modules_on(importer, each.target)]
+        of_home = [each for each in own if home in graph.modules_on(importer, each.target)]
+        absolute = tree.dotted_name(home)
+        is_relative = [each.target[0] == "." for each in of_home or own]
+        if 2 * sum(is_relative) <= len(is_relative) and home in graph.modules_on(importer, absolute):
+            return absolute
+        ours, theirs = importer.folder.split("/"), home.stem.split("/")
+        shared = len(commonprefix([ours, theirs]))
+        return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
+
+
+def _binds(module: Module, name: str) -> bool:
+    facts = module.facts
+    return name in module.names or (name in facts.global_names and name not in facts.unbound_names)
+
+
+def _is_vacant(module: Module, name: str) -> bool:
+    return name not in module.names and name not in module.facts.global_names and "*" not in module.names

@@ -1,0 +1,193 @@
+"""Which class may take code that methods share, without any other class noticing."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from sweeper_analyzers.duplicates.homes import UNSURE, Homes
+from sweeper_analyzers.duplicates.orders import Home
+from sweeper_analyzers.duplicates.passages import Passage
+from sweeper_analyzers.facts import MODULE_INDEX, is_private, is_special
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.project import Project
+
+_PLAIN_BASES = frozenset({"abc.ABC", "typing.Generic"})
+_PLAIN_DECORATORS = ((), ("property",), ("classmethod",), ("staticmethod",))
+_HEIRS_PER_SHARER = 4
+"""A base with many more heirs than share the code is too general a place for it."""
+
+
+class Methods:
+    def __init__(self, project: Project, homes: Homes) -> None:
+        self._project = project
+        self._classes = project.classes
+        self._homes = homes
+        self._taken = cache(self._taken_names)
+        self._borrowed = cache(self._borrowed_names)
+
+    def helper_home(self, methods: Sequence[Passage]) -> Home | None:
+        """The class on which a private helper would be found from every method's self."""
+        project = self._project
+        if not all(self._takes_own_object(each) for each in methods):
+            return None
+        holders = {project.parent(each.id) for each in methods}
+        base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
+        if base is None or "typing.Protocol" in self._classes.bases[base]:
+            return None
+        return self._home(base, methods, self._taken(base))
+
+    def pulled_up(self, methods: Sequence[Passage]) -> Home | None:
+        """The base to which identical methods of one name can move, with every lookup ending as before."""
+        project, classes, name = self._project, self._classes, methods[0].function.name
+        base = self._common_base(methods)
+        if base is None or is_special(name) or methods[0].function.decorators not in _PLAIN_DECORATORS:
+            return None
+        holders = {project.parent(each.id) for each in methods}
+        kin = classes.kin(base)
+        if (
+            classes.outside_bases(classes.ancestors(base)) - _PLAIN_BASES
+            or project.shared(Effects).has_metaclass(kin)
+            or any(project.definitions[each].decorators for each in (base, *holders))
+            or any(self._is_hooked(each) for each in kin)
+            or name in project.usage.words
+            or project.usage.patterns.match(name)
+            or any(self._is_named_in_class(each) for each in methods)
+            or any(self._may_miss(each, name) for each in classes.ancestors(base))
+        ):
+            return None
+        heirs = classes.descendants(base)[1:]
+        is_unnoticed = all(self._finds_the_same(heir, name, base, holders) for heir in heirs)
+        return self._home(base, methods, ()) if is_unnoticed else None
+
+    def cannot_be_overridden(self, method: Passage) -> bool:
+        """Whether a call of self.method is sure to reach this very definition."""
+        project, name = self._project, method.function.name
+        kin = self._classes.kin(project.parent(method.id))
+        return (
+            is_private(name)
+            and not project.usage.is_named_dynamically(method.id, name, project.parent(method.id))
+            and name not in project.usage.attributes
+            and sum(name in self._classes.members(each) for each in kin) == 1
+            and self._takes_own_object(method)
+        )
+
+    def _home(self, base: int, methods: Sequence[Passage], taken: tuple[str, ...]) -> Home:
+        module = self._project.owners[base]
+        return self._homes.at(module, methods, holder=module.symbol(base), taken=taken)
+
+    def _common_base(self, methods: Sequence[Passage]) -> int | None:
+        project, classes = self._project, self._classes
+        holders = list(dict.fromkeys(project.parent(each.id) for each in methods))
+        common = (b for b in classes.ancestors(holders[0]) if all(b in classes.ancestors(h) for h in holders))
+        if (base := next(common, None)) is None:
+            return None
+        module, definition = project.owners[base], project.definitions[base]
+        direct_heirs = len(classes.subclasses[base])
+        is_near = direct_heirs <= _HEIRS_PER_SHARER * len(holders) and all(
+            each == base or base in classes.bases[each] or project.owners[each] is module for each in holders
+        )
+        if (
+            not is_near
+            or definition.parent != MODULE_INDEX
+            or definition.traits & UNSURE
+            or any(classes.resolution_order(each) is None for each in holders)
+            or any(each.module.role is not module.role for each in methods)
+            or any(
+                each.module is not module and project.imports.separates(each.module, module)
+                for each in methods
+            )
+        ):
+            return None
+        # Where code is typed, a checker would object to attributes that the base does not have.
+        is_typed = bool(set(methods[0].body.header_names).difference(methods[0].function.decorators))
+        shared = set.intersection(*(set(each.function.own_attributes) for each in methods))
+        return (
+            None if is_typed and shared - self._known_attributes(base) - {methods[0].function.name} else base
+        )
+
+    def _known_attributes(self, class_id: int) -> set[str]:
+        known = set(dir(object)) | {"__dict__"}
+        for each in self._classes.ancestors(class_id):
+            for name, ids in self._classes.members(each).items():
+                known.update((name,), *(self._project.definitions[i].own_attributes for i in ids))
+        return known
+
+    def _finds_the_same(self, heir: int, name: str, base: int, holders: set[int]) -> bool:
+        """Whether a class, and each super() call on its objects, would reach the same code after the move."""
+        if (order := self._classes.resolution_order(heir)) is None:
+            return False
+        definers = [
+            each
+            for each in order
+            if each not in _PLAIN_BASES and (isinstance(each, str) or name in self._classes.members(each))
+        ]
+        first = next((index for index, each in enumerate(definers) if each in holders), None)
+        if first is None:
+            return (
+                bool(definers)
+                and not isinstance(definers[0], str)
+                and order.index(definers[-1]) < order.index(base)
+            )
+        return all(each in holders or order.index(each) > order.index(base) for each in definers[first:])
+
+    def _is_hooked(self, class_id: int) -> bool:
+        members = self._classes.members(class_id)
+        return any(hook in members for hook in ("__getattr__", "__getattribute__", "__init_subclass__"))
+
+    def _may_miss(self, class_id: int, name: str) -> bool:
+        """Whether a base has the name already, or its own objects may try it and expect to fail."""
+        members = self._classes.members(class_id)
+        users = (self._project.definitions[each] for ids in members.values() for each in ids)
+        return name in members or any(name in each.own_attributes for each in users)
+
+    def _is_named_in_class(self, method: Passage) -> bool:
+        return any(method.body.function in each.uses for each in method.module.facts.definitions)
+
+    def _takes_own_object(self, method: Passage) -> bool:
+        function = method.function
+        receiver = "cls" if "classmethod" in function.decorators else "self"
+        return (
+            self._project.is_member(method.id)
+            and function.signature.partition("\0")[0] == receiver
+            and "staticmethod" not in function.decorators
+            and not self._is_borrowed(method)
+        )
+
+    def _is_borrowed(self, method: Passage) -> bool:
+        return method.function.name in self._borrowed(self._project.parent(method.id))
+
+    def _borrowed_names(self, class_id: int) -> set[str]:
+        """What code outside a class's family takes from the class itself, perhaps to use on other objects."""
+        project = self._project
+        family = set(self._classes.descendants(class_id))
+        names: set[str] = set()
+        for module in {
+            m for each in family for m in (project.owners[each], *project.usage.users.get(each, ()))
+        }:
+            targets = project.usage.targets[module]
+            paths = {
+                i
+                for i, each in enumerate(targets)
+                if each.attributes and family.intersection(each.definitions)
+            }
+            own = {each - module.first for each in family if project.owners[each] is module}
+            for symbol_id, user in enumerate(module.facts.definitions, module.first) if paths or own else ():
+                if project.parent(symbol_id) in family:
+                    continue
+                if not paths.isdisjoint(user.paths):
+                    names.update(targets[index].attributes[0] for index in paths.intersection(user.paths))
+                # Within one file, the facts do not say which attribute is taken from what.
+                if not own.isdisjoint(user.uses):
+                    names.update(user.attributes)
+        return names
+
+    def _taken_names(self, class_id: int) -> tuple[str, ...]:
+        project, classes = self._project, self._classes
+        kin = classes.kin(class_id)
+        names: set[str] = set()
+        for each in kin:
+            for name, ids in classes.members(each).items():
+                names.update((name,), *(project.definitions[i].own_attributes for i in ids))
+        for outside in classes.outside_bases(kin):
+            names |= project.library.hooks(outside).names
+        looked_up = self._homes.looked_up({project.owners[each] for each in kin})
+        return (*sorted(filter(is_private, names)), *looked_up)

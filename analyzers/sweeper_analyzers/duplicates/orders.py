@@ -1,0 +1,97 @@
+"""What the finders tell the codemod. Orders hold no line numbers, so they survive other edits of a file."""
+
+from enum import IntEnum
+
+import msgspec
+from msgspec import Struct
+
+from sweeper_analyzers.duplicates.passages import column, own_rows
+from sweeper_analyzers.facts import FileFacts
+from sweeper_analyzers.fingerprints import Body, Column
+
+LEAST_SAVING = 3
+"""A patch that removes fewer code lines is not worth its review."""
+
+
+class Place(Struct, frozen=True, array_like=True):
+    path: str
+    symbol: str
+    run: tuple[int, ...] = ()
+    """The verbatim hashes of a run's statements. Empty for the whole function."""
+    nth: int = 0
+    """How many such runs come before it in the function."""
+
+    def locate(self, facts: FileFacts) -> tuple[Body, range] | None:
+        """The function's body and the place's rows in it, if it is still there."""
+        indexes = facts.find(self.symbol)
+        body = next((each for each in facts.bodies if [each.function] == indexes), None)
+        if body is None or not self.run:
+            return body and (body, own_rows(body))
+        starts = starts_of(self.run, body)[self.nth :]
+        return (body, range(starts[0], starts[0] + len(self.run))) if starts else None
+
+
+class Home(Struct, frozen=True):
+    """Where shared code can go."""
+
+    path: str
+    holder: str = ""
+    """The class that takes it as a method. Empty for the module's top level."""
+    imports: dict[str, str] = {}
+    """How each other file would spell the home's module in an import."""
+    foreign: dict[str, str] = {}
+    """Names that the code must not use, each with the reason."""
+    wanted: dict[str, str] = {}
+    """Names that the home lacks and may import, each with what to import."""
+    taken: tuple[str, ...] = ()
+    """Patterns of names that a helper must not have."""
+
+
+class Extract(Struct, frozen=True, tag=True):
+    """Put what the places share in a new helper."""
+
+    places: tuple[Place, ...]
+    as_function: Home | None
+    as_method: Home | None
+    receiver: str
+    """What a function would call the object that the places call self. Empty if it should not take one."""
+
+
+class Fate(IntEnum):
+    KEEP = 0
+    DROP = 1
+    """Its callers call the kept copy."""
+    IMPORT = 2
+    INHERIT = 3
+    DELEGATE = 4
+
+
+class Merge(Struct, frozen=True, tag=True):
+    """Keep the first copy, moving it to the home if its own fate is not KEEP."""
+
+    copies: tuple[tuple[Place, Fate], ...]
+    home: Home
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return tuple(place for place, _ in self.copies)
+
+
+Job = Extract | Merge
+
+
+class Orders(Struct, frozen=True):
+    jobs: tuple[tuple[Job, ...], ...]
+    """For each set of copies, the ways to consolidate it, best first."""
+    lines_fewer: int
+    spare_imports: dict[str, tuple[str, ...]]
+
+
+read_orders = msgspec.msgpack.Decoder(Orders).decode
+
+
+def starts_of(run: tuple[int, ...], body: Body) -> list[int]:
+    prints = tuple(column(body, Column.VERBATIM))
+    return [
+        row for row, first in enumerate(prints) if first == run[0] and prints[row : row + len(run)] == run
+    ]

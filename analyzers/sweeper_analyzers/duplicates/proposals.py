@@ -1,0 +1,178 @@
+"""Puts groups of copies into words."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from sweeper_analyzers.candidates import Candidate, Declined, Kind
+from sweeper_analyzers.duplicates.functions import is_test
+from sweeper_analyzers.duplicates.passages import Group, Passage, Variant
+from sweeper_analyzers.duplicates.planning import Planner, saving
+from sweeper_analyzers.duplicates.selection import Selection
+from sweeper_analyzers.duplicates.strength import strength_of
+from sweeper_analyzers.facts import Form
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.wording import listed
+
+_LIKENESS = {
+    Variant.IDENTICAL: "are identical",
+    Variant.RENAMED: "differ only in the names of their variables",
+    Variant.LITERALS: "differ only in literals",
+    Variant.NEAR_MISS: "are nearly the same",
+}
+_MOST_LISTED = 12
+
+
+class Proposals:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._selection = Selection(project)
+
+    def of_functions(self) -> Iterator[Candidate]:
+        yield from map(self._family, self._selection.families)
+        for group in self._selection.groups:
+            if group.is_whole:
+                yield self._same_tests(group) if is_test(group.passages[0]) else self._functions(group)
+
+    def of_blocks(self) -> Iterator[Candidate]:
+        return (self._block(group) for group in self._selection.groups if not group.is_whole)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self._project)
+
+    def _functions(self, group: Group) -> Candidate:
+        passages, variant = group.passages, group.variant
+        names = list(dict.fromkeys(each.symbol for each in _in_order(passages)))
+        subject = listed(names) if len(names) > 1 else f"The {len(passages)} copies of {names[0]}"
+        candidate = self._candidate(
+            Kind.DUPLICATE_FUNCTION,
+            group,
+            f"{subject} {_LIKENESS[variant]}",
+            f"{len(passages)} functions of about {passages[0].lines} lines {_LIKENESS[variant]}, so a fix to one"
+            " can miss the rest. One implementation could serve them all.",
+        )
+        if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(passages)):
+            return replace(candidate, different_jobs=proof)
+        return self._planned(candidate, [group])
+
+    def _block(self, group: Group) -> Candidate:
+        passages = group.passages
+        names = list(dict.fromkeys(each.symbol for each in _in_order(passages)))
+        candidate = self._candidate(
+            Kind.DUPLICATE_BLOCK,
+            group,
+            f"The same {passages[0].lines} lines occur {len(passages)} times in {listed(names)}",
+            f"{len(passages)} runs of statements {_LIKENESS[group.variant]}, so a fix to one can miss the rest."
+            " A helper could hold them once.",
+        )
+        return self._planned(candidate, [group])
+
+    def _same_tests(self, group: Group) -> Candidate:
+        tests = _in_order(group.passages)
+        names = list(dict.fromkeys(each.function.name for each in tests))
+        is_suspect = len(names) > 1
+        subject = f"The tests {listed(names)}" if is_suspect else f"The {len(tests)} copies of {names[0]}"
+        lesson = (
+            "One was probably copied and never changed, so what its name promises goes untested."
+            if is_suspect
+            else "All but one can go."
+        )
+        candidate = self._candidate(
+            Kind.DUPLICATE_FUNCTION,
+            group,
+            f"{subject} are identical",
+            f"They have the same body, marks and fixtures. {lesson}",
+        )
+        return replace(
+            candidate,
+            variant=Variant.SAME_TEST,
+            lines_saved=sum(each.function.code_lines for each in tests[1:]),
+            probable_bug=is_suspect,
+            declined="only its author knows what the test was meant to check",
+        )
+
+    def _family(self, groups: list[Group]) -> Candidate:
+        passages = [each for group in groups for each in group.passages]
+        holders = sorted({each.module.path for each in passages})
+        is_one_file = len(holders) == 1
+        if is_one_file:
+            holders = sorted({each.symbol.rpartition(".")[0] for each in passages})
+        weights = [group.repeated_lines for group in groups]
+        strengths = [strength_of(self._project, group)[0] for group in groups]
+        strength = sum(w * s for w, s in zip(weights, strengths, strict=True)) / sum(weights)
+        is_copied = 2 * sum(w for w, group in zip(weights, groups, strict=True) if group.likeness == 1) > sum(
+            weights
+        )
+        candidate = Candidate(
+            kind=Kind.DUPLICATE_FUNCTION,
+            variant=Variant.FAMILY,
+            title=f"{listed(holders)} repeat each other in {len(groups)} places",
+            why=f"They share about {sum(weights):.0f} lines, which suggests that one began as a copy of another."
+            " A common base or module could hold what they share, unless they are meant to drift apart.",
+            sites=tuple(each.site for each in _in_order(passages)),
+            lines_saved=sum(map(_lines_saved, groups)),
+            evidence=tuple(
+                f"{listed([each.symbol for each in _in_order(group.passages)])}: {group.passages[0].lines} lines"
+                f" that {_LIKENESS[group.variant]}"
+                for group in groups[:_MOST_LISTED]
+            ),
+            strength=max(0.01, round(strength * (0.8 if is_one_file or is_copied else 0.45), 3)),
+        )
+        return self._planned(candidate, groups)
+
+    def _candidate(self, kind: Kind, group: Group, title: str, why: str) -> Candidate:
+        strength, doubts = strength_of(self._project, group)
+        modules = {each.module for each in group.passages}
+        if any(len(modules & parallel) > 1 for parallel in self._selection.parallel) and group.likeness < 1:
+            strength = max(0.01, round(strength * 0.7, 3))
+        measure = f"{group.likeness:.0%} of their operations, outside names and literals agree"
+        return Candidate(
+            kind=kind,
+            variant=group.variant,
+            title=title,
+            why=why,
+            sites=tuple(each.site for each in _in_order(group.passages)),
+            lines_saved=_lines_saved(group),
+            evidence=(measure, *(f"ranked lower because {doubt}" for doubt in doubts)),
+            strength=strength,
+        )
+
+    def _planned(self, candidate: Candidate, groups: Sequence[Group]) -> Candidate:
+        try:
+            return replace(candidate, plan=self._planner.plan(groups))
+        except Declined as reason:
+            return replace(candidate, declined=str(reason))
+
+    def _different_jobs(self, copies: list[Passage]) -> str:
+        """A name that surely means something unlike at every copy, such as json's loads and pickle's."""
+        if len({each.module for each in copies}) < len(copies):
+            return ""
+        for name in copies[0].body.free_names:
+            identities = [self._identity(each, name) for each in copies]
+            if "" not in identities and len(set(identities)) == len(copies):
+                return f"{name} is {identities[0]} in {copies[0].module.path} and {identities[1]} in {copies[1].module.path}"
+        return ""
+
+    def _identity(self, copy: Passage, name: str) -> str:
+        project = self._project
+        if name not in copy.module.names:
+            return ""
+        target = project.resolver.name(copy.module, name)
+        is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
+        is_certain = all(project.definitions[each].form is Form.IMPORT for each in target.through)
+        return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
+
+
+def _lines_saved(group: Group) -> int:
+    passages = group.passages
+    if group.is_whole and group.likeness == 1 and not any(each.function.parent for each in passages):
+        return sum(each.function.code_lines - 1 for each in passages[1:])
+    # What differs has to be written at each site, or passed in.
+    differing = (1 - group.likeness) * sum(each.lines for each in passages)
+    return max(1, round(saving(passages) - differing))
+
+
+def _in_order(passages: Sequence[Passage]) -> list[Passage]:
+    return sorted(passages, key=lambda each: (each.module.path, each.start_line))

@@ -1,0 +1,58 @@
+"""Whether copies are still there after a patch, whoever wrote it and wherever it moved them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from sweeper_analyzers.analyzer import FactsByPath
+from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.duplicates.orders import Place, read_orders
+from sweeper_analyzers.duplicates.passages import column
+from sweeper_analyzers.fingerprints import Body, Column
+
+Span = tuple[str, int, int]
+_LEAST_SHARE_REMOVED = 0.4
+
+
+def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    """A plan may cover only some sites, so it is enough that one of its sets of copies is gone."""
+    sites = [(site.path, site.start_line, site.end_line) for site in candidate.sites]
+    jobs = read_orders(candidate.plan.orders).jobs if candidate.plan else ()
+    targets = [sites, *(list(_spans(job.places, before)) for ways in jobs for job in ways)]
+    paths = {
+        *(path for path, _, _ in sites),
+        *(candidate.plan.paths if candidate.plan else ()),
+    } & before.keys()
+    old, new = (
+        _statements(((path, 1, facts[path].lines) for path in paths), facts) for facts in (before, after)
+    )
+    for spans in targets:
+        surplus = Counter({key: count - 1 for key, count in _statements(spans, before).items() if count > 1})
+        if surplus and (surplus & (old - new)).total() >= _LEAST_SHARE_REMOVED * surplus.total():
+            return False
+    return True
+
+
+def _spans(places: Iterable[Place], facts: FactsByPath) -> Iterator[Span]:
+    for place in places:
+        if found := place.locate(facts[place.path]):
+            body, rows = found
+            yield (
+                place.path,
+                column(body, Column.START_LINE)[rows[0]],
+                column(body, Column.END_LINE)[rows[-1]],
+            )
+
+
+def _statements(spans: Iterable[Span], facts: FactsByPath) -> Counter[int]:
+    """How often each statement occurs, its literals and the names of its variables aside."""
+    found: Counter[int] = Counter()
+    for path, first, last in spans:
+        definitions = facts[path].definitions
+        for body in facts[path].bodies:
+            if definitions[body.function].start_line <= last and first <= definitions[body.function].end_line:
+                found.update(key for key, line in _rows(body) if first <= line <= last)
+    return found
+
+
+def _rows(body: Body) -> Iterator[tuple[int, int]]:
+    return zip(column(body, Column.LOOSE), column(body, Column.START_LINE), strict=True)

@@ -1,0 +1,125 @@
+"""Chooses among overlapping groups, so that each line is reported once, and folds families."""
+
+from collections.abc import Hashable, Iterable
+from heapq import heapify, heappop, heappush
+from itertools import count
+
+from msgspec.structs import replace
+
+from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.duplicates.blocks import Repeats
+from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
+from sweeper_analyzers.duplicates.passages import Group, Passage, column, group_of, own_rows, partition
+from sweeper_analyzers.fingerprints import FEWEST_STEPS, Column
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import EDITABLE, Role
+
+_FEWEST_TEST_STEPS = 10
+_CLOSE = 0.85
+_FAMILY_OF_MODULES = 6
+_FAMILY_OF_CLASSES = 4
+
+
+class Lines:
+    """The lines that some group has taken."""
+
+    def __init__(self) -> None:
+        self._taken: dict[Module, bytearray] = {}
+
+    def are_free(self, passage: Passage) -> bool:
+        taken = self._taken.get(passage.module)
+        return taken is None or taken.find(1, passage.start_line, passage.end_line + 1) < 0
+
+    def take(self, passages: Iterable[Passage]) -> None:
+        for each in passages:
+            if (taken := self._taken.get(each.module)) is None:
+                taken = self._taken[each.module] = bytearray(each.module.facts.lines + 2)
+            taken[each.start_line : each.end_line + 1] = b"\1" * (each.end_line + 1 - each.start_line)
+
+
+class Selection:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        modules = list(project.reportable_modules())
+        found = [
+            *function_groups(project),
+            *Repeats((each for each in modules if each.role in COMPARED_ROLES), FEWEST_STEPS).groups(),
+            *Repeats((each for each in modules if each.role is Role.TEST), _FEWEST_TEST_STEPS).groups(),
+        ]
+        chosen = self._choose(found)
+        self.families = _families(chosen)
+        """Each is the groups that two or more parallel modules or classes share."""
+        folded = {group for family in self.families for group in family}
+        self.groups = [group for group in chosen if group not in folded]
+        self.parallel = [{each.module for each in family[0].passages} for family in self.families]
+
+    def _choose(self, found: list[Group]) -> list[Group]:
+        order = count()
+        queue = [(-_worth(group), next(order), group) for group in found]
+        heapify(queue)
+        lines, inner_lines = Lines(), Lines()
+        holders: dict[int, Group] = {}
+        chosen = []
+        while queue:
+            group = heappop(queue)[2]
+            free = self._reportable([each for each in group.passages if lines.are_free(each)])
+            if len(free) == len(group.passages):
+                lines.take(free)
+                holders.update((each.id, group) for each in free if group.is_whole)
+                chosen.append(group)
+                continue
+            if len(free) > 1:
+                smaller = group_of(free)
+                heappush(queue, (-_worth(smaller), next(order), smaller))
+            held = (p for p in group.passages if p.rows and p.id in holders and inner_lines.are_free(p))
+            for shared in partition(held, lambda each: holders[each.id]):
+                inner_lines.take(shared)
+                holders[shared[0].id].inner.append(group_of(shared))
+        return chosen
+
+    def _reportable(self, passages: list[Passage]) -> list[Passage]:
+        """A copy that may not be touched is named only where the gate would have nothing else to refute."""
+        passages = [each for each in passages if not self._is_silenced(each)]
+        editable = [each for each in passages if each.module.role in EDITABLE]
+        return editable if len(editable) > 1 else passages
+
+    def _is_silenced(self, passage: Passage) -> bool:
+        project = self._project
+        if not (passage.module.facts.silences or project.options.keep):
+            return False
+        function = project.site(passage.id)
+        if passage.rows is None:
+            return project.is_silenced(function, Kind.DUPLICATE_FUNCTION)
+        # A comment on a function's header speaks for the runs inside it too.
+        header = replace(
+            function, end_line=column(passage.body, Column.START_LINE)[own_rows(passage.body)[0]] - 1
+        )
+        return project.is_silenced(passage.site, Kind.DUPLICATE_BLOCK) or any(
+            project.is_silenced(header, kind) for kind in (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
+        )
+
+
+def _worth(group: Group) -> float:
+    """Functions beat the runs inside them, unless one run is most of what loosely alike functions share."""
+    if not group.is_whole:
+        return group.repeated_lines
+    return group.repeated_lines * (1.5 if group.likeness >= _CLOSE else 0.75) + 0.5
+
+
+def _families(groups: list[Group]) -> list[list[Group]]:
+    def relatives(group: Group) -> Hashable:
+        modules = frozenset(each.module for each in group.passages)
+        if len(modules) > 1:
+            return modules
+        classes = {each.module.first + each.function.parent for each in group.passages}
+        are_methods = all(each.function.parent for each in group.passages)
+        return (*sorted(classes),) if are_methods and len(classes) > 1 and group.is_whole else group
+
+    return [
+        family
+        for family in partition((each for each in groups if not is_test(each.passages[0])), relatives)
+        if any(group.is_whole for group in family)
+        and len(family)
+        >= (_FAMILY_OF_CLASSES if isinstance(relatives(family[0]), tuple) else _FAMILY_OF_MODULES)
+    ]
