@@ -77,7 +77,7 @@ class Liveness:
         return is_public or self._keep_untouchable(symbol_id)
 
     def _settle(self, keeps: Callable[[int], bool]) -> None:
-        """Matching names is cheap, asking keepers is dear, and dearest for imports. So each waits its turn."""
+        """Matching names is cheap, asking keepers is dear, and dearest for imports, so they take turns."""
         life, parent = self.life, self._project.parent
         asked: set[int] = set()
         while True:

@@ -1,0 +1,60 @@
+"""The analyzer that the manual shows, installed as the manual says."""
+
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from tests.support.repos import make_repo, write_files
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/analyzers.md").read_text("utf-8")
+
+
+def block(first_line):
+    return re.search(rf"```\w+\n({re.escape(first_line)}\n.*?)```", PAGE, re.DOTALL)[1]
+
+
+def sweeper(tmp_path, module_text, *arguments):
+    ((group, entries),) = tomllib.loads(block("# long-functions/pyproject.toml"))["project"][
+        "entry-points"
+    ].items()
+    installed = {
+        "long_functions.py": module_text,
+        "long_functions-1.dist-info/METADATA": "Name: long-functions\nVersion: 1\n",
+        "long_functions-1.dist-info/entry_points.txt": f"[{group}]\n"
+        + "".join(f"{k} = {v}\n" for k, v in entries.items()),
+    }
+    write_files(tmp_path / "site", installed)
+    return subprocess.run(
+        [Path(sys.executable).with_name("sweeper"), *arguments],
+        cwd=tmp_path / "repo",
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_documented_plugin_reaches_the_backlog(tmp_path):
+    make_repo(tmp_path, {"run.py": "def main():\n" + "".join(f"    print({n})\n" for n in range(120))})
+    plugin = block("# long_functions.py")
+    assert sweeper(tmp_path, plugin, "sweep").returncode == 0
+    done = sweeper(tmp_path, plugin, "sql", "--format", "json", "SELECT kind, title FROM backlog")
+    assert json.loads(done.stdout) == [{"kind": "long-function", "title": "Split main"}]
+
+
+def test_a_broken_plugin_is_named_in_one_line(tmp_path):
+    make_repo(tmp_path, {"run.py": "print(1)\n"})
+    done = sweeper(tmp_path, "import missing_dependency\n", "sweep")
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert "long_functions:LONG_FUNCTIONS" in line
+    assert "missing_dependency" in line
+
+
+def test_the_reference_page_is_fresh():
+    assert runpy.run_path(str(ROOT / "scripts/analyzer_reference.py"))["fresh_page"]() == PAGE
