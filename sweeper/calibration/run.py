@@ -54,8 +54,8 @@ def calibrate(
     settings = _as_one_stage(settings)
     with scratch_folder() as scratch, open_engine(None) as engine:
 
-        def make_survey(snapshot: Snapshot, chosen: Settings) -> Survey:
-            return Survey(snapshot, chosen, engine, scratch / "cache", progress)
+        def make_survey(snapshot: Snapshot, own: Settings) -> Survey:
+            return Survey(snapshot, own, engine, scratch / "cache", progress)
 
         items = [item_of(example, scratch, make_survey) for example in examples]
         measured_night = None
@@ -65,9 +65,10 @@ def calibrate(
                 measured_night = items_per_night(database)
         if not items:
             raise SweeperError("There are no labelled proposals. Name a label file, or pass --starter.")
+        chosen = sample(items)[:limit]
         with recorded_client("calibrate", settings, engine, root, db, progress) as client:
-            results = asyncio.run(measure(sample(items)[:limit], runs, client, settings, progress))
-    if not results:
+            results = asyncio.run(measure(chosen, runs, client, settings, progress))
+    if not any(result.passed_gate for result in results) and len(results) < len(chosen):
         raise SweeperError("No item could be measured. Mend the cause above, and run it again.")
 
     roster, night = seat_roster(settings), measured_night or _ASSUMED_PER_NIGHT

@@ -96,7 +96,8 @@ async def _try(
     finally:
         all_calls += [msgspec.structs.replace(call, stage="calibration") for call in calls]
     advance(1)
-    if isinstance(decision.failure, OutOfBudget):
+    # A seat that is no longer being asked has not failed this item, so the item is not scored.
+    if decision.failure and (isinstance(decision.failure, OutOfBudget) or jury.client.stopped):
         return decision.failure
     # What a juror spends on the judge's questions is a cost of the panel, and not of that juror alone.
     independent = list(takewhile(lambda call: call.stage != "judge", calls))

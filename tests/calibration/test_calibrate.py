@@ -212,5 +212,13 @@ def test_a_night_is_as_large_as_this_backlogs_nights(desk):
     assert (report["items_per_night"], report["night_is_measured"]) == (1.5, True)
 
 
+def test_a_seat_that_cannot_be_asked_is_an_error_and_not_a_score(desk):
+    with ModelServer(lambda request: Fault.BAD_KEY) as server:
+        desk.configure(full_bench(server, jurors=["alpha"], judge=False))
+        result = desk.run("calibrate", desk.labels, exits=1)
+    assert result.stdout == ""
+    assert "api_key_env" in result.stderr
+
+
 def test_no_labels_is_an_error(desk):
     assert "no labelled proposals" in desk.run("calibrate", "--no-starter", exits=1).stderr
