@@ -46,7 +46,9 @@ def connect(address: str, cleanup: ExitStack) -> None:
     else:
         if address != "auto":
             _knock(address)
-        os.environ.update(_IMPATIENT | dict(os.environ))
+        for name in _IMPATIENT.keys() - os.environ.keys():
+            os.environ[name] = _IMPATIENT[name]
+            cleanup.callback(os.environ.pop, name, None)
     import ray
 
     # Ray announces a lost worker on stdout, which is for results.
@@ -59,8 +61,9 @@ def connect(address: str, cleanup: ExitStack) -> None:
     cleanup.callback(ray.shutdown, wait_for_processes=True)
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     # Ray puts the current folder first on the workers' import path, and it may be the repository.
-    with chdir(scratch), _keeping_sigterm(), ExitStack() as starting:
+    with chdir(scratch), patch("ray._private.utils.set_sigterm_handler"), ExitStack() as starting:
         if address == LOCAL:
+            starting.enter_context(_holding_signals())
             options |= {"include_dashboard": False, "_temp_dir": scratch}
             options |= {"object_store_memory": _OBJECT_STORE_BYTES}
             # Even with no dashboard, this server would ask cloud metadata addresses where it runs.
@@ -69,8 +72,8 @@ def connect(address: str, cleanup: ExitStack) -> None:
             ray.init(address, **options)
         except Exception as error:
             raise SweeperError(_explain(address, error)) from None
-    if address == LOCAL:
-        _tidy_after_sudden_death(scratch, cleanup)
+        if address == LOCAL:
+            _tidy_after_sudden_death(scratch, cleanup)
 
 
 def _tidy_after_sudden_death(scratch: str, cleanup: ExitStack) -> None:
@@ -119,16 +122,17 @@ def _knock(address: str) -> None:
 
 
 @contextmanager
-def _keeping_sigterm() -> Iterator[None]:
-    """ray.init installs a handler of its own, which raises SystemExit."""
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        yield
-    except SystemExit:
-        raise KeyboardInterrupt from None
-    finally:
+def _holding_signals() -> Iterator[None]:
+    """Deliver Ctrl-C and SIGTERM afterwards. While Ray starts, one can be lost, or strand its processes."""
+    held: list[int] = []
+    with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, handler)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                previous = signal.signal(number, lambda caught, frame: held.append(caught))
+                handlers.callback(signal.signal, number, previous)
+        yield
+    if held:
+        signal.raise_signal(held[0])
 
 
 def _explain(address: str, error: Exception) -> str:

@@ -42,7 +42,7 @@ def list_files(root: Path) -> tuple[list[str], list[str]]:
             and not os.path.islink(f"{root}/{folder}")
         )
 
-    present, absent = set(), set()
+    present, absent = set[str](), set[str]()
     for entry in entries:
         name = entry[2:]
         if is_ours(name.rpartition("/")[0]):
@@ -83,7 +83,7 @@ def read_regular(path: str, limit: int | None = None) -> bytes | None:
 
 def read_staged(root: Path, names: Sequence[str]) -> dict[str, bytes]:
     """The files as the index has them."""
-    if not names:
+    if not (names and is_repository(root)):
         return {}
     wanted = set(names)
     blobs = {

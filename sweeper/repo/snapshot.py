@@ -85,8 +85,10 @@ def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
     root = find_root(path)
     scope = "/".join(path.resolve().relative_to(root).parts)
     present, absent = list_files(root)
-    contents, unreadable = _read(root, present)
-    left_out = read_staged(root, [name for name in absent if _is_wanted(name)])
+    contents, failures = _read(root, present)
+    unreadable = [SkippedFile(printable(name), f"cannot be read: {why}") for name, why in failures.items()]
+    # What these files use is still in use, and git has a copy of them.
+    left_out = read_staged(root, [*filter(_is_wanted, absent), *failures])
     contents |= left_out
     roles = assign_roles(root, contents, settings) | dict.fromkeys(left_out, Role.EXCLUDED)
     snapshot = _assemble(root, head_commit(root), contents, roles, scope, unreadable)
@@ -111,7 +113,7 @@ def _assemble(
     scope: str,
     unreadable: list[SkippedFile],
 ) -> Snapshot:
-    files, skipped = {}, list(unreadable)
+    files, reasons = {}, {file.path: file.reason for file in unreadable}
     for name, content in contents.items():
         if name.endswith(".gitattributes"):
             continue  # Read only for the roles that it gives.
@@ -121,9 +123,9 @@ def _assemble(
             role = Role.PROTECTED
         files[path] = File(path, content, digest_of(content), role, is_python)
         if is_python and (reason := _why_not_parse(content)):
-            skipped.append(SkippedFile(path, reason))
+            reasons[path] = reason
     files = dict(sorted(files.items()))
-    skipped.sort(key=lambda file: file.path)
+    skipped = [SkippedFile(path, reason) for path, reason in sorted(reasons.items())]
     scope = printable(scope)
     listing = [f"{file.path}\0{file.digest}\0{file.role}" for file in files.values()]
     digest = digest_of("\0".join([scope, *listing, *(file.path for file in skipped)]).encode())
@@ -134,8 +136,8 @@ def _is_wanted(name: str) -> bool:
     return name.endswith((".py", ".gitattributes")) or (may_name_code(name) and not _OUR_OUTPUT.search(name))
 
 
-def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], list[SkippedFile]]:
-    contents, unreadable = {}, []
+def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str | None]]:
+    contents, failures = {}, {}
     for name in filter(_is_wanted, names):
         is_python = name.endswith(".py")
         # A notebook is large because of its pictures, and still holds code.
@@ -144,11 +146,11 @@ def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], list[SkippedF
             content = read_regular(f"{root}/{name}", limit)
         except OSError as error:
             if is_python:
-                unreadable.append(SkippedFile(printable(name), f"cannot be read: {error.strerror}"))
+                failures[name] = error.strerror
             continue
         if content is not None and (is_python or _is_their_text(content)):
             contents[name] = content
-    return contents, unreadable
+    return contents, failures
 
 
 def _is_their_text(content: bytes) -> bool:

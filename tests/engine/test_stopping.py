@@ -24,32 +24,41 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize(
-    ("ray", "stop"),
+    ("ray", "moment", "stop"),
     [
-        ("", signal.SIGINT),
-        ("", signal.SIGTERM),
-        ("", signal.SIGKILL),
-        ("local", signal.SIGTERM),
-        ("local", signal.SIGKILL),
+        ("", "working", signal.SIGINT),
+        ("", "working", signal.SIGTERM),
+        ("", "working", signal.SIGKILL),
+        ("local", "starting", signal.SIGINT),
+        ("local", "working", signal.SIGTERM),
+        ("local", "working", signal.SIGKILL),
     ],
 )
-def test_no_process_is_left(tmp_path, pytestconfig, ray, stop):
+def test_no_process_is_left(tmp_path, pytestconfig, ray, moment, stop):
     started = tmp_path / "started"
     driver = subprocess.Popen(
         [sys.executable, "-c", DRIVER, ray, started],
         env={**os.environ, "PYTHONPATH": str(pytestconfig.rootpath)},
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
     )
+    family = set()
+
+    def has_come():
+        family.update(descendants(driver.pid))
+        return len(descendants(driver.pid)) >= 5 if moment == "starting" else started.exists()
+
     try:
-        worker = int(wait_until(lambda: started.exists() and started.read_text()))
-        family = descendants(driver.pid)
-        assert worker in family
-        driver.send_signal(stop)
-        code = driver.wait(60)
+        wait_until(has_come)
+        has_come()
+        # A terminal sends Ctrl-C to the whole process group.
+        (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)
+        wait_until(lambda: family.update(descendants(driver.pid)) or driver.poll() is not None)
     finally:
         driver.kill()
+    assert family
     wait_until(lambda: not any(map(is_running, family)), seconds=20)
     errors = driver.communicate()[1]
     if stop != signal.SIGKILL:
-        assert (code, errors) == (130, "")
+        assert (driver.returncode, errors) == (130, "")

@@ -84,6 +84,23 @@ def test_a_sparse_checkout_still_knows_the_rest(tmp_path):
     assert [file.role for file in files.values()] == ["excluded", "excluded", "production"]
 
 
+def test_an_unreadable_file_is_skipped_and_its_committed_words_still_count(tmp_path, monkeypatch):
+    root, real_open = make_repo(tmp_path, {"a.py": "", "locked.py": "import a\n"}), os.open
+
+    # Permissions do not stop root, who runs these tests in containers.
+    def refuse(path, *args, **more):
+        if str(path).endswith("locked.py"):
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, *args, **more)
+
+    monkeypatch.setattr(os, "open", refuse)
+    snapshot = snap(root)
+    assert [(file.path, file.reason) for file in snapshot.skipped] == [
+        ("locked.py", "cannot be read: Permission denied")
+    ]
+    assert snapshot.text("locked.py") == "import a\n"
+
+
 def test_digest_follows_content_names_roles_and_scope_only(tmp_path):
     root = make_repo(tmp_path, {"app/a.py": "x = 1\n"})
     first = snap(root).digest
