@@ -55,7 +55,8 @@ class Trait:
     STUB: Final = 1 << 18
     """A function whose body is only a docstring, `pass`, `...` or a raise."""
     ANNOTATED: Final = 1 << 19
-    PASSED_AROUND: Final = 1 << 20
+    ASSERTS: Final = 1 << 20
+    PASSED_AROUND: Final = 1 << 21
     """Its own file uses it other than by calling it."""
 
 

@@ -62,7 +62,7 @@ class Mentions(Struct, array_like=True, gc=False):
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\b[^\W\d]\w*+(?:[.:]\w++)+")
-_FROM_IMPORT = re.compile(r"\bfrom ([\w.]+) import (\([\w\s,.]*|[\w ,]*)")
+_FROM_IMPORT = re.compile(r"\bfrom ([\w.]+) import (\([\w\s,.]*|[\w ,*]*)")
 _FROM_IMPORT_LINE = re.compile(r"^[ \t]*from [\w.]+ import .*", re.MULTILINE)
 _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
@@ -85,6 +85,8 @@ def dotted_names(code: str) -> set[str]:
     names = {name.replace(":", ".") for name in _DOTTED.findall(code)}
     for module, imported in _FROM_IMPORT.findall(code):
         names.update(f"{module}.{name}" for name in IDENTIFIER.findall(imported))
+        if "*" in imported:
+            names.add(module)
     return names
 
 

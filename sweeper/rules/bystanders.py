@@ -43,6 +43,14 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
         if definition.form is Form.IMPORT:
             related.update(range(definition.start_line, definition.end_line + 1))
     attached = set(related)
+    # A class may gain a base to inherit a site from, and a base that gains a method loses its `pass`.
+    holders = {site.symbol.rpartition(".")[0] for site in sites if site.path == source.path}
+    for index, definition in enumerate(source.facts.definitions):
+        if definition.form is Form.CLASS:
+            if source.facts.symbol(index) in holders:
+                related.add(definition.start_line)
+            if source.lines[definition.end_line - 1].strip() == "pass":
+                related.add(definition.end_line)
     names = {site.symbol.rpartition(".")[2] for site in sites}
     layout = read_layout("\n".join(source.lines))
     spans = list(zip(layout.starts, layout.ends, strict=True))

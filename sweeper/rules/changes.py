@@ -21,6 +21,8 @@ class FileChange(Struct, frozen=True, kw_only=True):
     """Functions and classes that became an import or an alias, each with what it now stands for."""
     resigned: tuple[str, ...] = ()
     """Functions whose signature changed."""
+    new_bases: dict[str, tuple[str, ...]] = {}
+    """The bases that each class gained, as written."""
     new_imports: tuple[Import, ...] = ()
     dropped_imports: tuple[tuple[str, str], ...] = ()
     """The symbol and target of each."""

@@ -9,7 +9,16 @@ from sweeper.rules.bystanders import disturbed_line
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
 from sweeper_analyzers.candidates import Candidate
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Unparsed, is_special
+from sweeper_analyzers.facts import (
+    BUILTINS,
+    MODULE_INDEX,
+    Definition,
+    FileFacts,
+    Form,
+    Trait,
+    Unparsed,
+    is_special,
+)
 from sweeper_analyzers.link.import_graph import runs_on_load
 from sweeper_analyzers.registry import analyzers
 from sweeper_analyzers.rewriting.source import Source
@@ -32,7 +41,7 @@ def inspect_patch(
     violations = list(_unfixed(candidates, before, after))
     for file in files:
         violations += (Refutation(Rule.STILL_LOADS, fault) for fault in file.name_faults())
-        if fault := disturbed_line(before[file.path], after[file.path], sites):
+        if fault := disturbed_line(before[file.path], after[file.path], sites) or file.stray_docstring():
             violations.append(Refutation(Rule.HANDS_OFF, fault))
     return Inspection(tuple(file.summary(lost_names) for file in files), tuple(violations))
 
@@ -119,6 +128,18 @@ class _Comparison:
         for user, used in sorted(_early_uses(after) - _early_uses(before)):
             yield f"{user} would use {used} before {self.path} defines it"
 
+    def stray_docstring(self) -> str:
+        """With what stood above it gone, a loose string becomes the docstring."""
+        pairs = [(self._before.definitions[MODULE_INDEX], self._after.definitions[MODULE_INDEX])]
+        pairs += (
+            (self._old[symbol][-1], self._new[symbol][-1])
+            for symbol in sorted(self._old.keys() & self._new.keys())
+        )
+        for was, now in pairs:
+            if now.form is not Form.FUNCTION and now.traits & ~was.traits & Trait.DOCSTRING:
+                return f"a loose string would become the docstring of {now.name or self.path}"
+        return ""
+
     def summary(self, lost_names: set[str]) -> FileChange:
         before, after, old, new = self._before, self._after, self._old, self._new
         kept = [(symbol, old[symbol][-1], new[symbol][-1]) for symbol in sorted(old.keys() & new.keys())]
@@ -134,6 +155,11 @@ class _Comparison:
             resigned=tuple(
                 s for s, was, now in kept if was.form is now.form and was.signature != now.signature
             ),
+            new_bases={
+                symbol: added
+                for symbol, was, now in kept
+                if (added := tuple(base for base in now.bases if base not in was.bases))
+            },
             new_imports=tuple(sorted(imports - _imports(before))),
             dropped_imports=tuple(
                 (symbol, each.target)

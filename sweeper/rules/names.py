@@ -1,6 +1,7 @@
 """What the names that a patch removes or starts to use mean elsewhere (rules 6, 7 and 9)."""
 
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
@@ -34,6 +35,21 @@ class NameCheck:
                     )
         for symbol_id in sorted(self._lost):
             yield from self._still_needed(symbol_id)
+        yield from self._clashing_members()
+
+    def _clashing_members(self) -> Iterator[Refutation]:
+        """Patches that each add a method of one name, to classes of one family, would override each other."""
+        holders: dict[str, list[int]] = {}
+        for module, change in self._changes.items():
+            for holder, _, name in (symbol.rpartition(".") for symbol in change.gained):
+                for index in module.facts.find(holder) if holder else ():
+                    if module.facts.definitions[index].form is Form.CLASS:
+                        holders.setdefault(name, []).append(module.first + index)
+        for name, ids in holders.items():
+            if any(one in self._project.classes.kin(other) for one, other in combinations(ids, 2)):
+                yield Refutation(
+                    Rule.SAME_MEANING, f"{name} is added to two classes that can meet in one object"
+                )
 
     def _exists(self, module: Module, path: str) -> bool:
         holder, _, name = path.rpartition(".")
@@ -73,7 +89,15 @@ class NameCheck:
         project, classes = self._project, self._project.classes
         name = project.definitions[symbol_id].name
         ancestors = classes.ancestors(project.parent(symbol_id))
-        found: list[str | None] = []
+        module = project.owners[symbol_id]
+        own = self._changes.get(module)
+        added = own.new_bases.get(module.symbol(ancestors[0]), ()) if own else ()
+        found: list[str | None] = [
+            other.gained[f"{base}.{name}"]
+            for base in added
+            for other in self._changes.values()
+            if f"{base}.{name}" in other.gained
+        ]
         for base in ancestors[1:]:
             change = self._changes.get(project.owners[base])
             symbol = f"{project.owners[base].symbol(base)}.{name}"

@@ -145,6 +145,11 @@ def test_lost_public_names_and_signatures_are_held_for_approval(survey):
     assert result.public_names_lost == ("app/shop.py:home", "app/shop.py:tax")
 
 
+def test_a_loose_string_may_not_become_the_docstring():
+    (finding,) = findings_of(survey_of({"run.py": 'import os\n"""Not a docstring."""\n'}), "unused-import")
+    assert broken(finding.patch.check) == {8}
+
+
 def test_no_test_is_lost(survey):
     result = check(survey, claim(whole("tests/test_shop.py")), test_shop="def test_one():\n    assert 1\n")
     assert broken(result) == {9}

@@ -39,7 +39,8 @@ def random_module(rng, number):
             f"def {name}(x):\n    return {value}\n",
             f"# About {index}.\ndef {name}(x):\n    return {value} * 2\n    x += 1\n    return x\n",
             f"@_step\ndef {name}(x):\n    return {value} - 1\n",
-            f"_K{index} = {index}\nif _K{index} >= 0:\n    def {name}(x):\n        return {value} + _K{index}\n",
+            f"_K{index} = {index}\nif _K{index} >= 0:\n"
+            f"    def {name}(x):\n        return {value} + _K{index}\n",
             f"def {name}(x):\n    def spare():\n        return x\n\n    return {value} + 3\n",
         ]
         parts.append(rng.choice(forms))
@@ -57,7 +58,8 @@ def random_module(rng, number):
 
 def _random_classes(rng, calls):
     def method(name, default=1):
-        return f"    def {name}(self, x={default}):\n        y = {rng.choice(calls[:2]).format('x')}\n        return y + 1\n"
+        value = rng.choice(calls[:2]).format("x")
+        return f"    def {name}(self, x={default}):\n        y = {value}\n        return y + 1\n"
 
     override = rng.choice(
         [method("size"), method("size", 2), "    def size(self, x=1):\n        return super().size(x)\n"]

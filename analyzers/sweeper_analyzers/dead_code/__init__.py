@@ -114,6 +114,15 @@ def _obstacle(project: Project, defined: list[int]) -> str:
     effects = project.shared(Effects)
     for symbol_id in defined:
         if project.is_member(symbol_id):
+            members = project.classes.members(project.parent(symbol_id)).values()
+            abstract = {
+                each
+                for ids in members
+                for each in ids
+                if "abstract" in str(project.definitions[each].decorators)
+            }
+            if abstract and abstract.issubset(defined):
+                return "its class would no longer be abstract"
             kin = project.classes.kin(project.parent(symbol_id))
             if effects.has_metaclass(kin) or any(
                 "__init_subclass__" in project.classes.members(c) for c in kin

@@ -52,7 +52,7 @@ class Keepers:
         if form is Form.FUNCTION:
             is_kept = module.role is Role.TEST or definition.form is not Form.FUNCTION
         elif form is Form.CLASS:
-            is_kept = self._keeps_member(definition, module, parent)
+            is_kept = self._keeps_member(definition, module, parent) or self._may_be_test(symbol_id)
         else:
             is_kept = self._keeps_top_level(symbol_id, definition, module)
         is_kept = is_kept or self._is_looked_up(definition.name, parent)
@@ -77,7 +77,7 @@ class Keepers:
         if definition.form is Form.VARIABLE and definition.traits & Trait.GUARDED:
             # Reading a name inside a try is how code probes for a feature.
             return True
-        if definition.form is Form.CLASS and (self._holds_tests(symbol_id) or self._does_work(symbol_id)):
+        if self._may_be_test(symbol_id) or (definition.form is Form.CLASS and self._does_work(symbol_id)):
             return True
         if is_private(name):
             return False
@@ -89,10 +89,27 @@ class Keepers:
         acts = self._project.definitions[class_id].traits & Trait.ACTS
         return bool(acts) or any(map(self._effects.on_definition, members))
 
-    def _holds_tests(self, class_id: int) -> bool:
-        classes = self._project.classes
-        names = (name for each in classes.ancestors(class_id) for name in classes.members(each))
-        return self._project.owners[class_id].role is Role.TEST and any(n.startswith("test") for n in names)
+    def _may_be_test(self, symbol_id: int) -> bool:
+        """Runners can be told to collect any name, and a test that never runs is a bug, not debt."""
+        project, classes = self._project, self._project.classes
+        definition = project.definitions[symbol_id]
+        if project.owners[symbol_id].role is not Role.TEST:
+            return False
+        if definition.form is Form.CLASS:
+            if any(
+                name.startswith("test")
+                for each in classes.ancestors(symbol_id)
+                for name in classes.members(each)
+            ):
+                return True
+            return any(self._may_be_test(each) for ids in classes.members(symbol_id).values() for each in ids)
+        asserts = definition.traits & Trait.ASSERTS or any(
+            n.startswith("assert") for n in definition.own_attributes
+        )
+        is_helper = (
+            definition.name.startswith(("_", "assert", "check")) or definition.signature.count("\0") > 1
+        )
+        return bool(asserts) and not is_helper
 
     def _is_offered(self, symbol_id: int) -> bool:
         """Whether a public top-level name is exported or documented."""
@@ -104,8 +121,10 @@ class Keepers:
         if project.options.application:
             return False
         is_top = module.is_package and project.tree.top_package(module.path) == module.stem
-        is_in_package = is_top or (module.is_package and definition.form is not Form.VARIABLE)
-        is_gathered = exports is None and (is_in_package or module.first in usage.starred_by_packages)
+        is_in_package = module.is_package and definition.form is not Form.VARIABLE
+        is_gathered = is_top or (
+            exports is None and (is_in_package or module.first in usage.starred_by_packages)
+        )
         return is_gathered or symbol_id in self._re_exported or self._is_documented(definition, module.first)
 
     def _is_documented(self, definition: Definition, *holders: int) -> bool:
@@ -142,16 +161,25 @@ class Keepers:
 
     def _is_interface(self, definition: Definition, module: Module, class_id: int) -> bool:
         project = self._project
+        holder = project.definitions[class_id]
+        members = (each for ids in project.classes.members(class_id).values() for each in ids)
+        # A class of nothing but constants lists the values of some protocol, used here or not.
+        if all(project.definitions[each].form is Form.VARIABLE for each in members):
+            return True
+        if module.role is Role.TEST and holder.name in knowledge().stand_ins:
+            return True
         if project.options.application:
             return False
         if self._is_documented(definition, class_id, module.first):
             return True
-        is_offered = project.definitions[class_id].parent == MODULE_INDEX and self._is_offered(class_id)
+        is_offered = holder.parent == MODULE_INDEX and self._is_offered(class_id)
         return is_offered and bool(definition.traits & Trait.DOCSTRING)
 
     def _may_call(self, base: str, name: str) -> bool:
         if base in ("abc.ABC", "typing.Generic", "typing_extensions.Generic"):
             return False
+        if base.startswith("unittest.") and name.startswith("test"):
+            return True
         hooks = self._project.library.hooks(base)
         if name in hooks.names or Patterns(hooks.patterns).match(name):
             return True

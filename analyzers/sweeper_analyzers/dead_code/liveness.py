@@ -176,7 +176,21 @@ class Liveness:
         if holder in kin or "mixin" in self._project.definitions[holder].name.lower():
             return True
         is_explained = any(name in classes.members(each) for each in kin)
-        return not is_explained or UNKNOWN_BASE in classes.outside_bases(kin)
+        return (
+            not is_explained or UNKNOWN_BASE in classes.outside_bases(kin) or self._may_borrow(holder, user)
+        )
+
+    def _may_borrow(self, borrower: int, lender: int) -> bool:
+        """Whether a class names another, as `run = Other.run` or `Other.run(self)` does."""
+        project = self._project
+        module, lenders = project.owners[borrower], project.classes.descendants(lender)
+        members = (each for ids in project.classes.members(borrower).values() for each in ids)
+        for definition in map(project.definitions.__getitem__, (borrower, *members)):
+            named = {module.first + index for index in definition.uses}
+            named.update(*(project.usage.targets[module][index].definitions for index in definition.paths))
+            if not named.isdisjoint(lenders):
+                return True
+        return False
 
 
 def enclosing_class(project: Project, symbol_id: int) -> int:

@@ -51,8 +51,10 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     discovering_bases: Names
     interface_bases: Names
     harmless_libraries: Names
+    optional_modules: Names
     acting_imports: Names
     facades: Names
+    stand_ins: Names
     conventions: list[Convention]
 
 

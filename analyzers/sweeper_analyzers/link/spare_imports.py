@@ -8,7 +8,7 @@ from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_pr
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.import_graph import holds, runs_on_load
 from sweeper_analyzers.link.knowledge import knowledge
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -93,7 +93,10 @@ class ImportStandings:
             if load in self._borrowed_submodules:
                 return Standing.NEEDED
             if self._effects.is_harmless_library(load):
-                return Standing.SPARE
+                library = load.partition(".")[0]
+                may_be_missing = library not in STANDARD_LIBRARY or library in knowledge().optional_modules
+                may_probe = may_be_missing and (first.parent != MODULE_INDEX or module in self._probed)
+                return Standing.UNKNOWN_LIBRARY if may_probe else Standing.SPARE
             # A library that no file ever uses by name is there for what importing it does.
             is_ever_used = load.partition(".")[0] in self._used_libraries or not first.name.islower()
             return Standing.UNKNOWN_LIBRARY if is_ever_used else Standing.NEEDED
@@ -162,6 +165,20 @@ class ImportStandings:
             (project.owners[each].role is not Role.PRODUCTION and self._effects.on_definition(each))
             or any("fixture" in decorator for decorator in project.definitions[each].decorators)
             for each in target.definitions
+        )
+
+    @cached_property
+    def _probed(self) -> set[Module]:
+        """The modules that are loaded inside a try, where failing to import a library is an answer."""
+        graph = self._project.imports
+        return set(
+            graph.reach(
+                loaded
+                for module in self._project.modules.values()
+                for _, each in module.imports
+                if each.traits & Trait.GUARDED
+                for loaded in graph.loaded_by(module, each.target)[-1:]
+            )
         )
 
     @cached_property

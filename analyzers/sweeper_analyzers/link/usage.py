@@ -179,7 +179,10 @@ class Usage:
             )
         self._read_lookups(module)
         if escaped:
-            self._pin_members(module, escaped)
+            self._pin_members(escaped, set().union(*[each.attributes for each in facts.definitions]))
+            self.patched |= self._pin_members(
+                escaped, set().union(*[each.words for each in facts.definitions])
+            )
 
     def _last_bindings(self, module: Module, path: str) -> list[int]:
         holder, _, name = path.rpartition(".")
@@ -193,20 +196,14 @@ class Usage:
             self.patched.update(self._last_bindings(module, dotted))
         return target
 
-    def _pin_members(self, module: Module, stems: set[str]) -> None:
-        """A file that holds a module as an object may take from it any name that the file spells."""
-        spelled: set[str] = set()
-        strings: set[str] = set()
-        for definition in module.facts.definitions:
-            spelled.update(definition.attributes)
-            strings.update(definition.words)
-        spelled |= strings
-        for stem in stems:
-            for held in self._by_stem.get(stem, ()):
-                for name in spelled & held.names.keys():
-                    self.pinned.update(held.names[name])
-                    if name in strings:
-                        self.patched.update(held.names[name])
+    def _pin_members(self, stems: set[str], spelled: set[str]) -> set[int]:
+        """A file that holds or names a module may take from it any name that the file spells."""
+        held = (module for stem in stems for module in self._by_stem.get(stem, ()))
+        found = {
+            each for module in held for name in spelled & module.names.keys() for each in module.names[name]
+        }
+        self.pinned |= found
+        return found
 
     def _read_lookups(self, module: Module) -> None:
         for lookup in module.facts.lookups:
@@ -240,9 +237,9 @@ class Usage:
             if not (found.dotted or found.documented_whole):
                 continue
             place = Module(path, Role.EXCLUDED, FileFacts([]), 0)
-            for dotted in found.dotted:
-                stems = self._pin(place, dotted).stems
-                self.loaded_by_name.update(() if found.documented else stems)
+            stems = {stem for dotted in found.dotted for stem in self._pin(place, dotted).stems}
+            self._pin_members(stems, set(found.words))
+            self.loaded_by_name.update(() if found.documented else stems)
             for dotted in found.documented_whole:
                 target = self._resolver.path(place, dotted)
                 self.documented_whole.update(target.definitions)

@@ -32,6 +32,8 @@ class Walk(ExpressionWalk):
         self._in_main_guard = False
         self.line_index = -1
         self.body = self._block(self.tree.body)
+        if self.body and self.body[0].is_docstring:
+            self.drafts[self.owner].definition.traits |= Trait.DOCSTRING
         if self.line_index + 1 != len(self.layout.starts):
             raise SyntaxError("its lines could not be told apart")
         for occurrence in self.occurrences:
@@ -307,6 +309,7 @@ class Walk(ExpressionWalk):
 
     def _assert(self, node: cst.Assert, statement: Statement) -> None:
         self._emit("<Assert")
+        self.drafts[self.scope.definition].definition.traits |= Trait.ASSERTS
         self.expression(node.test)
         if node.msg is not None:
             self._emit("<,")

@@ -19,6 +19,8 @@ from sweeper_analyzers.wording import listed, weight_of
 _BLAND = frozenset({"True", "False", "None", '""', "0", "1", "-1", "0.0", "[]", "()", "{}"})
 _FEWEST_SHARED_IN_TESTS = 5
 _MOST_COLUMNS = 6
+_MOST_DECLARED = 12
+_FEWEST_HOISTED = 4
 
 
 def find(project: Project) -> Iterator[Candidate]:
@@ -50,12 +52,12 @@ def _is_configuration(group: Group) -> bool:
     telling = sum(value not in _BLAND for _, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
-    # The same declaration in each of many modules is a protocol that each answers for itself.
+    # The same declaration in each of many modules is a protocol or a table that each answers for itself.
     sites = [_site(member) for member in group.members]
     is_declaration = len({site.symbol for site in sites}) == 1 and len({site.path for site in sites}) == len(
         sites
     )
-    return telling >= 1 and not (is_declaration and telling < FEWEST_SHARED)
+    return telling >= 1 and not (is_declaration and not FEWEST_SHARED <= telling <= _MOST_DECLARED)
 
 
 def _candidate(project: Project, group: Group) -> Candidate:
@@ -98,16 +100,18 @@ def _side_by_side(group: Group, sites: tuple[Site, ...]) -> tuple[str, ...]:
 
 def _plan(project: Project, group: Group) -> tuple[Plan | None, str]:
     members, module = group.members, group.members[0].module
-    if any(member.module is not module for member in members) or module.role not in EDITABLE:
+    if module.role is not Role.PRODUCTION:
+        return None, "a test often reads better with its values in view"
+    if any(member.module is not module for member in members):
         return None, "the sites are in several files, and where the values belong is a design choice"
     run = _longest_run(group)
     if len(run) < FEWEST_SHARED:
         return None, "sharing the values would change their order, or share a list or dict that each now owns"
     lines_fewer = len(members) * (len(run) - 1) - len(run) - 2
-    if lines_fewer < 2 or any(
+    if len(run) < _FEWEST_HOISTED or any(
         each.literals.end_line - each.literals.start_line < len(run) for each in members
     ):
-        return None, "a shared constant would not make the file shorter"
+        return None, "a shared constant would not make the file much shorter"
     symbols = tuple(dict.fromkeys(module.facts.symbol(member.literals.owner) for member in members))
     constant = _constant_name(members[0].literals.callee, symbols, module.stem)
     if constant in module.names or constant in module.facts.global_names or module.facts.is_reflective:

@@ -95,4 +95,5 @@ def _insertion(source: Source, first_use: LiteralSet, lines: list[str]) -> Edit:
         top -= 1
     top = line if top == 1 else top
     gap = ["", ""] if holder.form in (Form.FUNCTION, Form.CLASS) else [""]
-    return source.replace_lines(top, top - 1, [*lines, *gap])
+    lead = [""] if top > 1 and source.lines[top - 2].strip() else []
+    return source.replace_lines(top, top - 1, [*lead, *lines, *gap])
