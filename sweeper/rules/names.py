@@ -125,7 +125,8 @@ class NameCheck:
         if definition.name in (module.facts.exports or ()) and not definition.parent:
             return True
         if definition.form is Form.IMPORT:
-            return module.is_package and not definition.parent and not is_private(definition.name)
+            is_offered = module.is_package and not definition.parent and definition.name != definition.target
+            return is_offered and not is_private(definition.name)
         holder = symbol_id
         while not project.is_top_level(holder):
             holder = project.parent(holder)

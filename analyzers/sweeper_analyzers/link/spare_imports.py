@@ -142,9 +142,12 @@ class ImportStandings:
 
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
+        definition = self._project.definitions[import_id]
+        if definition.name == definition.target in STANDARD_LIBRARY and not facts.computed_exports:
+            return False
         if module.is_package or facts.computed_exports or module.first in usage.starred_by_packages:
             return facts.exports is None or facts.computed_exports or module.is_package
-        if self._effects.is_harmless_library(self._project.definitions[import_id].target):
+        if self._effects.is_harmless_library(definition.target):
             return False
         only_imports = all(
             each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]

@@ -36,6 +36,7 @@ class Deletion:
             self._doomed.update(self._comments_of(first, last))
         for first, last in list(self._runs()):
             self._doomed.update(self._spare_blanks(first, last))
+            self._keep_divider(first, last)
         return [
             self._source.replace_lines(
                 first, last, (self._fillers[n] for n in range(first, last + 1) if n in self._fillers)
@@ -123,6 +124,15 @@ class Deletion:
         return (
             below if opens_block or len(above) >= len(below) or self._ends_definition(top, depth) else above
         )
+
+    def _keep_divider(self, first: int, last: int) -> None:
+        """Where a run straddles two paragraphs, such as groups of imports, they stay apart."""
+        neighbours = (first - 1, last + 1)
+        indent = self._source.indent(first)
+        if all(0 < line <= len(self._source.lines) and self._is_code_at(line, indent) for line in neighbours):
+            between = (n for n in self._layout.ends if first <= n < last and self._is_blank(n + 1))
+            if line := next(between, 0):
+                self._doomed.discard(line + 1)
 
     def _statement_before(self, line: int) -> int:
         return max((start for start in self._layout.starts if start < line), default=line)

@@ -11,7 +11,7 @@ from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.facts import Form
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.roles import Role
 from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item, Member, find_groups
 from sweeper_analyzers.shared_config.orders import Orders, run_at
 from sweeper_analyzers.wording import listed, weight_of
