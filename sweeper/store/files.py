@@ -1,5 +1,6 @@
 """The repository's files as of the latest sweep, and what moves with them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from sweeper.repo.history import History, renames
@@ -38,9 +39,12 @@ def save_files(
 def follow_renames(db: Database, snapshot: Snapshot, before: Collection[str], since: str | None) -> None:
     """Point stored sites at the new names of their files, also those of proposals not seen tonight."""
     vanished = {path for path in before if path not in snapshot.files}
-    if not (since and vanished):
+    if not vanished:
         return
-    if moves := {old: new for old, new in renames(snapshot.root, since).items() if old in vanished}:
+    moves = {old: new for old, new in renames(snapshot.root, since or "").items() if old in vanished}
+    added = {path for path, file in snapshot.files.items() if file.is_python and path not in before}
+    moves |= _namesakes(vanished - moves.keys(), added - set(moves.values()))
+    if moves:
         db.execute(
             "UPDATE findings SET fingerprint = '' WHERE proposal_id IN"
             " (SELECT proposal_id FROM sites WHERE path IN (SELECT unnest(?)))",
@@ -51,3 +55,14 @@ def follow_renames(db: Database, snapshot: Snapshot, before: Collection[str], si
             " FROM (SELECT unnest(?) AS old_path, unnest(?) AS new_path) WHERE path = old_path",
             [list(moves), list(moves.values())],
         )
+
+
+def _namesakes(vanished: set[str], added: set[str]) -> dict[str, str]:
+    """Moves that git misses, after heavy reformatting or in a shallow clone: paths that alone end alike."""
+    endings: dict[tuple[str, ...], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, paths in enumerate((vanished, added)):
+        for path in paths:
+            parts = tuple(path.split("/"))
+            for start in range(len(parts)):
+                endings[parts[start:]][side].append(path)
+    return {old[0]: new[0] for old, new in endings.values() if len(old) == len(new) == 1}

@@ -46,6 +46,8 @@ def match(
 
     `may_move(kind, old_path, new_path)` says whether the same text in another file can be the same site.
     """
+    if not found:
+        return {}
     by_place: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     by_body: dict[tuple[str, str], set[str]] = defaultdict(set)
     for known_id, shape in known.items():

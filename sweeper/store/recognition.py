@@ -11,6 +11,12 @@ from sweeper.store.findings import Stored, digest, load_shapes
 from sweeper.store.identity import Shape, lineage, match, shape_of
 from sweeper_analyzers.candidates import DELETIONS, Kind
 
+# A small edit can turn alike functions into functions that share a block, or back.
+_TWIN_KINDS: dict[str, str] = {
+    Kind.DUPLICATE_FUNCTION: Kind.DUPLICATE_BLOCK,
+    Kind.DUPLICATE_BLOCK: Kind.DUPLICATE_FUNCTION,
+}
+
 
 def recognise(
     db: Database,
@@ -28,10 +34,21 @@ def recognise(
     unchanged = set(ids)
 
     if rest := {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}:
-        kinds, taken = {shape.kind for shape in rest.values()}, set(ids.values())
-        free = {key: known for key, known in stored.items() if known.lineage in kinds and key not in taken}
-        ids |= match(rest, load_shapes(db, free), may_move)
-        ids |= match({index: shape for index, shape in rest.items() if index not in ids}, strays, may_move)
+        recast = {
+            index: s._replace(kind=_TWIN_KINDS[s.kind]) for index, s in rest.items() if s.kind in _TWIN_KINDS
+        }
+        kinds, taken = {shape.kind for shape in (*rest.values(), *recast.values())}, set(ids.values())
+        free = load_shapes(
+            db, {k: known for k, known in stored.items() if known.lineage in kinds and k not in taken}
+        )
+        live = {key: shape for key, shape in free.items() if shape.live}
+        for found, known in ((rest, free), (rest, strays), (recast, {**live, **strays})):
+            taken = set(ids.values())
+            ids |= match(
+                {index: shape for index, shape in found.items() if index not in ids},
+                {key: shape for key, shape in known.items() if key not in taken},
+                may_move,
+            )
     return ids, unchanged
 
 

@@ -80,6 +80,13 @@ def test_a_dismissed_public_name_stays_dismissed_as_dead_code(backlog, cli):
     assert [backlog.only()[name] for name in ("kind", "status")] == ["dead-code", "dismissed"]
 
 
+def test_dismissed_copies_stay_dismissed_when_they_share_only_a_block(backlog, cli):
+    backlog.sweep(finding("a.py:f:X", "b.py:g:X", kind="duplicate-function"))
+    cli("dismiss", backlog.only()["id"], "--reason", "They are diverging")
+    backlog.sweep(finding("a.py:f:Y", "b.py:g:Y", kind="duplicate-block"))
+    assert [backlog.only()[name] for name in ("kind", "status")] == ["duplicate-block", "dismissed"]
+
+
 def test_an_approval_is_of_the_code_that_was_seen(backlog, cli):
     def public(body):
         return finding(f"a.py:f:{body}", checked=check(lost=("a.py:f",)))

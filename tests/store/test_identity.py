@@ -97,6 +97,13 @@ def test_a_file_that_is_renamed_and_edited_keeps_its_id(backlog):
     assert (after["id"], after["path"], after["newness"]) == (before, "lib/z.py", "persisting")
 
 
+def test_a_move_that_git_cannot_see_keeps_the_id(backlog):
+    backlog.sweep(finding("lib/c.py:f:X"))
+    write_files(backlog.root, {"lib/c.py": None, "src/c.py": "rewritten = True\n"})
+    backlog.sweep(finding("src/c.py:f:Y"))
+    assert backlog.only()["newness"] == "persisting"
+
+
 def test_the_same_import_in_another_file_is_another_proposal(backlog):
     backlog.sweep(finding("a.py:os", kind="unused-import", title="a"))
     write_files(backlog.root, {"a.py": "", "b.py": "import os\n"})
