@@ -1,6 +1,8 @@
 """`sweeper sweep`."""
 
 import shlex
+import shutil
+import sys
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -105,12 +107,20 @@ def _next_steps(summary: "Summary", root: Path, db: Path) -> list[str]:
     move = "" if find_root(Path.cwd()) == root else f"cd {shlex.quote(str(root))}"
     where = "" if db == resolve_db(None, root) else f" --db {shlex.quote(str(db))}"
     steps = [
-        (summary.backlog, f"sweeper backlog{where}"),
-        (summary.escalated, f"sweeper triage{where}"),
-        (summary.ready, f"sweeper batch{where}"),
-        (summary.skipped_files, f"sweeper sql{where} 'FROM skipped_files'"),
+        (summary.backlog, f"backlog{where}"),
+        (summary.escalated, f"triage{where}"),
+        (summary.ready, f"batch{where}"),
+        (summary.skipped_files, f"sql{where} 'FROM skipped_files'"),
     ]
-    commands = [command for count, command in steps if count]
+    commands = [f"{_program()} {command}" for count, command in steps if count]
     if not commands:
         return ["Nothing to clean up."]
     return ["Next:", *(f"  {command}" for command in (move, *commands) if command)]
+
+
+def _program() -> str:
+    """Our name, or our path where the name would not find us, as under scripts/sweeper."""
+    started, on_path = Path(sys.argv[0]).resolve(), shutil.which("sweeper")
+    if started.name != "sweeper" or (on_path and Path(on_path).resolve() == started):
+        return "sweeper"
+    return shlex.quote(str(started))

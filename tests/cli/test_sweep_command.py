@@ -101,3 +101,9 @@ def test_models_are_asked_only_when_a_trusted_file_and_the_flags_allow(tmp_path)
         result = run(*trusted, "--budget", 90_000)
         assert (counts(result)["Reviewed"], counts(result)["Promoted"]) == (1, 1)
         assert f"{server.tokens:,}  of 90,000" in result.stdout
+
+
+def test_the_next_command_has_a_path_when_sweeper_is_not_on_path(tmp_path, monkeypatch):
+    program = tmp_path.resolve() / "bin" / "sweeper"
+    monkeypatch.setattr("sys.argv", [str(program)])
+    assert f"  {program} backlog\n" in run("sweep", make_repo(tmp_path, DEAD)).stdout

@@ -31,9 +31,13 @@ function siteFigure(site, copies) {
   const caption = el("figcaption", el("code", `${site.path}:${site.start_line}`), " ", el("span.muted", site.symbol));
   if (!site.code) return el("figure", caption);
   const lines = colouredLines(dedented(site.code.trimEnd()));
-  trimmedLines(site.code.trimEnd()).forEach((text, index) => {
+  const texts = trimmedLines(site.code.trimEnd());
+  // One proposal may hold several groups of copies, so a site is compared with those that resemble it.
+  const alike = copies.filter((copy) => texts.filter((text) => copy.has(text)).length * 2 >= texts.length);
+  const others = alike.length > 1 ? alike : copies;
+  texts.forEach((text, index) => {
     lines[index].dataset.line = site.start_line + index;
-    if (text && copies.some((copy) => !copy.has(text))) lines[index].className = "doubt";
+    if (text && others.some((copy) => !copy.has(text))) lines[index].className = "doubt";
   });
   const hidden = site.end_line - site.start_line + 1 - lines.length;
   return el("figure", caption, el("pre", lines, hidden > 0 && el("div.muted", `… ${counted(hidden, "more line")}`)));
@@ -68,7 +72,7 @@ function drawDetail(proposal) {
     proposal.pr_url && el("p.muted", `Pull request: ${proposal.pr_url}`),
     el("p", proposal.why),
     evidence.length > 0 && el("ul", evidence.map((line) => el("li", line))),
-    el("h3", counted(sites.length, "site")),
+    el("h3", counted(sites.length, "site"), copies.length > 1 && ", with differing lines shaded"),
     el("div.sites", sites.map((site) => siteFigure(site, copies))),
     el("h3", "Patch"),
     proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
