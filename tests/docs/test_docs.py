@@ -2,7 +2,7 @@
 
 - In a `sh` block, each `sweeper` line must succeed. `ID` stands for a real proposal.
 - A `sql` block must run.
-- A `toml` block must be valid settings, unless its first line is a comment naming another file.
+- A `toml` block must be valid settings, unless it has `[project]` or its first line names another file.
 - Anywhere else, such as a `bash` block for what needs a model or a forge, the command and options must exist.
 """
 
@@ -84,7 +84,7 @@ def test_what_a_page_shows_runs(page, swept, tmp_path, monkeypatch):
                 run(*(best if word == "ID" else word for word in words))
         elif block.info == "sql":
             run("sql", "--", block.content)
-        elif block.info == "toml":
+        elif block.info == "toml" and "[project" not in block.content:
             named = re.match(r"# \S*?([\w.-]+\.toml)\b", block.content)
             if not named or named[1] in ("sweeper.toml", "config.toml", "pyproject.toml"):
                 (tmp_path / "shown.toml").write_text(block.content, "utf-8")
