@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sweeper.config.settings import Settings
 from sweeper.jury.listing import show_cited, show_proposal
-from sweeper.jury.masking import mask
+from sweeper.jury.masking import hide_literals, mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.records import Finding
@@ -37,7 +37,11 @@ class Case:
 
 
 def can_show(finding: Finding, workspace: Workspace) -> bool:
-    return all(site.path in workspace for site in finding.candidate.sites)
+    return all(path in workspace for path in _paths(finding))
+
+
+def _paths(finding: Finding) -> set[str]:
+    return {*(site.path for site in finding.candidate.sites), *(finding.patch.paths if finding.patch else ())}
 
 
 def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:
@@ -48,7 +52,9 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         heading.append(f"No patch yet{f' ({one_line(reason)})' if reason else ''}: vote on the idea.")
     elif patch.check.violations:
         broken = patch.check.violations[0]
-        heading.append(f"A patch broke rule {broken.rule} ({one_line(broken.evidence)}): vote on the idea.")
+        heading.append(
+            f"A patch broke rule {broken.rule} ({one_line(broken.evidence, 120)}): vote on the idea."
+        )
     elif lost := patch.check.public_names_lost:
         names = ", ".join(name.rpartition(":")[2] for name in lost)
         heading.append(f"Public names lost, which your approval would allow: {one_line(names)}")
@@ -57,17 +63,20 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     code = show_proposal(candidate.sites, diff, workspace, deletion=candidate.kind in DELETIONS)
     cited = show_cited("\n".join([candidate.why, *candidate.evidence]), candidate.sites, workspace)
     exhibits = "\n".join(filter(None, [evidence, *code, *cited]))
-    return Case(candidate.kind, candidate.sites[0].path, "\n".join(heading), exhibits, diff, author)
+    # Evidence lists literals side by side, and a patch may turn one into a bare argument.
+    secrets = {secret for path in _paths(finding) if path in workspace for secret in workspace.secrets(path)}
+    claim, exhibits, diff = (hide_literals(text, secrets) for text in ("\n".join(heading), exhibits, diff))
+    return Case(candidate.kind, candidate.sites[0].path, claim, exhibits, diff, author)
 
 
 def fit_together(cases: Sequence[Case], most: int) -> bool:
-    """Whether one call can hold them, which also takes one panel that may vote on them all."""
+    """Whether one call to one panel can hold them."""
     size = sum(len(case.exhibits) for case in cases)
     return len(cases) <= most and size <= _DOCKET_CHARACTERS and len({case.author for case in cases}) == 1
 
 
 def write_docket(cases: Sequence[Case], addenda: Sequence[str] = ()) -> str:
-    """Proposals are numbered afresh, so that the text, and with it the cache key, depends on the code alone."""
+    """Proposals are numbered afresh, so that the text and its cache key depend on the code alone."""
     return "\n\n".join(
         f"# Proposal {number}, {case.heading}\n{case.exhibits}\n{addendum}".rstrip()
         for number, (case, addendum) in enumerate(zip(cases, addenda or [""] * len(cases), strict=True), 1)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import groupby, takewhile
 
 from sweeper.jury.masking import mask
@@ -53,7 +54,9 @@ def show_proposal(sites: Sequence[Site], diff: str, workspace: Workspace, *, del
         if place >= 2 and sum(map(len, sections)) > _SITES_CHARACTERS:
             rest = [f"{sites[i].path}:{sites[i].start_line} {sites[i].symbol}" for i in order[place:]]
             named = ", ".join(rest[:_NAMED_SITES]) + (", …" if len(rest) > _NAMED_SITES else "")
-            sections.append(f"NOT SHOWN: {len(rest)} of the {len(sites)} sites, and their edits: {named}")
+            sections.append(
+                f"NOT SHOWN: {len(rest)} of the {len(sites)} sites, nor any edits to them: {named}"
+            )
             break
         model = namesakes.get(names[index], 0)
         namesakes.setdefault(names[index], place)
@@ -81,7 +84,7 @@ def show_cited(text: str, sites: Sequence[Site], workspace: Workspace) -> list[s
         lines = workspace.lines(path)[first - 1 : first + _ROWS_PER_SITE]
         if lines and re.match(r"\s*(@|def |async def )", lines[0]):
             header = next((n for n, line in enumerate(lines) if "def " in line), 0)
-            body = takewhile(lambda line: _continues(line, lines[0]), lines[header + 1 :])
+            body = takewhile(partial(_continues, lines[0]), lines[header + 1 :])
             cited = Site(path, first, first + header + len(list(body)), "")
             rows = _take_rows(cited, _Edits(), workspace)
             repeats = _repeats(rows, _take_rows(sites[0], _Edits(), workspace), 1)
@@ -89,7 +92,7 @@ def show_cited(text: str, sites: Sequence[Site], workspace: Workspace) -> list[s
     return sections[:_CITED_DEFINITIONS]
 
 
-def _continues(line: str, header: str) -> bool:
+def _continues(header: str, line: str) -> bool:
     return line.strip()[:1] in ("", ")") or indent_of(line) > indent_of(header)
 
 
@@ -156,7 +159,9 @@ def _heading(label: str, site: Site, workspace: Workspace) -> str:
 
 def _within(path: str, line: int, workspace: Workspace) -> str:
     enclosing = workspace.enclosing(path, line)
-    return "in " + " ".join(one_line(header, 100) for header in enclosing) if enclosing else ""
+    return (
+        "in " + " ".join(one_line(header.partition("#")[0], 100) for header in enclosing) if enclosing else ""
+    )
 
 
 def _equal_runs(rows: list[Row], other: list[Row]) -> list[tuple[int, int, int]]:

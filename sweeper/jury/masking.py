@@ -42,7 +42,8 @@ _PATTERNS = [
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
         r"\b(?:Bearer|Basic|Token) (?P<secret>(?=[\w.+/-]{0,200}[\d=])[\w.+/=-]{8,})",
         rf"(?i){_STRONG_NAME}{_ANY_SUFFIX}{_GIVEN}{_OPENING}"
-        r"""(?![,)\]:] |\{[\w.]+\}["'])(?P<secret>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
+        r"""(?![,)\]:] |\{[\w.]*\}["']|(?<=f["'])[^"'\n]{0,40}\{)"""
+        r"""(?P<secret>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
         rf"(?i){_WEAK_NAME}{_GIVEN}{_OPENING}"
         r"""(?P<secret>(?=[^\s"']{0,200}\d|[a-z]{16})[^\s"'{}]{10,2000})(?P=quote)""",
         r"""(?i)(?:auth=?|login)\([^,()\n]{1,80}, ?["'](?P<secret>[^"'\n]+)["']\)""",
@@ -54,6 +55,8 @@ _PATTERNS = [
 _SETTING = re.compile(
     rf"(?im)(?:{_STRONG_NAME}|token|_key)[\w-]{{0,20}}[\"']?[ \t]*[:=>][ \t]*(?P<secret>[^\s$][^\n]*)"
 )
+_LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1""")
+_TELLING_PREFIX = 16
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{32,}")
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
@@ -78,6 +81,19 @@ def _mask_lookalikes(text: str) -> str:
 def mask_file(path: str, text: str) -> str:
     """Outside Python a bare word can be a password, so all that follows a telling name is hidden."""
     return mask(text if path.endswith((".py", ".pyi", ".diff")) else _SETTING.sub(_hide_secret, text))
+
+
+def masked_literals(line: str, masked: str) -> set[str]:
+    """The contents of the strings that masking changed in a line."""
+    return {match[2] for match in _LITERAL.finditer(line) if match[0] not in masked}
+
+
+def hide_literals(text: str, literals: Iterable[str]) -> str:
+    """For text that quotes them, whole or cut short, away from the names that gave them away."""
+    for literal in sorted(literals):
+        rest = r"""[^"'\n]*""" if len(literal) > _TELLING_PREFIX else r"""(?=["'])"""
+        text = re.sub(rf"""(?<=["']){re.escape(literal[:_TELLING_PREFIX])}{rest}""", MASK, text)
+    return text
 
 
 def hide_keys(text: str, keys: Iterable[str]) -> str:

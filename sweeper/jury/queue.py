@@ -24,7 +24,7 @@ class Queue:
         waiting = [proposal for proposal in _awaiting_review(db, survey) if proposal.id not in tried]
         self.proposals = [proposal for proposal in waiting if can_show(proposal.finding, workspace)]
         self.withheld = [proposal for proposal in waiting if not can_show(proposal.finding, workspace)]
-        """Those with a site in a file that no model may see."""
+        """Those that touch a file that no model may see."""
         self._authors = load_authors(db)
         self._put_off = load_put_off(db)
         self._workspace = workspace

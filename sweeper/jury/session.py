@@ -71,12 +71,12 @@ class _Session:
 
     async def hold(self) -> JuryReport:
         client, minutes = self._jury.client, self._minutes
-        await self._review("Jury")
+        await self._review("jury")
         if not any(isinstance(failure, OutOfBudget) for failure in minutes.deferred.values()):
             await self._explore()
         if raised := self._record_raised():
             # What jurors raise in this pass is dropped, or a night might never end.
-            await self._review("Jury, on what jurors raised")
+            await self._review("jury, on what was raised")
         minutes.save(self._db, self._run, self._jury.roster)
         patches = 0
         if self._jury.roster.implementer:
@@ -101,7 +101,7 @@ class _Session:
     async def _review(self, stage: str) -> None:
         queue = Queue(self._db, self._survey, self._jury.workspace, self._minutes.tried)
         for proposal in queue.withheld:
-            self._minutes.deferred[proposal.id] = NoAnswer("a site is in a file that no model may see")
+            self._minutes.deferred[proposal.id] = NoAnswer("it touches a file that no model may see")
         if not queue.proposals:
             return
         with self._progress.stage(stage, len(queue.proposals)) as advance:
@@ -178,7 +178,7 @@ class _Session:
             return None
 
         if paths:
-            with self._progress.stage("Reading high-churn files", len(paths)) as advance:
+            with self._progress.stage("explore", len(paths)) as advance:
                 reads = (read(path, readers[index % len(readers)]) for index, path in enumerate(paths))
                 failures = [failure for failure in await asyncio.gather(*reads) if failure]
             if failures:

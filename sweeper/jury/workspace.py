@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel
 
-from sweeper.jury.masking import is_secret_file, mask_file
+from sweeper.jury.masking import is_secret_file, mask_file, masked_literals
 from sweeper.jury.schema import hint
 from sweeper.repo.git import OFFLINE, GitError, git
 from sweeper.repo.snapshot import Snapshot
@@ -57,6 +57,13 @@ class Workspace:
         if path not in self._masked:
             self._masked[path] = mask_file(path, self._texts[path]).removesuffix("\n").split("\n")
         return self._masked[path]
+
+    def secrets(self, path: str) -> set[str]:
+        """The string literals that are masked in a file."""
+        pairs = zip(self._texts[path].split("\n"), self.lines(path), strict=False)
+        return {
+            secret for line, masked in pairs if line != masked for secret in masked_literals(line, masked)
+        }
 
     def numbered(self, path: str, first: int, last: int) -> list[str]:
         lines = enumerate(self.lines(path)[first - 1 : last], first)

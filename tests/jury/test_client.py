@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import threading
 import time
 
 import pytest
@@ -221,7 +222,13 @@ def test_each_cap_refuses_before_the_call(ask, budget, setting):
 
 
 def test_a_providers_limits_are_kept(ask):
-    with ModelServer(in_turn(GOOD), delay=0.3) as server:
+    three_in = threading.Barrier(3, timeout=60)
+
+    def script(request):
+        three_in.wait()
+        return GOOD
+
+    with ModelServer(script, delay=0.1) as server:
         ask(
             server.seat("openai", "m"),
             "abcdef",

@@ -6,10 +6,12 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sweeper.jury.docket import build_case, can_show
 from sweeper.jury.listing import show_cited, show_proposal
 from sweeper.jury.queue import by_file
 from sweeper.jury.workspace import Workspace
-from sweeper_analyzers.candidates import Site
+from sweeper.records import DiffCheck, Finding, Patch
+from sweeper_analyzers.candidates import Candidate, Site
 
 
 def diff_of(path, before, after):
@@ -65,6 +67,37 @@ def test_a_definition_that_the_claim_cites_is_shown():
     assert show_cited(claim, [Site("b.py", 1, 1, "")], Workspace(files)) == [
         "Cited, base.py:2-4, in class A:\n2| @cached\n3| def f(self):\n4|     return 1"
     ]
+
+
+def merge(before, after, paths=("a.py",), **described):
+    check = DiffCheck(rules=(), violations=(), promised_lines=1, actual_lines=1)
+    candidate = Candidate(
+        kind="duplicate-block",
+        variant="",
+        sites=(Site("a.py", 1, 2, ""),),
+        lines_saved=1,
+        why="",
+        **described,
+    )
+    patch = Patch(diff=diff_of("a.py", before, after), paths=paths, check=check)
+    return Finding(candidate=candidate, site_hashes=(), evidence_hash="", patch=patch)
+
+
+def test_a_credential_stays_masked_where_a_patch_or_the_evidence_moves_it():
+    before = 'connect("db", password="swordfish")\nconnect("db", password="correct horse battery staple")\n'
+    after = 'helper("db", "swordfish")\nhelper("db", "correct horse battery staple")\n'
+    finding = merge(
+        before, after, title="'swordfish' differs", evidence=("'correct horse batt…' is the other",)
+    )
+    case = build_case(finding, Workspace({"a.py": before}))
+    assert '+| helper("db", "<masked>")' in case.exhibits
+    assert not re.search("swordfish|horse", repr(case))
+
+
+def test_a_patch_that_edits_a_secret_file_is_not_shown():
+    workspace = Workspace({"a.py": "a\nb\n", "secrets.py": "c\n"})
+    assert can_show(merge("a\nb\n", "", title=""), workspace)
+    assert not can_show(merge("a\nb\n", "", ("a.py", "secrets.py"), title=""), workspace)
 
 
 def test_an_oversized_site_stays_small():

@@ -19,6 +19,7 @@ BODY = "x9Qz4Lm2" + "Vb7Kp0Rt"
         'if token == "NEWLINE": key = "name"',
         'fields = ("password", "email")',
         'password = ""',
+        'count_api_key = f"{user}::{minute}::count"',
         'url = f"postgres://{user}:{password}@host/db"',
         "max_tokens=100000",
         "class AmazonAnthropicClaude3ConfigurationV2Handler: pass",

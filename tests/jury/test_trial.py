@@ -1,6 +1,7 @@
 import asyncio
 import random
 import tempfile
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def make_jury(settings, engine, folder):
 def hear(engine, tmp_path):
     """Tries one case. A script gives each model's replies in turn: a verdict, a fault, or a function."""
 
-    def hear(script, the_case=None, delay=0, **settings):
+    def hear(script, the_case=None, **settings):
         turns = Counter()
 
         def answer(request):
@@ -46,7 +47,7 @@ def hear(engine, tmp_path):
                 return (holdings if role_of(request) == "judge" else votes)(request, reply)
             return reply if isinstance(reply, Fault) else reply(request)
 
-        with ModelServer(answer, delay) as server:
+        with ModelServer(answer) as server:
             jury = make_jury(full_bench(server, **settings), engine, Path(tempfile.mkdtemp(dir=tmp_path)))
             (decision,) = asyncio.run(jury.try_cases([the_case or case()])).decisions
         return decision, server
@@ -55,7 +56,13 @@ def hear(engine, tmp_path):
 
 
 def test_jurors_work_at_once_and_never_see_one_another(hear):
-    decision, server = hear({"beta": ["reject", "approve"]}, delay=0.3)
+    all_in = threading.Barrier(3, timeout=60)
+
+    def once_all_are_in(request):
+        all_in.wait()
+        return votes(request, "reject" if request.model == "beta" else "approve")
+
+    decision, server = hear({juror: [once_all_are_in, "approve"] for juror in JURORS})
     assert server.peak == 3
     assert (decision.ruling.outcome, decision.ruling.rounds) == ("upheld", 1)
     for juror in JURORS:

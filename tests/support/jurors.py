@@ -76,7 +76,7 @@ def full_bench(server, jurors=JURORS, judge=True, **settings):
 def dead_modules(count):
     """Files that each hold one proposal for a jury."""
     return {
-        f"app/m{n:03}.py": f"def total_{n}(prices):\n    return sum(prices)\n\n\ndef spare_{n}():\n    return {n}\n"
+        f"app/m{n:03}.py": f"def total_{n}(xs):\n    return sum(xs)\n\n\ndef spare_{n}():\n    return {n}\n"
         for n in range(count)
     } | {
         "app/__init__.py": "",
