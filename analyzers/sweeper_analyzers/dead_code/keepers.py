@@ -1,5 +1,6 @@
 """Everything that keeps a definition alive without any code naming it."""
 
+import re
 from collections.abc import Callable
 from functools import cache, cached_property
 
@@ -15,6 +16,7 @@ from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
 from sweeper_analyzers.link.usage import Patterns
 from sweeper_analyzers.roles import Role
 
+_MANGLED = re.compile(r"_[^\W_]\w*__\w")
 _SPEAKS_FOR_ITSELF = Trait.DOCTEST | Trait.SHIM | Trait.BARE_ANNOTATION
 
 
@@ -96,11 +98,7 @@ class Keepers:
         if project.owners[symbol_id].role is not Role.TEST:
             return False
         if definition.form is Form.CLASS:
-            if any(
-                name.startswith("test")
-                for each in classes.ancestors(symbol_id)
-                for name in classes.members(each)
-            ):
+            if self._effects.holds_tests(symbol_id):
                 return True
             return any(self._may_be_test(each) for ids in classes.members(symbol_id).values() for each in ids)
         asserts = definition.traits & Trait.ASSERTS or any(
@@ -150,6 +148,11 @@ class Keepers:
         name = definition.name
         if any(name in convention.members for convention in self._effects.conventions(module)):
             return True
+        if _MANGLED.match(name):
+            # Spelled out to replace another class's __name.
+            return True
+        if self._effects.is_specimen(class_id):
+            return True
         if not is_private(name) and self._is_interface(definition, module, class_id):
             return True
         family = self._family(class_id)
@@ -165,8 +168,6 @@ class Keepers:
         members = (each for ids in project.classes.members(class_id).values() for each in ids)
         # A class of nothing but constants lists the values of some protocol, used here or not.
         if all(project.definitions[each].form is Form.VARIABLE for each in members):
-            return True
-        if module.role is Role.TEST and holder.name in knowledge().stand_ins:
             return True
         if project.options.application:
             return False

@@ -113,6 +113,17 @@ class Effects:
             for base in classes.outside_bases(ancestors)
         )
 
+    def holds_tests(self, class_id: int) -> bool:
+        classes = self._project.classes
+        return any(
+            name.startswith("test") for each in classes.ancestors(class_id) for name in classes.members(each)
+        )
+
+    def is_specimen(self, class_id: int) -> bool:
+        """A class in tests that runs none is a fake or an input, whose members may be there only to be seen."""
+        is_in_tests = self._project.owners[class_id].role is Role.TEST
+        return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
+
     def has_metaclass(self, class_ids: Iterable[int]) -> bool:
         metaclasses = (self._project.definitions[each].target.rpartition(".")[2] for each in class_ids)
         return any(name not in ("", "ABCMeta") for name in metaclasses)

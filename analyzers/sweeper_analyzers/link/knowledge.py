@@ -54,7 +54,6 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     optional_modules: Names
     acting_imports: Names
     facades: Names
-    stand_ins: Names
     conventions: list[Convention]
 
 

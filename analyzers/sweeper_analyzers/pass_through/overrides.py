@@ -44,6 +44,8 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
             continue
         method_id, forward = module.first + body.function, forwards.get(body.function)
+        if project.shared(Effects).is_specimen(module.first + method.parent):
+            continue
         if forward and forward.callee == f"super().{method.name}":
             found = _calls_parent(project, method_id, body, forward)
         else:

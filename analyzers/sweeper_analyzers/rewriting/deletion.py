@@ -84,7 +84,7 @@ class Deletion:
         return bool(_CLAUSE.match(self._source.lines[line - 1]))
 
     def _comments_of(self, first: int, last: int) -> list[int]:
-        """Comments right above a run, unless they also head what follows, and those left indented below it."""
+        """Comments right above a run, unless they also head what follows, and those indented below it."""
         indent, size = self._source.indent(first), len(self._source.lines)
         below = last
         while (

@@ -49,7 +49,7 @@ def _site(member: Member) -> Site:
 
 
 def _is_configuration(group: Group) -> bool:
-    telling = sum(value not in _BLAND for _, value in group.shared)
+    telling = sum(value not in _BLAND and key[:1].isalpha() for key, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
     # The same declaration in each of many modules is a protocol or a table that each answers for itself.
