@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sweeper.batch.hunks import merge_versions
 from sweeper.batch.plan import Branch, Cause, Cleanup, Edits, Group, Omission
+from sweeper.errors import SweeperError
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Declined
 
@@ -77,7 +78,13 @@ class Builder:
     def _apply(self, cleanup: Cleanup, current: Edits) -> Edits:
         if cleanup.written and current.keys() & cleanup.written.keys():
             raise Declined("an earlier commit changes a file that its model-written patch replaces")
-        after = cleanup.written or self._survey.rewrite(cleanup.candidate, current)
+        try:
+            after = cleanup.written or self._survey.rewrite(cleanup.candidate, current)
+        except (Declined, SweeperError):
+            raise
+        except Exception as error:
+            # As in a sweep, a codemod that fails on text it has not met costs only its own proposal.
+            raise Declined(f"the codemod failed: {error!r}") from error
         before = {path: current.get(path, self._original(path)) for path in after}
         after = {path: content for path, content in after.items() if content != before[path]}
         if not after:
