@@ -12,6 +12,8 @@ from sweeper_analyzers.link.modules import Module
 
 _ROW_BYTES = 4 * Column.COUNT
 _LEAST_LIKENESS = 0.8
+_LEAST_NEAR_LIKENESS = 0.85
+_FEWEST_NEAR_STEPS = 8
 _MOST_SPLITS = 4
 _MOSTLY_DATA = 0.45
 
@@ -42,6 +44,30 @@ class Repeats:
             for sites, length in self._grow(starts):
                 if self._is_long_enough(sites[0], length):
                     yield from self._alike(sites, length)
+
+    def near_misses(self) -> Iterator[Group]:
+        """Long compound statements of one file that open alike and go on nearly so."""
+        steps = self._column(Column.STEPS)
+        buckets: dict[tuple[Module, str], list[list[Passage]]] = {}
+        for row in compress(range(len(steps)), map(_FEWEST_NEAR_STEPS.__le__, steps)):
+            passage = self._passage(row, 1)
+            if len(passage.content) < 3 * LEAST_CONTENT or 5 * passage.steps > 4 * passage.body.steps:
+                continue
+            bucket = buckets.setdefault((passage.module, passage.content[:3]), [])
+            for alike in bucket[-_MOST_SPLITS:]:
+                is_apart = all(
+                    p.end_line < passage.start_line or passage.end_line < p.start_line for p in alike[-3:]
+                )
+                if is_apart and likeness(
+                    alike[0].content, passage.content, score_cutoff=_LEAST_NEAR_LIKENESS
+                ):
+                    alike.append(passage)
+                    break
+            else:
+                bucket.append([passage])
+        for alike in (each for bucket in buckets.values() for each in bucket):
+            if len({each.shape for each in alike[:3]}) > 1 and literal_share(alike[0].content) < _MOSTLY_DATA:
+                yield group_of(alike)
 
     def _grow(self, starts: list[int]) -> Iterator[tuple[list[int], int]]:
         loose, seeds = self._loose, self._seeds
@@ -84,9 +110,9 @@ class Repeats:
                 break
         if not is_whole_group and length > 1:
             skipped, kept = self._verbatim_stretch(sites, length)
-            if kept < length and self._is_long_enough(sites[0] + skipped, kept):
-                if group := _convincing([self._passage(site + skipped, kept) for site in sites]):
-                    yield group
+            is_part = kept < length and self._is_long_enough(sites[0] + skipped, kept)
+            if is_part and (group := _convincing([self._passage(site + skipped, kept) for site in sites])):
+                yield group
 
     def _verbatim_stretch(self, sites: list[int], length: int) -> tuple[int, int]:
         """Where the longest stretch that is word for word the same at every site starts, and its length."""
@@ -121,12 +147,7 @@ def _convincing(passages: list[Passage]) -> Group | None:
     size = len(first.content)
     if size < LEAST_CONTENT or first.lines <= FEWEST_STEPS:
         return None
-    if (
-        first.steps > FEWEST_STEPS + 1
-        and size >= 2 * LEAST_CONTENT
-        or first.steps > FEWEST_STEPS
-        and size >= 20
-    ):
+    if first.steps > FEWEST_STEPS and size >= (16 if first.steps > FEWEST_STEPS + 1 else 20):
         group = group_of(passages)
         return group if group.likeness == 1 or literal_share(first.content) < _MOSTLY_DATA else None
     copies = partition(passages, lambda each: each.verbatim)

@@ -138,7 +138,9 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
     """Each function with the most alike of the shorter ones that share its name, its shape or a sample."""
     firsts = [copies[0] for copies in nodes]
     contents = [each.content for each in firsts]
-    keys = [(each.function.name, each.body.shape, *array("I", each.body.keys)) for each in firsts]
+    keys: list[tuple[str | int, ...]] = [
+        (each.function.name, each.body.shape, *array("I", each.body.keys)) for each in firsts
+    ]
     counts = Counter(key for own in keys for key in own)
     buckets: dict[str | int, list[int]] = {key: [] for key, count in counts.items() if count > 1}
     namesakes: dict[tuple[str, str], list[int]] = {}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from os.path import commonprefix
 
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
+from sweeper_analyzers.duplicates.words import shared_start
 from sweeper_analyzers.facts import BUILTINS, Definition, Form, Trait
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
@@ -21,6 +21,9 @@ _NOT_EVERYWHERE = frozenset(
     " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
 )
 _PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
+_STACK_READERS = frozenset(
+    {"sys._getframe", "inspect.currentframe", "inspect.stack", "traceback.extract_stack"}
+)
 _MOST_TRIED = 4
 
 
@@ -28,19 +31,20 @@ class Homes:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._may_import = cache(self._can_import)
+        self._counts_frames = cache(self._may_count_frames)
         self._libraries = cache(self._libraries_of)
 
     def for_functions(self, passages: Sequence[Passage], may_move: bool = True) -> Iterator[Home]:
-        """A module that all the others can import: one they use already, one meant for sharing, or a sibling."""
+        """A module that the others can import: one they use already, one meant for sharing, or a sibling."""
         modules = list(dict.fromkeys(each.module for each in passages))
         if len(modules) == 1:
-            yield Home(modules[0].path, taken=self.looked_up(modules))
+            yield self.at(modules[0], passages, taken=self.looked_up(modules))
             return
         graph = self._project.imports
         if any(graph.separates(modules[0], other) for other in modules[1:]):
             return
         used = set.intersection(*({module, *graph.edges(module)} for module in modules))
-        folder = commonprefix([f"{module.folder}/" for module in modules]).rpartition("/")[0]
+        folder = "/".join(shared_start([module.folder.split("/") for module in modules]))
         shared = [
             each
             for each in sorted({*used, *self._shared_modules.get(folder, ())}, key=lambda each: each.path)
@@ -70,6 +74,9 @@ class Homes:
             for name in (*passage.body.free_names, *passage.body.header_names):
                 readers.setdefault(name, {})[passage.module] = None
         for name, modules in readers.items():
+            if name not in BUILTINS and any(self._counts_frames(module, name) for module in modules):
+                foreign[name] = f"{name} looks at its caller, which would become another"
+                continue
             if not (others := [module for module in modules if module is not home]):
                 continue
             if any(self._is_patched(module, name) for module in (home, *others)):
@@ -101,6 +108,17 @@ class Homes:
             return False
         # A copy of a variable goes stale when its module is given another.
         return project.usage.patched.isdisjoint(project.resolver.name(other, name).through)
+
+    def _may_count_frames(self, module: Module, name: str) -> bool:
+        """Whether a name is a function of the repository that finds its caller on the stack."""
+        project = self._project
+        for symbol_id in project.resolver.name(module, name).definitions:
+            definition, paths = project.definitions[symbol_id], project.owners[symbol_id].facts.paths
+            if definition.form is Form.FUNCTION and any(
+                paths[each] in _STACK_READERS for each in definition.paths
+            ):
+                return True
+        return False
 
     def _may_star_import(self, module: Module, name: str) -> bool:
         project = self._project
@@ -194,7 +212,7 @@ class Homes:
         if 2 * sum(is_relative) <= len(is_relative) and home in graph.modules_on(importer, absolute):
             return absolute
         ours, theirs = importer.folder.split("/"), home.stem.split("/")
-        shared = len(commonprefix([ours, theirs]))
+        shared = len(shared_start([ours, theirs]))
         return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
 
 

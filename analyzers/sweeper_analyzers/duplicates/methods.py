@@ -1,17 +1,26 @@
 """Which class may take code that methods share, without any other class noticing."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
+
+from msgspec.structs import replace
 
 from sweeper_analyzers.duplicates.homes import UNSURE, Homes
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.facts import MODULE_INDEX, is_private, is_special
+from sweeper_analyzers.duplicates.words import shared_class_name
+from sweeper_analyzers.facts import MODULE_INDEX, is_private
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.project import Project
 
 _PLAIN_BASES = frozenset({"abc.ABC", "typing.Generic"})
 _PLAIN_DECORATORS = ((), ("property",), ("classmethod",), ("staticmethod",))
+_HOOKS = frozenset({"__getattr__", "__getattribute__", "__init_subclass__", "__slots__"})
+_INTROSPECTION = frozenset({"__dict__", "__bases__", "__base__", "__mro__"})
+_REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.IGNORECASE)
+"""Decorators that may hand a method something other than an instance."""
 _HEIRS_PER_SHARER = 4
 """A base with many more heirs than share the code is too general a place for it."""
 
@@ -21,6 +30,9 @@ class Methods:
         self._project = project
         self._classes = project.classes
         self._homes = homes
+        self._mixins: dict[str, list[int]] = {}
+        self._is_plain = cache(self._is_plain_class)
+        self._intercepts = cache(self._intercepts_lookups)
         self._taken = cache(self._taken_names)
         self._borrowed = cache(self._borrowed_names)
 
@@ -33,30 +45,77 @@ class Methods:
         base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
         if base is None or "typing.Protocol" in self._classes.bases[base]:
             return None
-        return self._home(base, methods, self._taken(base))
+        return None if self._intercepts(base) else self._home(base, methods, self._taken(base))
 
     def pulled_up(self, methods: Sequence[Passage]) -> Home | None:
         """The base to which identical methods of one name can move, with every lookup ending as before."""
-        project, classes, name = self._project, self._classes, methods[0].function.name
+        classes, name = self._classes, methods[0].function.name
         base = self._common_base(methods)
-        if base is None or is_special(name) or methods[0].function.decorators not in _PLAIN_DECORATORS:
+        if base is None or not self._may_move(methods) or not self._is_plain(base):
             return None
-        holders = {project.parent(each.id) for each in methods}
-        kin = classes.kin(base)
-        if (
-            classes.outside_bases(classes.ancestors(base)) - _PLAIN_BASES
-            or project.shared(Effects).has_metaclass(kin)
-            or any(project.definitions[each].decorators for each in (base, *holders))
-            or any(self._is_hooked(each) for each in kin)
-            or name in project.usage.words
-            or project.usage.patterns.match(name)
-            or any(self._is_named_in_class(each) for each in methods)
-            or any(self._may_miss(each, name) for each in classes.ancestors(base))
+        if name in self._project.usage.words or any(
+            self._may_miss(each, name) for each in classes.ancestors(base)
         ):
             return None
-        heirs = classes.descendants(base)[1:]
-        is_unnoticed = all(self._finds_the_same(heir, name, base, holders) for heir in heirs)
-        return self._home(base, methods, ()) if is_unnoticed else None
+        holders = {self._project.parent(each.id) for each in methods}
+        is_unnoticed = all(
+            self._finds_the_same(heir, name, base, holders) for heir in classes.descendants(base)[1:]
+        )
+        return (
+            self._home(base, methods, ())
+            if is_unnoticed and not self._project.usage.patterns.match(name)
+            else None
+        )
+
+    def mixin(self, methods: Sequence[Passage]) -> Home | None:
+        """A new first base for just the classes that have the method, of which no class inherits from two."""
+        project = self._project
+        holders = sorted({project.parent(each.id) for each in methods})
+        heirs = [heir for each in holders for heir in self._classes.descendants(each)]
+        if (
+            len(set(heirs)) < len(heirs)
+            or not all(map(project.is_top_level, holders))
+            or not self._may_move(methods)
+            or (_is_typed(methods[0]) and methods[0].function.own_attributes)
+        ):
+            return None
+        theme = shared_class_name([project.definitions[each].name for each in holders])
+        name = f"_{theme}Mixin"
+        homes = chain(self._homes.for_functions(methods, may_move=False), self._homes.for_functions(methods))
+        if (
+            not theme
+            or (home := next(homes, None)) is None
+            or self._mixins.setdefault(name, holders) != holders
+        ):
+            return None
+        modules = (project.modules[home.path], *(each.module for each in methods))
+        is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
+        return None if is_taken else replace(home, holder=name, is_mixin=True)
+
+    def _may_move(self, methods: Sequence[Passage]) -> bool:
+        return (
+            methods[0].function.decorators in _PLAIN_DECORATORS
+            and all(self._is_plain(self._project.parent(each.id)) for each in methods)
+            and not any(map(self._is_named_in_class, methods))
+        )
+
+    def _is_plain_class(self, class_id: int) -> bool:
+        """Whether nothing in a class's family cares which class a method is written in."""
+        project, classes = self._project, self._classes
+        kin = classes.kin(class_id)
+        members = [(name, ids) for each in kin for name, ids in classes.members(each).items()]
+        return not (
+            classes.outside_bases(classes.ancestors(class_id)) - _PLAIN_BASES
+            or project.shared(Effects).has_metaclass(kin)
+            or project.definitions[class_id].decorators
+            or class_id in project.usage.documented_whole
+            or any(name in _HOOKS for name, _ in members)
+            or any(
+                _INTROSPECTION.intersection(project.definitions[i].own_attributes)
+                for _, ids in members
+                for i in ids
+            )
+        )
 
     def cannot_be_overridden(self, method: Passage) -> bool:
         """Whether a call of self.method is sure to reach this very definition."""
@@ -98,7 +157,7 @@ class Methods:
         ):
             return None
         # Where code is typed, a checker would object to attributes that the base does not have.
-        is_typed = bool(set(methods[0].body.header_names).difference(methods[0].function.decorators))
+        is_typed = _is_typed(methods[0])
         shared = set.intersection(*(set(each.function.own_attributes) for each in methods))
         return (
             None if is_typed and shared - self._known_attributes(base) - {methods[0].function.name} else base
@@ -129,9 +188,8 @@ class Methods:
             )
         return all(each in holders or order.index(each) > order.index(base) for each in definers[first:])
 
-    def _is_hooked(self, class_id: int) -> bool:
-        members = self._classes.members(class_id)
-        return any(hook in members for hook in ("__getattr__", "__getattribute__", "__init_subclass__"))
+    def _intercepts_lookups(self, class_id: int) -> bool:
+        return any("__getattribute__" in self._classes.members(each) for each in self._classes.kin(class_id))
 
     def _may_miss(self, class_id: int, name: str) -> bool:
         """Whether a base has the name already, or its own objects may try it and expect to fail."""
@@ -148,7 +206,7 @@ class Methods:
         return (
             self._project.is_member(method.id)
             and function.signature.partition("\0")[0] == receiver
-            and "staticmethod" not in function.decorators
+            and not any(_REBINDING.search(each) for each in function.decorators if each != "classmethod")
             and not self._is_borrowed(method)
         )
 
@@ -191,3 +249,7 @@ class Methods:
             names |= project.library.hooks(outside).names
         looked_up = self._homes.looked_up({project.owners[each] for each in kin})
         return (*sorted(filter(is_private, names)), *looked_up)
+
+
+def _is_typed(method: Passage) -> bool:
+    return bool(set(method.body.header_names).difference(method.function.decorators))

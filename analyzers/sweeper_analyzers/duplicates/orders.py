@@ -25,8 +25,10 @@ class Place(Struct, frozen=True, array_like=True):
         """The function's body and the place's rows in it, if it is still there."""
         indexes = facts.find(self.symbol)
         body = next((each for each in facts.bodies if [each.function] == indexes), None)
-        if body is None or not self.run:
-            return body and (body, own_rows(body))
+        if body is None:
+            return None
+        if not self.run:
+            return body, own_rows(body)
         starts = starts_of(self.run, body)[self.nth :]
         return (body, range(starts[0], starts[0] + len(self.run))) if starts else None
 
@@ -45,6 +47,8 @@ class Home(Struct, frozen=True):
     """Names that the home lacks and may import, each with what to import."""
     taken: tuple[str, ...] = ()
     """Patterns of names that a helper must not have."""
+    is_mixin: bool = False
+    """Whether the holder is a class to make, as the first base of those that the copies are in."""
 
 
 class Extract(Struct, frozen=True, tag=True):

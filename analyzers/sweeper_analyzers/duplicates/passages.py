@@ -64,6 +64,13 @@ class Passage(Struct, eq=False, gc=False):
         return Site(self.module.path, self.start_line, self.end_line, self.symbol)
 
     @property
+    def shape(self) -> Hashable:
+        """Equal for passages that differ only in literals and the names of variables."""
+        if self.rows is None:
+            return self.body.shape
+        return column(self.body, Column.LOOSE)[self.rows.start : self.rows.stop].tobytes()
+
+    @property
     def verbatim(self) -> tuple[int, ...]:
         """A hash for each of its statements, which tells names and literals apart."""
         rows = self.rows or own_rows(self.body)
@@ -89,7 +96,7 @@ class Group(Struct, eq=False):
     @property
     def variant(self) -> Variant:
         passages = self.passages
-        if self.is_whole and len({each.body.shape for each in passages}) > 1:
+        if len({each.shape for each in passages}) > 1:
             return Variant.NEAR_MISS
         if len({each.content for each in passages}) > 1:
             return Variant.LITERALS

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 import msgspec
 
@@ -22,19 +21,24 @@ from sweeper_analyzers.duplicates.orders import (
     starts_of,
 )
 from sweeper_analyzers.duplicates.passages import Group, Passage, partition
-from sweeper_analyzers.duplicates.words import words_of
+from sweeper_analyzers.duplicates.strength import is_showcase
+from sweeper_analyzers.duplicates.words import shared_start, words_of
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private, is_special
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.wording import weight_of
 
-_MOST_JOBS = 8
+_MOST_JOBS = 12
 _MOST_PLACES = 60
 _LEAST_SHARE = 0.25
 """Of what nearly equal functions repeat, how much a patch of their common runs must remove."""
 _CONSTANT_DEFAULT = re.compile(r"(<Minus )?#\S+|'[^\0]*|<Tuple <end")
 _PREFIXED_DEFAULT = re.compile(r"='[^\0]*\0[br](\0|$)")
+_COMPILED = re.compile(
+    r"jit|vectorize|script|cython|numba|cfunc|kernel|triton|component|udf|virtualenv|inline"
+)
 Ways = tuple[Job, ...]
 
 
@@ -75,7 +79,7 @@ class Planner:
     def _jobs(self, group: Group) -> list[tuple[int, Ways]]:
         if any(map(is_test, group.passages)):
             raise Declined("no patch removes or rewrites a test")
-        sets = partition(group.passages, lambda each: each.body.shape) if group.is_whole else [group.passages]
+        sets = partition(group.passages, lambda each: each.shape)
         jobs = []
         reason = "they differ in more than literals, which takes judgement to reconcile"
         for choices in (sets, [inner.passages for inner in group.inner]):
@@ -91,7 +95,7 @@ class Planner:
         raise Declined(reason)
 
     def _job(self, passages: list[Passage]) -> tuple[int, Ways]:
-        """The ways for all the passages, then for the largest parts that are more alike or closer together."""
+        """The ways for all the passages, then for the largest parts that are more alike or nearer."""
         if saving(passages) + 2 * (passages[0].rows is None) * len(passages) < LEAST_SAVING:
             raise Declined("a helper would save too few lines to be worth a review")
         obstacles = [self._obstacle(each) for each in passages]
@@ -123,6 +127,10 @@ class Planner:
             return f"{module.path} may not be edited"
         if passage.rows and module.role is Role.TEST:
             return "test code reads best where it stands"
+        if is_showcase(passage) or (module.role is not Role.TEST and weight_of(module) < 1):
+            return "an example reads best when it stands alone"
+        if any(map(_COMPILED.search, function.decorators)):
+            return f"{symbol} may be compiled or shipped by its decorator, without the helper"
         if passage.body.ties & Tie.GLOBAL and passage.rows is None:
             return f"{symbol} rebinds a name outside itself"
         if passage.body.ties & Tie.FRAME and passage.rows is None:
@@ -166,13 +174,13 @@ class Planner:
         return next(filter(None, reasons), "no module is a fitting home that all of them can safely import")
 
     def _receiver(self, passages: Sequence[Passage]) -> str:
-        """The last word that the classes' names have in common, such as "parser". Only one file may share it."""
+        """The last word that the names of one file's classes have in common, such as "parser"."""
         if len({each.module for each in passages}) > 1 or not all(
             self._project.is_member(p.id) for p in passages
         ):
             return ""
         names = [each.module.facts.definitions[each.function.parent].name for each in passages]
-        common = commonprefix([words_of(name)[::-1] for name in names])
+        common = shared_start([words_of(name)[::-1] for name in names])
         return common[0] if common else "instance"
 
     def _merge(self, copies: Sequence[Passage]) -> Iterator[Merge]:
@@ -201,9 +209,10 @@ class Planner:
             ):
                 others = ((_place(each), Fate.DELEGATE) for each in copies if each is not kept)
                 yield Merge(((_place(kept), Fate.KEEP), *others), Home(kept.module.path))
-        elif _are_twins(copies) and (home := self._methods.pulled_up(copies)):
-            if not _foreign(home, (*first.body.free_names, *first.body.header_names)):
-                yield Merge(tuple((_place(each), Fate.INHERIT) for each in copies), home)
+        elif _are_twins(copies):
+            for home in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
+                if home and not _foreign(home, (*first.body.free_names, *first.body.header_names)):
+                    yield Merge(tuple((_place(each), Fate.INHERIT) for each in copies), home)
 
     def _merge_functions(self, copies: list[Passage]) -> Iterator[Merge]:
         if len({each.module for each in copies}) > 1 and copies[0].module.role is Role.TEST:

@@ -50,8 +50,8 @@ class Proposals:
             Kind.DUPLICATE_FUNCTION,
             group,
             f"{subject} {_LIKENESS[variant]}",
-            f"{len(passages)} functions of about {passages[0].lines} lines {_LIKENESS[variant]}, so a fix to one"
-            " can miss the rest. One implementation could serve them all.",
+            f"{len(passages)} functions of about {passages[0].lines} lines {_LIKENESS[variant]},"
+            " so a fix to one can miss the rest. One implementation could serve them all.",
         )
         if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(passages)):
             return replace(candidate, different_jobs=proof)
@@ -60,12 +60,14 @@ class Proposals:
     def _block(self, group: Group) -> Candidate:
         passages = group.passages
         names = list(dict.fromkeys(each.symbol for each in _in_order(passages)))
+        sameness = "The same" if group.likeness == 1 else "Nearly the same"
+        times = "twice" if len(passages) == 2 else f"{len(passages)} times"
         candidate = self._candidate(
             Kind.DUPLICATE_BLOCK,
             group,
-            f"The same {passages[0].lines} lines occur {len(passages)} times in {listed(names)}",
-            f"{len(passages)} runs of statements {_LIKENESS[group.variant]}, so a fix to one can miss the rest."
-            " A helper could hold them once.",
+            f"{sameness} {passages[0].lines} lines occur {times} in {listed(names)}",
+            f"{len(passages)} runs of statements {_LIKENESS[group.variant]},"
+            " so a fix to one can miss the rest. A helper could hold them once.",
         )
         return self._planned(candidate, [group])
 
@@ -109,13 +111,13 @@ class Proposals:
             kind=Kind.DUPLICATE_FUNCTION,
             variant=Variant.FAMILY,
             title=f"{listed(holders)} repeat each other in {len(groups)} places",
-            why=f"They share about {sum(weights):.0f} lines, which suggests that one began as a copy of another."
-            " A common base or module could hold what they share, unless they are meant to drift apart.",
+            why=f"They share about {sum(weights):.0f} lines, as if one began as a copy of another. A common"
+            " base or module could hold what they share, unless they are meant to drift apart.",
             sites=tuple(each.site for each in _in_order(passages)),
             lines_saved=sum(map(_lines_saved, groups)),
             evidence=tuple(
-                f"{listed([each.symbol for each in _in_order(group.passages)])}: {group.passages[0].lines} lines"
-                f" that {_LIKENESS[group.variant]}"
+                f"{listed([each.symbol for each in _in_order(group.passages)])}:"
+                f" {group.passages[0].lines} lines that {_LIKENESS[group.variant]}"
                 for group in groups[:_MOST_LISTED]
             ),
             strength=max(0.01, round(strength * (0.8 if is_one_file or is_copied else 0.45), 3)),
@@ -152,7 +154,10 @@ class Proposals:
         for name in copies[0].body.free_names:
             identities = [self._identity(each, name) for each in copies]
             if "" not in identities and len(set(identities)) == len(copies):
-                return f"{name} is {identities[0]} in {copies[0].module.path} and {identities[1]} in {copies[1].module.path}"
+                places = [
+                    f"{each} in {copy.module.path}" for each, copy in zip(identities, copies, strict=True)
+                ]
+                return f"{name} is {listed(places)}"
         return ""
 
     def _identity(self, copy: Passage, name: str) -> str:

@@ -10,7 +10,7 @@ from sweeper_analyzers.duplicates.passages import column
 from sweeper_analyzers.fingerprints import Body, Column
 
 Span = tuple[str, int, int]
-_LEAST_SHARE_REMOVED = 0.4
+_LEAST_SHARE_REMOVED = 1 / 3
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:

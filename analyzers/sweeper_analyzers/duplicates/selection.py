@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from heapq import heapify, heappop, heappush
-from itertools import count
+from itertools import count, pairwise
 
 from msgspec.structs import replace
 
@@ -42,9 +42,11 @@ class Selection:
     def __init__(self, project: Project) -> None:
         self._project = project
         modules = list(project.reportable_modules())
+        repeats = Repeats((each for each in modules if each.role in COMPARED_ROLES), FEWEST_STEPS)
         found = [
             *function_groups(project),
-            *Repeats((each for each in modules if each.role in COMPARED_ROLES), FEWEST_STEPS).groups(),
+            *repeats.groups(),
+            *repeats.near_misses(),
             *Repeats((each for each in modules if each.role is Role.TEST), _FEWEST_TEST_STEPS).groups(),
         ]
         chosen = self._choose(found)
@@ -64,12 +66,12 @@ class Selection:
         while queue:
             group = heappop(queue)[2]
             free = self._reportable([each for each in group.passages if lines.are_free(each)])
-            if len(free) == len(group.passages):
+            if len(free) == len(group.passages) and not _overlap(free):
                 lines.take(free)
                 holders.update((each.id, group) for each in free if group.is_whole)
                 chosen.append(group)
                 continue
-            if len(free) > 1:
+            if 1 < len(free) < len(group.passages):
                 smaller = group_of(free)
                 heappush(queue, (-_worth(smaller), next(order), smaller))
             held = (p for p in group.passages if p.rows and p.id in holders and inner_lines.are_free(p))
@@ -100,10 +102,17 @@ class Selection:
         )
 
 
+def _overlap(passages: list[Passage]) -> bool:
+    spans = sorted((each.module.first, each.start_line, each.end_line) for each in passages)
+    return any(one[0] == other[0] and other[1] <= one[2] for one, other in pairwise(spans))
+
+
 def _worth(group: Group) -> float:
     """Functions beat the runs inside them, unless one run is most of what loosely alike functions share."""
     if not group.is_whole:
-        return group.repeated_lines
+        first, second = group.passages[:2]
+        is_near_miss = group.likeness < 1 and first.shape != second.shape
+        return group.repeated_lines * (0.45 if is_near_miss else 1)
     return group.repeated_lines * (1.5 if group.likeness >= _CLOSE else 0.75) + 0.5
 
 

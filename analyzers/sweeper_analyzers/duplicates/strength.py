@@ -10,7 +10,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.wording import weight_of
 
 _RETIRING_FILE = re.compile(r"deprecat|legacy|compat|(^|[/_])old[/_.]|_v\d\.py|/v\d+/")
-_SHOWCASE = frozenset({"demo", "example", "main", "test", "bench", "benchmark"})
+_SHOWCASE = frozenset({"demo", "example", "benchmark"})
 
 
 def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
@@ -25,7 +25,7 @@ def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
         (0.4, "much of it is data", literal_share(first.content) > 0.5),
         (0.35, "they are the sync and async forms of one job", _are_async_twins(group)),
         (0.3, "they are deprecated or kept for compatibility", _most(passages, _is_retiring)),
-        (0.35, "they are demonstrations", _most(passages, _is_showcase)),
+        (0.35, "they are demonstrations", _most(passages, is_showcase)),
         (
             0.6,
             "they are protocol boilerplate",
@@ -49,7 +49,7 @@ def _is_retiring(passage: Passage) -> bool:
     return bool(is_shim or _RETIRING_FILE.search(passage.module.path))
 
 
-def _is_showcase(passage: Passage) -> bool:
+def is_showcase(passage: Passage) -> bool:
     return weight_of(passage.module) == 1 and not _SHOWCASE.isdisjoint(words_of(passage.function.name))
 
 

@@ -28,6 +28,7 @@ _MORTAL = re.compile(
     r"|Q[A-Z]\w+|open|fdopen|Popen|socket|connect|mmap|\w*Pool\w*|\w*Lock|create_task|ensure_future|ctypes|ffi"
     r"|create_string_buffer)"
 )
+_WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
 _READS_LOCALS = frozenset("locals vars eval exec dir _getframe currentframe".split())
 
 
@@ -124,7 +125,11 @@ class Contract:
 
     def _check_statements(self, run: Run) -> None:
         tokens = run.tokens
-        if self.ties & (Tie.FRAME | Tie.GLOBAL) or "stack" in run.free_names:
+        if (
+            self.ties & (Tie.FRAME | Tie.GLOBAL)
+            or "stack" in run.free_names
+            or any(map(_WARNS.fullmatch, tokens))
+        ):
             raise Declined("they may look at their own frame or their caller's, as a warning does")
         if "<class" in tokens or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
             raise Declined("they define a function or class, whose qualified name would change")
@@ -150,9 +155,9 @@ class Contract:
     def _short_lived(self, run: Run) -> str:
         for statement in run.flattened():
             tokens = run.walk.tokens[statement.first_token : statement.end_token]
-            if not statement.suites and (tokens[0].startswith("<Assign") or "<NamedExpr" in tokens):
-                if mortal := next(filter(_MORTAL.fullmatch, tokens), ""):
-                    return mortal.lstrip(".")
+            holds = not statement.suites and (tokens[0].startswith("<Assign") or "<NamedExpr" in tokens)
+            if holds and (mortal := next(filter(_MORTAL.fullmatch, tokens), "")):
+                return mortal.lstrip(".")
         return ""
 
     def _in_any(self, per_run: list[set[str]], by_store: bool = False) -> list[str]:
@@ -173,24 +178,27 @@ class Contract:
 
     def _add_parameters(self, alignments: list[Alignment]) -> None:
         template = self.runs[0]
-        places: dict[tuple[str, ...], list[cst.BaseExpression]] = {}
+        places: dict[tuple[tuple[str, ...], str], list[cst.BaseExpression]] = {}
+        ideas: dict[cst.BaseExpression, list[str]] = {}
         for literal in template.literals:
             offset = literal.token - template.span.start
-            if any(offset in each.literals for each in alignments):
-                nodes = (each.literals.get(offset, literal).node for each in alignments)
-                places.setdefault(tuple(map(_code, nodes)), []).append(literal.node)
-        if len(places) > _MOST_PARAMETERS:
-            raise Declined(f"they differ in {len(places)} literals, too many to pass")
-        for values, nodes_ in places.items():
+            if not any(offset in each.literals for each in alignments):
+                continue
+            values = tuple(_code(each.literals.get(offset, literal).node) for each in alignments)
             if any("\n" in value or len(value) > _LONGEST_ARGUMENT for value in values):
                 raise Declined("a literal that differs is too long to pass")
-            ideas = [parameter_names(template, node) for node in nodes_]
-            if None in ideas:
+            if (names := parameter_names(template, literal.node)) is None:
                 raise Declined(f"{values[0]} has to stay a literal, for translation or another tool")
-            name = next((name for names in ideas for name in names or () if self.is_free(name)), "")
-            if not name:
+            ideas[literal.node] = names
+            # Two flags agree by chance too often to be taken for one.
+            role = "".join(names[:1]) if _type_of(values) == "bool" else ""
+            places.setdefault((values, role), []).append(literal.node)
+            if len(places) > _MOST_PARAMETERS:
+                raise Declined("they differ in too many literals to pass")
+        for (values, _), nodes in places.items():
+            if not (name := next((name for node in nodes for name in ideas[node] if self.is_free(name)), "")):
                 raise Declined(f"nothing in the code suggests a name for {values[0]}")
-            self.parameters.append(Parameter(name, nodes_, values, _type_of(values)))
+            self.parameters.append(Parameter(name, nodes, values, _type_of(values)))
 
 
 def _code(node: cst.BaseExpression) -> str:

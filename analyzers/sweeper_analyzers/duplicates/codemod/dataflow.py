@@ -7,6 +7,7 @@ and each place that its value may have come from. 0 is a point that control cann
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import pairwise
 
 import libcst as cst
 from msgspec import Struct
@@ -324,5 +325,5 @@ class _Interpreter:
         return any(
             (token == "<GeneratorExp" and before not in _CONSUMERS)
             or (token == "<Lambda" and not (sorts and before == "=key"))
-            for before, token in zip(tokens, tokens[1:], strict=False)
+            for before, token in pairwise(tokens)
         )

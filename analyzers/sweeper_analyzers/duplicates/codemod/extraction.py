@@ -19,6 +19,7 @@ from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwr
 from sweeper_analyzers.rewriting.source import Source
 
 _MOST_TRIES = 14
+_LEAST_PART = 0.6
 _EASY_VALUES = 4
 """Each parameter or result beyond these costs a reader as much as a line does."""
 
@@ -40,10 +41,12 @@ def _spans(run: Run) -> list[tuple[int, int]]:
     """The whole run, then its longer parts."""
     size = len(run.statements)
     ends = range(max(1, size - 8), size + 1)
-    lines = {(a, b): run.part(a, b).code_lines for a in range(min(size, 6)) for b in ends if a < b}
-    return sorted(
-        (span for span in lines if lines[span] >= 0.6 * run.code_lines), key=lambda span: -lines[span]
+    parts = {(a, b): run.part(a, b) for a in range(min(size, 6)) for b in ends if a < b}
+    least_lines, least_statements = _LEAST_PART * run.code_lines, _LEAST_PART * len(run.flattened())
+    spans = (
+        s for s, p in parts.items() if p.code_lines >= least_lines and len(p.flattened()) >= least_statements
     )
+    return sorted(spans, key=lambda span: -parts[span].code_lines)
 
 
 def _largest_alike(runs: list[Run], job: Extract) -> list[Run]:
@@ -110,6 +113,7 @@ class _Extraction:
         if needs_class and len({(run.source.path, run.definition.parent) for run in self._runs}) > 1:
             raise Declined("they use super() or a mangled name, which means something else in each class")
         method = job.as_method if can_be_method else None
+        choices: list[Home | None]
         if needs_class:
             is_own_class = method and method.holder == self._template.name.rpartition(".")[0]
             choices = (
@@ -138,9 +142,10 @@ class _Extraction:
         return noun
 
     def _choose_name(self) -> str:
+        contract = self._contract
         paths = {self._home.path, *(run.source.path for run in self._runs)}
         texts = ["\n".join(self._sources[path].lines) for path in paths]
-        for name in helper_names(self._runs, self._contract.inputs, self._contract.outputs):
+        for name in helper_names(self._runs, contract.inputs, contract.outputs, contract.names):
             is_written = any(name in text and re.search(rf"\b{name}\b", text) for text in texts)
             if not is_written and not any(fnmatchcase(name, pattern) for pattern in self._home.taken):
                 return name

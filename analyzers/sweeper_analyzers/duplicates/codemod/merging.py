@@ -1,8 +1,10 @@
 """Keeps one of some identical functions, and leads the users of the others to it."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import libcst as cst
+from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
@@ -10,11 +12,16 @@ from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with
 from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.orders import Fate, Merge
+from sweeper_analyzers.duplicates.passages import likeness
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private
-from sweeper_analyzers.rewriting.insertion import bracketed, overwrite
+from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Excerpt, Source
 from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
 from sweeper_analyzers.scan.syntax import all_parameters, descendants
+
+_CLASS_HEADER = re.compile(r"(?P<head>class \w+)(\((?P<bases>[^#()]*)\))?(?P<tail>:\s*(#.*)?)")
+_LEAST_MIXIN_LINES = 8
+_SAME_DOCSTRING = 0.85
 
 
 def merge(job: Merge, sources: Mapping[str, Source]) -> Edits:
@@ -71,7 +78,10 @@ class _Merger:
             not self._home.holder and self._name in self._target.facts.global_names
         ):
             raise Declined(f"{self._name} already means something in {self._home.path}")
-        spot = Spot(self._home, self._target, ())
+        is_new_class = self._home.is_mixin and not self._has_mixin()
+        place = replace(self._home, holder="") if is_new_class else self._home
+        spot = Spot(place, self._target, list(self._fates) if is_new_class else ())
+        new_indent = indent_unit(self._target) if is_new_class else spot.indent
         annotations = Annotations(self._home, self._target, spot.evaluated_at)
         node = kept.function.node
         for annotation in filter(
@@ -85,10 +95,38 @@ class _Merger:
         )
         lifted.carry_comments(self._others)
         indent = source.indent(kept.definition.start_line)
-        if indent != spot.indent and kept.definition.traits & Trait.DOCSTRING:
+        if indent != new_indent and kept.definition.traits & Trait.DOCSTRING:
             raise Declined(f"the docstring of {kept.name} would have to be indented anew")
-        self._edits.add(self._target, spot.insert(lifted.lines(self._target, indent, spot.indent)))
+        lines = lifted.lines(self._target, indent, new_indent)
+        if is_new_class:
+            lines.insert(0, f"class {self._home.holder}:")
+            self._mix_in()
+        self._edits.add(self._target, spot.insert(lines))
         self._edits.import_wanted(self._home, {*kept.free_names, *annotations.imports_needed})
+
+    def _has_mixin(self) -> bool:
+        """Whether an earlier patch has made it already."""
+        if not self._target.facts.find(self._home.holder):
+            return False
+        classes = (run.source.facts.definitions[run.definition.parent] for run in self._fates)
+        if not all(self._home.holder in each.bases for each in classes):
+            raise Declined(f"{self._home.holder} already means something in {self._home.path}")
+        return True
+
+    def _mix_in(self) -> None:
+        name = self._home.holder
+        if sum(run.definition.code_lines for run in self._others) < _LEAST_MIXIN_LINES:
+            raise Declined("the methods are too short to be worth a class of their own")
+        for run in self._fates:
+            source = run.source
+            line = source.facts.definitions[run.definition.parent].start_line
+            if (header := _CLASS_HEADER.fullmatch(source.lines[line - 1])) is None:
+                raise Declined(f"the class header at line {line} of {source.path} is not a plain one")
+            bases = [name] if header["bases"] in (None, "", "object") else [name, header["bases"]]
+            text = f"{header['head']}({', '.join(bases)}){header['tail']}"
+            self._edits.add(source, overwrite(source, line, line, [text]))
+            if source.path != self._home.path:
+                self._edits.import_name(source.path, self._home.imports[source.path], name)
 
     def _remove(self, copy: Run, fate: Fate) -> None:
         if copy is not self._kept and (loss := self._lost_with(copy)):
@@ -111,7 +149,10 @@ class _Merger:
         """What a copy says of itself that the kept one does not."""
         ours, theirs = (run.function.node.get_docstring() or "" for run in (self._kept, copy))
         is_terse = is_private(copy.definition.name) and ours and len(theirs.splitlines()) == 1
-        if theirs and theirs.split() != ours.split() and not is_terse:
+        is_reworded = (
+            likeness(*(" ".join(text.lower().split()) for text in (ours, theirs))) >= _SAME_DOCSTRING
+        )
+        if theirs and not is_reworded and not is_terse:
             return "the docstring"
         known = {*_comments_above(self._kept), *self._kept.walk.layout.comments.values()}
         first = first_line_with_comments(copy)

@@ -3,32 +3,33 @@
 import keyword
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 
 import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.words import words_of
-from sweeper_analyzers.facts import BUILTINS, is_special
+from sweeper_analyzers.duplicates.words import shared_start, words_of
+from sweeper_analyzers.facts import BUILTINS, Form, is_special
 from sweeper_analyzers.scan.model import Access
 from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
 
 _VERBS = frozenset(
-    "add adjust append apply assign bind build calculate call cancel check clean clear close collect combine"
-    " compare compute configure construct convert copy count create decode delete destroy determine draw dump"
-    " emit encode ensure eval evaluate expand extract fetch fill filter find finish fix flatten flush format"
-    " generate get handle has init initialize insert is join load log look make manage map mark match merge move"
-    " normalize open parse pick pop populate prepare print process push raise read record redraw refresh register"
-    " remove render replace report reset resolve restore retrieve run save scan select send set setup show skip"
-    " sort split start stop store strip transform translate update validate verify visit write".split()
+    "add adjust append apply assign bind build calculate call cancel check clean clear close collect"
+    " combine compare compute configure construct convert copy count create decode delete destroy"
+    " determine draw dump emit encode ensure eval evaluate expand extract fetch fill filter find finish"
+    " fix flatten flush format generate get handle has init initialize insert is join load log look make"
+    " manage map mark match merge move normalize open parse pick pop populate prepare print process push"
+    " raise read record redraw refresh register remove render replace report reset resolve restore"
+    " retrieve run save scan select send set setup show skip sort split start stop store strip transform"
+    " translate update validate verify visit write".split()
 )
 _FILLERS = frozenset("a an the our its their this that these those all any some".split())
 _CLAUSE_OPENERS = frozenset("if so since because when which where as by using unless before after".split())
 _LINKS = frozenset("and or of to for in on at from with into up out is are be it not".split())
 _VAGUE = frozenset(
-    "self cls tmp temp res result results ret retval rv out val var obj new old arg args kwargs idx ind foo other"
-    " flag".split()
+    "self cls tmp temp res result results ret retval rv out val var obj new old arg args kwargs idx ind"
+    " foo other flag".split()
 )
 _PLAIN_CALLS = frozenset("append extend add update get pop write format join debug info items".split())
 _MUTATORS = frozenset("append extend add update insert remove clear setdefault write".split())
@@ -45,7 +46,11 @@ _ARGUMENT_NAMES = {
     **dict.fromkeys(("ljust", "rjust", "center", "zfill"), "width"),
     **dict.fromkeys(("encode", "decode"), "encoding"),
     **dict.fromkeys(("strip", "lstrip", "rstrip"), "characters"),
-    **{"format": "template", "write": "text", "range": "count", "sleep": "delay", "strftime": "layout"},
+    "format": "template",
+    "write": "text",
+    "range": "count",
+    "sleep": "delay",
+    "strftime": "layout",
 }
 # Tools read these arguments from the source, or they must be literals to mean anything.
 _NEEDS_LITERAL = re.compile(
@@ -54,16 +59,26 @@ _NEEDS_LITERAL = re.compile(
 _LONGEST_NAME = 44
 
 
-def helper_names(runs: Sequence[Run], inputs: Sequence[str], outputs: Sequence[str]) -> Iterator[str]:
+def helper_names(
+    runs: Sequence[Run], inputs: Sequence[str], outputs: Sequence[str], spellings: Sequence[Mapping[str, str]]
+) -> Iterator[str]:
     """Best first. There may be none, for code that does not say what it does."""
     template = runs[0]
     by_function = list(_from_functions(runs))
+    # A word that only one site uses for a variable would misname the helper at the others.
+    agreed = {
+        name: [word for word in words_of(name) if all(word in words_of(each[name]) for each in spellings)]
+        for name in spellings[0]
+    }
+    disputed = {word for name, words in agreed.items() for word in words_of(name) if word not in words}
+    by_effect = (words for words in _from_effects(template, inputs) if disputed.isdisjoint(words[1:]))
+    is_pure = not _changes_others(template, inputs, outputs)
     ideas = [
         *(by_function if template.is_whole else ()),
         *(words for run in runs if (words := _from_comment(run))),
-        *(() if _changes_others(template, inputs, outputs) else _from_results(template, inputs, outputs)),
+        *(_from_results(template, inputs, outputs, agreed) if is_pure else ()),
         *(by_function if all(run.ends_function for run in runs) and "<Return" in template.tokens else ()),
-        *(() if outputs else _from_effects(template, inputs)),
+        *(() if outputs else by_effect),
     ]
     names = ("_" + "_".join(words) for words in ideas)
     return (name for name in dict.fromkeys(names) if len(name) <= _LONGEST_NAME and name.isidentifier())
@@ -78,8 +93,8 @@ def _from_functions(runs: Sequence[Run]) -> Iterator[list[str]]:
         if runs[0].is_whole:
             yield ["initialize"] if names[0] == "__init__" else [*words[0], "impl"]
         return
-    head = list(commonprefix(words))
-    tail = list(commonprefix([each[len(head) :][::-1] for each in words]))[::-1]
+    head = shared_start(words)
+    tail = (shared_start([each[len(head) :][::-1] for each in words]))[::-1]
     common = _trimmed([*head, *tail])
     middles = [each[len(head) : len(each) - len(tail)] for each in words]
     if len(common) > 1 and common[0] in _VERBS:
@@ -109,13 +124,15 @@ def _from_comment(run: Run) -> list[str]:
     return words if 2 <= len(words) <= 5 and words[0] in _VERBS else []
 
 
-def _from_results(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> Iterator[list[str]]:
+def _from_results(
+    run: Run, inputs: Sequence[str], outputs: Sequence[str], agreed: Mapping[str, list[str]]
+) -> Iterator[list[str]]:
     last = run.statements[-1].node
     if isinstance(last, cst.Return) and isinstance(last.value, cst.Name):
         outputs = [last.value.value]
-    if not (telling := [words_of(name) for name in outputs if _is_telling(name)]):
+    if not (telling := [agreed[name] for name in outputs if _is_telling("_".join(agreed.get(name, ())))]):
         return
-    if set(outputs) <= set(inputs):
+    if set(outputs) <= set(inputs) and not isinstance(last, cst.Return):
         verbs = ["update", "adjust"]
     elif sum(token in _ARITHMETIC for token in run.tokens) > 1:
         verbs = ["compute", "get"]
@@ -126,16 +143,18 @@ def _from_results(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> It
             else ["get", "resolve"]
         )
     for verb in verbs:
+        if len(telling) > 1 and len(head := _trimmed(shared_start(telling))) > 1:
+            yield [verb, *head]
         if len(telling) > 1:
             yield [verb, *(word for each in telling[:-1] for word in each), "and", *telling[-1]]
         yield telling[-1] if telling[-1][0] in ("is", "has", "should") else [verb, *telling[-1]]
 
 
 def _changes_others(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> bool:
-    """Whether it alters an object that it is given, so that a name for its results would tell half the story."""
+    """Whether it prints, or alters what it is given, so that a name for its results tells half the story."""
     given = set(inputs).difference(outputs)
     tokens = run.walk.tokens
-    return any(
+    return "print" in run.free_names or any(
         each.access == Access.STORE_ATTRIBUTE
         or (each.attributes and each.attributes[-1] in _MUTATORS)
         or (
@@ -184,7 +203,7 @@ def _from_effects(run: Run, inputs: Sequence[str]) -> Iterator[list[str]]:
     fields = list(dict.fromkeys(each.attributes[-1] for each in stored if each.node.value in ("self", "cls")))
     if 0 < len(fields) <= 2 and all(map(_is_telling, fields)) and len(stored) >= len(calls):
         yield ["set", *words_of("_and_".join(fields))]
-    if len(fields) > 2 and (shared := list(commonprefix([words_of(field) for field in fields]))):
+    if len(fields) > 2 and (shared := (shared_start([words_of(field) for field in fields]))):
         yield ["set", *shared, "fields"]
     outer = [name for name in changed if _is_telling(name) and (name in inputs or f".{name}" in run.tokens)]
     for name, count in Counter(outer).most_common(1):
@@ -223,10 +242,28 @@ def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
             return None
     if isinstance(chain[1], cst.UnaryOperation):
         del chain[0]
-    ideas = ("_".join(words_of(idea)) for idea in _describe(*chain[:3]) if idea)
+    described = (*_declared_names(run, chain[1:3]), *_describe(*chain[:3]))
+    ideas = ("_".join(words_of(idea)) for idea in described if idea)
     return [
         name for name in ideas if name.isidentifier() and not keyword.iskeyword(name) and name not in BUILTINS
     ]
+
+
+def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
+    """The parameter that a positional argument fills, where the file defines just one thing of that name."""
+    if len(holders) < 2 or not isinstance(call := holders[1], cst.Call):
+        return
+    positional = list(takewhile(lambda each: not each.keyword and not each.star, call.args))
+    position = next((index for index, each in enumerate(positional) if each is holders[0]), None)
+    facts, callee = run.source.facts, dotted_name(call.func).removeprefix("self.")
+    found = [index for index, each in enumerate(facts.definitions) if each.name == callee]
+    if len(found) == 1 and facts.definitions[found[0]].form is Form.CLASS:
+        found = facts.find(f"{facts.symbol(found[0])}.__init__")
+    if position is not None and len(found) == 1:
+        names = (each.partition("=")[0] for each in facts.definitions[found[0]].signature.split("\0"))
+        declared = [name for name in names if name not in ("self", "cls", "/")]
+        if "*" not in "".join(declared[: position + 1]):
+            yield from filter(_is_telling, declared[position : position + 1])
 
 
 def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None) -> Iterator[str]:

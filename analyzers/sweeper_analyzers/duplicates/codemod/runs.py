@@ -66,12 +66,12 @@ class Run:
         return [each for each in every_statement(self.statements) if not each.is_docstring]
 
     def check_portable(self, home: Home, target: Source) -> None:
-        """Raise Declined unless the statements would do the same in another file."""
-        if target.path == self.source.path:
-            return
+        """Raise Declined unless the statements would do the same in their new home."""
         for name in self.free_names:
             if name in home.foreign:
                 raise Declined(home.foreign[name])
+        if target.path == self.source.path:
+            return
         imports_relatively = any(token.startswith("<import .") for token in self.tokens)
         if imports_relatively and dirname(target.path) != dirname(self.source.path):
             raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
@@ -166,7 +166,7 @@ def _kind(run: Run, occurrence: Occurrence) -> str:
 
 
 def _name_matters(run: Run, occurrence: Occurrence) -> bool:
-    """An inner function has a __name__ and may be called with keywords, and a class's names are attributes."""
+    """An inner function has a __name__ and takes keywords, and a class's names are attributes."""
     binder = occurrence.binder
     if occurrence.access == Access.DEFINE:
         return not run.walk.tokens[occurrence.token - 1].startswith("<import")
