@@ -120,7 +120,7 @@ class Effects:
         )
 
     def is_specimen(self, class_id: int) -> bool:
-        """A class in tests that runs none is a fake or an input, whose members may be there only to be seen."""
+        """A class in tests that runs none is a fake or an input, whose members may be only for show."""
         is_in_tests = self._project.owners[class_id].role is Role.TEST
         return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
 
