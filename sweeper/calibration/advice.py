@@ -38,7 +38,8 @@ def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -
     lines = [f"Use {best}: it is the cheapest set-up with {bar}." if best else f"No set-up has shown {bar}."]
     lines += stamps
     lines += [
-        f"{each.setup} gave no valid vote on {each.undecided:.0%} of the items. See `sweeper doctor`."
+        f"{each.setup} gave no valid vote on {each.undecided:.0%} of the items:"
+        " it abstained, gave no real quote or failed."
         for each in jurors
         if (each.undecided or 0) >= 0.5
     ]

@@ -19,7 +19,10 @@ MakeSurvey = Callable[[Snapshot, Settings], Survey]
 
 # Good and bad examples of a kind are put in the same words, so that only the code tells them apart.
 _CLAIMS: dict[Kind, tuple[str, str]] = {
-    Kind.DUPLICATE_FUNCTION: ("Merge {} into one function", "They are copies of one another."),
+    Kind.DUPLICATE_FUNCTION: (
+        "Keep one of {} and call it at every site, with any differing literals as parameters",
+        "They are copies of one another.",
+    ),
     Kind.DUPLICATE_BLOCK: ("Extract the statements in {} into a helper", "The statements are repeated."),
     Kind.SHARED_CONFIG: ("Hoist the values shared by {} into one constant", "The values are repeated."),
     Kind.PASS_THROUGH: ("Drop {}", "It only forwards to other code, or repeats its parent."),
