@@ -12,7 +12,6 @@ from sweeper.survey import Survey
 
 Violations = tuple[Refutation, ...]
 _Trial = Callable[[Layout], Violations]
-_WIDENINGS = 3
 
 
 class Vetting:
@@ -65,18 +64,23 @@ class Vetting:
         return found or (self._search(layout.placed, trial) if ours else [])
 
     def _search(self, cleanups: Sequence[Cleanup], trial: _Trial) -> list[tuple[Cleanup, Violations]]:
-        """Trials of a few cleanups are cheap, so start with the files that the failure names, and widen."""
-        violations = trial(self._builder.lay_out(cleanups))
-        if not violations:
-            return []
-        evidence = " ".join(each.evidence for each in violations)
-        paths = {path for each in cleanups for path in each.patch.paths if path in evidence}
-        for _ in range(_WIDENINGS):
-            near = [each for each in cleanups if paths.intersection(each.patch.paths)]
-            if near and (found := list(self._bisect([], near, trial))):
-                return found
-            paths = {path for each in near for path in each.patch.paths}
-        return list(self._bisect([], cleanups, trial))
+        """Trials of a few cleanups are cheap, so first narrow down to a few that fail together."""
+        evidence = " ".join(each.evidence for each in trial(self._builder.lay_out(cleanups)))
+        named = {each for each in cleanups if any(path in evidence for path in each.patch.paths)}
+
+        def with_named(others: Sequence[Cleanup]) -> list[Cleanup]:
+            chosen = named.union(others)
+            return [each for each in cleanups if each in chosen]
+
+        rest = [each for each in cleanups if each not in named]
+        while named and rest:
+            middle = len(rest) // 2
+            parts = ([], rest[:middle], rest[middle:]) if middle else ([],)
+            failing = next((part for part in parts if trial(self._builder.lay_out(with_named(part)))), None)
+            if failing is None:
+                break
+            rest = failing
+        return list(self._bisect([], with_named(rest), trial))
 
     def _bisect(
         self, innocent: list[Cleanup], suspects: Sequence[Cleanup], trial: _Trial

@@ -14,7 +14,7 @@ from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.repo.git import head_commit
 from tests.support.gitea import wait_for
-from tests.support.repos import make_repo, run_git, write_files
+from tests.support.repos import commit_all, make_repo, run_git, write_files
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
 UNITTEST = f"{sys.executable} -m unittest"
@@ -167,3 +167,13 @@ def test_tests_die_with_a_killed_sweeper_and_the_next_run_clears_its_folder(tmp_
     wait_for(lambda: not is_running(tmp_path / "pid"))
     with scratch_folder():
         assert not folder.exists()
+
+
+def test_submodules_are_there_for_every_run(tmp_path, suite_for):
+    root = make_repo(tmp_path, {"lib.py": ""})
+    make_repo(root, {"data.txt": "1\n"}, name="vendor")
+    commit_all(root)
+    assert (
+        suite_for(root, "test -f vendor/data.txt && rm vendor/data.txt").broken_by({"lib.py": b"\n"}) is None
+    )
+    assert (root / "vendor/data.txt").exists()
