@@ -63,7 +63,7 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
         documents_related = start - 1 in attached and text.lstrip(" \tr")[0] in "'\""
         if opens_related or documents_related:
             attached.update(range(start, end + 1))
-        elif any(name in text for name in names) and not names.isdisjoint(IDENTIFIER.findall(text)):
+        elif not names.isdisjoint(IDENTIFIER.findall(text)):
             related.update(range(start, end + 1))
     own_line = [number for number in layout.comments if source.lines[number - 1].lstrip().startswith("#")]
     for number in own_line:

@@ -9,7 +9,7 @@ from sweeper.rules.changes import FileChange, Inspection
 from sweeper.rules.gate import Gate, is_consolidation
 from sweeper.rules.loading import import_violations
 from sweeper.rules.names import NameCheck
-from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.candidates import Candidate, Site
 from sweeper_analyzers.facts import STATEFUL_DEFAULTS
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -79,6 +79,7 @@ def _promised_lines(candidates: Sequence[Candidate]) -> int:
 
 def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChange]) -> Iterator[Refutation]:
     """Code that left one site now runs at another, where its names must mean the same."""
+    changes = {path: changes[path] for path in promised_paths(candidate) if path in changes}
     imported = {
         loaded.path
         for path, change in changes.items()
@@ -96,13 +97,22 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
             yield Refutation(
                 Rule.SAME_MEANING, f"{site.symbol} keeps state in a default, which would be shared"
             )
-        others = {project.modules[home.path] for home in homes} - {module}
         own_names = {each.symbol for each in candidate.sites}
         for name in set(change.vacated.get(site.symbol, ())) - own_names:
-            readers = [other for other in others if name in other.facts.global_names]
+            readers = [
+                project.modules[home.path]
+                for home in homes
+                if home.path != site.path and name in _free_names(project, home)
+            ]
             if readers and all(
                 project.meaning(other, name) != project.meaning(module, name) for other in readers
             ):
                 yield Refutation(
                     Rule.SAME_MEANING, f"{name} means something else in {site.path} than in its new home"
                 )
+
+
+def _free_names(project: Project, site: Site) -> set[str]:
+    facts = project.modules[site.path].facts
+    functions = facts.find(site.symbol)
+    return {name for body in facts.bodies if body.function in functions for name in body.free_names}

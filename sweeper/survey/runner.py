@@ -36,7 +36,7 @@ class Runner:
         if missing:
             fresh: dict[str, bytes] = {}
             items, weights = [task.item for task in missing], [task.weight for task in missing]
-            shown = self._progress.stage(stage, len(missing)) if stage else nullcontext(lambda amount: None)
+            shown = self._progress.stage(stage, sum(weights)) if stage else nullcontext(lambda amount: None)
             try:
                 with shown as advance:
                     for index, result in self._engine.map(function, items, weights):
@@ -45,7 +45,7 @@ class Runner:
                             self.had_crash = True
                         else:
                             fresh[missing[index].key] = result
-                        advance(1)
+                        advance(weights[index])
             finally:
                 # An interrupted sweep keeps what it has finished.
                 cache.put(fresh)

@@ -1,12 +1,14 @@
 """What workers do: plain functions from bytes to bytes. Only they import libcst."""
 
-from collections.abc import Mapping, Sequence
-from difflib import unified_diff
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+from rapidfuzz.distance import Indel
 
 from sweeper.rules.changes import Inspection
 from sweeper_analyzers.candidates import Candidate, Declined
@@ -78,11 +80,27 @@ def show_diff(files: Mapping[str, Scanned], after: Mapping[str, bytes]) -> str:
     def lines(content: bytes) -> list[str]:
         return [line.removesuffix("\n") + "\n" for line in split_lines(decode(content))]
 
-    diffs = (
-        unified_diff(lines(files[path][0]), lines(after[path]), f"a/{path}", f"b/{path}")
-        for path in sorted(after)
+    return "".join(
+        line for path in sorted(after) for line in _unified(path, lines(files[path][0]), lines(after[path]))
     )
-    return "".join(line for diff in diffs for line in diff)
+
+
+def _unified(path: str, old: list[str], new: list[str]) -> Iterator[str]:
+    """difflib's own matching takes minutes on a file of many copies, and shows moved code as rewritten."""
+    matcher = SequenceMatcher()
+    matcher.get_opcodes = Indel.opcodes(old, new).as_list  # type: ignore[method-assign, assignment]
+    for number, hunk in enumerate(matcher.get_grouped_opcodes()):
+        if not number:
+            yield f"--- a/{path}\n+++ b/{path}\n"
+        yield f"@@ -{_extent(hunk[0][1], hunk[-1][2])} +{_extent(hunk[0][3], hunk[-1][4])} @@\n"
+        for is_same, run in groupby(hunk, key=lambda step: step[0] == "equal"):
+            steps = list(run)
+            yield from ((" " if is_same else "-") + line for line in old[steps[0][1] : steps[-1][2]])
+            yield from ("+" + line for line in new[steps[0][3] : steps[-1][4]] if not is_same)
+
+
+def _extent(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def _sources(files: Mapping[str, Scanned]) -> "dict[str, Source]":

@@ -96,11 +96,31 @@ class Project:
     def meaning(self, module: Module, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
         """Equal for two names only if they are sure to resolve to the same things."""
         target = self.resolver.name(module, name, scope)
-        is_builtin = name in BUILTINS and name in module.facts.unbound_names and "*" not in module.names
+        is_builtin = (
+            name in BUILTINS and name in module.facts.unbound_names and not self.may_star_import(module, name)
+        )
         is_rebound = any(self.definitions[each].traits & Trait.REBOUND for each in target.through)
         if is_rebound or not (target.through or is_builtin):
             return frozenset({f"{module.path}:{name}"})
         return frozenset((*target.definitions, *target.stems, *target.outside))
+
+    def may_star_import(self, module: Module, name: str) -> bool:
+        if "*" not in module.names:
+            return False
+        importers = (module, *self.resolver.star_sources(module))
+        stars = (
+            (each, self.definitions[i].target[:-1]) for each in importers for i in each.names.get("*", ())
+        )
+        return name in self.resolver.starred(module) or not all(
+            self.imports.modules_on(importer, target.removesuffix(".") if target.strip(".") else target)
+            for importer, target in stars
+        )
+
+    def _has_blind_star(self, module: Module) -> bool:
+        """Whether a star import brings names from outside the repository, which may hide a builtin."""
+        importers = (module, *self.resolver.star_sources(module)) if "*" in module.names else ()
+        stars = ((each, self.definitions[star]) for each in importers for star in each.names.get("*", ()))
+        return any(not self.imports.modules_on(each, star.target) for each, star in stars)
 
     def is_silenced(self, site: Site, kind: str) -> bool:
         """Whether a comment or the `keep` setting says to leave this code alone."""
