@@ -14,6 +14,7 @@ _ROW_BYTES = 4 * Column.COUNT
 _LEAST_LIKENESS = 0.8
 _LEAST_NEAR_LIKENESS = 0.85
 _FEWEST_NEAR_STEPS = 8
+_LEAST_NEAR_CONTENT = 20
 _MOST_SPLITS = 4
 _MOSTLY_DATA = 0.45
 
@@ -51,7 +52,7 @@ class Repeats:
         buckets: dict[tuple[Module, str], list[list[Passage]]] = {}
         for row in compress(range(len(steps)), map(_FEWEST_NEAR_STEPS.__le__, steps)):
             passage = self._passage(row, 1)
-            if len(passage.content) < 3 * LEAST_CONTENT or 5 * passage.steps > 4 * passage.body.steps:
+            if len(passage.content) < _LEAST_NEAR_CONTENT or 5 * passage.steps > 4 * passage.body.steps:
                 continue
             bucket = buckets.setdefault((passage.module, passage.content[:3]), [])
             for alike in bucket[-_MOST_SPLITS:]:

@@ -16,7 +16,7 @@ COMPARED_ROLES = (Role.PRODUCTION, Role.PROTECTED)
 _NEIGHBOURS = 12
 """How many earlier functions under each key a function is compared with."""
 _LOOSEST = 0.74
-_LOOSEST_NAMESAKES = 0.5
+_LOOSEST_NAMESAKES = 0.4
 """For functions of one name in one folder, which seldom resemble each other by chance."""
 _DILUTION = 0.12
 """How much looser than a group a newcomer may be."""
@@ -138,8 +138,10 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
     """Each function with the most alike of the shorter ones that share its name, its shape or a sample."""
     firsts = [copies[0] for copies in nodes]
     contents = [each.content for each in firsts]
+    names = [{each.function.name for each in copies} for copies in nodes]
     keys: list[tuple[str | int, ...]] = [
-        (each.function.name, each.body.shape, *array("I", each.body.keys)) for each in firsts
+        (*sorted(own)[:_NEIGHBOURS], each.body.shape, *array("I", each.body.keys))
+        for each, own in zip(firsts, names, strict=True)
     ]
     counts = Counter(key for own in keys for key in own)
     buckets: dict[str | int, list[int]] = {key: [] for key, count in counts.items() if count > 1}
@@ -149,7 +151,8 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
         choices = [contents[each] for each in earlier]
         if best := extractOne(contents[index], choices, scorer=likeness, score_cutoff=least):
             _, score, position = best
-            if _is_near(firsts[earlier[position]], firsts[index], score):
+            are_namesakes = not names[index].isdisjoint(names[earlier[position]])
+            if _is_near(firsts[earlier[position]], firsts[index], score, are_namesakes):
                 return score, earlier[position], index
         return None
 
@@ -169,14 +172,16 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
             yield edge
 
 
-def _is_near(shorter: Passage, longer: Passage, score: float) -> bool:
+def _is_near(shorter: Passage, longer: Passage, score: float, are_namesakes: bool) -> bool:
     """The less code there is, the more of it must agree before chance is ruled out."""
     shared = score * (len(shorter.content) + len(longer.content)) / 2
     steps = min(shorter.steps, longer.steps)
-    if shorter.function.name != longer.function.name:
+    if not are_namesakes:
         is_enough = steps >= 4 and shared >= 10 and (score >= 0.85 or shared >= 20)
     elif score >= _LOOSEST - 0.04:
         is_enough = score == 1 or (steps >= 3 and shared >= 7)
     else:
-        is_enough = shared >= 30 or (shared >= 14 and shared >= 0.85 * len(shorter.content))
+        is_enough = (shared >= 25 and score >= 0.55) or (
+            shared >= 14 and shared >= 0.85 * len(shorter.content)
+        )
     return is_enough and (score > 0.9 or literal_share(shorter.content) < _MOSTLY_DATA)

@@ -95,7 +95,7 @@ class Homes:
     def _means_the_same(self, home: Module, other: Module, name: str) -> bool:
         project = self._project
         if not _binds(home, name) and not _binds(other, name) and name in BUILTINS:
-            return not any(self._may_star_import(module, name) for module in (home, other))
+            return not any(project.may_star_import(module, name) for module in (home, other))
         ours, theirs = ([project.definitions[i] for i in each.names.get(name, ())] for each in (home, other))
         if any(each.traits & UNSURE for each in (*ours, *theirs)):
             return False
@@ -119,14 +119,6 @@ class Homes:
             ):
                 return True
         return False
-
-    def _may_star_import(self, module: Module, name: str) -> bool:
-        project = self._project
-        stars = [project.definitions[each].target[:-2] or "." for each in module.names.get("*", ())]
-        return bool(stars) and (
-            name in project.resolver.starred(module)
-            or not all(project.imports.modules_on(module, target) for target in stars)
-        )
 
     def _standard_import(self, modules: list[Module], name: str) -> str:
         """What all the modules import under a name, if it is one thing of the standard library."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from msgspec.structs import replace
@@ -45,6 +45,8 @@ class Methods:
         base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
         if base is None or "typing.Protocol" in self._classes.bases[base]:
             return None
+        if len(holders) > 1 and self._lacks_attributes(base, methods):
+            return None
         return None if self._intercepts(base) else self._home(base, methods, self._taken(base))
 
     def pulled_up(self, methods: Sequence[Passage]) -> Home | None:
@@ -56,6 +58,9 @@ class Methods:
         if name in self._project.usage.words or any(
             self._may_miss(each, name) for each in classes.ancestors(base)
         ):
+            return None
+        # Where code is typed, a checker would object.
+        if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
             return None
         holders = {self._project.parent(each.id) for each in methods}
         is_unnoticed = all(
@@ -156,12 +161,12 @@ class Methods:
             )
         ):
             return None
-        # Where code is typed, a checker would object to attributes that the base does not have.
-        is_typed = _is_typed(methods[0])
+        return base
+
+    def _lacks_attributes(self, base: int, methods: Sequence[Passage]) -> bool:
+        """A base is no place for code that needs what only its heirs have."""
         shared = set.intersection(*(set(each.function.own_attributes) for each in methods))
-        return (
-            None if is_typed and shared - self._known_attributes(base) - {methods[0].function.name} else base
-        )
+        return bool(shared - self._known_attributes(base) - {methods[0].function.name})
 
     def _known_attributes(self, class_id: int) -> set[str]:
         known = set(dir(object)) | {"__dict__"}
@@ -215,28 +220,33 @@ class Methods:
 
     def _borrowed_names(self, class_id: int) -> set[str]:
         """What code outside a class's family takes from the class itself, perhaps to use on other objects."""
-        project = self._project
         family = set(self._classes.descendants(class_id))
-        names: set[str] = set()
-        for module in {
-            m for each in family for m in (project.owners[each], *project.usage.users.get(each, ()))
-        }:
-            targets = project.usage.targets[module]
+        takings = (taking for each in family for taking in self._takings.get(each, ()))
+        return {name for holder, names in takings if holder not in family for name in names}
+
+    @cached_property
+    def _takings(self) -> dict[int, list[tuple[int, tuple[str, ...]]]]:
+        """For each class, the attributes that are taken from it, with the scope around the code that does."""
+        project, classes = self._project, self._classes.bases
+        found: dict[int, list[tuple[int, tuple[str, ...]]]] = {}
+        for module, targets in project.usage.targets.items():
+            first = module.first
             paths = {
-                i
-                for i, each in enumerate(targets)
-                if each.attributes and family.intersection(each.definitions)
+                index: target
+                for index, target in enumerate(targets)
+                if target.attributes and target.definitions and target.definitions[0] in classes
             }
-            own = {each - module.first for each in family if project.owners[each] is module}
-            for symbol_id, user in enumerate(module.facts.definitions, module.first) if paths or own else ():
-                if project.parent(symbol_id) in family:
-                    continue
-                if not paths.isdisjoint(user.paths):
-                    names.update(targets[index].attributes[0] for index in paths.intersection(user.paths))
+            for user in module.facts.definitions:
+                for index in paths.keys() & user.paths if paths and user.paths else ():
+                    for class_id in paths[index].definitions:
+                        found.setdefault(class_id, []).append(
+                            (first + user.parent, paths[index].attributes[:1])
+                        )
                 # Within one file, the facts do not say which attribute is taken from what.
-                if not own.isdisjoint(user.uses):
-                    names.update(user.attributes)
-        return names
+                for index in user.uses if user.attributes else ():
+                    if first + index in classes:
+                        found.setdefault(first + index, []).append((first + user.parent, user.attributes))
+        return found
 
     def _taken_names(self, class_id: int) -> tuple[str, ...]:
         project, classes = self._project, self._classes

@@ -21,6 +21,7 @@ _LIKENESS = {
     Variant.LITERALS: "differ only in literals",
     Variant.NEAR_MISS: "are nearly the same",
 }
+_NEARLY = 0.75
 _MOST_LISTED = 12
 
 
@@ -49,8 +50,8 @@ class Proposals:
         candidate = self._candidate(
             Kind.DUPLICATE_FUNCTION,
             group,
-            f"{subject} {_LIKENESS[variant]}",
-            f"{len(passages)} functions of about {passages[0].lines} lines {_LIKENESS[variant]},"
+            f"{subject} {_relation(group)}",
+            f"{len(passages)} functions of about {passages[0].lines} lines {_relation(group)},"
             " so a fix to one can miss the rest. One implementation could serve them all.",
         )
         if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(passages)):
@@ -66,7 +67,7 @@ class Proposals:
             Kind.DUPLICATE_BLOCK,
             group,
             f"{sameness} {passages[0].lines} lines occur {times} in {listed(names)}",
-            f"{len(passages)} runs of statements {_LIKENESS[group.variant]},"
+            f"{len(passages)} runs of statements {_relation(group)},"
             " so a fix to one can miss the rest. A helper could hold them once.",
         )
         return self._planned(candidate, [group])
@@ -117,7 +118,7 @@ class Proposals:
             lines_saved=sum(map(_lines_saved, groups)),
             evidence=tuple(
                 f"{listed([each.symbol for each in _in_order(group.passages)])}:"
-                f" {group.passages[0].lines} lines that {_LIKENESS[group.variant]}"
+                f" {group.passages[0].lines} lines that {_relation(group)}"
                 for group in groups[:_MOST_LISTED]
             ),
             strength=max(0.01, round(strength * (0.8 if is_one_file or is_copied else 0.45), 3)),
@@ -168,6 +169,10 @@ class Proposals:
         is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
         is_certain = all(project.definitions[each].form is Form.IMPORT for each in target.through)
         return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
+
+
+def _relation(group: Group) -> str:
+    return _LIKENESS[group.variant] if group.likeness >= _NEARLY else "have much in common"
 
 
 def _lines_saved(group: Group) -> int:

@@ -26,7 +26,13 @@ def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bo
         _statements(((path, 1, facts[path].lines) for path in paths), facts) for facts in (before, after)
     )
     for spans in targets:
-        surplus = Counter({key: count - 1 for key, count in _statements(spans, before).items() if count > 1})
+        everywhere: Counter[int] = Counter()
+        once: Counter[int] = Counter()
+        for span in spans:
+            found = _statements([span], before)
+            everywhere += found
+            once |= found
+        surplus = everywhere - once
         if surplus and (surplus & (old - new)).total() >= _LEAST_SHARE_REMOVED * surplus.total():
             return False
     return True

@@ -9,7 +9,15 @@ from msgspec.structs import replace
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.duplicates.blocks import Repeats
 from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
-from sweeper_analyzers.duplicates.passages import Group, Passage, column, group_of, own_rows, partition
+from sweeper_analyzers.duplicates.passages import (
+    Group,
+    Passage,
+    column,
+    group_of,
+    likeness,
+    own_rows,
+    partition,
+)
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, Column
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
@@ -17,6 +25,7 @@ from sweeper_analyzers.roles import EDITABLE, Role
 
 _FEWEST_TEST_STEPS = 10
 _CLOSE = 0.85
+_UNLIKE = 0.45
 _FAMILY_OF_MODULES = 6
 _FAMILY_OF_CLASSES = 4
 
@@ -58,6 +67,12 @@ class Selection:
 
     def _choose(self, found: list[Group]) -> list[Group]:
         order = count()
+        runs: dict[frozenset[int], list[Group]] = {}
+        for group in (each for each in found if not each.is_whole and each.likeness == 1):
+            runs.setdefault(_functions(group), []).append(group)
+        found = [
+            g for g in found if not (g.is_whole and any(map(_is_all_they_share, runs.get(_functions(g), ()))))
+        ]
         queue = [(-_worth(group), next(order), group) for group in found]
         heapify(queue)
         lines, inner_lines = Lines(), Lines()
@@ -100,6 +115,16 @@ class Selection:
         return project.is_silenced(passage.site, Kind.DUPLICATE_BLOCK) or any(
             project.is_silenced(header, kind) for kind in (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
         )
+
+
+def _functions(group: Group) -> frozenset[int]:
+    return frozenset(each.id for each in group.passages)
+
+
+def _is_all_they_share(run: Group) -> bool:
+    """Whether functions with a run in common each do something else with it, and so are not copies."""
+    first, *others = (each.body.content.replace(each.content, "", 1) for each in run.passages)
+    return bool(first) and all(rest and likeness(first, rest) < _UNLIKE for rest in others)
 
 
 def _overlap(passages: list[Passage]) -> bool:

@@ -143,6 +143,9 @@ class Contract:
     def _check_flow(self, run: Run, flow: Flow, names: dict[str, str]) -> None:
         if unbound := flow.unbound.intersection(names[name] for name in self.inputs):
             raise Declined(f"{min(unbound)} may have no value yet where {run.name} would pass it")
+        defined = {each.node.value for each in run.walk.occurrences if each.access == Access.DEFINE}
+        if local := defined.intersection(names[name] for name in self.inputs):
+            raise Declined(f"they need {min(local)}, which is imported or defined inside {run.name}")
         if flow.returns and flow.falls_through and not run.ends_function:
             raise Declined("they return from their function on some paths only")
         if not flow.returns and not flow.falls_through and not run.is_whole:

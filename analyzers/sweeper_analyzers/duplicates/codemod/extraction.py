@@ -15,7 +15,7 @@ from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.orders import LEAST_SAVING, Extract, Home
 from sweeper_analyzers.fingerprints import Tie
-from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
+from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, line_width, overwrite
 from sweeper_analyzers.rewriting.source import Source
 
 _MOST_TRIES = 14
@@ -98,6 +98,12 @@ class _Extraction:
         values = len(self._inputs) + len(contract.parameters) + len(contract.outputs)
         if saved < LEAST_SAVING + max(0, values - _EASY_VALUES):
             raise Declined("a helper would save too few lines for what has to be passed")
+        for run, call in zip(self._runs, calls, strict=True):
+            widest = max(
+                line_width(run.source), *map(len, run.source.lines[run.first_line - 1 : run.last_line])
+            )
+            if len(call[0]) > widest:
+                raise Declined("the call would not fit the file's lines")
         edits.add(self._target, self._spot.insert([*header, *body, *ending]))
         for run, call in zip(self._runs, calls, strict=True):
             edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))

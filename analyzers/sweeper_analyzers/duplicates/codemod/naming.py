@@ -33,6 +33,9 @@ _VAGUE = frozenset(
 )
 _PLAIN_CALLS = frozenset("append extend add update get pop write format join debug info items".split())
 _MUTATORS = frozenset("append extend add update insert remove clear setdefault write".split())
+_BYSTANDING = re.compile(
+    r"log(ger|ging)?\.|verbose|debug|assert|check|validate|raise_for|\.(sort|reverse|pop)$"
+)
 _ARITHMETIC = frozenset("<Subtract <Multiply <Divide <FloorDivide <Power".split())
 _ARGUMENT_NAMES = {
     **dict.fromkeys(("join", "split", "rsplit", "partition", "rpartition"), "separator"),
@@ -73,12 +76,18 @@ def helper_names(
     disputed = {word for name, words in agreed.items() for word in words_of(name) if word not in words}
     by_effect = (words for words in _from_effects(template, inputs) if disputed.isdisjoint(words[1:]))
     is_pure = not _changes_others(template, inputs, outputs)
+    may_prepare = not is_pure and len(outputs) < 3 and "print" not in template.free_names
     ideas = [
         *(by_function if template.is_whole else ()),
         *(words for run in runs if (words := _from_comment(run))),
         *(_from_results(template, inputs, outputs, agreed) if is_pure else ()),
         *(by_function if all(run.ends_function for run in runs) and "<Return" in template.tokens else ()),
         *(() if outputs else by_effect),
+        *(
+            ["prepare", *agreed[name]]
+            for name in outputs[-1:]
+            if may_prepare and _is_telling("_".join(agreed[name]))
+        ),
     ]
     names = ("_" + "_".join(words) for words in ideas)
     return (name for name in dict.fromkeys(names) if len(name) <= _LONGEST_NAME and name.isidentifier())
@@ -97,12 +106,12 @@ def _from_functions(runs: Sequence[Run]) -> Iterator[list[str]]:
     tail = (shared_start([each[len(head) :][::-1] for each in words]))[::-1]
     common = _trimmed([*head, *tail])
     middles = [each[len(head) : len(each) - len(tail)] for each in words]
-    if len(common) > 1 and common[0] in _VERBS:
+    if len(common) > 1 and not _VERBS.isdisjoint(common):
         yield common
-    if common and common[0] not in _VERBS and "<Return" in runs[0].tokens and common[0] not in _LINKS:
-        yield ["get", *common]
     if len(middles) == 2 and all(middles) and (common or runs[0].is_whole):
         yield [*head, *middles[0], "or", *middles[1], *tail]
+    if common and common[0] not in _VERBS | _LINKS and "<Return" in runs[0].tokens and not _acts(runs[0]):
+        yield ["get", *common]
     if len(common) > 1:
         yield common
 
@@ -151,10 +160,10 @@ def _from_results(
 
 
 def _changes_others(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> bool:
-    """Whether it prints, or alters what it is given, so that a name for its results tells half the story."""
+    """Whether it acts, or alters what it is given, so that a name for its results tells half the story."""
     given = set(inputs).difference(outputs)
     tokens = run.walk.tokens
-    return "print" in run.free_names or any(
+    return _acts(run) or any(
         each.access == Access.STORE_ATTRIBUTE
         or (each.attributes and each.attributes[-1] in _MUTATORS)
         or (
@@ -164,6 +173,14 @@ def _changes_others(run: Run, inputs: Sequence[str], outputs: Sequence[str]) -> 
         for each in run.occurrences
         if each.node.value in given
     )
+
+
+def _acts(run: Run) -> bool:
+    """Whether it makes a call for the call's effect, other than to log, to check, or to fill a container."""
+    values = (each.node.value for each in run.flattened() if isinstance(each.node, cst.Expr))
+    calls = (value.expression if isinstance(value, cst.Await) else value for value in values)
+    callees = (dotted_name(call.func) for call in calls if isinstance(call, cst.Call))
+    return not all(each.rpartition(".")[2] in _MUTATORS or _BYSTANDING.search(each) for each in callees)
 
 
 def _from_effects(run: Run, inputs: Sequence[str]) -> Iterator[list[str]]:
@@ -191,14 +208,13 @@ def _from_effects(run: Run, inputs: Sequence[str]) -> Iterator[list[str]]:
         ]
         for name, _ in Counter(filter(_is_telling, tested)).most_common(1):
             yield from (["check", *words_of(name)], ["validate", *words_of(name)])
-        yield ["check", "arguments"]
+        if set(inputs) <= set(run.function.scope.parameters):
+            yield ["check", "arguments"]
         return
     if "<Return" in run.tokens and isinstance(last := statements[-1], cst.Return) and last.value is not None:
-        if (
-            isinstance(last.value, cst.Call)
-            and (called := dotted_name(last.value.func).rpartition(".")[2])[0].isupper()
-        ):
-            yield ["build", *words_of(called)]
+        made = (_last_name(node.func) for node in descendants(last.value) if isinstance(node, cst.Call))
+        if len(classes := {name for name in made if name[:1].isupper()}) == 1 and not _acts(run):
+            yield ["build", *words_of(classes.pop())]
         return
     fields = list(dict.fromkeys(each.attributes[-1] for each in stored if each.node.value in ("self", "cls")))
     if 0 < len(fields) <= 2 and all(map(_is_telling, fields)) and len(stored) >= len(calls):
@@ -209,10 +225,11 @@ def _from_effects(run: Run, inputs: Sequence[str]) -> Iterator[list[str]]:
     for name, count in Counter(outer).most_common(1):
         if 2 * count >= len(calls):
             yield ["update", *words_of(name)]
-    for call in calls[-1:]:
-        words = words_of(call[-1])
-        if call[-1] not in _PLAIN_CALLS | BUILTINS and len(words) > 1 and len({c[-1] for c in calls}) <= 2:
-            yield words if words[0] in _VERBS else ["run", *words]
+    callee = calls[-1][-1] if calls and len({call[-1] for call in calls}) <= 2 else ""
+    if len(words := words_of(callee)) > 1 and words[0] in _VERBS:
+        yield words
+        if len(calls) > 1 and not callee.endswith("s"):
+            yield [*words[:-1], f"{words[-1]}s"]
 
 
 def _is_telling(name: str) -> bool:
