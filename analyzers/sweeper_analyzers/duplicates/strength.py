@@ -7,6 +7,7 @@ from sweeper_analyzers.duplicates.passages import Group, Passage, literal_share
 from sweeper_analyzers.duplicates.words import words_of
 from sweeper_analyzers.facts import Trait, is_special
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import weight_of
 
 _RETIRING_FILE = re.compile(r"deprecat|legacy|compat|(^|[/_])old[/_.]|_v\d\.py|/v\d+/")
@@ -30,6 +31,11 @@ def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
             0.6,
             "they are protocol boilerplate",
             group.is_whole and is_special(first.function.name) and first.steps < 8,
+        ),
+        (
+            0.55,
+            "tests often spell their steps out on purpose",
+            not group.is_whole and first.module.role is Role.TEST,
         ),
         (0.55, "they are parallel implementations", _are_parallel(group)),
         (0.2, "they cannot import one another", _are_separate(project, group)),

@@ -20,6 +20,7 @@ from sweeper_analyzers.rewriting.source import Source
 
 _MOST_TRIES = 14
 _LEAST_PART = 0.6
+_LEAST_COVERED = 0.4
 _EASY_VALUES = 4
 """Each parameter or result beyond these costs a reader as much as a line does."""
 
@@ -31,6 +32,9 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
     for start, end in _spans(runs[0])[:_MOST_TRIES]:
         try:
             parts = _largest_alike([run.part(start, end) for run in runs], job)
+            covered = (len(parts) - 1) * len(parts[0].flattened())
+            if covered < _LEAST_COVERED * (len(runs) - 1) * len(runs[0].flattened()):
+                raise Declined("too few of them are alike enough to share a helper")
             return _Extraction(Contract(parts), job, sources).edits()
         except Declined as refusal:
             refusals.append(refusal)
