@@ -58,6 +58,10 @@ class Trait:
     ASSERTS: Final = 1 << 20
     PASSED_AROUND: Final = 1 << 21
     """Its own file uses it other than by calling it."""
+    REASSIGNED: Final = 1 << 22
+    """Rebound or deleted by something that is not itself a definition."""
+    RETURNS_VALUE: Final = 1 << 23
+    UNDER_MAIN_GUARD: Final = 1 << 24
 
 
 class Definition(Struct, array_like=True, gc=False, eq=False):
@@ -150,6 +154,8 @@ class FileFacts(Struct, array_like=True, gc=False):
     """Those of the paths that are evaluated while the module loads."""
     stored_paths: tuple[int, ...] = ()
     """Those of the paths that are assigned to or deleted."""
+    stored_attributes: tuple[str, ...] = ()
+    """Attributes assigned on its classes and on what it imports."""
     dotted_strings: tuple[str, ...] = ()
     global_names: tuple[str, ...] = ()
     """Every name that is read from the module's scope or beyond."""
@@ -181,6 +187,24 @@ class FileFacts(Struct, array_like=True, gc=False):
         used: set[int] = set()
         used.update(*[definition.uses for definition in self.definitions])
         return [i for i, d in enumerate(self.definitions) if d.form is Form.IMPORT and i not in used]
+
+    def repeated_imports(self) -> list[int]:
+        """Top-level imports that only repeat an earlier one, where nothing else binds the name."""
+        by_name: dict[str, list[int]] = {}
+        for index, definition in enumerate(self.definitions):
+            if definition.traits & Trait.REBOUND and definition.parent == MODULE_INDEX:
+                by_name.setdefault(definition.name, []).append(index)
+        if not by_name or any(definition.name == "*" for definition in self.definitions):
+            return []
+        special = Trait.CONDITIONAL | Trait.GUARDED | Trait.REASSIGNED | Trait.EXCUSED | Trait.SHARES_LINE
+        repeated = []
+        for indexes in by_name.values():
+            bindings = [self.definitions[index] for index in indexes]
+            is_plain = all(each.form is Form.IMPORT and not each.traits & special for each in bindings)
+            on_own_lines = len({each.start_line for each in bindings}) == len(bindings)
+            if is_plain and on_own_lines and len({each.target for each in bindings}) == 1:
+                repeated += indexes[1:]
+        return sorted(repeated)
 
     def symbol(self, index: int) -> str:
         """A definition's name, qualified within the file."""

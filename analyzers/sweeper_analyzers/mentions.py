@@ -16,7 +16,7 @@ class Medium(Enum):
 
 _SUFFIXES = {
     Medium.CONFIG: ".toml .ini .cfg .conf .yaml .yml .json .xml .zcml .sh .bash .bat .ps1 .service .tf .mk"
-    " .dockerfile .properties .spec .pth .nix",
+    " .dockerfile .properties .spec .pth .nix .env",
     Medium.CODE: ".pyi .pyw .pyx .pxd .pxi .ipynb .wsgi .tac .cgi .doctest .robot .feature .kv .ui .qml"
     " .c .cc .cpp .rs",
     Medium.TEMPLATE: ".html .htm .jinja .jinja2 .j2 .mako .tmpl .tpl .pt .py-tpl .in .template",
@@ -33,7 +33,7 @@ def medium_of(path: str) -> Medium | None:
     suffix = splitext(name)[1].lower()
     if name.startswith(".git") and not suffix:
         return None
-    if not suffix or name.startswith("Dockerfile"):
+    if not suffix or name.startswith("Dockerfile") or name == "entry_points.txt":
         # Makefiles, Procfiles, rc files and scripts that are run by their shebang.
         medium = Medium.DOCS if name.isupper() else Medium.CONFIG
     elif suffix.endswith("_t") or (suffix == ".txt" and "templates/" in path):
@@ -66,7 +66,7 @@ _FROM_IMPORT = re.compile(r"\bfrom ([\w.]+) import (\([\w\s,.]*|[\w ,*]*)")
 _FROM_IMPORT_LINE = re.compile(r"^[ \t]*from [\w.]+ import .*", re.MULTILINE)
 _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
-_TEMPLATE_CODE = re.compile(r"\{[{%][^}]*|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
+_TEMPLATE_CODE = re.compile(r"(?s:\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\})|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
 _DIRECTIVE = re.compile(
     r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse|function|class|\w*method|attribute|data)::"
     r"|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
@@ -95,7 +95,9 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     if medium is Medium.DOCS:
         return _read_documentation(text)
     if medium is Medium.TEMPLATE:
-        text = "\n".join([*_TEMPLATE_CODE.findall(text), *_FROM_IMPORT_LINE.findall(text)])
+        text = "\n".join(
+            [*_TEMPLATE_CODE.findall(text), *_FROM_IMPORT_LINE.findall(text), *_DOTTED.findall(text)]
+        )
     elif medium is Medium.CONFIG:
         text = _COMMENT.sub("", text)
     text = text.replace("\\n", "\n")

@@ -1,7 +1,8 @@
 """Times sweeps of a repository against libcst's bare parse, vulture and jscpd, all in one run.
 
-usage: speed.py REPOSITORY [--ray] [--repeats N]. Needs `sweeper`, `vulture` and `jscpd` on PATH, and Linux.
-The repository is cloned, and left as it was.
+    python -m results.benchmarks.speed REPOSITORY [--ray] [--repeats N]
+
+Needs Linux, and `sweeper`, `vulture` and `jscpd` on PATH. The repository is cloned, and left as it was.
 """
 
 import argparse
@@ -40,10 +41,12 @@ def memory_of(pid: int) -> int:
     return 0
 
 
-def run(*command: object, must_pass: bool = True) -> tuple[float, int]:
+def run(*command: object, must_pass: bool = True, show_stages: bool = False) -> tuple[float, int]:
     """Seconds, and the peak of memory for all processes together."""
     started, peak = time.perf_counter(), 0
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=None if show_stages else subprocess.DEVNULL
+    )
     while process.returncode is None:
         peak = max(peak, memory_of(process.pid))
         with suppress(subprocess.TimeoutExpired):

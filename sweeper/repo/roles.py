@@ -15,7 +15,7 @@ from sweeper.repo.git import fields, git, is_repository
 from sweeper_analyzers.roles import Role
 
 _SECRETS = re.compile(
-    r"\.env(rc|\..*)?|\.(netrc|pypirc|npmrc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
+    r".*\.env|\.env(rc|\..*)|\.(netrc|pypirc|npmrc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
 )
 
 _VENDOR_FOLDER = re.compile(

@@ -58,7 +58,9 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
         start, end = spans[index]
         text = "\n".join(source.lines[start - 1 : end])
         opens_related = (
-            text.lstrip().startswith("if ") and index + 1 < len(spans) and spans[index + 1][0] in attached
+            text.lstrip().startswith(("if ", "elif ", "else:"))
+            and index + 1 < len(spans)
+            and spans[index + 1][0] in attached
         )
         documents_related = start - 1 in attached and text.lstrip(" \tr")[0] in "'\""
         if opens_related or documents_related:

@@ -9,6 +9,7 @@ from sweeper.rules.changes import FileChange
 from sweeper_analyzers.facts import Form, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import is_plumbing
 from sweeper_analyzers.roles import Role
 
 
@@ -125,7 +126,7 @@ class NameCheck:
         if definition.name in (module.facts.exports or ()) and not definition.parent:
             return True
         if definition.form is Form.IMPORT:
-            is_offered = module.is_package and not definition.parent and definition.name != definition.target
+            is_offered = module.is_package and not definition.parent and not is_plumbing(definition)
             return is_offered and not is_private(definition.name)
         holder = symbol_id
         while not project.is_top_level(holder):

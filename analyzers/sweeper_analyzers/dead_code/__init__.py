@@ -20,6 +20,7 @@ from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import listed, weight_of
 
 UNREACHABLE = "unreachable"
+REPEATED = "repeated"
 _MOST_EVIDENCE = 12
 
 
@@ -113,6 +114,13 @@ def _chance_unwanted(project: Project, symbol_id: int) -> float:
 def _obstacle(project: Project, defined: list[int]) -> str:
     effects = project.shared(Effects)
     for symbol_id in defined:
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        for used in (module.first + index for index in definition.uses if definition.form is Form.VARIABLE):
+            made_by = str(project.definitions[used].calls)
+            if project.definitions[used].form is Form.VARIABLE and (
+                "defaultdict" in made_by or effects.on_definition(used)
+            ):
+                return f"reading {project.definitions[used].name} may change it"
         if project.is_member(symbol_id):
             members = project.classes.members(project.parent(symbol_id)).values()
             abstract = {
@@ -175,6 +183,11 @@ def _unreachable_candidate(
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    if candidate.variant == REPEATED:
+        facts = after[candidate.sites[0].path]
+        return not {site.symbol for site in candidate.sites}.isdisjoint(
+            map(facts.symbol, facts.repeated_imports())
+        )
     if candidate.variant != UNREACHABLE:
         return any(after[site.path].find(site.symbol) for site in candidate.sites)
     site = candidate.sites[0]

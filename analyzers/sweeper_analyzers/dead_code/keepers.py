@@ -173,8 +173,11 @@ class Keepers:
             return False
         if self._is_documented(definition, class_id, module.first):
             return True
-        is_offered = holder.parent == MODULE_INDEX and self._is_offered(class_id)
-        return is_offered and bool(definition.traits & Trait.DOCSTRING)
+        if holder.parent != MODULE_INDEX or not self._is_offered(class_id):
+            return False
+        is_exported = class_id in self._re_exported or holder.name in (module.facts.exports or ())
+        is_starred = module.first in project.usage.starred_by_packages and module.facts.exports is None
+        return is_exported or is_starred or bool(definition.traits & Trait.DOCSTRING)
 
     def _may_call(self, base: str, name: str) -> bool:
         if base in ("abc.ABC", "typing.Generic", "typing_extensions.Generic"):

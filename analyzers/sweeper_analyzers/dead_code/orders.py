@@ -10,3 +10,4 @@ class FileOrders(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""
     unreachable_in: str = ""
+    repeated_imports: tuple[str, ...] = ()

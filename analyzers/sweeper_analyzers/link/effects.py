@@ -10,8 +10,9 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
 _ACCESSORS = (".setter", ".getter", ".deleter")
+# Whatever the object, a method of one of these names only reads it.
 _HARMLESS_METHODS = frozenset(
-    "split join format strip replace lower upper union keys values items copy".split()
+    "split splitlines format strip lower upper encode union keys values items resolve absolute with_name".split()
 )
 
 
@@ -39,7 +40,10 @@ class Effects:
         """Whether loading a module may register or change something. What it imports is not counted."""
         definitions = module.facts.definitions
         for symbol_id, definition in enumerate(definitions, module.first):
-            if definitions[definition.parent].form is Form.FUNCTION:
+            if (
+                definitions[definition.parent].form is Form.FUNCTION
+                or definition.traits & Trait.UNDER_MAIN_GUARD
+            ):
                 continue
             if definition.form is Form.IMPORT:
                 if definition.traits & Trait.EXCUSED or self.is_acting_import(definition):
@@ -77,7 +81,23 @@ class Effects:
     def _is_harmless_call(self, module: Module, call: str, scope: int) -> bool:
         if call.rpartition(".")[2] in _HARMLESS_METHODS and "." in call:
             return True
+        target = self._project.resolver.name(module, call, scope)
+        if target.definitions and not (target.attributes or target.outside):
+            # In a class body, even an empty instance may be a field that something collects.
+            return scope == MODULE_INDEX and all(map(self._is_bare_class, target.definitions))
         return self._project.resolver.qualified(module, call, scope) in self._known.harmless_calls
+
+    def _is_bare_class(self, symbol_id: int) -> bool:
+        """Whether making an instance runs no code, as with a sentinel."""
+        definition = self._project.definitions[symbol_id]
+        if (
+            definition.form is not Form.CLASS
+            or definition.bases
+            or definition.decorators
+            or definition.target
+        ):
+            return False
+        return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
     def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))

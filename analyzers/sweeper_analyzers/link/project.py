@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Trait
+from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.link.classes import Classes
 from sweeper_analyzers.link.import_graph import ImportGraph
 from sweeper_analyzers.link.library import Library, LibraryModule
@@ -87,6 +88,12 @@ class Project:
         definition, module = self.definitions[symbol_id], self.owners[symbol_id]
         return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))
 
+    def body(self, function_id: int) -> Body | None:
+        module = self.owners[function_id]
+        return next(
+            (body for body in module.facts.bodies if module.first + body.function == function_id), None
+        )
+
     def is_top_level(self, symbol_id: int) -> bool:
         return self.definitions[symbol_id].parent == MODULE_INDEX
 
@@ -115,12 +122,6 @@ class Project:
             self.imports.modules_on(importer, target.removesuffix(".") if target.strip(".") else target)
             for importer, target in stars
         )
-
-    def _has_blind_star(self, module: Module) -> bool:
-        """Whether a star import brings names from outside the repository, which may hide a builtin."""
-        importers = (module, *self.resolver.star_sources(module)) if "*" in module.names else ()
-        stars = ((each, self.definitions[star]) for each in importers for star in each.names.get("*", ()))
-        return any(not self.imports.modules_on(each, star.target) for each, star in stars)
 
     def is_silenced(self, site: Site, kind: str) -> bool:
         """Whether a comment or the `keep` setting says to leave this code alone."""

@@ -33,6 +33,11 @@ def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
     return tuple(sorted({module.symbol(each) for each in standings} - kept))
 
 
+def is_plumbing(imported: Definition) -> bool:
+    """Whether no package would offer an import as its own, as with `import os` or `typing.Any`."""
+    return imported.name == imported.target in STANDARD_LIBRARY or imported.target.startswith("typing.")
+
+
 def _parameters_and_words(module: Module) -> set[str]:
     return set(module.facts.parameter_names).union(*[each.words for each in module.facts.definitions])
 
@@ -104,7 +109,7 @@ class ImportStandings:
         fresh = [
             each for each in frozenset().union(*map(graph.closure, load)) - loaded if not holds(each, module)
         ]
-        matters = [each for each in fresh if each.stem in usage.implicit_stems or self._effects.acts(each)]
+        matters = [each for each in fresh if usage.is_expected_loaded(each) or self._effects.acts(each)]
         if matters:
             anyway = [graph.closure(package) for package in graph.packages_of(module)]
             is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
@@ -125,7 +130,9 @@ class ImportStandings:
             return True
         if definition.parent != MODULE_INDEX:
             # In a test, a local import may be all that is being tested.
-            return project.definitions[parent].form is Form.CLASS or self._is_tested(module, definition)
+            holder = project.definitions[parent]
+            is_whole_body = holder.code_lines - len(holder.decorators) <= 1 + definition.code_lines
+            return holder.form is Form.CLASS or is_whole_body or self._is_tested(module, definition)
         if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
             return True
         if is_special(name) or usage.is_named_unseen(module, name):
@@ -143,7 +150,7 @@ class ImportStandings:
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
         definition = self._project.definitions[import_id]
-        if definition.name == definition.target in STANDARD_LIBRARY and not facts.computed_exports:
+        if is_plumbing(definition) and not facts.computed_exports:
             return False
         if module.is_package or facts.computed_exports or module.first in usage.starred_by_packages:
             return facts.exports is None or facts.computed_exports or module.is_package

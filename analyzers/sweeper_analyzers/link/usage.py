@@ -128,6 +128,12 @@ class Usage:
         places = (module.stem, module.stem.rpartition("/")[0])
         return not self._named_stems.isdisjoint(places) and not self.is_imported(module)
 
+    def is_expected_loaded(self, module: Module) -> bool:
+        """Whether code may reach a module through its package or sys.modules, without importing it."""
+        package = module.stem.rpartition("/")[0]
+        is_searched = any(each.first in self.scoped_patterns for each in self._by_stem.get(package, ()))
+        return module.stem in self.implicit_stems or module.stem in self._named_stems or is_searched
+
     def is_imported(self, module: Module) -> bool:
         """Whether other code imports names from a module. A plug-in is loaded, and never imported."""
         return any(each in self.users for ids in module.names.values() for each in ids)

@@ -60,7 +60,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
         edit = excerpt.replace(call.func, callee)
         line = source.lines[excerpt.first_line_of(call.func) - 1]
         if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > max(
-            map(len, source.lines)
+            88, *map(len, source.lines)
         ):
             raise Declined("a call would no longer fit its line")
         yield edit

@@ -46,7 +46,8 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         method_id, forward = module.first + body.function, forwards.get(body.function)
         if project.shared(Effects).is_specimen(module.first + method.parent):
             continue
-        if forward and forward.callee == f"super().{method.name}":
+        parents = ("super()", *(holder.bases if len(holder.bases) == 1 and not method.decorators else ()))
+        if forward and forward.callee in (f"{parent}.{method.name}" for parent in parents):
             found = _calls_parent(project, method_id, body, forward)
         else:
             found = _repeats_parent(project, method_id, body)
@@ -75,15 +76,18 @@ def _inherited(project: Project, method_id: int) -> set[int | str] | None:
             if isinstance(base, int) and name in project.classes.members(base):
                 found.update(project.classes.members(base)[name])
                 break
+            if isinstance(base, int) and is_special(name) and project.definitions[base].decorators:
+                # A decorator such as dataclass may add the method.
+                return None
     return found
 
 
 def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward) -> Candidate | None:
     method = project.definitions[method_id]
     inherited = _inherited(project, method_id)
-    if not inherited or not (
-        forward.returns or method.name == "__init__" or method.name.startswith(("setUp", "tearDown"))
-    ):
+    if not inherited or (len(inherited) > 1 and not forward.callee.startswith("super()")):
+        return None
+    if not forward.returns and any(_gives_result(project, parent, method.name) for parent in inherited):
         return None
     parameters = method.signature.split("\0")[1:]
     takes_anything = [part.count("*") for part in parameters] == [1, 2]
@@ -92,7 +96,12 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         if isinstance(parent, int):
             if not _is_same_interface(project, method_id, body, parent, takes_anything):
                 return None
-        elif (parameters and not takes_anything) or (is_special(method.name) and method.name != "__init__"):
+        elif is_special(method.name) and method.name != "__init__":
+            return None
+        elif not takes_anything and (
+            parameters or (method.name == "__init__" and parent != "builtins.object")
+        ):
+            # It may be there to narrow what the parent takes.
             return None
         elif method.name != "__init__" or parent.partition(".")[0] not in STANDARD_LIBRARY:
             declined = "its parent is outside the repository, and may be abstract or look for the override"
@@ -100,6 +109,12 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         "It passes its arguments on to super() and does nothing else, so the inherited method does the same."
     )
     return _candidate(project, method_id, "calls-parent", "only calls", why, declined)
+
+
+def _gives_result(project: Project, parent: int | str, name: str) -> bool:
+    if isinstance(parent, int):
+        return bool(project.definitions[parent].traits & (Trait.RETURNS_VALUE | Trait.GENERATOR))
+    return name not in ("__init__", "setUp", "tearDown", "setUpClass", "tearDownClass")
 
 
 def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate | None:
@@ -116,17 +131,18 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
         or not _is_same_interface(project, method_id, body, parent)
     ):
         return None
-    original = _body_of(project, parent)
+    original = project.body(parent)
     # A one-line answer such as `return False` is often spelled out on purpose.
     is_explicit = method.code_lines - len(method.decorators) <= 2 and not body.free_names
     if original is None or original.exact != body.exact or body.ties or is_explicit:
         return None
-    has_state = any(mark in method.signature for mark in STATEFUL_DEFAULTS)
-    if has_state or not _means_the_same(project, method_id, parent, body.free_names):
+    if not _means_the_same(project, method_id, parent, body.free_names):
         return None
     site = project.site(parent)
     why = f"It is a copy of {site.symbol} ({site.path}:{site.start_line}), which it would inherit."
-    return _candidate(project, method_id, "repeats-parent", "repeats", why, "")
+    is_replaced = any(method.name in each.facts.stored_attributes for each in project.modules.values())
+    declined = "some code assigns to an attribute of that name, perhaps on the parent" if is_replaced else ""
+    return _candidate(project, method_id, "repeats-parent", "repeats", why, declined)
 
 
 def _is_same_interface(
@@ -141,11 +157,13 @@ def _is_same_interface(
         return False
     if (method.traits ^ parent.traits) & Trait.ASYNC or (parent.traits & _CALLING) == _CALLING:
         return False
-    original = _body_of(project, parent_id)
+    original = project.body(parent_id)
     narrows_types = method.traits & Trait.ANNOTATED and (
         original is None or original.annotations != body.annotations
     )
-    if narrows_types and method.name != "__init__":
+    # With no parameter to annotate, `-> None` on an __init__ says nothing new.
+    says_nothing = method.name == "__init__" and "\0" not in method.signature
+    if (narrows_types and not says_nothing) or any(mark in method.signature for mark in STATEFUL_DEFAULTS):
         return False
     return takes_anything or (
         method.signature == parent.signature
@@ -171,11 +189,6 @@ def _means_the_same(project: Project, one: int, other: int, names: Collection[st
         for each in m.names.get(name, ())
     )
     return meanings(one) == meanings(other) and (here is there or not is_patched)
-
-
-def _body_of(project: Project, function_id: int) -> Body | None:
-    module = project.owners[function_id]
-    return next((body for body in module.facts.bodies if module.first + body.function == function_id), None)
 
 
 def _is_looked_for(project: Project, method_id: int) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_private
+from sweeper_analyzers.facts import Forward, Trait, is_private
+from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.orders import Orders
@@ -29,59 +30,85 @@ _FRAME_READERS = frozenset(
 def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
     for forward in module.facts.forwards:
         wrapper, wrapper_id = module.facts.definitions[forward.function], module.first + forward.function
-        is_plain = not (wrapper.decorators or wrapper.traits & _DELIBERATE or "=" in wrapper.signature)
-        if not (is_plain and is_private(wrapper.name)) or forward.callee.rpartition(".")[2] in (
-            *_FRAME_READERS,
-            wrapper.name,
-        ):
-            continue
-        if forward.callee.count(".") > 1:
-            # Hiding a way through several objects is a job.
+        is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.traits & _DELIBERATE
+        if not (is_plain and is_private(wrapper.name)) or _does_a_job(project, wrapper_id, forward):
             continue
         if project.usage.is_named_dynamically(wrapper_id, wrapper.name, project.parent(wrapper_id)):
             continue
-        callers = _callers(project, wrapper_id, forward)
-        if callers:
+        is_function = project.is_top_level(wrapper_id)
+        if callers := (_function_callers if is_function else _method_callers)(project, wrapper_id):
             yield _candidate(project, wrapper_id, forward, callers)
 
 
-def _callers(project: Project, wrapper_id: int, forward: Forward) -> list[Definition]:
-    """Those in its own file. None if it may have others, or may be there to be overridden."""
+def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
+    """It may supply defaults, hide a way through several objects, delay a lookup, or be a counted frame."""
+    module, wrapper = project.owners[wrapper_id], project.definitions[wrapper_id]
+    name = forward.callee.rpartition(".")[2]
+    if forward.callee.count(".") > 1 or name in _FRAME_READERS or forward.callee.startswith("super()"):
+        return True
+    if forward.callee.startswith("self.") and project.is_member(wrapper_id):
+        kin = project.classes.kin(project.parent(wrapper_id))
+        callees = [each for holder in kin for each in project.classes.members(holder).get(name, ())]
+    else:
+        target = project.resolver.name(module, forward.callee)
+        callees = list(target.definitions)
+        # A method that takes nothing and calls a function is a seam for tests and subclasses.
+        is_seam = project.is_member(wrapper_id) and wrapper.signature in ("", "self")
+        if is_seam or any(project.definitions[each].traits & Trait.REBOUND for each in target.through):
+            return True
+    if "=" in wrapper.signature and {project.definitions[each].signature for each in callees} != {
+        wrapper.signature
+    }:
+        return True
+    if not forward.returns and any(
+        project.definitions[each].traits & Trait.RETURNS_VALUE for each in callees
+    ):
+        return True
+    bodies = (project.body(each) for each in callees)
+    return wrapper_id in callees or any(body.ties & Tie.FRAME for body in bodies if body)
+
+
+def _function_callers(project: Project, wrapper_id: int) -> list[str]:
     module, name = project.owners[wrapper_id], project.definitions[wrapper_id].name
-    definitions = module.facts.definitions
-    if project.is_top_level(wrapper_id):
-        callee = module.names.get(forward.callee.partition(".")[0], ())
-        is_late_bound = any(project.definitions[each].traits & Trait.REBOUND for each in callee)
-        if is_late_bound or wrapper_id in project.usage.users or name in (module.facts.exports or ()):
-            return []
-        return (
-            []
-            if name in project.usage.attributes
-            else [each for each in definitions if forward.function in each.uses]
-        )
-    class_id, classes = project.parent(wrapper_id), project.classes
-    if project.definitions[class_id].form is not Form.CLASS or not forward.callee.startswith("self."):
+    if name in project.usage.attributes or name in (module.facts.exports or ()):
         return []
+    own = [
+        each.name or "the module"
+        for each in module.facts.definitions
+        if wrapper_id - module.first in each.uses
+    ]
+    return own + sorted(user.path for user in project.usage.users.get(wrapper_id, ()))
+
+
+def _method_callers(project: Project, wrapper_id: int) -> list[str]:
+    """None if it may be there to be overridden, or is called from outside its class."""
+    if not project.is_member(wrapper_id):
+        return []
+    module, name = project.owners[wrapper_id], project.definitions[wrapper_id].name
+    class_id, classes, usage = project.parent(wrapper_id), project.classes, project.usage
     kin = classes.kin(class_id)
     is_hook = classes.outside_bases(kin) or any(name in classes.members(each) for each in kin - {class_id})
-    scoped = project.usage.scoped_patterns
-    if (
-        is_hook
-        or name in project.usage.attributes
-        or any(scoped[each].match(name) for each in kin & scoped.keys())
-    ):
+    is_looked_up = any(usage.scoped_patterns[each].match(name) for each in kin & usage.scoped_patterns.keys())
+    if is_hook or is_looked_up or name in usage.attributes:
         return []
-    users = [
-        (user_id, each)
-        for user_id, each in enumerate(project.definitions)
-        if name in each.own_attributes
-        or (project.owners[user_id] is module and forward.function in each.uses)
-    ]
-    are_siblings = all(project.parent(i) == class_id and each.form is Form.FUNCTION for i, each in users)
-    return [each for _, each in users] if are_siblings else []
+    if any(wrapper_id - module.first in each.uses for each in module.facts.definitions):
+        return []
+    users = [user_id for user_id, each in enumerate(project.definitions) if name in each.own_attributes]
+    are_siblings = all(project.parent(each) == class_id for each in users)
+    return [project.definitions[each].name for each in users] if are_siblings else []
 
 
-def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: list[Definition]) -> Candidate:
+def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
+    if wrapper_id in project.usage.users:
+        return "other files call it, and would each need an import of what it calls"
+    if "=" in project.definitions[wrapper_id].signature:
+        return "its defaults would have to be written out at each call"
+    if project.is_member(wrapper_id) and not forward.callee.startswith("self."):
+        return "a method may be overridden outside the repository, and the function that it calls cannot"
+    return ""
+
+
+def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: list[str]) -> Candidate:
     module, wrapper, site = (
         project.owners[wrapper_id],
         project.definitions[wrapper_id],
@@ -90,6 +117,7 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
     orders = msgspec.msgpack.encode(Orders(module.path, site.symbol, (), inline=True))
     # A docstring or many callers suggest that the name is the point.
     earns_its_name = wrapper.traits & Trait.DOCSTRING or len(callers) > 3
+    declined = _obstacle(project, wrapper_id, forward)
     return Candidate(
         kind=Kind.PASS_THROUGH,
         variant="wrapper",
@@ -97,7 +125,8 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
         why=f"It passes its arguments to {forward.callee} unchanged, so its callers can call that.",
         sites=(site,),
         lines_saved=site.end_line - site.start_line + 1,
-        evidence=(f"called by {listed([each.name or 'the module' for each in callers])}",),
-        strength=weight_of(module) * (0.25 if earns_its_name else 0.6),
-        plan=Plan((module.path,), wrapper.code_lines, orders),
+        evidence=(f"called by {listed(callers)}",),
+        strength=weight_of(module) * (0.2 if earns_its_name or declined else 0.6),
+        plan=None if declined else Plan((module.path,), wrapper.code_lines, orders),
+        declined=declined,
     )

@@ -13,8 +13,9 @@ _DIRECTIVE = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE = re.compile(r"\s*(elif|else|except|finally)\b")
-_PLAIN_TEST = re.compile(
-    r"""\s*if (not )?[\w.]+(\[[\d:]+\])?( ?(==|!=|<=?|>=?|in) ?([\w.]+|"[^"]*"|'[^']*'|\([\w, "']*\)))?:\s*"""
+_NEEDLESS_WHEN_EMPTY = re.compile(
+    r"""\s*(else|(el)?if (not )?[\w.]+(\[[\d:]+\])?"""
+    r"""( ?(==|!=|<=?|>=?|in) ?([\w.]+|"[^"]*"|'[^']*'|\([\w, "']*\)))?):\s*"""
 )
 
 
@@ -57,7 +58,7 @@ class Deletion:
                 self._doomed.update(gap)
 
     def _mend_empty_blocks(self) -> None:
-        """A block that loses every statement gets `pass`, unless it is a plain `if` that can go too."""
+        """A block that loses every statement gets `pass`, unless it is a last, plain branch that can go too."""
         starts, ends, indent = self._layout.starts, self._layout.ends, self._source.indent
         for index in reversed(range(len(starts) - 1)):
             header, inner = starts[index], starts[index + 1]
@@ -73,9 +74,12 @@ class Deletion:
             if any(line not in self._doomed or line in self._fillers for line in starts[index + 1 : end]):
                 continue
             has_clause = (
-                end < len(starts) and indent(starts[end]) == indent(header) and self._is_clause(starts[end])
+                end < len(starts)
+                and starts[end] not in self._doomed
+                and indent(starts[end]) == indent(header)
             )
-            if _PLAIN_TEST.fullmatch(self._source.lines[header - 1]) and not has_clause:
+            text = self._source.lines[header - 1]
+            if _NEEDLESS_WHEN_EMPTY.fullmatch(text) and not (has_clause and self._is_clause(starts[end])):
                 self._doomed.update(range(header, ends[end - 1] + 1))
             else:
                 self._fillers[inner] = indent(inner) + "pass"

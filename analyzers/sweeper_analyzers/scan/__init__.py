@@ -9,7 +9,7 @@ import libcst as cst
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
 from sweeper_analyzers.scan.bodies import fingerprints
-from sweeper_analyzers.scan.flow import find_forward, find_unreachable, shape_traits
+from sweeper_analyzers.scan.forwards import find_forward, shape_traits
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
 from sweeper_analyzers.scan.model import Draft
@@ -17,6 +17,7 @@ from sweeper_analyzers.scan.references import References
 from sweeper_analyzers.scan.remarks import find_silences, mark_remarks
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import descendants, string_value
+from sweeper_analyzers.scan.unreachable import find_unreachable
 from sweeper_analyzers.text import decode
 
 DEEPEST_NESTING = 5_000
@@ -73,6 +74,7 @@ def _facts(walk: Walk) -> FileFacts:
         paths=tuple(references.paths),
         early_paths=tuple(sorted(references.early_paths)),
         stored_paths=tuple(sorted(references.stored_paths)),
+        stored_attributes=tuple(sorted(references.stored_attributes)),
         dotted_strings=tuple(sorted(references.dotted_strings)),
         global_names=tuple(sorted(references.global_names)),
         unbound_names=tuple(sorted(references.unbound_names)),

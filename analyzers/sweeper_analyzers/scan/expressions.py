@@ -34,6 +34,8 @@ _TAKES_QUOTED_TYPES = frozenset(
     "cast TypeVar NewType NamedTuple TypedDict ForwardRef TypeAliasType assert_type TypeAdapter".split()
 )
 _GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
+_RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
+_GETS_MODULE = frozenset({"get", "import_module", "__import__"})
 _STRING_TESTS = frozenset({"startswith", "endswith", "removeprefix", "removesuffix", "split"})
 _LITERAL_SET_SIZE = 3
 _TAGS = {
@@ -59,6 +61,7 @@ class ExpressionWalk:
         self.sightings = Sightings()
         self.in_type = False
         self.builds_classes = False
+        self.in_main_guard = False
         self._emit = self.tokens.append
 
     def expression(self, node: cst.CSTNode) -> None:
@@ -172,7 +175,7 @@ class ExpressionWalk:
             draft.attributes.update(attributes[1:])
         for attribute in attributes:
             self._emit("." + attribute)
-        if "__dict__" in attributes:
+        if "__dict__" in attributes or "f_globals" in attributes:
             self.sightings.reflections.append(self._spot(node))
 
     def _call(self, node: cst.Call) -> None:
@@ -180,8 +183,7 @@ class ExpressionWalk:
         self._emit("<Call")
         function = node.func
         _HANDLERS[type(function)](self, function)
-        kind = self.scope.kind
-        if kind is not ScopeKind.FUNCTION and kind is not ScopeKind.LAMBDA and self.scope.is_early:
+        if self.scope.is_early and (self.owner != MODULE_INDEX or not self.in_main_guard):
             self.drafts[self.owner].definition.calls += (dotted_name(function),)
         if type(function) is cst.Attribute:
             name = function.attr.value
@@ -193,6 +195,14 @@ class ExpressionWalk:
             self.sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
         elif name == "new_class" or (name == "type" and len(node.args) == 3):
             self.builds_classes = True
+            self.drafts[self.owner].definition.calls += ("class",) * self.scope.is_early
+        elif name == "multiple":
+            # mock.patch.multiple takes the names to replace as keywords.
+            self.drafts[self.owner].words.update(each.keyword.value for each in node.args if each.keyword)
+        elif name in _RUNS_CODE and node.args:
+            self.sightings.code_strings.append(self._spot(node.args[0].value))
+        elif name in _GETS_MODULE and node.args and dotted_name(node.args[0].value) == "__name__":
+            self.sightings.reflections.append(self._spot(node))
         was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES
         if self.arguments(node.args) >= _LITERAL_SET_SIZE:
             self.sightings.literal_sets.append(self._spot(node))
@@ -389,6 +399,7 @@ class ExpressionWalk:
     def _yield(self, node: cst.Yield) -> None:
         if self.scope.kind is ScopeKind.FUNCTION:
             self.drafts[self.scope.definition].definition.traits |= Trait.GENERATOR
+            self.scope.yields.append(len(self.tokens))
         self._emit("<Yield")
         if type(node.value) is cst.From:
             self._emit("<From")

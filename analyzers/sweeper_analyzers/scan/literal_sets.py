@@ -10,6 +10,7 @@ from sweeper_analyzers.scan.syntax import dotted_name, string_value, unquote
 
 FEWEST_LITERALS = 3
 _MOST_ITEMS = 60
+_MOST_NESTED_ITEMS = 6
 _LONGEST_VALUE = 200
 
 
@@ -43,13 +44,21 @@ def literal_text(node: cst.BaseExpression) -> str:
         text = f'{prefix.lower()}"{contents}"'
     elif isinstance(node, cst.Integer | cst.Float):
         text = node.value
-    elif type(node) is cst.Name:
-        text = node.value if node.value in ("True", "False", "None") else ""
+    elif isinstance(node, cst.Name | cst.Attribute):
+        name = dotted_name(node)
+        is_constant = name.rpartition(".")[2].isupper() and not name.startswith(("?", "self."))
+        text = name if is_constant or name in ("True", "False", "None") else ""
+    elif type(node) is cst.BinaryOperation and isinstance(node.operator, cst.Multiply):
+        left, right = literal_text(node.left), literal_text(node.right)
+        text = f"{left} * {right}" if left and right else ""
     elif type(node) is cst.UnaryOperation and type(node.operator) is cst.Minus:
         text = f"-{operand}" if (operand := literal_text(node.expression)) else ""
     elif isinstance(node, cst.Tuple | cst.List) and len(node.elements) <= _MOST_ITEMS:
         parts = [literal_text(each.value) if type(each) is cst.Element else "" for each in node.elements]
         text = ("[{}]" if type(node) is cst.List else "({})").format(", ".join(parts)) if all(parts) else ""
-    elif type(node) is cst.Dict and not node.elements:
-        text = "{}"
+    elif type(node) is cst.Dict and len(node.elements) <= _MOST_NESTED_ITEMS:
+        entries = [each for each in node.elements if isinstance(each, cst.DictElement)]
+        pairs = [(literal_text(each.key), literal_text(each.value)) for each in entries]
+        if len(entries) == len(node.elements) and all(key and value for key, value in pairs):
+            text = "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
     return text if len(text) <= _LONGEST_VALUE else ""

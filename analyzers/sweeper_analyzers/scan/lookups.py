@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, import_root, is_special
 from sweeper_analyzers.mentions import IDENTIFIER
-from sweeper_analyzers.scan.model import Scope, ScopeKind, Spot
+from sweeper_analyzers.scan.model import Scope, Spot
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
 
@@ -59,6 +59,8 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         names_itself = any(dotted_name(part) == "__name__" for part in descendants(node.slice[0]))
         return whole_module if names_itself else []
     if isinstance(node, cst.Attribute):
+        if "f_globals" in dotted_name(node):
+            return whole_module
         path = dotted_name(node).partition(".__dict__")[0]
         is_instance = path == "self"
         return [] if is_instance else _on(walk, scope, path, [ANY_NAME])
@@ -66,13 +68,14 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
     function = dotted_name(call.func)
     name = function.rpartition(".")[2]
     arguments = [argument.value for argument in call.args]
-    if name == "globals":
+    if name in ("globals", "get", "import_module", "__import__"):
         return whole_module
     if name in ("locals", "vars", "dir") and not arguments:
         return own_scope
     if name in ("eval", "exec"):
         is_builtin = function in (name, f"builtins.{name}")
-        return whole_module + own_scope if is_builtin and len(arguments) == 1 else []
+        has_own_globals = len(arguments) > 1 and dotted_name(arguments[1]) != "None"
+        return whole_module + own_scope if is_builtin and not has_own_globals else []
     if not arguments or name in ("setattr", "delattr"):
         return []
     receiver = _receiver_name(arguments[0])
@@ -83,7 +86,7 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         if name == "hasattr" or not _is_called(walk, spot):
             # Reading whatever it is told to is how a class copies, compares or prints its own fields.
             return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
-        return lookups
+        return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
 
@@ -150,13 +153,34 @@ def _patterns(node: cst.CSTNode, scope: Scope, depth: int = 0) -> list[str]:
         return [text for element in node.elements for text in _patterns(element.value, scope, depth)]
     if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
         return _method_patterns(node, node.func, scope, depth)
-    if isinstance(node, cst.Name) and depth < _DEEPEST_VARIABLE:
-        binder = scope.resolve(node.value)
-        values = binder.values.get(node.value, ()) if binder else ()
-        if binder and 0 < len(values) <= _DEEPEST_VARIABLE and binder.kind is not ScopeKind.CLASS:
-            found = [text for value in values for text in _patterns(value, binder, depth + 1)]
-            return [*found, ANY_NAME] if not found or node.value in binder.parameters else found
+    if isinstance(node, cst.Subscript) and (entries := _table_values(node.value, scope)):
+        return [string_value(entry) or ANY_NAME for entry in entries]
+    binder, values = _assigned(node, scope)
+    if binder and 0 < len(values) <= _DEEPEST_VARIABLE and depth < _DEEPEST_VARIABLE:
+        found = [text for value in values for text in _patterns(value, binder, depth + 1)]
+        is_open = not found or dotted_name(node) in binder.parameters or "" in found
+        return [*found, ANY_NAME] if is_open else found
     return [ANY_NAME]
+
+
+def _assigned(node: cst.CSTNode, scope: Scope) -> tuple[Scope | None, list[cst.BaseExpression]]:
+    """Where a variable or a class constant is bound, and what it is given there."""
+    name, _, attribute = dotted_name(node).partition(".")
+    binder = scope.resolve(name)
+    if binder and attribute:
+        # What a subclass gives it instead is a string too, and so is counted as a word or a prefix.
+        is_constant = name == binder.self_name and attribute.isupper()
+        binder, name = binder.parent if is_constant else None, attribute
+    return binder, binder.values.get(name, []) if binder else []
+
+
+def _table_values(node: cst.BaseExpression, scope: Scope) -> list[cst.BaseExpression]:
+    values = _assigned(node, scope)[1]
+    return (
+        [each.value for each in values[0].elements]
+        if len(values) == 1 and isinstance(values[0], cst.Dict)
+        else []
+    )
 
 
 def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth: int) -> list[str]:

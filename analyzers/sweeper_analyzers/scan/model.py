@@ -31,6 +31,8 @@ class Scope(Struct, eq=False):
     declared_nonlocal: set[str] = set()
     values: dict[str, list[cst.BaseExpression]] = {}
     """What plain assignments give each name. A loop variable has the iterable."""
+    yields: list[int] = []
+    """The token of each."""
     parameters: tuple[str, ...] = ()
     self_name: str = ""
     """The first parameter of a method."""
@@ -139,6 +141,8 @@ class Sightings(Struct):
     """Each with its owner."""
     docstrings: list[str] = []
     quoted_types: list[tuple[str, Scope, int]] = []
+    code_strings: list[Spot] = []
+    """What may be source text for a profiler or a timer to run."""
     built_strings: list[Spot] = []
     reflections: list[Spot] = []
     literal_sets: list[Spot] = []

@@ -6,11 +6,15 @@ from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, import_root
 from sweeper_analyzers.mentions import IDENTIFIER, doctest_code, dotted_names
 from sweeper_analyzers.scan.model import Access, Draft, Occurrence, Scope, ScopeKind
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import string_value
 
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
 _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
-_CODE_IN_TEXT = re.compile(r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])")
+# An attribute, a call, a format field, or a variable in a pandas query.
+_CODE_IN_TEXT = re.compile(
+    r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
+)
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
 _LONGEST_CODE_STRING = 20_000
 
@@ -21,6 +25,7 @@ class References:
         self.paths: dict[str, int] = {}
         self.early_paths: set[int] = set()
         self.stored_paths: set[int] = set()
+        self.stored_attributes: set[str] = set()
         self.dotted_strings: set[str] = set()
         self.global_names: set[str] = set()
         self.unbound_names: set[str] = set()
@@ -53,8 +58,10 @@ class References:
             self.use(name, attributes, self._walk.module_scope, draft)
             self.use(name, attributes, binder.parent, draft)
         if definitions:
+            if access == Access.STORE_ATTRIBUTE:
+                self.stored_attributes.add(attributes[-1])
             if access != Access.READ and access != Access.STORE_ATTRIBUTE:
-                self._mark_rebound(definitions)
+                self._mark_rebound(definitions, Trait.REASSIGNED)
             elif attributes or self._walk.tokens[occurrence.token - 1] != "<Call":
                 drafts[definitions[0]].definition.traits |= Trait.PASSED_AROUND
             for path in self._use_definitions(definitions, attributes, draft):
@@ -68,9 +75,9 @@ class References:
                 attributes = attributes[1:]
             draft.attributes.update(attributes)
 
-    def _mark_rebound(self, definitions: list[int]) -> None:
+    def _mark_rebound(self, definitions: list[int], how: int = 0) -> None:
         for index in definitions:
-            self._walk.drafts[index].definition.traits |= Trait.REBOUND
+            self._walk.drafts[index].definition.traits |= Trait.REBOUND | how
 
     def _use_definitions(
         self, definitions: list[int], attributes: tuple[str, ...], draft: Draft
@@ -113,8 +120,14 @@ class References:
             if match := _TYPE_COMMENT.search(comment):
                 for scope in (walk.module_scope, *(f.scope for f in walk.functions if f.scope.bound)):
                     self._use_code(match[1], scope, module)
-        for text in walk.sightings.docstrings:
-            code = doctest_code(text)
+        for spot in walk.sightings.code_strings:
+            if "(" in (code := string_value(spot.node) or ""):
+                self._use_code(code, spot.scope, walk.drafts[spot.owner])
+        for text in (
+            *walk.sightings.docstrings,
+            *(text for text, _ in walk.sightings.strings if ">>> " in text),
+        ):
+            code = doctest_code(text.replace("\\n", "\n"))
             self._use_code(code, walk.module_scope, module)
             self._note_code(code, module)
         for text, owner in set(walk.sightings.strings):

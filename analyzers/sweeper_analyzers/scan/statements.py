@@ -29,7 +29,6 @@ class Walk(ExpressionWalk):
         self.is_script = source.startswith("#!")
         self._context = 0
         """The traits that a definition gets from the statements around it."""
-        self._in_main_guard = False
         self.line_index = -1
         self.body = self._block(self.tree.body)
         if self.body and self.body[0].is_docstring:
@@ -92,6 +91,7 @@ class Walk(ExpressionWalk):
 
     def _define(self, name: str, form: Form, statement: Statement, traits: int = 0) -> int:
         traits |= self._context | (Trait.SHARES_LINE if statement.shares_line else 0)
+        traits |= Trait.UNDER_MAIN_GUARD * self.in_main_guard
         end_line = self.layout.ends[self.line_index]
         definition = Definition(name, form, self.scope.definition, statement.start_line, end_line, traits)
         self.drafts.append(Draft(definition))
@@ -99,7 +99,7 @@ class Walk(ExpressionWalk):
 
     def _acts(self) -> None:
         """Note that a module or class body does something besides defining names."""
-        if self.scope.kind is not ScopeKind.FUNCTION and not self._in_main_guard:
+        if self.scope.kind is not ScopeKind.FUNCTION and not self.in_main_guard:
             self.drafts[self.scope.definition].definition.traits |= Trait.ACTS
 
     def _decorate(self, node: cst.FunctionDef | cst.ClassDef, definition: Definition) -> None:
@@ -226,7 +226,11 @@ class Walk(ExpressionWalk):
                 self.target(target)
             if self.scope.kind is not ScopeKind.FUNCTION and (
                 type(node.value) is cst.Call
-                or any(isinstance(target, cst.Attribute | cst.Subscript) for target in targets)
+                or any(
+                    isinstance(each, cst.Attribute | cst.Subscript)
+                    for t in targets
+                    for each in descendants(t)
+                )
             ):
                 self._acts()
         is_alias = False
@@ -242,6 +246,11 @@ class Walk(ExpressionWalk):
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         self.note_value(target, value)
+        if type(target) is cst.Attribute:
+            lends_method = type(value) is cst.Attribute and all(
+                dotted_name(each)[0].isupper() for each in (target, value)
+            )
+            self.builds_classes |= lends_method or target.attr.value in ("__class__", "__bases__")
         if type(target) is cst.Name and target.value == "__all__":
             self.sightings.exports.append(value)
 
@@ -250,7 +259,8 @@ class Walk(ExpressionWalk):
         self.target(node.target, Access.UPDATE)
         self.expression(node.value)
         self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
-        if type(node.target) is not cst.Name:
+        defined = self.scope.bound.get(dotted_name(node.target), ())
+        if not defined or any(self.drafts[each].definition.form is Form.IMPORT for each in defined):
             self._acts()
 
     def _type_alias(self, node: cst.TypeAlias, statement: Statement) -> None:
@@ -297,6 +307,8 @@ class Walk(ExpressionWalk):
 
     def _return(self, node: cst.Return, statement: Statement) -> None:
         self._emit("<Return")
+        if node.value is not None:
+            self.drafts[self.scope.definition].definition.traits |= Trait.RETURNS_VALUE
         self.optional(node.value)
 
     def _raise(self, node: cst.Raise, statement: Statement) -> None:
@@ -333,11 +345,11 @@ class Walk(ExpressionWalk):
             self.expression(branch.test)
             test = self.tokens[first:]
             for_types = len(test) <= 2 and test[-1].removeprefix(".") in ("TYPE_CHECKING", "MYPY")
-            was_in_guard = self._in_main_guard
+            was_in_guard = self.in_main_guard
             if len(test) == 3 and set(test) == {"<Equal", "__name__", "'__main__"}:
-                self._in_main_guard = self.is_script = True
+                self.in_main_guard = self.is_script = True
             self._suite(branch.body, statement, Trait.CONDITIONAL | Trait.TYPE_CHECKING * for_types)
-            self._in_main_guard = was_in_guard
+            self.in_main_guard = was_in_guard
             branch = branch.orelse
             if type(branch) is cst.If:
                 self.line_index += 1

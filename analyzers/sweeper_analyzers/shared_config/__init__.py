@@ -16,8 +16,9 @@ from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item,
 from sweeper_analyzers.shared_config.orders import Orders, run_at
 from sweeper_analyzers.wording import listed, weight_of
 
-_BLAND = frozenset({"True", "False", "None", '""', "0", "1", "-1", "0.0", "[]", "()", "{}"})
+_BLAND = frozenset({'""', "0", "1", "-1", "0.0", "[]", "()", "{}"})
 _FEWEST_SHARED_IN_TESTS = 5
+_HTTP_VERBS = frozenset({"get", "post", "put", "patch", "delete", "head"})
 _MOST_COLUMNS = 6
 _MOST_DECLARED = 12
 _FEWEST_HOISTED = 4
@@ -36,11 +37,22 @@ def find(project: Project) -> Iterator[Candidate]:
             ):
                 is_shareable = module.role is Role.PRODUCTION
                 home = project.tree.top_package(module.path) if is_shareable else module.path
-                buckets[home, module.role, literals.callee].append(member)
+                buckets[home, module.role, _purpose(literals.callee)].append(member)
     for members in buckets.values():
         for group in find_groups(members, project.options.config_overlap):
             if _is_configuration(group):
                 yield _candidate(project, group)
+
+
+def _purpose(callee: str) -> str:
+    """dict() is a dict, and the verbs of an HTTP client take the same settings."""
+    receiver, _, method = callee.rpartition(".")
+    return f"{receiver}.request" if receiver and method in _HTTP_VERBS else "" if callee == "dict" else callee
+
+
+def _is_telling(value: str) -> bool:
+    """A flag says little, and a named constant is shared already."""
+    return value not in _BLAND and not all(map(str.isidentifier, value.split(".")))
 
 
 def _site(member: Member) -> Site:
@@ -49,7 +61,7 @@ def _site(member: Member) -> Site:
 
 
 def _is_configuration(group: Group) -> bool:
-    telling = sum(value not in _BLAND and key[:1].isalpha() for key, value in group.shared)
+    telling = sum(_is_telling(value) and key[:1].isalpha() for key, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
     # The same declaration in each of many modules is a protocol or a table that each answers for itself.
@@ -71,7 +83,7 @@ def _candidate(project: Project, group: Group) -> Candidate:
     is_field = definitions[definitions[members[0].literals.owner].parent].form is Form.CLASS and (
         definitions[members[0].literals.owner].form is Form.VARIABLE
     )
-    telling = sum(value not in _BLAND for _, value in shared)
+    telling = sum(_is_telling(value) for _, value in shared)
     return Candidate(
         kind=Kind.SHARED_CONFIG,
         variant="keywords" if callee else "dict",
@@ -104,6 +116,8 @@ def _plan(project: Project, group: Group) -> tuple[Plan | None, str]:
         return None, "a test often reads better with its values in view"
     if any(member.module is not module for member in members):
         return None, "the sites are in several files, and where the values belong is a design choice"
+    if len({member.literals.callee for member in members}) > 1:
+        return None, "the sites are not all written the same way"
     run = _longest_run(group)
     if len(run) < FEWEST_SHARED:
         return None, "sharing the values would change their order, or share a list or dict that each now owns"
@@ -123,7 +137,11 @@ def _plan(project: Project, group: Group) -> tuple[Plan | None, str]:
 def _longest_run(group: Group) -> tuple[Item, ...]:
     """Items that are adjacent everywhere can be spliced in without reordering, and immutable ones shared."""
     items = group.members[0].literals.items
-    usable = {item for item in group.shared if not re.search(r"[\[{]", re.sub(r'"[^"]*"', "", item[1]))}
+    usable = {
+        item
+        for item in group.shared
+        if not re.search(r"[\[{]|(?!True|False|None)\b[^\W\d]", re.sub(r'\w*"[^"]*"', "", item[1]))
+    }
     runs = (
         items[start:end]
         for start in range(len(items))

@@ -8,7 +8,7 @@ import msgspec
 
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.dead_code import CODEMOD
+from sweeper_analyzers.dead_code import CODEMOD, REPEATED
 from sweeper_analyzers.dead_code.orders import FileOrders
 from sweeper_analyzers.facts import Trait
 from sweeper_analyzers.link.modules import Module
@@ -20,6 +20,8 @@ from sweeper_analyzers.wording import listed, weight_of
 def find(project: Project) -> Iterator[Candidate]:
     standings = project.shared(ImportStandings)
     for module in project.reportable_modules():
+        if repeated := module.facts.repeated_imports():
+            yield _repeats(project, module, [module.first + index for index in repeated])
         unused = [module.first + index for index in module.facts.unused_imports()]
         if all(map(standings.is_relied_on, unused)):
             continue
@@ -36,6 +38,21 @@ def find(project: Project) -> Iterator[Candidate]:
         if doubts:
             ids = sorted(import_id for each in doubts for import_id in by_standing[each])
             yield _candidate(project, module, ids, doubts[0].value)
+
+
+def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
+    names = list(dict.fromkeys(map(module.symbol, ids)))
+    orders = msgspec.msgpack.encode([FileOrders(module.path, (), repeated_imports=tuple(names))])
+    return Candidate(
+        kind=Kind.UNUSED_IMPORT,
+        variant=REPEATED,
+        title=f"Import {listed(names)} only once in {module.file_name}",
+        why="An earlier line of the file imports the same thing under the same name.",
+        sites=tuple(dict.fromkeys(map(project.site, ids))),
+        lines_saved=len({project.definitions[each].start_line for each in ids}),
+        strength=weight_of(module) * 0.5,
+        plan=Plan((module.path,), 0, orders, proven=True),
+    )
 
 
 def _candidate(project: Project, module: Module, ids: list[int], declined: str) -> Candidate:

@@ -1,0 +1,175 @@
+"""Statements of a function that can never run."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import libcst as cst
+from msgspec import Struct
+
+from sweeper_analyzers.facts import Unreachable
+from sweeper_analyzers.scan.model import Access, Function, Statement
+from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import dotted_name
+
+_EXITS = {cst.Return: "a return", cst.Raise: "a raise", cst.Break: "a break", cst.Continue: "a continue"}
+_PROCESS_EXITS = ("sys.exit", "os._exit")
+_PLACEHOLDERS = frozenset({"NotImplementedError", "AssertionError", "SkipTest", ".SkipTest"})
+_REASSURANCES = (cst.Pass, cst.Assert, cst.Raise, cst.Break, cst.Continue)
+_BINDINGS = (Access.STORE, Access.DEFINE, Access.UPDATE, Access.DELETE)
+_FALSE = "a condition that is always false"
+
+
+class _Span(Struct):
+    statements: list[Statement]
+    start_line: int
+    after: str
+    obstacle: str = ""
+    is_switched_off: bool = False
+
+    @property
+    def tokens(self) -> range:
+        return range(self.statements[0].first_token, self.statements[-1].end_token)
+
+
+def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
+    spans = list(_spans(walk, function.body))
+    if not spans:
+        return
+    dead = {token for span in spans for token in span.tokens}
+    own = [each for each in walk.occurrences if each.binder is function.scope and each.token not in dead]
+    bound_only_there = {each.node.value for each in own} - {
+        e.node.value for e in own if e.access in _BINDINGS
+    }
+    for span in spans:
+        # A yield that never runs still makes the function a generator.
+        if dead.issuperset(function.scope.yields) and any(
+            each in span.tokens for each in function.scope.yields
+        ):
+            continue
+        tokens = walk.tokens[span.tokens.start : span.tokens.stop]
+        obstacle = span.obstacle
+        if any(statement.shares_line for statement in span.statements):
+            obstacle = "they share a line with other code"
+        elif "<Global" in tokens or "<Nonlocal" in tokens:
+            obstacle = "a global or nonlocal statement applies to the whole function"
+        elif not bound_only_there.isdisjoint(tokens):
+            obstacle = "they make a name local that live code reads"
+        start, end = span.start_line, span.statements[-1].end_line
+        lines = walk.code_lines(start, end)
+        yield Unreachable(function.definition, start, end, lines, span.after, obstacle, span.is_switched_off)
+
+
+def _spans(walk: Walk, suite: list[Statement]) -> Iterator[_Span]:
+    for position, statement in enumerate(suite, 1):
+        if statement.suites and not isinstance(statement.node, cst.FunctionDef | cst.ClassDef):
+            yield from _spans_within(walk, statement)
+        if position < len(suite) and (after := _way_out(statement)):
+            rest = [each for each in suite[position:] if not each.is_docstring]
+            is_meant = not _PLACEHOLDERS.isdisjoint(walk.tokens[statement.first_token : statement.end_token])
+            if not is_meant and not _only_reassures(statement, rest):
+                obstacle = (
+                    "tests often replace that call with one that returns" if after in _PROCESS_EXITS else ""
+                )
+                yield _Span(rest, rest[0].start_line, after, obstacle)
+            return
+
+
+def _spans_within(walk: Walk, statement: Statement) -> Iterator[_Span]:
+    dead = _dead_suites(statement)
+    for position, suite in enumerate(statement.suites):
+        if position not in dead:
+            yield from _spans(walk, suite)
+        # Importing under `if False` is an old way to import for type checkers.
+        elif not any(isinstance(each.node, cst.Import | cst.ImportFrom) for each in suite):
+            starts = walk.layout.starts
+            header = starts[bisect_left(starts, suite[0].start_line) - (not suite[0].shares_line)]
+            if len(statement.suites) == 1:
+                yield _Span([statement], statement.start_line, dead[position], is_switched_off=True)
+            else:
+                obstacle = "" if position else "the branch that runs would have to take its place"
+                yield _Span(suite, header, dead[position], obstacle, is_switched_off=True)
+
+
+def _dead_suites(statement: Statement) -> dict[int, str]:
+    """By position, each with what cuts it off."""
+    node, suites = statement.node, statement.suites
+    if isinstance(node, cst.Try) and node.orelse and _leaves(suites[0]):
+        return {1 + len(node.handlers): "a try that always leaves"}
+    dead = {}
+    position = 0
+    while isinstance(node, cst.If | cst.While):
+        if (truth := _truth(node.test)) is False:
+            dead[position] = _FALSE
+        elif truth:
+            return dead | dict.fromkeys(range(position + 1, len(suites)), "a condition that is always true")
+        if node.orelse is None:
+            break
+        node, position = node.orelse, position + 1
+    return dead
+
+
+def _truth(test: cst.BaseExpression) -> bool | None:
+    if isinstance(test, cst.Name | cst.Integer):
+        return {"True": True, "1": True, "False": False, "0": False}.get(test.value)
+    return None
+
+
+def _way_out(statement: Statement) -> str:
+    """What keeps control from reaching the next statement. Empty if nothing does."""
+    node = statement.node
+    if isinstance(node, cst.Expr):
+        callee = dotted_name(node.value.func) if isinstance(node.value, cst.Call) else ""
+        return callee if callee in _PROCESS_EXITS else ""
+    if not _always_leaves(statement):
+        return ""
+    return _EXITS.get(type(node)) or (
+        "a loop that never ends" if isinstance(node, cst.While) else "a statement that leaves on every branch"
+    )
+
+
+def _leaves(suite: list[Statement]) -> bool:
+    return any(map(_always_leaves, suite))
+
+
+def _always_leaves(statement: Statement) -> bool:
+    node, suites = statement.node, statement.suites
+    if not suites:
+        return type(node) in _EXITS
+    if isinstance(node, cst.If):
+        last: cst.If | cst.Else | None = node
+        while isinstance(last, cst.If):
+            last = last.orelse
+        return last is not None and all(map(_leaves, suites))
+    if isinstance(node, cst.While):
+        return bool(_truth(node.test)) and not _breaks(suites[0])
+    if isinstance(node, cst.Match):
+        final = node.cases[-1]
+        catches_all = isinstance(final.pattern, cst.MatchAs) and not (final.pattern.pattern or final.guard)
+        return catches_all and all(map(_leaves, suites))
+    if isinstance(node, cst.Try):
+        handled = 1 + len(node.handlers)
+        succeeds = _leaves(suites[0]) or bool(node.orelse and _leaves(suites[handled]))
+        return (succeeds and all(map(_leaves, suites[1:handled]))) or bool(
+            node.finalbody and _leaves(suites[-1])
+        )
+    return False
+
+
+def _breaks(suite: list[Statement]) -> bool:
+    """Whether a loop's body has a break of its own. One in an inner loop's else is the outer loop's."""
+    return any(
+        isinstance(each.node, cst.Break)
+        or any(map(_breaks, each.suites[isinstance(each.node, cst.For | cst.While) :]))
+        for each in suite
+    )
+
+
+def _only_reassures(exit_: Statement, rest: list[Statement]) -> bool:
+    """A last `assert False` or `return None` is there for readers and type checkers."""
+    if len(rest) != 1:
+        return not rest
+    node = rest[0].node
+    if isinstance(node, cst.Return):
+        is_constant = node.value is None or dotted_name(node.value) in ("None", "True", "False")
+        return is_constant or type(exit_.node) not in _EXITS
+    return isinstance(node, _REASSURANCES)
