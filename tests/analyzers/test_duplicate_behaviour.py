@@ -12,7 +12,7 @@ import pytest
 from tests.support.repos import write_files
 from tests.support.surveys import survey_of
 
-SEEDS = range(int(os.environ.get("SWEEPER_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("SWEEPER_TEST_SEEDS", "3")))
 NAMES = ["price", "count", "width", "level"]
 OTHER_NAMES = ["cost", "amount", "height", "depth"]
 PRELUDE = """\

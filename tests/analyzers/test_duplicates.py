@@ -32,6 +32,9 @@ RECEIPT = '    stamp(order, "receipt").send(to=printer(), copies=2)\n    return 
 LEDGER = '    book.setdefault("due", []).append(total)\n    return sorted(book.items(), key=len)[:3]\n'
 
 
+READER = "def depth(error):\n    return len(traceback.extract_tb(error.__traceback__))\n"
+
+
 def slug(name, ending="    return joined[:60]\n"):
     return f"def {name}(text):\n{SLUG}{ending}"
 
@@ -242,6 +245,16 @@ def test_a_helper_does_not_take_a_name_in_use():
         (bills(BILL.replace("    net =", "    del price\n    net =")), "delete price"),
         (bills(BILL.replace("    net =", "    warn('x', stacklevel=2)\n    net =")), "frame"),
         (bills(BILL.replace("    net =", "    spool = NamedTemporaryFile()\n    net =")), "outlive"),
+        (
+            bills()
+            | {"app/errors.py": f"import traceback\n\n\nclass Fault(Exception):\n{indent(READER, '    ')}"},
+            "describe their own frames",
+        ),
+        (
+            bills(BILL.replace("    net =", "    order(gross)\n    net ="))
+            | {"app/errors.py": f"import traceback\n\n\n{READER}"},
+            "reads its tracebacks",
+        ),
         (bills(header="@numba.njit\n"), "compiled"),
         (
             bills(

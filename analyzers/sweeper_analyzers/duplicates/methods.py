@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -86,7 +85,11 @@ class Methods:
             return None
         theme = shared_class_name([project.definitions[each].name for each in holders])
         name = f"_{theme}Mixin"
-        homes = chain(self._homes.for_functions(methods, may_move=False), self._homes.for_functions(methods))
+        # A module that holds none of them is a better home than a sibling only if they import it already.
+        near = {
+            each.path for each in (*(m.module for m in methods), *project.imports.edges(methods[0].module))
+        }
+        homes = iter(sorted(self._homes.for_functions(methods), key=lambda home: home.path not in near))
         if (
             not theme
             or (home := next(homes, None)) is None

@@ -59,6 +59,8 @@ class Extract(Struct, frozen=True, tag=True):
     as_method: Home | None
     receiver: str
     """What a function would call the object that the places call self. Empty if it should not take one."""
+    frames_show: bool
+    """Whether the package reads the frames of its tracebacks."""
 
 
 class Fate(IntEnum):

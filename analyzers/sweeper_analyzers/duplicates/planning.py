@@ -21,7 +21,8 @@ from sweeper_analyzers.duplicates.orders import (
     starts_of,
 )
 from sweeper_analyzers.duplicates.passages import Group, Passage, partition
-from sweeper_analyzers.duplicates.strength import is_showcase
+from sweeper_analyzers.duplicates.strength import is_retiring, is_showcase
+from sweeper_analyzers.duplicates.tracebacks import Reading, Tracebacks
 from sweeper_analyzers.duplicates.words import shared_start, words_of
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private, is_special
 from sweeper_analyzers.fingerprints import Tie
@@ -52,6 +53,7 @@ class Planner:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._homes = Homes(project)
+        self._tracebacks = Tracebacks(project)
         self._methods = Methods(project, self._homes)
 
     def plan(self, groups: Sequence[Group]) -> Plan:
@@ -129,13 +131,15 @@ class Planner:
             return "test code reads best where it stands"
         if is_showcase(passage) or (module.role is not Role.TEST and weight_of(module) < 1):
             return "an example reads best when it stands alone"
+        if self._tracebacks.reading(module) is Reading.BY_EXCEPTIONS:
+            return "this package's exceptions describe their own frames, which a patch would change"
         if any(map(_COMPILED.search, function.decorators)):
             return f"{symbol} may be compiled or shipped by its decorator, without the helper"
         if passage.body.ties & Tie.GLOBAL and passage.rows is None:
             return f"{symbol} rebinds a name outside itself"
         if passage.body.ties & Tie.FRAME and passage.rows is None:
             return f"{symbol} may look at its own frame or its caller's"
-        if function.traits & Trait.SHIM and passage.rows is None:
+        if is_retiring(passage):
             return f"{symbol} is deprecated or kept for compatibility"
         holder = function
         while not holder.traits & UNSURE and holder.parent != MODULE_INDEX:
@@ -164,7 +168,10 @@ class Planner:
             ]
             if all(reasons):
                 raise Declined(reasons[0])
-        yield Extract(tuple(map(_place, passages)), as_function, as_method, self._receiver(passages))
+        frames_show = bool(self._tracebacks.reading(passages[0].module))
+        yield Extract(
+            tuple(map(_place, passages)), as_function, as_method, self._receiver(passages), frames_show
+        )
 
     def _why_homeless(self, passages: Sequence[Passage]) -> str:
         first = passages[0].module

@@ -25,7 +25,7 @@ def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
     doubts = (
         (0.4, "much of it is data", literal_share(first.content) > 0.5),
         (0.35, "they are the sync and async forms of one job", _are_async_twins(group)),
-        (0.3, "they are deprecated or kept for compatibility", _most(passages, _is_retiring)),
+        (0.3, "they are deprecated or kept for compatibility", _most(passages, is_retiring)),
         (0.35, "they are demonstrations", _most(passages, is_showcase)),
         (
             0.6,
@@ -50,7 +50,7 @@ def _most(passages: list[Passage], test: Callable[[Passage], bool]) -> bool:
     return sum(not test(each) for each in passages[:20]) < 2
 
 
-def _is_retiring(passage: Passage) -> bool:
+def is_retiring(passage: Passage) -> bool:
     is_shim = passage.function.traits & Trait.SHIM and passage.function.code_lines < 4 * passage.lines
     return bool(is_shim or _RETIRING_FILE.search(passage.module.path))
 

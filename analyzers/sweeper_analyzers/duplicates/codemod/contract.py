@@ -86,6 +86,15 @@ class Contract:
         is_used = name in self.runs[0].tokens or any(each.name == name for each in self.parameters)
         return name.isidentifier() and not is_reserved and not is_used
 
+    def passes_exceptions(self) -> bool:
+        """Whether the runs raise, or call back into code that they were given."""
+        template = self.runs[0]
+        variables = (each for each in template.occurrences if each.binder and not each.attributes)
+        tokens = template.walk.tokens
+        return "<Raise" in template.tokens or any(
+            each.binder is template.function.scope and tokens[each.token - 1] == "<Call" for each in variables
+        )
+
     def shares_receiver(self) -> bool:
         """Whether every run is in a method whose self, or cls, is never rebound and plays the same part."""
         receivers = {run.function.scope.parameters[:1] for run in self.runs}

@@ -81,6 +81,8 @@ class _Extraction:
         self._template = template = contract.runs[0]
         self._sources = sources
         self._job = job
+        if job.frames_show and contract.passes_exceptions():
+            raise Declined("this package reads its tracebacks, in which a helper would be one frame more")
         self._home = self._choose_home()
         self._target = sources[self._home.path]
         self._spot = Spot(self._home, self._target, self._runs)

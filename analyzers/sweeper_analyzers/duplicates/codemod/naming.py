@@ -97,7 +97,7 @@ def _from_functions(runs: Sequence[Run]) -> Iterator[list[str]]:
     names = list(dict.fromkeys(run.definition.name for run in runs))
     words = [words_of(name) for name in names]
     if len(names) == 1:
-        if not is_special(names[0]):
+        if not is_special(names[0]) and (runs[0].is_whole or len(words[0]) > 1):
             yield words[0]
         if runs[0].is_whole:
             yield ["initialize"] if names[0] == "__init__" else [*words[0], "impl"]
