@@ -115,6 +115,8 @@ def _obstacle(project: Project, defined: list[int]) -> str:
     effects = project.shared(Effects)
     for symbol_id in defined:
         definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        if definition.traits & Trait.DOCTEST:
+            return "its doctest would be lost"
         for used in (module.first + index for index in definition.uses if definition.form is Form.VARIABLE):
             made_by = str(project.definitions[used].calls)
             if project.definitions[used].form is Form.VARIABLE and (
@@ -132,6 +134,9 @@ def _obstacle(project: Project, defined: list[int]) -> str:
             if abstract and abstract.issubset(defined):
                 return "its class would no longer be abstract"
             kin = project.classes.kin(project.parent(symbol_id))
+            lookups = project.usage.inherited_patterns
+            if any(lookups[each].match(definition.name) for each in kin & lookups.keys()):
+                return "a base class looks members up by a name that it is given"
             if effects.has_metaclass(kin) or any(
                 "__init_subclass__" in project.classes.members(c) for c in kin
             ):

@@ -17,7 +17,8 @@ from sweeper_analyzers.link.usage import Patterns
 from sweeper_analyzers.roles import Role
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")
-_SPEAKS_FOR_ITSELF = Trait.DOCTEST | Trait.SHIM | Trait.BARE_ANNOTATION
+_MOST_HEIRS = 200
+_SPEAKS_FOR_ITSELF = Trait.SHIM | Trait.BARE_ANNOTATION
 
 
 class Family(Struct):
@@ -84,7 +85,8 @@ class Keepers:
         if is_private(name):
             return False
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
-        return is_held or usage.may_be_plugin(module) or self._is_offered(symbol_id)
+        is_held = is_held or (module.role is not Role.TEST and usage.may_be_plugin(module))
+        return is_held or self._is_offered(symbol_id)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
@@ -192,6 +194,11 @@ class Keepers:
             return not hooks.is_complete and not is_private(name)
         return not hooks.is_complete
 
+    def _is_too_broad(self, class_id: int) -> bool:
+        """No lookup means every member of hundreds of classes. The names that it does mean are in strings."""
+        is_wild = self._project.usage.inherited_patterns[class_id].match("")
+        return is_wild and len(self._project.classes.descendants(class_id)) > _MOST_HEIRS
+
     def _read_family(self, class_id: int) -> Family:
         project, known = self._project, knowledge()
         kin = project.classes.kin(class_id)
@@ -207,7 +214,7 @@ class Keepers:
             outside_bases=outside,
             lookups=[
                 *(scoped[each] for each in nearby & scoped.keys()),
-                *(inherited[each] for each in kin & inherited.keys()),
+                *(inherited[each] for each in kin & inherited.keys() if not self._is_too_broad(each)),
             ],
             reads_everything=is_options
             or any(base in known.interface_bases for base in own_outside)

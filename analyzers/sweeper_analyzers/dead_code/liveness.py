@@ -147,7 +147,9 @@ class Liveness:
         definition = project.definitions[symbol_id]
         name = definition.name
         if definition.parent == MODULE_INDEX:
-            return name in self._words or (name in self._attributes and self._may_be_attribute(symbol_id))
+            if name in self._words and (is_private(name) or self._may_be_spelled(symbol_id)):
+                return True
+            return name in self._attributes and self._may_be_attribute(symbol_id)
         parent = project.owners[symbol_id].first + definition.parent
         if project.definitions[parent].form is not Form.CLASS:
             return False
@@ -159,6 +161,13 @@ class Liveness:
                 return True
         users = self._own_uses.get(name)
         return users is not None and (parent in users or any(self._may_mean(u, parent, name) for u in users))
+
+    def _may_be_spelled(self, symbol_id: int) -> bool:
+        """A public name is often an everyday word, which a string in some unrelated file does not mean."""
+        usage, module = self._project.usage, self._project.owners[symbol_id]
+        name = self._project.definitions[symbol_id].name
+        is_near = name in usage.outside_words or any(name in each.words for each in module.facts.definitions)
+        return is_near or self._may_be_attribute(symbol_id)
 
     def _may_be_attribute(self, symbol_id: int) -> bool:
         """Whether `thing.name` may mean a top-level name, and not a member of some class."""

@@ -12,7 +12,7 @@ from sweeper_analyzers.roles import Role
 _ACCESSORS = (".setter", ".getter", ".deleter")
 # Whatever the object, a method of one of these names only reads it.
 _HARMLESS_METHODS = frozenset(
-    "split splitlines format strip lower upper encode union keys values items resolve absolute with_name".split()
+    "split splitlines format strip lower upper encode union keys values items resolve absolute".split()
 )
 
 

@@ -141,7 +141,12 @@ class Usage:
     @cached_property
     def _attributes_of_loaders(self) -> set[str]:
         loaders = (module for module in self._modules.values() if module.facts.loads_modules)
-        return {name for module in loaders for each in module.facts.definitions for name in each.attributes}
+        return {
+            name
+            for module in loaders
+            for each in module.facts.definitions
+            for name in (*each.attributes, *each.words)
+        }
 
     def _read_module(self, module: Module) -> None:
         facts, resolve = module.facts, self._resolver.path

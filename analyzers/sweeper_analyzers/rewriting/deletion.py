@@ -58,7 +58,7 @@ class Deletion:
                 self._doomed.update(gap)
 
     def _mend_empty_blocks(self) -> None:
-        """A block that loses every statement gets `pass`, unless it is a last, plain branch that can go too."""
+        """A block that loses every statement gets `pass`, unless it is a plain last branch, which goes."""
         starts, ends, indent = self._layout.starts, self._layout.ends, self._source.indent
         for index in reversed(range(len(starts) - 1)):
             header, inner = starts[index], starts[index + 1]

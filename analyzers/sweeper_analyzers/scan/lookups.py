@@ -83,25 +83,23 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         return [] if (name, receiver) == ("vars", "self") else _on(walk, scope, receiver, [ANY_NAME])
     if name in _KEYED and len(arguments) > 1:
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
-        if name == "hasattr" or not _is_called(walk, spot):
-            # Reading whatever it is told to is how a class copies, compares or prints its own fields.
-            return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
-        return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
+        fates = set() if name == "hasattr" else _fates(walk, spot)
+        if "<Call" in fates:
+            return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
+        if "<Return" in fates and not is_special(walk.drafts[scope.definition].definition.name):
+            return lookups
+        # Reading whatever it is told to is how a class copies, compares or prints its own fields.
+        return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
 
 
-def _is_called(walk: Walk, spot: Spot) -> bool:
-    """Whether the result of a call is itself called or returned, at once or through a variable."""
-    tokens = walk.tokens
+def _fates(walk: Walk, spot: Spot) -> set[str]:
+    """The tokens of what is done with a call's result, at once or through a variable."""
     holders = {name for name, values in spot.scope.values.items() if any(v is spot.node for v in values)}
-    is_protocol = is_special(walk.drafts[spot.scope.definition].definition.name)
-    users = ("<Call",) if is_protocol else ("<Call", "<Return")
-    return tokens[spot.token - 1] in users or any(
-        tokens[each.token - 1] in users and not each.attributes
-        for each in (walk.occurrences if holders else ())
-        if each.binder is spot.scope and each.node.value in holders
-    )
+    occurrences = walk.occurrences if holders else ()
+    uses = (e for e in occurrences if e.binder is spot.scope and e.node.value in holders and not e.attributes)
+    return {walk.tokens[token - 1] for token in (spot.token, *(each.token for each in uses))}
 
 
 def _receiver_name(node: cst.BaseExpression) -> str:

@@ -15,6 +15,7 @@ _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
 _CODE_IN_TEXT = re.compile(
     r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
 )
+_IMPORT_SOURCE = re.compile(r"\bfrom [\w.]+ import\b")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
 _LONGEST_CODE_STRING = 20_000
 
@@ -128,7 +129,7 @@ class References:
             *(text for text, _ in walk.sightings.strings if ">>> " in text),
         ):
             code = doctest_code(text.replace("\\n", "\n"))
-            self._use_code(code, walk.module_scope, module)
+            self._use_code(_IMPORT_SOURCE.sub("", code), walk.module_scope, module)
             self._note_code(code, module)
         for text, owner in set(walk.sightings.strings):
             self._read_string(text, walk.drafts[owner])
