@@ -12,6 +12,7 @@ PRECISION = 0.9
 RECALL = 0.7
 _ENOUGH_OF_EACH_LABEL = 10
 _NEARLY_ALWAYS = 0.85
+_LEAST_GAP = 0.1
 
 
 def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
@@ -57,12 +58,17 @@ def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -
 
 
 def _rubber_stamp(juror: Score) -> str | None:
-    """A juror that gives one verdict whatever the label, be it yes or no."""
+    """A juror whose verdict does not depend on the label: always yes, always no, or at random."""
     good, bad = juror.yes_to_good, juror.yes_to_bad
     if bad is not None and bad >= _NEARLY_ALWAYS:
         habit = f"approved {bad:.0%} of the bad proposals"
     elif good is not None and 1 - good >= _NEARLY_ALWAYS:
         habit = f"rejected {1 - good:.0%} of the good proposals"
+    elif good is not None and bad is not None and good - bad < _LEAST_GAP:
+        return (
+            f"{juror.setup} is no better than chance: it said yes to {good:.0%} of the good proposals"
+            f" and {bad:.0%} of the bad. Replace it."
+        )
     else:
         return None
     return f"{juror.setup} is a rubber stamp: it {habit} that it voted on. Replace it."

@@ -160,6 +160,14 @@ def test_rubber_stamps_flippers_and_failing_seats_are_shown(desk):
     assert scores["beta"]["flip_rate"] == 0
 
 
+def test_a_juror_whose_votes_ignore_the_label_is_shown(desk):
+    with ModelServer(erring(alpha=[0, 1, 4, 5])) as server:
+        desk.configure(full_bench(server, jurors=["alpha"], judge=False))
+        advice = calibrate(desk, desk.labels, "--runs", 1)["advice"]
+    assert "no better than chance: it said yes to 50% of the good proposals and 50% of the bad" in advice
+    assert "Errors cluster" not in advice
+
+
 def test_a_spent_budget_shortens_the_sample_and_the_next_run_carries_on(desk):
     with ModelServer(erring()) as server:
         desk.configure(
