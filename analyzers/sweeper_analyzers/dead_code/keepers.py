@@ -65,7 +65,9 @@ class Keepers:
         usage = self._project.usage
         if (scoped := usage.scoped_patterns.get(parent)) and scoped.match(name):
             return True
-        return self._project.definitions[parent].form is not Form.FUNCTION and usage.patterns.match(name)
+        if self._project.definitions[parent].form is Form.FUNCTION:
+            return False
+        return usage.patterns.match(name) or usage.may_be_joined(name)
 
     def _is_silenced(self, symbol_id: int) -> bool:
         site = self._project.site(symbol_id)

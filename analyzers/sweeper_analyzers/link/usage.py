@@ -1,5 +1,6 @@
 """Who names what across files, whether or not the naming code is itself alive."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
@@ -10,6 +11,8 @@ from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.mentions import Mentions
 from sweeper_analyzers.roles import Role
+
+_NEXT_WORD = re.compile(r"(?<=[^\W_])_|(?<=[a-z])[A-Z]")
 
 
 class Patterns:
@@ -109,8 +112,22 @@ class Usage:
             symbol_id in self.pinned
             or name in self.words
             or self.patterns.match(name)
+            or self.may_be_joined(name)
             or (scoped is not None and scoped.match(name))
         )
+
+    def may_be_joined(self, name: str) -> bool:
+        """Whether a string is the head of a name, for code like `"%s_%s" % (head, kind)` to complete."""
+        heads = (name[: boundary.start()] for boundary in _NEXT_WORD.finditer(name, 2))
+        return not (self.words if name[0] == "_" else self._words_of_joiners).isdisjoint(heads)
+
+    @cached_property
+    def _words_of_joiners(self) -> set[str]:
+        """A public head is an everyday word, so it counts only in a file that joins names from bare parts."""
+        joiners = (
+            m for m in self._modules.values() if any(each.pattern == "*_*" for each in m.facts.lookups)
+        )
+        return {word for module in joiners for each in module.facts.definitions for word in each.words}
 
     def is_named_unseen(self, module: Module, name: str) -> bool:
         """Whether an unparsed file, or a string built from __name__, may take a name from a module."""
