@@ -18,6 +18,7 @@ _DISTINCTIVE = re.compile(r"(?=.*_)(?=.*\*).*[^\W_]{2}")
 _KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
 _LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
 _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
+_CLASS_HOOKS = ("__new__", "__init_subclass__", "__class_getitem__")
 _MOST_ALTERNATIVES = 64
 _DEEPEST_VARIABLE = 3
 
@@ -113,7 +114,7 @@ def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Lo
     root, _, rest = receiver.removesuffix(".__class__").partition(".")
     binder = scope.resolve(root)
     places: list[tuple[Receiver, int, str]] = []
-    if binder is not None and root == binder.self_name and not rest:
+    if binder is not None and root == binder.self_name and not rest and not _is_in_metaclass(walk, binder):
         places.append((Receiver.SCOPE, walk.drafts[binder.definition].definition.parent, ""))
     elif binder is not None:
         made = [dotted_name(v.func) for v in binder.values.get(root, ()) if isinstance(v, cst.Call)]
@@ -129,6 +130,16 @@ def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Lo
     if not places or places[0][0] is Receiver.PATH:
         lookups += [Lookup(each, is_local=not each.strip("*_")) for each in patterns if each != ANY_NAME]
     return lookups
+
+
+def _is_in_metaclass(walk: Walk, method_scope: Scope) -> bool:
+    """There the first parameter is any class made by the metaclass, and no relative of it."""
+    method = walk.drafts[method_scope.definition].definition
+    bases = walk.drafts[method.parent].definition.bases
+    takes_class = (
+        method_scope.self_name == "cls" and not method.decorators and method.name not in _CLASS_HOOKS
+    )
+    return takes_class or any(base.endswith(("type", "Meta", "Metaclass")) for base in bases)
 
 
 def _patterns(node: cst.CSTNode, scope: Scope, depth: int = 0) -> list[str]:
