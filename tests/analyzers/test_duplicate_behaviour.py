@@ -22,6 +22,8 @@ LOG = []
 
 
 def debug(*values):
+    if len(LOG) > 5000:
+        raise TypeError("a generated loop never ends")
     LOG.append(values)
     return len(LOG)
 

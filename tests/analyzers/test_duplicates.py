@@ -185,6 +185,15 @@ def test_twin_methods_of_unrelated_classes_go_to_a_mixin():
     assert "class WebPage(_PageMixin):\n    size = 9\n\n\nclass WikiPage(_PageMixin):\n" in after
 
 
+def test_no_mixin_comes_between_a_class_and_the_base_that_it_calls():
+    base = "class Base:\n    def slug(self, text):\n        return text\n\n\n"
+    raw = "\n    def raw(self, text):\n        return super().slug(text)\n"
+    code = base + f"class WebPage(Base):\n{method('slug')}{raw}\n\nclass WikiPage(Base):\n{method('slug')}"
+    namespace = {}
+    exec(patched({"app/pages.py": code})["app/pages.py"], namespace)
+    assert namespace["WebPage"]().raw("A b") == "A b"
+
+
 def test_a_base_that_gains_a_method_loses_its_pass():
     heirs = "".join(f"\n\nclass {name}(Page):\n    size = 9\n\n{method('slug')}" for name in ("Web", "Wiki"))
     assert patched({"app/pages.py": f"class Page:\n    pass\n{heirs}"})["app/pages.py"].startswith(

@@ -11,6 +11,7 @@ from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.duplicates.words import shared_class_name
 from sweeper_analyzers.facts import MODULE_INDEX, is_private
+from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.project import Project
 
@@ -80,6 +81,7 @@ class Methods:
             len(set(heirs)) < len(heirs)
             or not all(map(project.is_top_level, holders))
             or not self._may_move(methods)
+            or any(self._is_skipped_by_super(each) for each in methods)
             or (_is_typed(methods[0]) and methods[0].function.own_attributes)
         ):
             return None
@@ -99,6 +101,22 @@ class Methods:
         modules = (project.modules[home.path], *(each.module for each in methods))
         is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
         return None if is_taken else replace(home, holder=name, is_mixin=True)
+
+    def _is_skipped_by_super(self, method: Passage) -> bool:
+        """Whether a super() call looks past a method's class for its name, and would now find the mixin's."""
+        project = self._project
+        holder = project.parent(method.id)
+        for heir in self._classes.descendants(holder):
+            module = project.owners[heir]
+            for body in (each for each in module.facts.bodies if each.ties & Tie.CLASS):
+                user = module.facts.definitions[body.function]
+                starts_there = (
+                    module.first + user.parent == holder
+                    or project.definitions[holder].name in body.free_names
+                )
+                if starts_there and method.function.name in user.own_attributes:
+                    return True
+        return False
 
     def _may_move(self, methods: Sequence[Passage]) -> bool:
         return (
