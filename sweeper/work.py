@@ -1,4 +1,7 @@
-"""What workers do: plain functions from bytes to bytes. Only they import libcst."""
+"""What workers do: plain functions from bytes to bytes. 
+
+The driver never needs libcst, and a worker that only scans needs no analyzer, so both are imported late.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -14,7 +17,6 @@ from sweeper.rules.changes import Inspection
 from sweeper_analyzers.candidates import Candidate, Declined
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.mentions import Medium, read_mentions
-from sweeper_analyzers.registry import analyzers
 from sweeper_analyzers.text import decode, split_lines
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
 
 
 def rewrite(candidate: Candidate, files: Mapping[str, Scanned]) -> dict[str, bytes]:
+    from sweeper_analyzers.registry import analyzers
     from sweeper_analyzers.scan import room_to_walk
 
     codemod = analyzers()[candidate.kind].codemod if candidate.plan else None
