@@ -171,6 +171,10 @@ class FileFacts(Struct, array_like=True, gc=False):
     builds_classes: bool = False
     """It makes classes at run time, so any two classes may end up as the bases of one."""
     is_script: bool = False
+    unused_imports: tuple[int, ...] = ()
+    """The imports that nothing in this file uses."""
+    repeated_imports: tuple[int, ...] = ()
+    """Top-level imports that only repeat an earlier one, where nothing else binds the name."""
     unreachable: tuple[Unreachable, ...] = ()
     forwards: tuple[Forward, ...] = ()
     silences: tuple[Silence, ...] = ()
@@ -181,30 +185,6 @@ class FileFacts(Struct, array_like=True, gc=False):
     def is_reflective(self) -> bool:
         """Whether it may read any of its own top-level names, as through globals() or eval."""
         return Lookup("*", Receiver.SCOPE, MODULE_INDEX) in self.lookups
-
-    def unused_imports(self) -> list[int]:
-        """The imports that nothing in this file uses."""
-        used: set[int] = set()
-        used.update(*[definition.uses for definition in self.definitions])
-        return [i for i, d in enumerate(self.definitions) if d.form is Form.IMPORT and i not in used]
-
-    def repeated_imports(self) -> list[int]:
-        """Top-level imports that only repeat an earlier one, where nothing else binds the name."""
-        by_name: dict[str, list[int]] = {}
-        for index, definition in enumerate(self.definitions):
-            if definition.traits & Trait.REBOUND and definition.parent == MODULE_INDEX:
-                by_name.setdefault(definition.name, []).append(index)
-        if not by_name or any(definition.name == "*" for definition in self.definitions):
-            return []
-        special = Trait.CONDITIONAL | Trait.GUARDED | Trait.REASSIGNED | Trait.EXCUSED | Trait.SHARES_LINE
-        repeated = []
-        for indexes in by_name.values():
-            bindings = [self.definitions[index] for index in indexes]
-            is_plain = all(each.form is Form.IMPORT and not each.traits & special for each in bindings)
-            on_own_lines = len({each.start_line for each in bindings}) == len(bindings)
-            if is_plain and on_own_lines and len({each.target for each in bindings}) == 1:
-                repeated += indexes[1:]
-        return sorted(repeated)
 
     def symbol(self, index: int) -> str:
         """A definition's name, qualified within the file."""

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from sweeper import work
 from sweeper.config.settings import Settings
 from sweeper.engine import Crashed, Engine
 from sweeper.errors import SweeperError
@@ -20,7 +21,6 @@ from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
 from sweeper.rules.diff_check import check_diff, promised_paths
 from sweeper.rules.gate import Gate
-from sweeper.survey import work
 from sweeper.survey.results import Cache
 from sweeper.survey.runner import Runner, Task
 from sweeper.survey.scanning import Scan, library_folders
@@ -211,8 +211,12 @@ def _without_collection() -> Iterator[None]:
     """Linking makes millions of objects and almost no garbage, so looking for some only costs time."""
     was_collecting = gc.isenabled()
     gc.disable()
+    if was_collecting:
+        gc.unfreeze()
     try:
         yield
     finally:
         if was_collecting:
+            # Or the next collection would go through all of them after all.
+            gc.freeze()
             gc.enable()

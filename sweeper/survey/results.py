@@ -24,6 +24,7 @@ def code_version() -> str:
         for path in sorted(folder.rglob("*.*")):
             if path.suffix in (".py", ".toml"):
                 digest.update(path.read_bytes())
+    digest.update((ours / "work.py").read_bytes())
     for installed in sorted(Path(sysconfig.get_path("platlib")).glob("libcst-*")):
         digest.update(installed.name.encode())
     return digest.hexdigest()[:16]

@@ -10,7 +10,7 @@ from sweeper.engine import Crashed
 from sweeper.records import SkippedFile
 from sweeper.repo.snapshot import MAX_PYTHON_BYTES, Snapshot, digest_of
 from sweeper.survey.runner import Runner, Task
-from sweeper.survey.work import scan_file
+from sweeper.work import scan_file
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.link.library import LibraryModule
 from sweeper_analyzers.link.project import Options, Project

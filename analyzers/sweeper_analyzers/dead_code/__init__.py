@@ -191,7 +191,7 @@ def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bo
     if candidate.variant == REPEATED:
         facts = after[candidate.sites[0].path]
         return not {site.symbol for site in candidate.sites}.isdisjoint(
-            map(facts.symbol, facts.repeated_imports())
+            map(facts.symbol, facts.repeated_imports)
         )
     if candidate.variant != UNREACHABLE:
         return any(after[site.path].find(site.symbol) for site in candidate.sites)

@@ -45,8 +45,8 @@ def drop_orphaned_imports(before: Source, after: Source, spare: Collection[str])
     """Remove those of the spare imports, given by symbol, that were in use before an edit and are not now."""
     if not spare:
         return after
-    newly_spare = set(spare).difference(map(before.facts.symbol, before.facts.unused_imports()))
-    orphans = [index for index in after.facts.unused_imports() if after.facts.symbol(index) in newly_spare]
+    newly_spare = set(spare).difference(map(before.facts.symbol, before.facts.unused_imports))
+    orphans = [index for index in after.facts.unused_imports if after.facts.symbol(index) in newly_spare]
     return remove_definitions(after, orphans) if orphans else after
 
 

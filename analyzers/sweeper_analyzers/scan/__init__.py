@@ -10,6 +10,7 @@ import libcst as cst
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
 from sweeper_analyzers.scan.bodies import fingerprints
 from sweeper_analyzers.scan.forwards import find_forward, shape_traits
+from sweeper_analyzers.scan.imports import find_repeated, find_unused
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
 from sweeper_analyzers.scan.model import Draft
@@ -85,6 +86,8 @@ def _facts(walk: Walk) -> FileFacts:
         loads_modules=not _MODULE_LOADERS.isdisjoint(walk.tokens),
         builds_classes=walk.builds_classes,
         is_script=walk.is_script,
+        unused_imports=find_unused(definitions),
+        repeated_imports=find_repeated(definitions),
         unreachable=tuple(found for function in walk.functions for found in find_unreachable(walk, function)),
         forwards=tuple(forward for forward in forwards if forward),
         silences=find_silences(walk),

@@ -20,9 +20,9 @@ from sweeper_analyzers.wording import listed, weight_of
 def find(project: Project) -> Iterator[Candidate]:
     standings = project.shared(ImportStandings)
     for module in project.reportable_modules():
-        if repeated := module.facts.repeated_imports():
+        if repeated := module.facts.repeated_imports:
             yield _repeats(project, module, [module.first + index for index in repeated])
-        unused = [module.first + index for index in module.facts.unused_imports()]
+        unused = [module.first + index for index in module.facts.unused_imports]
         if all(map(standings.is_relied_on, unused)):
             continue
         by_standing: defaultdict[Standing, list[int]] = defaultdict(list)
