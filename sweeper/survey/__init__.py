@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -28,6 +29,8 @@ from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Declined, Kind, Site
 from sweeper_analyzers.link.project import Options, Project
 from sweeper_analyzers.registry import BUILT_IN, PluginError, analyzers
+
+_MOST_PATCHES = 30
 
 
 class Survey:
@@ -133,7 +136,9 @@ class Survey:
         )
 
     def _with_patches(self, findings: list[Finding]) -> Iterator[Finding]:
-        planned = [each for each in findings if each.candidate.plan and not each.refutations]
+        planned = _within_file_limits(
+            [each for each in findings if each.candidate.plan and not each.refutations]
+        )
         tasks = [self._patch_task(each.candidate) for each in planned]
         results = self._runner.run("patches", work.attempt_patch, tasks, stage="rewrite")
         attempts = dict(zip(map(id, planned), results, strict=True))
@@ -141,8 +146,14 @@ class Survey:
             result = attempts.get(id(finding))
             if isinstance(result, Crashed):
                 yield replace(finding, declined=f"the codemod failed: {result.reason}")
+            elif result:
+                yield self._attempted(finding, result)
+            elif finding.candidate.plan and not finding.refutations:
+                yield replace(
+                    finding, declined=f"it waits, as a file gets at most {_MOST_PATCHES} patches a sweep"
+                )
             else:
-                yield self._attempted(finding, result) if result else finding
+                yield finding
 
     def _patch_task(self, candidate: Candidate) -> Task[tuple[Candidate, dict[str, work.Scanned]]]:
         files = self._files([*promised_paths(candidate), *(site.path for site in candidate.sites)])
@@ -200,6 +211,20 @@ def _chosen_analyzers(disabled: Sequence[str]) -> list[Analyzer]:
                 f"analysis.disable names no kind of finding: {kind!r} is not one of {', '.join(known)}"
             )
     return [analyzer for kind, analyzer in known.items() if kind not in disabled]
+
+
+def _within_file_limits(findings: list[Finding]) -> list[Finding]:
+    """Each patch costs a rescan of its file, which would be quadratic in a file full of debt."""
+    patches: Counter[str] = Counter()
+    chosen = []
+    for finding in sorted(
+        findings, key=lambda each: -each.candidate.strength * (1 + each.candidate.lines_saved)
+    ):
+        home = finding.candidate.sites[0].path
+        patches[home] += 1
+        if patches[home] <= _MOST_PATCHES:
+            chosen.append(finding)
+    return chosen
 
 
 def _order(candidate: Candidate) -> tuple[tuple[Site, ...], str]:
