@@ -33,6 +33,8 @@ BYTES_PER_TOKEN = 3.6
 """Typical of code. Good for estimates, but never for reservations."""
 BACKOFF_SECONDS = 1.0
 _TEMPLATE_TOKENS = 1000
+# The share of its bound that a request is expected to be charged, until a seat shows that it counts more.
+_INPUT_SHARE = 0.27
 _LONGEST_WAIT = 90.0
 _FAILURES_TO_STOP = 3
 _ATTEMPTS = {
@@ -138,6 +140,7 @@ class Client:
         self._salt = salt
         self._failures: Counter[str] = Counter()
         self._fixed_temperature: set[str] = set()
+        self._input_shares = dict.fromkeys((member.name for member in members), _INPUT_SHARE)
 
     @property
     def concurrency(self) -> int:
@@ -151,12 +154,14 @@ class Client:
 
     async def admit(self, calls: Sequence[tuple[Member, Prompt[Any]]]) -> Admission:
         """Room for one call by each member, all or none. Raises OutOfBudget."""
-        earmarks = {
-            member.name: Hold(prompt.stage, _upper_bound(member, self._request(member, prompt)))
-            for member, prompt in calls
-        }
-        await self.ledger.earmark(list(earmarks.values()))
-        return Admission(self.ledger, earmarks)
+        bounds, likely = [], []
+        for member, prompt in calls:
+            request = self._request(member, prompt)
+            bounds.append(Hold(prompt.stage, _upper_bound(member, request)))
+            tokens = int(self._input_shares[member.name] * _input_bound(request))
+            likely.append(Hold(prompt.stage, _amount(member, tokens, request.max_tokens)))
+        holds = await self.ledger.earmark(bounds, likely)
+        return Admission(self.ledger, {call[0].name: hold for call, hold in zip(calls, holds, strict=True)})
 
     async def ask(self, member: Member, prompt: Prompt[R], admission: Admission | None = None) -> R:
         """The member's validated reply. Raises NoAnswer, or its subclass OutOfBudget."""
@@ -218,6 +223,9 @@ class Client:
                 if breaker.is_open or reply.outcome is Outcome.DENIED:
                     self.stopped.setdefault(member.name, _complaint(member, reply))
             used = _charge(member, reply, hold.amount)
+            if reply.outcome in ANSWERED:
+                share = min(1.0, reply.input_tokens / _input_bound(request) or 1.0)
+                self._input_shares[member.name] = max(share, self._input_shares[member.name])
         finally:
             self.ledger.settle(hold, used)
         self.calls.append(
@@ -259,9 +267,13 @@ def _endpoint(member: Member) -> tuple[str, str | None]:
     return member.provider, member.seat.api_base
 
 
-def _upper_bound(member: Member, request: Request) -> Amount:
+def _input_bound(request: Request) -> int:
     """No tokenizer makes more tokens than bytes, while an estimate can be three times too low."""
-    return _amount(member, input_bytes(request) + _TEMPLATE_TOKENS, request.max_tokens)
+    return input_bytes(request) + _TEMPLATE_TOKENS
+
+
+def _upper_bound(member: Member, request: Request) -> Amount:
+    return _amount(member, _input_bound(request), request.max_tokens)
 
 
 def _amount(member: Member, input_tokens: int, output_tokens: int) -> Amount:

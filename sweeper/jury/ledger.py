@@ -44,6 +44,8 @@ class Ledger:
         self.spent_by_stage: defaultdict[Stage, Amount] = defaultdict(Amount)
         self._earmarked: set[Hold] = set()
         self._in_flight: set[Hold] = set()
+        self._in_turn: Sequence[Hold] = ()
+        """The earmarks of a panel that has the last of the budget to itself."""
         self._calls_waiting = 0
         self._changed = asyncio.Event()
 
@@ -51,13 +53,26 @@ class Ledger:
     def spent(self) -> Amount:
         return sum(self.spent_by_stage.values(), Amount())
 
-    async def earmark(self, holds: Sequence[Hold]) -> None:
-        """Set aside room for all of several future calls, or for none. Work under way goes first."""
-        self._require(holds)
-        while self._calls_waiting or self._broken_cap([*self._earmarked, *self._in_flight, *holds]):
+    async def earmark(self, bounds: Sequence[Hold], likely: Sequence[Hold]) -> Sequence[Hold]:
+        """Set aside room for all of several future calls, or for none. Work under way goes first.
+
+        Where their upper bounds do not fit together, the calls can still take turns, as each gives back most
+        of its hold. Then each bound must fit beside the likely use of the others, with nothing else running.
+        """
+        turns = [[*likely[:index], bound, *likely[index + 1 :]] for index, bound in enumerate(bounds)]
+        turns.sort(key=lambda holds: -sum(hold.amount.tokens for hold in holds))
+        while True:
+            for holds in turns:
+                self._require(holds)
+            if not self._calls_waiting and self._earmarked.isdisjoint(self._in_turn):
+                if not self._broken_cap([*self._earmarked, *self._in_flight, *bounds]):
+                    self._earmarked.update(bounds)
+                    return bounds
+                if not self._earmarked and not self._in_flight:
+                    self._earmarked.update(likely)
+                    self._in_turn = likely
+                    return likely
             await self._changed.wait()
-            self._require(holds)
-        self._earmarked.update(holds)
 
     def release(self, earmarks: Iterable[Hold]) -> None:
         self._earmarked.difference_update(earmarks)

@@ -65,7 +65,7 @@ def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_pat
         assert len(server.requests) == 3 * 4
 
         assert first.summary.tokens == first.jury.tokens == server.tokens
-        assert nights.sql("SELECT path, status, promoted, approvals FROM proposals ORDER BY path") == [
+        assert nights.sql("SELECT home, status, promoted, approvals FROM proposals ORDER BY home") == [
             ("app/m000.py", "ready", True, 3),
             ("app/m001.py", "refuted", False, 3),
             ("app/m002.py", "ready", True, 3),
@@ -97,6 +97,26 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
     assert nights.sql("SELECT count(*) FROM backlog WHERE unreviewed") == [(0,)]
 
 
+@pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (13_000, 1), (20_000, 2)])
+def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
+    nights = Nights(tmp_path, dead_modules(6))
+    with ModelServer(agreeable) as server:
+        report = nights.sweep(full_bench(server, budget={"tokens": tokens})).jury
+    assert report.reviewed >= at_least
+    assert len(server.requests) == 4 * report.reviewed
+    assert server.tokens <= tokens
+
+
+def test_a_panel_cut_short_by_a_greedy_tokenizer_is_finished_later_without_paying_twice(tmp_path):
+    nights = Nights(tmp_path, dead_modules(1))
+    with ModelServer(agreeable, count_tokens=lambda text: len(text.encode())) as server:
+        bench = full_bench(server, budget={"tokens": 13_000})
+        reports = [nights.sweep(bench).jury for _ in range(4)]
+    assert max(report.tokens for report in reports) <= 13_000
+    assert (reports[0].reviewed, sum(report.reviewed for report in reports)) == (0, 1)
+    assert len(server.requests) == 4
+
+
 def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     def script(request):
         report = agreeable(request)
@@ -109,7 +129,7 @@ def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     with ModelServer(script) as server:
         report = nights.sweep(full_bench(server, JURORS[:1], judge=False, jury={"concurrency": 1})).jury
     assert (len(server.requests), report.upheld) == (4, 11)
-    assert nights.sql("SELECT path FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
+    assert nights.sql("SELECT home FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
 
 
 def test_a_patch_that_comes_after_the_ruling_is_reviewed(tmp_path):
@@ -171,7 +191,7 @@ def test_secrets_stay_at_home_and_a_dry_run_shows_exactly_what_leaves(tmp_path):
     transcript = (cache_dir(nights.db) / "dry-run.txt").read_text()
     assert all(text in transcript for _, text in server.asked("alpha")[0].messages)
     assert "HIDDEN" not in transcript + "".join(request.text for request in server.requests)
-    assert nights.sql("SELECT path FROM backlog WHERE deferred IS NOT NULL") == [("app/secrets.py",)]
+    assert nights.sql("SELECT home FROM backlog WHERE deferred IS NOT NULL") == [("app/secrets.py",)]
 
 
 def raising(quote="len([item for item in range(0)]) == 0", change="simplify"):
