@@ -89,7 +89,9 @@ class Module:
 
 def review(db: Database, run: int) -> None:
     """What a jury with the budget for 30 proposals a night would add."""
-    due = db.rows("SELECT id AS proposal_id, evidence_hash, path FROM backlog WHERE unreviewed LIMIT 30")
+    due = db.rows(
+        "SELECT id AS proposal_id, evidence_hash, home AS path FROM backlog WHERE unreviewed LIMIT 30"
+    )
     seats = [{"run_id": run, "model": f"model-{number}"} for number in range(4)]
     vote = {"verdict": "approve", "said": "approve"}
     db.insert(

@@ -1,5 +1,5 @@
 -- What people dismissed, and their reasons.
-SELECT id, kind, path, title, dismissed_because
+SELECT id, kind, home, title, dismissed_because
 FROM proposals
 WHERE status = 'dismissed'
-ORDER BY path, line, id
+ORDER BY home, line, id

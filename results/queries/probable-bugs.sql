@@ -1,5 +1,5 @@
 -- Copies that seem to differ by mistake.
-SELECT id, path, line, title, evidence
+SELECT id, home, line, title, observations
 FROM backlog
 WHERE probable_bug
 ORDER BY rank

@@ -105,6 +105,8 @@ class Outcome:
     """What the tests showed, if any ran."""
     pull_requests: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By branch, what was done to its pull request, and the address."""
+    ended: dict[str, str] = field(default_factory=dict)
+    """By address, the pull requests that people have merged or closed since the last run."""
     held: dict[str, str] = field(default_factory=dict)
     """The branches left alone, and why."""
     removed: list[str] = field(default_factory=list)

@@ -35,6 +35,12 @@ class Pulls:
         seen = [pull for pull in self._read() if pull.branch.startswith(PREFIX) and not pull.from_fork]
         self._record(*seen)
         self.open = {pull.branch: pull for pull in seen if pull.state == "open"}
+        self.ended: dict[str, str] = {
+            pull.url: pull.state
+            for pull in seen
+            if pull.state != "open" and any(state.state == "open" for state in self._known[pull.number])
+        }
+        """By address, those that were open at the last reading, and are now merged or closed."""
 
     def proposals_of(self, pull: PullRequest) -> list[str]:
         if section := _SECTION.search(pull.body):

@@ -16,7 +16,14 @@ class Remote:
         self._root = root
         self._name = settings.remote
         self._env = _credentials(location)
-        default, tips = self._list()
+        try:
+            default, tips = self._list()
+        except GitError as error:
+            if "Authentication failed" not in str(error):
+                raise
+            raise SweeperError(
+                f"{location.site} rejected the token. Set a valid one that may push and open pull requests."
+            ) from None
         current = os.fsdecode(git(root, "branch", "--show-current")).strip()
         self.base = settings.base or (current if current in tips else default)
         if self.base not in tips or self.base.startswith(PREFIX):

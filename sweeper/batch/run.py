@@ -27,7 +27,7 @@ from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.repo.git import head_commit
 from sweeper.repo.owners import read_owners
-from sweeper.repo.snapshot import find_root
+from sweeper.repo.root import find_root
 from sweeper.store.batches import load_reviews, pull_states
 from sweeper.store.database import Database, cache_dir, open_writer
 from sweeper.store.proposals import STATUSES, Proposal, load_proposals
@@ -106,7 +106,8 @@ class _Run:
         self._standing = standing_branches(self._root, self._head, self._local, db, pulls)
         self._on_branches = {each for branch in self._standing.values() for each in branch.ids}
         self._cleanups: dict[str, Cleanup] = {}
-        self.outcome = Outcome(held={name: each.hold for name, each in self._standing.items() if each.hold})
+        held = {name: each.hold for name, each in self._standing.items() if each.hold}
+        self.outcome = Outcome(held=held, ended=pulls.ended if pulls else {})
 
     @property
     def tips(self) -> dict[str, str]:

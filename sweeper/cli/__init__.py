@@ -40,7 +40,7 @@ class _Commands(TyperGroup):
         except (SweeperError, OSError) as error:
             tell(f"error: {error}")
             raise typer.Exit(ExitCode.FAILED) from None
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, typer.Abort):
             tell("Interrupted.")
             raise typer.Exit(ExitCode.INTERRUPTED) from None
 

@@ -77,7 +77,7 @@ def backlog(
     elif rows:
         for row in rows:
             row["lines"] = row["lines_saved"]
-            row["proposal"] = f"{row['path']}:{row['line']}: {row['title']}"
+            row["proposal"] = f"{row['home']}:{row['line']}: {row['title']}"
         print_rows(["rank", "id", "status", "kind", "lines", "proposal"], rows, form, cut=False)
         shown = (
             counted(total, "proposal")

@@ -19,6 +19,10 @@ _WAITS = {
     "held": "in files that are changed elsewhere",
     "stale": "not the same at HEAD as in the last sweep (commit, then sweep again)",
 }
+_ENDINGS = {
+    "merged": "Merged",
+    "closed": "Closed, so its proposals are dismissed (`sweeper reopen ID` undoes that)",
+}
 
 
 def batch(
@@ -41,9 +45,9 @@ def batch(
         Path | None, typer.Option(metavar="FOLDER", help="Also write each branch as a patch file.")
     ] = None,
 ) -> None:
-    """Turn the ready patches into small branches that merge in any order.
+    """Turn the ready patches into small branches and pull requests.
 
-    Your working tree, index and current branch are left alone.
+    They merge in any order. Your working tree, index and current branch are left alone.
 
     \b
     Examples:
@@ -53,7 +57,7 @@ def batch(
     """
     from sweeper.batch.run import Options, make_batches
     from sweeper.config.loading import load_settings
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     progress = TerminalProgress()
     root = find_root(repo)
@@ -67,7 +71,7 @@ def batch(
 
 
 def _branches(outcome: "Outcome", options: "Options") -> list[str]:
-    lines = []
+    lines = [f"{_ENDINGS[state]}: {url}" for url, state in outcome.ended.items()]
     for made in outcome.batches:
         size = f"{counted(len(made.cleanups), 'commit')}, {counted(made.check.actual_lines, 'line')} fewer"
         lines += [f"{made.name}  ({', '.join([size, *made.owners])})", f"  {made.title}"]

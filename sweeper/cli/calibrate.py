@@ -38,7 +38,7 @@ def calibrate(
     ] = None,
     form: Annotated[Form, typer.Option("--format", help="json adds every answer.")] = Form.TEXT,
 ) -> None:
-    """Measure the gate, each juror and the panel against labelled proposals.
+    """Measure the gate and the jury against labelled proposals.
 
     What people merged, approved or dismissed in this repository's backlog always counts as labelled.
 
@@ -51,7 +51,7 @@ def calibrate(
 
     from sweeper.calibration import run
     from sweeper.config.loading import load_settings
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     progress, root = TerminalProgress(), find_root(Path.cwd())
     settings = with_flags(load_settings(root, config, progress), budget=budget)

@@ -76,7 +76,7 @@ def council(
 def _forum(db: Path | None, config: Path | None, budget: int | None) -> "Forum":
     from sweeper.config.loading import load_settings
     from sweeper.council.commands import Forum
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     progress, root = TerminalProgress(), find_root(Path.cwd())
     settings = with_flags(load_settings(root, config, progress), budget=budget)

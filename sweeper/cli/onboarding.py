@@ -27,7 +27,7 @@ def init(
       sweeper init --workflow
     """
     from sweeper.onboarding.starter import write_starter
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     for line in write_starter(find_root(repo), workflow=workflow):
         print(printable(line))
@@ -44,7 +44,7 @@ def doctor(repo: Repo = Path(), db: Db = None, config: Config = None, ray: Ray =
       sweeper doctor --config team.toml
     """
     from sweeper.onboarding.doctor import State, examine
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     root = find_root(repo)
     states = set()

@@ -32,14 +32,14 @@ Ray = Annotated[
 
 
 def resolve_db(db: Path | None, root: Path | None = None) -> Path:
-    """The --db file, or else the default one of `root` or of the repository we are in."""
+    """The --db file, or else the one to write for `root`, or to read for the repository we are in."""
     if db is not None:
         return db.expanduser().absolute()
 
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
     from sweeper.store.database import default_path
 
-    return default_path(root or find_root(Path.cwd()))
+    return default_path(root) if root else default_path(find_root(Path.cwd()), writing=False)
 
 
 def with_flags(settings: "Settings", *, budget: int | None = None, no_jury: bool = False) -> "Settings":

@@ -22,10 +22,12 @@ _SITES_WITH_CODE = 3
 
 
 def show(
-    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="An id, or the start of one.")],
+    proposal_id: Annotated[
+        str, typer.Argument(metavar="ID", help="An id, or its first four characters or more.")
+    ],
     db: Db = None,
 ) -> None:
-    """Read one proposal: its sites, evidence, verdicts, rank and diff.
+    """Read one proposal, with its evidence, verdicts and diff.
 
     \b
     Examples:
@@ -54,7 +56,7 @@ def print_details(details: "Details") -> None:
     lines += [("", ""), (proposal["why"], ""), (_standing(proposal), "yellow")]
     sections = {
         "Sites": [(f"{_place(site)}  {site['symbol']}", "") for site in details.sites],
-        "Evidence": [(line, "") for line in proposal["evidence"]],
+        "Evidence": [(line, "") for line in proposal["observations"]],
         "Refuted by the gate": [(f"Rule {r['rule']}: {r['evidence']}", "red") for r in details.refutations],
         "Jury": list(_verdicts(details)),
         "Diff checks": list(_checks(details)),
@@ -96,7 +98,7 @@ def _standing(proposal: "Row") -> str:
             unreviewed = " No jury has reviewed it." if proposal["unreviewed"] else ""
             return f"Ready for `sweeper batch`.{unreviewed}"
     if not proposal["has_patch"]:
-        return f"There is no patch. {proposal['declined']}".strip()
+        return f"There is no patch: {proposal['declined']}".rstrip(":. ") + "."
     if not proposal["check_passed"]:
         return "Its patch failed a check, so it needs a fix by hand."
     deferred = f" The jury put it off: {proposal['deferred']}" if proposal["deferred"] else ""

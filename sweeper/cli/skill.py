@@ -4,7 +4,7 @@ from importlib.resources import files
 
 
 def skill() -> None:
-    """Print the Agent Skill that teaches a coding agent to use Sweeper.
+    """Print the Agent Skill, which teaches Sweeper to a coding agent.
 
     \b
     Examples:

@@ -1,6 +1,8 @@
 """`sweeper sql`."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from numbers import Number
@@ -12,6 +14,7 @@ from sweeper.cli.options import Db, resolve_db
 from sweeper.cli.terminal import counted, printable, tell
 
 _WIDEST_ON_SCREEN = 80
+_NARROWEST_COLUMN = 40
 
 
 class Format(StrEnum):
@@ -69,7 +72,25 @@ def print_rows(
         text = to_csv(columns, rows)
         sys.stdout.write(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
     else:
-        print("\n".join(_aligned(columns, rows, cut and sys.stdout.isatty())))
+        on_screen = sys.stdout.isatty()
+        lines = _aligned(columns, rows, cut and on_screen)
+        print("\n".join(_folded(lines) if on_screen and not cut else lines))
+
+
+def _folded(lines: Sequence[str]) -> list[str]:
+    """Wraps the last column to the screen, on lines of its own where it has little room."""
+    heading, rule, *rows = lines
+    width, start = shutil.get_terminal_size().columns, rule.rfind(" ") + 1
+    beside = width - start >= _NARROWEST_COLUMN
+    indent = " " * (start if beside else 6)
+    folded = [heading, rule[:width]]
+    for row in rows:
+        first = row[:start] if beside else indent
+        folded += [] if beside else [row[:start].rstrip()]
+        folded += textwrap.wrap(
+            row[start:], width, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+        )
+    return folded
 
 
 def _aligned(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], cut: bool) -> list[str]:

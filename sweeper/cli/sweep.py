@@ -53,7 +53,8 @@ def sweep(
 
     from sweeper import pipeline
     from sweeper.config.loading import load_settings
-    from sweeper.repo.snapshot import find_root, take_snapshot
+    from sweeper.repo.root import find_root
+    from sweeper.repo.snapshot import take_snapshot
 
     progress = TerminalProgress()
     root = find_root(repo)
@@ -94,6 +95,11 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
         ("In the backlog", summary.backlog, those({"new": summary.new, "gone": summary.gone})),
         ("Lines to save", summary.lines_saved, ""),
         ("Ready", summary.ready, "with a checked patch" if summary.ready else ""),
+        (
+            "To approve",
+            summary.to_approve,
+            "with a checked patch that needs a yes" if summary.to_approve else "",
+        ),
         ("Tokens", summary.tokens, f"of {settings.budget.tokens:,}{cost}" if settings.jurors else ""),
         ("Files skipped", summary.skipped_files, ""),
     ]
@@ -102,13 +108,13 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
 
 def _next_steps(summary: "Summary", root: Path, db: Path) -> list[str]:
     """Commands that work as printed, from the folder that the user is in."""
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
 
     move = "" if find_root(Path.cwd()) == root else f"cd {shlex.quote(str(root))}"
     where = "" if db == resolve_db(None, root) else f" --db {shlex.quote(str(db))}"
     steps = [
         (summary.backlog, f"backlog{where}"),
-        (summary.escalated, f"triage{where}"),
+        (summary.escalated + summary.to_approve, f"triage{where}"),
         (summary.ready, f"batch{where}"),
         (summary.skipped_files, f"sql{where} 'FROM skipped_files'"),
     ]

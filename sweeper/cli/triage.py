@@ -50,7 +50,7 @@ def approve(
 
 
 def reopen(ids: Ids = None, kind: Kind = "", path: Under = "", reason: Reason = "", db: Db = None) -> None:
-    """Take back a dismissal, an approval, a closed pull request or a failed test run.
+    """Take back a decision. A closed pull request or a failed test run counts as one.
 
     \b
     Examples:
@@ -69,7 +69,7 @@ def triage(db: Db = None) -> None:
     Examples:
       sweeper triage
     """
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
     from sweeper.store.database import open_reader
     from sweeper.store.details import load_details
     from sweeper.store.selection import awaiting_a_person
@@ -87,9 +87,10 @@ def triage(db: Db = None) -> None:
         with open_reader(file) as database:
             details = load_details(database, proposal_id)
         print_details(details)
-        answer = ""
+        # A long diff has pushed the title off the screen.
+        answer, title = "", printable(details.proposal["title"])
         while answer not in ("a", "d", "s", "q"):
-            question = f"\n[{number}/{len(ids)}] (a)pprove, (d)ismiss, (s)kip or (q)uit"
+            question = f"\n[{number}/{len(ids)}] {title}\n(a)pprove, (d)ismiss, (s)kip or (q)uit"
             answer = typer.prompt(question, default="s", err=True).strip().lower()[:1]
         if answer == "q":
             break
@@ -104,7 +105,7 @@ def triage(db: Db = None) -> None:
 
 
 def _decide(verb: "Verb", ids: list[str] | None, kind: str, path: str, reason: str, db: Path | None) -> None:
-    from sweeper.repo.snapshot import find_root
+    from sweeper.repo.root import find_root
     from sweeper.store.triage import decide, decide_family
 
     if bool(ids) == bool(kind or path):

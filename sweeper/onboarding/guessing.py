@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -55,9 +56,10 @@ def guess_test_command(root: Path) -> str | None:
 
 
 def guess_format_command(root: Path) -> str | None:
+    """Only one that is installed, as a formatter that cannot run stops `batch`."""
     if _mentions(root, rb"\[tool\.ruff\.format\]|id: *ruff-format"):
-        return "ruff format"
-    return "black -q" if _mentions(root, rb"\[tool\.black\]|id: *black\b") else None
+        return shutil.which("ruff") and "ruff format"
+    return shutil.which("black") and "black -q" if _mentions(root, rb"\[tool\.black\]|id: *black\b") else None
 
 
 def _has(root: Path, *patterns: str) -> bool:

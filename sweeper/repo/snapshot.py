@@ -1,7 +1,6 @@
 """The bytes of a repository at one moment, so that later stages never read its folder."""
 
 import hashlib
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +10,10 @@ from msgspec import Struct, field
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
 from sweeper.records import SkippedFile
-from sweeper.repo.git import GitError, git, head_commit
+from sweeper.repo.git import head_commit
 from sweeper.repo.listing import list_files, printable, read_regular, read_staged
 from sweeper.repo.roles import assign_roles
+from sweeper.repo.root import find_root
 from sweeper_analyzers.mentions import may_name_code
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.text import decode
@@ -60,25 +60,6 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
-
-
-def find_root(path: Path) -> Path:
-    """The top of the git checkout that `path` belongs to, or else its own folder."""
-    if not os.path.exists(path):
-        raise SweeperError(f"{printable(str(path))} does not exist: give the folder of a Python repository")
-    path = path.resolve()
-    folder = path if path.is_dir() else path.parent
-    root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
-    if root != folder and _is_ignored(root, folder):
-        return folder
-    return root
-
-
-def _is_ignored(root: Path, folder: Path) -> bool:
-    try:
-        return bool(git(root, "check-ignore", "--", f"./{folder.relative_to(root)}"))
-    except GitError:
-        return False
 
 
 def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:

@@ -15,7 +15,7 @@ from sweeper_analyzers.candidates import CONSOLIDATIONS
 
 _SCRIPTS = ("dom.js", "charts.js", "detail.js", "backlog.js")
 _SHOWN = (
-    *("id", "rank", "kind", "status", "title", "why", "evidence", "lines_saved", "is_new", "owners"),
+    *("id", "rank", "kind", "status", "title", "why", "observations", "lines_saved", "is_new", "owners"),
     *("sites", "diff", "declined", "deferred", "patch_model", "probable_bug", "pr_url"),
 )
 

@@ -10,6 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from sweeper.store import schema
 Row = dict[str, Any]
 
 _HOME = ".sweeper"
+_NAME = "sweeper.duckdb"
 # Older stock clients read this format, and small blocks keep a small repository's file small.
 _FORMAT = "STORAGE_VERSION 'v1.0.0', BLOCK_SIZE 16384"
 _SECONDS_TO_WAIT = 10
@@ -83,8 +85,16 @@ class Database:
             _replace(self.path, self._private, shutil.copyfile)
 
 
-def default_path(root: Path) -> Path:
-    return root / _HOME / "sweeper.duckdb"
+def default_path(root: Path, *, writing: bool = True) -> Path:
+    """In the repository, or among the user's own files if the checkout is read-only."""
+    inside = root / _HOME / _NAME
+    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
+    own = state / "sweeper" / f"{root.name[:40]}-{sha256(os.fsencode(root)).hexdigest()[:12]}" / _NAME
+    if os.access(inside.parent if os.path.exists(inside.parent) else root, os.W_OK):
+        # A checkout that has become writable keeps its history.
+        return own if os.path.exists(own) and not os.path.exists(inside) else inside
+    # What its owner swept can be read, until this user sweeps.
+    return inside if not writing and os.path.exists(inside) and not os.path.exists(own) else own
 
 
 def cache_dir(db: Path) -> Path:

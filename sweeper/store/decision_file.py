@@ -76,6 +76,10 @@ def read_decisions(root: Path) -> list[Decision] | None:
 def write_decisions(root: Path, decisions: Iterable[Decision]) -> None:
     """Lines that stay keep their text, line ends and comments. A new one goes in order of id."""
     path = _place(root)
+    if not os.access(path.parent if path.parent.exists() else root, os.W_OK):
+        raise SweeperError(
+            f"Decisions are kept in {path}, which is read-only. Decide in a clone of your own."
+        )
     path.parent.mkdir(exist_ok=True)
     attributes = path.with_name(".gitattributes")
     if not os.path.lexists(attributes):

@@ -31,6 +31,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     """Those that have a ruling, from any night."""
     promoted: int
     ready: int
+    to_approve: int
+    """Those with a checked patch that only an approval or a ruling can make ready."""
     escalated: int
     out_of_budget: int
     tokens: int
@@ -68,7 +70,8 @@ def finish_run(db: Database, run: int) -> Summary:
         CREATE OR REPLACE TEMP TABLE standing AS
         SELECT
             kind, status, newness, is_new, lines_saved, refuted_by, unreviewed, promoted, out_of_budget,
-            status NOT IN ('gone', 'dismissed', 'refuted') AS listed
+            status NOT IN ('gone', 'dismissed', 'refuted') AS listed,
+            status = 'open' AND check_passed AND needs_ruling AS to_approve
         FROM proposals
         WHERE status != 'gone' OR gone_at >= (SELECT started_at FROM runs WHERE id = ?)
         """,
@@ -98,6 +101,7 @@ def finish_run(db: Database, run: int) -> Summary:
             count(*) FILTER (status != 'gone' AND NOT unreviewed) AS reviewed,
             count(*) FILTER (listed AND promoted) AS promoted,
             count(*) FILTER (status = 'ready') AS ready,
+            count(*) FILTER (to_approve) AS to_approve,
             count(*) FILTER (status = 'escalated') AS escalated,
             count(*) FILTER (listed AND out_of_budget) AS out_of_budget,
             (SELECT coalesce(sum(charged_tokens), 0) FROM calls WHERE run_id = $run) AS tokens,

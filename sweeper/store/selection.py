@@ -7,7 +7,8 @@ from sweeper.errors import SweeperError
 from sweeper.store.database import Database, Row
 from sweeper_analyzers.candidates import Kind
 
-LISTED = ("rank", "id", "kind", "status", "newness", "lines_saved", "path", "line", "title", "owners")
+LISTED = ("rank", "id", "kind", "status", "newness", "lines_saved", "home", "line", "title", "owners")
+_SHORTEST_PREFIX = 4
 _PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
 
 
@@ -17,11 +18,17 @@ def tidy_path(pattern: str) -> str:
 
 
 def resolve_id(db: Database, prefix: str) -> str:
+    # Or `approve 3`, meant as a rank, would approve whichever proposal's id starts with a 3.
+    if len(prefix.strip()) < _SHORTEST_PREFIX:
+        raise SweeperError(
+            f"{prefix!r} is too short. Give at least {_SHORTEST_PREFIX} characters from the id column"
+            " of `sweeper backlog`, not the rank."
+        )
     found = db.tuples(
         "SELECT proposal_id FROM findings WHERE starts_with(proposal_id, ?) ORDER BY 1 LIMIT 6",
         [prefix.strip().lower()],
     )
-    if not found or not prefix.strip():
+    if not found:
         raise SweeperError(f"No proposal has the id {prefix!r}. `sweeper backlog` lists them.")
     if len(found) > 1:
         some = ", ".join(proposal_id for (proposal_id,) in found[:5]) + ("…" if len(found) > 5 else "")

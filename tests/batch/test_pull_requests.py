@@ -2,7 +2,9 @@ import shutil
 from contextlib import chdir
 
 import pytest
+from typer.testing import CliRunner
 
+from sweeper.cli import app
 from tests.support.batches import branches, module, query, shop, statuses, sweeper
 from tests.support.forges import GitHubProject, GitLabProject, serving
 from tests.support.gitea import running_gitea
@@ -53,6 +55,14 @@ def tip_on_forge(project, root, branch):
     return run_git(root, "ls-remote", project.own_remote, f"refs/heads/{branch}").partition("\t")[0]
 
 
+@on("gitea")
+def test_a_wrong_token_is_named_as_the_cause(project, start, monkeypatch):
+    root = start(["cart"], "")
+    monkeypatch.setenv("GITEA_TOKEN", "expired")
+    result = CliRunner().invoke(app, ["batch", str(root), "--open-prs"])
+    assert (result.exit_code, "rejected the token" in result.stderr) == (1, True)
+
+
 @on("gitea", "github", "gitlab")
 def test_nights_of_opening_merging_and_closing(project, start):
     root = start(["cart", "till", "stock", "tax"], "max_proposals = 1\nmax_open_prs = 3")
@@ -72,6 +82,7 @@ def test_nights_of_opening_merging_and_closing(project, start):
     assert states(project) == [("cart", "merged"), ("stock", "closed"), ("tax", "open"), ("till", "open")]
     assert statuses(root) == {"cart": "gone", "stock": "dismissed", "tax": "in_pr", "till": "in_pr"}
     assert "Pull request updated" in output
+    assert (output.count("Merged: "), output.count("Closed, so its proposals are dismissed")) == (1, 1)
     tip = tip_on_forge(project, root, "sweeper/dead-code-shop-tax")
     assert run_git(root, "rev-parse", f"{tip}^") == run_git(root, "rev-parse", "main")
     assert project.token not in output

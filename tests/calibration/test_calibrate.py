@@ -183,7 +183,7 @@ def test_a_spent_budget_shortens_the_sample_and_the_next_run_carries_on(desk):
 
 def test_the_backlogs_own_decisions_are_labels_with_the_code_as_it_was(desk, tmp_path):
     desk.run("sweep")
-    ids = [key for (key,) in desk.sql("SELECT id FROM proposals ORDER BY path")]
+    ids = [key for (key,) in desk.sql("SELECT id FROM proposals ORDER BY home")]
     desk.run("approve", ids[0])
     desk.run("dismiss", ids[1], "--reason", "Plug-ins call it.")
     write_files(desk.root, {"app/m000.py": "def total_0(prices):\n    return sum(prices)\n"})

@@ -60,7 +60,17 @@ def test_reading_imports_nothing_heavy(backlog, arguments):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"ray", "litellm", "libcst"}
+    assert "sweeper.config" not in done.stderr
     assert words != ["--help"] or not imported & {"duckdb", "pydantic", "rich"}
+
+
+@pytest.mark.parametrize("width", [70, 100])
+def test_the_backlog_fits_the_screen_and_loses_no_word(tmp_path, width):
+    backlog = Backlog(make_repo(tmp_path, {"a.py": "_a = 1\n"}))
+    backlog.sweep(finding("a.py:_a", title="twice " * 30))
+    shown = on_a_terminal([*SWEEPER, "backlog", "--db", backlog.db], COLUMNS=str(width))
+    assert max(map(len, shown.splitlines())) <= width
+    assert shown.split().count("twice") == 30
 
 
 def test_no_module_is_taken_from_the_current_folder(tmp_path):

@@ -42,6 +42,7 @@ def test_the_summary_counts_and_its_next_commands_work_as_printed(tmp_path, monk
         "In the backlog": 1,
         "Lines to save": 2,
         "Ready": 1,
+        "To approve": 0,
         "Tokens": 0,
         "Files skipped": 1,
     }
@@ -107,3 +108,12 @@ def test_the_next_command_has_a_path_when_sweeper_is_not_on_path(tmp_path, monke
     program = tmp_path.resolve() / "bin" / "sweeper"
     monkeypatch.setattr("sys.argv", [str(program)])
     assert f"  {program} backlog\n" in run("sweep", make_repo(tmp_path, DEAD)).stdout
+
+
+def test_a_patch_that_needs_approval_leads_to_triage(tmp_path, monkeypatch):
+    monkeypatch.chdir(
+        make_repo(tmp_path, {"app/__init__.py": "", "app/old.py": "def spare():\n    return 1\n"})
+    )
+    result = run("sweep")
+    assert (counts(result)["Ready"], counts(result)["To approve"]) == (0, 1)
+    assert "sweeper triage" in result.stdout

@@ -120,7 +120,7 @@ def test_a_council_can_be_followed_up(desk):
 def test_a_proposal_from_the_backlog_can_be_put_before_it(desk):
     write_files(desk.root, {"old.py": "def _forgotten():\n    return 'relic'\n"})
     desk.run("sweep")
-    [(proposal,)] = desk.sql("SELECT id FROM backlog WHERE path = 'old.py'")
+    [(proposal,)] = desk.sql("SELECT id FROM backlog WHERE home = 'old.py'")
     _, server = convene(desk, fair, "--proposal", proposal[:5])
     assert "return 'relic'" in server.asked("beta")[0].text
 

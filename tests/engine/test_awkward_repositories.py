@@ -142,3 +142,23 @@ def test_a_read_only_checkout(tmp_path):
     assert sweep(root, tmp_path / "db.duckdb") == {"a.py": "ready"}
     assert stamps() == before
     subprocess.run(["chmod", "-R", "u+w", root], check=True)
+
+
+def test_a_read_only_checkout_needs_no_db_option(tmp_path, home, monkeypatch):
+    def run(*words):
+        return CliRunner().invoke(app, words, catch_exceptions=False)
+
+    root = make_repo(tmp_path, {"a.py": DEAD})
+    monkeypatch.chdir(root)
+    # Root may write anywhere, so the refusal is staged.
+    access = os.access
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda path, mode: Path(path) != root and access(path, mode))
+        assert run("sweep").exit_code == 0
+        [db] = home.glob(".local/state/sweeper/*/sweeper.duckdb")
+        [(key,)] = sql(db, "SELECT id FROM backlog")
+        assert "_unused" in run("show", key).stdout
+        assert "read-only" in run("dismiss", key, "--reason", "No").stderr
+    assert run("sweep").exit_code == 0
+    assert sql(db, "SELECT count(*) FROM sweeps") == [(2,)]
+    assert sorted(path.name for path in root.iterdir()) == [".git", "a.py"]

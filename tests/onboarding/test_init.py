@@ -28,10 +28,19 @@ def init(root, *flags):
         ({"manage.py": "", "requirements-dev.txt": "pytest-django"}, "python -m pytest", None),
     ],
 )
-def test_the_repository_gets_its_commands_and_without_a_key_no_jury(tmp_path, files, tests, formatter):
+def test_the_repository_gets_its_commands_and_without_a_key_no_jury(
+    tmp_path, monkeypatch, files, tests, formatter
+):
+    monkeypatch.setattr("shutil.which", lambda name: f"/bin/{name}")
     _, settings = init(make_repo(tmp_path, files))
     assert (settings.batch.test_command, settings.batch.format_command) == (tests, formatter)
     assert not user_file().exists()
+
+
+def test_a_formatter_that_is_not_installed_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: None)
+    _, settings = init(make_repo(tmp_path, {"pyproject.toml": "[tool.black]"}))
+    assert settings.batch.format_command is None
 
 
 @pytest.mark.parametrize("keys", [*([key] for key in PROVIDERS), [*PROVIDERS][:2], [*PROVIDERS]])

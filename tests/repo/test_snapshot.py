@@ -5,7 +5,8 @@ import pytest
 
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
-from sweeper.repo.snapshot import MAX_PYTHON_BYTES, OUTPUT_MARK, find_root, take_snapshot
+from sweeper.repo.root import find_root
+from sweeper.repo.snapshot import MAX_PYTHON_BYTES, OUTPUT_MARK, take_snapshot
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 
 

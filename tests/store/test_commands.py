@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from sweeper.store.database import open_writer
 from sweeper.store.querying import saved_queries
 from sweeper.store.schema import view_names
 from tests.support.backlogs import check, finding
@@ -59,9 +60,16 @@ def test_show_tells_the_whole_story(swept, cli):
 
 
 def test_an_ambiguous_prefix_is_refused(backlog, cli):
-    backlog.sweep(*(finding(f"a.py:f{number}") for number in range(17)))
-    [shared] = backlog.rows("SELECT mode(id[1]) AS start FROM proposals")
-    assert "More than one id" in cli("show", shared["start"], exits=1).stderr
+    backlog.sweep(finding("a.py:f"), finding("a.py:g"))
+    with open_writer(backlog.db, None) as db:
+        db.execute("UPDATE findings SET proposal_id = 'abcd' || proposal_id")
+    assert "More than one id" in cli("show", "abcd", exits=1).stderr
+
+
+def test_a_rank_is_not_taken_for_the_start_of_an_id(backlog, cli):
+    backlog.sweep(finding("a.py:f"))
+    assert "not the rank" in cli("approve", backlog.only()["id"][0], exits=1).stderr
+    assert not backlog.only()["approved"]
 
 
 def test_text_stays_text(swept, cli):

@@ -170,8 +170,8 @@ def test_mistakes_are_named_and_change_nothing(backlog, cli):
     backlog.sweep(finding("a.py:f", refuted=[8]))
     key, before = backlog.only()["id"], backlog.db.read_bytes()
     for arguments, exits, said in [
-        (["dismiss", "zz", "--reason", "x"], 1, "No proposal"),
-        (["dismiss", key, "", "--reason", "x"], 1, "No proposal"),
+        (["dismiss", "zzzz", "--reason", "x"], 1, "No proposal"),
+        (["dismiss", key, "", "--reason", "x"], 1, "too short"),
         (["dismiss", key, "--reason", " "], 2, "Say why"),
         (["dismiss", "--reason", "x"], 2, "Give either"),
         (["dismiss", "--kind", "dead", "--reason", "x"], 1, "no kind 'dead'"),

@@ -82,7 +82,7 @@ def test_fresh_databases_agree_on_ids_and_ranks_whatever_the_order(backlog, tmp_
     other = Backlog(backlog.root, tmp_path / "other.duckdb")
     backlog.sweep(*findings)
     other.sweep(*reversed(findings))
-    query = "SELECT id, rank, path, title FROM backlog"
+    query = "SELECT id, rank, home, title FROM backlog"
     assert len(backlog.rows(query)) == 6
     assert backlog.rows(query) == other.rows(query)
 
@@ -94,7 +94,7 @@ def test_a_file_that_is_renamed_and_edited_keeps_its_id(backlog):
     commit_all(backlog.root)
     backlog.sweep(finding("lib/z.py:f:Y"))
     after = backlog.only()
-    assert (after["id"], after["path"], after["newness"]) == (before, "lib/z.py", "persisting")
+    assert (after["id"], after["home"], after["newness"]) == (before, "lib/z.py", "persisting")
 
 
 def test_a_move_that_git_cannot_see_keeps_the_id(backlog):

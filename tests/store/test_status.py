@@ -152,3 +152,20 @@ def test_a_file_that_two_jurors_flag_moves_up_and_further_across_families(backlo
         {"path": "b.py", "best_rank": 3},
     ]
     assert backlog.rows("SELECT proposals, agreed FROM juror_agreement") == [{"proposals": 2, "agreed": 1}]
+
+
+@pytest.mark.parametrize("view", ["proposals", "backlog"])
+@pytest.mark.parametrize(
+    ("joined", "columns"),
+    [
+        ("sites", "path, symbol, start_line, end_line"),
+        ("refutations", "rule, evidence, outcome"),
+        ("diff_checks", "rule, evidence, outcome"),
+    ],
+)
+def test_the_main_columns_need_no_table_name_in_a_join(backlog, view, joined, columns):
+    backlog.sweep(finding("a.py:f"))
+    own = "id, kind, status, title, rank, priority, lines_saved"
+    assert (
+        len(backlog.rows(f"SELECT {own}, {columns} FROM {view} LEFT JOIN {joined} ON proposal_id = id")) == 1
+    )

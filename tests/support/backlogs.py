@@ -71,7 +71,8 @@ class Backlog:
         """Add a row to a table of the jury's or the batcher's, about the proposal as it now is."""
         with open_writer(self.db, self.root) as db:
             [row] = db.rows(
-                "SELECT id AS proposal_id, evidence_hash, path FROM proposals WHERE title = ?", [title]
+                "SELECT id AS proposal_id, evidence_hash, home AS path FROM proposals WHERE title = ?",
+                [title],
             )
             row |= {"run_id": start_run(db, "test"), **values}
             blanks = {"VARCHAR": "", "JSON": "[]", "BOOLEAN": False}

@@ -36,7 +36,7 @@ def query(root, sql):
 def statuses(root):
     """By the name of the proposal's file."""
     return dict(
-        query(root, "SELECT parse_filename(path, true), status FROM proposals WHERE kind = 'dead-code'")
+        query(root, "SELECT parse_filename(home, true), status FROM proposals WHERE kind = 'dead-code'")
     )
 
 

@@ -62,7 +62,7 @@ function drawDetail(proposal) {
   const pane = byId("detail");
   pane.scrollTop = 0;
   if (!proposal) return pane.replaceChildren();
-  const { id, kind, status, sites, diff, evidence, owners, checks, trail } = proposal;
+  const { id, kind, status, sites, diff, observations, owners, checks, trail } = proposal;
   const copies = proposal.has_copies ? sites.filter((site) => site.code).map((site) => new Set(trimmedLines(site.code))) : [];
   const facts = [kind, `saves ${counted(proposal.lines_saved, "line")}`, `rank ${proposal.rank}`, ...owners];
   const chips = [chip(status), proposal.is_new && chip("new"), proposal.probable_bug && chip("probable bug", "bad")];
@@ -71,12 +71,12 @@ function drawDetail(proposal) {
     el("p.facts", chips, el("code", id), el("span.muted", facts.join(" · "))),
     proposal.pr_url && el("p.muted", `Pull request: ${proposal.pr_url}`),
     el("p", proposal.why),
-    evidence.length > 0 && el("ul", evidence.map((line) => el("li", line))),
+    observations.length > 0 && el("ul", observations.map((line) => el("li", line))),
     el("h3", counted(sites.length, "site"), copies.length > 1 && ", with differing lines shaded"),
     el("div.sites", sites.map((site) => siteFigure(site, copies))),
     el("h3", "Patch"),
     proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
-    diff ? diffFigures(diff) : el("p.muted", `None. ${proposal.declined ?? ""}`),
+    diff ? diffFigures(diff) : el("p.muted", proposal.declined ? `None: ${proposal.declined}` : "None."),
     checks.map(stepOf),
     el("h3", "Jury"),
     trail.length ? trail.map(stepOf) : el("p.muted", `Not reviewed. ${proposal.deferred ?? ""}`),

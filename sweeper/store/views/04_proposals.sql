@@ -4,7 +4,7 @@
 -- kind: The kind of debt, such as duplicate-function or dead-code.
 -- status: The first that applies of gone, dismissed, in_pr, refuted, escalated, ready and open.
 -- title: The proposal in one line.
--- path: The home file, from the root.
+-- home: The file of its first site, from the root.
 -- line: Where its first site starts.
 -- lines_saved: Net code lines: measured if a patch passed its check, else estimated.
 -- priority: size_factor * churn * acceptance_rate * agreement * strength / sqrt(files_touched).
@@ -13,7 +13,7 @@
 -- owners: The CODEOWNERS of all its sites.
 -- variant: The flavour within the kind, such as renamed or unreachable.
 -- why: Why it is debt.
--- evidence: What the analyzer observed.
+-- observations: What the analyzer observed.
 -- probable_bug: Whether the analyzer or a juror thinks that the sites differ by mistake.
 -- site_count: How many sites it has.
 -- size_factor: log2(1 + max(1, lines_saved)).
@@ -62,7 +62,7 @@ WITH tonight AS (
 ), placed AS (
     SELECT
         proposal_id,
-        arg_min(path, ordinal) AS path,
+        arg_min(path, ordinal) AS home,
         arg_min(start_line, ordinal) AS line,
         count(*) AS site_count,
         count(DISTINCT path) AS site_files,
@@ -171,12 +171,12 @@ WITH tonight AS (
     FROM facts
 ), flags AS (
     SELECT
-        path,
+        home,
         list_unique(flatten(list(jurors))) AS flagging_jurors,
         list_unique(flatten(list(families))) AS flagging_families
     FROM judged
     WHERE in_backlog AND jurors IS NOT NULL
-    GROUP BY path
+    GROUP BY home
 ), rates AS (
     SELECT
         kind,
@@ -193,14 +193,14 @@ WITH tonight AS (
         CASE WHEN kind IN ('dead-code', 'unused-public', 'unused-import') THEN 1 ELSE 1 + log2(1 + commits) / 4 END AS churn,
         CASE WHEN flagged_by >= 2 THEN 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4 ELSE 1 END AS agreement,
         size_factor * churn * acceptance_rate * agreement * strength / sqrt(files_touched) AS priority
-    FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (path)
+    FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (home)
 )
 SELECT
     proposal_id AS id,
     CASE
-        WHEN in_backlog THEN row_number() OVER (ORDER BY in_backlog DESC, priority DESC, path, line, proposal_id)
+        WHEN in_backlog THEN row_number() OVER (ORDER BY in_backlog DESC, priority DESC, home, line, proposal_id)
     END AS rank,
-    kind, status, title, path, line, lines_saved, priority,
+    kind, status, title, home, line, lines_saved, priority,
     CASE
         WHEN status = 'gone' THEN 'gone'
         WHEN first_run >= last_sweep THEN 'new'
@@ -208,7 +208,7 @@ SELECT
         ELSE 'persisting'
     END AS newness,
     newness IN ('new', 'returned') AS is_new,
-    owners, variant, why, evidence, probable_bug, site_count,
+    owners, variant, why, evidence AS observations, probable_bug, site_count,
     size_factor, commits, churn, acceptance_rate, agreement, strength, files_touched,
     flagged_by >= 2 AS promoted, flagged_by, flagged_by_families,
     patch_run IS NOT NULL AS has_patch, check_passed, proven, patch_model, needs_ruling, declined,

@@ -5,7 +5,7 @@
 -- best_rank: The rank of the best of them.
 -- flagged_by: How many jurors flagged the file.
 SELECT
-    path, flagged_by, flagged_by_families,
+    home AS path, flagged_by, flagged_by_families,
     count(*) AS proposals, sum(lines_saved)::BIGINT AS lines_saved, min(rank) AS best_rank
 FROM backlog
 WHERE promoted

@@ -9,6 +9,6 @@ WITH folders AS (
 SELECT
     directory, count(*) AS proposals, count(*) FILTER (status = 'ready') AS ready,
     sum(lines_saved)::BIGINT AS lines_saved, python_lines, min(rank) AS best_rank
-FROM backlog JOIN folders USING (path) JOIN sizes USING (directory)
+FROM backlog JOIN folders ON path = home JOIN sizes USING (directory)
 GROUP BY directory, python_lines
 ORDER BY lines_saved DESC, directory
