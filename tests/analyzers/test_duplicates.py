@@ -268,7 +268,7 @@ def test_a_helper_does_not_take_a_name_in_use():
         (
             bills(
                 BILL.replace("    net =", "    declare(gross)\n    net ="),
-                header="import sys\n\n\ndef declare(x):\n    sys._getframe(1).f_globals.update(x=x)\n\n\n",
+                header="import sys\n\n\ndef declare(x):\n    sys._getframe(1).f_locals.update(x=x)\n\n\n",
             ),
             "looks at its caller",
         ),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
+from sweeper_analyzers.duplicates.observers import Observers
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.duplicates.words import shared_start
@@ -21,9 +22,6 @@ _NOT_EVERYWHERE = frozenset(
     " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
 )
 _PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
-_STACK_READERS = frozenset(
-    {"sys._getframe", "inspect.currentframe", "inspect.stack", "traceback.extract_stack"}
-)
 _MOST_TRIED = 4
 
 
@@ -31,7 +29,7 @@ class Homes:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._may_import = cache(self._can_import)
-        self._counts_frames = cache(self._may_count_frames)
+        self._observers = project.shared(Observers)
         self._libraries = cache(self._libraries_of)
 
     def for_functions(self, passages: Sequence[Passage], may_move: bool = True) -> Iterator[Home]:
@@ -74,15 +72,20 @@ class Homes:
             for name in (*passage.body.free_names, *passage.body.header_names):
                 readers.setdefault(name, {})[passage.module] = None
         for name, modules in readers.items():
-            if name not in BUILTINS and any(self._counts_frames(module, name) for module in modules):
+            if name not in BUILTINS and any(
+                self._observers.counts_frames(module, name) for module in modules
+            ):
                 foreign[name] = f"{name} looks at its caller, which would become another"
                 continue
             if not (others := [module for module in modules if module is not home]):
                 continue
-            if any(self._is_patched(module, name) for module in (home, *others)):
+            if any(self._observers.is_patched(module, name) for module in (home, *others)):
                 foreign[name] = f"{name} is patched from outside its module"
             elif _is_vacant(home, name) and (target := self._standard_import(others, name)):
-                wanted[name] = target
+                if self._observers.would_notice(home, name):
+                    foreign[name] = f"importing {name} would change what {home.path} offers to others"
+                else:
+                    wanted[name] = target
             elif not all(self._means_the_same(home, other, name) for other in others):
                 foreign[name] = f"{name} would not mean the same in {home.path}"
         return Home(home.path, holder, imports or {}, foreign, wanted, taken)
@@ -109,17 +112,6 @@ class Homes:
         # A copy of a variable goes stale when its module is given another.
         return project.usage.patched.isdisjoint(project.resolver.name(other, name).through)
 
-    def _may_count_frames(self, module: Module, name: str) -> bool:
-        """Whether a name is a function of the repository that finds its caller on the stack."""
-        project = self._project
-        for symbol_id in project.resolver.name(module, name).definitions:
-            definition, paths = project.definitions[symbol_id], project.owners[symbol_id].facts.paths
-            if definition.form is Form.FUNCTION and any(
-                paths[each] in _STACK_READERS for each in definition.paths
-            ):
-                return True
-        return False
-
     def _standard_import(self, modules: list[Module], name: str) -> str:
         """What all the modules import under a name, if it is one thing of the standard library."""
         found = set()
@@ -138,17 +130,6 @@ class Homes:
             and (top := definition.target.partition(".")[0]) in _PORTABLE
             and not self._project.tree.top_level(module.folder, top)[0]
         )
-
-    def _is_patched(self, module: Module, name: str) -> bool:
-        if not self._project.usage.patched.isdisjoint(module.names.get(name, ())):
-            return True
-        return (module.stem.rpartition("/")[2], name) in self._dotted_tails
-
-    @cached_property
-    def _dotted_tails(self) -> set[tuple[str, ...]]:
-        """mock.patch can give a module a name that it does not bind, such as `open`."""
-        modules = self._project.modules.values()
-        return {tuple(dotted.split(".")[-2:]) for module in modules for dotted in module.facts.dotted_strings}
 
     @cached_property
     def _shared_modules(self) -> dict[str, list[Module]]:
@@ -171,6 +152,8 @@ class Homes:
         loaded = self._surely_loaded(importer)
         packages = [each for each in graph.packages_of(home) if not holds(each, importer)]
         fresh = {each for start in (home, *packages) for each in graph.closure(start)} - loaded
+        if any(map(self._observers.reads_surroundings, fresh)):
+            return False
         needed = set().union(*map(self._libraries, fresh))
         return not any(map(self._project.shared(Effects).acts, fresh)) and (
             not needed or needed <= set().union(*map(self._libraries, loaded))

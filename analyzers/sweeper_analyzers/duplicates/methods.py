@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from msgspec.structs import replace
 
 from sweeper_analyzers.duplicates.homes import UNSURE, Homes
+from sweeper_analyzers.duplicates.observers import Observers
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.duplicates.words import shared_class_name
@@ -30,6 +31,7 @@ class Methods:
         self._project = project
         self._classes = project.classes
         self._homes = homes
+        self._observers = project.shared(Observers)
         self._mixins: dict[str, list[int]] = {}
         self._is_plain = cache(self._is_plain_class)
         self._intercepts = cache(self._intercepts_lookups)
@@ -43,7 +45,11 @@ class Methods:
             return None
         holders = {project.parent(each.id) for each in methods}
         base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
-        if base is None or "typing.Protocol" in self._classes.bases[base]:
+        if (
+            base is None
+            or "typing.Protocol" in self._classes.bases[base]
+            or self._observers.may_wrap_methods(base)
+        ):
             return None
         if len(holders) > 1 and self._lacks_attributes(base, methods):
             return None
@@ -58,6 +64,12 @@ class Methods:
         if name in self._project.usage.words or any(
             self._may_miss(each, name) for each in classes.ancestors(base)
         ):
+            return None
+        # An attribute of this name could no longer be set on the base's other objects.
+        blocks_stores = (
+            "property" in methods[0].function.decorators and name in self._project.usage.attributes
+        )
+        if blocks_stores or name in self._observers.probed_attributes:
             return None
         # Where code is typed, a checker would object.
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
@@ -123,6 +135,14 @@ class Methods:
             methods[0].function.decorators in _PLAIN_DECORATORS
             and all(self._is_plain(self._project.parent(each.id)) for each in methods)
             and not any(map(self._is_named_in_class, methods))
+            and not any(map(self._is_looked_up, methods))
+        )
+
+    def _is_looked_up(self, method: Passage) -> bool:
+        """Whether its class, or a relative, is searched for names that the method's could be among."""
+        holder, scoped = self._project.parent(method.id), self._project.usage.scoped_patterns
+        return self._observers.is_taken_apart(holder) or any(
+            each in scoped and scoped[each].match(method.function.name) for each in self._classes.kin(holder)
         )
 
     def _is_plain_class(self, class_id: int) -> bool:

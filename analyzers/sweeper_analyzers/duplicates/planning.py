@@ -9,6 +9,7 @@ from sweeper_analyzers.candidates import Declined, Plan
 from sweeper_analyzers.duplicates.functions import is_test
 from sweeper_analyzers.duplicates.homes import UNSURE, Homes
 from sweeper_analyzers.duplicates.methods import Methods
+from sweeper_analyzers.duplicates.observers import Observers
 from sweeper_analyzers.duplicates.orders import (
     LEAST_SAVING,
     Extract,
@@ -20,7 +21,7 @@ from sweeper_analyzers.duplicates.orders import (
     Place,
     starts_of,
 )
-from sweeper_analyzers.duplicates.passages import Group, Passage, partition
+from sweeper_analyzers.duplicates.passages import Group, Passage, defaults_of, partition
 from sweeper_analyzers.duplicates.strength import is_retiring, is_showcase
 from sweeper_analyzers.duplicates.tracebacks import Reading, Tracebacks
 from sweeper_analyzers.duplicates.words import shared_start, words_of
@@ -53,6 +54,7 @@ class Planner:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._homes = Homes(project)
+        self._observers = project.shared(Observers)
         self._tracebacks = Tracebacks(project)
         self._methods = Methods(project, self._homes)
 
@@ -139,6 +141,10 @@ class Planner:
             return f"{symbol} rebinds a name outside itself"
         if passage.body.ties & Tie.FRAME and passage.rows is None:
             return f"{symbol} may look at its own frame or its caller's"
+        if method := self._observers.frame_counting_method(function):
+            return f"{method} looks at its caller, which would become another"
+        if self._observers.may_read_source(passage):
+            return f"the source of {symbol} may be read, without the helper"
         if is_retiring(passage):
             return f"{symbol} is deprecated or kept for compatibility"
         holder = function
@@ -158,7 +164,12 @@ class Planner:
         if is_whole and len(holders) > 1 and passages[0].body.ties & Tie.CLASS:
             raise Declined("they use super() or a mangled name, which means something else in each class")
         as_method = self._methods.helper_home(passages)
-        homes = list(self._homes.for_functions(passages))
+        modules = self._project.modules
+        homes = (
+            home
+            for home in self._homes.for_functions(passages)
+            if not any(self._observers.is_searched(modules[path]) for path in (home.path, *home.imports))
+        )
         as_function = min(homes, key=lambda home: len(home.foreign), default=None)
         if as_function is None and as_method is None:
             raise Declined(self._why_homeless(passages))
@@ -169,12 +180,14 @@ class Planner:
             if all(reasons):
                 raise Declined(reasons[0])
         frames_show = bool(self._tracebacks.reading(passages[0].module))
-        yield Extract(
-            tuple(map(_place, passages)), as_function, as_method, self._receiver(passages), frames_show
-        )
+        mortal = () if is_whole else tuple(self._observers.mortal_names(passages[0]))
+        places = tuple(map(_place, passages))
+        yield Extract(places, as_function, as_method, self._receiver(passages), frames_show, mortal)
 
     def _why_homeless(self, passages: Sequence[Passage]) -> str:
         first = passages[0].module
+        if searched := next((p.module for p in passages if self._observers.is_searched(p.module)), None):
+            return f"{searched.path} is searched for names at run time, which could turn up a helper"
         reasons = (
             self._project.imports.separates(first, p.module) for p in passages if p.module is not first
         )
@@ -230,6 +243,10 @@ class Planner:
             used = (*kept.body.free_names, *(() if at_home else kept.body.header_names))
             if _foreign(home, used) or self._project.usage.patched.intersection(each.id for each in copies):
                 continue
+            gainers = {self._project.modules[home.path], *(each.module for each in copies)}
+            name = kept.function.name
+            if any(name not in each.names and self._observers.would_notice(each, name) for each in gainers):
+                continue
             fates = {each: self._fate(each, kept, home) for each in (kept, *copies)}
             if None not in fates.values():
                 yield Merge(tuple((_place(each), Fate(fate or 0)) for each, fate in fates.items()), home)
@@ -257,7 +274,14 @@ class Planner:
             and not ((looked_up := usage.scoped_patterns.get(copy.module.first)) and looked_up.match(name))
         )
         if name == kept.function.name:
-            return Fate.IMPORT if is_replaceable and _are_twins([copy, kept]) else None
+            if copy is kept:
+                return Fate.IMPORT if is_replaceable else None
+            # Code that has both may keep them apart, as the keys of a table.
+            both = usage.users.get(copy.id, set()) & usage.users.get(kept.id, set())
+            are_compared = any(each.role is not Role.TEST for each in both)
+            if is_replaceable and _are_twins([copy, kept]) and not are_compared:
+                return Fate.IMPORT
+            return None if self._observers.is_searched(copy.module) else Fate.DELEGATE
         is_own = (
             is_private(name) and name not in (copy.module.facts.exports or ()) and copy.id not in usage.users
         )
@@ -267,7 +291,13 @@ class Planner:
             or usage.is_named_unseen(copy.module, name)
         )
         is_alike = copy.body.annotations == kept.body.annotations or not copy.body.header_names
-        if is_replaceable and is_own and not is_hidden and is_alike and _defaults(copy) == _defaults(kept):
+        if (
+            is_replaceable
+            and is_own
+            and not is_hidden
+            and is_alike
+            and defaults_of(copy.function) == defaults_of(kept.function)
+        ):
             return Fate.DROP
         return Fate.DELEGATE
 
@@ -324,12 +354,8 @@ def _convention(copy: Passage) -> list[int | str]:
     ]
 
 
-def _defaults(copy: Passage) -> list[str]:
-    return [each.partition("=")[2] for each in _parameters(copy)]
-
-
 def _has_constant_defaults(copy: Passage) -> bool:
     # The prefix of a bytes or raw default is set off like a parameter, so those do not count.
     return not _PREFIXED_DEFAULT.search(copy.function.signature) and all(
-        not default or _CONSTANT_DEFAULT.fullmatch(default) for default in _defaults(copy)
+        not default or _CONSTANT_DEFAULT.fullmatch(default) for default in defaults_of(copy.function)
     )

@@ -24,6 +24,8 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 
 _FEWEST_TEST_STEPS = 10
+_FEWEST_STEPS_OF_COPY = 5
+"""Functions that share a run this long, and have at most one statement besides, are copies."""
 _CLOSE = 0.85
 _UNLIKE = 0.45
 _FAMILY_OF_MODULES = 6
@@ -123,6 +125,10 @@ def _functions(group: Group) -> frozenset[int]:
 
 def _is_all_they_share(run: Group) -> bool:
     """Whether functions with a run in common each do something else with it, and so are not copies."""
+    if all(
+        each.body.steps - each.steps <= 1 and each.steps >= _FEWEST_STEPS_OF_COPY for each in run.passages
+    ):
+        return False
     first, *others = (each.body.content.replace(each.content, "", 1) for each in run.passages)
     return bool(first) and all(rest and likeness(first, rest) < _UNLIKE for rest in others)
 

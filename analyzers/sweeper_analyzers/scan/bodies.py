@@ -9,6 +9,7 @@ from itertools import accumulate
 from operator import attrgetter
 from zlib import crc32
 
+from sweeper_analyzers.facts import MODULE_INDEX, Form
 from sweeper_analyzers.fingerprints import (
     FEWEST_STEPS,
     LEAST_CONTENT,
@@ -41,6 +42,7 @@ _TIES = {
 _MANGLED = re.compile(r"\.?__\w*(?<!__)")
 _TOKEN = attrgetter("token")
 _LOCAL, _STRING, _NUMBER, _TRUTH = "vsnt"
+_ITSELF = chr(WORD_CODES[0])
 _KEYS = 4
 _LONGEST_SEED = 8
 _LEAST_TEST_STEPS = 10
@@ -60,6 +62,19 @@ def is_within(scope: Scope | None, outer: Scope) -> bool:
     while scope is not None and scope is not outer:
         scope = scope.parent
     return scope is outer
+
+
+def calls_own_function(walk: Walk, occurrence: Occurrence) -> bool:
+    """Whether it is the recursive call of a top-level function, which a copy spells with its own name."""
+    owner = walk.drafts[occurrence.owner].definition
+    return (
+        occurrence.node.value == owner.name
+        and occurrence.binder is walk.module_scope
+        and owner.form is Form.FUNCTION
+        and owner.parent == MODULE_INDEX
+        and not (owner.decorators or occurrence.attributes)
+        and walk.tokens[occurrence.token - 1] == "<Call"
+    )
 
 
 def tie_of(token: str) -> int:
@@ -103,9 +118,13 @@ class _Printer:
         loose = list(map(loose_codes.__getitem__, tokens))
         content = list(map(content_codes.__getitem__, tokens))
         for occurrence in walk.occurrences:
-            if occurrence.binder is not None and occurrence.binder.kind is not ScopeKind.MODULE:
+            if occurrence.binder is None:
+                continue
+            if occurrence.binder.kind is not ScopeKind.MODULE:
                 loose[occurrence.token] = _LOCAL
                 content[occurrence.token] = ""
+            elif calls_own_function(walk, occurrence):
+                loose[occurrence.token] = content[occurrence.token] = _ITSELF
         self._verbatim = _encoded(map(codes.__getitem__, tokens))
         self._loose = _encoded(loose)
         self._content = "".join(content)
@@ -122,7 +141,9 @@ class _Printer:
         free: dict[str, None] = {}
         for occurrence in occurrences_in(walk, first, end):
             name, binder = occurrence.node.value, occurrence.binder
-            if binder is None or binder.kind is ScopeKind.MODULE:
+            if binder is walk.module_scope and calls_own_function(walk, occurrence):
+                tokens[occurrence.token - first] = _ITSELF
+            elif binder is None or binder.kind is ScopeKind.MODULE:
                 free[name] = None
             elif binder is scope or is_within(binder, scope):
                 tokens[occurrence.token - first] = numbers.get(name) or numbers.setdefault(

@@ -12,14 +12,14 @@ from msgspec import Struct
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.dataflow import Flow, trace
 from sweeper_analyzers.duplicates.codemod.naming import parameter_names
-from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
-from sweeper_analyzers.facts import BUILTINS, Trait
+from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align, every_statement
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Trait
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, tie_of
 from sweeper_analyzers.scan.model import Access, Statement
 
 _MOST_INPUTS = 6
-_MOST_OUTPUTS = 3
+_MOST_OUTPUTS = 4
 _MOST_PARAMETERS = 3
 _LONGEST_ARGUMENT = 80
 # These end their work, or vanish, when the last variable that holds them goes out of scope.
@@ -45,8 +45,9 @@ class Parameter(Struct):
 class Contract:
     """Variables go by the names that the first run gives them."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[Run], mortal: Sequence[str]) -> None:
         self.runs = runs
+        self._mortal = mortal
         template = runs[0]
         self.ties = reduce(or_, map(tie_of, set(template.tokens)))
         self.awaits = any(token == "<Await" or token.startswith("<async ") for token in template.tokens)
@@ -111,13 +112,18 @@ class Contract:
         return True
 
     def _check_surroundings(self, run: Run) -> None:
-        scope, tokens = run.function.scope, run.walk.tokens
+        scope = run.function.scope
+        nodes = (each.node for each in every_statement(run.function.body))
+        items = (item for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names)
+        rebound = scope.declared_global.union(item.name.value for item in items)
         if run.statements[-1].shares_line:
             raise Declined(f"the statements in {run.name} share a line with other code")
-        if "<Nonlocal" in tokens or not scope.declared_global.isdisjoint(run.tokens):
+        if not rebound.isdisjoint(run.tokens):
             raise Declined(f"{run.name} rebinds a name outside itself")
         if _reads_locals(run):
             raise Declined(f"{run.name} may look at its own variables by name")
+        if _recurses(run):
+            raise Declined(f"{run.name} calls itself there, and with a helper could go only half as deep")
         if _has_loose_string(run):
             raise Declined(f"a docstring or a loose string in {run.name} would be lost")
         if run.function.node.type_parameters and any(
@@ -168,7 +174,8 @@ class Contract:
         for statement in run.flattened():
             tokens = run.walk.tokens[statement.first_token : statement.end_token]
             holds = not statement.suites and (tokens[0].startswith("<Assign") or "<NamedExpr" in tokens)
-            if holds and (mortal := next(filter(_MORTAL.fullmatch, tokens), "")):
+            makers = (each for each in tokens if each in self._mortal or _MORTAL.fullmatch(each))
+            if holds and (mortal := next(makers, "")):
                 return mortal.lstrip(".")
         return ""
 
@@ -246,6 +253,13 @@ def _raises_again(suite: Sequence[Statement]) -> bool:
     return False
 
 
+def _recurses(run: Run) -> bool:
+    name, receiver = run.definition.name, run.function.scope.parameters[:1]
+    if run.definition.parent == MODULE_INDEX:
+        return name in run.free_names
+    return any(each.node.value in receiver and each.attributes == (name,) for each in run.occurrences)
+
+
 def _reads_locals(run: Run) -> bool:
     tokens = run.walk.tokens
     # pandas looks up the @names of a query among its caller's variables.
@@ -253,8 +267,17 @@ def _reads_locals(run: Run) -> bool:
     return (
         is_query
         or not {"._getframe", ".currentframe"}.isdisjoint(tokens)
-        or any(each.binder is None and each.node.value in _READS_LOCALS for each in run.walk.occurrences)
+        or any(
+            each.binder is None
+            and each.node.value in _READS_LOCALS
+            and not _lists_an_object(tokens, each.token)
+            for each in run.walk.occurrences
+        )
     )
+
+
+def _lists_an_object(tokens: list[str], at: int) -> bool:
+    return tokens[at] in ("vars", "dir") and tokens[at - 1] == "<Call" and tokens[at + 1][0] != "<"
 
 
 def _has_loose_string(run: Run) -> bool:

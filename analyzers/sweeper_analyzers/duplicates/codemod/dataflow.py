@@ -55,6 +55,13 @@ def trace(run: Run) -> Flow:
     return _Interpreter(run).flow()
 
 
+def _matches_everything(node: cst.CSTNode) -> bool:
+    if not isinstance(node, cst.Match):
+        return False
+    last = node.cases[-1]
+    return isinstance(last.pattern, cst.MatchAs) and last.pattern.pattern is None and last.guard is None
+
+
 class _Interpreter:
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -194,7 +201,7 @@ class _Interpreter:
             after |= self._suite(suite, state)
             if "<Else" in tokens:
                 return after
-        return after | state
+        return after if _matches_everything(statement.node) else after | state
 
     def _loop(self, statement: Statement, state: int) -> int:
         (span, tokens, body), *rest = self._clauses(statement)

@@ -35,7 +35,7 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
             covered = (len(parts) - 1) * len(parts[0].flattened())
             if covered < _LEAST_COVERED * (len(runs) - 1) * len(runs[0].flattened()):
                 raise Declined("too few of them are alike enough to share a helper")
-            return _Extraction(Contract(parts), job, sources).edits()
+            return _Extraction(Contract(parts, job.mortal), job, sources).edits()
         except Declined as refusal:
             refusals.append(refusal)
     raise refusals[0]
@@ -220,12 +220,16 @@ class _Extraction:
             isinstance(last.node, cst.Assign) and len(last.node.targets) == 1 and not self._renamed.get(name)
         )
         keeps_layout = last.start_line == last.end_line or text[-1] in "([{"
+        outputs = self._contract.outputs
         is_captured = any(
-            e.node.value == name and e.scope is not template.function.scope for e in template.occurrences
+            e.node.value in outputs and e.scope is not template.function.scope for e in template.occurrences
         )
+        # Unpacking checks a length and runs an iterator, so every caller must still do it.
+        is_unpacked = len(outputs) == 1 or all(self._contract.needs_outputs)
         return (
             is_plain
             and keeps_layout
+            and is_unpacked
             and not is_captured
             and "# type:" not in text
             and text.startswith(f"{name} = ")

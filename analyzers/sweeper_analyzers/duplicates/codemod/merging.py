@@ -12,7 +12,7 @@ from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with
 from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.orders import Fate, Merge
-from sweeper_analyzers.duplicates.passages import likeness
+from sweeper_analyzers.duplicates.passages import defaults_of, likeness
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Excerpt, Source
@@ -44,6 +44,10 @@ class _Merger:
             copy.check_portable(self._home, self._target)
             if fate is Fate.DROP and not self._can_drop(copy):
                 self._fates[copy] = Fate.DELEGATE
+            elif fate is Fate.IMPORT and (obstacle := self._obstacle_to_import(copy)):
+                if copy is self._kept:
+                    raise Declined(obstacle)
+                self._fates[copy] = Fate.DELEGATE
         self._keep()
         for copy, fate in self._fates.items():
             if fate is Fate.DELEGATE:
@@ -54,7 +58,7 @@ class _Merger:
 
     def _check_same(self, copy: Run) -> None:
         kept = self._kept
-        alignment = align(kept, copy)
+        alignment = align(kept, copy, as_wholes=True)
         ours, theirs = kept.function.scope.parameters, copy.function.scope.parameters
         pairs = set(zip(ours, theirs, strict=False))
         is_parallel = all(
@@ -62,6 +66,10 @@ class _Merger:
         )
         if alignment.literals or len(ours) != len(theirs) or not is_parallel:
             raise Declined(f"{copy.name} is no longer the same as {kept.name}")
+        if kept.self_calls and defaults_of(kept.definition) != defaults_of(copy.definition):
+            raise Declined("they call themselves, each with its own defaults")
+        if "<class" in copy.tokens:
+            raise Declined("they define a class, whose qualified name would change")
         if ours != theirs and copy.function.node.params.star_kwarg:
             raise Declined("a keyword that one copy collects would name a parameter of the other")
         if len(copy.walk.docstring_lines) > bool(copy.definition.traits & Trait.DOCSTRING):
@@ -135,8 +143,6 @@ class _Merger:
         if fate is Fate.INHERIT:
             return
         uses = list(self._uses(copy))
-        if fate is Fate.IMPORT and not all(_is_call(*use) for use in (*uses, *self._uses(self._kept))):
-            raise Declined(f"{copy.name} is handled as an object, and the copies would become one")
         for excerpt, occurrence in uses if fate is Fate.DROP else ():
             self._redirect(copy, excerpt, occurrence)
         if copy.source.path != self._home.path and (uses or fate is Fate.IMPORT):
@@ -144,6 +150,13 @@ class _Merger:
             # Linters leave an unused import alone when it is spelled this way.
             name = self._name if uses or is_exported else f"{self._name} as {self._name}"
             self._edits.import_name(copy.source.path, self._home.imports[copy.source.path], name)
+
+    def _obstacle_to_import(self, copy: Run) -> str:
+        is_moved = copy is self._kept
+        uses = (*self._uses(copy), *(() if is_moved else self._uses(self._kept)))
+        if not all(_is_call(*use) for use in uses):
+            return f"{copy.name} is handled as an object, and the copies would become one"
+        return "" if is_moved else self._lost_with(copy)
 
     def _lost_with(self, copy: Run) -> str:
         """What a copy says of itself that the kept one does not."""
@@ -173,15 +186,16 @@ class _Merger:
                 return False
         names = (self._name, copy.definition.name)
         is_shadowed = any(each.name in names and each.parent for each in copy.source.facts.definitions)
-        self._check_name_is_free(copy)
-        return not is_shadowed and not self._lost_with(copy)
+        self._check_name_is_free(copy, self._name)
+        # Inside a class, such a name would be mangled.
+        return not is_shadowed and not self._name.startswith("__") and not self._lost_with(copy)
 
-    def _check_name_is_free(self, copy: Run) -> None:
+    def _check_name_is_free(self, copy: Run, name: str) -> None:
         facts = copy.source.facts
         if copy.source.path != self._home.path and (
-            self._name in facts.global_names or facts.find(self._name) or facts.find("*")
+            name in facts.global_names or facts.find(name) or facts.find("*")
         ):
-            raise Declined(f"{self._name} may already mean something in {copy.source.path}")
+            raise Declined(f"{name} may already mean something in {copy.source.path}")
 
     def _uses(self, copy: Run) -> Iterator[tuple[Excerpt, Occurrence]]:
         """Where a top-level function's own file names it, outside the bodies that go."""
@@ -229,9 +243,12 @@ class _Merger:
         is_method = copy.definition.parent != MODULE_INDEX
         if traits & Trait.GENERATOR and traits & Trait.ASYNC:
             raise Declined("an async generator cannot hand its work to another")
-        if not is_method and self._name in copy.function.scope.parameters:
-            raise Declined(f"{copy.name} has a parameter named {self._name}")
-        head = f"{arguments.pop(0)}.{self._name}" if is_method else self._name
+        name = self._name
+        if name == copy.definition.name:
+            name = f"_shared_{name.lstrip('_')}" if name.startswith("_") else f"_{name}"
+        if not is_method and name in copy.function.scope.parameters:
+            raise Declined(f"{copy.name} has a parameter named {name}")
+        head = f"{arguments.pop(0)}.{name}" if is_method else name
         head, tail = (
             ("await " if traits & Trait.ASYNC else "yield from " * bool(traits & Trait.GENERATOR)) + head,
             "",
@@ -243,8 +260,9 @@ class _Merger:
         call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)
         self._edits.add(source, overwrite(source, first_line_with_comments(copy), copy.last_line, call))
         if source.path != self._home.path:
-            self._check_name_is_free(copy)
-            self._edits.import_name(source.path, self._home.imports[source.path], self._name)
+            self._check_name_is_free(copy, name)
+            imported = name if name == self._name else f"{self._name} as {name}"
+            self._edits.import_name(source.path, self._home.imports[source.path], imported)
 
 
 def _comments_above(run: Run) -> list[str]:

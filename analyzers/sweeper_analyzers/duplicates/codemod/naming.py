@@ -60,6 +60,7 @@ _NEEDS_LITERAL = re.compile(
     r"_+|_l|N_|\w*gettext\w*|tr|translate|cast|TypeVar|NewType|Literal|RawSQL|execute"
 )
 _LONGEST_NAME = 44
+_FEWEST_VAGUELY_NAMED = 7
 
 
 def helper_names(
@@ -88,6 +89,7 @@ def helper_names(
             for name in outputs[-1:]
             if may_prepare and _is_telling("_".join(agreed[name]))
         ),
+        *_from_subject(template, inputs, agreed),
     ]
     names = ("_" + "_".join(words) for words in ideas)
     return (name for name in dict.fromkeys(names) if len(name) <= _LONGEST_NAME and name.isidentifier())
@@ -114,6 +116,13 @@ def _from_functions(runs: Sequence[Run]) -> Iterator[list[str]]:
         yield ["get", *common]
     if len(common) > 1:
         yield common
+
+
+def _from_subject(run: Run, inputs: Sequence[str], agreed: Mapping[str, list[str]]) -> Iterator[list[str]]:
+    """The last resort, for a long run that works on one thing: it says little, and nothing untrue."""
+    subjects = [agreed[name] for name in inputs if _is_telling("_".join(agreed[name]))]
+    if len(subjects) == 1 and len(run.flattened()) >= _FEWEST_VAGUELY_NAMED:
+        yield ["process", *subjects[0]]
 
 
 def _from_comment(run: Run) -> list[str]:

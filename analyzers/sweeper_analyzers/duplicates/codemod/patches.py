@@ -45,8 +45,16 @@ class Edits:
             source = self._sources[path]
             edits = self._edits.get(path, []) + Deletion(source, self._deleted.get(path, ())).edits()
             changed[path] = source.edited(edits)
-            if wanted := self._imports.get(path):
+            if not (wanted := self._imports.get(path)):
+                continue
+            if changed[path].facts.definitions[MODULE_INDEX].code_lines:
                 changed[path] = changed[path].edited(add_imports(changed[path], wanted))
+            else:
+                # An emptied file no longer shows where an import goes, or how its lines end.
+                opened = source.edited(add_imports(source, wanted))
+                shift = len(opened.lines) - len(source.lines)
+                spans = [(first + shift, last + shift) for first, last in self._deleted[path]]
+                changed[path] = opened.edited(Deletion(opened, spans).edits())
         return changed
 
 

@@ -9,10 +9,10 @@ from msgspec import Struct
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.orders import Home, Place
 from sweeper_analyzers.duplicates.passages import column
-from sweeper_analyzers.facts import Definition
+from sweeper_analyzers.facts import MODULE_INDEX, Definition
 from sweeper_analyzers.fingerprints import Column
 from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, occurrences_in
+from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, calls_own_function, occurrences_in
 from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Statement
 
 
@@ -52,6 +52,12 @@ class Run:
     @cached_property
     def free_names(self) -> list[str]:
         return list(dict.fromkeys(each.node.value for each in self.occurrences if _is_free(each)))
+
+    @cached_property
+    def self_calls(self) -> list[Occurrence]:
+        """Where a top-level function calls itself."""
+        is_top_level = self.definition.parent == MODULE_INDEX
+        return [each for each in self.occurrences if is_top_level and calls_own_function(self.walk, each)]
 
     @property
     def literals(self) -> list[Literal]:
@@ -123,7 +129,7 @@ def every_statement(suite: Sequence[Statement]) -> Iterator[Statement]:
             yield from every_statement(inner)
 
 
-def align(template: Run, other: Run) -> Alignment:
+def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
     """Raises Declined unless the runs differ only in literals and in a one-to-one renaming of variables."""
     mismatch = Declined(f"{template.name} and {other.name} differ in more than names and literals")
     if len(template.tokens) != len(other.tokens) or len(template.occurrences) != len(other.occurrences):
@@ -139,6 +145,10 @@ def align(template: Run, other: Run) -> Alignment:
                 raise mismatch
             if not _name_matters(template, ours):
                 tokens[offset] = name
+        elif as_wholes and (ours in template.self_calls or theirs in other.self_calls):
+            if ours not in template.self_calls or theirs not in other.self_calls:
+                raise mismatch
+            tokens[offset] = name
     ours_at = {each.token - template.span.start for each in template.literals}
     literals = {}
     for literal in other.literals:
