@@ -3,10 +3,12 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from msgspec.msgpack import encode
 
 from sweeper_analyzers.facts import Form, Unparsed
 from sweeper_analyzers.scan import scan
 from sweeper_analyzers.scan.layout import read_layout
+from sweeper_analyzers.scan.pieces import parse_in_pieces
 
 
 @pytest.mark.parametrize("name", ["dataclasses", "shlex", "tokenize", "contextlib", "textwrap"])
@@ -20,6 +22,33 @@ def test_positions_agree_with_the_standard_parser(name):
     ]
     found = [d for d in scan(content).definitions if d.form in (Form.FUNCTION, Form.CLASS)]
     assert sorted((d.name, d.start_line, d.end_line) for d in found) == sorted(expected)
+
+
+@pytest.mark.parametrize("name", ["dataclasses", "shlex", "contextlib", "selectors"])
+def test_parsing_in_pieces_gives_the_same_facts(name):
+    content = Path(sysconfig.get_path("stdlib"), f"{name}.py").read_bytes()
+    assert encode(scan(content, parse_in_pieces)) == encode(scan(content))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        " x = 1\n",
+        "class A:\nx = 1\n",
+        "class A:\n    x = 1\n  y = 2\n",
+        "class A: pass\n    x = 1\n",
+        "x = 1\nelse:\n    pass\n",
+        "class A:\n    else:\n        pass\n",
+        "@decorator\n",
+        "x = (1,\n",
+        "x = 1)\ny = 2\n",
+        "x = 'open\n",
+        "x = 1 \\",
+    ],
+)
+def test_parsing_in_pieces_refuses_what_the_parser_refuses(source):
+    assert isinstance(scan(source.encode()), Unparsed)
+    assert isinstance(scan(source.encode(), parse_in_pieces), Unparsed)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A file that codemods edit. Whatever an edit does not name keeps its exact bytes."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 
 import libcst as cst
@@ -11,11 +11,12 @@ from msgspec import Struct
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.scan import scan
+from sweeper_analyzers.scan.pieces import parse_in_pieces
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.text import Text, split_lines
 
 # A codemod, its diff check and the checks of whole branches all look at the same result.
-_scan_once = lru_cache(maxsize=512)(scan)
+_scan_once = lru_cache(maxsize=512)(partial(scan, parse=parse_in_pieces))
 
 
 class Edit(Struct, frozen=True, order=True):

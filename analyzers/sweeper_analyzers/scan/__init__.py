@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import libcst as cst
@@ -29,10 +29,10 @@ _MODULE_LOADERS = frozenset(
 _PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.BinaryOperation, cst.Add)
 
 
-def scan(content: bytes) -> FileFacts | Unparsed:
+def scan(content: bytes, parse: Callable[[str], cst.Module] = cst.parse_module) -> FileFacts | Unparsed:
     try:
         with room_to_walk():
-            return _facts(Walk(decode(content)))
+            return _facts(Walk(decode(content), parse))
     except cst.ParserSyntaxError as error:
         return Unparsed(f"syntax error near line {error.raw_line}")
     except RecursionError:

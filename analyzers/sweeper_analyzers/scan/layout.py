@@ -5,6 +5,7 @@ lines in source order, so it takes their positions from here instead.
 """
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -21,15 +22,17 @@ _BRACE = re.compile(r"[{}]")
 _CODE = re.compile(r"[^\s#]")
 
 
-class Layout(Struct):
+class Layout(Struct, frozen=True):
     starts: list[int]
     ends: list[int]
     comments: dict[int, str]
     """By line, each with its #."""
 
 
+# A codemod, its rescan and the diff check all ask about the same few texts.
+@lru_cache(maxsize=8)
 def read_layout(source: str) -> Layout:
-    """Lay out source that is known to parse, and has LF line ends."""
+    """Lay out source that has LF line ends."""
     source += "\n"
     layout = Layout([], [], {})
     search = _LANDMARK.search
@@ -59,6 +62,8 @@ def read_layout(source: str) -> Layout:
         else:
             position = _string_end(source, at)
             line += source.count("\n", at, position)
+    if depth or line_start < len(source):
+        raise SyntaxError("a bracket or a line is never closed")
     return layout
 
 

@@ -18,10 +18,10 @@ from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, 
 class Walk(ExpressionWalk):
     """One parse and one pass over source with LF line ends."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, parse: Callable[[str], cst.Module] = cst.parse_module) -> None:
         super().__init__()
         self.source = source
-        self.tree = cst.parse_module(source)
+        self.tree = parse(source)
         self.layout = read_layout(source)
         self.functions: list[Function] = []
         self.docstring_lines: list[int] = []

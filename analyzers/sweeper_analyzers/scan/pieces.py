@@ -1,0 +1,57 @@
+"""Parses a patched file piece by piece, so that what an earlier patch left alone is not parsed again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import libcst as cst
+
+from sweeper_analyzers.scan.layout import read_layout
+
+_CLAUSE = re.compile(r"(elif|else|except|finally)\b")
+_Statements = Sequence[cst.SimpleStatementLine | cst.BaseCompoundStatement]
+
+
+def parse_in_pieces(source: str) -> cst.Module:
+    """The same statements as parse_module gives, without the comments and blank lines between them."""
+    layout, lines = read_layout(source), source.split("\n")
+    logical = [
+        "\n".join(lines[start - 1 : end]) for start, end in zip(layout.starts, layout.ends, strict=True)
+    ]
+    if "\f" in source or (logical and _indent(logical[0])):
+        return cst.parse_module(source)
+    return cst.Module([statement for piece in _pieces(logical) for statement in _parsed(piece)])
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _pieces(logical: list[str]) -> Iterator[list[str]]:
+    """Whole statements, at the indentation of the first."""
+    indent = _indent(logical[0]) if logical else ""
+    piece: list[str] = []
+    for line in logical:
+        is_first = _indent(line) == indent and not _CLAUSE.match(line, len(indent))
+        if is_first and piece and not piece[-1].startswith(f"{indent}@"):
+            yield piece
+            piece = []
+        piece.append(line)
+    if piece:
+        yield piece
+
+
+def _parsed(piece: list[str]) -> _Statements:
+    header = next((size for size, line in enumerate(piece, 1) if not line.startswith("@")), 0)
+    body = piece[header:]
+    if not (body and piece[header - 1].startswith("class ")):
+        return _parse("\n".join(piece))
+    (empty,) = _parse("\n".join([*piece[:header], " pass"]))
+    blocks = (_parse("\n".join(["if 1:", *member])) for member in _pieces(body))
+    members = [member for (block,) in blocks for member in cst.ensure_type(block, cst.If).body.body]
+    return [empty.with_changes(body=cst.IndentedBlock(members))]
+
+
+@lru_cache(maxsize=1500)
+def _parse(text: str) -> _Statements:
+    return cst.parse_module(f"{text}\n").body
