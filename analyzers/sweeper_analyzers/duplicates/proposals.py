@@ -121,7 +121,7 @@ class Proposals:
                 f" {group.passages[0].lines} lines that {_relation(group)}"
                 for group in groups[:_MOST_LISTED]
             ),
-            strength=max(0.01, round(strength * (0.8 if is_one_file or is_copied else 0.45), 3)),
+            strength=max(0.01, round(strength * (1 if is_one_file or is_copied else 0.7), 3)),
         )
         return self._planned(candidate, groups)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sweeper_analyzers.duplicates.passages import Group, Passage, literal_share
+from sweeper_analyzers.duplicates.passages import Group, Passage, Variant, literal_share
 from sweeper_analyzers.duplicates.words import words_of
 from sweeper_analyzers.facts import Trait, is_special
 from sweeper_analyzers.link.project import Project
@@ -11,6 +11,11 @@ from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import weight_of
 
 _RETIRING_FILE = re.compile(r"deprecat|legacy|compat|(^|[/_])old[/_.]|_v\d\.py|/v\d+/")
+_OPPOSITES = (
+    "min/max left/right first/last start/end start/stop prefix/suffix parent/child add/remove enable/disable"
+    " open/close read/write encode/decode next/previous up/down upper/lower approve/reject dense/sparse"
+).split()
+_PAYING_LINES = 14
 _SHOWCASE = frozenset({"demo", "example", "benchmark"})
 
 
@@ -22,6 +27,7 @@ def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
     # Many lines in few statements are mostly arguments, which a helper would have to be given too.
     strength *= min(1.0, (first.steps + 2) / 9, 0.45 + 1.6 * first.steps / first.lines)
     strength *= sorted(weight_of(each.module) for each in passages)[-2]
+    differs = group.variant is Variant.NEAR_MISS
     doubts = (
         (0.4, "much of it is data", literal_share(first.content) > 0.5),
         (0.35, "they are the sync and async forms of one job", _are_async_twins(group)),
@@ -37,6 +43,9 @@ def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
             "tests often spell their steps out on purpose",
             not group.is_whole and first.module.role is Role.TEST,
         ),
+        (0.7, "merging them needs flags or hooks for what differs", differs),
+        (0.6, "too little is shared to pay for those", differs and group.repeated_lines < _PAYING_LINES),
+        (0.5, "they are mirror images", differs and _are_mirrors(group)),
         (0.55, "they are parallel implementations", _are_parallel(group)),
         (0.2, "they cannot import one another", _are_separate(project, group)),
     )
@@ -62,6 +71,11 @@ def is_showcase(passage: Passage) -> bool:
 def _are_async_twins(group: Group) -> bool:
     kinds = [bool(each.function.traits & Trait.ASYNC) for each in group.passages]
     return group.is_whole and len(kinds) == 2 and kinds[0] != kinds[1]
+
+
+def _are_mirrors(group: Group) -> bool:
+    words = {word for each in group.passages for word in words_of(each.function.name)}
+    return group.is_whole and any(words.issuperset(pair.split("/")) for pair in _OPPOSITES)
 
 
 def _are_parallel(group: Group) -> bool:
