@@ -3,6 +3,8 @@
 Every command module is imported at each start, so each imports its heavy libraries inside its functions.
 """
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -105,4 +107,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python's last collections are a tenth of a short command, and free only what the system is about to.
+    atexit.register(gc.freeze)
     app(prog_name="sweeper")
