@@ -155,7 +155,7 @@ class Keepers:
         if _MANGLED.match(name):
             # Spelled out to replace another class's __name.
             return True
-        if self._effects.is_specimen(class_id):
+        if self._effects.is_specimen(class_id) or self._is_mixin_for_others(class_id):
             return True
         if not is_private(name) and self._is_interface(definition, module, class_id):
             return True
@@ -165,6 +165,11 @@ class Keepers:
         if definition.form is not Form.FUNCTION and family.reads_fields:
             return True
         return not name.startswith("__") and any(self._may_call(base, name) for base in family.outside_bases)
+
+    def _is_mixin_for_others(self, class_id: int) -> bool:
+        """Its subclasses, which may call or override any member, are all outside the repository."""
+        name = self._project.definitions[class_id].name
+        return "Mixin" in name and not is_private(name) and class_id not in self._project.classes.subclasses
 
     def _is_interface(self, definition: Definition, module: Module, class_id: int) -> bool:
         project = self._project
