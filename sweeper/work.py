@@ -1,4 +1,4 @@
-"""What workers do: plain functions from bytes to bytes. 
+"""What workers do: plain functions from bytes to bytes.
 
 The driver never needs libcst, and a worker that only scans needs no analyzer, so both are imported late.
 """

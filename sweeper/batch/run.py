@@ -1,5 +1,6 @@
 """One run of `sweeper batch`: choose, vet, commit, record and publish."""
 
+import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -51,6 +52,10 @@ def make_batches(
     head = head_commit(root)
     if head is None:
         raise SweeperError(f"Branches need a git repository with a commit. Commit the code in {root} first.")
+    if not os.access(root / ".git", os.W_OK):
+        raise SweeperError(
+            f"{root} is read-only, so it can take no commits. Run this in a clone of your own."
+        )
     if not db_path.exists():
         raise SweeperError(
             f"There is no database at {db_path}. Run `sweeper sweep` first, or name one with --db."

@@ -153,12 +153,15 @@ def test_a_read_only_checkout_needs_no_db_option(tmp_path, home, monkeypatch):
     # Root may write anywhere, so the refusal is staged.
     access = os.access
     with monkeypatch.context() as patch:
-        patch.setattr(os, "access", lambda path, mode: Path(path) != root and access(path, mode))
+        patch.setattr(
+            os, "access", lambda path, mode: not Path(path).is_relative_to(root) and access(path, mode)
+        )
         assert run("sweep").exit_code == 0
         [db] = home.glob(".local/state/sweeper/*/sweeper.duckdb")
         [(key,)] = sql(db, "SELECT id FROM backlog")
         assert "_unused" in run("show", key).stdout
         assert "read-only" in run("dismiss", key, "--reason", "No").stderr
+        assert "read-only" in run("batch").stderr
     assert run("sweep").exit_code == 0
     assert sql(db, "SELECT count(*) FROM sweeps") == [(2,)]
     assert sorted(path.name for path in root.iterdir()) == [".git", "a.py"]
