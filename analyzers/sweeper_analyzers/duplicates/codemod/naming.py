@@ -89,7 +89,7 @@ def helper_names(
             for name in outputs[-1:]
             if may_prepare and _is_telling("_".join(agreed[name]))
         ),
-        *_from_subject(template, inputs, agreed),
+        *(() if disputed else _from_subject(template, inputs, agreed)),
     ]
     names = ("_" + "_".join(words) for words in ideas)
     return (name for name in dict.fromkeys(names) if len(name) <= _LONGEST_NAME and name.isidentifier())
