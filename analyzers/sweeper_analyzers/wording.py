@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.roles import Role
 
+_LONGEST_LIST = 90
 _SIDE_FOLDER = re.compile(r"(^|/)(docs?|docs_src|examples?|samples?|demos?|cookbook|tutorials?|bench\w*)/")
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
+    if len(names) > 2 and sum(map(len, names[:most])) > _LONGEST_LIST:
+        most = 2
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 

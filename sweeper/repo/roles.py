@@ -26,7 +26,7 @@ _VENDORED_FILES = frozenset({"six.py", "ez_setup.py", "distribute_setup.py", "ge
 _GENERATED_FOLDER = re.compile(r"(.*/)?(_*generated_*|build/(lib|lib\.[^/]+|bdist\.[^/]+)|[^/]+\.egg-info)")
 _GENERATED_SUFFIXES = ("_pb2.py", "_pb2_grpc.py", "_generated.py", "parsetab.py", "lextab.py")
 _HEADER = re.compile(
-    rb"""(?:\xef\xbb\xbf)?(?:\s|\#[^\r\n]*)*+(?:[ru]?("{3}|'{3}).*?(?:\1|\Z))?(?:\s|\#[^\r\n]*)*+""",
+    rb"""(?:\xef\xbb\xbf)?(?>(?:\s|\#[^\r\n]*)*)(?:[ru]?("{3}|'{3}).*?(?:\1|\Z))?(?>(?:\s|\#[^\r\n]*)*)""",
     re.DOTALL,
 )
 _HEADER_BYTES = 3000

@@ -99,6 +99,8 @@ def _noun(project: Project, symbol_id: int) -> str:
     form, is_member = project.definitions[symbol_id].form, project.is_member(symbol_id)
     if form is Form.VARIABLE:
         return "attribute" if is_member else "variable"
+    if any(decorator.endswith("property") for decorator in project.definitions[symbol_id].decorators):
+        return "property"
     return "method" if is_member and form is Form.FUNCTION else form.name.lower()
 
 

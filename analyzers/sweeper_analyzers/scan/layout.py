@@ -9,9 +9,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+# No possessive groups: Python before 3.11.5 matches them wrongly.
 _STRING = (
-    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'''
-    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'"""
+    r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'''
+    r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 )
 _PLAIN_STRING = re.compile(_STRING, re.DOTALL)
 _LANDMARK = re.compile(r"""[\n#"'()\[\]{}\\]""")

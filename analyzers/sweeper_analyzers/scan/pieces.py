@@ -47,8 +47,9 @@ def _parsed(piece: list[str]) -> _Statements:
     if not (body and piece[header - 1].startswith("class ")):
         return _parse("\n".join(piece))
     (empty,) = _parse("\n".join([*piece[:header], " pass"]))
-    blocks = (_parse("\n".join(["if 1:", *member])) for member in _pieces(body))
-    members = [member for (block,) in blocks for member in cst.ensure_type(block, cst.If).body.body]
+    wrapped = (_parse("\n".join(["if 1:", *member])) for member in _pieces(body))
+    blocks = (cst.ensure_type(cst.ensure_type(each, cst.If).body, cst.IndentedBlock) for (each,) in wrapped)
+    members = [member for block in blocks for member in block.body]
     return [empty.with_changes(body=cst.IndentedBlock(members))]
 
 
