@@ -17,7 +17,7 @@ from sweeper_analyzers.link.modules import Module, Tree
 from sweeper_analyzers.link.names import Resolver
 from sweeper_analyzers.link.usage import Usage
 from sweeper_analyzers.mentions import Mentions
-from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.roles import Role
 
 T = TypeVar("T")
 
@@ -72,9 +72,6 @@ class Project:
         if build not in self._shared:
             self._shared[build] = build(self)
         return cast(T, self._shared[build])
-
-    def editable_modules(self) -> Iterator[Module]:
-        return (module for module in self.modules.values() if module.role in EDITABLE)
 
     def reportable_modules(self) -> Iterator[Module]:
         """Those in which to look. The gate refutes what is found in the ones that may not be edited."""
