@@ -117,17 +117,12 @@ class Usage:
         )
 
     def may_be_joined(self, name: str) -> bool:
-        """Whether a string is the head of a name, for code like `"%s_%s" % (head, kind)` to complete."""
-        heads = (name[: boundary.start()] for boundary in _NEXT_WORD.finditer(name, 2))
-        return not (self.words if name[0] == "_" else self._words_of_joiners).isdisjoint(heads)
+        """Whether a string is the head of a private name, for code like `"%s_%s" % (head, kind)` to complete.
 
-    @cached_property
-    def _words_of_joiners(self) -> set[str]:
-        """A public head is an everyday word, so it counts only in a file that joins names from bare parts."""
-        joiners = (
-            m for m in self._modules.values() if any(each.pattern == "*_*" for each in m.facts.lookups)
-        )
-        return {word for module in joiners for each in module.facts.definitions for word in each.words}
+        The head of a public name is an everyday word, which says nothing.
+        """
+        heads = (name[: boundary.start()] for boundary in _NEXT_WORD.finditer(name, 2))
+        return name.startswith("_") and not self.words.isdisjoint(heads)
 
     def is_named_unseen(self, module: Module, name: str) -> bool:
         """Whether an unparsed file, or a string built from __name__, may take a name from a module."""
