@@ -99,7 +99,7 @@ def test_markdown_counts_and_keeps_text_as_text(backlog):
     markdown = export(backlog, "markdown").decode()
     assert "| **All** | 4 | 1 | 1 | 39 |" in markdown
     html = MarkdownIt().enable("table").render(markdown)
-    assert "Waiting for a person" in html
+    assert "Escalated" in html
     assert "&lt;img src=x" in html
     assert not any(live in html for live in ("<img", "<a ", "<strong>b", "@team", "\x1b"))
 

@@ -5,7 +5,7 @@ function drawTotals({ proposals, spend }) {
     ["Patches ready", having((each) => each.status === "ready"), "ready"],
     ["Lines to save", number(sum(proposals, (each) => each.lines_saved)), ""],
     ["New in this sweep", having((each) => each.is_new), ""],
-    ["Waiting for a person", having((each) => each.status === "escalated"), ""],
+    ["Escalated", having((each) => each.status === "escalated"), ""],
     ["Tokens spent", number(sum(spend, (night) => night.tokens)), ""],
   ];
   byId("totals").append(...totals.map(([name, value, tone]) => el(`div.${tone}`, el("dt", name), el("dd", value))));
