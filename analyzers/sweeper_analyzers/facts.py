@@ -10,8 +10,6 @@ from msgspec import Struct
 from sweeper_analyzers.fingerprints import Body, LiteralSet
 
 MODULE_INDEX: Final = 0
-STATEFUL_DEFAULTS: Final = ("<Dict", "<List", "<Set", "<Call")
-"""In a signature, the marks of a default that may keep state between calls."""
 BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 
 
@@ -93,6 +91,11 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     """Attributes taken from self, cls or super()."""
     words: tuple[str, ...] = ()
     """Identifiers in its strings that may name code."""
+
+    @property
+    def has_stateful_default(self) -> bool:
+        """Whether one of its defaults may keep state between calls."""
+        return any(mark in self.signature for mark in ("<Dict", "<List", "<Set", "<Call"))
 
 
 class Receiver(IntEnum):

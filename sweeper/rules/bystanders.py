@@ -6,7 +6,6 @@ from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.facts import Form
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.rewriting.source import Source
-from sweeper_analyzers.scan.layout import read_layout
 
 
 def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
@@ -52,7 +51,7 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
             if source.lines[definition.end_line - 1].strip() == "pass":
                 related.add(definition.end_line)
     names = {site.symbol.rpartition(".")[2] for site in sites}
-    layout = read_layout("\n".join(source.lines))
+    layout = source.layout
     spans = list(zip(layout.starts, layout.ends, strict=True))
     for index in reversed(range(len(spans))):
         start, end = spans[index]

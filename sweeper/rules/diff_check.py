@@ -10,7 +10,6 @@ from sweeper.rules.gate import Gate, is_consolidation
 from sweeper.rules.loading import import_violations
 from sweeper.rules.names import NameCheck
 from sweeper_analyzers.candidates import Candidate, Site
-from sweeper_analyzers.facts import STATEFUL_DEFAULTS
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -92,8 +91,8 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
             continue
         module = project.modules[site.path]
         is_replaced = site.symbol in change.lost or site.symbol in change.redirected
-        signatures = (module.facts.definitions[index].signature for index in module.facts.find(site.symbol))
-        if is_replaced and any(mark in signature for signature in signatures for mark in STATEFUL_DEFAULTS):
+        definitions = (module.facts.definitions[index] for index in module.facts.find(site.symbol))
+        if is_replaced and any(each.has_stateful_default for each in definitions):
             yield Refutation(
                 Rule.SAME_MEANING, f"{site.symbol} keeps state in a default, which would be shared"
             )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import STATEFUL_DEFAULTS, Definition, Form, Forward, Trait, is_special
+from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_special
 from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
@@ -163,7 +163,7 @@ def _is_same_interface(
     )
     # With no parameter to annotate, `-> None` on an __init__ says nothing new.
     says_nothing = method.name == "__init__" and "\0" not in method.signature
-    if (narrows_types and not says_nothing) or any(mark in method.signature for mark in STATEFUL_DEFAULTS):
+    if (narrows_types and not says_nothing) or method.has_stateful_default:
         return False
     return takes_anything or (
         method.signature == parent.signature

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from sweeper_analyzers.rewriting.source import Edit, Source
-from sweeper_analyzers.scan.layout import Layout, read_layout
 
 _DIRECTIVE = re.compile(
     r"#!|#.*(coding[:=]|copyright|licen[sc]e|SPDX|\b(pylint|flake8|ruff|mypy|pyright|fmt|isort|yapf):)"
@@ -26,10 +24,6 @@ class Deletion:
         self._source = source
         self._doomed = {line for first, last in spans for line in range(first, last + 1)}
         self._fillers: dict[int, str] = {}
-
-    @cached_property
-    def _layout(self) -> Layout:
-        return read_layout("\n".join(self._source.lines))
 
     def edits(self) -> list[Edit]:
         self._mend_empty_blocks()
@@ -59,7 +53,7 @@ class Deletion:
 
     def _mend_empty_blocks(self) -> None:
         """A block that loses every statement gets `pass`, unless it is a plain last branch, which goes."""
-        starts, ends, indent = self._layout.starts, self._layout.ends, self._source.indent
+        starts, ends, indent = self._source.layout.starts, self._source.layout.ends, self._source.indent
         for index in reversed(range(len(starts) - 1)):
             header, inner = starts[index], starts[index + 1]
             if (
@@ -100,8 +94,10 @@ class Deletion:
             above -= 1
         stands_alone = below == size or not self._is_code_at(below + 1, indent)
         is_import = self._source.lines[first - 1].lstrip().startswith(("import ", "from "))
-        is_header = above == 1 or any(_DIRECTIVE.match(self._layout.comments[n]) for n in range(above, first))
-        heads_imports = is_import and first == self._layout.starts[0]
+        is_header = above == 1 or any(
+            _DIRECTIVE.match(self._source.layout.comments[n]) for n in range(above, first)
+        )
+        heads_imports = is_import and first == self._source.layout.starts[0]
         is_own = stands_alone and not is_header and not heads_imports
         return [*(range(above, first) if is_own else ()), *range(last + 1, below + 1)]
 
@@ -134,12 +130,12 @@ class Deletion:
         neighbours = (first - 1, last + 1)
         indent = self._source.indent(first)
         if all(0 < line <= len(self._source.lines) and self._is_code_at(line, indent) for line in neighbours):
-            between = (n for n in self._layout.ends if first <= n < last and self._is_blank(n + 1))
+            between = (n for n in self._source.layout.ends if first <= n < last and self._is_blank(n + 1))
             if line := next(between, 0):
                 self._doomed.discard(line + 1)
 
     def _statement_before(self, line: int) -> int:
-        return max((start for start in self._layout.starts if start < line), default=line)
+        return max((start for start in self._source.layout.starts if start < line), default=line)
 
     def _ends_definition(self, line: int, depth: int) -> bool:
         return len(self._source.indent(self._statement_before(line))) > depth and self._is_blank(line)
@@ -149,6 +145,6 @@ class Deletion:
 
     def _is_comment(self, line: int) -> bool:
         return (
-            line in self._layout.comments
-            and self._source.lines[line - 1].strip() == self._layout.comments[line].strip()
+            line in self._source.layout.comments
+            and self._source.lines[line - 1].strip() == self._source.layout.comments[line].strip()
         )

@@ -145,7 +145,7 @@ def _is_standard(target: str) -> bool:
 
 def _top(source: Source) -> int:
     """The last line of the docstring or of the opening comments. 0 if the file has neither."""
-    layout = read_layout("\n".join(source.lines))
+    layout = source.layout
     if not layout.starts:
         raise Declined(f"{source.path} has no code")
     if source.lines[layout.starts[0] - 1].lstrip("rRuU").startswith(("'", '"')):

@@ -9,7 +9,6 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import Definition, Form, Trait
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
-from sweeper_analyzers.scan.layout import read_layout
 from sweeper_analyzers.scan.syntax import dotted_name
 
 _FROM = (cst.ImportFrom, cst.LazyImportFrom)
@@ -57,7 +56,7 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
     if definition.form is Form.VARIABLE and following.startswith(
         tuple(f"{source.indent(first)}{prefix}{quote}" for prefix in ("", "r") for quote in "'\"")
     ):
-        layout = read_layout("\n".join(source.lines))
+        layout = source.layout
         end = layout.ends[layout.starts.index(last + 1)]
         statements = Excerpt(source, last + 1, end).statements
         if len(statements) == 1 and statements[0].is_docstring:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.scan import scan
+from sweeper_analyzers.scan.layout import Layout, read_layout
 from sweeper_analyzers.scan.pieces import parse_in_pieces
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.text import Text, split_lines
@@ -59,6 +60,10 @@ class Source:
     def lines(self) -> list[str]:
         """Without their ends. Line 1 is lines[0]."""
         return [line.rstrip("\r\n") for line in self.raw_lines]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return read_layout("\n".join(self.lines))
 
     @cached_property
     def _offsets(self) -> list[int]:
