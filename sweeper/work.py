@@ -5,6 +5,7 @@ The driver never needs libcst, and a worker that only scans needs no analyzer, s
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from msgspec import Struct
 from rapidfuzz.distance import Indel
 
 from sweeper.rules.changes import Inspection
-from sweeper_analyzers.candidates import Candidate, Declined
+from sweeper_analyzers.candidates import Candidate, Declined, Kind
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.mentions import Medium, read_mentions
 from sweeper_analyzers.text import decode, split_lines
@@ -22,8 +23,8 @@ from sweeper_analyzers.text import decode, split_lines
 if TYPE_CHECKING:
     from sweeper_analyzers.rewriting.source import Source
 
-Scanned = tuple[bytes, bytes | None]
-"""A file's content, and its encoded facts where they are known."""
+Scanned = tuple[bytes, bytes]
+"""A file's content and its encoded facts."""
 
 
 class Attempt(Struct, frozen=True):
@@ -47,26 +48,33 @@ def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
 def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
     candidate, files = task
     try:
-        after = rewrite(candidate, files)
+        after = rewrite(candidate, files, {})
         attempt = Attempt(show_diff(files, after), inspect([candidate], files, after))
     except Declined as reason:
         attempt = Attempt(declined=str(reason))
     return msgspec.msgpack.encode(attempt)
 
 
-def rewrite(candidate: Candidate, files: Mapping[str, Scanned]) -> dict[str, bytes]:
+def rewrite(
+    candidate: Candidate, files: Mapping[str, Scanned], current: Mapping[str, bytes]
+) -> dict[str, bytes]:
+    """The files that the codemod changes. It starts from `current` where an earlier patch changed one."""
     from sweeper_analyzers.registry import analyzers
     from sweeper_analyzers.scan import room_to_walk
 
     codemod = analyzers()[candidate.kind].codemod if candidate.plan else None
     if candidate.plan is None or codemod is None:
         raise Declined(candidate.declined or "there is no codemod for it")
+    sources = _sources([candidate], files)
+    sources |= {path: sources[path].with_content(current[path]) for path in sources if path in current}
     try:
         with room_to_walk():
-            changed = resolve_name(codemod.rewrite)(candidate.plan.orders, _sources(files))
+            changed = resolve_name(codemod.rewrite)(candidate.plan.orders, sources)
     except RecursionError as error:
         raise Declined("the code is nested too deeply to rewrite") from error
-    return {source.path: source.content for source in changed if source.content != files[source.path][0]}
+    return {
+        source.path: source.content for source in changed if source.content != sources[source.path].content
+    }
 
 
 def inspect(
@@ -74,14 +82,16 @@ def inspect(
 ) -> Inspection:
     from sweeper.rules.inspection import inspect_patch
 
+    before = _sources(candidates, files)
     return inspect_patch(
-        candidates, _sources(files), _sources({path: (after[path], None) for path in sorted(after)})
+        candidates, before, {path: before[path].with_content(after[path]) for path in sorted(after)}
     )
 
 
 def show_diff(files: Mapping[str, Scanned], after: Mapping[str, bytes]) -> str:
     def lines(content: bytes) -> list[str]:
-        return [line.removesuffix("\n") + "\n" for line in split_lines(decode(content))]
+        text = decode(content)
+        return split_lines(text if text.endswith("\n") or not text else f"{text}\n")
 
     return "".join(
         line for path in sorted(after) for line in _unified(path, lines(files[path][0]), lines(after[path]))
@@ -106,10 +116,15 @@ def _extent(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-def _sources(files: Mapping[str, Scanned]) -> "dict[str, Source]":
-    from sweeper_analyzers.rewriting.source import Source
+def _sources(candidates: Sequence[Candidate], files: Mapping[str, Scanned]) -> "dict[str, Source]":
+    is_built_in = {each.kind for each in candidates} <= set(Kind)
+    return {path: _source(path, *scanned, is_built_in) for path, scanned in files.items()}
 
-    return {
-        path: Source(path, content, msgspec.msgpack.decode(facts, type=FileFacts) if facts else None)
-        for path, (content, facts) in files.items()
-    }
+
+# Patches of one file follow one another.
+@lru_cache(maxsize=32)
+def _source(path: str, content: bytes, facts: bytes, is_built_in: bool) -> "Source":
+    from sweeper_analyzers.rewriting.source import Original, Source
+
+    # A plug-in may read facts that only a scan of the whole patched file gives.
+    return (Original if is_built_in else Source)(path, content, msgspec.msgpack.decode(facts, type=FileFacts))

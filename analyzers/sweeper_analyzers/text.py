@@ -1,10 +1,7 @@
 """Python source as text, and back to the same bytes."""
 
 import io
-import re
 import tokenize
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def encoding_of(content: bytes) -> str:
@@ -19,7 +16,7 @@ def decode(content: bytes) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike str.splitlines, a form feed does not end one."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
 
 
 class Text:

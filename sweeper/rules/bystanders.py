@@ -1,6 +1,7 @@
 """Rule 8 within a patched file: lines that have nothing to do with the proposal keep their bytes."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.facts import Form
@@ -10,7 +11,7 @@ from sweeper_analyzers.rewriting.source import Source
 
 def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
     """Names the first unrelated line that a patch changes or drops. Empty if there is none."""
-    if before.encoding != after.encoding:
+    if before.text.encoding != after.text.encoding:
         return f"the encoding of {before.path} changed"
     if not _line_ends(after) <= (_line_ends(before) or {"\n"}):
         return f"the line ends of {before.path} changed"
@@ -30,7 +31,9 @@ def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
 
 
 def _line_ends(source: Source) -> set[str]:
-    return {raw[len(line) :] for raw, line in zip(source.raw_lines, source.lines, strict=True)} - {""}
+    text = source.text.text
+    pairs = text.count("\r\n")
+    return {end for end in "\r\n" if text.count(end) > pairs} | ({"\r\n"} if pairs else set())
 
 
 def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
@@ -50,22 +53,22 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
                 related.add(definition.start_line)
             if source.lines[definition.end_line - 1].strip() == "pass":
                 related.add(definition.end_line)
-    names = {site.symbol.rpartition(".")[2] for site in sites}
     layout = source.layout
-    spans = list(zip(layout.starts, layout.ends, strict=True))
-    for index in reversed(range(len(spans))):
-        start, end = spans[index]
-        text = "\n".join(source.lines[start - 1 : end])
+    for index in reversed(range(len(layout.starts))):
+        start, end = layout.starts[index], layout.ends[index]
         opens_related = (
-            text.lstrip().startswith(("if ", "elif ", "else:"))
-            and index + 1 < len(spans)
-            and spans[index + 1][0] in attached
+            index + 1 < len(layout.starts)
+            and layout.starts[index + 1] in attached
+            and source.lines[start - 1].lstrip().startswith(("if ", "elif ", "else:"))
         )
-        documents_related = start - 1 in attached and text.lstrip(" \tr")[0] in "'\""
-        if opens_related or documents_related:
+        if opens_related or (
+            start - 1 in attached and source.lines[start - 1].lstrip(" \tr")[:1] in ("'", '"')
+        ):
             attached.update(range(start, end + 1))
-        elif not names.isdisjoint(IDENTIFIER.findall(text)):
-            related.update(range(start, end + 1))
+    for number in _lines_naming(source, {site.symbol.rpartition(".")[2] for site in sites}):
+        index = bisect_right(layout.starts, number) - 1
+        if index >= 0 and number <= layout.ends[index]:
+            related.update(range(layout.starts[index], layout.ends[index] + 1))
     own_line = [number for number in layout.comments if source.lines[number - 1].lstrip().startswith("#")]
     for number in own_line:
         if number - 1 in attached and source.indent(number):
@@ -74,3 +77,10 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
         if number + 1 in attached:
             attached.add(number)
     return related | attached
+
+
+def _lines_naming(source: Source, names: set[str]) -> Iterator[int]:
+    for name in filter(source.text.text.__contains__, names - {""}):
+        yield from (
+            n for n, line in enumerate(source.lines, 1) if name in line and name in IDENTIFIER.findall(line)
+        )

@@ -48,16 +48,16 @@ def inspect_patch(
 
 def _syntax_fault(before: Source, after: Source) -> str:
     """The compiler catches more than the parser, but only in files whose syntax this Python knows."""
-    if isinstance(scanned := after.scanned, Unparsed):
+    if isinstance(scanned := after.scanned.facts, Unparsed):
         return scanned.reason
-    fault = _compile_fault(after)
-    return fault if fault and not _compile_fault(before) else ""
+    fault = _compile_fault(after.scanned.code) and _compile_fault(after.content)
+    return fault if fault and not _compile_fault(before.content) else ""
 
 
-def _compile_fault(source: Source) -> str:
+def _compile_fault(code: str | bytes) -> str:
     with warnings.catch_warnings(action="ignore"):
         try:
-            compile(source.content, "patched", "exec", dont_inherit=True)
+            compile(code, "patched", "exec", dont_inherit=True)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return str(error) or type(error).__name__
     return ""

@@ -76,10 +76,7 @@ class Survey:
 
     def rewrite(self, candidate: Candidate, current: Mapping[str, bytes]) -> dict[str, bytes]:
         """The files that the codemod changes, starting from the snapshot as `current` has changed it."""
-        files = self._files(promised_paths(candidate))
-        after = work.rewrite(
-            candidate, files | {path: (current[path], None) for path in files if path in current}
-        )
+        after = work.rewrite(candidate, self._files(promised_paths(candidate)), current)
         if not after:
             raise Declined("there is nothing left to change")
         return after

@@ -25,9 +25,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         forward = next((each for each in before.facts.forwards if each.function == indexes[0]), None)
         if forward is None:
             raise Declined(f"{orders.symbol} no longer only forwards")
-        # Each edit stays within its line, so the facts still locate the wrapper.
-        edited = before.edited(_redirected_calls(before, forward))
-        after = Source(before.path, edited.content, before.facts)
+        after = before.edited(_redirected_calls(before, forward))
     return [drop_orphaned_imports(before, remove_definitions(after, indexes), orders.spare_imports)]
 
 

@@ -1,7 +1,7 @@
 """A file that codemods edit. Whatever an edit does not name keeps its exact bytes."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import libcst as cst
@@ -13,11 +13,12 @@ from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.scan import scan
 from sweeper_analyzers.scan.layout import Layout, read_layout
 from sweeper_analyzers.scan.pieces import parse_in_pieces
+from sweeper_analyzers.scan.rescan import Rescan, rescan
 from sweeper_analyzers.scan.statements import Walk
-from sweeper_analyzers.text import Text, split_lines
+from sweeper_analyzers.text import Text, decode, split_lines
 
-# A codemod, its diff check and the checks of whole branches all look at the same result.
-_scan_once = lru_cache(maxsize=512)(partial(scan, parse=parse_in_pieces))
+# Many proposals have a site in the same long function.
+_walk = lru_cache(maxsize=32)(Walk)
 
 
 class Edit(Struct, frozen=True, order=True):
@@ -35,26 +36,25 @@ class Source:
         self._facts = facts
 
     @cached_property
-    def _text(self) -> Text:
+    def text(self) -> Text:
         return Text(self.content)
 
-    @property
-    def encoding(self) -> str:
-        return self._text.encoding
-
-    @property
-    def scanned(self) -> FileFacts | Unparsed:
-        return self._facts or _scan_once(self.content)
+    def with_content(self, content: bytes) -> "Source":
+        return Source(self.path, content)
 
     @cached_property
+    def scanned(self) -> Rescan:
+        return Rescan(self._facts or scan(self.content, parse_in_pieces), self.content)
+
+    @property
     def facts(self) -> FileFacts:
-        if isinstance(facts := self.scanned, Unparsed):
+        if isinstance(facts := self.scanned.facts, Unparsed):
             raise Declined(f"{self.path} would not parse: {facts.reason}")
         return facts
 
     @cached_property
     def raw_lines(self) -> list[str]:
-        return split_lines(self._text.text)
+        return split_lines(self.text.text)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -63,7 +63,7 @@ class Source:
 
     @cached_property
     def layout(self) -> Layout:
-        return read_layout("\n".join(self.lines))
+        return read_layout(decode(self.content))
 
     @cached_property
     def _offsets(self) -> list[int]:
@@ -82,8 +82,8 @@ class Source:
         return Edit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
 
     def edited(self, edits: Iterable[Edit]) -> "Source":
-        text = self._text.text
-        if self._text.encode(text) != self.content:
+        text = self.text.text
+        if self.text.encode(text) != self.content:
             raise Declined(f"{self.path} does not keep its bytes when written in its own encoding")
         pieces: list[str] = []
         position = 0
@@ -93,13 +93,35 @@ class Source:
             pieces += (text[position : edit.start], edit.replacement.replace("\n", self._line_end))
             position = edit.end
         try:
-            return Source(self.path, self._text.encode("".join(pieces) + text[position:]))
+            return self.with_content(self.text.encode("".join(pieces) + text[position:]))
         except UnicodeEncodeError as error:
             raise Declined(f"the new code cannot be written in the encoding of {self.path}") from error
 
     @cached_property
     def _line_end(self) -> str:
         return self.raw_lines[0][len(self.lines[0]) :] or "\n" if self.lines else "\n"
+
+
+class Original(Source):
+    """A file as the sweep scanned it. Of its versions, only what differs from it is scanned."""
+
+    def with_content(self, content: bytes) -> Source:
+        return self if content == self.content else _Version(self, content)
+
+
+# A codemod and its diff check look at the same result.
+@lru_cache(maxsize=32)
+class _Version(Source):
+    def __init__(self, original: Original, content: bytes) -> None:
+        super().__init__(original.path, content)
+        self._original = original
+
+    def with_content(self, content: bytes) -> Source:
+        return self._original.with_content(content)
+
+    @cached_property
+    def scanned(self) -> Rescan:
+        return rescan(self._original.content, self._original.facts, self.content)
 
 
 class Excerpt:
@@ -111,7 +133,7 @@ class Excerpt:
         opener = ["if 1:"] if is_indented else []
         self._shift = first - 1 - len(opener)
         try:
-            self.walk = Walk("\n".join([*opener, *source.lines[first - 1 : last], ""]))
+            self.walk = _walk("\n".join([*opener, *source.lines[first - 1 : last], ""]))
         except (cst.ParserSyntaxError, SyntaxError) as error:
             raise Declined(f"line {first} of {source.path} is not a statement by itself") from error
         self.statements = self.walk.body[0].suites[0] if is_indented else self.walk.body

@@ -13,7 +13,7 @@ from sweeper_analyzers.scan.forwards import find_forward, shape_traits
 from sweeper_analyzers.scan.imports import find_repeated, find_unused
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
-from sweeper_analyzers.scan.model import Draft
+from sweeper_analyzers.scan.model import Access, Draft, ScopeKind
 from sweeper_analyzers.scan.references import References
 from sweeper_analyzers.scan.remarks import find_silences, mark_remarks
 from sweeper_analyzers.scan.statements import Walk
@@ -32,7 +32,7 @@ _PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.Binary
 def scan(content: bytes, parse: Callable[[str], cst.Module] = cst.parse_module) -> FileFacts | Unparsed:
     try:
         with room_to_walk():
-            return _facts(Walk(decode(content), parse))
+            return facts_of(Walk(decode(content), parse))
     except cst.ParserSyntaxError as error:
         return Unparsed(f"syntax error near line {error.raw_line}")
     except RecursionError:
@@ -57,7 +57,7 @@ def room_to_walk() -> Iterator[None]:
             gc.enable()
 
 
-def _facts(walk: Walk) -> FileFacts:
+def facts_of(walk: Walk) -> FileFacts:
     lines = walk.source.count("\n") + (not walk.source.endswith("\n"))
     walk.drafts[MODULE_INDEX].definition.end_line = lines
     references = References(walk)
@@ -69,7 +69,7 @@ def _facts(walk: Walk) -> FileFacts:
     forwards = (find_forward(function, definitions[function.definition]) for function in walk.functions)
     exported = [node for value in walk.sightings.exports for node in descendants(value)]
     exports = {text for node in exported if (text := string_value(node)) is not None}
-    return FileFacts(
+    facts = FileFacts(
         definitions,
         lines,
         paths=tuple(references.paths),
@@ -94,6 +94,18 @@ def _facts(walk: Walk) -> FileFacts:
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )
+    facts.loose_names = tuple(sorted(_loose_names(walk, facts)))
+    return facts
+
+
+def _loose_names(walk: Walk, facts: FileFacts) -> set[str]:
+    return {
+        f"{facts.symbol(binder.definition)}.{each.node.value}".lstrip(".")
+        for each in walk.occurrences
+        if each.access and (binder := each.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early
+        if not binder.bound[each.node.value] or (each.access == Access.DEFINE and binder is not each.scope)
+        if each.access != Access.STORE_ATTRIBUTE
+    }
 
 
 def _is_computed(node: cst.CSTNode) -> bool:

@@ -10,16 +10,17 @@ from functools import lru_cache
 from msgspec import Struct
 
 # No possessive groups: Python before 3.11.5 matches them wrongly.
-_STRING = (
-    r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'''
-    r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+STRING = (
+    r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|"(?!"")[^"\\\n]*(?:\\.[^"\\\n]*)*"'''
+    r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|'(?!'')[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 )
-_PLAIN_STRING = re.compile(_STRING, re.DOTALL)
+_PLAIN_STRING = re.compile(STRING, re.DOTALL)
 _LANDMARK = re.compile(r"""[\n#"'()\[\]{}\\]""")
 _TEMPLATE_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])$", re.IGNORECASE)
 _TEMPLATE_LANDMARK = re.compile(r"""\\[^{}]|\{\{|[{"']""", re.DOTALL)
 _FIELD_LANDMARK = re.compile(r"""[#"'()\[\]{}:]""")
 _BRACE = re.compile(r"[{}]")
+_DEFINITION = re.compile(r"\n(?=(?:    )?(?:async def|def|class) \w+\()")
 _CODE = re.compile(r"[^\s#]")
 
 
@@ -33,7 +34,23 @@ class Layout(Struct, frozen=True):
 # A codemod, its rescan and the diff check all ask about the same few texts.
 @lru_cache(maxsize=8)
 def read_layout(source: str) -> Layout:
-    """Lay out source that has LF line ends."""
+    """Lay out source that has LF line ends, in chunks, as a patch leaves most of those as they were."""
+    whole, above = Layout([], [], {}), 0
+    try:
+        for chunk in _DEFINITION.split(source):
+            layout = _lay_out(chunk)
+            whole.starts.extend([line + above for line in layout.starts])
+            whole.ends.extend([line + above for line in layout.ends])
+            whole.comments.update({line + above: text for line, text in layout.comments.items()})
+            above += chunk.count("\n") + 1
+    except SyntaxError:
+        # What looked like a definition may be part of a string.
+        return _lay_out(source)
+    return whole
+
+
+@lru_cache(maxsize=2000)
+def _lay_out(source: str) -> Layout:
     source += "\n"
     layout = Layout([], [], {})
     search = _LANDMARK.search

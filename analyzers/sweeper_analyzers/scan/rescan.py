@@ -1,0 +1,218 @@
+"""The facts of a patched file, at the cost of the statements that the patch touched.
+
+The walk meets `pass` in place of each untouched definition, and takes over what was known of it. That is
+sound while its names mean what they did, so one that spells a name whose binding changed is walked after all.
+"""
+
+import re
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+import libcst as cst
+from msgspec.structs import replace
+
+from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Forward, Trait, Unparsed, Unreachable
+from sweeper_analyzers.fingerprints import Body, Column, LiteralSet
+from sweeper_analyzers.scan import facts_of, room_to_walk, scan
+from sweeper_analyzers.scan.imports import find_unused
+from sweeper_analyzers.scan.model import Access, Draft, Statement
+from sweeper_analyzers.scan.overwritten import may_overwrite
+from sweeper_analyzers.scan.pieces import parse_in_pieces
+from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.untouched import Untouched, find_untouched
+from sweeper_analyzers.text import decode
+
+RESCANNED = frozenset(
+    "definitions lines paths global_names unbound_names exports computed_exports unused_imports"
+    " repeated_imports unreachable forwards silences bodies literal_sets".split()
+)
+"""What codemods and the diff check may read. The other facts serve only the link stage, and are unset."""
+_SURROUNDINGS = Trait.CONDITIONAL | Trait.GUARDED | Trait.TYPE_CHECKING | Trait.UNDER_MAIN_GUARD
+_FROM_USERS = Trait.PASSED_AROUND | Trait.REASSIGNED | Trait.REBOUND
+_FOUND_AGAIN = _FROM_USERS | Trait.COMMENTED | Trait.SHIM
+_BINDING = Trait.WHOLE_MODULE | Trait.ALIASED | Trait.REASSIGNED
+_Fact = Body | Unreachable | Forward | LiteralSet
+_Owned = TypeVar("_Owned", bound=_Fact)
+
+
+class Rescan(NamedTuple):
+    facts: FileFacts | Unparsed
+    code: str | bytes
+    """The part of the file that was read. The rest compiles if it did before."""
+
+
+def rescan(before: bytes, known: FileFacts, after: bytes) -> Rescan:
+    """As `scan`, but that where a name's bindings are unchanged, the patch takes nothing from what is said
+    of it: it stays among the global and unbound names, and passed around, reassigned or excused."""
+    try:
+        source = decode(after)
+        untouched = list(find_untouched(decode(before), known, source))
+        with room_to_walk():
+            while untouched:
+                splice = _Splice(_Rewalk(source, known, untouched))
+                if not (doubtful := set(splice.doubtful())):
+                    return Rescan(splice.facts(), splice.walk.abridged)
+                untouched = [each for each in untouched if each not in doubtful]
+    except (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError, RecursionError, UnicodeError):
+        pass  # The whole file tells whether the fault is real, and where it is.
+    return Rescan(scan(after, parse_in_pieces), after)
+
+
+class _Rewalk(Walk):
+    def __init__(self, source: str, known: FileFacts, untouched: list[Untouched]) -> None:
+        self.known = known
+        self.untouched = {each.first_line: each for each in untouched}
+        self.adopted: dict[int, int] = {}
+        """The new index of each untouched definition, by its old one."""
+        self.displaced: list[Untouched] = []
+        lines = source.split("\n")
+        for each in reversed(untouched):
+            indent = each.text[: len(each.text) - len(each.text.lstrip(" \t"))]
+            lines[each.first_line - 1 : each.last_line] = [f"{indent}pass"]
+        self.abridged = "\n".join(lines)
+        super().__init__(source, lambda _: parse_in_pieces(self.abridged))
+
+    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Statement:
+        if (untouched := self.untouched.get(self.layout.starts[self.line_index])) is None:
+            return super()._statement(node, shares_line)
+        old, shift = self.known.definitions, untouched.shift
+        head = old[untouched.definitions.start]
+        surroundings = self._context | Trait.UNDER_MAIN_GUARD * self.in_main_guard
+        if not self.scope.is_early or head.traits & _SURROUNDINGS != surroundings:
+            self.displaced.append(untouched)
+        for index in untouched.definitions:
+            was = old[index]
+            now = replace(was, start_line=was.start_line + shift, end_line=was.end_line + shift)
+            self.adopted[index] = len(self.drafts)
+            self.drafts.append(Draft(now))
+            if was.parent == head.parent:
+                now.parent = self.scope.definition
+                now.traits &= ~_FOUND_AGAIN
+                self.bind(cst.Name(now.name), Access.DEFINE).append(self.adopted[index])
+            else:
+                now.parent = self.adopted[was.parent]
+        self.sightings.docstrings += untouched.doctests
+        self.line_index = self.layout.ends.index(untouched.last_line, self.line_index)
+        return Statement(node, untouched.first_line, untouched.last_line, len(self.tokens), len(self.tokens))
+
+
+class _Splice:
+    """Joins what a walk of the touched statements found to what was known of the others."""
+
+    def __init__(self, walk: _Rewalk) -> None:
+        self.walk = walk
+        self._old, self._new = walk.known, facts_of(walk)
+        self._rebound = set(self._old.loose_names).symmetric_difference(self._new.loose_names)
+        """The symbols whose bindings differ."""
+        self._indexes = {MODULE_INDEX: MODULE_INDEX}
+        old, new = _bindings(self._old), _bindings(self._new)
+        for symbol in old.keys() | new.keys():
+            was, now = old.get(symbol, {}), new.get(symbol, {})
+            if list(was.values()) == list(now.values()):
+                self._indexes.update(zip(was, now, strict=True))
+            else:
+                self._rebound.add(symbol)
+        self._indexes |= walk.adopted
+
+    def doubtful(self) -> Iterator[Untouched]:
+        """Those that stand somewhere else now, or may mean something else."""
+        yield from (
+            self.walk.untouched.values() if may_overwrite(self._new.definitions) else self.walk.displaced
+        )
+        by_holder: dict[str, re.Pattern[str] | None] = {}
+        for each in self.walk.untouched.values():
+            parent = self._old.definitions[each.definitions.start].parent
+            holder = self._old.symbol(parent)
+            if holder not in by_holder:
+                by_holder[holder] = self._rebound_names(holder)
+            new_parent = self._new.definitions[self.walk.adopted[each.definitions.start]].parent
+            uses = (used for index in each.definitions for used in self._old.definitions[index].uses)
+            if (
+                self._indexes.get(parent) != new_parent
+                or ((names := by_holder[holder]) and names.search(each.text))
+                or not all(map(self._indexes.__contains__, uses))
+            ):
+                yield each
+
+    def _rebound_names(self, holder: str) -> re.Pattern[str] | None:
+        """Matches those that the code of a class or module can see."""
+        parts = (symbol.rpartition(".") for symbol in self._rebound)
+        names = [name for outer, dot, name in parts if f"{holder}.".startswith(outer + dot) and name != "*"]
+        # The name comes first, as a pattern that starts with a literal is found far faster.
+        return re.compile("|".join(rf"{name}(?<!\.{name})\b" for name in sorted(names))) if names else None
+
+    def facts(self) -> FileFacts:
+        old, new, indexes = self._old, self._new, self._indexes
+        self._finish_definitions()
+        shifts = {index: each.shift for each in self.walk.untouched.values() for index in each.definitions}
+
+        def joined(was: tuple[_Owned, ...], now: tuple[_Owned, ...]) -> tuple[_Owned, ...]:
+            kept = (_moved(e, indexes[owner], shifts[owner]) for e in was if (owner := _owner(e)) in shifts)
+            return tuple(sorted((*now, *kept), key=_position))
+
+        new.bodies = joined(old.bodies, new.bodies)
+        new.unreachable = joined(old.unreachable, new.unreachable)
+        new.forwards = joined(old.forwards, new.forwards)
+        new.literal_sets = joined(old.literal_sets, new.literal_sets)
+        new.global_names = tuple(sorted({*old.global_names} - self._rebound | {*new.global_names}))
+        new.unbound_names = tuple(sorted({*old.unbound_names} - self._rebound | {*new.unbound_names}))
+        new.unused_imports = find_unused(new.definitions)
+        for field in set(new.__struct_fields__) - RESCANNED:
+            delattr(new, field)
+        return new
+
+    def _finish_definitions(self) -> None:
+        old, new = self._old.definitions, self._new.definitions
+        for each in self.walk.untouched.values():
+            # The walk did not see its docstrings, and so counted them as code.
+            index = self._indexes[each.definitions.start]
+            surplus = new[index].code_lines - old[each.definitions.start].code_lines
+            while surplus and index != MODULE_INDEX:
+                index = new[index].parent
+                new[index].code_lines -= surplus
+        paths = {path: index for index, path in enumerate(self._new.paths)}
+        for old_index, index in self.walk.adopted.items():
+            was, now = old[old_index], new[index]
+            now.uses = tuple(sorted(map(self._indexes.__getitem__, was.uses)))
+            now.paths = tuple(sorted(paths.setdefault(self._old.paths[at], len(paths)) for at in was.paths))
+            now.attributes, now.own_attributes, now.words = was.attributes, was.own_attributes, was.words
+            now.code_lines = was.code_lines
+        self._new.paths = tuple(paths)
+        for old_index, index in self._indexes.items():
+            new[index].traits |= old[old_index].traits & _FROM_USERS
+
+
+def _bindings(facts: FileFacts) -> dict[str, dict[int, object]]:
+    """For each symbol outside functions, its definitions and what they bind it to."""
+    prefixes = {MODULE_INDEX: ""}
+    found: dict[str, dict[int, object]] = {}
+    for index, each in enumerate(facts.definitions[1:], 1):
+        if each.parent in prefixes:
+            symbol = prefixes[each.parent] + each.name
+            binding = (each.target, each.traits & _BINDING) if each.form is Form.IMPORT else each.form
+            found.setdefault(symbol, {})[index] = binding
+            if each.form is Form.CLASS:
+                prefixes[index] = f"{symbol}."
+    return found
+
+
+def _owner(fact: _Fact) -> int:
+    return fact.owner if isinstance(fact, LiteralSet) else fact.function
+
+
+def _position(fact: _Fact) -> int:
+    return fact.start_line if isinstance(fact, LiteralSet) else fact.function
+
+
+def _moved(fact: _Owned, owner: int, shift: int) -> _Owned:
+    changes: dict[str, object] = {"owner" if isinstance(fact, LiteralSet) else "function": owner}
+    if isinstance(fact, Unreachable | LiteralSet):
+        changes |= {"start_line": fact.start_line + shift, "end_line": fact.end_line + shift}
+    elif isinstance(fact, Body) and shift:
+        cells = array("I", fact.rows)
+        for column in (Column.START_LINE, Column.END_LINE):
+            lines = cells[column :: Column.COUNT]
+            cells[column :: Column.COUNT] = array("I", [line and line + shift for line in lines])
+        changes["rows"] = cells.tobytes()
+    return replace(fact, **changes)
