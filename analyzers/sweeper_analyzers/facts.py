@@ -60,6 +60,8 @@ class Trait:
     """Rebound or deleted by something that is not itself a definition."""
     RETURNS_VALUE: Final = 1 << 23
     UNDER_MAIN_GUARD: Final = 1 << 24
+    OVERWRITTEN: Final = 1 << 25
+    """A function that a later one of the same name replaces before anything can read it."""
 
 
 class Definition(Struct, array_like=True, gc=False, eq=False):
@@ -103,6 +105,10 @@ class Receiver(IntEnum):
     SCOPE = 1
     """The module, class or function at Lookup.scope."""
     PATH = 2
+    GIVEN = 3
+    """Whatever class or module the code at Lookup.owner loads, or is handed by a caller."""
+    CALLER_LOCALS = 4
+    CALLER_GLOBALS = 5
 
 
 class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
@@ -115,6 +121,12 @@ class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
     path: str = ""
     is_local: bool = False
     """It says too little to be about code far away: subclasses in other files, or the whole repository."""
+    owner: int = MODULE_INDEX
+    """The definition whose code looks."""
+
+    @property
+    def is_in_own_module(self) -> bool:
+        return self.receiver is Receiver.SCOPE and self.scope == MODULE_INDEX
 
 
 class Unreachable(Struct, array_like=True, frozen=True, gc=False):
@@ -183,11 +195,19 @@ class FileFacts(Struct, array_like=True, gc=False):
     silences: tuple[Silence, ...] = ()
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
+    loose_names: tuple[str, ...] = ()
+    """Symbols that no definition of their own module or class binds, but a loop, say, or `global`."""
 
     @property
     def is_reflective(self) -> bool:
-        """Whether it may read any of its own top-level names, as through globals() or eval."""
-        return Lookup("*", Receiver.SCOPE, MODULE_INDEX) in self.lookups
+        """Whether it may read its own top-level names without spelling them, as through globals() or eval."""
+        return any(lookup.is_in_own_module for lookup in self.lookups)
+
+    @property
+    def redundant(self) -> list[int]:
+        """The bindings that can go while their names stay."""
+        overwritten = (i for i, each in enumerate(self.definitions) if each.traits & Trait.OVERWRITTEN)
+        return [*self.repeated_imports, *overwritten]
 
     def symbol(self, index: int) -> str:
         """A definition's name, qualified within the file."""
@@ -218,6 +238,11 @@ def is_special(name: str) -> bool:
 
 def is_private(name: str) -> bool:
     return name.startswith("_") and not is_special(name)
+
+
+def mangle(name: str, class_name: str) -> str:
+    """How code outside a class spells its member."""
+    return f"_{class_name.lstrip('_')}{name}" if name.startswith("__") else name
 
 
 def import_root(definition: Definition) -> str:

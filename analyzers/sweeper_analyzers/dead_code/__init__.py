@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import astuple
 
 from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
@@ -21,6 +22,7 @@ from sweeper_analyzers.wording import listed, weight_of
 
 UNREACHABLE = "unreachable"
 REPEATED = "repeated"
+OVERWRITTEN = "overwritten"
 _MOST_EVIDENCE = 12
 
 
@@ -41,6 +43,39 @@ def find_dead_code(project: Project) -> Iterator[Candidate]:
             yield _unreachable_candidate(
                 project, module, symbol, sorted(spans, key=lambda each: each.start_line)
             )
+    yield from _overwritten(project)
+
+
+def _overwritten(project: Project) -> Iterator[Candidate]:
+    life, effects = project.shared(Unused).liveness.life, project.shared(Effects)
+    for symbol_id in [i for i, each in enumerate(project.definitions) if each.traits & Trait.OVERWRITTEN]:
+        definition, module, site = (
+            project.definitions[symbol_id],
+            project.owners[symbol_id],
+            project.site(symbol_id),
+        )
+        if life[symbol_id] == Life.DEAD or module.role in (Role.FIXTURE, Role.EXCLUDED):
+            continue
+        # A metaclass sees every binding in a class body.
+        if definition.parent and effects.has_metaclass(project.classes.ancestors(project.parent(symbol_id))):
+            continue
+        is_test = module.role is Role.TEST and definition.name.startswith("test")
+        declined = "the test never runs, and may only need a name of its own" if is_test else ""
+        orders = [FileOrders(module.path, spare_imports(project, module), redundant=(site.symbol,))]
+        yield Candidate(
+            kind=Kind.DEAD_CODE,
+            variant=OVERWRITTEN,
+            title=f"{'Rename' if is_test else 'Remove'} the overwritten definition of {site.symbol}",
+            why="A later definition of the same name replaces it before anything can call it.",
+            sites=(site,),
+            lines_saved=site.end_line - site.start_line + 1,
+            strength=0.9 if is_test else 0.9 * weight_of(module),
+            probable_bug=is_test,
+            plan=None
+            if declined
+            else Plan((module.path,), definition.code_lines, msgspec.msgpack.encode(orders)),
+            declined=declined,
+        )
 
 
 def find_unused_public(project: Project) -> Iterator[Candidate]:
@@ -76,7 +111,9 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
         title=f"Remove unused {what}",
         why=why,
         sites=sites,
-        lines_saved=sum(site.end_line - site.start_line + 1 for site in sites[: len(defined)]),
+        lines_saved=sum(
+            last - first + 1 for _, first, last in {astuple(s)[:3] for s in sites[: len(defined)]}
+        ),
         evidence=tuple(dict.fromkeys(evidence)),
         strength=weight_of(module) * (1 if kind is Kind.DEAD_CODE else _chance_unwanted(project, group[0])),
         plan=None if declined else _plan(project, group),
@@ -157,7 +194,7 @@ def _plan(project: Project, group: list[int]) -> Plan:
         defined = [each for each in ids if each not in imports]
         symbols = [tuple(sorted({module.symbol(each) for each in part})) for part in (defined, imports)]
         orders.append(FileOrders(module.path, spare_imports(project, module), symbols[0], symbols[1]))
-        for each in (project.definitions[symbol_id] for symbol_id in defined):
+        for each in {project.definitions[i].start_line: project.definitions[i] for i in defined}.values():
             may_leave_pass = each.parent or each.traits & (
                 Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE
             )
@@ -190,11 +227,9 @@ def _unreachable_candidate(
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
-    if candidate.variant == REPEATED:
+    if candidate.variant in (REPEATED, OVERWRITTEN):
         facts = after[candidate.sites[0].path]
-        return not {site.symbol for site in candidate.sites}.isdisjoint(
-            map(facts.symbol, facts.repeated_imports)
-        )
+        return not {site.symbol for site in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
     if candidate.variant != UNREACHABLE:
         return any(after[site.path].find(site.symbol) for site in candidate.sites)
     site = candidate.sites[0]

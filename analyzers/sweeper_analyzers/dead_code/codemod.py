@@ -34,7 +34,7 @@ def _without_names(source: Source, order: FileOrders) -> Source:
         indexes += found
     for symbol in order.imports:
         indexes += (index for index in facts.find(symbol) if facts.definitions[index].form is Form.IMPORT)
-    indexes += (index for index in facts.repeated_imports if facts.symbol(index) in order.repeated_imports)
+    indexes += (index for index in facts.redundant if facts.symbol(index) in order.redundant)
     return remove_definitions(source, indexes)
 
 

@@ -45,6 +45,7 @@ class Unused:
             return
         names = {*definition.attributes, *definition.own_attributes, *definition.words}
         yield from (module.first + index for index in definition.uses)
+        yield from project.usage.sought.get(symbol_id, ())
         for index in definition.paths:
             target = project.usage.targets[module][index]
             names.update(target.attributes)

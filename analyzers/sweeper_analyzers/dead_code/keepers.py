@@ -1,13 +1,13 @@
 """Everything that keeps a definition alive without any code naming it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Kind
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special, mangle
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
@@ -53,21 +53,48 @@ class Keepers:
         if definition.traits & _SPEAKS_FOR_ITSELF:
             return True
         if form is Form.FUNCTION:
-            is_kept = module.role is Role.TEST or definition.form is not Form.FUNCTION
+            is_kept = self._keeps_local(definition, module)
         elif form is Form.CLASS:
             is_kept = self._keeps_member(definition, module, parent) or self._may_be_test(symbol_id)
         else:
             is_kept = self._keeps_top_level(symbol_id, definition, module)
-        is_kept = is_kept or self._is_looked_up(definition.name, parent)
-        return is_kept or self._effects.on_definition(symbol_id) or self._is_silenced(symbol_id)
+        return (
+            is_kept
+            or self._is_looked_up(definition, parent)
+            or self._effects.on_definition(symbol_id)
+            or self._holds_an_object(symbol_id)
+            or self._is_silenced(symbol_id)
+        )
 
-    def _is_looked_up(self, name: str, parent: int) -> bool:
-        usage = self._project.usage
-        if (scoped := usage.scoped_patterns.get(parent)) and scoped.match(name):
-            return True
-        if self._project.definitions[parent].form is Form.FUNCTION:
-            return False
+    def _is_looked_up(self, definition: Definition, parent: int) -> bool:
+        """A lookup in a module is not asked about here: it pins what it finds, or lives with its code."""
+        usage, holder = self._project.usage, self._project.definitions[parent]
+        name, scoped = definition.name, usage.scoped_patterns.get(parent)
+        if holder.form is Form.FUNCTION:
+            return scoped is not None and scoped.match(name)
+        if holder.form is Form.CLASS:
+            spellings = {name, mangle(name, holder.name)}
+            if any(
+                each.match(spelling) for each in (scoped, usage.patterns) if each for spelling in spellings
+            ):
+                return True
         return usage.patterns.match(name) or usage.may_be_joined(name)
+
+    def _holds_an_object(self, symbol_id: int) -> bool:
+        """An alias may be the last reference to an object, and in a class it gives a descriptor a name."""
+        project = self._project
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        if definition.form is not Form.VARIABLE or not definition.target.isidentifier():
+            return False
+        originals = map(module.facts.definitions.__getitem__, definition.uses)
+        return any(each.calls and (definition.parent or each.traits & Trait.REBOUND) for each in originals)
+
+    def _keeps_local(self, definition: Definition, module: Module) -> bool:
+        is_function = definition.form is Form.FUNCTION
+        return module.role is Role.TEST or not is_function or self._is_conventional(definition.name, module)
+
+    def _is_conventional(self, name: str, module: Module) -> bool:
+        return any(name in convention.names for convention in self._effects.conventions(module))
 
     def _is_silenced(self, symbol_id: int) -> bool:
         site = self._project.site(symbol_id)
@@ -77,10 +104,11 @@ class Keepers:
         usage, name = self._project.usage, definition.name
         if symbol_id in usage.pinned or name in (module.facts.exports or ()):
             return True
-        if any(name in convention.names for convention in self._effects.conventions(module)):
+        if self._is_conventional(name, module):
             return True
-        if definition.form is Form.VARIABLE and definition.traits & Trait.GUARDED:
-            # Reading a name inside a try is how code probes for a feature.
+        is_bare = definition.form is Form.VARIABLE or (definition.bases and definition.code_lines <= 2)
+        if is_bare and definition.traits & Trait.GUARDED:
+            # Reading a name or deriving a class inside a try is how code probes for a feature.
             return True
         if self._may_be_test(symbol_id) or (definition.form is Form.CLASS and self._does_work(symbol_id)):
             return True
@@ -120,14 +148,22 @@ class Keepers:
         exports = module.facts.exports
         if definition.name in (exports or ()) or module.facts.computed_exports:
             return True
-        if project.options.application:
+        if project.options.application or module.role is Role.TEST:
             return False
         is_top = module.is_package and project.tree.top_package(module.path) == module.stem
-        is_in_package = module.is_package and definition.form is not Form.VARIABLE
-        is_gathered = is_top or (
-            exports is None and (is_in_package or module.first in usage.starred_by_packages)
+        is_gathered = is_top or (exports is None and module.first in usage.starred_by_packages)
+        is_in_package = exports is None and module.is_package and definition.form is not Form.VARIABLE
+        return (
+            is_gathered
+            or (is_in_package and not self._is_tested(module.names.values()))
+            or symbol_id in self._re_exported
+            or self._is_documented(definition, module.first)
         )
-        return is_gathered or symbol_id in self._re_exported or self._is_documented(definition, module.first)
+
+    def _is_tested(self, bindings: Iterable[list[int]]) -> bool:
+        """Where tests cover an interface, what they and the docs both leave out is hardly part of it."""
+        users = self._project.usage.users
+        return any(user.role is Role.TEST for ids in bindings for each in ids for user in users.get(each, ()))
 
     def _is_documented(self, definition: Definition, *holders: int) -> bool:
         usage = self._project.usage
@@ -164,7 +200,12 @@ class Keepers:
             return True
         if definition.form is not Form.FUNCTION and family.reads_fields:
             return True
-        return not name.startswith("__") and any(self._may_call(base, name) for base in family.outside_bases)
+        # The base may have the hook only in another version of Python than the one whose source we read.
+        extends = name in definition.own_attributes or definition.traits & Trait.CONDITIONAL
+        return not name.startswith("__") and any(
+            self._may_call(base, name) or (extends and base not in knowledge().plain_bases)
+            for base in family.outside_bases
+        )
 
     def _is_mixin_for_others(self, class_id: int) -> bool:
         """Its subclasses, which may call or override any member, are all outside the repository."""
@@ -184,9 +225,16 @@ class Keepers:
             return True
         if holder.parent != MODULE_INDEX or not self._is_offered(class_id):
             return False
-        is_exported = class_id in self._re_exported or holder.name in (module.facts.exports or ())
-        is_starred = module.first in project.usage.starred_by_packages and module.facts.exports is None
-        return is_exported or is_starred or bool(definition.traits & Trait.DOCSTRING)
+        is_covered = definition.form is Form.FUNCTION and self._is_tested([[class_id]])
+        return bool(definition.traits & Trait.DOCSTRING) or (self.is_exported(class_id) and not is_covered)
+
+    def is_exported(self, symbol_id: int) -> bool:
+        module = self._project.owners[symbol_id]
+        if symbol_id in self._re_exported:
+            return True
+        if module.facts.exports is None:
+            return module.first in self._project.usage.starred_by_packages
+        return self._project.definitions[symbol_id].name in module.facts.exports
 
     def _may_call(self, base: str, name: str) -> bool:
         if base in ("abc.ABC", "typing.Generic", "typing_extensions.Generic"):

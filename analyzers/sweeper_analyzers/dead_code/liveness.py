@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 
 from sweeper_analyzers.dead_code.keepers import Keepers
-from sweeper_analyzers.facts import MODULE_INDEX, Form, is_private
+from sweeper_analyzers.facts import MODULE_INDEX, Form, is_private, mangle
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE
@@ -22,7 +22,7 @@ class Liveness:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._keepers = Keepers(project)
+        self._keepers = project.shared(Keepers)
         self.life = bytearray(len(project.definitions))
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""
@@ -111,7 +111,7 @@ class Liveness:
     def _spread(self) -> None:
         project, life, pending, level = self._project, self.life, self._pending, int(self._level)
         definitions, owners, imported = project.definitions, project.owners, project.usage.imported
-        attributes, words = self._attributes, self._words
+        attributes, words, sought = self._attributes, self._words, project.usage.sought
         while pending:
             symbol_id = pending.pop()
             if life[symbol_id]:
@@ -128,6 +128,8 @@ class Liveness:
             for index in definition.uses:
                 if not life[first + index]:
                     pending.append(first + index)
+            if symbol_id in sought:
+                pending += sought[symbol_id]
             if definition.paths:
                 targets = project.usage.targets[module]
                 for index in definition.paths:
@@ -156,7 +158,7 @@ class Liveness:
         if name in self._attributes or name in self._words:
             return True
         if name.startswith("__"):
-            mangled = f"_{project.definitions[parent].name.lstrip('_')}{name}"
+            mangled = mangle(name, project.definitions[parent].name)
             if mangled in self._attributes or mangled in self._words or mangled in self._own_uses:
                 return True
         users = self._own_uses.get(name)

@@ -10,4 +10,5 @@ class FileOrders(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""
     unreachable_in: str = ""
-    repeated_imports: tuple[str, ...] = ()
+    redundant: tuple[str, ...] = ()
+    """Names that lose only their repeated imports and overwritten definitions."""

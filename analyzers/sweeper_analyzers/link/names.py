@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, import_root
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, Form, Trait, import_root
 from sweeper_analyzers.link.modules import Module, Tree, join
 
 _LONGEST_ALIAS_CHAIN = 8
@@ -66,7 +66,8 @@ class Resolver:
         first, *parts = dotted.split(".")
         bindings = self.bindings(module, first, scope)
         if not bindings:
-            return Target(outside=(dotted if first == "?" else f"builtins.{dotted}",))
+            # Any other name is a parameter, a local variable, or comes with a library's star import.
+            return Target(outside=(f"builtins.{dotted}" if first in BUILTINS else "?",))
         return self._follow(self._bound(bindings), parts, dotted, is_sure=True)
 
     def bindings(self, module: Module, name: str, scope: int = MODULE_INDEX) -> list[int]:

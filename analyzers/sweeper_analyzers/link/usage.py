@@ -1,12 +1,12 @@
 """Who names what across files, whether or not the naming code is itself alive."""
 
+import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from sweeper_analyzers.facts import FileFacts, Form, Receiver, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Lookup, Receiver, Trait, is_special
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.mentions import Mentions
@@ -38,7 +38,7 @@ class Patterns:
     def match(self, name: str) -> bool:
         for affix in (f"{name[:2]}*", f"*{name[-2:]}", "*"):
             for pattern in self._by_affix.get(affix, ()):
-                if pattern == name or ("*" in pattern and fnmatchcase(name, pattern)):
+                if pattern == name or ("*" in pattern and fnmatch.fnmatchcase(name, pattern)):
                     return True
         return False
 
@@ -52,6 +52,7 @@ class Usage:
         resolver: Resolver,
     ) -> None:
         self._modules = modules
+        self._by_id = {module.first: module for module in modules.values()}
         self._by_stem = by_stem
         self._resolver = resolver
         self.targets: dict[Module, list[Target]] = {}
@@ -77,6 +78,8 @@ class Usage:
         """Built names that are looked up in the module, class or function with this id."""
         self.inherited_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
         """Those of them that also reach the class's subclasses in other files."""
+        self.sought: defaultdict[int, set[int]] = defaultdict(set)
+        """The top-level names that a definition may read from its own module, as with globals() or eval."""
         self.outside_words: set[str] = set()
         """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
         self.starred_by_packages: set[int] = set()
@@ -86,6 +89,8 @@ class Usage:
         self.documented_whole: set[int] = set()
         for module in modules.values():
             self._read_module(module)
+        for module in modules.values():
+            self._read_lookups(module)
         self._read_mentions(mentions)
 
     @cached_property
@@ -200,7 +205,6 @@ class Usage:
             self._named_stems |= named | (
                 {module.stem} if module.is_package and facts.loads_modules else set()
             )
-        self._read_lookups(module)
         if escaped:
             self._pin_members(escaped, set().union(*[each.attributes for each in facts.definitions]))
             self.patched |= self._pin_members(
@@ -230,26 +234,70 @@ class Usage:
 
     def _read_lookups(self, module: Module) -> None:
         for lookup in module.facts.lookups:
-            holders: Iterable[int] = ()
-            if lookup.receiver is Receiver.SCOPE:
-                holders = [module.first + lookup.scope]
-            elif lookup.receiver is Receiver.PATH:
-                target = self._resolver.path(module, lookup.path)
-                modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
-                holders = (*modules, *(() if target.attributes else target.definitions))
-            elif lookup.is_local:
-                own = (
-                    i
-                    for i, each in enumerate(module.facts.definitions, module.first)
-                    if each.form is Form.CLASS
-                )
-                holders = (*own, *(each for target in self.targets[module] for each in target.definitions))
-            elif module.role is not Role.FIXTURE:
+            if lookup.receiver is Receiver.ANY and not lookup.is_local and module.role is not Role.FIXTURE:
                 self.patterns.add(lookup.pattern)
-            for holder in holders:
+            for holder in self._holders(module, lookup):
                 self.scoped_patterns[holder].add(lookup.pattern)
                 if not lookup.is_local:
                     self.inherited_patterns[holder].add(lookup.pattern)
+                if searched := self._by_id.get(holder):
+                    names = fnmatch.filter(searched.names, lookup.pattern)
+                    found = (
+                        self.sought[module.first + lookup.owner] if lookup.is_in_own_module else self.pinned
+                    )
+                    found.update(*[searched.names[name] for name in names])
+
+    def _holders(self, module: Module, lookup: Lookup) -> Iterable[int]:
+        """The ids of the modules, classes and functions in which a name is looked up."""
+        match lookup.receiver:
+            case Receiver.SCOPE:
+                return [module.first + lookup.scope]
+            case Receiver.PATH:
+                return self._ends(self._resolver.path(module, lookup.path))
+            case Receiver.GIVEN:
+                loaded = module.facts.dotted_strings if module.facts.loads_modules else ()
+                return {
+                    *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
+                    *(each for caller in self._callers(module, lookup) for each in self._passed_by(*caller)),
+                }
+            case Receiver.CALLER_LOCALS:
+                return [user.first + index for user, index in self._callers(module, lookup)]
+            case Receiver.CALLER_GLOBALS:
+                return {user.first for user, _ in self._callers(module, lookup)}
+        if not lookup.is_local:
+            return ()
+        own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
+        return (*own, *(each for target in self.targets[module] for each in target.definitions))
+
+    def _ends(self, target: Target) -> list[int]:
+        modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
+        return [*modules, *(() if target.attributes else target.definitions)]
+
+    def _callers(self, module: Module, lookup: Lookup) -> Iterator[tuple[Module, int]]:
+        """The definitions that name the top-level function in which a lookup is made."""
+        function, function_id = module.facts.definitions[lookup.owner], module.first + lookup.owner
+        if (
+            function.form is not Form.FUNCTION
+            or function.parent != MODULE_INDEX
+            or is_special(lookup.pattern)
+        ):
+            return
+        yield from (
+            (module, i) for i, each in enumerate(module.facts.definitions) if lookup.owner in each.uses
+        )
+        for user in self.users.get(function_id, ()):
+            paths = {i for i, target in enumerate(self.targets[user]) if function_id in target.definitions}
+            definitions = enumerate(user.facts.definitions if paths else ())
+            yield from ((user, index) for index, each in definitions if not paths.isdisjoint(each.paths))
+
+    def _passed_by(self, module: Module, index: int) -> Iterator[int]:
+        """The classes and modules that a definition may hand to what it calls. A test hands over its own."""
+        definitions = module.facts.definitions
+        for used in definitions[index].uses:
+            if definitions[used].form is Form.CLASS and definitions[used].traits & Trait.PASSED_AROUND:
+                yield module.first + used
+        for path in definitions[index].paths if module.role is Role.PRODUCTION else ():
+            yield from self._ends(self.targets[module][path])
 
     def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
         for path, found in mentions.items():

@@ -25,18 +25,23 @@ from sweeper_analyzers.scan.syntax import all_parameters, dotted_name, unquote
 
 END = "<end"
 ABSENT = "<absent"
-REFLECTIVE = frozenset(
-    "getattr hasattr setattr delattr globals locals vars dir eval exec getmembers getmembers_static"
+_REFLECTIVE = frozenset(
+    "getattr hasattr globals locals vars dir eval exec getmembers getmembers_static"
     " getattr_static attrgetter methodcaller __getattribute__ __getattr__".split()
 )
+_NAMESPACES = frozenset({"__dict__", "__globals__", "f_globals", "f_locals"})
 _CONSTANTS = {"True": "#True", "False": "#False", "None": "#None"}
 _TAKES_QUOTED_TYPES = frozenset(
-    "cast TypeVar NewType NamedTuple TypedDict ForwardRef TypeAliasType assert_type TypeAdapter".split()
+    "cast TypeVar NewType NamedTuple TypedDict ForwardRef TypeAliasType assert_type TypeAdapter"
+    " make_dataclass".split()
 )
 _GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
 _RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
 _GETS_MODULE = frozenset({"get", "import_module", "__import__"})
-_STRING_TESTS = frozenset({"startswith", "endswith", "removeprefix", "removesuffix", "split"})
+_BUILDS_STRING = frozenset("format join startswith endswith removeprefix removesuffix split".split())
+_TELLING_CALLS = _REFLECTIVE.union(
+    _BUILDS_STRING, _RUNS_CODE, _GETS_MODULE, ("new_class", "type", "multiple", "update")
+)
 _LITERAL_SET_SIZE = 3
 _TAGS = {
     kind: f"<{name}"
@@ -94,6 +99,8 @@ class ExpressionWalk:
             self.target(node.value, access)
         else:
             self.expression(node)
+            if access == Access.STORE and type(node) is cst.Subscript:
+                self._note_written(node.value)
 
     def bind(self, node: cst.Name, access: int, scope: Scope | None = None) -> list[int]:
         """Bind a name, and return the list of its definitions in the scope."""
@@ -101,7 +108,7 @@ class ExpressionWalk:
         name = node.value
         self.occurrences.append(Occurrence(node, scope, self.owner, len(self.tokens), access))
         self._emit(name)
-        return (self.module_scope if name in scope.declared_global else scope).bound.setdefault(name, [])
+        return scope.bind(name)
 
     def enter(self, kind: ScopeKind, definition: int | None = None) -> Scope:
         """Open a scope inside the current one, and return the current one."""
@@ -175,7 +182,7 @@ class ExpressionWalk:
             draft.attributes.update(attributes[1:])
         for attribute in attributes:
             self._emit("." + attribute)
-        if "__dict__" in attributes or "f_globals" in attributes:
+        if not _NAMESPACES.isdisjoint(attributes):
             self.sightings.reflections.append(self._spot(node))
 
     def _call(self, node: cst.Call) -> None:
@@ -187,26 +194,47 @@ class ExpressionWalk:
             self.drafts[self.owner].definition.calls += (dotted_name(function),)
         if type(function) is cst.Attribute:
             name = function.attr.value
-            if name in _STRING_TESTS or name == "format" or name == "join":
-                self.sightings.built_strings.append(self._spot(node))
         else:
             name = function.value if type(function) is cst.Name else ""
-        if name in REFLECTIVE:
-            self.sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
-        elif name == "new_class" or (name == "type" and len(node.args) == 3):
-            self.builds_classes = True
-            self.drafts[self.owner].definition.calls += ("class",) * self.scope.is_early
-        elif name == "multiple":
-            # mock.patch.multiple takes the names to replace as keywords.
-            self.drafts[self.owner].words.update(each.keyword.value for each in node.args if each.keyword)
-        elif name in _RUNS_CODE and node.args:
-            self.sightings.code_strings.append(self._spot(node.args[0].value))
-        elif name in _GETS_MODULE and node.args and dotted_name(node.args[0].value) == "__name__":
-            self.sightings.reflections.append(self._spot(node))
+        if name in _TELLING_CALLS:
+            self._note_call(node, name, token)
         was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES
         if self.arguments(node.args) >= _LITERAL_SET_SIZE:
             self.sightings.literal_sets.append(self._spot(node))
         self.in_type = was_in_type
+
+    def _note_call(self, node: cst.Call, name: str, token: int) -> None:
+        sightings, draft = self.sightings, self.drafts[self.owner]
+        first = node.args[0].value if node.args else None
+        if name in _BUILDS_STRING and type(node.func) is cst.Attribute:
+            sightings.built_strings.append(self._spot(node))
+        elif name in _REFLECTIVE:
+            sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
+        elif name == "new_class" or (name == "type" and len(node.args) == 3):
+            self.builds_classes = True
+            draft.definition.calls += ("class",) * self.scope.is_early
+        elif name == "multiple":
+            # mock.patch.multiple takes the names to replace as keywords.
+            draft.words.update(each.keyword.value for each in node.args if each.keyword)
+        elif name in _RUNS_CODE and first:
+            sightings.code_strings.append(self._spot(first))
+        elif name in _GETS_MODULE and first and dotted_name(first) == "__name__":
+            sightings.reflections.append(self._spot(node))
+        elif name == "get" and type(node.func) is cst.Attribute:
+            self._note_key(first, node.func, node.func.value)
+        elif name == "update" and type(node.func) is cst.Attribute:
+            self._note_written(node.func, node.func.value)
+
+    def _note_key(self, key: cst.CSTNode | None, *namespaces: cst.CSTNode) -> None:
+        reflections = self.sightings.reflections
+        if reflections and reflections[-1].node in namespaces:
+            reflections[-1].key = key
+
+    def _note_written(self, *namespaces: cst.CSTNode) -> None:
+        """Putting a name into globals() reads none."""
+        reflections = self.sightings.reflections
+        if reflections and reflections[-1].node in namespaces:
+            reflections.pop()
 
     def _literal(self, node: cst.BaseExpression, token: str) -> None:
         self.literals.append(Literal(node, len(self.tokens)))
@@ -307,6 +335,7 @@ class ExpressionWalk:
             if type(index) is cst.Index:
                 if index.star:
                     self._emit("<*")
+                self._note_key(index.value, node.value)
                 self.expression(index.value)
             elif type(index) is cst.Slice:
                 self._emit("<Slice")

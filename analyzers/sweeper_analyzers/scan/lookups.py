@@ -15,6 +15,7 @@ ANY_NAME = "*"
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0 +.\d]*[a-z]|\{[^{}]*\}")
 _PATTERN = re.compile(r"[\w*]+")
 _DISTINCTIVE = re.compile(r"(?=.*_)(?=.*\*).*[^\W_]{2}")
+_REGEX_HEAD = re.compile(r"\^?(\w+_)\(?(?:\\w|\.[*+]|\[|\?P)")
 _KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
 _LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
 _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
@@ -26,9 +27,10 @@ _DEEPEST_VARIABLE = 3
 def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
     lookups: set[Lookup] = set()
     for spot in walk.sightings.reflections:
-        lookups.update(_reflection(walk, spot))
+        lookups.update(replace(lookup, owner=spot.owner) for lookup in _reflection(walk, spot))
     # A name may be built in one place and looked up in another, so any that looks like one counts.
     built = {text + "*" for text, _ in walk.sightings.strings if text.endswith("_") and text[:2] != "__"}
+    built.update(head[1] + "*" for text, _ in walk.sightings.strings if (head := _REGEX_HEAD.match(text)))
     for spot in walk.sightings.built_strings:
         built.update(_built_patterns(walk, spot))
     direct = {lookup.pattern for lookup in lookups}
@@ -54,34 +56,36 @@ def _built_patterns(walk: Walk, spot: Spot) -> list[str]:
 
 def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
     node, scope = spot.node, spot.scope
-    whole_module = [Lookup(ANY_NAME, Receiver.SCOPE, MODULE_INDEX)]
-    own_scope = [Lookup(ANY_NAME, Receiver.SCOPE, scope.definition)]
+    keys = _keys(spot)
+    in_module = [Lookup(key, Receiver.SCOPE, MODULE_INDEX) for key in keys]
+    in_scope = [Lookup(key, Receiver.SCOPE, scope.definition) for key in keys]
     if isinstance(node, cst.Subscript):
         names_itself = any(dotted_name(part) == "__name__" for part in descendants(node.slice[0]))
-        return whole_module if names_itself else []
+        return in_module if names_itself else []
     if isinstance(node, cst.Attribute):
-        if "f_globals" in dotted_name(node):
-            return whole_module
-        path = dotted_name(node).partition(".__dict__")[0]
-        is_instance = path == "self"
-        return [] if is_instance else _on(walk, scope, path, [ANY_NAME])
+        path = dotted_name(node)
+        if "f_locals" in path:
+            return [Lookup(key, Receiver.CALLER_LOCALS) for key in keys]
+        if "f_globals" in path or "__globals__" in path:
+            return in_module + [Lookup(key, Receiver.CALLER_GLOBALS) for key in keys]
+        return _listing(walk, spot, path.partition(".__dict__")[0])
     call = cst.ensure_type(node, cst.Call)
     function = dotted_name(call.func)
     name = function.rpartition(".")[2]
     arguments = [argument.value for argument in call.args]
     if name in ("globals", "get", "import_module", "__import__"):
-        return whole_module
+        return in_module
     if name in ("locals", "vars", "dir") and not arguments:
-        return own_scope
+        return in_scope
     if name in ("eval", "exec"):
         is_builtin = function in (name, f"builtins.{name}")
         has_own_globals = len(arguments) > 1 and dotted_name(arguments[1]) != "None"
-        return whole_module + own_scope if is_builtin and not has_own_globals else []
-    if not arguments or name in ("setattr", "delattr"):
+        return in_module + in_scope if is_builtin and not has_own_globals else []
+    if not arguments:
         return []
     receiver = _receiver_name(arguments[0])
     if name in _LISTING:
-        return [] if (name, receiver) == ("vars", "self") else _on(walk, scope, receiver, [ANY_NAME])
+        return _listing(walk, spot, receiver)
     if name in _KEYED and len(arguments) > 1:
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
         fates = set() if name == "hasattr" else _fates(walk, spot)
@@ -93,6 +97,30 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
+
+
+def _keys(spot: Spot) -> list[str]:
+    """What is read from a namespace. A variable's known values may not be all of them, but its shape is."""
+    is_namespace = isinstance(spot.node, cst.Attribute) or (
+        isinstance(spot.node, cst.Call) and dotted_name(spot.node.func) in ("globals", "locals", "vars")
+    )
+    if spot.key is None or not is_namespace:
+        return [ANY_NAME]
+    keys = _patterns(spot.key, spot.scope)
+    return keys if string_value(spot.key) or all("*" in key for key in keys) else [ANY_NAME]
+
+
+def _listing(walk: Walk, spot: Spot, receiver: str) -> list[Lookup]:
+    """Going through all that an object has, as with dir(), vars() or __dict__."""
+    is_dictionary = not isinstance(spot.node, cst.Call) or dotted_name(spot.node.func) == "vars"
+    if receiver == "self" and is_dictionary:
+        return []
+    keys, root = _keys(spot), receiver.partition(".")[0]
+    binder = spot.scope.resolve(root)
+    is_known = binder is not None and (binder.bound[root] or root == binder.self_name)
+    return _on(walk, spot.scope, receiver, keys) + [
+        Lookup(key, Receiver.GIVEN) for key in keys if not is_known
+    ]
 
 
 def _fates(walk: Walk, spot: Spot) -> set[str]:

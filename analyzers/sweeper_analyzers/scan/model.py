@@ -41,6 +41,10 @@ class Scope(Struct, eq=False):
     def module(self) -> "Scope":
         return self.parent.module if self.parent else self
 
+    def bind(self, name: str) -> list[int]:
+        """Note that this scope's code binds a name, and return the list of the name's definitions."""
+        return (self.module if name in self.declared_global else self).bound.setdefault(name, [])
+
     def resolve(self, name: str) -> "Scope | None":
         """The scope whose binding of the name this scope sees. None for a builtin or an unbound name."""
         scope: Scope = self
@@ -132,6 +136,8 @@ class Spot(Struct, eq=False):
     line_index: int
     """Its logical line, as an index into the layout."""
     token: int = 0
+    key: cst.CSTNode | None = None
+    """For a namespace such as globals(), the one key that is read from it."""
 
 
 class Sightings(Struct):

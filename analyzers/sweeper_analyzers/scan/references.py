@@ -5,15 +5,17 @@ import re
 from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, import_root
 from sweeper_analyzers.mentions import IDENTIFIER, doctest_code, dotted_names
 from sweeper_analyzers.scan.model import Access, Draft, Occurrence, Scope, ScopeKind
+from sweeper_analyzers.scan.overwritten import mark_overwritten
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import string_value
 
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
 _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
-# An attribute, a call, a format field, or a variable in a pandas query.
+# An attribute, a call, a format field, a variable in a pandas query, or an assignment to search a file for.
 _CODE_IN_TEXT = re.compile(
     r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
+    r"|\b_\w+(?= ?=|\\s)"
 )
 _IMPORT_SOURCE = re.compile(r"\bfrom [\w.]+ import\b")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
@@ -33,6 +35,7 @@ class References:
         for occurrence in walk.occurrences:
             self._resolve(occurrence)
         self._read_strings()
+        mark_overwritten(walk)
 
     def _resolve(self, occurrence: Occurrence) -> None:
         name, binder, access = occurrence.node.value, occurrence.binder, occurrence.access
@@ -149,4 +152,7 @@ class References:
 
     def _note_code(self, code: str, draft: Draft) -> None:
         draft.words.update(IDENTIFIER.findall(code))
-        self.dotted_strings.update(dotted_names(code))
+        names = dotted_names(code)
+        self.dotted_strings.update(names)
+        for name in names if "__main__" in code else ():
+            self._use_code(name.removeprefix("__main__."), self._walk.module_scope, draft)

@@ -213,26 +213,15 @@ class Walk(ExpressionWalk):
 
     def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Statement) -> None:
         targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
-        name, owner = targets[0], self.owner
+        owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
-        if self.scope.kind is not ScopeKind.FUNCTION and len(targets) == 1 and type(name) is cst.Name:
-            traits = Trait.BARE_ANNOTATION if node.value is None else 0
-            self.owner = self._define(name.value, Form.VARIABLE, statement, traits)
-            self.bind(name, Access.DEFINE).append(self.owner)
-            if isinstance(node.value, cst.Name | cst.Attribute):
-                self.drafts[self.owner].definition.target = dotted_name(node.value)
-        else:
-            for target in targets:
-                self.target(target)
-            if self.scope.kind is not ScopeKind.FUNCTION and (
-                type(node.value) is cst.Call
-                or any(
-                    isinstance(each, cst.Attribute | cst.Subscript)
-                    for t in targets
-                    for each in descendants(t)
-                )
-            ):
-                self._acts()
+        names = [] if is_local else _plain_names(targets)
+        if names:
+            self._variables(names, node.value, statement)
+        elif not is_local:
+            self._acts()
+        for target in targets:
+            self.target(target, Access.DEFINE if names else Access.STORE)
         is_alias = False
         if isinstance(node, cst.AnnAssign):
             self._emit("<annotation")
@@ -243,6 +232,18 @@ class Walk(ExpressionWalk):
             for target in targets:
                 self._note_assigned(target, node.value)
         self.owner = owner
+
+    def _variables(self, names: list[str], value: cst.BaseExpression | None, statement: Statement) -> None:
+        """The first owns the value. Names that one statement binds use each other, so they go together."""
+        traits = Trait.BARE_ANNOTATION if value is None else 0
+        indexes = [self._define(name, Form.VARIABLE, statement, traits) for name in names]
+        self.owner = indexes[0]
+        for name, index in zip(names, indexes, strict=True):
+            self.scope.bind(name).append(index)
+            self.drafts[index].uses.update(indexes if index == self.owner else [self.owner])
+        self.drafts[self.owner].uses.remove(self.owner)
+        if len(names) == 1 and isinstance(value, cst.Name | cst.Attribute):
+            self.drafts[self.owner].definition.target = dotted_name(value)
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         self.note_value(target, value)
@@ -430,6 +431,17 @@ class Walk(ExpressionWalk):
         known = len(self.literals)
         self.expression(node)
         del self.literals[known:]
+
+
+def _plain_names(targets: Sequence[cst.BaseExpression]) -> list[str]:
+    """The names that an assignment binds. Empty if it stores into an object, or unpacks in depth."""
+    parts = [
+        part
+        for target in targets
+        for part in ([e.value for e in target.elements] if isinstance(target, cst.Tuple) else [target])
+    ]
+    names = [part.value for part in parts if type(part) is cst.Name]
+    return names if len(names) == len(parts) else []
 
 
 _HANDLERS: dict[type, Callable[[Walk, Any, Statement], None]] = {

@@ -81,6 +81,8 @@ def _spans_within(walk: Walk, statement: Statement) -> Iterator[_Span]:
             yield from _spans(walk, suite)
         # Importing under `if False` is an old way to import for type checkers.
         elif not any(isinstance(each.node, cst.Import | cst.ImportFrom) for each in suite):
+            if position and len(suite) == 1 and isinstance(suite[0].node, cst.Assert | cst.Raise):
+                continue
             starts = walk.layout.starts
             header = starts[bisect_left(starts, suite[0].start_line) - (not suite[0].shares_line)]
             if len(statement.suites) == 1:

@@ -42,7 +42,7 @@ def find(project: Project) -> Iterator[Candidate]:
 
 def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
     names = list(dict.fromkeys(map(module.symbol, ids)))
-    orders = msgspec.msgpack.encode([FileOrders(module.path, (), repeated_imports=tuple(names))])
+    orders = msgspec.msgpack.encode([FileOrders(module.path, (), redundant=tuple(names))])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,
         variant=REPEATED,

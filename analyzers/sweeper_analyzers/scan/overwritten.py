@@ -1,0 +1,54 @@
+"""Functions that are defined again before anything can read them."""
+
+from itertools import pairwise
+
+from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.scan.model import Access, Function, ScopeKind
+from sweeper_analyzers.scan.statements import Walk
+
+_MAY_NOT_RUN = Trait.CONDITIONAL | Trait.GUARDED
+_PLAIN_DECORATORS = frozenset({"staticmethod", "classmethod", "property"})
+
+
+def mark_overwritten(walk: Walk) -> None:
+    bindings: dict[tuple[int, str], list[Function]] = {}
+    for function in walk.functions:
+        definition = walk.drafts[function.definition].definition
+        if definition.traits & Trait.REBOUND and definition.name != "_":
+            bindings.setdefault((definition.parent, definition.name), []).append(function)
+    for functions in bindings.values():
+        for old, new in pairwise(functions):
+            both = [walk.drafts[each.definition].definition for each in (old, new)]
+            if all(map(_is_plain, both)) and not _may_be_read(walk, old, new):
+                both[0].traits |= Trait.OVERWRITTEN
+
+
+def may_overwrite(definitions: list[Definition]) -> bool:
+    """Whether it takes all of a file to tell which of its functions are overwritten."""
+    twins = (d for d in definitions if d.traits & Trait.REBOUND and d.form is Form.FUNCTION and _is_plain(d))
+    names = [(each.parent, each.name) for each in twins]
+    return len(set(names)) < len(names)
+
+
+def _is_plain(function: Definition) -> bool:
+    return not (function.traits & _MAY_NOT_RUN or function.calls) and _PLAIN_DECORATORS.issuperset(
+        function.decorators
+    )
+
+
+def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
+    """By name, through its namespace, or by a module that is imported in between and imports this one."""
+    scope, name = old.scope.parent, old.node.name.value
+    if scope is not new.scope.parent or scope is None or scope.kind is ScopeKind.FUNCTION:
+        return True
+    between = (draft.definition for draft in walk.drafts[old.definition : new.definition])
+    return (
+        any(each.form is Form.IMPORT and each.parent == scope.definition for each in between)
+        or any(spot.scope is scope for spot in walk.sightings.reflections)
+        or any(
+            use.token < new.first_token or (use.owner == new.definition and use.scope is scope)
+            for use in walk.occurrences
+            if use.node.value == name and use.binder is scope and use.access != Access.DEFINE
+            if use.scope is not old.scope
+        )
+    )
