@@ -159,6 +159,15 @@ class Silence(Struct, array_like=True, frozen=True, gc=False):
     """Empty for every kind."""
 
 
+class Prose(Struct, array_like=True, frozen=True, gc=False):
+    """What comments and docstrings say. It never keeps code alive, but hints that the code is wanted."""
+
+    hedges: tuple[int, ...] = ()
+    """The lines of those that speak of later, of debugging or of a linter."""
+    mentioned: tuple[str, ...] = ()
+    """The file's own names that they mention, away from the definition."""
+
+
 class FileFacts(Struct, array_like=True, gc=False):
     definitions: list[Definition]
     """In source order, with the module itself first."""
@@ -193,6 +202,7 @@ class FileFacts(Struct, array_like=True, gc=False):
     unreachable: tuple[Unreachable, ...] = ()
     forwards: tuple[Forward, ...] = ()
     silences: tuple[Silence, ...] = ()
+    prose: Prose = Prose()
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
     loose_names: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
+_DEEPEST_HANDOVER = 3
 _ACCESSORS = (".setter", ".getter", ".deleter")
 # Whatever the object, a method of one of these names only reads it.
 _HARMLESS_METHODS = frozenset(
@@ -157,14 +158,24 @@ class Effects:
         """Any class that is defined or named by a file that asks for subclasses, or by its users."""
         project = self._project
         askers: set[Module] = set()
+        functions: set[tuple[Module, int]] = set()
         for module in project.modules.values():
             targets = project.usage.targets[module]
-            for symbol_id, each in enumerate(module.facts.definitions, module.first):
+            for index, each in enumerate(module.facts.definitions):
                 if "__subclasses__" in each.attributes or "__subclasses__" in each.own_attributes:
                     askers.add(module)
-                    askers.update(project.usage.users.get(self._outermost(symbol_id), ()))
+                    outermost = self._outermost(module.first + index)
+                    askers.update(project.usage.users.get(outermost, ()))
+                    functions.add((module, outermost - module.first))
             if any("__subclasses__" in target.attributes for target in targets) or _sifts_classes(module):
                 askers.add(module)
+        # The class may be handed down through a few helpers.
+        for _ in range(_DEEPEST_HANDOVER):
+            takers = [
+                (module, index) for module, index in functions if module.facts.definitions[index].signature
+            ]
+            functions = {caller for taker in takers for caller in project.usage.callers(*taker)}
+            askers.update(module for module, _ in functions)
         listed: set[int] = set()
         for module in askers:
             listed.update(range(module.first, module.first + len(module.facts.definitions)))

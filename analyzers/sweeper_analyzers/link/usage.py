@@ -249,6 +249,7 @@ class Usage:
 
     def _holders(self, module: Module, lookup: Lookup) -> Iterable[int]:
         """The ids of the modules, classes and functions in which a name is looked up."""
+        callers = () if is_special(lookup.pattern) else self.callers(module, lookup.owner)
         match lookup.receiver:
             case Receiver.SCOPE:
                 return [module.first + lookup.scope]
@@ -258,12 +259,12 @@ class Usage:
                 loaded = module.facts.dotted_strings if module.facts.loads_modules else ()
                 return {
                     *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
-                    *(each for caller in self._callers(module, lookup) for each in self._passed_by(*caller)),
+                    *(each for caller in callers for each in self._passed_by(*caller)),
                 }
             case Receiver.CALLER_LOCALS:
-                return [user.first + index for user, index in self._callers(module, lookup)]
+                return [user.first + index for user, index in callers]
             case Receiver.CALLER_GLOBALS:
-                return {user.first for user, _ in self._callers(module, lookup)}
+                return {user.first for user, _ in callers}
         if not lookup.is_local:
             return ()
         own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
@@ -273,22 +274,16 @@ class Usage:
         modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
         return [*modules, *(() if target.attributes else target.definitions)]
 
-    def _callers(self, module: Module, lookup: Lookup) -> Iterator[tuple[Module, int]]:
-        """The definitions that name the top-level function in which a lookup is made."""
-        function, function_id = module.facts.definitions[lookup.owner], module.first + lookup.owner
-        if (
-            function.form is not Form.FUNCTION
-            or function.parent != MODULE_INDEX
-            or is_special(lookup.pattern)
-        ):
+    def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
+        """The definitions that name a top-level function. Each is a module and an index into its facts."""
+        function, function_id = module.facts.definitions[index], module.first + index
+        if function.form is not Form.FUNCTION or function.parent != MODULE_INDEX:
             return
-        yield from (
-            (module, i) for i, each in enumerate(module.facts.definitions) if lookup.owner in each.uses
-        )
+        yield from ((module, i) for i, each in enumerate(module.facts.definitions) if index in each.uses)
         for user in self.users.get(function_id, ()):
             paths = {i for i, target in enumerate(self.targets[user]) if function_id in target.definitions}
             definitions = enumerate(user.facts.definitions if paths else ())
-            yield from ((user, index) for index, each in definitions if not paths.isdisjoint(each.paths))
+            yield from ((user, i) for i, each in definitions if not paths.isdisjoint(each.paths))
 
     def _passed_by(self, module: Module, index: int) -> Iterator[int]:
         """The classes and modules that a definition may hand to what it calls. A test hands over its own."""

@@ -15,7 +15,7 @@ from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
 from sweeper_analyzers.scan.model import Access, Draft, ScopeKind
 from sweeper_analyzers.scan.references import References
-from sweeper_analyzers.scan.remarks import find_silences, mark_remarks
+from sweeper_analyzers.scan.remarks import find_prose, find_silences, mark_remarks
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import descendants, string_value
 from sweeper_analyzers.scan.unreachable import find_unreachable
@@ -91,6 +91,7 @@ def facts_of(walk: Walk) -> FileFacts:
         unreachable=tuple(found for function in walk.functions for found in find_unreachable(walk, function)),
         forwards=tuple(forward for forward in forwards if forward),
         silences=find_silences(walk),
+        prose=find_prose(walk, definitions),
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )

@@ -16,6 +16,7 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0 +.\d]*[a-z]|\{[^{}]*\}")
 _PATTERN = re.compile(r"[\w*]+")
 _DISTINCTIVE = re.compile(r"(?=.*_)(?=.*\*).*[^\W_]{2}")
 _REGEX_HEAD = re.compile(r"\^?(\w+_)\(?(?:\\w|\.[*+]|\[|\?P)")
+_EVERYDAY = re.compile(r"(get|set|is|has|add|to|from|as|print|type)_\*|[*_]+_(id|name|list|count|str|types?)")
 _KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
 _LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
 _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
@@ -37,7 +38,11 @@ def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
     for pattern in built:
         last = re.split(r"[.:]", pattern)[-1]
         if last not in direct and _PATTERN.fullmatch(last) and _DISTINCTIVE.match(last):
-            lookups.add(Lookup(last))
+            # Strings like "get_" and "%s_id" are everywhere, and so are public names that they fit.
+            if _EVERYDAY.fullmatch(last) is None:
+                lookups.add(Lookup(last))
+            elif last[0] == "*":
+                lookups.add(Lookup(f"_{last}"))
     return tuple(sorted(lookups))
 
 

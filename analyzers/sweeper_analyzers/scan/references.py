@@ -17,6 +17,7 @@ _CODE_IN_TEXT = re.compile(
     r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
     r"|\b_\w+(?= ?=|\\s)"
 )
+_QUOTED_PATH = re.compile(r"""['"=](\w+(?:\.\w+){2,})""")
 _IMPORT_SOURCE = re.compile(r"\bfrom [\w.]+ import\b")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)(.*)")
 _LONGEST_CODE_STRING = 20_000
@@ -149,6 +150,7 @@ class References:
             self._note_code(text.replace("\\n", "\n"), draft)
         elif len(text) < _LONGEST_CODE_STRING:
             draft.words.update(_CODE_IN_TEXT.findall(text))
+            self.dotted_strings.update(_QUOTED_PATH.findall(text) if "\n" in text else ())
 
     def _note_code(self, code: str, draft: Draft) -> None:
         draft.words.update(IDENTIFIER.findall(code))

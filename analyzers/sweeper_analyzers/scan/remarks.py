@@ -2,8 +2,11 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
 
-from sweeper_analyzers.facts import Definition, Form, Silence, Trait, is_private
+from sweeper_analyzers.facts import Definition, Form, Prose, Silence, Trait, is_private
+from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.statements import Walk
 
 _SILENCE = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
@@ -16,8 +19,34 @@ _FILE_EXCUSE = re.compile(r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F
 _SHIM_HINTS = ("deprecat", "warning", "compat", "kept", "export", "pickle", "do not ", "don't ")
 _SHIM = re.compile(
     r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|backwards?[- ]?compat"
-    r"|for compat|kept for|re-?export|unpickle|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
+    r"|for compat|compat\w* (name|alias)|kept for|re-?export|unpickle|pickles"
+    r"|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
 )
+_HEDGES = frozenset(
+    "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"
+    " manually retain keep kept disabled pylint noqa unreachable reserved".split()
+)
+
+
+def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
+    by_name = {each.name: each for each in definitions if each.form is not Form.IMPORT}
+    hedges, mentioned = [], set()
+    for line, text in _prose(walk):
+        words = IDENTIFIER.findall(text)
+        if not _HEDGES.isdisjoint(map(str.lower, words)):
+            hedges.append(line)
+        for name in by_name.keys() & words:
+            if not by_name[name].start_line - 1 <= line <= by_name[name].end_line:
+                mentioned.add(name)
+    return Prose(tuple(sorted(hedges)), tuple(sorted(mentioned)))
+
+
+def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
+    """The comments and the strings that stand alone, each with its first line."""
+    yield from walk.layout.comments.items()
+    lines, starts, ends = walk.source.split("\n"), walk.layout.starts, walk.layout.ends
+    for index in walk.docstring_lines:
+        yield starts[index], "\n".join(lines[starts[index] - 1 : ends[index]])
 
 
 def find_silences(walk: Walk) -> tuple[Silence, ...]:
@@ -59,6 +88,10 @@ def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
             if in_remark and not (is_weak and is_private(definition.name)):
                 definition.traits |= Trait.SHIM
                 break
+    # A comment above a run of aliases speaks for them all.
+    for above, below in pairwise(definitions) if shims else ():
+        if below.form is Form.VARIABLE and below.target and below.start_line == above.end_line + 1:
+            below.traits |= above.traits & Trait.SHIM if above.form is Form.VARIABLE else 0
 
 
 def _shim_lines(source: str) -> list[tuple[int, bool]]:

@@ -70,8 +70,14 @@ def _spans(walk: Walk, suite: list[Statement]) -> Iterator[_Span]:
                 obstacle = (
                     "tests often replace that call with one that returns" if after in _PROCESS_EXITS else ""
                 )
-                yield _Span(rest, rest[0].start_line, after, obstacle)
+                yield _Span(rest, rest[0].start_line, after, obstacle, _switches_off(statement))
             return
+
+
+def _switches_off(exit_: Statement) -> bool:
+    """Whether it looks put there to disable what follows, as a bare `return` does."""
+    node = exit_.node
+    return type(node) in _EXITS and not (isinstance(node, cst.Return) and node.value)
 
 
 def _spans_within(walk: Walk, statement: Statement) -> Iterator[_Span]:
