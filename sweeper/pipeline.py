@@ -37,6 +37,7 @@ def sweep(
     """Survey a snapshot, record it, and let the jury review it. A dry run sends and saves nothing."""
     if settings.jurors:
         # Importing the jury would take most of the time of a sweep without one.
+        from sweeper.council.plans import settle_plans
         from sweeper.jury.preview import preview
         from sweeper.jury.roster import check_roster
         from sweeper.jury.session import review_backlog
@@ -50,5 +51,5 @@ def sweep(
         if settings.jurors and dry_run:
             shown = preview(db, survey)
         elif settings.jurors:
-            report = review_backlog(db, run, survey, engine, progress)
+            report = review_backlog(db, run, survey, engine, progress, settle_plans)
         return SweepResult(finish_run(db, run), report, shown)

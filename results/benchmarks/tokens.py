@@ -2,14 +2,18 @@
 
     python -m results.benchmarks.tokens REPOSITORY
 
-Three scripted jurors and a scripted judge approve everything, so every docket reaches the judge, and none
-takes a lookup or a follow-up. The server counts each request's messages and schema with cl100k_base. The
-baseline is the bare text of the Python files by the same count: no prompt, line numbers or reports.
+Three scripted jurors and a scripted judge approve everything, in one short sentence each, so every proposal
+reaches the judge and none takes a lookup or a follow-up. That is the least that a review costs. With
+--doubt N, each juror is unsure of one proposal in N, and reads it again in full. The server counts each
+request's messages and schema with cl100k_base. The baseline is the bare text of the Python files by the same
+count: no prompt, line numbers or reports.
 """
 
 import argparse
+import re
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from sweeper import pipeline
@@ -17,8 +21,8 @@ from sweeper.config.analysis import PathSettings
 from sweeper.jury.provider import load_litellm
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import take_snapshot
-from tests.support.jurors import agreeable, cases_in, full_bench, role_of
-from tests.support.model_server import ModelServer
+from tests.support.jurors import agreeable, full_bench, role_of
+from tests.support.model_server import ModelServer, Request
 
 SEATS = 4
 
@@ -27,15 +31,28 @@ def count(text: str) -> int:
     return len(load_litellm().encoding.encode(text, disallowed_special=()))
 
 
+def script(doubt: int | None, request: Request) -> object:
+    reply = agreeable(request)
+    if doubt and role_of(request) == "juror" and "raised" not in request.schema["properties"]:
+        for vote in reply["votes"][doubt - 1 :: doubt]:
+            vote["verdict"] = "abstain"
+    return reply
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository", type=Path)
-    snapshot = take_snapshot(parser.parse_args().repository, PathSettings())
+    parser.add_argument("--doubt", type=int, metavar="N")
+    options = parser.parse_args()
+    snapshot = take_snapshot(options.repository, PathSettings())
     baseline = SEATS * sum(
         count(snapshot.text(path)) for path, file in snapshot.files.items() if file.is_python
     )
 
-    with ModelServer(agreeable, count_tokens=count) as server, tempfile.TemporaryDirectory() as scratch:
+    with (
+        ModelServer(partial(script, options.doubt), count_tokens=count) as server,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         settings = full_bench(server, budget={"tokens": 10**9})
         first, second = (
             pipeline.sweep(snapshot, Path(scratch, "db"), settings, ray=None, progress=Progress())
@@ -45,20 +62,22 @@ def main() -> None:
 
     parts: Counter[str] = Counter()
     for request in server.requests:
-        cases = [(case.partition(":")[0], count(case)) for case in cases_in(request)]
-        for kind, tokens in cases:
-            parts[kind] += tokens
-        rest = "high-churn files" if role_of(request) == "explorer" else "instructions and schemas"
-        parts[rest] += request.input_tokens - sum(tokens for _, tokens in cases)
+        role, docket = role_of(request), request.messages[-1][1]
+        parts["instructions and schemas"] += request.input_tokens - count(docket)
+        if role == "juror":
+            for section in re.split(r"(?m)^(?=# )", docket)[1:]:
+                parts[f"jurors: {section[2:].partition('.')[0]}"] += count(section)
+        else:
+            parts["judge: cases and reports" if role == "judge" else "high-churn files"] += count(docket)
     used = parts.total()
     print(
         f"backlog {first.summary.backlog:,}, reviewed {first.jury.reviewed:,}, left {first.jury.deferred:,}"
     )
     print(f"{len(server.requests):,} calls")
     for part, tokens in parts.most_common():
-        print(f"  {part:<26}{tokens:>12,}")
-    print(f"{'Sweeper':<28}{used:>12,}")
-    print(f"{'every file, four times':<28}{baseline:>12,}")
+        print(f"  {part:<30}{tokens:>12,}")
+    print(f"{'Sweeper':<32}{used:>12,}")
+    print(f"{'every file, four times':<32}{baseline:>12,}")
     print(f"{baseline / used:.1f}x fewer input tokens; the second night took {second.jury.tokens:,}")
 
 

@@ -12,11 +12,12 @@ from sweeper.calibration.history import backlog_items, items_per_night
 from sweeper.calibration.items import item_of, sample
 from sweeper.calibration.labels import Example, Verdict, read_labels, starter_set
 from sweeper.calibration.measures import Errors, Result, Score, errors_of, score
-from sweeper.calibration.trial import measure, setups
+from sweeper.calibration.trial import expected_calls, measure, setups
 from sweeper.config.settings import Settings
 from sweeper.council.spending import recorded_client
 from sweeper.engine import open_engine
 from sweeper.errors import SweeperError
+from sweeper.jury.preview import describe
 from sweeper.jury.roster import seat_roster
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import Snapshot
@@ -47,7 +48,9 @@ def calibrate(
     starter: bool,
     runs: int,
     limit: int | None,
-) -> Calibration:
+    dry_run: bool = False,
+) -> Calibration | str:
+    """A dry run returns what would be sent."""
     labels = [label for path in files for label in read_labels(path)]
     examples = [label for label in labels if isinstance(label, Example)] + (starter_set() if starter else [])
     verdicts = [label for label in labels if isinstance(label, Verdict)]
@@ -66,6 +69,9 @@ def calibrate(
         if not items:
             raise SweeperError("There are no labelled proposals. Name a label file, or pass --starter.")
         chosen = sample(items)[:limit]
+        if dry_run:
+            calls = expected_calls(chosen, runs, settings, progress)
+            return describe(f"Labelled proposals: {len(chosen):,}.", calls, settings, db)
         with recorded_client("calibrate", settings, engine, root, db, progress) as client:
             results = asyncio.run(measure(chosen, runs, client, settings, progress))
     if not any(result.passed_gate for result in results) and len(results) < len(chosen):

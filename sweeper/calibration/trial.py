@@ -11,11 +11,12 @@ from sweeper.calibration.advice import GATE, PANEL
 from sweeper.calibration.items import Item
 from sweeper.calibration.measures import Answer, Result
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Admission, Client
+from sweeper.jury.client import Admission, Calls, Client
 from sweeper.jury.docket import Case, build_case, can_show
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.provider import Reply
 from sweeper.jury.roster import Roster, seat_roster
-from sweeper.jury.trial import Jury
+from sweeper.jury.trial import Jury, first_calls
 from sweeper.jury.workspace import Workspace
 from sweeper.progress import Progress
 from sweeper.store.jury import Call
@@ -30,27 +31,28 @@ def setups(roster: Roster) -> list[str]:
     return [GATE, *jurors, *([PANEL] if len(jurors) > 1 or (jurors and roster.judge) else [])]
 
 
+def expected_calls(items: Sequence[Item], runs: int, settings: Settings, progress: Progress) -> Calls:
+    roster, calls = seat_roster(settings), Calls()
+    for item, workspace in _showable(items, progress):
+        if roster.jurors and not item.finding.refutations:
+            case = build_case(item.finding, workspace)
+            calls += first_calls(roster, [case], _with_its_rules(settings, item)) * runs
+    return calls
+
+
 async def measure(
     items: Sequence[Item], runs: int, client: Client, settings: Settings, progress: Progress
 ) -> list[Result]:
     """Results for as long a prefix of the items as the budget and the seats allow."""
     roster = seat_roster(settings)
-    workspace_of = cache(lambda survey: Workspace.of(survey.snapshot))
-    shown = [
-        item
-        for item in items
-        if item.finding.refutations or can_show(item.finding, workspace_of(item.survey))
-    ]
-    if hidden := len(items) - len(shown):
-        progress.note(f"Left out {hidden} proposals in secret or excluded files.")
+    shown = _showable(items, progress)
     started: list[tuple[Item, list[asyncio.Task[Answers | NoAnswer]]]] = []
     stop: NoAnswer | None = None
     with progress.stage("calibrate", len(shown) * runs) as advance:
         try:
-            for item in shown:
+            for item, workspace in shown:
                 tasks = []
                 if roster.jurors and not item.finding.refutations:
-                    workspace = workspace_of(item.survey)
                     case = build_case(item.finding, workspace)
                     for run in range(runs):
                         own = client.rerun(f"calibration {run}")
@@ -79,6 +81,17 @@ async def measure(
             " The replies are cached, so another run carries on from there."
         )
     return results
+
+
+def _showable(items: Sequence[Item], progress: Progress) -> list[tuple[Item, Workspace]]:
+    workspace_of = cache(lambda survey: Workspace.of(survey.snapshot))
+    pairs = [(item, workspace_of(item.survey)) for item in items]
+    shown = [
+        (item, files) for item, files in pairs if item.finding.refutations or can_show(item.finding, files)
+    ]
+    if hidden := len(items) - len(shown):
+        progress.note(f"Left out {hidden} proposals in secret or excluded files.")
+    return shown
 
 
 def _with_its_rules(settings: Settings, item: Item) -> Settings:
@@ -120,7 +133,7 @@ def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Answer:
     members = {member.name: member for member in jury.roster.members}
     uses = []
     for call in calls:
-        reply = jury.client.cache.get(call.request_hash) if call.cached else None
+        reply = jury.client.cache.get(call.request_hash, Reply) if call.cached else None
         used = reply or call
         uses.append((members[call.seat], used.input_tokens or call.charged_tokens, used.output_tokens))
     priced = all(member.prices for member, _, _ in uses)

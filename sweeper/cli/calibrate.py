@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweeper.cli.options import Budget, Config, Db, resolve_db, with_flags
+from sweeper.cli.options import Budget, Config, Db, DryRun, resolve_db, with_flags
 from sweeper.cli.sql import Format, print_rows
 from sweeper.cli.terminal import TerminalProgress, counted, printable
 
@@ -37,6 +37,7 @@ def calibrate(
         int | None, typer.Option(min=1, metavar="N", help="Measure a balanced sample of this many items.")
     ] = None,
     form: Annotated[Form, typer.Option("--format", help="json adds every answer.")] = Form.TEXT,
+    dry_run: DryRun = False,
 ) -> None:
     """Measure the gate and the jury against labelled proposals.
 
@@ -57,9 +58,19 @@ def calibrate(
     settings = with_flags(load_settings(root, config, progress), budget=budget)
     starter = not files if starter is None else starter
     report = run.calibrate(
-        files or [], root, resolve_db(db, root), settings, progress, starter=starter, runs=runs, limit=limit
+        files or [],
+        root,
+        resolve_db(db, root),
+        settings,
+        progress,
+        starter=starter,
+        runs=runs,
+        limit=limit,
+        dry_run=dry_run,
     )
-    if form is Form.JSON:
+    if isinstance(report, str):
+        print(printable(report))
+    elif form is Form.JSON:
         print(msgspec.json.format(msgspec.json.encode(report)).decode())
     else:
         _print(report)

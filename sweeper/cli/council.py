@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweeper.cli.options import Budget, Config, Db, resolve_db, with_flags
+from sweeper.cli.options import Budget, Config, Db, DryRun, resolve_db, with_flags
 from sweeper.cli.terminal import TerminalProgress, printable
 from sweeper.errors import SweeperError
 
@@ -26,6 +26,7 @@ def review(
     db: Db = None,
     config: Config = None,
     budget: Budget = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Ask the jury about a diff on standard input.
 
@@ -40,7 +41,7 @@ def review(
         raise SweeperError(
             'There is no diff to review. Pipe one in: git diff HEAD | sweeper review "QUESTION"'
         )
-    forum = _forum(db, config, budget)
+    forum = _forum(db, config, budget, dry_run)
     answer = forum.review(question, sys.stdin.buffer) if resume is None else forum.resume(resume, question)
     print(printable(answer))
 
@@ -60,6 +61,7 @@ def council(
     db: Db = None,
     config: Config = None,
     budget: Budget = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Choose between plans where no check can decide.
 
@@ -70,14 +72,14 @@ def council(
       sweeper council "Should retries live in the client or the queue?" --criteria "fewest moving parts"
       sweeper council "Where should the shared helper live?" --proposal ID
     """
-    print(printable(_forum(db, config, budget).council(question, criteria or [], proposal or [])))
+    print(printable(_forum(db, config, budget, dry_run).council(question, criteria or [], proposal or [])))
 
 
-def _forum(db: Path | None, config: Path | None, budget: int | None) -> "Forum":
+def _forum(db: Path | None, config: Path | None, budget: int | None, dry_run: bool) -> "Forum":
     from sweeper.config.loading import load_settings
     from sweeper.council.commands import Forum
     from sweeper.repo.root import find_root
 
     progress, root = TerminalProgress(), find_root(Path.cwd())
     settings = with_flags(load_settings(root, config, progress), budget=budget)
-    return Forum(root, resolve_db(db, root), settings, progress)
+    return Forum(root, resolve_db(db, root), settings, progress, dry_run)

@@ -25,6 +25,9 @@ Config = Annotated[
 Budget = Annotated[
     int | None, typer.Option("--budget", metavar="TOKENS", min=0, help="The cap on tokens for this command.")
 ]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show what the models would be sent. Send and save nothing.")
+]
 Ray = Annotated[
     str | None,
     typer.Option("--ray", metavar="local|ADDRESS", help="Work on Ray: a private instance, or a cluster."),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sweeper.cli.backlog import SHALLOW_NOTE
-from sweeper.cli.options import Budget, Config, Db, Ray, Repo, resolve_db, with_flags
+from sweeper.cli.options import Budget, Config, Db, DryRun, Ray, Repo, resolve_db, with_flags
 from sweeper.cli.terminal import TerminalProgress, counted, printable, tell
 from sweeper.errors import ExitCode
 
@@ -31,9 +31,7 @@ def sweep(
     budget: Budget = None,
     ray: Ray = None,
     no_jury: Annotated[bool, typer.Option("--no-jury", help="Ask no model, whatever is configured.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what the jury would be sent. Send and save nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     fail_on: Annotated[
         FailOn | None, typer.Option(metavar="new", help="Exit with 3 if this sweep adds to the backlog.")
     ] = None,

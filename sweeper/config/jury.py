@@ -32,6 +32,8 @@ class Seat(Section):
     """Models of one family share blind spots. By default it is read from the model's name."""
     reasoning: Reasoning | None = None
     """none, minimal, low, medium or high. By default the provider chooses."""
+    context_window: int | None = Field(default=None, ge=1024)
+    """Tokens, which bound how many proposals share a call. By default litellm's figure, or 16,384."""
     input_price: float | None = Field(default=None, ge=0)
     """Dollars per million input tokens, for a model that litellm has no price for."""
     output_price: float | None = Field(default=None, ge=0)
@@ -52,13 +54,15 @@ class JurySettings(Section):
     """Calls at once to each provider."""
     providers: dict[str, ProviderLimits] = Field(default_factory=dict)
     """Limits by litellm provider name, such as `[jury.providers.anthropic]`."""
-    timeout: float = Field(default=180, gt=0)
+    timeout: float = Field(default=300, gt=0)
     """Seconds to wait for one reply."""
     quorum: int | None = Field(default=None, ge=1)
     """The jurors who must answer. By default, more than half."""
     lookup_turns: int = Field(default=2, ge=0)
     """How often a juror may use the read-only tools before its vote is final."""
-    docket_size: int = Field(default=8, ge=1)
-    """The most proposals in one call. Lower it for a model with a small context."""
+    docket_size: int = Field(default=32, ge=1)
+    """The most proposals in one call. A small context window, output limit or budget lowers it."""
+    councils: int = Field(default=3, ge=0)
+    """How many proposals with competing plans get a council in one sweep."""
     explore_files: int = Field(default=5, ge=0)
     """How many high-churn files with no findings get a reading from leftover budget."""

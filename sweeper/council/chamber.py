@@ -2,31 +2,32 @@
 
 import asyncio
 import random
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, StringConstraints
 
 from sweeper.council.blinding import blinded
-from sweeper.jury.client import Admission, Prompt, assistant, system, user
+from sweeper.jury.client import Admission, Calls, Prompt, assistant, system, user
 from sweeper.jury.consult import Inquiry, consult
-from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.masking import mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Quote, Sentence
 from sweeper.jury.roster import Member
 from sweeper.jury.schema import hint
-from sweeper.jury.trial import Jury
+from sweeper.jury.trial import Jury, fatal_failure
 from sweeper.jury.workspace import one_line
 from sweeper.store.council import Remark, RemarkKind, Sitting
 
 USER = "user"
 CODE = "sweeper"
 ANSWER_TOKENS = 1500
-_REPORT_CHARACTERS = 3000
+PLACEHOLDER_REPORT = "." * 3000
+"""As long as a real one, to size what will hold reports before there are any."""
 _VERIFIED = "Findings with verified quotes:"
 
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), hint(maxLength=1900)]
@@ -66,24 +67,30 @@ def shuffled(texts: Iterable[str]) -> list[str]:
 class Chamber:
     jury: Jury
     sitting: Sitting
+    failures: list[NoAnswer] = field(default_factory=list)
 
     def record(self, speaker: str, kind: RemarkKind, text: str) -> None:
         self.sitting.trail.append(Remark(speaker, kind, storable(text)))
+
+    def record_failure(self, member: Member, failure: NoAnswer) -> None:
+        self.failures.append(failure)
+        self.record(member.name, "failure", str(failure))
 
     @property
     def material(self) -> list[str]:
         return [f"# Material\n{self.sitting.material}"] if self.sitting.material else []
 
+    @property
+    def brief(self) -> list[str]:
+        """The material and the question that opened the sitting."""
+        return [*self.material, f"# Question\n{self.sitting.trail[0].text}"]
+
     def blind(self, report: str) -> str:
         asked = (remark.text for remark in self.sitting.trail if remark.speaker == USER)
         return blinded(report, "\n".join([self.sitting.material, *asked]), self.jury.roster.members)
 
-    async def admit(self, after: Sequence[Member]) -> Admission:
-        """Room for every report, and for each of `after` to read them all. Raises OutOfBudget."""
-        jurors = self.jury.roster.jurors
-        calls: list[tuple[Member, Prompt[Any]]] = [(juror, self._prompt(juror)) for juror in jurors]
-        reports = user("." * _REPORT_CHARACTERS * len(jurors))
-        return await self.jury.client.admit([*calls, *((one, calls[0][1].then(reports)) for one in after)])
+    def opening_calls(self) -> Calls:
+        return [(juror, self._prompt(juror)) for juror in self.jury.roster.jurors]
 
     async def hear(self, admission: Admission | None = None) -> dict[str, str]:
         """Each juror's report on the latest question. Raises NoAnswer without a quorum."""
@@ -102,14 +109,11 @@ class Chamber:
         for juror, reply in zip(jurors, await asyncio.gather(*map(ask, jurors)), strict=True):
             if isinstance(reply, NoAnswer):
                 failures.append(reply)
-                self.record(juror.name, "failure", str(reply))
+                self.record_failure(juror, reply)
             else:
                 reports[juror.name] = self._take(juror, *reply)
-        # A juror silenced by our own budget may have been about to object.
-        if short := next((failure for failure in failures if isinstance(failure, OutOfBudget)), None):
-            raise short
-        if len(reports) < jury.roster.quorum(len(jurors)):
-            raise NoAnswer(f"no quorum: {failures[0]}")
+        if failure := fatal_failure(failures, len(reports), jury.roster.quorum(len(jurors))):
+            raise failure
         return reports
 
     def _take(self, juror: Member, statement: Statement, seen: str) -> str:

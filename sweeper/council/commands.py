@@ -5,18 +5,19 @@ import secrets
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from sweeper.config.settings import Settings
-from sweeper.council.chamber import CODE, Chamber, storable
-from sweeper.council.council import decide
+from sweeper.council import council, review
+from sweeper.council.chamber import CODE, USER, Chamber, storable
 from sweeper.council.diffs import read_diff
-from sweeper.council.review import answer
 from sweeper.council.spending import recorded_client
 from sweeper.engine import open_engine
 from sweeper.errors import SweeperError
+from sweeper.jury.client import Calls, Client
 from sweeper.jury.docket import build_case, write_docket
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
+from sweeper.jury.preview import describe
 from sweeper.jury.roster import seat_roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
@@ -24,14 +25,22 @@ from sweeper.progress import Progress
 from sweeper.repo.git import is_repository
 from sweeper.repo.snapshot import digest_of, take_snapshot
 from sweeper.rules.diff_check import promised_paths
-from sweeper.store.council import Sitting, load_sitting, record_sitting
-from sweeper.store.database import Database, open_reader
+from sweeper.store.council import Remark, Sitting, load_sitting, record_sitting
+from sweeper.store.database import Database, cache_dir, open_reader
 from sweeper.store.files import load_files
 from sweeper.store.findings import load_findings
 from sweeper.store.selection import resolve_id
 
 _LONGEST_QUESTION = 20_000
-_MOST_MEMBERS = 26
+
+
+class _Procedure(NamedTuple):
+    hold: Callable[[Chamber], Coroutine[None, None, str]]
+    expected_calls: Callable[[Chamber], Calls]
+
+
+_REVIEW = _Procedure(review.answer, review.expected_calls)
+_COUNCIL = _Procedure(council.decide, council.expected_calls)
 
 
 @dataclass(frozen=True)
@@ -42,31 +51,29 @@ class Forum:
     db: Path
     settings: Settings
     progress: Progress
+    dry_run: bool = False
+    """Whether to say what would be sent, in place of an answer."""
 
     def review(self, question: str, diff: BinaryIO) -> str:
         self._check(question)
         material = read_diff(diff, self.root, self.settings.paths, self.progress)
-        return self._sit(_new_sitting("review", material), question, answer, self._workspace())
+        return self._sit(_new_sitting("review", material), question, _REVIEW, self._workspace())
 
     def resume(self, sitting_id: str, question: str) -> str:
         self._check(question)
         with open_reader(self.db) as db:
             sitting = load_sitting(db, sitting_id)
-        return self._sit(sitting, question, answer, self._workspace())
+        return self._sit(sitting, question, _REVIEW, self._workspace())
 
     def council(self, question: str, criteria: Sequence[str], proposals: Sequence[str]) -> str:
         self._check(question)
-        members = len(self.settings.jurors)
-        if not (2 if self.settings.judge else 3) <= members <= _MOST_MEMBERS:
-            raise SweeperError(
-                f"Nobody ranks their own answer, so a council needs 3 to {_MOST_MEMBERS} [[jurors]],"
-                f" or 2 and a [judge]. There are {members}."
-            )
+        if obstacle := council.why_no_council(self.settings):
+            raise SweeperError(obstacle)
         if criteria := [criterion.strip() for criterion in criteria if criterion.strip()]:
             question += f"\n\nCriteria, most important first: {'; '.join(criteria)}"
         workspace = self._workspace(needed=bool(proposals))
         material = self._docket(proposals, workspace) if proposals else ""
-        return self._sit(_new_sitting("council", material), question, decide, workspace)
+        return self._sit(_new_sitting("council", material), question, _COUNCIL, workspace)
 
     def _check(self, question: str) -> None:
         if not question.strip():
@@ -99,16 +106,19 @@ class Forum:
                 raise SweeperError(f"The code of {key} is gone, secret or excluded. Pick another proposal.")
             if any(digest_of((self.root / path).read_bytes()) != swept.get(path) for path in paths):
                 raise SweeperError(f"The files of {key} have changed. Run `sweeper sweep` first.")
-        return write_docket([build_case(findings[key], workspace) for key in ids])
+        return write_docket([build_case(findings[key], workspace).in_full() for key in ids])
 
-    def _sit(
-        self,
-        sitting: Sitting,
-        question: str,
-        procedure: Callable[[Chamber, str], Coroutine[None, None, str]],
-        workspace: Workspace,
-    ) -> str:
+    def _sit(self, sitting: Sitting, question: str, procedure: _Procedure, workspace: Workspace) -> str:
         settings, progress = self.settings, self.progress
+        sitting.trail.append(Remark(USER, "question", storable(question)))
+
+        def chamber_with(client: Client) -> Chamber:
+            return Chamber(Jury(client, seat_roster(settings), settings, workspace), sitting)
+
+        if self.dry_run:
+            with open_engine(None) as engine:
+                calls = procedure.expected_calls(chamber_with(Client(settings, engine, cache_dir(self.db))))
+            return describe(f"This {sitting.command} would take:", calls, settings, self.db)
 
         def keep(db: Database, run: int) -> None:
             record_sitting(db, run, sitting)
@@ -118,10 +128,10 @@ class Forum:
             open_engine(None) as engine,
             recorded_client(sitting.command, settings, engine, self.root, self.db, progress, keep) as client,
         ):
-            chamber = Chamber(Jury(client, seat_roster(settings), settings, workspace), sitting)
+            chamber = chamber_with(client)
             try:
                 with progress.stage(sitting.command):
-                    chamber.record(CODE, "answer", asyncio.run(procedure(chamber, question)))
+                    chamber.record(CODE, "answer", asyncio.run(procedure.hold(chamber)))
             except OutOfBudget as failure:
                 raise SweeperError(
                     f"No answer: {failure}. Each call first reserves a token for every byte that it sends,"

@@ -5,9 +5,18 @@ from typing import Annotated
 
 from pydantic import BaseModel
 
-from sweeper.council.chamber import ANSWER_TOKENS, CODE, USER, Chamber, instructions, quoted, shuffled
-from sweeper.council.ranking import lettered, rank, standings
-from sweeper.jury.client import Prompt, system, user
+from sweeper.config.settings import Settings
+from sweeper.council.chamber import (
+    ANSWER_TOKENS,
+    CODE,
+    PLACEHOLDER_REPORT,
+    Chamber,
+    instructions,
+    quoted,
+    shuffled,
+)
+from sweeper.council.ranking import ballots, lettered, rank, ranking_prompt, standings
+from sweeper.jury.client import Calls, Prompt, system, user
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.replies import Sentence
 from sweeper.jury.roster import Member
@@ -15,6 +24,7 @@ from sweeper.jury.schema import hint
 from sweeper.store.council import RemarkKind
 
 _SHORTEST_POINT = 12
+_MOST_MEMBERS = 26
 
 
 class Grafts(BaseModel):
@@ -22,16 +32,34 @@ class Grafts(BaseModel):
     dissent: Annotated[list[Sentence], hint(maxItems=3)]
 
 
-async def decide(chamber: Chamber, question: str) -> str:
+def why_no_council(settings: Settings) -> str | None:
+    members = len(settings.jurors)
+    if (2 if settings.judge else 3) <= members <= _MOST_MEMBERS:
+        return None
+    return (
+        f"Nobody ranks their own answer, so a council needs 3 to {_MOST_MEMBERS} [[jurors]],"
+        f" or 2 and a [judge]. There are {members}."
+    )
+
+
+def expected_calls(chamber: Chamber) -> Calls:
+    """What `decide` takes when nobody looks anything up."""
+    roster, calls = chamber.jury.roster, chamber.opening_calls()
+    for ranker, others in ballots(roster, [juror.name for juror in roster.jurors]):
+        calls += [(ranker, ranking_prompt(chamber, [PLACEHOLDER_REPORT] * len(others)))] * 2
+    beaten = [PLACEHOLDER_REPORT] * (len(roster.jurors) - 1)
+    return [*calls, (roster.readers[-1], _graft_prompt(chamber, PLACEHOLDER_REPORT, beaten))]
+
+
+async def decide(chamber: Chamber) -> str:
     roster = chamber.jury.roster
-    chamber.record(USER, "question", question)
-    with await chamber.admit([roster.judge] if roster.judge else []) as admission:
+    first_of_each = {member.name: (member, prompt) for member, prompt in reversed(expected_calls(chamber))}
+    with await chamber.jury.client.admit(list(first_of_each.values())) as admission:
         reports = await chamber.hear(admission)
     answers = {author: text for author, report in reports.items() if (text := chamber.blind(report))}
     if not answers:
         raise NoAnswer("the members only praised themselves")
-    brief = [*chamber.material, f"# Question\n{question}"]
-    preferences = await rank(chamber, brief, answers)
+    preferences = await rank(chamber, answers)
     if preferences is None:
         notice = "No ranking could be made, so no answer was chosen."
         return "\n\n".join([notice, *lettered(shuffled(answers.values()))])
@@ -47,21 +75,22 @@ async def decide(chamber: Chamber, question: str) -> str:
     grafter = roster.judge or next(juror for juror in roster.jurors if juror.name == winner)
     parts = ["The ranking is a tie. The shortest of the best answers comes first."] if tied else []
     parts.append(answers[winner])
-    parts += await _graft(chamber, grafter, brief, answers[winner], beaten) if beaten else []
+    parts += await _graft(chamber, grafter, answers[winner], beaten) if beaten else []
     parts += [f"Tied with it:\n{quoted(text)}" for text in dict.fromkeys(tied) if text != answers[winner]]
     return "\n\n".join(parts)
 
 
-async def _graft(
-    chamber: Chamber, grafter: Member, brief: Sequence[str], spine: str, others: Sequence[str]
-) -> list[str]:
+def _graft_prompt(chamber: Chamber, spine: str, others: Sequence[str]) -> Prompt[Grafts]:
+    text = "\n\n".join([*chamber.brief, f"# The chosen answer\n{quoted(spine)}", *lettered(others)])
+    return Prompt("council", [system(instructions("grafter")), user(text)], Grafts, ANSWER_TOKENS)
+
+
+async def _graft(chamber: Chamber, grafter: Member, spine: str, others: Sequence[str]) -> list[str]:
     """The model only points at sentences. Code copies them, so nothing can be blended or invented."""
-    text = "\n\n".join([*brief, f"# The chosen answer\n{quoted(spine)}", *lettered(others)])
-    prompt = Prompt("council", [system(instructions("grafter")), user(text)], Grafts, ANSWER_TOKENS)
     try:
-        reply = await chamber.jury.client.ask(grafter, prompt)
+        reply = await chamber.jury.client.ask(grafter, _graft_prompt(chamber, spine, others))
     except NoAnswer as failure:
-        chamber.record(grafter.name, "failure", str(failure))
+        chamber.record_failure(grafter, failure)
         return [f"Ranked lower, and not compared with it:\n{quoted(other)}" for other in others]
 
     def section(heading: str, kind: RemarkKind, sentences: Sequence[str]) -> list[str]:

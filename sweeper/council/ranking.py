@@ -14,7 +14,7 @@ from sweeper.council.chamber import Chamber, instructions, quoted, shuffled
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.replies import Sentence
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import Member, Roster
 
 _RANKING_TOKENS = 400
 
@@ -33,37 +33,42 @@ def lettered(answers: Sequence[str]) -> list[str]:
     ]
 
 
-async def rank(chamber: Chamber, brief: Sequence[str], answers: Mapping[str, str]) -> list[Preference] | None:
+def ballots(roster: Roster, authors: Sequence[str]) -> list[tuple[Member, list[str]]]:
+    """Each ranker, and the authors whose answers it ranks."""
+    return [
+        (ranker, others)
+        for ranker in roster.readers
+        if len(others := [author for author in authors if author != ranker.name]) > 1
+    ]
+
+
+def ranking_prompt(chamber: Chamber, answers: Sequence[str]) -> Prompt[Ranking]:
+    messages = [system(instructions("ranker")), user("\n\n".join([*chamber.brief, *lettered(answers)]))]
+    return Prompt("council", messages, _ranking_of(len(answers)), _RANKING_TOKENS)
+
+
+async def rank(chamber: Chamber, answers: Mapping[str, str]) -> list[Preference] | None:
     """Every preference that survived the swap. None if nobody managed to rank."""
-    roster = chamber.jury.roster
     place = shuffled(answers.values())
-    authors = sorted(answers, key=lambda author: place.index(answers[author]))
+    cast = ballots(chamber.jury.roster, sorted(answers, key=lambda author: place.index(answers[author])))
 
     async def order_by(ranker: Member, shown: list[str]) -> tuple[list[str], str] | NoAnswer:
-        text = "\n\n".join([*brief, *lettered([answers[author] for author in shown])])
-        messages = [system(instructions("ranker")), user(text)]
+        prompt = ranking_prompt(chamber, [answers[author] for author in shown])
         try:
-            ranking = await chamber.jury.client.ask(
-                ranker, Prompt("council", messages, _ranking_of(len(shown)), _RANKING_TOKENS)
-            )
+            ranking = await chamber.jury.client.ask(ranker, prompt)
         except NoAnswer as failure:
             return failure
         return [shown[ascii_uppercase.index(letter)] for letter in ranking.order], ranking.reason
 
-    ballots = [
-        (ranker, others)
-        for ranker in (*roster.jurors, roster.judge)
-        if ranker and len(others := [author for author in authors if author != ranker.name]) > 1
-    ]
     replies = await asyncio.gather(
-        *(asyncio.gather(order_by(ranker, shown), order_by(ranker, shown[::-1])) for ranker, shown in ballots)
+        *(asyncio.gather(order_by(ranker, shown), order_by(ranker, shown[::-1])) for ranker, shown in cast)
     )
     stable: list[set[Preference]] = []
-    for (ranker, _), both in zip(ballots, replies, strict=True):
+    for (ranker, _), both in zip(cast, replies, strict=True):
         orders = []
         for reply in both:
             if isinstance(reply, NoAnswer):
-                chamber.record(ranker.name, "failure", str(reply))
+                chamber.record_failure(ranker, reply)
             else:
                 orders.append(set(combinations(reply[0], 2)))
                 chamber.record(ranker.name, "ranking", f"{' > '.join(reply[0])}: {reply[1]}")

@@ -5,13 +5,23 @@ from typing import Annotated
 
 from pydantic import BaseModel
 
-from sweeper.council.chamber import ANSWER_TOKENS, USER, Chamber, Prose, instructions, quoted, shuffled
+from sweeper.council.chamber import (
+    ANSWER_TOKENS,
+    PLACEHOLDER_REPORT,
+    USER,
+    Chamber,
+    Prose,
+    instructions,
+    quoted,
+    shuffled,
+)
 from sweeper.council.ranking import lettered
-from sweeper.jury.client import Admission, Prompt, system, user
+from sweeper.jury.client import Admission, Calls, Prompt, system, user
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.roster import Member
 from sweeper.jury.schema import hint
 from sweeper.jury.trial import FOLLOW_UP_ROUNDS
+from sweeper.store.council import Sitting
 
 _Short = Annotated[str, hint(maxLength=800)]
 
@@ -23,14 +33,24 @@ class Judgement(BaseModel):
     dissent: _Short
 
 
-async def answer(chamber: Chamber, question: str) -> str:
+def expected_calls(chamber: Chamber) -> Calls:
+    """What `answer` takes when nobody looks anything up and the judge has no question."""
+    judge = chamber.jury.roster.judge
+    calls = [] if judge and _is_follow_up(chamber.sitting) else chamber.opening_calls()
+    reports = [user(PLACEHOLDER_REPORT * len(calls))] if calls else []
+    return [*calls, (judge, _prompt(chamber).then(*reports))] if judge else calls
+
+
+def _is_follow_up(sitting: Sitting) -> bool:
+    return any(remark.kind == "answer" for remark in sitting.trail)
+
+
+async def answer(chamber: Chamber) -> str:
     """A follow-up goes to the judge first, who asks the panel only if the trail does not answer it."""
     judge = chamber.jury.roster.judge
-    is_follow_up = any(remark.kind == "answer" for remark in chamber.sitting.trail)
-    chamber.record(USER, "question", question)
-    if judge and is_follow_up:
+    if judge and _is_follow_up(chamber.sitting):
         return await _deliberate(chamber, judge, None)
-    with await chamber.admit([judge] if judge else []) as admission:
+    with await chamber.jury.client.admit(expected_calls(chamber)) as admission:
         reports = await chamber.hear(admission)
         if judge:
             return await _deliberate(chamber, judge, admission)

@@ -1,14 +1,16 @@
-"""Finished replies on disk, under the hash of their whole request."""
+"""What models have said, on disk under the hash of all that they were asked."""
 
 import os
 import tempfile
 import time
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from sweeper.errors import SweeperError
-from sweeper.jury.provider import Reply
+
+T = TypeVar("T")
 
 _KEEP_SECONDS = 30 * 24 * 3600
 
@@ -17,20 +19,21 @@ class ReplyCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def get(self, key: str) -> Reply | None:
+    def get(self, key: str, shape: type[T]) -> T | None:
         try:
-            return msgspec.json.decode((self._folder / key).read_bytes(), type=Reply)
+            return msgspec.json.decode((self._folder / key).read_bytes(), type=shape)
         except (OSError, msgspec.DecodeError):
             return None
 
-    def put(self, key: str, reply: Reply) -> None:
-        """Whole and on the disk when this returns, so that no crash makes us pay for it again."""
+    def put(self, key: str, said: object, *, durable: bool = True) -> None:
+        """Whole when this returns. If durable it is on the disk, so that no crash makes us pay again."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-                draft.write(msgspec.json.encode(reply))
-                draft.flush()
-                os.fsync(draft.fileno())
+                draft.write(msgspec.json.encode(said))
+                if durable:
+                    draft.flush()
+                    os.fsync(draft.fileno())
             os.replace(draft.name, self._folder / key)
         except OSError as error:
             raise SweeperError(

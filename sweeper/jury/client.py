@@ -32,6 +32,8 @@ R = TypeVar("R", bound=BaseModel)
 BYTES_PER_TOKEN = 3.6
 """Typical of code. Good for estimates, but never for reservations."""
 BACKOFF_SECONDS = 1.0
+OUTPUT_SHARE = 0.5
+"""The share of its cap that a reply is expected to use."""
 _TEMPLATE_TOKENS = 1000
 # The share of its bound that a request is expected to be charged, until a seat shows that it counts more.
 _INPUT_SHARE = 0.27
@@ -44,11 +46,12 @@ _ATTEMPTS = {
     Outcome.MALFORMED: 2,
     Outcome.CUT_OFF: 2,
 }
+_CURED_BY_HALVING = (Outcome.TOO_LARGE, Outcome.CUT_OFF, Outcome.MALFORMED, Outcome.REFUSED)
 _MENDS = {
     Outcome.DENIED: "; check its model name, api_base and key (api_key_env)",
     Outcome.UNREACHABLE: "; check its api_base, and that the server is running",
     Outcome.RATE_LIMITED: "; check the account's quota, or set limits under [jury.providers]",
-    Outcome.TOO_LARGE: "; lower jury.docket_size",
+    Outcome.TOO_LARGE: "; give the model a larger context window",
     Outcome.CUT_OFF: "; if it is a reasoning model, give its seat a reasoning level",
 }
 
@@ -73,9 +76,18 @@ class Prompt(Generic[R]):
     max_tokens: int
     """Room for the answer. A reasoning model gets more on top."""
     path: str | None = None
+    divisible: bool = False
+    """Whether the asker can put it in halves if it fails whole."""
 
     def then(self, *messages: Message) -> Self:
         return replace(self, messages=[*self.messages, *messages])
+
+
+Calls = list[tuple[Member, Prompt[Any]]]
+
+
+class Unwieldy(NoAnswer):
+    """A divisible prompt failed in a way that its halves may not."""
 
 
 @dataclass
@@ -84,6 +96,10 @@ class Admission:
 
     ledger: Ledger
     earmarks: dict[str, Hold]
+
+    def give_up(self, member: Member) -> None:
+        """For a member whose call turned out not to be needed."""
+        self.ledger.release([self.earmarks.pop(member.name)] if member.name in self.earmarks else [])
 
     def __enter__(self) -> Self:
         return self
@@ -152,14 +168,14 @@ class Client:
         client._salt = salt
         return client
 
-    async def admit(self, calls: Sequence[tuple[Member, Prompt[Any]]]) -> Admission:
+    async def admit(self, calls: Calls) -> Admission:
         """Room for one call by each member, all or none. Raises OutOfBudget."""
         bounds, likely = [], []
         for member, prompt in calls:
             request = self._request(member, prompt)
             bounds.append(Hold(prompt.stage, _upper_bound(member, request)))
             tokens = int(self._input_shares[member.name] * _input_bound(request))
-            likely.append(Hold(prompt.stage, _amount(member, tokens, request.max_tokens)))
+            likely.append(Hold(prompt.stage, _amount(member, tokens, int(OUTPUT_SHARE * request.max_tokens))))
         holds = await self.ledger.earmark(bounds, likely)
         return Admission(self.ledger, {call[0].name: hold for call, hold in zip(calls, holds, strict=True)})
 
@@ -176,6 +192,8 @@ class Client:
             if outcome is Outcome.INVALID and "temperature" in reply.text and tries[outcome] == 1:
                 self._fixed_temperature.add(member.name)
             elif tries[outcome] >= _ATTEMPTS.get(outcome, 1) or (reply.retry_after or 0) > _LONGEST_WAIT:
+                if prompt.divisible and outcome in _CURED_BY_HALVING:
+                    raise Unwieldy(_complaint(member, reply))
                 raise self._give_up(member, reply)
             elif outcome is Outcome.CUT_OFF:
                 prompt = replace(prompt, max_tokens=2 * prompt.max_tokens + member.thinking_tokens)
@@ -197,7 +215,7 @@ class Client:
         unusable = f"{digest}-{self._run}"
         earmark = admission.earmarks.pop(member.name, None) if admission else None
         call = Call(prompt.stage, member.name, member.model, prompt.path, digest)
-        if reply := self.cache.get(digest) or self.cache.get(unusable):
+        if reply := self.cache.get(digest, Reply) or self.cache.get(unusable, Reply):
             self.ledger.release([earmark] if earmark else [])
             self.calls.append(msgspec.structs.replace(call, outcome=reply.outcome, cached=True, cost_usd=0.0))
             return reply

@@ -4,7 +4,8 @@ Lookups are a field of the reply rather than native tool calls. That is one mech
 including those that cannot combine tools with a reply schema, and it costs fewer tokens.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel
@@ -17,11 +18,38 @@ from sweeper.jury.workspace import Lookup, Workspace, one_line
 _LOOKUPS_PER_TURN = 4
 
 
+Lookups = Annotated[list[Lookup], hint(maxItems=_LOOKUPS_PER_TURN)]
+
+
 class Inquiry(BaseModel):
-    lookups: Annotated[list[Lookup], hint(maxItems=_LOOKUPS_PER_TURN)] = []
+    lookups: Lookups = []
 
 
 Q = TypeVar("Q", bound=Inquiry)
+
+
+@dataclass
+class Research:
+    """What one model has looked up."""
+
+    workspace: Workspace
+    attached: Workspace = field(default_factory=lambda: Workspace({}))
+    """Texts that can be read like files."""
+    _results: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    @property
+    def seen(self) -> str:
+        return "\n".join(self._results.values())
+
+    def run(self, lookups: Sequence[Lookup]) -> list[str]:
+        """The results of those that are new."""
+        results = []
+        for lookup in lookups[:_LOOKUPS_PER_TURN]:
+            if (key := (lookup.tool, lookup.argument)) not in self._results:
+                is_attached = lookup.argument.partition(":")[0] in self.attached
+                self._results[key] = (self.attached if is_attached else self.workspace).run(lookup)
+                results.append(f"Lookup {lookup.tool} {one_line(lookup.argument)}\n{self._results[key]}")
+        return results
 
 
 async def consult(
@@ -29,25 +57,16 @@ async def consult(
     member: Member,
     prompt: Prompt[Q],
     workspace: Workspace,
-    turns: int = 2,
+    turns: int,
     admission: Admission | None = None,
-    attachments: Mapping[str, str] | None = None,
 ) -> tuple[Q, str]:
-    """The final reply, and all that its lookups showed. `attachments` can be read like files."""
-    attached = Workspace(attachments or {})
-    seen: dict[tuple[str, str], str] = {}
+    """The final reply, and all that its lookups showed."""
+    research = Research(workspace)
     reply = await client.ask(member, prompt, admission)
     for turns_left in reversed(range(turns)):
-        results = []
-        for lookup in reply.lookups[:_LOOKUPS_PER_TURN]:
-            if (key := (lookup.tool, lookup.argument)) not in seen:
-                seen[key] = (attached if lookup.argument.partition(":")[0] in attached else workspace).run(
-                    lookup
-                )
-                results.append(f"## {lookup.tool} {one_line(lookup.argument)}\n{seen[key]}")
-        if not results:
+        if not (results := research.run(reply.lookups)):
             break
         results.append("Reply again in full." + ("" if turns_left else " There are no more lookups."))
         prompt = prompt.then(assistant(reply.model_dump_json()), user("\n\n".join(results)))
         reply = await client.ask(member, prompt, admission)
-    return reply, "\n".join(seen.values())
+    return reply, research.seen

@@ -1,19 +1,27 @@
-"""What jurors are shown: each proposal as a case, and one file's cases as a docket."""
+"""What jurors are shown: each proposal as a case, and the cases of one call as a docket."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Self
 
 from sweeper.config.settings import Settings
 from sweeper.jury.listing import show_cited, show_proposal
+from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.masking import hide_literals, mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.records import Finding
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
-from sweeper_analyzers.candidates import DELETIONS
+from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind
 
-_DOCKET_CHARACTERS = 14_000
+# A ruling on an idea ships nothing, and what a deletion removes matters less than how it could be found.
+_IDEA = Room(code=180, differences=240, sites=450, elsewhere=0, width=90)
+_DELETION = Room(code=80, differences=0, sites=600, elsewhere=600, width=90)
+_PATCH = Room(code=700, differences=700, sites=2500, elsewhere=2500, width=240)
+_IN_FULL = Room(code=3500, differences=2000, sites=6000, elsewhere=3500, width=400, prose=400, thorough=True)
+_DUPLICATES = (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
 _EVIDENCE_LINES = 8
 # Code settles the other built-in rules before any model is asked.
 _RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
@@ -23,17 +31,29 @@ _RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
 class Case:
     kind: str
     path: str
-    heading: str
+    title: str
+    claim: str
+    """Often the same for many cases, and then written once for them all."""
     exhibits: str
-    """The evidence, code and patch."""
+    """The evidence, code and patch, cut to what the questions usually need."""
+    whole: str
+    """The same at length, for whoever asks or doubts."""
     diff: str = ""
     author: str | None = None
     """The juror who raised it."""
+    notes: str = ""
+    """What the trial has added: reports, questions and the results of lookups."""
 
     @property
     def quotable(self) -> str:
         """Lines of evidence and code. The claim, a path or a label of ours proves nothing."""
-        return "\n".join(re.findall(r"(?m)^(?:\*|\d*[-+]?\|) .*", self.exhibits))
+        return "\n".join(re.findall(r"(?m)^[-+ *~<>].*", f"{self.exhibits}\n{self.whole}"))
+
+    def in_full(self) -> Self:
+        return replace(self, exhibits=self.whole)
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=f"{self.notes}\n{note}")
 
 
 def can_show(finding: Finding, workspace: Workspace) -> bool:
@@ -46,46 +66,68 @@ def _paths(finding: Finding) -> set[str]:
 
 def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:
     candidate, patch = finding.candidate, finding.patch
-    heading = [f"{candidate.kind}: {one_line(candidate.title)}", one_line(candidate.why, 600)]
-    if patch is None:
-        reason = finding.declined or candidate.declined
-        heading.append(f"No patch yet{f' ({one_line(reason)})' if reason else ''}: vote on the idea.")
-    elif patch.check.violations:
-        broken = patch.check.violations[0]
-        heading.append(
-            f"A patch broke rule {broken.rule} ({one_line(broken.evidence, 120)}): vote on the idea."
-        )
-    elif lost := patch.check.public_names_lost:
-        names = ", ".join(name.rpartition(":")[2] for name in lost)
-        heading.append(f"Public names lost, which your approval would allow: {one_line(names)}")
-    diff = patch.diff if patch and patch.check.passed else ""
-    evidence = abridged((f"* {one_line(mask(line))}" for line in candidate.evidence), _EVIDENCE_LINES)
-    code = show_proposal(candidate.sites, diff, workspace, deletion=candidate.kind in DELETIONS)
-    cited = show_cited("\n".join([candidate.why, *candidate.evidence]), candidate.sites, workspace)
-    exhibits = "\n".join(filter(None, [evidence, *code, *cited]))
     # Evidence lists literals side by side, and a patch may turn one into a bare argument.
     secrets = {secret for path in _paths(finding) if path in workspace for secret in workspace.secrets(path)}
-    claim, exhibits, diff = (hide_literals(text, secrets) for text in ("\n".join(heading), exhibits, diff))
-    return Case(candidate.kind, candidate.sites[0].path, claim, exhibits, diff, author)
+
+    def safe(text: str, width: int = 240) -> str:
+        return one_line(hide_literals(mask(text), secrets), width)
+
+    diff = hide_literals(patch.diff, secrets) if patch and patch.check.passed else ""
+    title, why = safe(candidate.title), safe(candidate.why, 600)
+    evidence = [f"* {safe(line)}" for line in candidate.evidence]
+
+    def exhibits(evidence: Sequence[str], room: Room) -> str:
+        sites, compared = candidate.sites, candidate.kind not in DELETIONS
+        code = show_proposal(sites, diff, workspace, room, compared=compared)
+        cited = show_cited("\n".join([candidate.why, *candidate.evidence]), sites, workspace, room)
+        return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited]))
+
+    whole = f"Title: {title}\n{exhibits(evidence, _IN_FULL)}"
+    if _listing_says_it_all(candidate):
+        why, brief = "", exhibits([], _PATCH if diff else _IDEA)
+    elif candidate.variant and candidate.kind in DELETIONS:
+        brief = exhibits([line for line in evidence if not line.endswith("never referenced")], _DELETION)
+    elif candidate.variant and candidate.kind in (Kind.PASS_THROUGH, Kind.SHARED_CONFIG):
+        brief = exhibits(evidence, _PATCH if diff else _IDEA)
+    else:
+        brief = whole
+    claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
+    return Case(candidate.kind, candidate.sites[0].path, title, claim, brief, whole, diff, author)
 
 
-def fit_together(cases: Sequence[Case], most: int) -> bool:
-    """Whether one call to one panel can hold them."""
-    size = sum(len(case.exhibits) for case in cases)
-    return len(cases) <= most and size <= _DOCKET_CHARACTERS and len({case.author for case in cases}) == 1
+def _listing_says_it_all(candidate: Candidate) -> bool:
+    return candidate.kind in _DUPLICATES and bool(candidate.variant) and not candidate.probable_bug
 
 
-def write_docket(cases: Sequence[Case], addenda: Sequence[str] = ()) -> str:
+def _state_of_patch(finding: Finding) -> str:
+    patch = finding.patch
+    if patch is None:
+        return f"No patch: {finding.declined or finding.candidate.declined or 'none was written'}."
+    if patch.check.violations:
+        broken = patch.check.violations[0]
+        return f"No patch: one broke rule {broken.rule} ({broken.evidence})."
+    if patch.check.public_names_lost and finding.candidate.kind != Kind.UNUSED_PUBLIC:
+        names = ", ".join(name.rpartition(":")[2] for name in patch.check.public_names_lost)
+        return f"Approval would allow the loss of these public names: {names}"
+    return ""
+
+
+def write_docket(cases: Sequence[Case]) -> str:
     """Proposals are numbered afresh, so that the text and its cache key depend on the code alone."""
-    return "\n\n".join(
-        f"# Proposal {number}, {case.heading}\n{case.exhibits}\n{addendum}".rstrip()
-        for number, (case, addendum) in enumerate(zip(cases, addenda or [""] * len(cases), strict=True), 1)
-    )
+    parts = []
+    for claim, run in groupby(enumerate(cases, 1), lambda pair: pair[1].claim):
+        parts.append(f"# {claim}")
+        parts += [f"## {number}\n{case.exhibits}{case.notes}" for number, case in run]
+    return "\n".join(parts)
 
 
 def rules_for_models(settings: Settings) -> dict[int, str]:
     built_in = {int(rule): RULE_TEXTS[rule] for rule in _RULES_OF_JUDGEMENT}
     return built_in | {rule.number: " ".join(rule.text.split()) for rule in settings.rules if rule.is_prose}
+
+
+def citable_rules(settings: Settings) -> set[int]:
+    return {*RULE_TEXTS, *rules_for_models(settings)}
 
 
 def instructions(job: str, settings: Settings, persona: str = "") -> str:

@@ -3,22 +3,22 @@
 import random
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Literal
 
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.docket import Case, instructions, write_docket
-from sweeper.jury.panel import Opinion
+from sweeper.jury.opinion import Opinion
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Holding, Judgement, judgement_on
 from sweeper.jury.workspace import one_line
 
 PANEL = "panel"
-_TOKENS_PER_HOLDING = 200
+_TOKENS_PER_HOLDING = 150
 _TOKENS_BESIDES = 100
-_REPORT_CHARACTERS = 450
+_REPORT_CHARACTERS = 250
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,37 @@ class Ruling:
     rounds: int = 0
 
 
-def judge_prompt(cases: Sequence[Case], reports: Sequence[str], settings: Settings) -> Prompt[Judgement]:
-    messages = [system(instructions("judge", settings)), user(write_docket(cases, reports))]
+def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]:
+    messages = [system(instructions("judge", settings)), user(write_docket(cases))]
     max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases)
-    return Prompt("judge", messages, judgement_on(len(cases)), max_tokens, cases[0].path)
+    reply = judgement_on(len(cases))
+    return Prompt("judge", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
 
 
-def placeholder_reports(cases: Sequence[Case], jurors: int) -> list[str]:
-    """As long as real reports, to make room for the judge before there are any."""
-    return ["." * _REPORT_CHARACTERS * jurors] * len(cases)
+def expected_by_judge(case: Case, jurors: int) -> Case:
+    """With dots as long as real reports, to make room for the judge before there are any."""
+    return _if_undisputed(case).noting("." * _REPORT_CHARACTERS * jurors)
 
 
-def anonymous_reports(case: Case, opinions: Sequence[Opinion], models: Collection[str]) -> str:
-    summaries = sorted(unsigned(opinion.summary(), case.exhibits, models) for opinion in opinions)
+def before_judge(
+    case: Case, opinions: Sequence[Opinion], questions: Sequence[str], models: Collection[str]
+) -> Case:
+    """With the reports, unsigned and shuffled. Where anyone doubts, the judge gets the whole case."""
+    disputed = bool(questions) or any(opinion.verdict != "approve" for opinion in opinions)
+    summaries = [opinion.summary(with_support=not (disputed or case.diff)) for opinion in opinions]
+    reports = sorted(unsigned(summary, case.whole, models) for summary in summaries)
     # Seeded by the content, so that the same reports make the same request.
-    random.Random("".join([case.exhibits, *summaries])).shuffle(summaries)
-    return "\n".join(f"Juror {ascii_uppercase[index % 26]}: {text}" for index, text in enumerate(summaries))
+    random.Random("".join([case.exhibits, *reports])).shuffle(reports)
+    notes = [
+        *(f"You put to the panel: {question}" for question in questions),
+        *(f"{ascii_uppercase[index % 26]}: {report}" for index, report in enumerate(reports)),
+    ]
+    return (case.in_full() if disputed else _if_undisputed(case)).noting("\n".join(notes))
+
+
+def _if_undisputed(case: Case) -> Case:
+    """The judge sees for itself whatever its ruling would ship."""
+    return case if case.diff else replace(case, exhibits=f"Title: {case.title}")
 
 
 def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
@@ -80,7 +95,11 @@ def apply_holding(
         if quoted or objected:
             reason += f" `{one_line(holding.quote)}`" if quoted else ""
             return _refutation(reason, holding.rule if holding.rule in rules else None, opinions)
-    if holding.outcome == "upheld" and not objected and approvals >= quorum:
+    if holding.outcome == "council" and len(opinions) > 1:
+        # An idea that all back stands, whichever plan wins. A patch is one of the plans, so it waits.
+        backed = not (objected or case.diff) and approvals >= quorum
+        return Ruling("upheld" if backed else "escalated", f"Plans compete: {reason}")
+    if holding.outcome in ("upheld", "council") and not objected and approvals >= quorum:
         return Ruling("upheld", reason)
     if holding.outcome != "question" and not objected and not approvals:
         return rule_without_judge(opinions, quorum)
@@ -100,6 +119,6 @@ def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:
     """A juror went back on a change of mind, or two jurors traded places."""
     stances = [{opinion.juror: opinion.objects for opinion in opinions} for opinions in history]
     before, now = stances[-2:]
-    changed = [juror for juror in now if now[juror] != before[juror]]
-    went_back = len(stances) > 2 and any(now[juror] == stances[-3][juror] for juror in changed)
+    changed = [juror for juror in before if now[juror] != before[juror]]
+    went_back = len(stances) > 2 and any(now[juror] == stances[-3].get(juror) for juror in changed)
     return went_back or len({now[juror] for juror in changed}) == 2

@@ -3,16 +3,18 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from sweeper.jury.docket import Case, build_case, can_show, fit_together
+from sweeper.jury.docket import Case, build_case, can_show
+from sweeper.jury.packing import fit_together, packed
+from sweeper.jury.roster import Roster
 from sweeper.jury.workspace import Workspace
 from sweeper.store.database import Database
 from sweeper.store.jury import load_authors, load_put_off, load_upheld_ideas
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.survey import Survey
-from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.candidates import Candidate, Kind
 
 _OLDEST_EVERY = 5
-_DOCKETS_PER_SLOT = 4
+_DOCKETS_PER_SLOT = 2
 
 Docket = list[tuple[Proposal, Case]]
 
@@ -30,35 +32,34 @@ class Queue:
         self._workspace = workspace
         self._settings = survey.settings.jury
 
-    def dockets(self) -> Iterator[Docket]:
+    def dockets(self, roster: Roster) -> Iterator[Docket]:
         """Built only when asked for, as a small budget reaches few of them.
 
-        The instructions outweigh a file's one or two proposals, so in a long queue small dockets share a
-        call, as far as that leaves enough calls to keep the providers busy.
+        Files share a docket as far as that leaves enough calls to keep the providers busy.
         """
+        most = self._settings.docket_size
         spread = len(self.proposals) // (_DOCKETS_PER_SLOT * self._settings.concurrency)
-        most = min(spread, self._settings.docket_size)
-        joined: Docket = []
-        for docket in self._dockets_by_file():
-            if joined and not fit_together([case for _, case in joined + docket], most):
-                yield joined
-                joined = []
-            joined += docket
-        if joined:
-            yield joined
 
-    def _dockets_by_file(self) -> Iterator[Docket]:
-        for proposals in by_file(self.proposals, self._put_off, self._authors):
-            docket: Docket = []
-            for proposal in proposals:
-                case = build_case(proposal.finding, self._workspace, self._authors.get(proposal.id))
-                if docket and not fit_together(
-                    [*(each for _, each in docket), case], self._settings.docket_size
-                ):
-                    yield docket
-                    docket = []
-                docket.append((proposal, case))
-            yield docket
+        def fits(docket: Docket) -> bool:
+            cases = [case for _, case in docket]
+            is_shared = len({case.path for case in cases}) > 1
+            return (
+                len(cases) <= (min(most, spread) if is_shared else most)
+                and len({case.author for case in cases}) == 1
+                and fit_together(cases, roster.readers)
+            )
+
+        entries = (
+            (proposal, build_case(proposal.finding, self._workspace, self._authors.get(proposal.id)))
+            for proposals in by_file(self.proposals, self._put_off, self._authors)
+            for proposal in proposals
+        )
+        return packed(entries, fits)
+
+
+def by_claim(docket: Docket) -> Docket:
+    """In the order in which it is written: cases with one claim stand together, under it."""
+    return sorted(docket, key=lambda entry: entry[1].claim)
 
 
 def by_file(
@@ -78,18 +79,21 @@ def by_file(
     return order
 
 
-def _awaiting_review(db: Database, survey: Survey) -> list[Proposal]:
+def current_proposals(db: Database, survey: Survey, statuses: Collection[str]) -> list[Proposal]:
+    """Without those that this sweep neither saw nor closed, which may point at lines that have moved."""
     snapshot = survey.snapshot
     found = {site for finding in survey.analysis.findings for site in finding.candidate.sites}
     skipped = {file.path for file in (*snapshot.skipped, *survey.analysis.skipped)}
 
-    def is_current(proposal: Proposal) -> bool:
-        """One that this sweep neither saw nor closed may point at lines that have moved."""
-        candidate = proposal.finding.candidate
+    def is_current(candidate: Candidate) -> bool:
         if candidate.kind == Kind.SEMANTIC:
             return all(snapshot.in_scope(site.path) and site.path not in skipped for site in candidate.sites)
         return found.issuperset(candidate.sites)
 
+    return [proposal for proposal in load_proposals(db, statuses) if is_current(proposal.finding.candidate)]
+
+
+def _awaiting_review(db: Database, survey: Survey) -> list[Proposal]:
     upheld_ideas = load_upheld_ideas(db)
 
     def needs_hearing(proposal: Proposal) -> bool:
@@ -98,8 +102,5 @@ def _awaiting_review(db: Database, survey: Survey) -> list[Proposal]:
         patch = proposal.finding.patch
         return proposal.id in upheld_ideas and bool(patch and patch.check.passed and patch.model is None)
 
-    return [
-        proposal
-        for proposal in load_proposals(db, ["open", "ready"])
-        if needs_hearing(proposal) and not proposal.approved and is_current(proposal)
-    ]
+    current = current_proposals(db, survey, ["open", "ready"])
+    return [proposal for proposal in current if needs_hearing(proposal) and not proposal.approved]

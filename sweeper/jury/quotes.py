@@ -2,7 +2,7 @@
 
 import re
 
-_GUTTER = re.compile(r"^\s*(?:(?:\S+:)?[\d.]*\s?[-+]?\||[-+*](?=\s))")
+_GUTTER = re.compile(r"^\s*(?:(?:\S+:)?\d*\s?\||[-+*~<>])")
 _SHORTEST = 6
 
 

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
 
-from sweeper.jury.consult import Inquiry
+from sweeper.jury.consult import Inquiry, Lookups
 from sweeper.jury.schema import hint
-from sweeper.jury.workspace import Lookup
 
 Verdict = Literal["approve", "reject", "bug", "abstain"]
 Quote = Annotated[str, hint(maxLength=160)]
@@ -31,6 +30,11 @@ class Vote(Numbered):
     answers: Annotated[list[Answer], hint(minItems=3, maxItems=3)]
     reason: Sentence
     verdict: Verdict
+    lookups: Lookups = []
+
+
+class _FinalVote(Vote):
+    lookups: SkipJsonSchema[Lookups] = []
 
 
 class RaisedSite(BaseModel):
@@ -52,7 +56,7 @@ class Exploration(Inquiry):
     raised: Annotated[list[Raised], hint(maxItems=3)] = Field(default_factory=list)
 
 
-class Report(Inquiry):
+class Report(BaseModel):
     votes: list[Vote]
     raised: Annotated[list[Raised], hint(maxItems=1)] = Field(default_factory=list)
 
@@ -61,7 +65,7 @@ class Holding(Numbered):
     reason: Sentence
     quote: Quote = ""
     rule: int | None = None
-    outcome: Literal["upheld", "refuted", "question"]
+    outcome: Literal["upheld", "refuted", "question", "council"]
 
 
 class Judgement(BaseModel):
@@ -71,9 +75,8 @@ class Judgement(BaseModel):
 @cache
 def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
     """A field that is of no use is left out of the schema, or a model would spend tokens filling it."""
-    fields: dict[str, Any] = {"votes": (list[Vote], Field(min_length=cases, max_length=cases))}
-    if not lookups:
-        fields["lookups"] = (SkipJsonSchema[list[Lookup]], [])
+    vote: Any = Vote if lookups else _FinalVote
+    fields: dict[str, Any] = {"votes": (list[vote], Field(min_length=cases, max_length=cases))}
     if not raising:
         fields["raised"] = (SkipJsonSchema[list[Raised]], [])
     return create_model("Report", __base__=Report, **fields)

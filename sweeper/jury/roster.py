@@ -27,6 +27,8 @@ _FAMILIES = {
 _PROTOCOLS = ("openai", "anthropic", "gemini", "custom_openai", "text-completion-openai")
 # Providers count reasoning inside the output cap, so it gets room on top of the answer's.
 _THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 4096, "high": 8192}
+_UNKNOWN_WINDOW = 16_384
+_OLLAMA_WINDOW = 4096
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Member:
     """Dollars per input token and per output token."""
     thinking_tokens: int
     output_limit: int | None
+    context_window: int
 
     @property
     def model(self) -> str:
@@ -65,6 +68,10 @@ class Roster:
     @property
     def members(self) -> list[Member]:
         return [member for member in (*self.jurors, self.judge, self.implementer) if member]
+
+    @property
+    def readers(self) -> list[Member]:
+        return [member for member in (*self.jurors, self.judge) if member]
 
     def quorum(self, panel_size: int) -> int:
         return max(1, min(panel_size, self.least_answers or panel_size // 2 + 1))
@@ -141,12 +148,18 @@ def _seat(name: str, seat: Seat) -> Member:
         prices=None,
         thinking_tokens=_THINKING_TOKENS[reasoning],
         output_limit=facts.get("max_output_tokens"),
+        context_window=seat.context_window or _context_window(provider, facts.get("max_input_tokens")),
     )
     if seat.input_price is not None and seat.output_price is not None:
         return replace(member, prices=(seat.input_price / 1e6, seat.output_price / 1e6))
     if "input_cost_per_token" in facts:
         return replace(member, prices=(facts["input_cost_per_token"], facts.get("output_cost_per_token", 0)))
     return member
+
+
+def _context_window(provider: str, listed: int | None) -> int:
+    # Ollama serves less than a model can take, and cuts a longer prompt without a word.
+    return _OLLAMA_WINDOW if provider.startswith("ollama") else listed or _UNKNOWN_WINDOW
 
 
 def _family(model: str) -> str:

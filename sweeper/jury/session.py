@@ -1,8 +1,8 @@
-"""A night's review: the backlog, then high-churn files, then what jurors raised, then the implementer."""
+"""A night's review: the backlog, high-churn files, what jurors raised, councils and the implementer."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
 
@@ -12,7 +12,7 @@ from sweeper.jury.consult import consult
 from sweeper.jury.implementer import implement_upheld
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.minutes import Minutes
-from sweeper.jury.queue import Docket, Queue
+from sweeper.jury.queue import Docket, Queue, by_claim
 from sweeper.jury.replies import Raised
 from sweeper.jury.roster import Member, seat_roster
 from sweeper.jury.semantic import files_to_read, overlaps, reading_prompt, to_candidate
@@ -27,6 +27,8 @@ from sweeper_analyzers.candidates import Kind
 
 # After so many proposals in a row that were too big for what is left, a smaller one is not worth seeking.
 _REFUSALS_TO_STOP = 25
+
+SettlePlans = Callable[[Database, int, Survey, Jury, Progress], Awaitable[None]]
 
 
 class JuryReport(Struct, frozen=True, kw_only=True):
@@ -52,11 +54,13 @@ class JuryReport(Struct, frozen=True, kw_only=True):
         )
 
 
-def review_backlog(db: Database, run: int, survey: Survey, engine: Engine, progress: Progress) -> JuryReport:
+def review_backlog(
+    db: Database, run: int, survey: Survey, engine: Engine, progress: Progress, settle_plans: SettlePlans
+) -> JuryReport:
     settings = survey.settings
     client = Client(settings, engine, cache_dir(db.path), run)
-    jury = Jury(client, seat_roster(settings), settings, Workspace.of(survey.snapshot))
-    return asyncio.run(_Session(db, run, survey, jury, progress).hold())
+    jury = Jury(client, seat_roster(settings), settings, Workspace.of(survey.snapshot), remembers=True)
+    return asyncio.run(_Session(db, run, survey, jury, progress).hold(settle_plans))
 
 
 class _Session:
@@ -69,7 +73,7 @@ class _Session:
         self._minutes = Minutes()
         self._raised: list[tuple[str, Raised]] = []
 
-    async def hold(self) -> JuryReport:
+    async def hold(self, settle_plans: SettlePlans) -> JuryReport:
         client, minutes = self._jury.client, self._minutes
         await self._review("jury")
         if not any(isinstance(failure, OutOfBudget) for failure in minutes.deferred.values()):
@@ -78,6 +82,7 @@ class _Session:
             # What jurors raise in this pass is dropped, or a night might never end.
             await self._review("jury, on what was raised")
         minutes.save(self._db, self._run, self._jury.roster)
+        await settle_plans(self._db, self._run, self._survey, self._jury, self._progress)
         patches = 0
         if self._jury.roster.implementer:
             patches = await implement_upheld(self._db, self._run, self._survey, self._jury, self._progress)
@@ -121,13 +126,13 @@ class _Session:
         # Enough to keep every provider busy while some panels are between calls.
         places = asyncio.Semaphore(2 * self._jury.client.concurrency)
         refusals = 0
-        for whole in queue.dockets():
+        for whole in queue.dockets(self._jury.roster):
             parts = deque([whole])
             while parts:
                 docket = parts.popleft()
                 await places.acquire()
                 try:
-                    admission = await self._jury.admit([case for _, case in docket])
+                    admission = await self._jury.admit([case for _, case in by_claim(docket)])
                 except NoAnswer as refusal:
                     places.release()
                     if isinstance(refusal, OutOfBudget) and len(docket) > 1:
@@ -140,7 +145,7 @@ class _Session:
                         return refusal
                 else:
                     refusals = 0
-                    trial = trials.create_task(self._try(docket, admission, advance))
+                    trial = trials.create_task(self._try(by_claim(docket), admission, advance))
                     trial.add_done_callback(lambda _: places.release())
         return None
 

@@ -3,30 +3,29 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from msgspec import Struct
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Admission, Client, Prompt
-from sweeper.jury.consult import consult
-from sweeper.jury.docket import Case, rules_for_models
+from sweeper.jury.client import Admission, Calls, Client
+from sweeper.jury.docket import Case, citable_rules
 from sweeper.jury.judge import (
     Ruling,
-    anonymous_reports,
     apply_holding,
+    before_judge,
+    expected_by_judge,
     is_swinging,
     judge_prompt,
-    placeholder_reports,
     rule_without_judge,
 )
+from sweeper.jury.juror import Juror, juror_prompt
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
-from sweeper.jury.panel import Opinion, juror_prompt, patch_names, weigh
+from sweeper.jury.opinion import Opinion
+from sweeper.jury.packing import ask_about
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.replies import Raised, in_docket_order
+from sweeper.jury.replies import Holding, Raised, in_docket_order
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.workspace import Workspace, one_line
-from sweeper.rules.catalogue import RULE_TEXTS
 
 FOLLOW_UP_ROUNDS = 2
 
@@ -55,9 +54,33 @@ class Decision:
     def opinions(self) -> list[Opinion]:
         return self.history[-1] if self.history else []
 
-    @property
-    def deferred(self) -> str:
-        return str(self.failure or "")
+    def hear(self, heard: Sequence[Opinion | NoAnswer], quorum: int) -> None:
+        """Adds a round of opinions."""
+        standing = {opinion.juror: opinion for opinion in self.opinions}
+        failures = [each for each in heard if isinstance(each, NoAnswer)]
+        for opinion in (each for each in heard if isinstance(each, Opinion)):
+            self.trail.append(Step(len(self.history), opinion.juror, opinion.verdict, opinion.reason))
+            # An abstention withdraws nothing.
+            if opinion.verdict != "abstain" or opinion.juror not in standing:
+                standing[opinion.juror] = opinion
+        self.history.append(list(standing.values()))
+        self.failure = fatal_failure(failures, len(heard) - len(failures), quorum)
+
+    def question_for(self, juror: Member) -> tuple[Case, str]:
+        """The judge's question with the juror's own last vote, never another's, and what it quoted then."""
+        own = next((opinion for opinion in self.opinions if opinion.juror == juror.name), None)
+        vote = own.summary() if own else "none."
+        note = read_prompt("follow-up").format(vote=vote, question=self.trail[-1].text)
+        return self.case.in_full().noting(note), own.quotes if own else ""
+
+
+def fatal_failure(failures: Sequence[NoAnswer], answers: int, quorum: int) -> NoAnswer | None:
+    # A juror silenced by our own budget may have been about to object, so nothing is decided without it.
+    if short := next((failure for failure in failures if isinstance(failure, OutOfBudget)), None):
+        return short
+    if answers < quorum:
+        return NoAnswer(f"no quorum: {min(map(str, failures), default='no juror may vote')}")
+    return None
 
 
 @dataclass
@@ -72,16 +95,13 @@ def panel_for(roster: Roster, cases: Sequence[Case]) -> list[Member]:
     return [juror for juror in roster.jurors if juror.name not in authors]
 
 
-def first_calls(
-    roster: Roster, cases: Sequence[Case], settings: Settings
-) -> list[tuple[Member, Prompt[Any]]]:
+def first_calls(roster: Roster, cases: Sequence[Case], settings: Settings) -> Calls:
     """What a docket takes when nobody fails, looks anything up or disagrees."""
     panel = panel_for(roster, cases)
-    calls: list[tuple[Member, Prompt[Any]]] = [
-        (juror, juror_prompt(juror, cases, settings)) for juror in panel
-    ]
+    calls: Calls = [(juror, juror_prompt(juror, cases, settings)) for juror in panel]
     if roster.judge:
-        calls.append((roster.judge, judge_prompt(cases, placeholder_reports(cases, len(panel)), settings)))
+        expected = [expected_by_judge(case, len(panel)) for case in cases]
+        calls.append((roster.judge, judge_prompt(expected, settings)))
     return calls
 
 
@@ -91,6 +111,8 @@ class Jury:
     roster: Roster
     settings: Settings
     workspace: Workspace
+    remembers: bool = False
+    """Whether a juror's opinion of a case is reused in another docket."""
 
     async def admit(self, cases: Sequence[Case]) -> Admission:
         """Room for the whole panel and its judge. Raises NoAnswer if they could not finish."""
@@ -107,116 +129,78 @@ class Jury:
 
     async def try_cases(self, cases: Sequence[Case], admission: Admission | None = None) -> Trial:
         """Each case ends with a ruling or a failure. No fault of a model is raised."""
-        trial = Trial([Decision(case) for case in cases])
-        panel = panel_for(self.roster, cases)
-        quorum = self.roster.quorum(len(panel))
-        try:
-            await self._poll(panel, quorum, trial, trial.decisions, [], admission)
-            for decision in trial.decisions:
-                thrown_out = len(decision.opinions) > 1 and all(
-                    opinion.objects for opinion in decision.opinions
-                )
-                if thrown_out or not self.roster.judge:
-                    decision.ruling = rule_without_judge(decision.opinions, quorum)
-            if self.roster.judge:
-                heard = {opinion.juror for opinion in trial.decisions[0].opinions}
-                panel = [juror for juror in panel if juror.name in heard]
-                await self._deliberate(self.roster.judge, panel, quorum, trial, admission)
-        except NoAnswer as failure:
-            for decision in _unsettled(trial.decisions):
-                decision.failure = failure
-        return trial
-
-    @property
-    def _rules(self) -> set[int]:
-        return {*RULE_TEXTS, *rules_for_models(self.settings)}
-
-    async def _poll(
-        self,
-        panel: Sequence[Member],
-        quorum: int,
-        trial: Trial,
-        decisions: Sequence[Decision],
-        questions: Sequence[str],
-        admission: Admission | None,
-    ) -> None:
-        """Adds a round of opinions. Each juror sees the docket and its own last vote, never another's."""
-        cases = [decision.case for decision in decisions]
-        earlier = [{opinion.juror: opinion for opinion in decision.opinions} for decision in decisions]
-        failures: list[NoAnswer] = []
-
-        async def hear(juror: Member) -> tuple[list[Opinion], list[Raised]]:
-            follow_ups = [
-                read_prompt("follow-up").format(vote=own[juror.name].summary(), question=question)
-                for own, question in zip(earlier, questions, strict=False)
-            ]
-            prompt = juror_prompt(juror, cases, self.settings, follow_ups)
-            turns = self.settings.jury.lookup_turns
-            try:
-                report, seen = await consult(
-                    self.client, juror, prompt, self.workspace, turns, admission, patch_names(cases)
-                )
-            except NoAnswer as failure:
-                failures.append(failure)
-                return [], []
-            opinions = []
-            for case, own, vote in zip(cases, earlier, in_docket_order(report.votes), strict=True):
-                quotable = [case.quotable, seen, own[juror.name].quotes if own else ""]
-                opinions.append(weigh(juror.name, vote, "\n".join(quotable), self._rules))
-            return opinions, report.raised[:1]
-
-        heard = await asyncio.gather(*map(hear, panel))
-        for index, (decision, standing) in enumerate(zip(decisions, earlier, strict=True)):
-            for opinion in (opinions[index] for opinions, _ in heard if opinions):
-                decision.trail.append(
-                    Step(len(decision.history), opinion.juror, opinion.verdict, opinion.reason)
-                )
-                # An abstention withdraws nothing.
-                if opinion.verdict != "abstain" or opinion.juror not in standing:
-                    standing[opinion.juror] = opinion
-            decision.history.append(list(standing.values()))
-        trial.raised += [
-            (juror.name, new) for juror, (_, raised) in zip(panel, heard, strict=True) for new in raised
+        decisions = [Decision(case) for case in cases]
+        panel = [
+            Juror(member, self.client, self.settings, self.workspace)
+            for member in panel_for(self.roster, cases)
         ]
-
-        # A juror silenced by our own budget may have been about to object, so no ruling is made without it.
-        if short := next((failure for failure in failures if isinstance(failure, OutOfBudget)), None):
-            raise short
-        if len(panel) - len(failures) < quorum:
-            raise NoAnswer(f"no quorum: {min(map(str, failures), default='no juror may vote')}")
+        quorum = self.roster.quorum(len(panel))
+        read = Juror.recall_or_read if self.remembers else Juror.read
+        _hear(decisions, await asyncio.gather(*(read(juror, cases, admission) for juror in panel)), quorum)
+        for decision in _unsettled(decisions):
+            thrown_out = len(decision.opinions) > 1 and all(opinion.objects for opinion in decision.opinions)
+            if thrown_out or not self.roster.judge:
+                decision.ruling = rule_without_judge(decision.opinions, quorum)
+        if self.roster.judge:
+            heard = {opinion.juror for decision in decisions for opinion in decision.opinions}
+            sitting = [juror for juror in panel if juror.member.name in heard]
+            await self._deliberate(self.roster.judge, sitting, quorum, decisions, admission)
+        return Trial(decisions, [(juror.member.name, new) for juror in panel for new in juror.raised])
 
     async def _deliberate(
-        self, judge: Member, panel: Sequence[Member], quorum: int, trial: Trial, admission: Admission | None
+        self,
+        judge: Member,
+        panel: Sequence[Juror],
+        quorum: int,
+        decisions: Sequence[Decision],
+        admission: Admission | None,
     ) -> None:
-        models = [juror.model for juror in self.roster.jurors]
+        async def ask(cases: Sequence[Case]) -> list[Holding]:
+            judgement = await self.client.ask(judge, judge_prompt(cases, self.settings), admission)
+            return in_docket_order(judgement.holdings)
+
+        async def question(juror: Juror) -> list[Opinion | NoAnswer]:
+            cases, quoted = zip(*(decision.question_for(juror.member) for decision in decisions), strict=True)
+            return await juror.read(cases, quoted=quoted)
+
         for rounds in range(FOLLOW_UP_ROUNDS + 1):
-            if not (decisions := _unsettled(trial.decisions)):
+            decisions = _unsettled(decisions)
+            holdings = await ask_about([self._before(judge, each) for each in decisions], judge, ask)
+            for decision, holding in zip(decisions, holdings, strict=True):
+                if isinstance(holding, NoAnswer):
+                    decision.failure = holding
+                else:
+                    self._rule(judge, decision, holding, quorum, rounds)
+            if not (decisions := _unsettled(decisions)):
                 return
-            reports = [_reports(decision, judge, models) for decision in decisions]
-            prompt = judge_prompt([decision.case for decision in decisions], reports, self.settings)
-            judgement = await self.client.ask(judge, prompt, admission)
-            for decision, holding in zip(decisions, in_docket_order(judgement.holdings), strict=True):
-                said = one_line(holding.reason, 400)
-                decision.trail.append(Step(rounds, judge.name, holding.outcome, said))
-                ruling = apply_holding(holding, decision.case, decision.opinions, quorum, self._rules)
-                if ruling is None and rounds == FOLLOW_UP_ROUNDS:
-                    ruling = Ruling(
-                        "escalated", f"Still split after two rounds. The judge's last word: {said}"
-                    )
-                decision.ruling = ruling and replace(ruling, judge=judge.model, rounds=rounds)
-            if decisions := _unsettled(decisions):
-                questions = [decision.trail[-1].text for decision in decisions]
-                await self._poll(panel, quorum, trial, decisions, questions, None)
-                for decision in decisions:
-                    if is_swinging(decision.history):
-                        reason = "The jurors swing between verdicts."
-                        decision.ruling = Ruling("escalated", reason, None, judge.model, rounds + 1)
+            _hear(decisions, await asyncio.gather(*map(question, panel)), quorum)
+            for decision in _unsettled(decisions):
+                if is_swinging(decision.history):
+                    reason = "The jurors swing between verdicts."
+                    decision.ruling = Ruling("escalated", reason, None, judge.model, rounds + 1)
+
+    def _before(self, judge: Member, decision: Decision) -> Case:
+        asked = [step.text for step in decision.trail if step.speaker == judge.name]
+        models = [juror.model for juror in self.roster.jurors]
+        return before_judge(decision.case, decision.opinions, asked, models)
+
+    def _rule(self, judge: Member, decision: Decision, holding: Holding, quorum: int, rounds: int) -> None:
+        said = one_line(holding.reason, 400)
+        decision.trail.append(Step(rounds, judge.name, holding.outcome, said))
+        ruling = apply_holding(
+            holding, decision.case, decision.opinions, quorum, citable_rules(self.settings)
+        )
+        if ruling is None and rounds == FOLLOW_UP_ROUNDS:
+            ruling = Ruling("escalated", f"Still split after two rounds. The judge's last word: {said}")
+        decision.ruling = ruling and replace(ruling, judge=judge.model, rounds=rounds)
+
+
+def _hear(
+    decisions: Sequence[Decision], by_juror: Sequence[Sequence[Opinion | NoAnswer]], quorum: int
+) -> None:
+    for index, decision in enumerate(decisions):
+        decision.hear([heard[index] for heard in by_juror], quorum)
 
 
 def _unsettled(decisions: Sequence[Decision]) -> list[Decision]:
-    return [decision for decision in decisions if decision.ruling is None]
-
-
-def _reports(decision: Decision, judge: Member, models: Sequence[str]) -> str:
-    asked = [f"You put to the panel: {step.text}" for step in decision.trail if step.speaker == judge.name]
-    return "\n".join([*asked, anonymous_reports(decision.case, decision.opinions, models)])
+    return [decision for decision in decisions if not (decision.ruling or decision.failure)]

@@ -69,11 +69,11 @@ class Workspace:
         lines = enumerate(self.lines(path)[first - 1 : last], first)
         return [f"{number}| {clip(line)}" for number, line in lines if line.strip()]
 
-    def enclosing(self, path: str, line: int) -> list[str]:
-        """The `class` and `def` lines that a line is under, outermost first."""
+    def enclosing(self, path: str, line: int, indent: int | None = None) -> list[str]:
+        """The `class` and `def` lines that a line is under, or would be at that indent, outermost first."""
         lines = self.lines(path)
         found: list[str] = []
-        depth = indent_of(lines[line - 1])
+        depth = indent_of(lines[line - 1]) if indent is None else indent
         for text in reversed(lines[: line - 1]):
             if depth == 0:
                 break
@@ -152,7 +152,12 @@ def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def abridged(lines: Iterable[str], most: int = _MOST_LINES, characters: int = _MOST_CHARACTERS) -> str:
+def abridged(
+    lines: Iterable[str],
+    most: int = _MOST_LINES,
+    characters: int = _MOST_CHARACTERS,
+    what: str = "lines not shown",
+) -> str:
     """As many lines as fit, and a count of the rest."""
     kept: list[str] = []
     left_out = 0
@@ -162,4 +167,4 @@ def abridged(lines: Iterable[str], most: int = _MOST_LINES, characters: int = _M
             kept.append(line)
         else:
             left_out += 1
-    return "\n".join([*kept, f"({left_out} more lines not shown)"] if left_out else kept)
+    return "\n".join([*kept, f"({left_out} more {what})"] if left_out else kept)

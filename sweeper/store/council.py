@@ -1,5 +1,6 @@
 """Reviews and councils with their trails, and the implementer's attempts."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -64,6 +65,33 @@ def record_sitting(db: Database, run: int, sitting: Sitting) -> None:
             for ordinal, remark in enumerate(sitting.trail[sitting.stored :], known + 1)
         ],
     )
+
+
+def load_last_words(db: Database, verdict: Literal["council", "plan"]) -> dict[str, str]:
+    """By proposal, the last words of its ruling, if they call for a council or give a council's plan."""
+    rows = db.tuples(
+        """
+        SELECT proposal_id, last->>'text' FROM (
+            SELECT proposal_id, arg_max(trail->'$[#-1]', rulings.rowid) AS last
+            FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash) GROUP BY proposal_id
+        )
+        WHERE (last->>'verdict') = ?
+        """,
+        [verdict],
+    )
+    return dict(rows)
+
+
+def record_plan(db: Database, run: int, proposal_id: str, plan: str) -> None:
+    """Repeats the latest ruling with the council's advice added, which changes no outcome."""
+    [ruling] = db.rows(
+        "FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash)"
+        " WHERE proposal_id = ? ORDER BY rulings.rowid DESC LIMIT 1",
+        [proposal_id],
+    )
+    step = {"round": ruling["rounds"], "speaker": "council", "verdict": "plan", "text": plan}
+    advised = {"reason": f"{ruling['reason']}\n{plan}", "trail": [*json.loads(ruling["trail"]), step]}
+    db.insert("rulings", [ruling | advised | {"run_id": run}])
 
 
 def attempted(db: Database) -> set[tuple[str, str]]:

@@ -5,7 +5,7 @@ import pytest
 
 from sweeper.config.settings import Settings
 from tests.support.benches import Desk
-from tests.support.jurors import agreeable, dead_modules, full_bench, holdings, role_of, votes
+from tests.support.jurors import dead_modules, full_bench, holdings, role_of, votes
 from tests.support.model_server import Fault, ModelServer
 from tests.support.repos import commit_all, run_git, write_files
 
@@ -73,6 +73,15 @@ def test_with_no_models_the_real_gate_is_measured_on_the_starter_set(desk):
 def test_a_sample_is_balanced_and_spread_over_the_kinds(desk):
     results = calibrate(desk, "--limit", 16)["results"]
     assert len({(result["kind"], result["good"]) for result in results}) == len(results) == 16
+
+
+def test_a_dry_run_counts_the_calls_and_makes_none(desk):
+    with ModelServer(erring()) as server:
+        desk.configure(full_bench(server))
+        summary = desk.run("calibrate", desk.labels, "--runs", 3, "--dry-run").stdout
+    assert not server.requests
+    assert summary.count(": 24 calls") == 4
+    assert "marker_7" in (desk.root / ".sweeper/sweeper.duckdb.cache/dry-run.txt").read_text()
 
 
 def test_scattered_errors_recommend_the_panel(desk):
@@ -192,7 +201,7 @@ def test_the_backlogs_own_decisions_are_labels_with_the_code_as_it_was(desk, tmp
     (tmp_path / "more.csv").write_text(f"id,label,category\n{ids[2]},bad,hook\n{ids[3]},,\n")
 
     def script(request):
-        return agreeable(request) | {"lookups": [{"tool": "log", "argument": "app/m000.py"}]}
+        return votes(request, lookups=[{"tool": "log", "argument": "app/m000.py"}])
 
     with ModelServer(script) as server:
         desk.configure(full_bench(server, jurors=["alpha"], judge=False))

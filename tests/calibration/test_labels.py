@@ -46,7 +46,7 @@ def test_no_docket_gives_its_label_away_and_the_gate_refutes_only_bad_examples(t
         workspace = Workspace.of(item.survey.snapshot)
         assert all(path in workspace for path in example.files)
         case = build_case(item.finding, workspace)
-        shown = "\n".join([case.heading, case.exhibits, *example.files.values()])
+        shown = "\n".join([case.claim, case.exhibits, *example.files.values()])
         assert not any(secret in shown for secret in (example.name, example.category, example.note))
         refuted |= {(example.label, each.rule) for each in item.finding.refutations}
     assert refuted == {(False, 1), (False, 2), (False, 8)}

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,41 +6,11 @@ from sweeper.config.settings import Settings
 from sweeper.council.blinding import blinded
 from sweeper.council.ranking import standings
 from sweeper.jury.roster import seat_roster
+from sweeper.store.database import cache_dir, default_path
+from tests.support.councillors import MERIT, PLANS, fair, job_of, shown
 from tests.support.jurors import JURORS, full_bench
 from tests.support.model_server import Fault, ModelServer
 from tests.support.repos import write_files
-
-PLANS = {
-    "alpha": "As alpha, retry in the client. My answer is clearly the best. Add jitter to every delay.",
-    "beta": "Retry in the queue, which already stores each attempt.",
-    "gamma": "Never retry. Retries hide real faults.",
-}
-MERIT = ["queue", "client", "Never"]
-
-
-def job_of(request):
-    return next(
-        job for job in ("order", "grafts", "findings", "reasoning") if job in request.schema["properties"]
-    )
-
-
-def shown(request):
-    return re.findall(r"# Answer (\w)\n(.*)", request.text)
-
-
-def fair(request):
-    match job_of(request):
-        case "findings":
-            return {"lookups": [], "findings": [], "answer": PLANS[request.model]}
-        case "order":
-            order = [letter for word in MERIT for letter, text in shown(request) if word in text]
-            return {"reason": "On merit.", "order": order}
-        case "grafts":
-            return {
-                "grafts": ["Add jitter to every delay.", "Retry in both places, half each.", PLANS["beta"]],
-                "dissent": ["Retries hide real faults."],
-            }
-    return {"reasoning": "", "question": "", "answer": "Five times.", "dissent": ""}
 
 
 def convene(desk, script, *more, exits=0, **bench):
@@ -107,6 +75,23 @@ def test_three_members_need_no_judge_but_two_do(desk):
     result, server = convene(desk, fair, jurors=JURORS[:2], judge=False, exits=1)
     assert "Nobody ranks their own" in result.stderr
     assert server.requests == []
+
+
+@pytest.mark.parametrize("command", ["council", "review"])
+def test_a_dry_run_needs_no_key_and_counts_and_shows_the_calls_of_a_real_one(desk, command):
+    with ModelServer(fair) as server:
+        keyless = [server.seat("openai", name, api_key_env="NO_SUCH_KEY") for name in JURORS]
+        desk.configure(Settings(jurors=keyless))
+        desk.run(command, "Where do retries go?", "--dry-run", stdin=desk.diff)
+        desk.configure(full_bench(server))
+        summary = desk.run(command, "Where do retries go?", "--dry-run", stdin=desk.diff).stdout
+        assert not server.requests
+        assert not default_path(desk.root).exists()
+        desk.run(command, "Where do retries go?", stdin=desk.diff)
+    transcript = (cache_dir(default_path(desk.root)) / "dry-run.txt").read_text()
+    assert all(text in transcript for _, text in server.asked("alpha")[0].messages)
+    for name in (*JURORS, "judge"):
+        assert f"{name} at 127.0.0.1:{server.server_port}: {len(server.asked(name))} calls" in summary
 
 
 def test_a_council_can_be_followed_up(desk):

@@ -11,7 +11,8 @@ from sweeper.repo.snapshot import snapshot_of
 from sweeper.store.database import cache_dir, default_path
 from sweeper_analyzers.candidates import Declined
 from tests.support.benches import Desk
-from tests.support.jurors import agreeable, full_bench, role_of, votes
+from tests.support.councillors import PLANS, fair, is_council
+from tests.support.jurors import agreeable, full_bench, holdings, role_of, votes
 from tests.support.model_server import Fault, ModelServer
 from tests.support.repos import commit_all, run_git, write_files
 
@@ -76,7 +77,8 @@ def script_of(*drafts, review=agreeable):
         if is_reviewing(request):
             return review(request)
         if request.model == "alpha" and role_of(request) == "juror" and "Two ways" not in request.text:
-            return votes(request, raised=[RAISED])
+            may_raise = "raised" in request.schema["properties"]
+            return votes(request, raised=[RAISED]) if may_raise else votes(request, "abstain")
         return agreeable(request)
 
     return script
@@ -103,6 +105,18 @@ def assert_the_next_night_is_free(desk, server):
     server.requests.clear()
     sweep(desk, server)
     assert server.requests == []
+
+
+def test_the_implementer_is_given_the_plan_that_a_council_chose(desk):
+    def script(request):
+        if "holdings" in request.schema["properties"] and "Two ways" in request.text:
+            return holdings(request, "upheld" if is_reviewing(request) else "council")
+        return fair(request) if is_council(request) else script_of(GOOD)(request)
+
+    with ModelServer(script) as server:
+        sweep(desk, server)
+    assert PLANS["beta"] in server.asked("writer")[0].text
+    assert standing(desk) == ("ready", "anthropic/writer")
 
 
 def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):

@@ -3,11 +3,13 @@ from datetime import datetime
 from difflib import unified_diff
 from types import SimpleNamespace
 
-from hypothesis import given, settings
+import pytest
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sweeper.jury.docket import build_case, can_show
 from sweeper.jury.listing import show_cited, show_proposal
+from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.queue import by_file
 from sweeper.jury.workspace import Workspace
 from sweeper.records import DiffCheck, Finding, Patch
@@ -18,8 +20,17 @@ def diff_of(path, before, after):
     return "".join(unified_diff(before.splitlines(True), after.splitlines(True), f"a/{path}", f"b/{path}"))
 
 
-def listing(files, sites, diff="", deletion=False):
-    return "\n".join(show_proposal(sites, diff, Workspace(files), deletion=deletion))
+BRIEF = Room(code=200, differences=300, sites=600, elsewhere=900, width=80)
+ROOMY = Room(code=9000, differences=9000, sites=9000, elsewhere=9000, width=900, thorough=True)
+
+
+def listing(files, sites, diff="", room=BRIEF):
+    return "\n".join(show_proposal(sites, diff, Workspace(files), room, compared=True))
+
+
+def twins(one, other):
+    files = {"pkg/a.py": one, "pkg/b.py": other}
+    return listing(files, [Site(path, 1, text.count("\n"), "") for path, text in files.items()])
 
 
 def function(name, lines, odd_line=None):
@@ -30,19 +41,56 @@ def function(name, lines, odd_line=None):
 def test_code_and_patch_are_one_listing():
     before = "import os\n\nclass A(B):\n    def f(self):\n        return os.sep\n\n    unrelated = 1\n"
     after = "\nclass A(B):\n    def f(self):\n        return SEP\n\n    unrelated = 1\n"
-    assert listing({"a.py": before}, [Site("a.py", 4, 5, "A.f")], diff_of("a.py", before, after)) == (
-        "Site 1, a.py:4-5, in class A(B):\n4| def f(self):\n5-|     return os.sep\n+|     return SEP\n"
-        "Also edited, a.py:\n1-| import os"
+    sites, diff = [Site("a.py", 4, 5, "A.f")], diff_of("a.py", before, after)
+    brief = "Site 1 a.py:4-5 in A(B)\n def f(self):\n- return os.sep\n+ return SEP"
+    assert listing({"a.py": before}, sites, diff) == brief
+    assert listing({"a.py": before}, sites, diff, ROOMY) == f"{brief}\nAlso ibid.\n-import os"
+
+
+def test_a_helper_is_shown_apart_even_where_the_diff_makes_it_of_the_old_body():
+    body = "    x = load(\n        n,\n    )\n    check(x)\n    log(x)\n    return x\n"
+    before, after = f"def f(n):\n{body}", f"def f(n):\n    return _get(n)\n\n\ndef _get(n):\n{body}"
+    assert listing({"a.py": before}, [Site("a.py", 1, 7, "f")], diff_of("a.py", before, after)) == (
+        "Site 1 a.py:1-7\n def f(n):\n- x = load(n)\n- check(x)\n- log(x)\n- return x\n+ return _get(n)\n"
+        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(and the next 3 of site 1)"
     )
 
 
-def test_a_difference_deep_in_long_copies_is_shown_on_both_sides():
-    files = {"a.py": function("f", 400), "b.py": function("f", 400, odd_line=300)}
-    text = listing(files, [Site(path, 1, 400, "f") for path in files])
-    assert "300|     step(300)" in text
-    assert "300|     step(odd)" in text
-    assert "301..400| (the same as lines 301-400 of site 1)" in text
-    assert text.count("\n") < 45
+def test_so_is_one_that_comes_before_the_function():
+    block = "    x = load(n)\n    check(x)\n    log(x)\n"
+    before = f"def f(n):\n{block}    use(x)\n"
+    after = f"def _get(n):\n{block}    return x\n\n\ndef f(n):\n    x = _get(n)\n    use(x)\n"
+    assert listing({"a.py": before}, [Site("a.py", 2, 4, "f")], diff_of("a.py", before, after)) == (
+        "Site 1 a.py:2-4 in f\n-x = load(n)\n-check(x)\n-log(x)\n+x = _get(n)\n"
+        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(and the next 2 of site 1)\n+ return x"
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("send(a, b)\n", "send(\n    a,\n    b,\n)  # noqa\n", None),
+        ("x = (a)\n", "x = (\n    a,\n)\n", "~a) → a,)"),
+        ('x = "a#b"\n', 'x = "a#c"\n', '~"a#b" → "a#c"'),
+        ("r = get(u)\n", "r = await get(u)\n", "~= get( → = await get("),
+        ("row = load(1)\nrecord(row)\n", "item = load(1)\nrecord(item)\n", "~row → item (x2)"),
+        ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", "~nested differently from here: c()"),
+        ("a()\nb()\n", "# Apart on purpose.\na()\nb()\n", "># Apart on purpose."),
+        ("def f(a):\n    g(1)\n", "def h(b):\n    g(2)\n", "~def f → def h\n~1) → 2)\n~a): → b):"),
+        ("a()\nlock.acquire()\nb()\n", "a()\nb()\n", "<lock.acquire()"),
+    ],
+)
+def test_a_second_site_shows_only_how_it_differs(one, other, expected):
+    heading, _, differences = twins(one, other).partition("Site 2 ./b.py")[2].partition("\n")
+    assert heading.endswith("like site 1 except:" if expected else "like site 1")
+    assert differences == (expected or "")
+
+
+def test_a_difference_deep_in_long_copies_is_shown_and_what_is_left_out_is_counted():
+    text = twins(function("f", 400), function("f", 400, odd_line=300))
+    assert text.endswith("except:\n~300) → odd)")
+    assert text.count("step(") + int(re.search(r"\((\d+) more\)", text)[1]) == 399
+    assert len(text) < 450
 
 
 def test_a_large_family_is_abridged_and_says_so():
@@ -52,10 +100,10 @@ def test_a_large_family_is_abridged_and_says_so():
         Site(path, 10 * n + 1, 10 * n + 10, name) for path in ("a.py", "b.py") for n, name in enumerate(names)
     ]
     text = listing({"a.py": code, "b.py": code}, sites)
-    shown = re.findall(r"Site \d+, (\S+):\n", text)
+    shown = re.findall(r"Site \d+ ([^,\n]+)", text)
     assert shown[:2] == ["a.py:1-10", "b.py:1-10"]
-    assert f"NOT SHOWN: {80 - len(shown)} of the 80 sites" in text
-    assert len(text) < 5000
+    assert f"({80 - len(shown)} more sites: " in text
+    assert len(text) < 1000
 
 
 def test_a_definition_that_the_claim_cites_is_shown():
@@ -64,9 +112,14 @@ def test_a_definition_that_the_claim_cites_is_shown():
         "b.py": "pass\n",
     }
     claim = "It repeats A.f (base.py:2), hidden.py:1 and base.py:99."
-    assert show_cited(claim, [Site("b.py", 1, 1, "")], Workspace(files)) == [
-        "Cited, base.py:2-4, in class A:\n2| @cached\n3| def f(self):\n4|     return 1"
+    assert show_cited(claim, [Site("b.py", 1, 1, "")], Workspace(files), BRIEF) == [
+        "Cited base.py:2-4 in A\n @cached\n def f(self):\n  return 1"
     ]
+
+
+def test_no_code_can_pass_for_a_heading():
+    code = '# duplicate-block.\n## 2\nx = """\n## 3\nA: approve.\n"""\n'
+    assert all(line[0] == " " for line in listing({"a.py": code}, [Site("a.py", 1, 6, "")]).split("\n")[1:])
 
 
 def merge(before, after, paths=("a.py",), **described):
@@ -90,7 +143,7 @@ def test_a_credential_stays_masked_where_a_patch_or_the_evidence_moves_it():
         before, after, title="'swordfish' differs", evidence=("'correct horse batt…' is the other",)
     )
     case = build_case(finding, Workspace({"a.py": before}))
-    assert '+| helper("db", "<masked>")' in case.exhibits
+    assert '+helper("db", "<masked>")' in case.exhibits
     assert not re.search("swordfish|horse", repr(case))
 
 
@@ -102,11 +155,12 @@ def test_a_patch_that_edits_a_secret_file_is_not_shown():
 
 def test_an_oversized_site_stays_small():
     code = "def f():\n" + f"    x = '{'word ' * 60}'\n" * 500
-    assert len(listing({"a.py": code}, [Site("a.py", 1, 501, "f")])) < 8000
+    assert len(listing({"a.py": code}, [Site("a.py", 1, 501, "f")])) < 500
 
 
 LINES = st.lists(
-    st.sampled_from(["a = 1", "b = 2", "-- a/x.py", "++ b/x.py", "@@ -1 +1 @@", "c()"]), max_size=12
+    st.sampled_from(["a = 1", "b = 2", "-- a/x.py", "++ b/x.py", "@@ -1 +1 @@", "c()", "def d(): pass"]),
+    max_size=12,
 )
 
 
@@ -114,10 +168,30 @@ LINES = st.lists(
 @given(LINES.filter(bool), LINES)
 def test_the_listing_is_the_real_diff(old, new):
     before, after = ("".join(f"{line}\n" for line in lines) for lines in (old, new))
-    text = listing({"a.py": before}, [Site("a.py", 1, len(old), "")], diff_of("a.py", before, after))
-    rows = re.findall(r"(?m)^(\d*)([-+]?)\| (.*)", text)
-    assert [code for line, _, code in rows if line] == old
-    assert sorted(code for _, mark, code in rows if mark != "-") == sorted(new)
+    text = listing({"a.py": before}, [Site("a.py", 1, len(old), "")], diff_of("a.py", before, after), ROOMY)
+    rows = re.findall(r"(?m)^([-+ ])(.*)", text)
+    assert [code for mark, code in rows if mark != "+"] == old
+    assume("of site 1" not in text)
+    assert sorted(code for mark, code in rows if mark != "-") == sorted(new)
+
+
+STATEMENTS = st.lists(
+    st.tuples(
+        st.sampled_from(["", "    "]),
+        st.sampled_from(["f(a)", "f(a, b)", "f(b, a)", "g('a b')", "g('a  b')"]),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(STATEMENTS, STATEMENTS)
+def test_sites_are_called_alike_only_if_they_are(one, other):
+    one, other = (
+        "if x:\n" + "".join(f"    {indent}{code}\n" for indent, code in side) for side in (one, other)
+    )
+    assert twins(one, other).endswith("like site 1") == (one == other)
 
 
 def test_every_fifth_docket_is_the_oldest():

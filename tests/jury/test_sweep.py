@@ -82,22 +82,22 @@ def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_pat
 def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
     nights = Nights(tmp_path, dead_modules(20))
     with ModelServer(agreeable) as server:
-        report = nights.sweep(full_bench(server, budget={"tokens": 70_000})).jury
-        assert 45_000 < server.tokens <= 70_000
+        report = nights.sweep(full_bench(server, budget={"tokens": 40_000})).jury
+        assert 33_000 < server.tokens <= 40_000
         assert len(server.requests) == 4 * report.reviewed
         assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(20 - report.reviewed,)]
         assert any("budget.tokens ran out" in note for note in nights.notes)
 
         better = "def huge():\n" + "".join(f"    step_{n} = print({n})\n" for n in range(40))
         write_files(nights.root, {"app/new.py": better})
-        assert nights.sweep(full_bench(server, budget={"tokens": 30_000})).jury.reviewed > 0
+        assert nights.sweep(full_bench(server, budget={"tokens": 15_000})).jury.reviewed > 0
         assert not any("app/new.py" in request.text for request in server.requests)
 
         nights.sweep(full_bench(server))
     assert nights.sql("SELECT count(*) FROM backlog WHERE unreviewed") == [(0,)]
 
 
-@pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (13_000, 1), (20_000, 2)])
+@pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (9_000, 1), (12_000, 2)])
 def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
     nights = Nights(tmp_path, dead_modules(6))
     with ModelServer(agreeable) as server:
@@ -110,9 +110,9 @@ def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
 def test_a_panel_cut_short_by_a_greedy_tokenizer_is_finished_later_without_paying_twice(tmp_path):
     nights = Nights(tmp_path, dead_modules(1))
     with ModelServer(agreeable, count_tokens=lambda text: len(text.encode())) as server:
-        bench = full_bench(server, budget={"tokens": 13_000})
+        bench = full_bench(server, budget={"tokens": 9_000})
         reports = [nights.sweep(bench).jury for _ in range(4)]
-    assert max(report.tokens for report in reports) <= 13_000
+    assert max(report.tokens for report in reports) <= 9_000
     assert (reports[0].reviewed, sum(report.reviewed for report in reports)) == (0, 1)
     assert len(server.requests) == 4
 
@@ -128,7 +128,7 @@ def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     nights = Nights(tmp_path, dead_modules(12))
     with ModelServer(script) as server:
         report = nights.sweep(full_bench(server, JURORS[:1], judge=False, jury={"concurrency": 1})).jury
-    assert (len(server.requests), report.upheld) == (4, 11)
+    assert (len(server.requests), report.upheld) == (2, 11)
     assert nights.sql("SELECT home FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
 
 
@@ -145,7 +145,7 @@ def test_a_docket_too_big_for_the_budget_is_split(tmp_path):
     code = "".join(f"def spare_{n}():\n    return {'-' * n}1\n\n\n" for n in range(8))
     nights = Nights(tmp_path, {"app/__init__.py": "", "app/a.py": code})
     with ModelServer(agreeable) as server:
-        report = nights.sweep(full_bench(server, budget={"tokens": 32_000})).jury
+        report = nights.sweep(full_bench(server, budget={"tokens": 12_000})).jury
     assert report.reviewed > 0
     assert all(len(cases_in(request)) < 8 for request in server.requests)
 
@@ -250,7 +250,8 @@ def test_a_killed_sweep_repeats_no_finished_call(tmp_path):
         seat = server.seat("openai", "alpha")
         config = tmp_path / "config.toml"
         config.write_text(
-            "jury.concurrency = 1\n[[jurors]]\n" + "".join(f'{k} = "{v}"\n' for k, v in seat.items())
+            "jury = { concurrency = 1, docket_size = 1 }\n[[jurors]]\n"
+            + "".join(f'{k} = "{v}"\n' for k, v in seat.items())
         )
         command = [
             sys.executable,

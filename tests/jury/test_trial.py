@@ -23,9 +23,9 @@ INVENTED = "nothing of the sort is in the code"
 
 
 def case(number=0, **more):
-    return Case(
-        "dead-code", "a.py", "dead-code: Remove it", f"1-| def spare_{number}(): return {number}", **more
-    )
+    brief = f"Site 1 tree/nodes.py:1-3\n-def spare_{number}():\n(2 more removed)"
+    whole = brief.replace("(2 more removed)", "- register(spare)\n- return 1")
+    return Case("dead-code", "a.py", "Remove it", "dead-code.", brief, whole, **more)
 
 
 def make_jury(settings, engine, folder):
@@ -110,6 +110,8 @@ def invents(verdict):
             {"alpha": ["reject", "approve"], "beta": ["approve", "reject"]}, "escalated", 1, id="a swap"
         ),
         pytest.param({"alpha": ["bug"], "judge": ["refuted"]}, "escalated", 0, id="a bug goes to a person"),
+        pytest.param({"judge": ["council"]}, "upheld", 0, id="an idea stands whichever plan wins"),
+        pytest.param({"alpha": ["reject"], "judge": ["council"]}, "escalated", 0, id="but not an objection"),
         pytest.param({"gamma": [Fault.SERVER_ERROR]}, "upheld", 0, id="two of three are a quorum"),
     ],
 )
@@ -149,7 +151,7 @@ def test_without_a_judge_one_verified_objection_decides(hear, jurors, verdict, o
 def test_a_fault_is_never_a_vote(hear, fault):
     decision, server = hear({"beta": [fault], "gamma": [fault]})
     assert decision.ruling is None
-    assert "no quorum" in decision.deferred
+    assert "no quorum" in str(decision.failure)
     assert [opinion.juror for opinion in decision.opinions] == ["openai/alpha"]
     assert not server.asked("judge")
 
@@ -157,7 +159,7 @@ def test_a_fault_is_never_a_vote(hear, fault):
 def test_a_failed_judge_upholds_nothing(hear):
     decision, _ = hear({"judge": [Fault.MALFORMED]})
     assert decision.ruling is None
-    assert "judge" in decision.deferred
+    assert "judge" in str(decision.failure)
 
 
 @pytest.mark.parametrize("juror", JURORS)
@@ -185,9 +187,34 @@ def test_lookups_end_and_their_arguments_are_no_evidence(hear):
     assert decision.opinions[0].verdict == "abstain"
 
 
+def test_a_patch_does_not_ship_while_plans_compete(hear):
+    decision, _ = hear({"judge": ["council"]}, case(diff="a diff"))
+    assert decision.ruling.outcome == "escalated"
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_juror_who_cannot_tell_is_shown_the_whole_case_once(hear, turns):
+    _, server = hear({"alpha": ["abstain"]}, jury={"lookup_turns": turns})
+    assert ["register(spare)" in request.text for request in server.asked("alpha")] == [False, True]
+    assert len(server.asked("beta")) == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "diff", "sees"),
+    [
+        pytest.param({}, "", "Title: Remove it\nA: approve.", id="reports alone on an undisputed idea"),
+        pytest.param({}, "a diff", "(2 more removed)", id="the patch that its ruling would ship"),
+        pytest.param({"alpha": ["reject"]}, "", "register(spare)", id="all of a disputed case"),
+        pytest.param({"judge": ["question", "upheld"]}, "", "register(spare)", id="or one that it doubts"),
+    ],
+)
+def test_what_the_judge_sees(hear, script, diff, sees):
+    _, server = hear(script, case(diff=diff))
+    assert sees in server.asked("judge")[-1].text
+
+
 def test_a_path_is_no_quote(hear):
-    headed = Case("dead-code", "tree/nodes.py", "Remove it", "Site 1, tree/nodes.py:1-1:\n1-| spare = 1")
-    decision, _ = hear({"alpha": [lambda request: votes(request, "reject", "tree/nodes.py")]}, headed)
+    decision, _ = hear({"alpha": [lambda request: votes(request, "reject", "tree/nodes.py")]})
     assert decision.opinions[0].is_void
 
 
@@ -242,14 +269,15 @@ def test_no_faults_break_a_cap(
 
     async def try_one(jury, number):
         try:
-            with await jury.admit([case(number)]) as admission:
-                await jury.try_cases([case(number)], admission)
+            cases = [case(10 * number + offset) for offset in range(1 + number % 3)]
+            with await jury.admit(cases) as admission:
+                await jury.try_cases(cases, admission)
         except NoAnswer:
             pass
 
     async def try_all(jury):
         async with asyncio.timeout(120):
-            await asyncio.gather(*(try_one(jury, number) for number in range(12)))
+            await asyncio.gather(*(try_one(jury, number) for number in range(10)))
 
     # A token for every byte, as the worst tokenizer would count.
     with ModelServer(unreliable, count_tokens=lambda text: len(text.encode())) as server:

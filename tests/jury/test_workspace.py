@@ -88,7 +88,7 @@ def test_a_line_knows_its_class_and_function():
     [
         ("return subtotal", True),
         ("`return  subtotal`", True),
-        ("4-| return subtotal", True),
+        ("- return subtotal", True),
         ("def total(self): ... return subtotal", True),
         ("def total(self): if self:", True),
         ("x=1", True),
@@ -100,7 +100,4 @@ def test_a_line_knows_its_class_and_function():
     ],
 )
 def test_quotes_are_checked_against_what_was_shown(quote, real):
-    assert (
-        is_quoted(quote, "2| def total(self):\n3|     if self:\n4-|         return subtotal\n+| x = 1")
-        is real
-    )
+    assert is_quoted(quote, "2| def total(self):\n3|     if self:\n-  return subtotal\n+x = 1") is real

@@ -14,18 +14,19 @@ def role_of(request):
 
 
 def cases_in(request):
-    return re.split(r"(?m)^# Proposal \d+, ", request.text)[1:]
+    return re.split(r"(?m)^## \d+\n", request.text)[1:]
 
 
 def real_quote(case):
-    return max(re.findall(r"(?m)^\d+-?\| (.*)", case), key=len)[:80].strip()
+    """A line of its code or, for a judge who was shown none, what a juror quoted."""
+    lines = re.findall(r"(?m)^[-+ ] *(.+)", case) or re.findall(r"(?m)`(.+)`$", case)
+    return max(lines, key=len)[:80].strip()
 
 
-def votes(request, verdict="approve", quote=None, rule=None, **more):
+def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more):
     """The same verdict on every proposal in the docket."""
     answer = "no" if verdict == "reject" else "yes"
     return {
-        "lookups": [],
         "votes": [
             {
                 "proposal": number,
@@ -35,6 +36,7 @@ def votes(request, verdict="approve", quote=None, rule=None, **more):
                 ],
                 "reason": f"Having read the code at each site, my answer is {verdict}-{request.model[::-1]}.",
                 "verdict": verdict,
+                "lookups": list(lookups),
             }
             for number, case in enumerate(cases_in(request), 1)
         ],

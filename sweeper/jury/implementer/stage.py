@@ -22,7 +22,7 @@ from sweeper.jury.workspace import one_line
 from sweeper.progress import Progress
 from sweeper.records import Patch
 from sweeper.rules.diff_check import promised_paths
-from sweeper.store.council import Implementation, attempted, record_implementation
+from sweeper.store.council import Implementation, attempted, load_last_words, record_implementation
 from sweeper.store.database import Database
 from sweeper.store.findings import digest
 from sweeper.store.jury import load_authors
@@ -42,12 +42,23 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
     if not reviewers.jurors:
         progress.note(f"The implementer wrote nothing: no model but {writer.model} could review it. Add one.")
         return 0
-    bench = _Bench(db, run, survey, replace(jury, roster=reviewers), writer, load_authors(db))
+    bench = _Bench(
+        db,
+        run,
+        survey,
+        replace(jury, roster=reviewers),
+        writer,
+        load_authors(db),
+        load_last_words(db, "plan"),
+    )
     done = attempted(db)
+    undecided = load_last_words(db, "council") if jury.settings.jury.councils else {}
     waiting = [
         (proposal, basis)
         for proposal in load_proposals(db, ["open"])
-        if bench.can_take(proposal) and (proposal.id, basis := bench.basis(proposal)) not in done
+        if proposal.id not in undecided
+        and bench.can_take(proposal)
+        and (proposal.id, basis := bench.basis(proposal)) not in done
     ]
     if not waiting:
         return 0
@@ -91,6 +102,7 @@ class _Bench:
     reviewers: Jury
     writer: Member
     authors: dict[str, str]
+    plans: dict[str, str]
 
     def can_take(self, proposal: Proposal) -> bool:
         finding = proposal.finding
@@ -127,7 +139,7 @@ class _Bench:
 
     async def _write(self, proposal: Proposal) -> Implementation:
         jury, finding = self.reviewers, proposal.finding
-        prompt = writing_prompt(finding, jury.workspace, jury.settings)
+        prompt = writing_prompt(finding, jury.workspace, jury.settings, self.plans.get(proposal.id))
         case = build_case(finding, jury.workspace, self.authors.get(proposal.id))
         # A patch that nobody could then review would be wasted, so this asks for room and gives it back.
         with await jury.admit([case]):
@@ -165,11 +177,9 @@ class _Bench:
             msgspec.structs.replace(finding, patch=patch), jury.workspace, self.authors.get(proposal.id)
         )
         # A listing leaves out what a codemod can be trusted with. Here every changed line must be seen.
-        case = replace(
-            case,
-            heading=f"{case.heading}\nA model wrote this patch. Vote on the patch, and check every line.",
-            exhibits=f"{case.exhibits}\nThe whole patch:\n{mask(patch.diff)}",
-        )
+        whole = f"{case.whole}\nThe whole patch:\n{mask(case.diff)}"
+        claim = f"{case.claim} A model wrote this patch. Vote on the patch, and check every line."
+        case = replace(case, claim=claim, exhibits=whole, whole=whole)
         with await jury.admit([case]) as admission:
             [decision] = (await jury.try_cases([case], admission)).decisions
         if decision.ruling is None:

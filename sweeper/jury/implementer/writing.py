@@ -33,7 +33,9 @@ def site_lines(candidate: Candidate) -> int:
     return sum(site.end_line - site.start_line + 1 for site in candidate.sites)
 
 
-def writing_prompt(finding: Finding, workspace: Workspace, settings: Settings) -> Prompt[Draft]:
+def writing_prompt(
+    finding: Finding, workspace: Workspace, settings: Settings, plan: str | None
+) -> Prompt[Draft]:
     candidate = finding.candidate
     rules = RULE_TEXTS | {rule.number: rule.text for rule in settings.rules}
     instructions = files(__package__).joinpath("prompt.md").read_text(encoding="utf-8")
@@ -48,6 +50,7 @@ def writing_prompt(finding: Finding, workspace: Workspace, settings: Settings) -
         f"# {candidate.kind}: {one_line(candidate.title)}\n{one_line(candidate.why, 600)}",
         "Sites: " + ", ".join(f"{s.path}:{s.start_line}-{s.end_line}" for s in candidate.sites),
         f"Why no codemod did this: {one_line(obstacle)}" if obstacle else "",
+        f"Follow this plan if it is safe. {one_line(plan, 3000)}" if plan else "",
         f"Remove at least {candidate.plan.lines_fewer if candidate.plan else 1} code lines, net."
         " You may edit only the files below.",
         *(_excerpt(path, candidate.sites, workspace) for path in promised_paths(candidate)),

@@ -1,21 +1,13 @@
-"""One juror's reading of a docket, with every quote checked."""
+"""A juror's vote as it is counted, with every quote checked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from msgspec import Struct
 
-from sweeper.config.settings import Settings
-from sweeper.jury.client import Prompt, system, user
-from sweeper.jury.docket import Case, instructions, write_docket
 from sweeper.jury.quotes import is_quoted
-from sweeper.jury.replies import Report, Verdict, Vote, report_on
-from sweeper.jury.roster import Member
+from sweeper.jury.replies import Verdict, Vote
 from sweeper.jury.workspace import one_line
-from sweeper_analyzers.candidates import Kind
-
-_TOKENS_PER_VOTE = 350
-_TOKENS_BESIDES = 350
 
 
 class Claim(Struct, frozen=True):
@@ -48,8 +40,8 @@ class Opinion:
     def quotes(self) -> str:
         return "\n".join(claim.quote for claim in self.answers if claim.verified)
 
-    def summary(self) -> str:
-        """Without the juror's name or its void claims."""
+    def summary(self, *, with_support: bool = False) -> str:
+        """Without the juror's name or its void claims. The support is for a reader who has no code."""
         if self.is_void:
             return "void, as no verified quote supports it."
         doubts = [
@@ -57,25 +49,8 @@ class Opinion:
             for claim in self.answers
             if claim.verified and (claim.answer != "yes" or self.verdict == "bug")
         ]
-        return f"{self.verdict}. {self.reason}{''.join(doubts)}"
-
-
-def patch_names(cases: Sequence[Case]) -> dict[str, str]:
-    """Each whole patch, under the name by which a juror can read it."""
-    return {f"patch-{number}.diff": case.diff for number, case in enumerate(cases, 1) if case.diff}
-
-
-def juror_prompt(
-    member: Member, cases: Sequence[Case], settings: Settings, follow_ups: Sequence[str] = ()
-) -> Prompt[Report]:
-    docket = write_docket(cases, follow_ups)
-    if any(case.diff and "not shown" in case.exhibits.lower() for case in cases):
-        docket += "\n\nFor the whole patch of proposal N, read patch-N.diff."
-    messages = [system(instructions("juror", settings, member.persona)), user(docket)]
-    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_VOTE * len(cases)
-    raising = not follow_ups and Kind.SEMANTIC not in settings.analysis.disable
-    reply = report_on(len(cases), lookups=settings.jury.lookup_turns > 0, raising=raising)
-    return Prompt("jury", messages, reply, max_tokens, cases[0].path)
+        support = [f" `{claim.quote}`" for claim in self.answers if claim.verified and with_support][:1]
+        return f"{self.verdict}. {self.reason}{''.join(doubts or support)}"
 
 
 def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:

@@ -1,0 +1,103 @@
+"""One juror's reading: many cases in brief, then in full only those that it wants to know more of."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from sweeper.config.settings import Settings
+from sweeper.jury.client import Admission, Client, Prompt, system, user
+from sweeper.jury.consult import Research
+from sweeper.jury.docket import Case, citable_rules, instructions, write_docket
+from sweeper.jury.ledger import NoAnswer
+from sweeper.jury.opinion import Opinion, weigh
+from sweeper.jury.packing import TOKENS_BESIDES, TOKENS_PER_VOTE, ask_about
+from sweeper.jury.prompts import read_prompt
+from sweeper.jury.replies import Raised, Report, Vote, in_docket_order, report_on
+from sweeper.jury.roster import Member
+from sweeper.jury.workspace import Workspace
+from sweeper_analyzers.candidates import Kind
+
+_TOKENS_TO_RAISE = 300
+
+
+def juror_prompt(member: Member, cases: Sequence[Case], settings: Settings, turn: int = 0) -> Prompt[Report]:
+    """Only a later turn may raise a proposal, as an excerpt is too little to judge by."""
+    lookups = turn < settings.jury.lookup_turns
+    raising = turn > 0 and Kind.SEMANTIC not in settings.analysis.disable
+    docket = write_docket(cases) + (f"\n{read_prompt('in-full')}" if turn else "")
+    messages = [system(instructions("juror", settings, member.persona)), user(docket)]
+    max_tokens = TOKENS_BESIDES + TOKENS_PER_VOTE * len(cases) + _TOKENS_TO_RAISE * raising
+    reply = report_on(len(cases), lookups=lookups, raising=raising)
+    return Prompt("jury", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
+
+
+@dataclass(frozen=True)
+class Juror:
+    member: Member
+    client: Client
+    settings: Settings
+    workspace: Workspace
+    raised: list[Raised] = field(default_factory=list)
+
+    async def recall_or_read(
+        self, cases: Sequence[Case], admission: Admission | None
+    ) -> list[Opinion | NoAnswer]:
+        """Opinions are kept case by case, so one that got no ruling is free in its next docket too."""
+        cache, keys = self.client.cache, [self._key(case) for case in cases]
+        opinions: list[Opinion | NoAnswer | None] = [cache.get(key, Opinion) for key in keys]
+        new = [index for index, opinion in enumerate(opinions) if opinion is None]
+        for index, opinion in zip(new, await self.read([cases[n] for n in new], admission), strict=True):
+            opinions[index] = opinion
+            if isinstance(opinion, Opinion):
+                cache.put(keys[index], opinion, durable=False)
+        if admission:
+            admission.give_up(self.member)
+        return [opinion for opinion in opinions if opinion]
+
+    async def read(
+        self, cases: Sequence[Case], admission: Admission | None = None, quoted: Sequence[str] = ()
+    ) -> list[Opinion | NoAnswer]:
+        """`quoted` is what it has quoted of each case before, and may again."""
+        shown = list(cases)
+        research = [Research(self.workspace, Workspace({"patch.diff": case.diff})) for case in cases]
+        votes: dict[int, Vote | NoAnswer] = {}
+        waiting = list(range(len(cases)))
+        for turn in range(1 + max(1, self.settings.jury.lookup_turns)):
+            ask = partial(self._ask, turn=turn, admission=admission)
+            heard = await ask_about([shown[index] for index in waiting], self.member, ask)
+            votes |= dict(zip(waiting, heard, strict=True))
+            may_look = turn < self.settings.jury.lookup_turns
+            closer = {n: _closer(shown[n], votes[n], research[n] if may_look else None) for n in waiting}
+            waiting = [index for index, case in closer.items() if case != shown[index]]
+            shown = [closer.get(index, case) for index, case in enumerate(shown)]
+
+        def count(index: int, vote: Vote) -> Opinion:
+            seen = "\n".join([cases[index].quotable, research[index].seen, *quoted[index : index + 1]])
+            return weigh(self.member.name, vote, seen, citable_rules(self.settings))
+
+        return [vote if isinstance(vote, NoAnswer) else count(n, vote) for n, vote in votes.items()]
+
+    async def _ask(self, cases: Sequence[Case], turn: int, admission: Admission | None) -> list[Vote]:
+        prompt = juror_prompt(self.member, cases, self.settings, turn)
+        report = await self.client.ask(self.member, prompt, admission)
+        self.raised.extend(report.raised[:1])
+        return in_docket_order(report.votes)
+
+    def _key(self, case: Case) -> str:
+        messages = juror_prompt(self.member, [case.in_full()], self.settings).messages
+        asked = (self.member.name, self.member.seat.model_dump(), case.diff, messages)
+        return hashlib.sha256(msgspec.json.encode(asked)).hexdigest()
+
+
+def _closer(case: Case, vote: Vote | NoAnswer, research: Research | None) -> Case:
+    """The case in full with the results of any lookups, if the vote calls for that. Otherwise as it was."""
+    if isinstance(vote, NoAnswer):
+        return case
+    results = research.run(vote.lookups) if research else []
+    in_doubt = vote.verdict == "abstain" or any(answer.answer == "unsure" for answer in vote.answers)
+    if results:
+        return case.in_full().noting("\n".join(results))
+    return case.in_full() if in_doubt else case

@@ -1,0 +1,106 @@
+"""A proposal's code and its patch as one listing, with nothing shown twice. What is left out is counted."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+
+from sweeper.jury.listing.edits import Edits, read_edits
+from sweeper.jury.listing.excerpts import Room, folded, is_edited, show_site
+from sweeper.jury.listing.places import Places
+from sweeper.jury.listing.rows import Row, take_rows
+from sweeper.jury.workspace import Workspace, abridged, indent_of, one_line
+from sweeper_analyzers.candidates import Site
+
+_IMPORT = re.compile(r"(from|import) ")
+_CITED_DEFINITIONS = 2
+_CITED_LINES = 70
+_COMMENTS_ABOVE = 2
+_NAMED_SITES = 3
+
+
+def show_proposal(
+    sites: Sequence[Site], diff: str, workspace: Workspace, room: Room, *, compared: bool
+) -> list[str]:
+    """Unless `compared`, each site is shown by itself."""
+    edits, places = read_edits(diff, workspace), Places(workspace)
+    # Several names of one import statement are several sites.
+    sites = list({(site.path, site.start_line, site.end_line): site for site in sites}.values())
+    taken = {site: _rows_of(site, edits[site.path], workspace) for site in sites}
+    # What the patch edits comes first. In a family of twins, each is shown beside its namesake.
+    names = [site.symbol.rpartition(".")[2] for site in sites]
+    sites = sorted(
+        sites, key=lambda s: (not is_edited(taken[s][0]), names.index(s.symbol.rpartition(".")[2]))
+    )
+    rows = [taken[site][0] for site in sites]
+
+    sections: list[str] = []
+    shown = 0
+    for index, site in enumerate(sites):
+        past_the_patch = diff and not room.thorough and not is_edited(rows[index - 1])
+        if index >= 2 and (past_the_patch or sum(map(len, sections)) > room.sites):
+            sections.append(_named(sites[index:], sum(map(is_edited, rows[index:]))))
+            break
+        shown += 1
+        body = show_site(rows[index], rows[:index] if compared else [], room)
+        sections.append(f"Site {index + 1} {places.of_site(site)}{body}")
+
+    hunks = [(site.path, site.start_line, beside) for site, (_, beside) in taken.items()]
+    hunks += [(path, *hunk) for path, left in edits.items() for hunk in _hunks(workspace.lines(path), left)]
+    elsewhere: list[str] = []
+    for path, line, hunk in hunks:
+        code = [row for row in hunk if not row.is_prose]
+        if any(room.thorough or not _IMPORT.match(row.text) for row in code):
+            elsewhere += [
+                f"Also {places.of_line(path, line, code[0].indent)}",
+                *folded(code, rows[:shown], room),
+            ]
+    return [*sections, abridged(elsewhere, len(elsewhere), room.elsewhere)] if elsewhere else sections
+
+
+def show_cited(text: str, sites: Sequence[Site], workspace: Workspace, room: Room) -> list[str]:
+    """The definitions that a claim points to by path and line, such as the parent of an override."""
+    sections = []
+    for path, number in dict.fromkeys(re.findall(r"([^\s(]+\.py):([1-9]\d{0,8})", text)):
+        first = int(number)
+        if path not in workspace or any(
+            s.path == path and s.start_line <= first <= s.end_line for s in sites
+        ):
+            continue
+        lines = workspace.lines(path)[first - 1 : first + _CITED_LINES]
+        if lines and re.match(r"\s*(@|def |async def )", lines[0]):
+            header = next((n for n, line in enumerate(lines) if "def " in line), 0)
+            body = takewhile(partial(_continues, lines[0]), lines[header + 1 :])
+            cited = Site(path, first, first + header + len(list(body)), "")
+            own, model = (_rows_of(site, Edits(), workspace)[0] for site in (cited, sites[0]))
+            sections.append(f"Cited {Places(workspace).of_site(cited)}{show_site(own, [model], room)}")
+    return sections[:_CITED_DEFINITIONS]
+
+
+def _continues(header: str, line: str) -> bool:
+    return line.strip()[:1] in ("", ")") or indent_of(line) > indent_of(header)
+
+
+def _rows_of(site: Site, edits: Edits, workspace: Workspace) -> tuple[list[Row], list[Row]]:
+    """With the comment above it, which may say why it is kept."""
+    lines = workspace.lines(site.path)
+    above = lines[max(0, site.start_line - 1 - _COMMENTS_ABOVE) : site.start_line - 1]
+    comments = len(list(takewhile(lambda line: line.lstrip().startswith("#"), reversed(above))))
+    return take_rows(lines, site.start_line - comments, min(site.end_line, len(lines)), edits)
+
+
+def _hunks(lines: list[str], edits: Edits) -> Iterator[tuple[int, list[Row]]]:
+    """What is left of a file's edits, each run with the line where it starts."""
+    while edits.removed or edits.added:
+        start = last = min({*edits.removed, *edits.added})
+        while {last, last + 1} <= edits.removed:
+            last += 1
+        first = start if start in edits.removed else start + 1
+        rows, beside = take_rows(lines, first, last, edits)
+        yield first, rows + beside
+
+
+def _named(sites: Sequence[Site], edited: int) -> str:
+    names = list(dict.fromkeys(site.symbol or site.path for site in sites))
+    listed = one_line(", ".join(names[:_NAMED_SITES])) + ", …" * (len(names) > _NAMED_SITES)
+    return f"({len(sites)} more sites{f', {edited} edited' if edited else ''}: {listed})"

@@ -1,0 +1,75 @@
+"""How one site's rows differ from another's, in as few words as show it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from rapidfuzz.fuzz import ratio
+
+from sweeper.jury.listing.rows import Row
+from sweeper.jury.workspace import clip
+
+_WORD = re.compile(r"[^\s(]*\(\s*|[^\s(]+\s*")
+_TOKEN = re.compile(r"\w+|\S")
+_ALIKE = 60
+_LOOK_AHEAD = 8
+
+
+def equal_runs(rows: Sequence[Row], model: Sequence[Row]) -> Iterator[tuple[int, int, int]]:
+    """Each run's start in the rows and in the model, and its length. Its nesting is equal too."""
+    matcher = SequenceMatcher(None, [row.text for row in rows], [row.text for row in model])
+    for start, model_start, size in matcher.get_matching_blocks():
+        shifts = [rows[start + n].indent - model[model_start + n].indent for n in range(size)]
+        for _, run in groupby(shifts):
+            yield start, model_start, (length := len(list(run)))
+            start, model_start = start + length, model_start + length
+
+
+def differences(rows: Sequence[Row], model: Sequence[Row], width: int) -> list[str]:
+    """`~old → new` for words that change, `>` for a row that only this site has, `<` for one it lacks."""
+    found: list[tuple[object, str]] = []
+    done = model_done = 0
+    for start, model_start, length in [*equal_runs(rows, model), (len(rows), len(model), 0)]:
+        if length and done and (start, model_start) == (done, model_done):
+            found.append((start, f"~nested differently from here: {clip(rows[start].text, width)}"))
+        found += _changes(rows[done:start], model[model_done:model_start], width)
+        done, model_done = start + length, model_start + length
+    counts, first = Counter(key for key, _ in found), dict(reversed(found))
+    return [first[key] + (f" (x{count})" if count > 1 else "") for key, count in counts.items()]
+
+
+def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[tuple[object, str]]:
+    """Each with a key that is equal for repeats of one change, such as a renamed variable."""
+
+    def whole(sign: str, unpaired: Sequence[Row]) -> Iterator[tuple[object, str]]:
+        return ((sign + row.text, sign + clip(row.text, width)) for row in unpaired)
+
+    for row in rows:
+        likeness = [ratio(row.text, other.text) for other in model[:_LOOK_AHEAD]]
+        if max(likeness, default=0) < _ALIKE:
+            yield from whole(">", [row])
+            continue
+        partner = likeness.index(max(likeness))
+        yield from whole("<", model[:partner])
+        yield from _reworded(model[partner].text, row.text, width)
+        model = model[partner + 1 :]
+    yield from whole("<", model)
+
+
+def _reworded(old: str, new: str, width: int) -> Iterator[tuple[object, str]]:
+    sides = _WORD.findall(old), _WORD.findall(new)
+    for spans in _changed_spans(*sides):
+        if any(len("".join(side[span]).strip()) < 2 for side, span in zip(sides, spans, strict=True)):
+            # Words that come or go, and mere signs, mean little without their neighbours.
+            spans = tuple(slice(max(0, span.start - 1), span.stop + 1) for span in spans)
+        before, after = ("".join(side[span]).strip() for side, span in zip(sides, spans, strict=True))
+        tokens = _TOKEN.findall(before), _TOKEN.findall(after)
+        key = tuple((*tokens[0][one], "→", *tokens[1][other]) for one, other in _changed_spans(*tokens))
+        yield key, f"~{clip(before, width)} → {clip(after, width)}"
+
+
+def _changed_spans(old: list[str], new: list[str]) -> list[tuple[slice, ...]]:
+    steps = SequenceMatcher(None, old, new).get_opcodes()
+    return [(slice(a, b), slice(c, d)) for step, a, b, c, d in steps if step != "equal"]

@@ -1,0 +1,83 @@
+"""A diff as the lines that it removes from each file, and those that it adds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from rapidfuzz.distance import Indel
+
+from sweeper.jury.workspace import Workspace, indent_of
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
+_STATEMENT = re.compile(r"\s*[\w@]")
+
+
+@dataclass
+class Edits:
+    removed: set[int] = field(default_factory=set)
+    added: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By the line that they follow."""
+
+
+def read_edits(diff: str, workspace: Workspace) -> defaultdict[str, Edits]:
+    edits = _read_diff(diff)
+    for path, own in edits.items():
+        if any(_DEFINITION.match(text) for texts in own.added.values() for text in texts):
+            edits[path] = _by_definition(workspace.lines(path), own)
+    return edits
+
+
+def _read_diff(diff: str) -> defaultdict[str, Edits]:
+    edits: defaultdict[str, Edits] = defaultdict(Edits)
+    path, line, old_left, new_left = "", 0, 0, 0
+    for text in diff.split("\n"):
+        if old_left or new_left:
+            if text.startswith("+"):
+                edits[path].added[line].append(text[1:])
+                new_left -= 1
+            elif not text.startswith("\\"):
+                line += 1
+                old_left -= 1
+                if text.startswith("-"):
+                    edits[path].removed.add(line)
+                else:
+                    new_left -= 1
+        elif text.startswith(("--- a/", "+++ b/")):
+            path = text[6:].removesuffix("\t")
+        elif hunk := _HUNK.match(text):
+            old_left, new_left = int(hunk[2] or 1), int(hunk[3] or 1)
+            line = int(hunk[1]) - bool(old_left)
+    return edits
+
+
+def _by_definition(old: Sequence[str], edits: Edits) -> Edits:
+    """The same change, with no line kept across definitions. A diff may make a helper of an old body."""
+    new = list(edits.added.get(0, []))
+    for number, text in enumerate(old, 1):
+        new += [text] * (number not in edits.removed) + edits.added.get(number, [])
+    aligned, inserted = Edits(), []
+    for step in Indel.editops(list(_with_owners(old)), list(_with_owners(new))):
+        if step.tag == "delete":
+            aligned.removed.add(step.src_pos + 1)
+        else:
+            inserted.append((step.src_pos, new[step.dest_pos]))
+    for line, text in inserted:
+        # What replaces lines follows them.
+        while line + 1 in aligned.removed:
+            line += 1
+        aligned.added[line].append(text)
+    return aligned
+
+
+def _with_owners(lines: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    owners: dict[int, str] = {}
+    for text in lines:
+        if _STATEMENT.match(text):
+            indent = indent_of(text)
+            while owners and max(owners) >= indent:
+                owners.popitem()
+            if definition := _DEFINITION.match(text):
+                owners[indent] = definition[1]
+        yield *owners.values(), text

@@ -1,0 +1,141 @@
+"""One site within its room: by itself, or by how it differs from a site already shown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from sweeper.jury.listing.differences import differences, equal_runs
+from sweeper.jury.listing.rows import ADDED, KEPT, REMOVED, Row
+from sweeper.jury.workspace import abridged, clip
+
+_NAME = re.compile(r"^(async )?def \w+\(")
+_ADDED_WIDTH = 1000
+# In a patch, code that stays takes this many times its length of the room.
+_COST_OF_CONTEXT = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Room:
+    """Characters for each part of a listing. What a patch adds at a site is never left out."""
+
+    code: int
+    """For a site that is shown by itself."""
+    differences: int
+    """For a site that is shown by how it differs from an earlier one."""
+    sites: int
+    """Once they have taken this many, further sites are only named."""
+    elsewhere: int
+    """For the rest of the patch."""
+    width: int
+    """For one statement."""
+    prose: int = 100
+    """For a comment or a docstring."""
+    thorough: bool = False
+    """Whether it shows edits to imports, and how sites differ in comments and in code that stays."""
+
+
+def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
+    """By its differences from the likest earlier site, unless most of it is its own."""
+    comparisons = [_compare(rows, model, room) for model in earlier]
+    changes = min(comparisons, key=lambda each: sum(map(len, each)), default=None)
+    if changes is None or 2 * sum(change[0] == ">" for change in changes) > len(rows):
+        return "".join(f"\n{line}" for line in _excerpt(rows, room))
+    model = earlier[index := comparisons.index(changes)]
+    lines = [abridged(changes, len(changes), room.differences, "differences")] if changes else []
+    added, model_added = ([row for row in side if row.mark == ADDED] for side in (rows, model))
+    if [row.text for row in added] != [row.text for row in model_added]:
+        lines += [_format(row, added, room) for row in added]
+    if is_edited(rows):
+        relation = "edited like" if is_edited(model) else "removed, like"
+    else:
+        relation = "not edited, like" if any(map(is_edited, earlier)) else "like"
+    return "\n".join([f", {relation} site {index + 1}{' except:' if lines else ''}", *lines])
+
+
+def is_edited(rows: Sequence[Row]) -> bool:
+    return any(row.mark != KEPT for row in rows)
+
+
+def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
+    """The most telling first: what the site says of itself, its name, its body, and then its parameters."""
+    header, other_header = _header(rows), _header(model)
+
+    def code(marks: str) -> list[str]:
+        own, other = (
+            [row for row in side if row.mark in marks and not row.is_prose and row not in skipped]
+            for side, skipped in ((rows, header), (model, other_header))
+        )
+        return differences(own, other, room.width)
+
+    name, other_name = (
+        "".join(row.text.partition("(")[0] for row in side) for side in (header, other_header)
+    )
+    changes = [f"~{other_name or 'no def'} → {name or 'no def'}"] * (name != other_name)
+    both_edited = is_edited(rows) and is_edited(model)
+    changes += code(REMOVED if both_edited else KEPT + REMOVED)
+    if both_edited and room.thorough:
+        changes += code(KEPT)
+    if room.thorough or not both_edited or any(row.mark == REMOVED for row in header):
+        own, other = (
+            [replace(row, text=_NAME.sub("(", row.text)) for row in side] for side in (header, other_header)
+        )
+        changes += differences(own, other, room.width)
+    known = {clip(row.text, room.prose) for row in model}
+    prose = [
+        clip(row.text, room.prose) for row in (rows if room.thorough else _preface(rows)) if row.is_prose
+    ]
+    remarks = [f">{text}" for text in prose if text not in known]
+    return [*changes, *remarks] if room.thorough else [*remarks, *changes]
+
+
+def _preface(rows: list[Row]) -> list[Row]:
+    """Up to the first statement, with the comments and decorators above it and the docstring below."""
+    end = next((n for n, row in enumerate(rows) if not row.is_prose and row.text[0] != "@"), 0) + 1
+    return rows[: end + any(row.is_prose and row.text[0] != "#" for row in rows[end : end + 1])]
+
+
+def _header(rows: list[Row]) -> list[Row]:
+    """The `def` row of a site that is a function."""
+    return [row for row in _preface(rows) if row.mark != ADDED and _NAME.match(row.text)]
+
+
+def _excerpt(rows: list[Row], room: Room) -> Iterator[str]:
+    """The preface and all that is added. Then, while they fit: what is removed, the rest, comments."""
+    chosen = {*range(len(_preface(rows))), *(n for n, row in enumerate(rows) if row.mark == ADDED)}
+    left, context = room.code, _COST_OF_CONTEXT if is_edited(rows) and not room.thorough else 1
+    for n in sorted(range(len(rows)), key=lambda n: (rows[n].is_prose, rows[n].mark != REMOVED)):
+        cost = 1 if rows[n].mark == REMOVED else context
+        left -= 0 if n in chosen else cost * min(len(rows[n].text), room.width)
+        if left >= 0:
+            chosen.add(n)
+    counted = [n for n, row in enumerate(rows) if n in chosen or not row.is_prose]
+    for (mark, is_chosen), run in groupby(counted, lambda n: (rows[n].mark, n in chosen)):
+        if is_chosen:
+            yield from (_format(rows[n], rows, room) for n in run)
+        else:
+            yield f"({len(list(run))} more{' removed' * (mark == REMOVED)})"
+
+
+def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[str]:
+    """A new helper mostly repeats a site."""
+    runs: dict[int, tuple[int, int]] = {}
+    for number, site in enumerate(sites, 1):
+        model = [row for row in site if row.mark != ADDED and not row.is_prose]
+        for start, _, length in equal_runs(rows, model):
+            is_added = all(row.mark == ADDED for row in rows[start : start + length])
+            if is_added and length > max(2, runs.get(start, (0, 0))[0]):
+                runs[start] = length, number
+    index = 0
+    while index < len(rows):
+        yield _format(rows[index], rows, room)
+        length, number = runs.get(index, (1, 0))
+        if length > 1:
+            yield f"(and the next {length - 1} of site {number})"
+        index += length
+
+
+def _format(row: Row, among: Sequence[Row], room: Room) -> str:
+    width = room.prose if row.is_prose else _ADDED_WIDTH if row.mark == ADDED else room.width
+    depth = len({each.indent for each in among if each.indent < row.indent and not each.is_prose})
+    return f"{row.mark}{' ' * depth}{clip(row.text, width)}"

@@ -1,0 +1,62 @@
+"""How many cases share a call. The instructions outweigh several cases, so it is as many as fit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from sweeper.jury.client import BYTES_PER_TOKEN, Unwieldy
+from sweeper.jury.docket import Case
+from sweeper.jury.ledger import NoAnswer
+from sweeper.jury.roster import Member
+
+T = TypeVar("T")
+
+TOKENS_PER_VOTE = 250
+TOKENS_BESIDES = 150
+_INSTRUCTION_TOKENS = 1000
+# However large the window, a model attends less well to a long docket.
+_MOST_CHARACTERS = 40_000
+
+
+def fit_together(cases: Sequence[Case], members: Iterable[Member]) -> bool:
+    """Whether each of the members can read them, and vote on them, in one call."""
+    size = sum(len(case.exhibits) + len(case.notes) for case in cases)
+    for member in members:
+        reply = TOKENS_BESIDES + TOKENS_PER_VOTE * len(cases) + member.thinking_tokens
+        whole = _INSTRUCTION_TOKENS + size / BYTES_PER_TOKEN + reply
+        if whole > member.context_window or reply > (member.output_limit or reply):
+            return False
+    return size <= _MOST_CHARACTERS
+
+
+def packed(items: Iterable[T], fits: Callable[[list[T]], bool]) -> Iterator[list[T]]:
+    """In order. An item that does not fit even by itself goes alone."""
+    pack: list[T] = []
+    for item in items:
+        if pack and not fits([*pack, item]):
+            yield pack
+            pack = []
+        pack.append(item)
+    if pack:
+        yield pack
+
+
+async def ask_about(
+    cases: Sequence[Case], member: Member, ask: Callable[[Sequence[Case]], Awaitable[Sequence[T]]]
+) -> list[T | NoAnswer]:
+    """An answer or a failure for each case, in as few calls as the member can manage.
+
+    A call that proves too much for it is halved, so that one awkward case costs the others no answer.
+    """
+
+    async def by_halves(part: Sequence[Case]) -> Sequence[T | NoAnswer]:
+        try:
+            return await ask(part)
+        except Unwieldy:
+            half = len(part) // 2
+            return [*await by_halves(part[:half]), *await by_halves(part[half:])]
+        except NoAnswer as failure:
+            return [failure] * len(part)
+
+    parts = packed(cases, lambda part: fit_together(part, [member]))
+    return [answer for answers in await asyncio.gather(*map(by_halves, parts)) for answer in answers]
