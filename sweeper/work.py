@@ -16,7 +16,6 @@ from rapidfuzz.distance import Indel
 
 from sweeper.rules.changes import Inspection
 from sweeper_analyzers.candidates import Candidate, Declined, Kind
-from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.mentions import Medium, read_mentions
 from sweeper_analyzers.text import decode, split_lines
 
@@ -127,4 +126,4 @@ def _source(path: str, content: bytes, facts: bytes, is_built_in: bool) -> "Sour
     from sweeper_analyzers.rewriting.source import Original, Source
 
     # A plug-in may read facts that only a scan of the whole patched file gives.
-    return (Original if is_built_in else Source)(path, content, msgspec.msgpack.decode(facts, type=FileFacts))
+    return Original(path, content, facts) if is_built_in else Source(path, content)

@@ -205,8 +205,8 @@ class FileFacts(Struct, array_like=True, gc=False):
     prose: Prose = Prose()
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
-    loose_names: tuple[str, ...] = ()
-    """Symbols that no definition of their own module or class binds, but a loop, say, or `global`."""
+    loose_names: tuple[tuple[str, int], ...] = ()
+    """Symbols that a loop or `global` binds, say, and no definition of their scope. Each with its setter."""
 
     @property
     def is_reflective(self) -> bool:

@@ -1,5 +1,6 @@
 """Rule 8 within a patched file: lines that have nothing to do with the proposal keep their bytes."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
@@ -80,7 +81,9 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
 
 
 def _lines_naming(source: Source, names: set[str]) -> Iterator[int]:
-    for name in filter(source.text.text.__contains__, names - {""}):
-        yield from (
-            n for n, line in enumerate(source.lines, 1) if name in line and name in IDENTIFIER.findall(line)
-        )
+    present = set(filter(source.text.text.__contains__, names - {""}))
+    if present:
+        spelled = re.compile("|".join(map(re.escape, present))).search
+        for number, line in enumerate(source.lines, 1):
+            if spelled(line) and not present.isdisjoint(IDENTIFIER.findall(line)):
+                yield number

@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from msgspec.msgpack import encode
 from msgspec.structs import asdict
 
 from sweeper.rules.inspection import inspect_patch
@@ -175,7 +176,7 @@ def comparable(facts):
 def check_edits(text, rng, count):
     """Returns how many of the patched files were read only in part."""
     facts = scan(text.encode())
-    original, whole = Original("m.py", text.encode(), facts), Source("m.py", text.encode(), facts)
+    original, whole = Original("m.py", text.encode(), encode(facts)), Source("m.py", text.encode())
     in_part = 0
     for _ in range(count):
         content = edited(rng, text, facts).encode()
@@ -210,7 +211,7 @@ def test_a_rescan_of_real_code_equals_a_whole_scan(name):
 
 def test_only_what_was_touched_or_names_what_is_gone_is_read():
     before = b"def a():\n    return 1\ndef b():\n    return a()\ndef c():\n    return 3\n"
-    after = Original("m.py", before, scan(before)).with_content(before.partition(b"1\n")[2])
+    after = Original("m.py", before, encode(scan(before))).with_content(before.partition(b"1\n")[2])
     assert after.scanned.code == "def b():\n    return a()\npass\n"
     assert [each.name for each in after.facts.definitions if each.form is Form.FUNCTION] == ["b", "c"]
     assert "a" in after.facts.unbound_names

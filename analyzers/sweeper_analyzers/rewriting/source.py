@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import libcst as cst
 from libcst.metadata import CodeRange, PositionProvider
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import FileFacts, Unparsed
@@ -17,6 +17,7 @@ from sweeper_analyzers.scan.rescan import Rescan, rescan
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.text import Text, decode, split_lines
 
+_read_facts = msgpack.Decoder(FileFacts).decode
 # Many proposals have a site in the same long function.
 _walk = lru_cache(maxsize=32)(Walk)
 
@@ -30,10 +31,9 @@ class Edit(Struct, frozen=True, order=True):
 
 
 class Source:
-    def __init__(self, path: str, content: bytes, facts: FileFacts | None = None) -> None:
+    def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self.content = content
-        self._facts = facts
 
     @cached_property
     def text(self) -> Text:
@@ -44,7 +44,7 @@ class Source:
 
     @cached_property
     def scanned(self) -> Rescan:
-        return Rescan(self._facts or scan(self.content, parse_in_pieces), self.content)
+        return Rescan(scan(self.content, parse_in_pieces), self.content)
 
     @property
     def facts(self) -> FileFacts:
@@ -105,12 +105,18 @@ class Source:
 class Original(Source):
     """A file as the sweep scanned it. Of its versions, only what differs from it is scanned."""
 
+    def __init__(self, path: str, content: bytes, encoded_facts: bytes) -> None:
+        super().__init__(path, content)
+        self.encoded_facts = encoded_facts
+
     def with_content(self, content: bytes) -> Source:
         return self if content == self.content else _Version(self, content)
 
+    @cached_property
+    def scanned(self) -> Rescan:
+        return Rescan(_read_facts(self.encoded_facts), self.content)
 
-# A codemod and its diff check look at the same result.
-@lru_cache(maxsize=32)
+
 class _Version(Source):
     def __init__(self, original: Original, content: bytes) -> None:
         super().__init__(original.path, content)
@@ -121,7 +127,13 @@ class _Version(Source):
 
     @cached_property
     def scanned(self) -> Rescan:
-        return rescan(self._original.content, self._original.facts, self.content)
+        return _rescan_once(self._original.content, self._original.encoded_facts, self.content)
+
+
+# A codemod, its diff check and the checks of whole branches all look at the same result.
+@lru_cache(maxsize=256)
+def _rescan_once(before: bytes, encoded_facts: bytes, after: bytes) -> Rescan:
+    return rescan(before, _read_facts(encoded_facts), after)
 
 
 class Excerpt:

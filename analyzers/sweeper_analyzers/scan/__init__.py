@@ -95,18 +95,18 @@ def facts_of(walk: Walk) -> FileFacts:
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )
-    facts.loose_names = tuple(sorted(_loose_names(walk, facts)))
+    facts.loose_names = tuple(sorted(set(_loose_names(walk, facts))))
     return facts
 
 
-def _loose_names(walk: Walk, facts: FileFacts) -> set[str]:
-    return {
-        f"{facts.symbol(binder.definition)}.{each.node.value}".lstrip(".")
-        for each in walk.occurrences
-        if each.access and (binder := each.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early
-        if not binder.bound[each.node.value] or (each.access == Access.DEFINE and binder is not each.scope)
-        if each.access != Access.STORE_ATTRIBUTE
-    }
+def _loose_names(walk: Walk, facts: FileFacts) -> Iterator[tuple[str, int]]:
+    for each in walk.occurrences:
+        if each.access and (binder := each.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early:
+            name = each.node.value
+            if each.access == Access.DEFINE and binder is not each.scope:
+                yield name, MODULE_INDEX
+            elif each.access != Access.STORE_ATTRIBUTE and not binder.bound[name]:
+                yield f"{facts.symbol(binder.definition)}.{name}".lstrip("."), each.owner
 
 
 def _is_computed(node: cst.CSTNode) -> bool:

@@ -66,6 +66,7 @@ class _Rewalk(Walk):
         self.adopted: dict[int, int] = {}
         """The new index of each untouched definition, by its old one."""
         self.displaced: list[Untouched] = []
+        self.set_by_untouched: set[str] = set()
         lines = source.split("\n")
         for each in reversed(untouched):
             indent = each.text[: len(each.text) - len(each.text.lstrip(" \t"))]
@@ -92,6 +93,10 @@ class _Rewalk(Walk):
                 self.bind(cst.Name(now.name), Access.DEFINE).append(self.adopted[index])
             else:
                 now.parent = self.adopted[was.parent]
+        for name, setter in self.known.loose_names:
+            if setter in untouched.definitions and "." not in name:
+                self.set_by_untouched.add(name)
+                self.module_scope.bound.setdefault(name, [])
         self.sightings.docstrings += untouched.doctests
         self.line_index = self.layout.ends.index(untouched.last_line, self.line_index)
         return Statement(node, untouched.first_line, untouched.last_line, len(self.tokens), len(self.tokens))
@@ -103,8 +108,10 @@ class _Splice:
     def __init__(self, walk: _Rewalk) -> None:
         self.walk = walk
         self._old, self._new = walk.known, facts_of(walk)
-        self._rebound = set(self._old.loose_names).symmetric_difference(self._new.loose_names)
-        """The symbols whose bindings differ."""
+        loose = {name for name, _ in self._new.loose_names} | walk.set_by_untouched
+        self._rebound = loose ^ {name for name, _ in self._old.loose_names}
+        """The symbols whose bindings differ, but for those that are simply gone."""
+        self._gone: set[str] = set()
         self._indexes = {MODULE_INDEX: MODULE_INDEX}
         old, new = _bindings(self._old), _bindings(self._new)
         for symbol in old.keys() | new.keys():
@@ -112,7 +119,7 @@ class _Splice:
             if list(was.values()) == list(now.values()):
                 self._indexes.update(zip(was, now, strict=True))
             else:
-                self._rebound.add(symbol)
+                (self._rebound if now else self._gone).add(symbol)
         self._indexes |= walk.adopted
 
     def doubtful(self) -> Iterator[Untouched]:
@@ -155,8 +162,9 @@ class _Splice:
         new.unreachable = joined(old.unreachable, new.unreachable)
         new.forwards = joined(old.forwards, new.forwards)
         new.literal_sets = joined(old.literal_sets, new.literal_sets)
-        new.global_names = tuple(sorted({*old.global_names} - self._rebound | {*new.global_names}))
-        new.unbound_names = tuple(sorted({*old.unbound_names} - self._rebound | {*new.unbound_names}))
+        settled = self._rebound | self._gone
+        new.global_names = tuple(sorted({*old.global_names} - settled | {*new.global_names}))
+        new.unbound_names = tuple(sorted({*old.unbound_names} - settled | {*new.unbound_names}))
         new.unused_imports = find_unused(new.definitions)
         for field in set(new.__struct_fields__) - RESCANNED:
             delattr(new, field)
