@@ -45,7 +45,11 @@ def sweep(
         for note in [] if dry_run else check_roster(settings):
             progress.note(note)
     report = shown = None
-    with open_writer(db_path, snapshot.root, dry_run=dry_run) as db, open_engine(ray) as engine:
+    with (
+        open_writer(db_path, snapshot.root, dry_run=dry_run) as db,
+        # If Ray failed to start during a model call, that call would be charged as lost.
+        open_engine(ray, may_idle=not settings.jurors) as engine,
+    ):
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
         run = record_sweep(db, snapshot, survey.analysis, jury_configured=bool(settings.jurors))
         if settings.jurors and dry_run:

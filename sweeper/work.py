@@ -6,6 +6,7 @@ The driver never needs libcst, and a worker that only scans needs no analyzer, s
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from importlib import import_module
 from itertools import groupby
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -42,6 +43,15 @@ def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
     from sweeper_analyzers.scan import scan
 
     return msgspec.msgpack.encode(scan(content))
+
+
+def load_codemods(_: None) -> None:
+    from sweeper_analyzers.registry import analyzers
+
+    import_module("sweeper.rules.inspection")
+    for analyzer in analyzers().values():
+        if analyzer.codemod:
+            resolve_name(analyzer.codemod.rewrite)
 
 
 def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:

@@ -2,32 +2,56 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-from sweeper.engine.base import Engine
+from sweeper.engine.base import PRIVATE_RAY, Engine, R, T
 from sweeper.engine.local import LocalEngine
-from sweeper.engine.worker import Crashed
+from sweeper.engine.worker import Batch, Crashed
 
 __all__ = ["Crashed", "Engine", "open_engine"]
 
 
 @contextmanager
-def open_engine(ray: str | None) -> Iterator[Engine]:
-    """`ray` is None for local processes, "local" for a private Ray, or a cluster's address."""
+def open_engine(ray: str | None, *, may_idle: bool = False) -> Iterator[Engine]:
+    """`ray` is None for local processes, "local" for a private Ray, or a cluster's address.
+
+    With `may_idle`, a private Ray starts only when it is given work. A cluster is always reached at once.
+    """
     with ExitStack() as cleanup:
         _interrupt_on_sigterm(cleanup)
-        yield LocalEngine(cleanup) if ray is None else _open_ray(ray, cleanup)
+        if ray is None:
+            yield LocalEngine(cleanup)
+        elif ray == PRIVATE_RAY and may_idle:
+            yield _OnDemand(lambda: _open_ray(ray, cleanup))
+        else:
+            yield _open_ray(ray, cleanup)
+
+
+class _OnDemand(Engine):
+    def __init__(self, start: Callable[[], Engine]) -> None:
+        self._started = cache(start)
+
+    def call(self, function: Callable[[T], Awaitable[R]], request: T) -> Future[R]:
+        return self._started().call(function, request)
+
+    def _slots(self, total_weight: int) -> int:
+        return self._started()._slots(total_weight)
+
+    def _submit(self, batch: Batch) -> Future[list[bytes]]:
+        return self._started()._submit(batch)
 
 
 def _open_ray(address: str, cleanup: ExitStack) -> Engine:
-    from sweeper.engine.cluster import LOCAL, connect
+    from sweeper.engine.cluster import connect
 
     connect(address, cleanup)
     # Only now, as Ray reads the settings that `connect` makes when it is first imported.
     from sweeper.engine.on_ray import RayEngine
 
-    return RayEngine(is_private=address == LOCAL)
+    return RayEngine(is_private=address == PRIVATE_RAY)
 
 
 def _interrupt_on_sigterm(cleanup: ExitStack) -> None:

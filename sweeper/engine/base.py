@@ -11,6 +11,7 @@ from sweeper.engine.worker import Batch, Crashed, pack, unpack
 T = TypeVar("T")
 R = TypeVar("R")
 
+PRIVATE_RAY = "local"
 # In bytes of source. A lighter batch is not worth a process, and a heavier one leaves the others idle.
 _LIGHTEST_BATCH = 24_000
 _HEAVIEST_BATCH = 400_000
@@ -49,6 +50,9 @@ class Engine(ABC):
             fill()
             for indexes, future in done:
                 yield from zip(indexes, map(unpack, future.result()), strict=True)
+
+    def warm_up(self, function: Callable[[None], object]) -> None:  # noqa: B027
+        """Let workers that would stand idle run a function, for what it imports. Does not wait."""
 
     @abstractmethod
     def call(self, function: Callable[[T], Awaitable[R]], request: T) -> Future[R]:

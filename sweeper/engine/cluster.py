@@ -15,9 +15,9 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
+from sweeper.engine.base import PRIVATE_RAY
 from sweeper.errors import SweeperError
 
-LOCAL = "local"
 _SECONDS_TO_ANSWER = 5
 _OBJECT_STORE_BYTES = 500_000_000
 
@@ -39,7 +39,7 @@ _IMPATIENT = {
 def connect(address: str, cleanup: ExitStack) -> None:
     """Connect this process to Ray until `cleanup` is closed. Ray reads its settings as it is imported."""
     os.environ.update(_QUIET)
-    if address == LOCAL:
+    if address == PRIVATE_RAY:
         # Despite its name, this keeps Ray on loopback on Linux too.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
@@ -62,7 +62,7 @@ def connect(address: str, cleanup: ExitStack) -> None:
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     # Ray puts the current folder first on the workers' import path, and it may be the repository.
     with chdir(scratch), patch("ray._private.utils.set_sigterm_handler"), ExitStack() as starting:
-        if address == LOCAL:
+        if address == PRIVATE_RAY:
             starting.enter_context(_holding_signals())
             options |= {"include_dashboard": False, "_temp_dir": scratch}
             options |= {"object_store_memory": _OBJECT_STORE_BYTES}
@@ -72,7 +72,7 @@ def connect(address: str, cleanup: ExitStack) -> None:
             ray.init(address, **options)
         except Exception as error:
             raise SweeperError(_explain(address, error)) from None
-        if address == LOCAL:
+        if address == PRIVATE_RAY:
             _tidy_after_sudden_death(scratch, cleanup)
 
 
@@ -137,7 +137,7 @@ def _holding_signals() -> Iterator[None]:
 
 def _explain(address: str, error: Exception) -> str:
     said = " ".join(f"{error} {error.__cause__ or ''}".split())
-    if address == LOCAL:
+    if address == PRIVATE_RAY:
         return f"Ray did not start ({said[:300]}): leave out --ray to use local processes"
     if "Version mismatch" in said:
         versions = said.partition("Version mismatch: ")[2]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sweeper.engine.base import Engine, R, T
-from sweeper.engine.worker import Batch, Worker
+from sweeper.engine.worker import Batch, Worker, pack
 
 if TYPE_CHECKING:
     from sweeper.engine.loop import BackgroundLoop
@@ -34,6 +34,10 @@ class LocalEngine(Engine):
         self._idle = [Worker() for _ in range(self._cores)]
         for worker in self._idle:
             cleanup.callback(worker.close)
+
+    def warm_up(self, function: Callable[[None], object]) -> None:
+        for _ in range(self._slots(0)):
+            self._submit(pack(function, [(None, self.item_seconds)]))
 
     def call(self, function: Callable[[T], Awaitable[R]], request: T) -> Future[R]:
         return self._loop.submit(function, request)

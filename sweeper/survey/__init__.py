@@ -41,6 +41,7 @@ class Survey:
         self.settings = settings
         self._cache_dir = cache_dir
         self._progress = progress
+        self._engine = engine
         self._runner = Runner(engine, cache_dir, progress)
         self._gate = Gate(snapshot, settings)
         self._analyzers = _chosen_analyzers(settings.analysis.disable)
@@ -111,6 +112,7 @@ class Survey:
 
     def _analyze(self) -> Analysis:
         project = self.project
+        self._engine.warm_up(work.load_codemods)
         findings: list[Finding] = []
         with self._progress.stage("link", len(self._analyzers)) as advance:
             for analyzer in self._analyzers:

@@ -103,6 +103,13 @@ def test_local_processes_start_late_are_reused_and_end():
     assert not any(map(is_running, large))
 
 
+def test_a_private_ray_that_may_idle_starts_nothing_without_work():
+    before = descendants(os.getpid())
+    with open_engine("local", may_idle=True) as engine:
+        assert run(engine, []) == []
+        assert set(descendants(os.getpid())) <= set(before)
+
+
 def test_a_task_that_workers_cannot_import_is_an_error():
     with open_engine(None) as engine, pytest.raises(SweeperError, match="cannot load its task"):
         list(engine.map(_Unloadable(), [1], [1]))

@@ -16,6 +16,9 @@ class InlineEngine:
     def map(self, function, items, weights):
         return enumerate(map(function, items))
 
+    def warm_up(self, function):
+        function(None)
+
 
 def survey_of(files, **settings) -> Survey:
     """`files` maps paths to text or bytes. `app/` is made a package unless the files say otherwise."""
