@@ -109,6 +109,8 @@ class Receiver(IntEnum):
     """Whatever class or module the code at Lookup.owner loads, or is handed by a caller."""
     CALLER_LOCALS = 4
     CALLER_GLOBALS = 5
+    UNSEEN = 6
+    """A string is built that looks like a name, for some other code to look up."""
 
 
 class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
@@ -166,6 +168,10 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
     """The lines of those that speak of later, of debugging or of a linter."""
     mentioned: tuple[str, ...] = ()
     """The file's own names that they mention, away from the definition."""
+
+    def hedges_at(self, start_line: int, end_line: int) -> bool:
+        """Whether one lies among these lines, or just above them."""
+        return any(start_line - 2 <= line <= end_line for line in self.hedges)
 
 
 class FileFacts(Struct, array_like=True, gc=False):

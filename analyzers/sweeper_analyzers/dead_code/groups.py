@@ -23,9 +23,9 @@ class Unused:
             if level != Life.LIVE:
                 parent = project.parent(symbol_id)
                 self._outermost[symbol_id] = self._outermost[parent] if life[parent] == level else symbol_id
-        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
+        self.by_name: defaultdict[str, list[int]] = defaultdict(list)
         for symbol_id in self._outermost:
-            self._by_name[project.definitions[symbol_id].name].append(symbol_id)
+            self.by_name[project.definitions[symbol_id].name].append(symbol_id)
         self.users: defaultdict[int, set[int]] = defaultdict(set)
         for symbol_id, holder in self._outermost.items():
             for used in self._used_by(symbol_id):
@@ -52,7 +52,7 @@ class Unused:
             yield from target.through
         for name in names:
             # A member of an unused class can only be meant by code that also names the class.
-            for each in self._by_name.get(name, ()):
+            for each in self.by_name.get(name, ()):
                 is_attribute = project.is_top_level(each) or project.is_member(each)
                 if is_attribute and self._outermost[each] == each and each not in project.usage.imported:
                     yield each
@@ -100,7 +100,7 @@ class Unused:
         project = self._project
         parent = project.parent(symbol_id)
         related = project.classes.kin(parent) if project.is_member(symbol_id) else {parent}
-        named = self._by_name[project.definitions[symbol_id].name]
+        named = self.by_name[project.definitions[symbol_id].name]
         return (each for each in named if each != symbol_id and project.parent(each) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:

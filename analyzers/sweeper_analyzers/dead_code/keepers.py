@@ -1,13 +1,14 @@
 """Everything that keeps a definition alive without any code naming it."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache
 
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Kind
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special, mangle
+from sweeper_analyzers.dead_code.interface import Interface
+from sweeper_analyzers.facts import Definition, Form, Trait, is_private, is_special, mangle
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
@@ -34,6 +35,7 @@ class Keepers:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._effects = project.shared(Effects)
+        self._interface = project.shared(Interface)
         self._family = cache(self._read_family)
 
     def obvious_keeper(self, module: Module) -> Callable[[str], bool]:
@@ -72,13 +74,11 @@ class Keepers:
         name, scoped = definition.name, usage.scoped_patterns.get(parent)
         if holder.form is Form.FUNCTION:
             return scoped is not None and scoped.match(name)
-        if holder.form is Form.CLASS:
-            spellings = {name, mangle(name, holder.name)}
-            if any(
-                each.match(spelling) for each in (scoped, usage.patterns) if each for spelling in spellings
-            ):
-                return True
-        return usage.patterns.match(name) or usage.may_be_joined(name)
+        would_be_dead = is_private(name) or self._project.options.application
+        anywhere = usage.patterns if would_be_dead else usage.telling_patterns
+        places = [anywhere, scoped] if scoped and holder.form is Form.CLASS else [anywhere]
+        spellings = {name, mangle(name, holder.name)}
+        return any(place.match(each) for place in places for each in spellings) or usage.may_be_joined(name)
 
     def _holds_an_object(self, symbol_id: int) -> bool:
         """An alias may be the last reference to an object, and in a class it gives a descriptor a name."""
@@ -116,7 +116,7 @@ class Keepers:
             return False
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
         is_held = is_held or (module.role is not Role.TEST and usage.may_be_plugin(module))
-        return is_held or self._is_offered(symbol_id)
+        return is_held or self._interface.offers(symbol_id)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
@@ -141,49 +141,6 @@ class Keepers:
         )
         return bool(asserts) and not is_helper
 
-    def _is_offered(self, symbol_id: int) -> bool:
-        """Whether a public top-level name is exported or documented."""
-        project, usage = self._project, self._project.usage
-        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
-        exports = module.facts.exports
-        if definition.name in (exports or ()) or module.facts.computed_exports:
-            return True
-        if project.options.application or module.role is Role.TEST:
-            return False
-        is_top = module.is_package and project.tree.top_package(module.path) == module.stem
-        is_gathered = is_top or (exports is None and module.first in usage.starred_by_packages)
-        is_in_package = exports is None and module.is_package and definition.form is not Form.VARIABLE
-        return (
-            is_gathered
-            or (is_in_package and not self._is_tested(module.names.values()))
-            or symbol_id in self._re_exported
-            or self._is_documented(definition, module.first)
-        )
-
-    def _is_tested(self, bindings: Iterable[list[int]]) -> bool:
-        """Where tests cover an interface, what they and the docs both leave out is hardly part of it."""
-        users = self._project.usage.users
-        return any(user.role is Role.TEST for ids in bindings for each in ids for user in users.get(each, ()))
-
-    def _is_documented(self, definition: Definition, *holders: int) -> bool:
-        usage = self._project.usage
-        is_listed = any(holder in usage.documented_whole for holder in holders)
-        return definition.name in usage.documented or (
-            is_listed and bool(definition.traits & Trait.DOCSTRING)
-        )
-
-    @cached_property
-    def _re_exported(self) -> set[int]:
-        imported = self._project.usage.imported
-        return {
-            found
-            for module in self._project.modules.values()
-            for import_id, definition in module.imports
-            if import_id in imported
-            and (module.is_package or definition.name in (module.facts.exports or ()))
-            for found in imported[import_id].definitions
-        }
-
     def _keeps_member(self, definition: Definition, module: Module, class_id: int) -> bool:
         name = definition.name
         if any(name in convention.members for convention in self._effects.conventions(module)):
@@ -193,7 +150,9 @@ class Keepers:
             return True
         if self._effects.is_specimen(class_id) or self._is_mixin_for_others(class_id):
             return True
-        if not is_private(name) and self._is_interface(definition, module, class_id):
+        if not is_private(name) and (
+            self._lists_constants(class_id) or self._interface.offers_member(definition, class_id)
+        ):
             return True
         family = self._family(class_id)
         if family.reads_everything or any(patterns.match(name) for patterns in family.lookups):
@@ -212,29 +171,10 @@ class Keepers:
         name = self._project.definitions[class_id].name
         return "Mixin" in name and not is_private(name) and class_id not in self._project.classes.subclasses
 
-    def _is_interface(self, definition: Definition, module: Module, class_id: int) -> bool:
-        project = self._project
-        holder = project.definitions[class_id]
-        members = (each for ids in project.classes.members(class_id).values() for each in ids)
-        # A class of nothing but constants lists the values of some protocol, used here or not.
-        if all(project.definitions[each].form is Form.VARIABLE for each in members):
-            return True
-        if project.options.application:
-            return False
-        if self._is_documented(definition, class_id, module.first):
-            return True
-        if holder.parent != MODULE_INDEX or not self._is_offered(class_id):
-            return False
-        is_covered = definition.form is Form.FUNCTION and self._is_tested([[class_id]])
-        return bool(definition.traits & Trait.DOCSTRING) or (self.is_exported(class_id) and not is_covered)
-
-    def is_exported(self, symbol_id: int) -> bool:
-        module = self._project.owners[symbol_id]
-        if symbol_id in self._re_exported:
-            return True
-        if module.facts.exports is None:
-            return module.first in self._project.usage.starred_by_packages
-        return self._project.definitions[symbol_id].name in module.facts.exports
+    def _lists_constants(self, class_id: int) -> bool:
+        """A class of nothing else lists the values of some protocol, used here or not."""
+        members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
+        return all(self._project.definitions[each].form is Form.VARIABLE for each in members)
 
     def _may_call(self, base: str, name: str) -> bool:
         if base in ("abc.ABC", "typing.Generic", "typing_extensions.Generic"):
@@ -275,7 +215,6 @@ class Keepers:
             or any(base in known.interface_bases for base in own_outside)
             or any(map(self._effects.has_registering_decorator, heirs)),
             reads_fields=any(base not in known.plain_bases for base in outside)
-            or self._effects.has_metaclass(kin)
-            or any(project.definitions[each].decorators for each in heirs)
-            or any("__init_subclass__" in project.classes.members(each) for each in kin),
+            or self._effects.inspects_subclasses(kin)
+            or any(project.definitions[each].decorators for each in heirs),
         )

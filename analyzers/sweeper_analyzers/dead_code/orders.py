@@ -1,5 +1,10 @@
 from msgspec import Struct
 
+# The variants whose patch leaves the name in place.
+UNREACHABLE = "unreachable"
+REPEATED = "repeated"
+OVERWRITTEN = "overwritten"
+
 
 class FileOrders(Struct, frozen=True):
     """What to delete from one file."""

@@ -1,6 +1,6 @@
 """Whether defining or importing something does more than bind a name."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
@@ -149,6 +149,11 @@ class Effects:
         metaclasses = (self._project.definitions[each].target.rpartition(".")[2] for each in class_ids)
         return any(name not in ("", "ABCMeta") for name in metaclasses)
 
+    def inspects_subclasses(self, class_ids: Collection[int]) -> bool:
+        """Whether one of these classes runs code when a class is derived from it."""
+        members = map(self._project.classes.members, class_ids)
+        return self.has_metaclass(class_ids) or any("__init_subclass__" in each for each in members)
+
     def _is_listed(self, class_id: int) -> bool:
         """Whether some code may ask this class for its __subclasses__."""
         return class_id in self._listed_classes
@@ -164,7 +169,7 @@ class Effects:
             for index, each in enumerate(module.facts.definitions):
                 if "__subclasses__" in each.attributes or "__subclasses__" in each.own_attributes:
                     askers.add(module)
-                    outermost = self._outermost(module.first + index)
+                    outermost = project.outermost(module.first + index)
                     askers.update(project.usage.users.get(outermost, ()))
                     functions.add((module, outermost - module.first))
             if any("__subclasses__" in target.attributes for target in targets) or _sifts_classes(module):
@@ -181,11 +186,6 @@ class Effects:
             listed.update(range(module.first, module.first + len(module.facts.definitions)))
             listed.update(*[target.definitions for target in project.usage.targets[module]])
         return listed
-
-    def _outermost(self, symbol_id: int) -> int:
-        while self._project.definitions[symbol_id].parent != MODULE_INDEX:
-            symbol_id = self._project.parent(symbol_id)
-        return symbol_id
 
     def _conventions(self, module: Module) -> list[Convention]:
         return [

@@ -97,7 +97,9 @@ class Resolver:
         while pending:
             target, steps = pending.pop()
             yield from target.outside
-            if target.stems:
+            if target.stems or any(
+                self._definitions[each].traits & Trait.REASSIGNED for each in target.definitions
+            ):
                 yield "?"
             for symbol_id in target.definitions:
                 definition, owner = self._definitions[symbol_id], self._owners[symbol_id]

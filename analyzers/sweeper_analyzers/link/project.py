@@ -81,6 +81,12 @@ class Project:
     def parent(self, symbol_id: int) -> int:
         return self.owners[symbol_id].first + self.definitions[symbol_id].parent
 
+    def outermost(self, symbol_id: int) -> int:
+        """The top-level definition that something is, or lies in."""
+        while not self.is_top_level(symbol_id):
+            symbol_id = self.parent(symbol_id)
+        return symbol_id
+
     def site(self, symbol_id: int) -> Site:
         definition, module = self.definitions[symbol_id], self.owners[symbol_id]
         return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))

@@ -13,6 +13,8 @@ from sweeper_analyzers.mentions import Mentions
 from sweeper_analyzers.roles import Role
 
 _NEXT_WORD = re.compile(r"(?<=[^\W_])_|(?<=[a-z])[A-Z]")
+_EVERYDAY = re.compile(r"(get|set|is|has|add|to|from|as|print|type)_\*|[*_]+_(id|name|list|count|str|types?)")
+_ANYWHERE = (Receiver.ANY, Receiver.UNSEEN)
 
 
 class Patterns:
@@ -74,6 +76,8 @@ class Usage:
         """Submodules that some code reaches as attributes of their package, without importing them."""
         self.patterns = Patterns()
         """Built names that may be looked up on anything."""
+        self.telling_patterns = Patterns()
+        """Without strings like "get_" and "%s_id", which are everywhere, like the public names they fit."""
         self.scoped_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
         """Built names that are looked up in the module, class or function with this id."""
         self.inherited_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
@@ -234,8 +238,12 @@ class Usage:
 
     def _read_lookups(self, module: Module) -> None:
         for lookup in module.facts.lookups:
-            if lookup.receiver is Receiver.ANY and not lookup.is_local and module.role is not Role.FIXTURE:
-                self.patterns.add(lookup.pattern)
+            if lookup.receiver in _ANYWHERE and not lookup.is_local:
+                if module.role is not Role.FIXTURE:
+                    self.patterns.add(lookup.pattern)
+                    if lookup.receiver is Receiver.ANY or not _EVERYDAY.fullmatch(lookup.pattern):
+                        self.telling_patterns.add(lookup.pattern)
+                continue
             for holder in self._holders(module, lookup):
                 self.scoped_patterns[holder].add(lookup.pattern)
                 if not lookup.is_local:
@@ -265,8 +273,6 @@ class Usage:
                 return [user.first + index for user, index in callers]
             case Receiver.CALLER_GLOBALS:
                 return {user.first for user, _ in callers}
-        if not lookup.is_local:
-            return ()
         own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
         return (*own, *(each for target in self.targets[module] for each in target.definitions))
 
@@ -300,6 +306,8 @@ class Usage:
             self.documented.update(found.documented)
             for prefix in (word for word in found.words if word.endswith("_") and len(word.strip("_")) > 1):
                 self.patterns.add(f"{prefix}*")
+                if not _EVERYDAY.fullmatch(f"{prefix}*"):
+                    self.telling_patterns.add(f"{prefix}*")
             if not (found.dotted or found.documented_whole):
                 continue
             place = Module(path, Role.EXCLUDED, FileFacts([]), 0)

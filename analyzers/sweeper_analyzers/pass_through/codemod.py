@@ -38,6 +38,9 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
     calls = {_root(node.func): node for node in nodes if isinstance(node, cst.Call)}
     unused_results = {_unawaited(node.value) for node in nodes if isinstance(node, cst.Expr)}
     awaited = {node.expression for node in nodes if isinstance(node, cst.Await)}
+    printed = (node for node in nodes if isinstance(node, cst.FormattedStringExpression) and node.equal)
+    if any(dotted_name(part).endswith(wrapper.name) for node in printed for part in descendants(node)):
+        raise Declined(f"an f-string prints the text of a call to {wrapper.name}")
     for use in excerpt.walk.occurrences:
         if not _is_use(use, wrapper, is_method):
             continue

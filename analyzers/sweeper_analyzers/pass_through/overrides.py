@@ -1,23 +1,26 @@
 """Overrides that only call, or only repeat, what they would inherit."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_special
-from sweeper_analyzers.fingerprints import Body
+from sweeper_analyzers.fingerprints import Body, Tie
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.pass_through.orders import Orders
-from sweeper_analyzers.wording import weight_of
 
 # Defining one of these has an effect of its own, such as unsetting __hash__.
 _MEANINGFUL = frozenset({"__hash__", "__eq__", "__new__", "__init_subclass__", "__class_getitem__"})
+# A subclass that has its own is asked before the left operand.
+_REFLECTED = re.compile(r"__r(add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|[lr]shift|and|x?or)__")
 _DELIBERATE = (
     Trait.COMMENTED
     | Trait.REBOUND
@@ -27,6 +30,7 @@ _DELIBERATE = (
     | Trait.STUB
     | Trait.DOCSTRING
 )
+_FEW_PARAMETERS = 4
 _CALLING = Trait.ASYNC | Trait.GENERATOR
 _PLAIN_DECORATORS = ((), ("classmethod",), ("staticmethod",), ("property",))
 _ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
@@ -44,7 +48,9 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
             continue
         method_id, forward = module.first + body.function, forwards.get(body.function)
-        if project.shared(Effects).is_specimen(module.first + method.parent):
+        if _REFLECTED.fullmatch(method.name) or project.shared(Effects).is_specimen(
+            module.first + method.parent
+        ):
             continue
         parents = ("super()", *(holder.bases if len(holder.bases) == 1 and not method.decorators else ()))
         if forward and forward.callee in (f"{parent}.{method.name}" for parent in parents):
@@ -89,6 +95,8 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         return None
     if not forward.returns and any(_gives_result(project, parent, method.name) for parent in inherited):
         return None
+    if _counts_frames(project, method_id):
+        return None
     parameters = method.signature.split("\0")[1:]
     takes_anything = [part.count("*") for part in parameters] == [1, 2]
     declined = ""
@@ -108,7 +116,20 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
     why = (
         "It passes its arguments on to super() and does nothing else, so the inherited method does the same."
     )
-    return _candidate(project, method_id, "calls-parent", "only calls", why, declined)
+    sites = sorted(project.site(parent) for parent in inherited if isinstance(parent, int))
+    evidence = tuple(f"it would inherit {each.symbol} ({each.path}:{each.start_line})" for each in sites)
+    return replace(
+        _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence
+    )
+
+
+def _counts_frames(project: Project, method_id: int) -> bool:
+    """Whether a method that it may lead to looks up the stack, as a warning's `stacklevel` does."""
+    classes, name = project.classes, project.definitions[method_id].name
+    namesakes = (
+        i for each in classes.kin(project.parent(method_id)) for i in classes.members(each).get(name, ())
+    )
+    return any(body.ties & Tie.FRAME for body in map(project.body, namesakes) if body)
 
 
 def _gives_result(project: Project, parent: int | str, name: str) -> bool:
@@ -197,7 +218,8 @@ def _is_looked_for(project: Project, method_id: int) -> bool:
         project.definitions[method_id].name,
         project.classes.ancestors(project.parent(method_id)),
     )
-    if project.shared(Effects).has_metaclass(ancestors):
+    effects = project.shared(Effects)
+    if effects.has_metaclass(ancestors) or any(map(effects.has_registering_decorator, ancestors)):
         return True
     for module in {project.owners[each] for each in ancestors}:
         asks_type = {body.function for body in module.facts.bodies if "type" in body.free_names}
@@ -215,7 +237,7 @@ def _candidate(
 ) -> Candidate:
     module, method, site = project.owners[method_id], project.definitions[method_id], project.site(method_id)
     if not declined and _is_looked_for(project, method_id):
-        declined = "a base class or metaclass may check whether the method is overridden"
+        declined = "a base class, metaclass or class decorator may check whether the method is overridden"
     orders = msgspec.msgpack.encode(Orders(module.path, site.symbol, spare_imports(project, module)))
     return Candidate(
         kind=Kind.PASS_THROUGH,
@@ -224,7 +246,14 @@ def _candidate(
         why=why,
         sites=(site,),
         lines_saved=site.end_line - site.start_line + 1,
-        strength=weight_of(module) * (0.4 if declined else 0.9),
+        strength=_chance(method, variant, declined),
         plan=None if declined else Plan((module.path,), method.code_lines - 1, orders),
         declined=declined,
     )
+
+
+def _chance(method: Definition, variant: str, declined: str) -> float:
+    """A constructor is often there to show its parameters, the more so the more it has."""
+    if method.name == "__init__" and method.signature.count("\0") > _FEW_PARAMETERS:
+        return 0.45
+    return 0.7 if declined else 0.9 if variant == "repeats-parent" else 0.8

@@ -10,7 +10,7 @@ from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.orders import Orders
-from sweeper_analyzers.wording import listed, weight_of
+from sweeper_analyzers.wording import listed
 
 _DELIBERATE = (
     Trait.COMMENTED
@@ -126,7 +126,7 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
         sites=(site,),
         lines_saved=site.end_line - site.start_line + 1,
         evidence=(f"called by {listed(callers)}",),
-        strength=weight_of(module) * (0.2 if earns_its_name or declined else 0.6),
+        strength=0.05 if earns_its_name or declined else 0.15,
         plan=None if declined else Plan((module.path,), wrapper.code_lines, orders),
         declined=declined,
     )

@@ -16,7 +16,6 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-#0 +.\d]*[a-z]|\{[^{}]*\}")
 _PATTERN = re.compile(r"[\w*]+")
 _DISTINCTIVE = re.compile(r"(?=.*_)(?=.*\*).*[^\W_]{2}")
 _REGEX_HEAD = re.compile(r"\^?(\w+_)\(?(?:\\w|\.[*+]|\[|\?P)")
-_EVERYDAY = re.compile(r"(get|set|is|has|add|to|from|as|print|type)_\*|[*_]+_(id|name|list|count|str|types?)")
 _KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
 _LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
 _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
@@ -38,11 +37,7 @@ def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
     for pattern in built:
         last = re.split(r"[.:]", pattern)[-1]
         if last not in direct and _PATTERN.fullmatch(last) and _DISTINCTIVE.match(last):
-            # Strings like "get_" and "%s_id" are everywhere, and so are public names that they fit.
-            if _EVERYDAY.fullmatch(last) is None:
-                lookups.add(Lookup(last))
-            elif last[0] == "*":
-                lookups.add(Lookup(f"_{last}"))
+            lookups.add(Lookup(last, Receiver.UNSEEN))
     return tuple(sorted(lookups))
 
 
@@ -236,9 +231,11 @@ def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth:
             parts = [_patterns(element.value, scope, depth) for element in pieces.elements]
             return _joined([each for part in parts for each in (part, [separator])][:-1])
     if name in _CASE_CHANGES and not isinstance(method.value, cst.Name):
-        # These are applied to the variable part in practice; upper() is the one that also changes the rest.
         found = _patterns(method.value, scope, depth)
-        return [text.upper() for text in found] if name == "upper" else found
+        old_and_new = [string_value(argument.value) or "*" for argument in call.args]
+        if name == "replace" and len(old_and_new) == 2:
+            return found + [text.replace(old_and_new[0], old_and_new[1]) for text in found]
+        return found + [getattr(text, name)() for text in found if name != "replace"]
     return [ANY_NAME]
 
 

@@ -192,7 +192,10 @@ class Walk(ExpressionWalk):
                 self._base(argument, definition)
         else:
             name = dotted_name(value.value if type(value) is cst.Subscript else value)
-            definition.bases += (UNKNOWN if base.star else name,)
+            root = name.partition(".")[0]
+            binder = self.scope.resolve(root)
+            is_variable = binder is not None and not binder.is_early and not binder.bound[root]
+            definition.bases += (UNKNOWN if base.star or is_variable else name,)
 
     def _expression_statement(self, node: cst.Expr, statement: Statement) -> None:
         value = node.value

@@ -1,5 +1,6 @@
 """Imports that nothing needs. A file's are one proposal, as they would be one commit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,19 +9,22 @@ import msgspec
 
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.dead_code import CODEMOD, REPEATED
-from sweeper_analyzers.dead_code.orders import FileOrders
+from sweeper_analyzers.dead_code import CODEMOD
+from sweeper_analyzers.dead_code.orders import REPEATED, FileOrders
 from sweeper_analyzers.facts import Trait
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
-from sweeper_analyzers.wording import listed, weight_of
+from sweeper_analyzers.wording import listed
+
+_EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery)/")
 
 
 def find(project: Project) -> Iterator[Candidate]:
     standings = project.shared(ImportStandings)
     for module in project.reportable_modules():
-        if repeated := module.facts.repeated_imports:
+        # An example repeats its imports so that each part can be copied alone.
+        if (repeated := module.facts.repeated_imports) and not _EXAMPLES.search(module.path):
             yield _repeats(project, module, [module.first + index for index in repeated])
         unused = [module.first + index for index in module.facts.unused_imports]
         if all(map(standings.is_relied_on, unused)):
@@ -50,7 +54,7 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
         why="An earlier line of the file imports the same thing under the same name.",
         sites=tuple(dict.fromkeys(map(project.site, ids))),
         lines_saved=len({project.definitions[each].start_line for each in ids}),
-        strength=weight_of(module) * 0.5,
+        strength=0.75,
         plan=Plan((module.path,), 0, orders, proven=True),
     )
 
@@ -80,7 +84,7 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
             f"line {each.start_line} imports {each.target}"
             for each in map(project.definitions.__getitem__, ids)
         ),
-        strength=weight_of(module) * (0.3 if declined else 0.7),
+        strength=0.4 if declined else 0.88,
         plan=None if declined else Plan((module.path,), lines_fewer, orders, proven=True),
         declined=declined,
     )

@@ -1,0 +1,97 @@
+"""Code under a live name that can never run: unreachable statements and overwritten functions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
+from sweeper_analyzers.dead_code.groups import Unused
+from sweeper_analyzers.dead_code.liveness import Life
+from sweeper_analyzers.dead_code.orders import OVERWRITTEN, UNREACHABLE, FileOrders
+from sweeper_analyzers.facts import Trait, Unreachable
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import spare_imports
+from sweeper_analyzers.roles import Role
+
+_LEFT_OVER, _PARKED = 0.8, 0.1
+
+
+def find_unreachable(project: Project) -> Iterator[Candidate]:
+    life = project.shared(Unused).liveness.life
+    for module in project.reportable_modules():
+        by_function: defaultdict[str, list[Unreachable]] = defaultdict(list)
+        for span in sorted(module.facts.unreachable, key=lambda each: each.start_line):
+            if life[module.first + span.function] != Life.DEAD:
+                by_function[module.facts.symbol(span.function)].append(span)
+        for symbol, spans in by_function.items():
+            yield _unreachable(project, module, symbol, spans)
+
+
+def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unreachable]) -> Candidate:
+    safe = [span for span in spans if not span.obstacle]
+    evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
+    prose = module.facts.prose
+    is_parked = any(
+        each.is_switched_off or prose.hedges_at(each.start_line, each.start_line) for each in spans
+    )
+    if is_parked:
+        evidence.append("it looks switched off on purpose")
+    plan = None
+    if safe:
+        orders = [FileOrders(module.path, spare_imports(project, module), unreachable_in=symbol)]
+        lines_fewer = sum(span.code_lines - span.is_switched_off for span in safe)
+        plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders))
+    return Candidate(
+        kind=Kind.DEAD_CODE,
+        variant=UNREACHABLE,
+        title=f"Remove unreachable statements in {symbol}",
+        why=f"These statements follow {spans[0].after}, so they never run.",
+        sites=tuple(Site(module.path, span.start_line, span.end_line, symbol) for span in safe or spans),
+        lines_saved=sum(span.end_line - span.start_line + 1 for span in safe or spans),
+        evidence=tuple(evidence),
+        strength=_PARKED if is_parked else _LEFT_OVER,
+        plan=plan,
+        declined="" if plan else spans[0].obstacle,
+    )
+
+
+def find_overwritten(project: Project) -> Iterator[Candidate]:
+    life = project.shared(Unused).liveness.life
+    for module in project.reportable_modules():
+        for symbol_id, definition in enumerate(module.facts.definitions, module.first):
+            is_overwritten = definition.traits & Trait.OVERWRITTEN and life[symbol_id] != Life.DEAD
+            if is_overwritten and not _may_be_seen(project, symbol_id):
+                yield _overwritten(project, symbol_id)
+
+
+def _may_be_seen(project: Project, function_id: int) -> bool:
+    """By a metaclass, or by another module that is called while this one loads."""
+    effects = project.shared(Effects)
+    if project.is_member(function_id):
+        return effects.has_metaclass(project.classes.ancestors(project.parent(function_id)))
+    return function_id in project.usage.users and effects.acts(project.owners[function_id])
+
+
+def _overwritten(project: Project, function_id: int) -> Candidate:
+    function, module, site = (
+        project.definitions[function_id],
+        project.owners[function_id],
+        project.site(function_id),
+    )
+    is_test = module.role is Role.TEST and function.name.startswith("test")
+    orders = [FileOrders(module.path, spare_imports(project, module), redundant=(site.symbol,))]
+    return Candidate(
+        kind=Kind.DEAD_CODE,
+        variant=OVERWRITTEN,
+        title=f"{'Rename' if is_test else 'Remove'} the overwritten definition of {site.symbol}",
+        why="A later definition of the same name replaces it before anything can call it.",
+        sites=(site,),
+        lines_saved=site.end_line - site.start_line + 1,
+        strength=_PARKED if module.facts.prose.hedges_at(site.start_line, site.start_line) else _LEFT_OVER,
+        probable_bug=is_test,
+        plan=None if is_test else Plan((module.path,), function.code_lines, msgspec.msgpack.encode(orders)),
+        declined="the test never runs, and may only need a name of its own" if is_test else "",
+    )

@@ -1,0 +1,103 @@
+"""How likely a maintainer is to want an unused definition deleted.
+
+Each sign multiplies the odds. The factors are a logistic fit to model-labelled proposals on real releases.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from math import prod
+
+from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.dead_code.groups import Unused
+from sweeper_analyzers.dead_code.interface import Interface
+from sweeper_analyzers.dead_code.liveness import Life
+from sweeper_analyzers.facts import Definition, Form, Trait, is_private
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+Sign = tuple[float, str]
+"""A factor, and what to tell the reader, if the proposal does not already show it."""
+
+_ODDS = 10.0
+_LEAST_CHANCE = 0.02
+_PARKING_FOLDER = re.compile(r"(^|/)(sandbox|contrib|archive|attic|experimental)/")
+_RUN_BY_HAND = re.compile(r"(?i)demo|debug|manual|print|_test|test_")
+_LONG = 20
+# Above these shares of unused public names, code looks written for outsiders.
+_UNUSED_IN_REPOSITORY, _UNUSED_IN_MODULE = 0.0065, 0.06
+
+
+class Chances:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._unused = project.shared(Unused)
+
+    def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
+        """The chance for a group of definitions, the least used first, and the reasons for it."""
+        signs = list(self._signs(group))
+        if kind is Kind.UNUSED_PUBLIC:
+            signs += self._signs_of_outside_use(group[0])
+        odds = _ODDS * prod(factor for factor, _ in signs)
+        return max(_LEAST_CHANCE, round(odds / (1 + odds), 2)), [reason for _, reason in signs if reason]
+
+    def _signs(self, group: list[int]) -> Iterator[Sign]:
+        project = self._project
+        definition, module = project.definitions[group[0]], project.owners[group[0]]
+        if module.facts.prose.hedges_at(definition.start_line, definition.end_line):
+            yield 0.25, "a comment or docstring suggests that it is kept on purpose"
+        if definition.name in module.facts.prose.mentioned:
+            yield 0.25, "a comment or docstring elsewhere in the file mentions it"
+        if folder := _PARKING_FOLDER.search(module.path):
+            yield 0.2, f"code under {folder[2]}/ is seldom tidied"
+        if _RUN_BY_HAND.search(definition.name):
+            yield 0.25, "its name suggests that it is run by hand, or is a disabled test"
+        if project.is_member(group[0]) and len(self._unused.by_name[definition.name]) > 1:
+            yield 0.3, "other classes have an unused member of this name, perhaps by convention"
+        if definition.form is Form.VARIABLE and _is_in_table(module, definition):
+            yield 0.55, "it is one of a table of constants"
+        if definition.form is Form.VARIABLE and definition.target:
+            yield 0.6, "it is an alias, perhaps for old callers"
+        if module.role is not Role.TEST and self._is_for_outsiders:
+            yield 0.45, ""
+        if len(group) > 2:
+            yield 0.4, ""
+        if sum(project.definitions[each].code_lines for each in group) > _LONG:
+            yield 0.65, ""
+
+    def _signs_of_outside_use(self, symbol_id: int) -> Iterator[Sign]:
+        project = self._project
+        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        if definition.traits & Trait.DOCSTRING:
+            yield 0.5, "it has a docstring"
+        if module.role is Role.TEST:
+            return
+        yield 0.4, ""
+        if project.is_member(symbol_id):
+            yield 0.25, ""
+        if definition.form is Form.CLASS:
+            yield 0.25, ""
+        if any(map(is_private, (*module.stem.split("/"), *module.symbol(symbol_id).split(".")[:-1]))):
+            yield 1.6, "it lies in a private module or class"
+        if project.shared(Interface).is_near(symbol_id):
+            yield 0.5, "its class or module is exported or documented"
+        if self._unused_in(module) > _UNUSED_IN_MODULE * len(module.facts.definitions):
+            yield 0.45, "much of its module is unused here, like an interface for outsiders"
+
+    def _unused_in(self, module: Module) -> int:
+        end = module.first + len(module.facts.definitions)
+        return self._unused.liveness.life.count(Life.IF_OUTSIDERS_USE_IT, module.first, end)
+
+    @cached_property
+    def _is_for_outsiders(self) -> bool:
+        modules = [each for each in self._project.modules.values() if each.role is Role.PRODUCTION]
+        size = sum(len(each.facts.definitions) for each in modules)
+        return sum(map(self._unused_in, modules)) > _UNUSED_IN_REPOSITORY * size
+
+
+def _is_in_table(module: Module, variable: Definition) -> bool:
+    siblings = (
+        d for d in module.facts.definitions if d.form is Form.VARIABLE and d.parent == variable.parent
+    )
+    return sum(abs(each.start_line - variable.start_line) <= 3 for each in siblings) > 3

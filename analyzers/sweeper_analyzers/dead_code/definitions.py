@@ -1,0 +1,140 @@
+"""Proposals to delete unused definitions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from sweeper_analyzers.candidates import Candidate, Kind, Plan
+from sweeper_analyzers.dead_code.chances import Chances
+from sweeper_analyzers.dead_code.groups import Unused
+from sweeper_analyzers.dead_code.interface import Interface
+from sweeper_analyzers.dead_code.liveness import Life
+from sweeper_analyzers.dead_code.orders import FileOrders
+from sweeper_analyzers.facts import Definition, Form, Trait, is_private
+from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.link.spare_imports import spare_imports
+from sweeper_analyzers.wording import listed
+
+_MOST_EVIDENCE = 12
+_MAY_LEAVE_PASS = Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE
+_WHY = {
+    Kind.DEAD_CODE: "No live code uses it, and no string, setting or framework convention leads to it.",
+    Kind.UNUSED_PUBLIC: "Nothing in this repository uses, exports or documents it. Outside code still might.",
+}
+
+
+def find_dead(project: Project) -> Iterator[Candidate]:
+    unused = project.shared(Unused)
+    for group in unused.groups(Life.DEAD):
+        yield _candidate(project, Kind.DEAD_CODE, group)
+    for symbol_id in unused.liveness.untouchable:
+        definition = project.definitions[symbol_id]
+        if is_private(definition.name) and definition.form is not Form.IMPORT:
+            yield _candidate(project, Kind.DEAD_CODE, [symbol_id])
+
+
+def find_unused_public(project: Project) -> Iterator[Candidate]:
+    for group in project.shared(Unused).groups(Life.IF_OUTSIDERS_USE_IT):
+        if not all(is_private(project.definitions[each].name) for each in group):
+            yield _candidate(project, Kind.UNUSED_PUBLIC, group)
+
+
+def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
+    defined = [each for each in group if project.definitions[each].form is not Form.IMPORT]
+    symbols = list(dict.fromkeys(project.owners[each].symbol(each) for each in defined))
+    noun = _noun(project, group[0])
+    chance, hints = project.shared(Chances).of(kind, defined)
+    declined = next(filter(None, (_obstacle(project, each, defined) for each in defined)), "")
+    return Candidate(
+        kind=kind,
+        variant="chain" if len(symbols) > 1 else noun,
+        title=f"Remove unused {noun} {symbols[0]}"
+        if len(symbols) == 1
+        else f"Remove unused {listed(symbols)}",
+        why=_WHY[kind],
+        sites=tuple(dict.fromkeys(map(project.site, group))),
+        lines_saved=sum(each.end_line - each.start_line + 1 for each in _statements(project, defined)),
+        evidence=(*dict.fromkeys(_use_of(project, each) for each in defined[:_MOST_EVIDENCE]), *hints),
+        strength=chance,
+        plan=None if declined else _plan(project, group),
+        declined=declined,
+    )
+
+
+def _statements(project: Project, ids: list[int]) -> list[Definition]:
+    """One definition for each statement, as an assignment may bind several names."""
+    by_place = {(project.owners[i], project.definitions[i].start_line): project.definitions[i] for i in ids}
+    return list(by_place.values())
+
+
+def _use_of(project: Project, symbol_id: int) -> str:
+    users = [
+        f"an import in {project.owners[each].path}"
+        if project.definitions[each].form is Form.IMPORT
+        else project.owners[each].symbol(each)
+        for each in sorted(project.shared(Unused).users.get(symbol_id, ()))
+    ]
+    use = f"used only by {listed(users)}, also unused" if users else "never referenced"
+    return f"{project.owners[symbol_id].symbol(symbol_id)} is {use}"
+
+
+def _noun(project: Project, symbol_id: int) -> str:
+    form, is_member = project.definitions[symbol_id].form, project.is_member(symbol_id)
+    if form is Form.VARIABLE:
+        return "attribute" if is_member else "variable"
+    if any(decorator.endswith("property") for decorator in project.definitions[symbol_id].decorators):
+        return "property"
+    return "method" if is_member and form is Form.FUNCTION else form.name.lower()
+
+
+def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
+    definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+    if definition.traits & Trait.DOCTEST:
+        return "its doctest would be lost"
+    for index in definition.uses if definition.form is Form.VARIABLE else ():
+        used = module.facts.definitions[index]
+        is_lively = "defaultdict" in str(used.calls) or project.shared(Effects).on_definition(
+            module.first + index
+        )
+        if used.form is Form.VARIABLE and is_lively:
+            return f"reading {used.name} may change it"
+    return _member_obstacle(project, symbol_id, doomed) if project.is_member(symbol_id) else ""
+
+
+def _member_obstacle(project: Project, member_id: int, doomed: list[int]) -> str:
+    classes, class_id, name = project.classes, project.parent(member_id), project.definitions[member_id].name
+    members = (each for ids in classes.members(class_id).values() for each in ids)
+    abstract = {each for each in members if "abstract" in str(project.definitions[each].decorators)}
+    if abstract and abstract.issubset(doomed):
+        return "its class would no longer be abstract"
+    kin, lookups = classes.kin(class_id), project.usage.inherited_patterns
+    if any(lookups[each].match(name) for each in kin & lookups.keys()):
+        return "a base class looks members up by a name that it is given"
+    if project.shared(Effects).inspects_subclasses(kin):
+        return "a metaclass or __init_subclass__ may go through the members of its class"
+    if not (is_private(name) or project.options.application) and project.shared(Interface).exports(class_id):
+        return "its class is exported, so it may have to be deprecated first"
+    return ""
+
+
+def _plan(project: Project, group: list[int]) -> Plan:
+    imports: defaultdict[Module, set[str]] = defaultdict(set)
+    others: defaultdict[Module, set[str]] = defaultdict(set)
+    for symbol_id in group:
+        module, form = project.owners[symbol_id], project.definitions[symbol_id].form
+        (imports if form is Form.IMPORT else others)[module].add(module.symbol(symbol_id))
+    orders = [
+        FileOrders(
+            each.path, spare_imports(project, each), tuple(sorted(others[each])), tuple(sorted(imports[each]))
+        )
+        for each in dict.fromkeys(project.owners[symbol_id] for symbol_id in group)
+    ]
+    lines_fewer = sum(
+        each.code_lines - bool(each.parent or each.traits & _MAY_LEAVE_PASS)
+        for each in _statements(project, group)
+        if each.form is not Form.IMPORT
+    )
+    return Plan(tuple(each.path for each in orders), lines_fewer, msgspec.msgpack.encode(orders))

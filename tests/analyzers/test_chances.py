@@ -1,0 +1,40 @@
+"""Unused code that looks kept on purpose ranks below plain leftovers, and the evidence says why."""
+
+import pytest
+
+from tests.support.surveys import findings_of, survey_of
+
+LEFTOVER = "def _trim(text):\n    return text.strip()\n"
+
+
+def candidate_of(files, kind="dead-code"):
+    (finding,) = findings_of(survey_of(files), kind)
+    return finding.candidate
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"app/text.py": f"# TODO: use this for titles.\n{LEFTOVER}"}, "kept on purpose"),
+        ({"app/text.py": f"{LEFTOVER}\n\n# print(_trim('a'))\n"}, "mentions it"),
+        ({"app/sandbox/text.py": LEFTOVER}, "sandbox/"),
+        ({"app/text.py": LEFTOVER.replace("_trim", "_debug_trim")}, "run by hand"),
+        ({"app/text.py": "def trim(text):\n    return\n    print(text)\n"}, "switched off"),
+    ],
+)
+def test_what_looks_wanted_ranks_lower(files, reason):
+    wanted = candidate_of(files)
+    assert wanted.strength < candidate_of({"app/text.py": LEFTOVER}).strength
+    assert reason in wanted.evidence[-1]
+
+
+def test_the_nearer_to_outsiders_the_lower():
+    helper = LEFTOVER.replace("_trim", "trim")
+    places = [
+        {"tests/helpers.py": helper},
+        {"app/_text.py": helper},
+        {"app/text.py": helper},
+        {"app/text.py": "class Text:\n    def trim(self): ...\n\n\nprint(Text)\n"},
+    ]
+    strengths = [candidate_of(files, "unused-public").strength for files in places]
+    assert strengths == sorted(set(strengths), reverse=True)
