@@ -21,6 +21,15 @@ from sweeper.jury.cache import ReplyCache
 from sweeper.jury.lanes import Breaker, Lane
 from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
 from sweeper.jury.masking import mask
+from sweeper.jury.pricing import (
+    BYTES_PER_TOKEN,
+    OUTPUT_SHARE,
+    charge,
+    input_bound,
+    input_bytes,
+    priced,
+    upper_bound,
+)
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.provider import ANSWERED, Message, Outcome, Reply, Request, complete
 from sweeper.jury.roster import Member, seat_roster
@@ -29,12 +38,7 @@ from sweeper.store.jury import Call
 
 R = TypeVar("R", bound=BaseModel)
 
-BYTES_PER_TOKEN = 3.6
-"""Typical of code. Good for estimates, but never for reservations."""
 BACKOFF_SECONDS = 1.0
-OUTPUT_SHARE = 0.5
-"""The share of its cap that a reply is expected to use."""
-_TEMPLATE_TOKENS = 1000
 # The share of its bound that a request is expected to be charged, until a seat shows that it counts more.
 _INPUT_SHARE = 0.27
 _LONGEST_WAIT = 90.0
@@ -108,11 +112,6 @@ class Admission:
         self.ledger.release(self.earmarks.values())
 
 
-def input_bytes(request: Request) -> int:
-    text = sum(len(message["content"].encode()) for message in request.messages)
-    return text + len(msgspec.json.format(msgspec.json.encode(request.schema), indent=0))
-
-
 def build_request(member: Member, prompt: Prompt[Any], timeout: float, keys: Sequence[str] = ()) -> Request:
     """Exactly what leaves the machine."""
     max_tokens = prompt.max_tokens + member.thinking_tokens
@@ -173,9 +172,9 @@ class Client:
         bounds, likely = [], []
         for member, prompt in calls:
             request = self._request(member, prompt)
-            bounds.append(Hold(prompt.stage, _upper_bound(member, request)))
-            tokens = int(self._input_shares[member.name] * _input_bound(request))
-            likely.append(Hold(prompt.stage, _amount(member, tokens, int(OUTPUT_SHARE * request.max_tokens))))
+            bounds.append(Hold(prompt.stage, upper_bound(member, request)))
+            tokens = int(self._input_shares[member.name] * input_bound(request))
+            likely.append(Hold(prompt.stage, priced(member, tokens, int(OUTPUT_SHARE * request.max_tokens))))
         holds = await self.ledger.earmark(bounds, likely)
         return Admission(self.ledger, {call[0].name: hold for call, hold in zip(calls, holds, strict=True)})
 
@@ -223,7 +222,7 @@ class Client:
         if member.name in self.stopped:
             self.ledger.release([earmark] if earmark else [])
             raise NoAnswer(self.stopped[member.name])
-        hold = Hold(prompt.stage, _upper_bound(member, request))
+        hold = Hold(prompt.stage, upper_bound(member, request))
         await self.ledger.reserve(hold, earmark)
         used = Amount()
         try:
@@ -240,9 +239,9 @@ class Client:
                 breaker.record(failed=reply.outcome in (Outcome.LOST, Outcome.UNREACHABLE))
                 if breaker.is_open or reply.outcome is Outcome.DENIED:
                     self.stopped.setdefault(member.name, _complaint(member, reply))
-            used = _charge(member, reply, hold.amount)
+            used = charge(member, reply, hold.amount)
             if reply.outcome in ANSWERED:
-                share = min(1.0, reply.input_tokens / _input_bound(request) or 1.0)
+                share = min(1.0, reply.input_tokens / input_bound(request) or 1.0)
                 self._input_shares[member.name] = max(share, self._input_shares[member.name])
         finally:
             self.ledger.settle(hold, used)
@@ -283,27 +282,6 @@ def _complaint(member: Member, reply: Reply) -> str:
 
 def _endpoint(member: Member) -> tuple[str, str | None]:
     return member.provider, member.seat.api_base
-
-
-def _input_bound(request: Request) -> int:
-    """No tokenizer makes more tokens than bytes, while an estimate can be three times too low."""
-    return input_bytes(request) + _TEMPLATE_TOKENS
-
-
-def _upper_bound(member: Member, request: Request) -> Amount:
-    return _amount(member, _input_bound(request), request.max_tokens)
-
-
-def _amount(member: Member, input_tokens: int, output_tokens: int) -> Amount:
-    return Amount(input_tokens + output_tokens, member.cost(input_tokens, output_tokens) or 0.0)
-
-
-def _charge(member: Member, reply: Reply, reserved: Amount) -> Amount:
-    if reply.outcome not in ANSWERED:
-        return reserved if reply.outcome is Outcome.LOST else Amount()
-    if reply.input_tokens > 0 and (reply.output_tokens > 0 or not reply.text):
-        return _amount(member, reply.input_tokens, max(0, reply.output_tokens))
-    return reserved
 
 
 def _validated(model: type[BaseModel], reply: Reply) -> Reply:

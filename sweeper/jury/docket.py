@@ -16,13 +16,15 @@ from sweeper.records import Finding
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind
 
-# A ruling on an idea ships nothing, and what a deletion removes matters less than how it could be found.
-_IDEA = Room(code=180, differences=240, sites=450, elsewhere=0, width=90)
-_DELETION = Room(code=80, differences=0, sites=600, elsewhere=600, width=90)
-_PATCH = Room(code=700, differences=700, sites=2500, elsewhere=2500, width=240)
 _IN_FULL = Room(code=3500, differences=2000, sites=6000, elsewhere=3500, width=400, prose=400, thorough=True)
+# A patch that a ruling would ship keeps all its room for what it changes, and saves on what it only moves.
+_PATCH = replace(_IN_FULL, code=700, width=240, prose=100, thorough=False)
+# What a deletion removes matters less than how it could be found.
+_DELETION = replace(_PATCH, code=140, width=90)
+_IDEA = replace(_PATCH, code=180, differences=240, sites=450, width=90)
 _DUPLICATES = (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
 _EVIDENCE_LINES = 8
+_DELETION_EVIDENCE = 300
 # Code settles the other built-in rules before any model is asked.
 _RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
 
@@ -79,14 +81,16 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     def exhibits(evidence: Sequence[str], room: Room) -> str:
         sites, compared = candidate.sites, candidate.kind not in DELETIONS
         code = show_proposal(sites, diff, workspace, room, compared=compared)
-        cited = show_cited("\n".join([candidate.why, *candidate.evidence]), sites, workspace, room)
+        citing = [candidate.why, *(candidate.evidence if room.thorough else ())]
+        cited = show_cited("\n".join(citing), sites, workspace, room)
         return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited]))
 
     whole = f"Title: {title}\n{exhibits(evidence, _IN_FULL)}"
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
     elif candidate.variant and candidate.kind in DELETIONS:
-        brief = exhibits([line for line in evidence if not line.endswith("never referenced")], _DELETION)
+        telling = [line for line in evidence if not line.endswith("never referenced")]
+        brief = exhibits([abridged(telling, len(telling), _DELETION_EVIDENCE)], _DELETION)
     elif candidate.variant and candidate.kind in (Kind.PASS_THROUGH, Kind.SHARED_CONFIG):
         brief = exhibits(evidence, _PATCH if diff else _IDEA)
     else:
@@ -123,6 +127,7 @@ def write_docket(cases: Sequence[Case]) -> str:
 
 def rules_for_models(settings: Settings) -> dict[int, str]:
     built_in = {int(rule): RULE_TEXTS[rule] for rule in _RULES_OF_JUDGEMENT}
+    built_in[Rule.PUBLIC_NAMES] += " The jury may give it."
     return built_in | {rule.number: " ".join(rule.text.split()) for rule in settings.rules if rule.is_prose}
 
 

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from sweeper.jury.client import BYTES_PER_TOKEN, Unwieldy
+from sweeper.jury.client import Unwieldy
 from sweeper.jury.docket import Case
 from sweeper.jury.ledger import NoAnswer
+from sweeper.jury.pricing import BYTES_PER_TOKEN
 from sweeper.jury.roster import Member
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ _MOST_CHARACTERS = 40_000
 
 def fit_together(cases: Sequence[Case], members: Iterable[Member]) -> bool:
     """Whether each of the members can read them, and vote on them, in one call."""
-    size = sum(len(case.exhibits) + len(case.notes) for case in cases)
+    size = sum(len(case.claim) + len(case.exhibits) + len(case.notes) for case in cases)
     for member in members:
         reply = TOKENS_BESIDES + TOKENS_PER_VOTE * len(cases) + member.thinking_tokens
         whole = _INSTRUCTION_TOKENS + size / BYTES_PER_TOKEN + reply

@@ -5,7 +5,8 @@ from itertools import cycle
 from pathlib import Path
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import BYTES_PER_TOKEN, OUTPUT_SHARE, Calls, build_request, input_bytes
+from sweeper.jury.client import Calls, build_request
+from sweeper.jury.pricing import BYTES_PER_TOKEN, OUTPUT_SHARE, input_bytes
 from sweeper.jury.provider import Request
 from sweeper.jury.queue import Queue, by_claim
 from sweeper.jury.roster import Roster, seat_roster

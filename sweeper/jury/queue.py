@@ -14,7 +14,7 @@ from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Candidate, Kind
 
 _OLDEST_EVERY = 5
-_DOCKETS_PER_SLOT = 2
+_DOCKETS_PER_SLOT = 3
 
 Docket = list[tuple[Proposal, Case]]
 

@@ -124,7 +124,7 @@ class _Session:
     ) -> NoAnswer | None:
         """Starts each docket's trial once there is room for it. Returns the reason if it stops early."""
         # Enough to keep every provider busy while some panels are between calls.
-        places = asyncio.Semaphore(2 * self._jury.client.concurrency)
+        places = asyncio.Semaphore(4 * self._jury.client.concurrency)
         refusals = 0
         for whole in queue.dockets(self._jury.roster):
             parts = deque([whole])

@@ -20,8 +20,8 @@ def diff_of(path, before, after):
     return "".join(unified_diff(before.splitlines(True), after.splitlines(True), f"a/{path}", f"b/{path}"))
 
 
-BRIEF = Room(code=200, differences=300, sites=600, elsewhere=900, width=80)
-ROOMY = Room(code=9000, differences=9000, sites=9000, elsewhere=9000, width=900, thorough=True)
+BRIEF = Room(code=200, differences=300, sites=600, elsewhere=900, width=80, prose=80, thorough=False)
+ROOMY = Room(code=9000, differences=9000, sites=9000, elsewhere=9000, width=900, prose=900, thorough=True)
 
 
 def listing(files, sites, diff="", room=BRIEF):
@@ -52,7 +52,7 @@ def test_a_helper_is_shown_apart_even_where_the_diff_makes_it_of_the_old_body():
     before, after = f"def f(n):\n{body}", f"def f(n):\n    return _get(n)\n\n\ndef _get(n):\n{body}"
     assert listing({"a.py": before}, [Site("a.py", 1, 7, "f")], diff_of("a.py", before, after)) == (
         "Site 1 a.py:1-7\n def f(n):\n- x = load(n)\n- check(x)\n- log(x)\n- return x\n+ return _get(n)\n"
-        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(and the next 3 of site 1)"
+        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(then 3 more statements, as in site 1)"
     )
 
 
@@ -62,7 +62,7 @@ def test_so_is_one_that_comes_before_the_function():
     after = f"def _get(n):\n{block}    return x\n\n\ndef f(n):\n    x = _get(n)\n    use(x)\n"
     assert listing({"a.py": before}, [Site("a.py", 2, 4, "f")], diff_of("a.py", before, after)) == (
         "Site 1 a.py:2-4 in f\n-x = load(n)\n-check(x)\n-log(x)\n+x = _get(n)\n"
-        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(and the next 2 of site 1)\n+ return x"
+        "Also ibid.\n+def _get(n):\n+ x = load(n)\n(then 2 more statements, as in site 1)\n+ return x"
     )
 
 
@@ -70,13 +70,13 @@ def test_so_is_one_that_comes_before_the_function():
     ("one", "other", "expected"),
     [
         ("send(a, b)\n", "send(\n    a,\n    b,\n)  # noqa\n", None),
-        ("x = (a)\n", "x = (\n    a,\n)\n", "~a) → a,)"),
-        ('x = "a#b"\n', 'x = "a#c"\n', '~"a#b" → "a#c"'),
+        ("x = (a)\n", "x = (\n    a,\n)\n", "~(a) → (a,)"),
+        ('x = "a#b"\n', 'x = "a#c"\n', '~= "a#b" → = "a#c"'),
         ("r = get(u)\n", "r = await get(u)\n", "~= get( → = await get("),
         ("row = load(1)\nrecord(row)\n", "item = load(1)\nrecord(item)\n", "~row → item (x2)"),
         ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", "~nested differently from here: c()"),
         ("a()\nb()\n", "# Apart on purpose.\na()\nb()\n", "># Apart on purpose."),
-        ("def f(a):\n    g(1)\n", "def h(b):\n    g(2)\n", "~def f → def h\n~1) → 2)\n~a): → b):"),
+        ("def f(a):\n    g(1)\n", "def h(b):\n    g(2)\n", "~def f → def h\n~g(1) → g(2)\n~(a): → (b):"),
         ("a()\nlock.acquire()\nb()\n", "a()\nb()\n", "<lock.acquire()"),
     ],
 )
@@ -86,10 +86,18 @@ def test_a_second_site_shows_only_how_it_differs(one, other, expected):
     assert differences == (expected or "")
 
 
+def test_differences_in_code_that_stays_are_counted_in_brief_and_shown_in_full():
+    before = "".join(f"def f():\n    x = load(1)\n    {end}(x)\n" for end in ("send", "await flush"))
+    diff = diff_of("a.py", before, before.replace("load(1)", "_get()"))
+    sites = [Site("a.py", 1, 3, "f"), Site("a.py", 4, 6, "f")]
+    assert listing({"a.py": before}, sites, diff).endswith("(2 differences in code that stays)")
+    assert "await flush" in listing({"a.py": before}, sites, diff, ROOMY)
+
+
 def test_a_difference_deep_in_long_copies_is_shown_and_what_is_left_out_is_counted():
     text = twins(function("f", 400), function("f", 400, odd_line=300))
-    assert text.endswith("except:\n~300) → odd)")
-    assert text.count("step(") + int(re.search(r"\((\d+) more\)", text)[1]) == 399
+    assert text.endswith("except:\n~step(300) → step(odd)")
+    assert text.count(" step(") - 1 + int(re.search(r"\((\d+) more\)", text)[1]) == 399
     assert len(text) < 450
 
 
@@ -171,7 +179,7 @@ def test_the_listing_is_the_real_diff(old, new):
     text = listing({"a.py": before}, [Site("a.py", 1, len(old), "")], diff_of("a.py", before, after), ROOMY)
     rows = re.findall(r"(?m)^([-+ ])(.*)", text)
     assert [code for mark, code in rows if mark != "+"] == old
-    assume("of site 1" not in text)
+    assume("as in site 1" not in text)
     assert sorted(code for mark, code in rows if mark != "-") == sorted(new)
 
 

@@ -83,7 +83,7 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
     nights = Nights(tmp_path, dead_modules(20))
     with ModelServer(agreeable) as server:
         report = nights.sweep(full_bench(server, budget={"tokens": 40_000})).jury
-        assert 33_000 < server.tokens <= 40_000
+        assert 31_000 < server.tokens <= 40_000
         assert len(server.requests) == 4 * report.reviewed
         assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(20 - report.reviewed,)]
         assert any("budget.tokens ran out" in note for note in nights.notes)
@@ -97,7 +97,7 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
     assert nights.sql("SELECT count(*) FROM backlog WHERE unreviewed") == [(0,)]
 
 
-@pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (9_000, 1), (12_000, 2)])
+@pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (9_000, 1), (13_000, 2)])
 def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
     nights = Nights(tmp_path, dead_modules(6))
     with ModelServer(agreeable) as server:
@@ -128,7 +128,7 @@ def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     nights = Nights(tmp_path, dead_modules(12))
     with ModelServer(script) as server:
         report = nights.sweep(full_bench(server, JURORS[:1], judge=False, jury={"concurrency": 1})).jury
-    assert (len(server.requests), report.upheld) == (2, 11)
+    assert (len(server.requests), report.upheld) == (3, 11)
     assert nights.sql("SELECT home FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
 
 

@@ -1,6 +1,7 @@
 """A proposal's code and its patch as one listing, with nothing shown twice. What is left out is counted."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
@@ -27,23 +28,19 @@ def show_proposal(
     # Several names of one import statement are several sites.
     sites = list({(site.path, site.start_line, site.end_line): site for site in sites}.values())
     taken = {site: _rows_of(site, edits[site.path], workspace) for site in sites}
-    # What the patch edits comes first. In a family of twins, each is shown beside its namesake.
-    names = [site.symbol.rpartition(".")[2] for site in sites]
-    sites = sorted(
-        sites, key=lambda s: (not is_edited(taken[s][0]), names.index(s.symbol.rpartition(".")[2]))
-    )
+    sites = sorted(_beside_namesakes(sites), key=lambda site: not is_edited(taken[site][0]))
     rows = [taken[site][0] for site in sites]
 
     sections: list[str] = []
-    shown = 0
     for index, site in enumerate(sites):
         past_the_patch = diff and not room.thorough and not is_edited(rows[index - 1])
         if index >= 2 and (past_the_patch or sum(map(len, sections)) > room.sites):
-            sections.append(_named(sites[index:], sum(map(is_edited, rows[index:]))))
             break
-        shown += 1
         body = show_site(rows[index], rows[:index] if compared else [], room)
         sections.append(f"Site {index + 1} {places.of_site(site)}{body}")
+    shown, unshown = rows[: len(sections)], rows[len(sections) :]
+    if unshown:
+        sections.append(_named(sites[len(shown) :], sum(map(is_edited, unshown))))
 
     hunks = [(site.path, site.start_line, beside) for site, (_, beside) in taken.items()]
     hunks += [(path, *hunk) for path, left in edits.items() for hunk in _hunks(workspace.lines(path), left)]
@@ -51,11 +48,16 @@ def show_proposal(
     for path, line, hunk in hunks:
         code = [row for row in hunk if not row.is_prose]
         if any(room.thorough or not _IMPORT.match(row.text) for row in code):
-            elsewhere += [
-                f"Also {places.of_line(path, line, code[0].indent)}",
-                *folded(code, rows[:shown], room),
-            ]
+            elsewhere += [f"Also {places.of_line(path, line, code[0].indent)}", *folded(code, shown, room)]
     return [*sections, abridged(elsewhere, len(elsewhere), room.elsewhere)] if elsewhere else sections
+
+
+def _beside_namesakes(sites: Sequence[Site]) -> list[Site]:
+    """In a family of twins, each then follows the one that it is best compared with."""
+    by_name = defaultdict(list)
+    for site in sites:
+        by_name[site.symbol.rpartition(".")[2]].append(site)
+    return [site for namesakes in by_name.values() for site in namesakes]
 
 
 def show_cited(text: str, sites: Sequence[Site], workspace: Workspace, room: Room) -> list[str]:

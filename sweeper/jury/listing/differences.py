@@ -13,6 +13,7 @@ from sweeper.jury.workspace import clip
 
 _WORD = re.compile(r"[^\s(]*\(\s*|[^\s(]+\s*")
 _TOKEN = re.compile(r"\w+|\S")
+_NAME = re.compile(r"[^\W\d]{2}")
 _ALIKE = 60
 _LOOK_AHEAD = 8
 
@@ -61,8 +62,8 @@ def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[
 def _reworded(old: str, new: str, width: int) -> Iterator[tuple[object, str]]:
     sides = _WORD.findall(old), _WORD.findall(new)
     for spans in _changed_spans(*sides):
-        if any(len("".join(side[span]).strip()) < 2 for side, span in zip(sides, spans, strict=True)):
-            # Words that come or go, and mere signs, mean little without their neighbours.
+        if any(not _NAME.search("".join(side[span])) for side, span in zip(sides, spans, strict=True)):
+            # Words that come or go, and mere signs or numbers, mean little without their neighbours.
             spans = tuple(slice(max(0, span.start - 1), span.stop + 1) for span in spans)
         before, after = ("".join(side[span]).strip() for side, span in zip(sides, spans, strict=True))
         tokens = _TOKEN.findall(before), _TOKEN.findall(after)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from rapidfuzz.distance import Indel
 
@@ -24,8 +25,9 @@ class Edits:
 def read_edits(diff: str, workspace: Workspace) -> defaultdict[str, Edits]:
     edits = _read_diff(diff)
     for path, own in edits.items():
-        if any(_DEFINITION.match(text) for texts in own.added.values() for text in texts):
-            edits[path] = _by_definition(workspace.lines(path), own)
+        lines = workspace.lines(path)
+        if any(map(_DEFINITION.match, chain((lines[n - 1] for n in own.removed), *own.added.values()))):
+            edits[path] = _by_definition(lines, own)
     return edits
 
 

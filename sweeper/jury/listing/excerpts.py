@@ -29,18 +29,21 @@ class Room:
     """For the rest of the patch."""
     width: int
     """For one statement."""
-    prose: int = 100
+    prose: int
     """For a comment or a docstring."""
-    thorough: bool = False
+    thorough: bool
     """Whether it shows edits to imports, and how sites differ in comments and in code that stays."""
 
 
 def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
     """By its differences from the likest earlier site, unless most of it is its own."""
+    is_spared = any(map(is_edited, earlier)) and not is_edited(rows)
     comparisons = [_compare(rows, model, room) for model in earlier]
     changes = min(comparisons, key=lambda each: sum(map(len, each)), default=None)
     if changes is None or 2 * sum(change[0] == ">" for change in changes) > len(rows):
-        return "".join(f"\n{line}" for line in _excerpt(rows, room))
+        if is_spared and not room.thorough:
+            room = replace(room, code=0)
+        return "\n".join([", not edited" * is_spared, *_excerpt(rows, room)])
     model = earlier[index := comparisons.index(changes)]
     lines = [abridged(changes, len(changes), room.differences, "differences")] if changes else []
     added, model_added = ([row for row in side if row.mark == ADDED] for side in (rows, model))
@@ -49,7 +52,7 @@ def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
     if is_edited(rows):
         relation = "edited like" if is_edited(model) else "removed, like"
     else:
-        relation = "not edited, like" if any(map(is_edited, earlier)) else "like"
+        relation = "not edited, like" if is_spared else "like"
     return "\n".join([f", {relation} site {index + 1}{' except:' if lines else ''}", *lines])
 
 
@@ -74,8 +77,8 @@ def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
     changes = [f"~{other_name or 'no def'} → {name or 'no def'}"] * (name != other_name)
     both_edited = is_edited(rows) and is_edited(model)
     changes += code(REMOVED if both_edited else KEPT + REMOVED)
-    if both_edited and room.thorough:
-        changes += code(KEPT)
+    if both_edited and (staying := code(KEPT)):
+        changes += staying if room.thorough else [f"({len(staying)} differences in code that stays)"]
     if room.thorough or not both_edited or any(row.mark == REMOVED for row in header):
         own, other = (
             [replace(row, text=_NAME.sub("(", row.text)) for row in side] for side in (header, other_header)
@@ -131,7 +134,7 @@ def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[
         yield _format(rows[index], rows, room)
         length, number = runs.get(index, (1, 0))
         if length > 1:
-            yield f"(and the next {length - 1} of site {number})"
+            yield f"(then {length - 1} more statements, as in site {number})"
         index += length
 
 

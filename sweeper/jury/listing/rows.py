@@ -18,7 +18,7 @@ _LEXEME = re.compile(
 )
 _DOCSTRING = re.compile(r"""(?i)\s*[ru]?("{3}|'{3})""")
 _DEFINITION = re.compile(r"@|(async )?def |class ")
-_PRAGMA = re.compile(r"#\s*(type:|noqa|pragma|pylint|fmt:|$)")
+_SAYS_NOTHING = re.compile(r"#\s*(type:|noqa|pragma|pylint|fmt:|\W*$)")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def _statements(lines: Sequence[str]) -> list[Row]:
                 rows.append(Row(KEPT, indent, _unwrapped(code), bool(_DOCSTRING.match(code))))
             code, comments = "", []
         elif lexeme.startswith("#"):
-            comments += [] if _PRAGMA.match(lexeme) else [lexeme.strip()]
+            comment = f"# (of the next line) {lexeme[1:].strip()}" if code.strip() else lexeme.strip()
+            comments += [] if _SAYS_NOTHING.match(lexeme) else [comment]
         else:
             brackets = max(0, brackets + (lexeme in "([{") - (lexeme in ")]}"))
             code += "\n" if lexeme == "\\\n" else lexeme
@@ -85,6 +86,6 @@ def _statements(lines: Sequence[str]) -> list[Row]:
 
 def _unwrapped(code: str) -> str:
     """As it would stand on one line, less the comma that a formatter adds. That of `(x,)` stays."""
-    code = re.sub(r"(?<!\w)(\([^,()]*,)\s*\n\s*\)", r"\1)", code)
-    code = re.sub(r"(?<=[(\[{]) *\n\s*|,? *\n\s*(?=[)\]}])", "", code)
-    return " ".join(filter(None, map(str.strip, code.split("\n"))))
+    code = "\n".join(filter(None, map(str.strip, code.split("\n"))))
+    code = re.sub(r"(?<!\w)(\([^,()]*,)\n\)", r"\1)", code)
+    return re.sub(r"(?<=[(\[{])\n|,?\n(?=[)\]}])", "", code).replace("\n", " ")
