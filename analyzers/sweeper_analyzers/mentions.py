@@ -82,7 +82,7 @@ def doctest_code(text: str) -> str:
 
 
 def dotted_names(code: str) -> set[str]:
-    names = {name.replace(":", ".") for name in _DOTTED.findall(code)}
+    names = {name.replace(":", ".") for name in _DOTTED.findall(_FROM_IMPORT.sub("", code))}
     for module, imported in _FROM_IMPORT.findall(code):
         names.update(f"{module}.{name}" for name in IDENTIFIER.findall(imported))
         if "*" in imported:

@@ -47,7 +47,7 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
     symbols = list(dict.fromkeys(project.owners[each].symbol(each) for each in defined))
     noun = _noun(project, group[0])
     chance, hints = project.shared(Chances).of(kind, defined)
-    declined = next(filter(None, (_obstacle(project, each, defined) for each in defined)), "")
+    declined = next(filter(None, (_obstacle(project, each, group) for each in defined)), "")
     return Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
@@ -92,6 +92,11 @@ def _noun(project: Project, symbol_id: int) -> str:
 
 def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
     definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+    unused = project.shared(Unused)
+    if any(
+        unused.liveness.life[user] == Life.DEAD for user in unused.users.get(symbol_id, set()) - set(doomed)
+    ):
+        return "the dead code or unused import that names it must go first"
     if definition.traits & Trait.DOCTEST:
         return "its doctest would be lost"
     for index in definition.uses if definition.form is Form.VARIABLE else ():

@@ -104,8 +104,8 @@ class Unused:
         return (each for each in named if each != symbol_id and project.parent(each) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
-        """Public code that another file uses waits until that user is gone, to keep groups small."""
-        owners = self._project.owners
+        """Public code that another file's public code uses waits for that to go, to keep groups small."""
+        owners, life = self._project.owners, self.liveness.life
         while True:
             blocked = {
                 member
@@ -113,6 +113,7 @@ class Unused:
                 if any(
                     owners[user] is not owners[member] or user not in members
                     for user in self.users.get(member, ())
+                    if life[user] != Life.DEAD
                 )
             }
             if not blocked:

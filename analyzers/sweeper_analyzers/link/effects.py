@@ -11,10 +11,6 @@ from sweeper_analyzers.roles import Role
 
 _DEEPEST_HANDOVER = 3
 _ACCESSORS = (".setter", ".getter", ".deleter")
-# Whatever the object, a method of one of these names only reads it.
-_HARMLESS_METHODS = frozenset(
-    "split splitlines format strip lower upper encode union keys values items resolve absolute".split()
-)
 
 
 def _sifts_classes(module: Module) -> bool:
@@ -80,7 +76,7 @@ class Effects:
         )
 
     def _is_harmless_call(self, module: Module, call: str, scope: int) -> bool:
-        if call.rpartition(".")[2] in _HARMLESS_METHODS and "." in call:
+        if call.rpartition(".")[2] in self._known.harmless_methods and "." in call:
             return True
         target = self._project.resolver.name(module, call, scope)
         if target.definitions and not (target.attributes or target.outside):
@@ -101,6 +97,8 @@ class Effects:
         return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
     def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
+        if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
+            return False
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
         return not meanings or not all(
             meaning in self._known.harmless_decorators
@@ -130,7 +128,8 @@ class Effects:
             return True
         return any(
             base in known.discovering_bases
-            or not (base in known.declarative_bases or base.partition(".")[0] in STANDARD_LIBRARY)
+            if base.partition(".")[0] in STANDARD_LIBRARY
+            else not (base in known.declarative_bases or base in known.undiscovered_bases)
             for base in classes.outside_bases(ancestors)
         )
 

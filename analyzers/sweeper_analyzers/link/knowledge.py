@@ -31,6 +31,7 @@ class Names:
 
 class Convention(msgspec.Struct, forbid_unknown_fields=True):
     framework: str
+    """For the reader of frameworks.toml."""
     needs: str = ""
     tests: bool = False
     files: Names | None = None
@@ -45,9 +46,12 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
 
 class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     harmless_decorators: Names
+    caching_decorators: Names
     harmless_calls: Names
+    harmless_methods: Names
     plain_bases: Names
     declarative_bases: Names
+    undiscovered_bases: Names
     discovering_bases: Names
     interface_bases: Names
     harmless_libraries: Names
