@@ -14,6 +14,7 @@ from tests.support.jurors import agreeable
 from tests.support.model_server import ModelServer
 from tests.support.repos import make_repo, run_git
 from tests.support.sample import SAMPLE
+from tests.support.tools import cannot_run
 
 CHECKOUT = Path(__file__).parent.parent.resolve()
 PACKAGES = {"sweeper": "sweeper", "analyzers/sweeper_analyzers": "sweeper_analyzers"}
@@ -36,7 +37,7 @@ def find_python(version):
         )
         if done.returncode == 0:
             return done.stdout.strip()
-    pytest.skip(f"Python {version} was not found")
+    cannot_run(f"Python {version} was not found")
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.13"])

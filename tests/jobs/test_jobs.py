@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ import yaml
 from sweeper.store.database import open_reader
 from tests.support.cluster import ray_cluster
 from tests.support.repos import commit_all, make_repo, run_git, write_files
-from tests.support.tools import require_tool
+from tests.support.tools import cannot_run, require_tool
 
 PROJECT = Path(__file__).parents[2]
 JOBS, INFRA = PROJECT / "jobs", PROJECT / "infra"
@@ -120,7 +121,8 @@ def test_kuberays_volume_and_pods_meet_the_kubernetes_schema():
 
 
 def test_the_ray_job_runs_on_a_cluster(tmp_path):
-    pytest.importorskip("aiohttp_cors", reason="Ray's job server needs ray[default]")
+    if not find_spec("aiohttp_cors"):
+        cannot_run("Ray's job server needs ray[default]; `scripts/test` installs it")
     origin, state = make_repo(tmp_path, {"a.py": DEAD}), tmp_path / "the $state"
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

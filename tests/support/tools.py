@@ -7,9 +7,10 @@ import pytest
 
 
 def require_tool(name):
-    """The program's path. Without it the test is skipped, except in CI, which must install it."""
-    if path := shutil.which(name):
-        return path
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"{name} is not on PATH, and CI must run this test")
-    pytest.skip(f"{name} is not on PATH; `.ci/run` installs it")
+    """The program's path."""
+    return shutil.which(name) or cannot_run(f"{name} is not on PATH; `.ci/run` installs it")
+
+
+def cannot_run(reason):
+    """Skips the test, except in CI, which must run them all."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
