@@ -1,8 +1,10 @@
 """Rewrites the reference in docs/configuration.md from the settings models and their docstrings."""
 
+import ast
 import json
 from collections.abc import Iterator
-from inspect import cleandoc
+from inspect import cleandoc, getsource
+from itertools import pairwise
 from pathlib import Path
 from typing import get_origin
 
@@ -29,7 +31,7 @@ def _tables(parent: type[BaseModel], prefix: str, seen: dict[type[BaseModel], st
         path = prefix + name + (".NAME" if origin is dict else "")
         heading = f"`[[{path}]]`" if origin is tuple else f"`[{path}]`"
         about = [
-            field.description or cleandoc(model.__doc__ or ""),
+            _docstrings(parent).get(name) or cleandoc(model.__doc__ or ""),
             f"It has the settings of {seen[model]}." if model in seen else "",
             "Trusted files only." if path.split(".")[0] in TRUSTED_ONLY else "",
         ]
@@ -40,9 +42,20 @@ def _tables(parent: type[BaseModel], prefix: str, seen: dict[type[BaseModel], st
             yield from ("", "| Setting | Default | Meaning |", "|---|---|---|")
             for key, setting in model.model_fields.items():
                 if not table_in(setting.annotation):
-                    meaning = _one_line(setting.description or "").replace("|", "\\|")
+                    meaning = _one_line(_docstrings(model).get(key, "")).replace("|", "\\|")
                     yield f"| `{key}` | {_default(setting)} | {meaning} |"
             yield from _tables(model, f"{path}.", seen)
+
+
+def _docstrings(model: type[BaseModel]) -> dict[str, str]:
+    """By field. pydantic can collect them too, but would then read the sources at every start."""
+    [definition] = ast.parse(getsource(model)).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(field.target): ast.literal_eval(below.value)
+        for field, below in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def _default(field: FieldInfo) -> str:

@@ -103,6 +103,8 @@ app.command()(skill.skill)
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(100_000)
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers stop and temporary files go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
