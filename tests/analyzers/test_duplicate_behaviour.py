@@ -9,6 +9,7 @@ from textwrap import indent
 
 import pytest
 
+from sweeper_analyzers.duplicates.codemod import review
 from tests.support.repos import write_files
 from tests.support.surveys import survey_of
 
@@ -16,7 +17,7 @@ SEEDS = range(int(os.environ.get("SWEEPER_TEST_SEEDS", "3")))
 NAMES = ["price", "count", "width", "level"]
 OTHER_NAMES = ["cost", "amount", "height", "depth"]
 PRELUDE = """\
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 LOG = []
 
@@ -34,6 +35,18 @@ def risky(value):
     return value + 1
 
 
+def block():
+    return suppress(ValueError)
+
+
+def keep(later, kind, values):
+    later.append(values.__next__)
+
+
+async def pause(value):
+    return risky(value)
+
+
 """
 
 
@@ -43,6 +56,7 @@ class Writer:
     def __init__(self, rng):
         self.rng = rng
         self.targets = NAMES
+        self.kind = rng.choice(["plain"] * 4 + ["async", "generator"])
 
     def value(self):
         pick, number = self.rng.choice, self.rng.randint(1, 9)
@@ -60,6 +74,14 @@ class Writer:
             f"[{other} for {other} in (1, {one})][1]",
             f"({one} := {number}) + {other}",
             f"({one} % 2 and ({other} := {number}))",
+            f"({one} < 9 < {other} < 20 < ({other} := {number}))",
+            f"({number} if {one} % 2 else ({other} := {one} + 1))",
+            f"len([{other} := step for step in range({one} % 3)])",
+            f"(lambda {one}={other}: {one} + 1)()",
+            f"min(range(3), key=lambda step: (step + {one}) % 3)",
+            f"len(f'{{{one}=}}')",
+            f"{{{one}: {other}}}[{one}]",
+            *([f"await pause({one})"] * 3 if self.kind == "async" else []),
             f'len("""a\0 b""") + {one}',
         ]
         return pick(tricky if self.rng.random() < 0.2 else plain)
@@ -73,6 +95,12 @@ class Writer:
 
         def suite(is_loop=in_loop):
             return indent(self.statements(rng.randint(1, 2), depth + 1, is_loop), "    ")
+
+        def case():
+            return indent(suite(), "    ")
+
+        def plain():
+            return f"    {rng.choice(self.targets)} = risky({rng.choice(NAMES)})\n"
 
         chance = rng.random()
         if chance < 0.7 or (depth > 1 and chance < 0.96):
@@ -91,7 +119,18 @@ class Writer:
                     lambda: f"try:\n{suite()}except ValueError:\n{suite()}",
                     lambda: f"try:\n{suite()}finally:\n    debug({one})\n",
                     lambda: f"with suppress(ValueError):\n{suite()}",
-                    lambda: f"match {one} % 3, {other}:\n    case 0, {one}:\n{indent(suite(), '    ')}",
+                    lambda: f"with block():\n{suite()}",
+                    lambda: f"with block(), nullcontext(risky({other})) as {one}:\n{suite()}",
+                    lambda: (
+                        f"try:\n{plain()}except ValueError:\n{suite()}else:\n{suite()}"
+                        f"finally:\n{suite(False)}"
+                    ),
+                    lambda: f"try:\n{plain()}except* ValueError:\n{plain()}",
+                    lambda: f"while ({one} := debug() % 4):\n{plain()}else:\n{suite()}",
+                    lambda: (
+                        f"match {other} % 4:\n    case {one} if {one} > 1:\n{case()}    case _:\n{case()}"
+                    ),
+                    lambda: f"match {one} % 3, {other}:\n    case 0, {one}:\n{case()}",
                 ]
             )()
         rare = [
@@ -101,6 +140,13 @@ class Writer:
             f"if {one} % 7 == 0:\n    del {other}",
             f"try:\n    risky({other})\nexcept ValueError as {one}:\n    debug(0)",
             f"{one}: int",
+            f"keep(later, list, ({one} + step for step in range(1)))",
+            f"later.append((({one} := step) for step in range(1)).__next__)",
+            "for call in later[:1]:\n    with suppress(StopIteration):\n        debug(call())",
+            f"if {one} % 9 == 0:\n    raise ValueError\n    return {other}",
+            f"def peek():\n    return {one}\nlater.append(peek)",
+            "def poke():\n    nonlocal price\n    price += 1\nlater.append(poke)",
+            *([f"yield {one}"] * 3 if self.kind == "generator" else []),
             *([f"if {one} % 2:\n    break", f"if {one} % 3:\n    continue"] * 2 if in_loop else []),
         ]
         return rng.choice(rare) + "\n"
@@ -120,6 +166,10 @@ class Writer:
                 f"try:\n{inner}except ValueError:\n    debug({shown})\n",
                 f"try:\n{inner}finally:\n    debug({shown})\n",
                 f"with suppress(ValueError):\n{inner}",
+                f"try:\n    risky(count)\nfinally:\n{inner}",
+                f"try:\n    risky(price)\nexcept ValueError:\n{inner}",
+                f"for outer in range(3):\n    try:\n{indent(block, '        ')}"
+                "    except ValueError:\n        continue\n",
             ]
         )
         start = "".join(f"{each} = {rng.randint(1, 9)}\n" for each in NAMES[2:] if rng.random() < 0.93)
@@ -127,7 +177,8 @@ class Writer:
             f"LOG.{rng.choice(['count', '__contains__'])}({name}.__{w}__)\n" for w in ("name", "doc") * 4
         )
         body = f"{start}{before}{middle}{after}debug({shown})\n{padding}"
-        return f"def {name}(price, count, later):\n{indent(body, '    ')}\n\n"
+        opener = "async def" if self.kind == "async" else "def"
+        return f"{opener} {name}(price, count, later):\n{indent(body, '    ')}\n\n"
 
 
 def renamed(code):
@@ -155,7 +206,7 @@ def outcome(function, *arguments, **keywords):
         return stop.value
     except NameError:
         return NameError
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, ExceptionGroup) as error:
         return type(error)
 
 
@@ -183,7 +234,10 @@ def only_duplicates(files):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_extracted_blocks_behave_the_same(seed):
+def test_extracted_blocks_behave_the_same(seed, monkeypatch):
+    # Safety must not rest on taste.
+    for check in ("check_boundaries", "check_interface", "check_saving"):
+        monkeypatch.setattr(review, check, lambda *_: None)
     rng = random.Random(seed)
     patched = 0
     for _ in range(20):

@@ -8,6 +8,7 @@ import pytest
 
 from tests.analyzers.test_duplicates import BILL, bills, duplicates, method, patched, slug, survey_of
 from tests.support.repos import write_files
+from tests.support.surveys import findings_of
 
 GO = "\n\ndef go():\n    return {}\n"
 FLATTEN = """\
@@ -43,6 +44,50 @@ def held(made):
     )
 
 
+def around(middle="", before="", after="", header=""):
+    """Two functions with one block, which has some more lines in its middle and in its surroundings."""
+    middle, before, after = (indent(f"{code}\n", "    ") if code else "" for code in (middle, before, after))
+    shared = BILL.replace("    net =", f"{middle}    net =")
+    return (
+        f"{header}def one(order):\n{before}    print(sorted(order).pop().upper(), sep='-')\n{shared}{after}"
+        "    return f'{total} due'.center(40).strip().split()\n\n\n"
+        f"def two(order):\n{before}    while len(order) > 9:\n        order.popitem()\n{shared}"
+        "    for key in order.copy():\n        total += len(key) * ord(key[0])\n    return total\n"
+    )
+
+
+def main(code, go, **others):
+    return {"app/main.py": code + GO.format(go)} | {f"app/{name}.py": text for name, text in others.items()}
+
+
+def block(middle="", before="", after="", header="", go="one(ORDER), two(ORDER)", **others):
+    return main(ORDER + around(middle, before, after, header and f"{header}\n\n\n"), go, **others)
+
+
+def in_class(header, go, first="one"):
+    methods = around("gross += self.size").replace("(order):\n    ", "(self, order):\n    ")
+    return main(f"{ORDER}{header}    size = 2\n\n" + indent(methods.replace("one(", f"{first}("), "    "), go)
+
+
+def queues(*values):
+    shared = "    'retries': 5,\n    'backoff': 2.5,\n    'ttl': 600,\n    'ack': 'late',\n"
+    pairs = zip(("MAIL", "SMS", "PUSH"), values or ["'eu'"] * 3, strict=True)
+    return "".join(f"{n} = {{\n    'name': '{n}',\n{shared}    'zone': {value},\n}}\n" for n, value in pairs)
+
+
+ORDER = "ORDER = {'price': 100, 'count': 12}\n\n\n"
+OWN_CUT = "    size = 3\n\n    def cut(self, text):\n        return text\n"
+SUPPRESS = "from contextlib import suppress"
+SPOOL = {"middle": "spool = scratch()\npath = spool.name", "after": "print(os.path.exists(path))"}
+SHIP = """\
+import inspect
+
+
+def ship(function):
+    space = {}
+    exec(inspect.getsource(function), space)
+    return space[function.__name__]
+"""
 PROGRAMS = {
     "keys of a table": modules("cut", "cut", "SIZE = 1\n\n\n")
     | {"app/main.py": "from app import a, b\n" + GO.format("len({a.cut, b.cut})")},
@@ -78,6 +123,112 @@ PROGRAMS = {
         + GO.format("one([[0]]), two([[0]])")
     },
     "object with a finalizer": {"app/main.py": held("Guard()")},
+    "lock given to a manager": block(
+        "with suppress(lock):\n    extra = order['none']\ngross += extra",
+        "extra = 1",
+        header=f"{SUPPRESS}\nlock = KeyError",
+    ),
+    "second item of a with": block(
+        "with suppress(KeyError), order['none'] as extra:\n    rate += 1\ngross += extra",
+        "extra = 1",
+        header=SUPPRESS,
+    ),
+    "long comparison": block("print(9 < count < 3 < price < (extra := 5))\ngross += extra", "extra = 1"),
+    "generator kept by a method": block(
+        "BOX.update(gross + n for n in range(2))",
+        after="gross = 0\nprint(list(BOX.items))",
+        header="class Box:\n    def update(self, items):\n        self.items = items\n\n\nBOX = Box()",
+    ),
+    "annotation that never ran": block(
+        "gross += sizes", "sizes: Dict[str] = 1", header="from typing import Dict"
+    ),
+    "variable that is let go": block("guard = None\nprint('next')", "guard = Guard()", header=GUARD),
+    "generator left half way": block(
+        "steps = watch()\nnext(steps)",
+        after="print('after')",
+        header="def watch():\n    try:\n        yield\n    finally:\n        print('closed')",
+    ),
+    "temporary file from a function": block(
+        **SPOOL,
+        header="import os\nfrom app.files import scratch",
+        files="import tempfile\n\n\ndef scratch():\n    return tempfile.NamedTemporaryFile()\n",
+    ),
+    "temporary file by another name": block(
+        **SPOOL, header="import os\nfrom tempfile import NamedTemporaryFile as scratch"
+    ),
+    "caller found two calls down": block(
+        "trace.note()",
+        header="from app import trace",
+        trace="import sys\n\n\ndef _who():\n    return sys._getframe(2)\n\n\n"
+        "def note():\n    print(_who().f_code.co_name)\n",
+    ),
+    "caller found by a constructor": block(
+        "Note()",
+        header="import sys\n\n\nclass Note:\n    def __init__(self):\n"
+        "        print(sys._getframe(1).f_code.co_name)",
+    ),
+    "source read in another module": block(
+        header="from app.ship import ship", go="ship(one)(ORDER)", ship=SHIP
+    ),
+    "submodule of the helper's name": main(
+        f"import app._compute_total\n\n{ORDER}", "app.one(ORDER)", __init__=around(), _compute_total=""
+    ),
+    "self that is the class": in_class("class Till:\n", "Till(ORDER)", first="__new__"),
+    "methods collected by a base": in_class(
+        "class Base:\n    def __init_subclass__(cls):\n"
+        "        cls.steps = [name for name, value in vars(cls).items() if callable(value)]\n\n\n"
+        "class Till(Base):\n",
+        "Till.steps",
+    ),
+    "methods listed by the class": in_class(
+        "class Till:\n    def names(self):\n        return dir(self)\n\n", "Till().names()"
+    ),
+    "private method of an unread base": main(
+        "import sys, types\n\nsys.modules['lib'] = lib = types.ModuleType('lib')\n"
+        "exec('class Store:\\n _cut = 1\\n def run(self): return self._cut', vars(lib))\n"
+        "from app.fields import BigField\n",
+        "BigField().run()",
+        fields="from lib import Store\n\n\n" + fields().replace("Base:", "Base(Store):"),
+    ),
+    "star import below": main(
+        f"from app.a import SIZE\nfrom app.c import *\n\n\n{slug('cut')}",
+        "cut('A b'), SIZE",
+        a=f"SIZE = 1\n\n\n{slug('cut')}",
+        c="def cut(text):\n    return 0\n",
+    ),
+    "builtin used above": main(f"FIRST = format(3)\n\n\n{slug('format')}", "FIRST", a=slug("format")),
+    "subscript between the copies": main(
+        "class Table:\n    def __class_getitem__(cls, key):\n        return _one(key)\n\n\n"
+        f"{slug('_one')}\n\nHOME = Table['A b']\n\n\n{slug('two')}",
+        "HOME",
+    ),
+    "class handed to another module": main(
+        f"from app.tools import names\n\n\n{fields()}",
+        "names(BigField)",
+        tools="def names(cls):\n    return [name for name in cls.__dict__ if name[0] != '_']\n",
+    ),
+    "resolution order": main(fields(OWN_CUT), "BigField.mro()[1]"),
+    "methods compared": main(fields(), "BigField.cut is SmallField.cut"),
+    "method marked elsewhere": main(
+        "from app.fields import BigField, SmallField\n\nBigField.cut.size = 1\nSmallField.cut.size = 2\n",
+        "BigField.cut.size",
+        fields=fields(),
+    ),
+    "base given the method elsewhere": main(
+        "from app.fields import Base, BigField\n\nBase.cut = len\n", "BigField().cut('A b')", fields=fields()
+    ),
+    "method that dict() looks for": main(
+        fields("    size = 3\n\n    def __iter__(self):\n        yield 1, 2\n").replace("cut", "keys"),
+        "dict(Base())",
+    ),
+    "listed settings": main("from app import queues\n", "sorted(vars(queues))", queues=queues()),
+    "parsed settings": main(
+        "import ast\n",
+        "ast.literal_eval(ast.parse(open('app/queues.py').read()).body[-1].value)",
+        queues=queues(),
+    ),
+    "list between quotes": main(queues(*["""('"', [], '"')"""] * 3), "MAIL['zone'][1].append(1), SMS"),
+    "values that only look alike": main(queues("""('a", "b',)""", "('a', 'b')", "('a', 'b')"), "MAIL, SMS"),
 }
 
 
@@ -90,7 +241,7 @@ def answer(folder, files):
 @pytest.mark.parametrize("files", PROGRAMS.values(), ids=PROGRAMS)
 def test_no_program_notices(files, tmp_path):
     survey = survey_of(files)
-    (finding,) = duplicates(survey)
+    (finding,) = (*duplicates(survey), *findings_of(survey, "shared-config"))
     after = survey.rewrite(finding.candidate, {}) if finding.patch else {}
     assert answer(tmp_path / "after", files | after) == answer(tmp_path / "before", files)
 

@@ -1,7 +1,7 @@
 """Where code that several modules share may live, and which of its names would mean the same there."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
 from sweeper_analyzers.duplicates.observers import Observers
@@ -16,13 +16,15 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
 UNSURE = Trait.CONDITIONAL | Trait.GUARDED | Trait.REBOUND | Trait.TYPE_CHECKING
-_SHARED_MODULE = re.compile(r"_?(\w+_)?(utils?|utilities|helpers?|common|shared|base)\.py")
+_SHARED_MODULE = re.compile(r"_?((?P<theme>\w+)_)?(utils?|utilities|helpers?|common|shared|base)\.py")
 _NOT_EVERYWHERE = frozenset(
     "tkinter turtle curses readline fcntl termios tty pty pwd grp resource syslog posix nt winreg msvcrt"
     " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
 )
 _PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
 _MOST_TRIED = 4
+_MOST_BYSTANDERS = 5
+"""Among more modules than this, siblings are peers such as plug-ins, and none is the others' library."""
 
 
 class Homes:
@@ -36,27 +38,27 @@ class Homes:
         """A module that the others can import: one they use already, one meant for sharing, or a sibling."""
         modules = list(dict.fromkeys(each.module for each in passages))
         if len(modules) == 1:
-            yield self.at(modules[0], passages, taken=self.looked_up(modules))
+            yield self.at(modules[0], passages, taken=self.reserved(modules))
             return
         graph = self._project.imports
         if any(graph.separates(modules[0], other) for other in modules[1:]):
             return
         used = set.intersection(*({module, *graph.edges(module)} for module in modules))
         folder = "/".join(shared_start([module.folder.split("/") for module in modules]))
+        neighbours = self._by_folder.get(folder, [])
         shared = [
             each
-            for each in sorted({*used, *self._shared_modules.get(folder, ())}, key=lambda each: each.path)
-            if _SHARED_MODULE.fullmatch(each.file_name)
-            and each.folder == folder
-            and (may_move or each in modules)
+            for each in neighbours
+            if _is_meant_for_sharing(each, each in used) and (may_move or each in modules)
         ]
-        siblings = modules if all(module.folder == folder for module in modules) else []
+        are_few = len(neighbours) - len(modules) <= _MOST_BYSTANDERS
+        siblings = modules if are_few and all(module.folder == folder for module in modules) else []
         choices = dict.fromkeys([*(each for each in modules if each in used), *shared, *siblings])
         for home in list(choices)[:_MOST_TRIED]:
             others = [module for module in modules if module is not home]
             if home.role is modules[0].role and all(self._may_import(other, home) for other in others):
                 imports = {other.path: self._spelling(other, home) for other in others}
-                yield self.at(home, passages, imports=imports, taken=self.looked_up([home, *others]))
+                yield self.at(home, passages, imports=imports, taken=self.reserved([home, *others]))
 
     def at(
         self,
@@ -72,11 +74,6 @@ class Homes:
             for name in (*passage.body.free_names, *passage.body.header_names):
                 readers.setdefault(name, {})[passage.module] = None
         for name, modules in readers.items():
-            if name not in BUILTINS and any(
-                self._observers.counts_frames(module, name) for module in modules
-            ):
-                foreign[name] = f"{name} looks at its caller, which would become another"
-                continue
             if not (others := [module for module in modules if module is not home]):
                 continue
             if any(self._observers.is_patched(module, name) for module in (home, *others)):
@@ -90,9 +87,10 @@ class Homes:
                 foreign[name] = f"{name} would not mean the same in {home.path}"
         return Home(home.path, holder, imports or {}, foreign, wanted, taken)
 
-    def looked_up(self, modules: Iterable[Module]) -> tuple[str, ...]:
-        """Private names that some modules build at run time, which could then lead to a helper."""
+    def reserved(self, modules: Collection[Module]) -> tuple[str, ...]:
+        """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
+        patterns.update(*map(self._observers.submodules, modules))
         return tuple(sorted(each for each in patterns if each.startswith("_") and len(each.strip("_*")) > 1))
 
     def _means_the_same(self, home: Module, other: Module, name: str) -> bool:
@@ -132,10 +130,10 @@ class Homes:
         )
 
     @cached_property
-    def _shared_modules(self) -> dict[str, list[Module]]:
+    def _by_folder(self) -> dict[str, list[Module]]:
         by_folder: dict[str, list[Module]] = {}
-        for module in self._project.modules.values():
-            if module.role is Role.PRODUCTION and _SHARED_MODULE.fullmatch(module.file_name):
+        for _, module in sorted(self._project.modules.items()):
+            if module.role is Role.PRODUCTION:
                 by_folder.setdefault(module.folder, []).append(module)
         return by_folder
 
@@ -189,6 +187,13 @@ class Homes:
         ours, theirs = importer.folder.split("/"), home.stem.split("/")
         shared = len(shared_start([ours, theirs]))
         return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
+
+
+def _is_meant_for_sharing(module: Module, is_used: bool) -> bool:
+    """A name like date_utils.py invites only the code that uses the module already."""
+    if (match := _SHARED_MODULE.fullmatch(module.file_name)) is None:
+        return False
+    return is_used or match["theme"] in (None, "common", "shared", module.folder.rpartition("/")[2])
 
 
 def _binds(module: Module, name: str) -> bool:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 
 from msgspec.structs import replace
 
 from sweeper_analyzers.duplicates.homes import UNSURE, Homes
-from sweeper_analyzers.duplicates.observers import Observers
+from sweeper_analyzers.duplicates.introspection import Introspection
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.duplicates.words import shared_class_name
-from sweeper_analyzers.facts import MODULE_INDEX, is_private
+from sweeper_analyzers.duplicates.words import shared_class_name, words_of
+from sweeper_analyzers.facts import MODULE_INDEX, is_private, is_special
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.project import Project
@@ -19,9 +19,10 @@ from sweeper_analyzers.link.project import Project
 _PLAIN_BASES = frozenset({"abc.ABC", "typing.Generic"})
 _PLAIN_DECORATORS = ((), ("property",), ("classmethod",), ("staticmethod",))
 _HOOKS = frozenset({"__getattr__", "__getattribute__", "__init_subclass__", "__slots__"})
-_INTROSPECTION = frozenset({"__dict__", "__bases__", "__base__", "__mro__"})
 _REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.IGNORECASE)
 """Decorators that may hand a method something other than an instance."""
+_CLASS_HOOKS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
+"""These are handed the class, whatever they call it."""
 _HEIRS_PER_SHARER = 4
 """A base with many more heirs than share the code is too general a place for it."""
 
@@ -31,12 +32,11 @@ class Methods:
         self._project = project
         self._classes = project.classes
         self._homes = homes
-        self._observers = project.shared(Observers)
+        self._introspection = Introspection(project)
         self._mixins: dict[str, list[int]] = {}
         self._is_plain = cache(self._is_plain_class)
         self._intercepts = cache(self._intercepts_lookups)
         self._taken = cache(self._taken_names)
-        self._borrowed = cache(self._borrowed_names)
 
     def helper_home(self, methods: Sequence[Passage]) -> Home | None:
         """The class on which a private helper would be found from every method's self."""
@@ -48,7 +48,7 @@ class Methods:
         if (
             base is None
             or "typing.Protocol" in self._classes.bases[base]
-            or self._observers.may_wrap_methods(base)
+            or self._introspection.lists_methods(base)
         ):
             return None
         if len(holders) > 1 and self._lacks_attributes(base, methods):
@@ -61,15 +61,15 @@ class Methods:
         base = self._common_base(methods)
         if base is None or not self._may_move(methods) or not self._is_plain(base):
             return None
-        if name in self._project.usage.words or any(
-            self._may_miss(each, name) for each in classes.ancestors(base)
-        ):
+        if is_special(name) or name in self._project.usage.words or self._is_handled(base, methods[0]):
+            return None
+        if any(self._may_miss(each, name) for each in classes.ancestors(base)):
             return None
         # An attribute of this name could no longer be set on the base's other objects.
         blocks_stores = (
             "property" in methods[0].function.decorators and name in self._project.usage.attributes
         )
-        if blocks_stores or name in self._observers.probed_attributes:
+        if blocks_stores or name in self._introspection.probed_attributes:
             return None
         # Where code is typed, a checker would object.
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
@@ -99,16 +99,15 @@ class Methods:
             return None
         theme = shared_class_name([project.definitions[each].name for each in holders])
         name = f"_{theme}Mixin"
+        if len(words_of(theme)) < min(2, len({each.module for each in methods})):
+            # Across modules, one word such as View is too little to have in common.
+            return None
         # A module that holds none of them is a better home than a sibling only if they import it already.
         near = {
             each.path for each in (*(m.module for m in methods), *project.imports.edges(methods[0].module))
         }
         homes = iter(sorted(self._homes.for_functions(methods), key=lambda home: home.path not in near))
-        if (
-            not theme
-            or (home := next(homes, None)) is None
-            or self._mixins.setdefault(name, holders) != holders
-        ):
+        if (home := next(homes, None)) is None or self._mixins.setdefault(name, holders) != holders:
             return None
         modules = (project.modules[home.path], *(each.module for each in methods))
         is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
@@ -136,12 +135,22 @@ class Methods:
             and all(self._is_plain(self._project.parent(each.id)) for each in methods)
             and not any(map(self._is_named_in_class, methods))
             and not any(map(self._is_looked_up, methods))
+            and not any(self._is_handled(self._project.parent(each.id), each) for each in methods)
+        )
+
+    def _is_handled(self, class_id: int, method: Passage) -> bool:
+        """Whether other files may take the function from a class, and compare it, mark it or replace it."""
+        name = method.function.name
+        is_called_that_way = not {"classmethod", "staticmethod"}.isdisjoint(method.function.decorators)
+        takers = self._project.usage.users.get(class_id, ())
+        return name in self._introspection.taken_elsewhere(class_id) and (
+            not is_called_that_way or any(each.facts.stored_attributes for each in takers)
         )
 
     def _is_looked_up(self, method: Passage) -> bool:
         """Whether its class, or a relative, is searched for names that the method's could be among."""
         holder, scoped = self._project.parent(method.id), self._project.usage.scoped_patterns
-        return self._observers.is_taken_apart(holder) or any(
+        return self._introspection.is_taken_apart(holder) or any(
             each in scoped and scoped[each].match(method.function.name) for each in self._classes.kin(holder)
         )
 
@@ -149,18 +158,13 @@ class Methods:
         """Whether nothing in a class's family cares which class a method is written in."""
         project, classes = self._project, self._classes
         kin = classes.kin(class_id)
-        members = [(name, ids) for each in kin for name, ids in classes.members(each).items()]
         return not (
             classes.outside_bases(classes.ancestors(class_id)) - _PLAIN_BASES
             or project.shared(Effects).has_metaclass(kin)
             or project.definitions[class_id].decorators
             or class_id in project.usage.documented_whole
-            or any(name in _HOOKS for name, _ in members)
-            or any(
-                _INTROSPECTION.intersection(project.definitions[i].own_attributes)
-                for _, ids in members
-                for i in ids
-            )
+            or any(not _HOOKS.isdisjoint(classes.members(each)) for each in kin)
+            or any(map(self._introspection.looks_at_itself, kin))
         )
 
     def cannot_be_overridden(self, method: Passage) -> bool:
@@ -253,41 +257,9 @@ class Methods:
             self._project.is_member(method.id)
             and function.signature.partition("\0")[0] == receiver
             and not any(_REBINDING.search(each) for each in function.decorators if each != "classmethod")
-            and not self._is_borrowed(method)
+            and function.name not in _CLASS_HOOKS
+            and function.name not in self._introspection.borrowed(self._project.parent(method.id))
         )
-
-    def _is_borrowed(self, method: Passage) -> bool:
-        return method.function.name in self._borrowed(self._project.parent(method.id))
-
-    def _borrowed_names(self, class_id: int) -> set[str]:
-        """What code outside a class's family takes from the class itself, perhaps to use on other objects."""
-        family = set(self._classes.descendants(class_id))
-        takings = (taking for each in family for taking in self._takings.get(each, ()))
-        return {name for holder, names in takings if holder not in family for name in names}
-
-    @cached_property
-    def _takings(self) -> dict[int, list[tuple[int, tuple[str, ...]]]]:
-        """For each class, the attributes that are taken from it, with the scope around the code that does."""
-        project, classes = self._project, self._classes.bases
-        found: dict[int, list[tuple[int, tuple[str, ...]]]] = {}
-        for module, targets in project.usage.targets.items():
-            first = module.first
-            paths = {
-                index: target
-                for index, target in enumerate(targets)
-                if target.attributes and target.definitions and target.definitions[0] in classes
-            }
-            for user in module.facts.definitions:
-                for index in paths.keys() & user.paths if paths and user.paths else ():
-                    for class_id in paths[index].definitions:
-                        found.setdefault(class_id, []).append(
-                            (first + user.parent, paths[index].attributes[:1])
-                        )
-                # Within one file, the facts do not say which attribute is taken from what.
-                for index in user.uses if user.attributes else ():
-                    if first + index in classes:
-                        found.setdefault(first + index, []).append((first + user.parent, user.attributes))
-        return found
 
     def _taken_names(self, class_id: int) -> tuple[str, ...]:
         project, classes = self._project, self._classes
@@ -296,10 +268,19 @@ class Methods:
         for each in kin:
             for name, ids in classes.members(each).items():
                 names.update((name,), *(project.definitions[i].own_attributes for i in ids))
-        for outside in classes.outside_bases(kin):
-            names |= project.library.hooks(outside).names
-        looked_up = self._homes.looked_up({project.owners[each] for each in kin})
-        return (*sorted(filter(is_private, names)), *looked_up)
+        hooks = [project.library.hooks(outside) for outside in classes.outside_bases(kin)]
+        names.update(*(each.names for each in hooks))
+        modules = {project.owners[each] for each in kin}
+        # Bases, decorators and strangers all use _name for something that goes with the member of that name.
+        is_unclear = not all(each.is_complete for each in hooks) or any(
+            lookup.pattern == "_*" for module in modules for lookup in module.facts.lookups
+        )
+        for each in kin:
+            for name, ids in classes.members(each).items():
+                is_wrapped = any(project.definitions[i].decorators not in _PLAIN_DECORATORS for i in ids)
+                if is_unclear or is_wrapped or f"_{name}" in project.usage.attributes:
+                    names.add(f"_{name}")
+        return (*sorted(filter(is_private, names)), *self._homes.reserved(modules))
 
 
 def _is_typed(method: Passage) -> bool:

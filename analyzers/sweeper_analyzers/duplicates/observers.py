@@ -1,27 +1,18 @@
-"""Code elsewhere that could tell that a function has moved, or that a name has been added."""
+"""Code elsewhere that could tell that a module has gained a name, or lost one."""
 
-from collections.abc import Iterator
 from functools import cache, cached_property
 
-from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.facts import BUILTINS, Definition, Form, Trait
-from sweeper_analyzers.link.modules import Module, join
+from sweeper_analyzers.facts import BUILTINS
+from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
-_STACK_READERS = frozenset(
-    {"sys._getframe", "inspect.currentframe", "inspect.stack", "traceback.extract_stack"}
-)
 _SURROUNDINGS = ("os.environ", "os.getenv", "os.getcwd", "sys.argv")
-_ANCESTRY = frozenset({"__bases__", "__base__", "__mro__"})
 
 
 class Observers:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._takes_classes_apart = cache(self._may_take_classes_apart)
-        self._minds_lifetimes = cache(self._may_mind_lifetimes)
-        self.counts_frames = cache(self._may_count_frames)
         self.reads_surroundings = cache(self._reads_surroundings)
 
     def is_searched(self, module: Module) -> bool:
@@ -44,7 +35,7 @@ class Observers:
     def would_notice(self, module: Module, name: str) -> bool:
         """Whether a name that is new to a module could hide another, or be taken for the module's own."""
         project = self._project
-        if self.is_searched(module) or (module.is_package and join(module.stem, name) in project.tree.stems):
+        if self.is_searched(module) or name in self.submodules(module):
             return True
         if name.startswith("_"):
             return False
@@ -52,6 +43,18 @@ class Observers:
             name in each.names or name in each.facts.global_names or name in project.resolver.starred(each)
             for each in self._star_importers.get(module, ())
         )
+
+    def submodules(self, module: Module) -> list[str]:
+        """Names that a package is given when they are imported, whatever it had bound to them."""
+        return self._children.get(module.stem, []) if module.is_package else []
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for stem in self._project.tree.stems:
+            package, _, name = stem.rpartition("/")
+            found.setdefault(package, []).append(name)
+        return found
 
     @cached_property
     def _star_importers(self) -> dict[Module, list[Module]]:
@@ -86,85 +89,3 @@ class Observers:
         """Whether loading a module sooner could fail, or could fix a setting before it is made."""
         facts = module.facts
         return any(facts.paths[index].startswith(_SURROUNDINGS) for index in facts.early_paths)
-
-    def _may_count_frames(self, module: Module, name: str) -> bool:
-        """Whether a name is a function of the repository that finds its caller on the stack."""
-        return not self._stack_readers.isdisjoint(self._project.resolver.name(module, name).definitions)
-
-    def frame_counting_method(self, function: Definition) -> str:
-        """A method that a function may call, and that finds its caller on the stack."""
-        methods = self._stack_reading_methods
-        return min(methods.intersection((*function.attributes, *function.own_attributes)), default="")
-
-    @cached_property
-    def _stack_readers(self) -> set[int]:
-        return {
-            symbol_id
-            for module in self._project.modules.values()
-            if not _STACK_READERS.isdisjoint(module.facts.paths)
-            for symbol_id, each in enumerate(module.facts.definitions, module.first)
-            if each.form is Form.FUNCTION and any(module.facts.paths[i] in _STACK_READERS for i in each.paths)
-        }
-
-    @cached_property
-    def _stack_reading_methods(self) -> set[str]:
-        project = self._project
-        methods = (each for each in self._stack_readers if project.owners[each].role is not Role.TEST)
-        names = (project.definitions[each].name for each in methods if project.is_member(each))
-        return {name for name in names if not name.startswith("__")}
-
-    def may_read_source(self, function: Passage) -> bool:
-        is_handled = function.function.traits & Trait.PASSED_AROUND
-        return bool(is_handled) and "inspect.getsource" in function.module.facts.paths
-
-    def mortal_names(self, function: Passage) -> Iterator[str]:
-        """What a function names that may make an object whose end is noticed."""
-        project = self._project
-        for name in function.body.free_names:
-            for each in project.resolver.name(function.module, name).definitions:
-                if project.definitions[each].form is Form.CLASS:
-                    makers = [function.module, *(project.owners[i] for i in project.classes.ancestors(each))]
-                else:
-                    makers = [project.owners[each]] * (project.definitions[each].form is Form.FUNCTION)
-                if any(map(self._minds_lifetimes, makers)):
-                    yield name
-
-    def _may_mind_lifetimes(self, module: Module) -> bool:
-        return any(
-            each.name == "__del__" or each.target.startswith("weakref") for each in module.facts.definitions
-        )
-
-    def is_taken_apart(self, class_id: int) -> bool:
-        """Whether code that has the class may ask what is written in it, or what its bases are."""
-        project = self._project
-        users = (project.owners[class_id], *project.usage.users.get(class_id, ()))
-        return any(map(self._takes_classes_apart, users))
-
-    def _may_take_classes_apart(self, module: Module) -> bool:
-        return "vars" in module.facts.unbound_names or any(
-            not _ANCESTRY.isdisjoint(each.attributes) for each in module.facts.definitions
-        )
-
-    @cached_property
-    def probed_attributes(self) -> set[str]:
-        """Those that code tries on an object, to learn whether it has them."""
-        project = self._project
-        found: set[str] = set()
-        for module in project.modules.values():
-            facts = module.facts
-            if "AttributeError" in facts.unbound_names:
-                for body in (each for each in facts.bodies if "AttributeError" in each.free_names):
-                    found.update(facts.definitions[body.function].attributes)
-        for class_id in project.classes.bases:
-            if any(each.endswith("runtime_checkable") for each in project.definitions[class_id].decorators):
-                found.update(project.classes.members(class_id))
-        return found
-
-    def may_wrap_methods(self, class_id: int) -> bool:
-        """Whether a class has a decorator that may replace each of its methods, a new one too."""
-        project, module = self._project, self._project.owners[class_id]
-        return any(
-            "setattr" in project.owners[each].facts.unbound_names
-            for name in project.definitions[class_id].decorators
-            for each in project.resolver.name(module, name.removesuffix("()")).definitions
-        )

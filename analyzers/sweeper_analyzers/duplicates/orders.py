@@ -1,16 +1,22 @@
 """What the finders tell the codemod. Orders hold no line numbers, so they survive other edits of a file."""
 
+from collections.abc import Iterable
 from enum import IntEnum
+from fnmatch import fnmatchcase
 
 import msgspec
 from msgspec import Struct
 
-from sweeper_analyzers.duplicates.passages import column, own_rows
+from sweeper_analyzers.duplicates.passages import Passage, column, own_rows
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.fingerprints import Body, Column
 
 LEAST_SAVING = 3
 """A patch that removes fewer code lines is not worth its review."""
+FEWEST_LINES = 5
+"""Fewer read better where they stand than behind a call."""
+_LINES_IN_SIGHT = 150
+_MOST_DISTANCE_COST = 4
 
 
 class Place(Struct, frozen=True, array_like=True):
@@ -21,6 +27,15 @@ class Place(Struct, frozen=True, array_like=True):
     nth: int = 0
     """How many such runs come before it in the function."""
 
+    @classmethod
+    def of(cls, passage: Passage) -> "Place":
+        if passage.rows is None:
+            return cls(passage.module.path, passage.symbol)
+        run = passage.verbatim
+        return cls(
+            passage.module.path, passage.symbol, run, _starts_of(run, passage.body).index(passage.rows.start)
+        )
+
     def locate(self, facts: FileFacts) -> tuple[Body, range] | None:
         """The function's body and the place's rows in it, if it is still there."""
         indexes = facts.find(self.symbol)
@@ -29,7 +44,7 @@ class Place(Struct, frozen=True, array_like=True):
             return None
         if not self.run:
             return body, own_rows(body)
-        starts = starts_of(self.run, body)[self.nth :]
+        starts = _starts_of(self.run, body)[self.nth :]
         return (body, range(starts[0], starts[0] + len(self.run))) if starts else None
 
 
@@ -49,6 +64,13 @@ class Home(Struct, frozen=True):
     """Patterns of names that a helper must not have."""
     is_mixin: bool = False
     """Whether the holder is a class to make, as the first base of those that the copies are in."""
+
+    def objection(self, names: Iterable[str]) -> str:
+        """Why code that uses these names cannot move here, if it cannot."""
+        return next((self.foreign[name] for name in names if name in self.foreign), "")
+
+    def has_taken(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.taken)
 
 
 class Extract(Struct, frozen=True, tag=True):
@@ -98,7 +120,12 @@ class Orders(Struct, frozen=True):
 read_orders = msgspec.msgpack.Decoder(Orders).decode
 
 
-def starts_of(run: tuple[int, ...], body: Body) -> list[int]:
+def least_helper_saving(file_lines: int) -> int:
+    """In a long file a helper is out of its callers' sight, and has to save more to make up for that."""
+    return LEAST_SAVING + min(file_lines // _LINES_IN_SIGHT, _MOST_DISTANCE_COST)
+
+
+def _starts_of(run: tuple[int, ...], body: Body) -> list[int]:
     prints = tuple(column(body, Column.VERBATIM))
     return [
         row for row, first in enumerate(prints) if first == run[0] and prints[row : row + len(run)] == run

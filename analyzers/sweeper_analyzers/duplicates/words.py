@@ -2,9 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+VERBS = frozenset(
+    "add adjust append apply assign bind build calculate call cancel check clean clear close collect"
+    " combine compare compute configure construct convert copy count create decode delete destroy"
+    " determine draw dump emit encode ensure eval evaluate expand extract fetch fill filter find finish"
+    " fix flatten flush format generate get handle has init initialize insert is join load log look make"
+    " manage map mark match merge move normalize open parse pick pop populate prepare print process push"
+    " raise read record redraw refresh register remove render replace report reset resolve restore"
+    " retrieve run save scan select send set setup show skip sort split start stop store strip transform"
+    " translate update validate verify visit write".split()
+)
+LINKS = frozenset("and or of to for in on at from with into up out is are be it not".split())
+_VAGUE = frozenset(
+    "self cls tmp temp res result results ret retval rv out val var obj new old arg args kwargs idx ind"
+    " foo other flag".split()
+)
 
 
 def words_of(name: str) -> list[str]:
@@ -23,3 +38,20 @@ def shared_class_name(names: Sequence[str]) -> str:
     head = shared_start(words)
     tail = shared_start([each[len(head) :][::-1] for each in words])[::-1]
     return "".join([*head, *tail])
+
+
+def shared_words(names: Sequence[str]) -> list[str]:
+    """The words of the first name that all of them have."""
+    first, *others = map(words_of, names)
+    return [word for word in first if all(word in each for each in others)]
+
+
+def is_telling(name: str) -> bool:
+    return (
+        len(name.strip("_0123456789")) > 2 and name.strip("_").lower() not in _VAGUE and bool(words_of(name))
+    )
+
+
+def trimmed(words: Sequence[str]) -> list[str]:
+    """Without the prepositions and conjunctions that it ends in."""
+    return list(dropwhile(LINKS.__contains__, reversed(words)))[::-1]

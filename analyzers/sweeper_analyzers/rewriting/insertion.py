@@ -1,6 +1,7 @@
 """Adds definitions and imports to a file, laid out as the file lays out its own."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
@@ -10,8 +11,10 @@ from sweeper_analyzers.rewriting.source import Edit, Source
 from sweeper_analyzers.scan.layout import read_layout
 
 _USUAL_WIDTHS = (79, 88, 100, 120)
+_TRIPLE = ('"""', "'''")
 
 
+@lru_cache(maxsize=8)
 def line_width(source: Source) -> int:
     """The usual limit that nearly all of a file's lines keep to. A short file says too little."""
     widths = sorted(map(len, source.lines))
@@ -50,15 +53,24 @@ def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> Ed
     return Edit(source.offset(first), source.offset(last, len(source.lines[last - 1])), "\n".join(lines))
 
 
-def insert_above(source: Source, definition: Definition, lines: Sequence[str]) -> Edit:
-    """Put a top-level definition before another, and before the comments that belong to that one."""
-    top = definition.start_line
+def outermost(source: Source, definition: Definition) -> Definition:
+    while definition.parent != MODULE_INDEX:
+        definition = source.facts.definitions[definition.parent]
+    return definition
+
+
+def insert_above(source: Source, line: int, lines: Sequence[str], gap: int = 2) -> Edit:
+    """Put a top-level statement before the one at a line, and before the comments that belong to that one."""
+    top = line
     while top > 1 and source.lines[top - 2].startswith("#"):
         top -= 1
-    is_in_string = top < definition.start_line and any(q in source.lines[top - 1] for q in ('"""', "'''"))
-    top = definition.start_line if top == 1 or is_in_string else top
-    gap = [""] * 2 if top > 1 and source.lines[top - 2].strip() else []
-    return source.replace_lines(top, top - 1, [*gap, *lines, "", ""])
+    is_in_string = top < line and any(
+        quotes in "".join(source.lines[top - 1 : line - 1]) for quotes in _TRIPLE
+    )
+    top = line if top == 1 or is_in_string else top
+    blanks = [""] * gap
+    lead = blanks if top > 1 and source.lines[top - 2].strip() else []
+    return source.replace_lines(top, top - 1, [*lead, *lines, *blanks])
 
 
 def insert_below(source: Source, line: int, indent: str, lines: Sequence[str]) -> Edit:

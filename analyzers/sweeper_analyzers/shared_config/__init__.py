@@ -9,7 +9,11 @@ import msgspec
 
 from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
+from sweeper_analyzers.duplicates.frames import Frames
+from sweeper_analyzers.duplicates.observers import Observers
+from sweeper_analyzers.duplicates.words import shared_words, words_of
 from sweeper_analyzers.facts import Form
+from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item, Member, find_groups
@@ -128,10 +132,24 @@ def _plan(project: Project, group: Group) -> tuple[Plan | None, str]:
         return None, "a shared constant would not make the file much shorter"
     symbols = tuple(dict.fromkeys(module.facts.symbol(member.literals.owner) for member in members))
     constant = _constant_name(members[0].literals.callee, symbols, module.stem)
-    if constant in module.names or constant in module.facts.global_names or module.facts.is_reflective:
-        return None, f"the name {constant} may be taken"
+    if project.shared(Observers).is_searched(module):
+        return None, f"{module.path} is searched for names at run time, which could turn up a new constant"
+    owners = (module.facts.definitions[member.literals.owner] for member in members)
+    if _may_be_data(project, module) or any(
+        project.shared(Frames).may_be_compiled(module, o) for o in owners
+    ):
+        return None, "the code may be read from its source, by something that does not follow **"
     orders = Orders(module.path, constant, members[0].literals.callee, symbols, run)
     return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders)), ""
+
+
+def _may_be_data(project: Project, module: Module) -> bool:
+    """Whether it holds only values, and code that never imports it may parse it."""
+    return (
+        all(each.form is Form.VARIABLE for each in module.facts.definitions[1:])
+        and not project.usage.is_imported(module)
+        and any("ast.literal_eval" in each.facts.paths for each in project.modules.values())
+    )
 
 
 def _longest_run(group: Group) -> tuple[Item, ...]:
@@ -154,18 +172,10 @@ def _longest_run(group: Group) -> tuple[Item, ...]:
 
 
 def _constant_name(callee: str, symbols: tuple[str, ...], stem: str) -> str:
-    def words(name: str) -> list[str]:
-        return [
-            word.upper() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+", name.rpartition(".")[2])
-        ]
-
-    common = [
-        word
-        for word in words(symbols[0])
-        if all(word in words(each) for each in symbols) and word not in ("GET", "INIT", "TEST")
-    ]
-    subject = (words(callee) if callee != "dict" else []) or common or words(stem.rpartition("/")[2])
-    return "_".join(["", *(word for word in subject if not word.startswith("DEFAULT")), "DEFAULTS"])
+    callee, *owners = (name.rpartition(".")[2] for name in (callee, *symbols))
+    common = [word for word in shared_words(owners) if word not in ("get", "init", "test")]
+    subject = (words_of(callee) if callee != "dict" else []) or common or words_of(stem.rpartition("/")[2])
+    return "_".join(["", *(word for word in subject if not word.startswith("default")), "defaults"]).upper()
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:

@@ -1,13 +1,16 @@
 """Hoists a run of shared values into a constant, and splices it in where the run was."""
 
+import ast
+import re
 from collections.abc import Mapping, Sequence
 
 import libcst as cst
 import msgspec
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait
+from sweeper_analyzers.facts import Form, Trait
 from sweeper_analyzers.fingerprints import LiteralSet
+from sweeper_analyzers.rewriting.insertion import insert_above, outermost
 from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
 from sweeper_analyzers.scan.literal_sets import literal_items
 from sweeper_analyzers.shared_config.orders import Orders, run_at
@@ -28,9 +31,12 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         and facts.symbol(each.owner) in orders.symbols
         and run_at(each.items, orders.items) is not None
     ]
-    if len(sets) < 2 or facts.find(orders.constant) or orders.callee.endswith(_NEED_SPELLING):
+    if len(sets) < 2 or orders.callee.endswith(_NEED_SPELLING):
         raise Declined("the values are not where they were, or cannot be passed with **")
+    if re.search(rf"\b{orders.constant}\b", "\n".join(source.lines)):
+        raise Declined(f"the name {orders.constant} is taken")
     edits = []
+    values = set()
     for literals in sets:
         excerpt, entries = _locate(source, literals, orders)
         first = excerpt.first_line_of(entries[0].value)
@@ -38,7 +44,10 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         for line, entry in enumerate(entries, first):
             if source.lines[line - 1].strip().removesuffix(",") != _code(excerpt, entry):
                 raise Declined("the shared values are not each alone on a line, without a comment")
+        values.add(tuple(_value(excerpt, entry) for entry in entries))
         edits.append(source.replace_lines(first, last, [f"{source.indent(first)}**{orders.constant},"]))
+    if len(values) > 1:
+        raise Declined("the values only look the same")
     step = source.indent(first).removeprefix(source.indent(literals.start_line))
     step = step if step in ("\t", "  ") else "    "
     lines = [f"{orders.constant} = {{", *(f"{step}{_as_item(excerpt, entry)}," for entry in entries), "}"]
@@ -81,19 +90,18 @@ def _as_item(excerpt: Excerpt, entry: Entry) -> str:
     return f"{quote}{cst.ensure_type(entry.keyword, cst.Name).value}{quote}: {excerpt.code(entry.value)}"
 
 
+def _value(excerpt: Excerpt, entry: Entry) -> str:
+    """Equal for equal constants. The facts' text of a value cannot tell a quote in a string from its end."""
+    tree = ast.parse(excerpt.code(entry.value), mode="eval")
+    if any(isinstance(node, ast.List | ast.Dict | ast.Name) for node in ast.walk(tree)):
+        raise Declined("sharing the values would share a list or dict that each now owns")
+    return ast.dump(tree)
+
+
 def _insertion(source: Source, first_use: LiteralSet, lines: list[str]) -> Edit:
-    """Above the top-level definition that first needs the constant, and above that one's comments."""
-    definitions = source.facts.definitions
-    holder = definitions[first_use.owner]
-    while holder.parent != MODULE_INDEX:
-        holder = definitions[holder.parent]
+    """Above the top-level statement that first needs the constant."""
+    holder = outermost(source, source.facts.definitions[first_use.owner])
     line = first_use.start_line if holder.form is Form.MODULE else holder.start_line
     if source.indent(line) or holder.traits & Trait.SHARES_LINE:
         raise Declined("the first site is inside a block, so the constant has no clear place")
-    top = line
-    while top > 1 and source.lines[top - 2].startswith("#"):
-        top -= 1
-    top = line if top == 1 else top
-    gap = ["", ""] if holder.form in (Form.FUNCTION, Form.CLASS) else [""]
-    lead = [""] if top > 1 and source.lines[top - 2].strip() else []
-    return source.replace_lines(top, top - 1, [*lead, *lines, *gap])
+    return insert_above(source, line, lines, gap=2 if holder.form in (Form.FUNCTION, Form.CLASS) else 1)

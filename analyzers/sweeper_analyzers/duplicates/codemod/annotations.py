@@ -8,17 +8,15 @@ import libcst as cst
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement, futures
 from sweeper_analyzers.duplicates.homes import UNSURE
 from sweeper_analyzers.duplicates.orders import Home
-from sweeper_analyzers.facts import BUILTINS
+from sweeper_analyzers.facts import BUILTINS, Form
 from sweeper_analyzers.rewriting.source import Source
-from sweeper_analyzers.scan.model import Access
 from sweeper_analyzers.scan.syntax import all_parameters
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _QUOTED = re.compile(r"""(["']).*?\1""")
 _LITERAL_VALUES = re.compile(r"(?<=Literal)\[[^\]]*\]")
-_NEEDS_NEW_PYTHON = re.compile(
-    r"\||\b(?!Optional|Union|List|Dict|Set|Tuple|Type|Sequence|Iterable|Callable)\w+\["
-)
+_MAY_BE_NONE = re.compile(r"\b(Optional|None)\b")
+_FEWEST_TO_SHOW_A_RULE = 10
 
 
 class Annotations:
@@ -33,7 +31,14 @@ class Annotations:
     def of_variable(self, runs: Sequence[Run], names: Sequence[str]) -> str:
         """The type that every site declares for a variable, each under its own name. Else empty."""
         declared = {self._declared(run, name) for run, name in zip(runs, names, strict=True)}
-        return self._accepted(declared)
+        is_optional = any(map(_MAY_BE_NONE.search, declared))
+        return "" if is_optional and _assumes_a_value(runs[0], names[0]) else self._accepted(declared)
+
+    @property
+    def are_required(self) -> bool:
+        """Whether the file annotates all of its many functions, as a type checker can be set to demand."""
+        functions = sum(each.form is Form.FUNCTION for each in self._target.facts.definitions)
+        return _FEWEST_TO_SHOW_A_RULE <= functions <= sum(") ->" in line for line in self._target.lines)
 
     def of_result(self, runs: Sequence[Run]) -> str:
         return self._accepted({self.usable(run, run.function.node.returns) for run in runs})
@@ -50,7 +55,8 @@ class Annotations:
         is_lazy = "annotations" in futures(self._target)
         unquoted = _QUOTED.sub("", text)
         was_lazy = not was_evaluated or "annotations" in futures(run.source)
-        if was_lazy and not is_lazy and _NEEDS_NEW_PYTHON.search(unquoted):
+        # Nothing shows that an attribute, a subscript or a union in it would work, as it has never run.
+        if was_lazy and not is_lazy and unquoted and not unquoted.isidentifier():
             return ""
         evaluated = () if is_lazy else _NAME.findall(unquoted)
         return text if all(self._is_known(run, name, name in evaluated) for name in _names_in(text)) else ""
@@ -66,9 +72,8 @@ class Annotations:
     def _declared(self, run: Run, name: str) -> str:
         for parameter in all_parameters(run.function.node.params):
             if parameter.name.value == name:
-                own = (each for each in run.walk.occurrences if each.binder is run.function.scope)
-                stores = sum(each.node.value == name and each.access == Access.STORE for each in own)
-                return "" if parameter.star or stores > 1 else self.usable(run, parameter.annotation)
+                is_changed = name in run.whole.bound_names and not run.is_whole
+                return "" if parameter.star or is_changed else self.usable(run, parameter.annotation)
         for statement in every_statement(run.function.body):
             node = statement.node
             if (
@@ -96,3 +101,11 @@ class Annotations:
 
 def _names_in(text: str) -> list[str]:
     return _NAME.findall(_LITERAL_VALUES.sub("", text))
+
+
+def _assumes_a_value(run: Run, name: str) -> bool:
+    """Whether code before the run may have ruled out None, as the run itself never tests for it."""
+    tests = ("<Is", "<IsNot", "<If", "<IfExp", "<Not", "<And", "<Or")
+    uses = (each for each in run.occurrences if each.node.value == name and not each.attributes)
+    is_tested = any(run.walk.tokens[each.token - 1] in tests for each in uses)
+    return not (run.is_whole or is_tested or name in run.bound_names)

@@ -3,33 +3,20 @@
 import keyword
 import re
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
 import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.dataflow import Flow, trace
-from sweeper_analyzers.duplicates.codemod.naming import parameter_names
-from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align, every_statement
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Trait
-from sweeper_analyzers.fingerprints import Tie
-from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, tie_of
+from sweeper_analyzers.duplicates.codemod.hazards import check_lifetimes, check_movable
+from sweeper_analyzers.duplicates.codemod.parameters import parameter_names
+from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
+from sweeper_analyzers.facts import BUILTINS
 from sweeper_analyzers.scan.model import Access, Statement
 
-_MOST_INPUTS = 6
-_MOST_OUTPUTS = 4
 _MOST_PARAMETERS = 3
 _LONGEST_ARGUMENT = 80
-# These end their work, or vanish, when the last variable that holds them goes out of scope.
-_MORTAL = re.compile(
-    r"\.?(\w*Temporary\w+|tempfile|weakref|Weak\w+|finalize|\w*(Photo|Bitmap)Image|Font|(String|Int|Double|Boolean)Var"
-    r"|Q[A-Z]\w+|open|fdopen|Popen|socket|connect|mmap|\w*Pool\w*|\w*Lock|create_task|ensure_future|ctypes|ffi"
-    r"|create_string_buffer)"
-)
-_WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
-_READS_LOCALS = frozenset("locals vars eval exec dir _getframe currentframe".split())
 
 
 class Parameter(Struct):
@@ -47,20 +34,15 @@ class Contract:
 
     def __init__(self, runs: Sequence[Run], mortal: Sequence[str]) -> None:
         self.runs = runs
-        self._mortal = mortal
         template = runs[0]
-        self.ties = reduce(or_, map(tie_of, set(template.tokens)))
-        self.awaits = any(token == "<Await" or token.startswith("<async ") for token in template.tokens)
-        self.yields = "<Yield" in template.tokens
         for run in runs:
-            self._check_surroundings(run)
-        self._check_statements(template)
+            check_movable(run)
         alignments = [align(template, run) for run in runs]
         self.names = [each.names for each in alignments]
         flows = [trace(run) for run in runs]
         self.returns = flows[0].returns
         own = (each.node for each in _own_statements(template.statements))
-        self.returns_value = any(isinstance(node, cst.Return) and node.value is not None for node in own)
+        self.returns_value = self.returns and any(isinstance(n, cst.Return) and n.value for n in own)
         self.needs_outputs = [bool(flow.outputs) for flow in flows]
         self.outputs = self._in_any([flow.outputs for flow in flows], by_store=True)
         kept = [
@@ -70,13 +52,11 @@ class Contract:
         self.inputs = self._in_any([flow.inputs | passed for flow, passed in zip(flows, kept, strict=True)])
         for run, flow, names in zip(runs, flows, self.names, strict=True):
             self._check_flow(run, flow, names)
+            if flow.falls_through and not run.ends_function:
+                returned = [names[name] for name in self.outputs if flow.outputs]
+                check_lifetimes(run, mortal, returned, flow.held)
         self.parameters: list[Parameter] = []
         self._add_parameters(alignments)
-        if len(self.outputs) > _MOST_OUTPUTS:
-            raise Declined(f"a helper would have to return {len(self.outputs)} values")
-        size = len(set(self.inputs) - {"self", "cls"}) + len(self.parameters)
-        if size > _MOST_INPUTS + 2 * template.is_whole:
-            raise Declined(f"a helper would need {size} parameters")
 
     def spellings(self, name: str) -> list[str]:
         return [names[name] for names in self.names]
@@ -102,58 +82,10 @@ class Contract:
         if len(receivers) > 1 or not (receiver := next(iter(receivers.pop()), "")):
             return False
         for run, names in zip(self.runs, self.names, strict=True):
-            bindings = [
-                e for e in run.walk.occurrences if e.node.value == receiver and e.access == Access.STORE
-            ]
-            if len(bindings) > 1 or any(
-                (ours == receiver) != (theirs == receiver) for ours, theirs in names.items()
-            ):
+            swaps = any((ours == receiver) != (theirs == receiver) for ours, theirs in names.items())
+            if swaps or receiver in run.whole.bound_names:
                 return False
         return True
-
-    def _check_surroundings(self, run: Run) -> None:
-        scope = run.function.scope
-        nodes = (each.node for each in every_statement(run.function.body))
-        items = (item for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names)
-        rebound = scope.declared_global.union(item.name.value for item in items)
-        if run.statements[-1].shares_line:
-            raise Declined(f"the statements in {run.name} share a line with other code")
-        if not rebound.isdisjoint(run.tokens):
-            raise Declined(f"{run.name} rebinds a name outside itself")
-        if _reads_locals(run):
-            raise Declined(f"{run.name} may look at its own variables by name")
-        if _recurses(run):
-            raise Declined(f"{run.name} calls itself there, and with a helper could go only half as deep")
-        if _has_loose_string(run):
-            raise Declined(f"a docstring or a loose string in {run.name} would be lost")
-        if run.function.node.type_parameters and any(
-            each.binder is scope.parent for each in run.occurrences if each.binder
-        ):
-            raise Declined(f"{run.name} uses its type parameters")
-        is_generator = bool(run.definition.traits & Trait.GENERATOR)
-        if self.yields and (not run.is_whole or not is_generator or run.definition.traits & Trait.ASYNC):
-            raise Declined("they yield, and are only part of a generator or an async one")
-        if is_generator and not self.yields and "<Return" in run.tokens:
-            raise Declined("they return from a generator")
-        if self.awaits and not run.definition.traits & Trait.ASYNC:
-            raise Declined("they define a coroutine")
-
-    def _check_statements(self, run: Run) -> None:
-        tokens = run.tokens
-        if (
-            self.ties & (Tie.FRAME | Tie.GLOBAL)
-            or "stack" in run.free_names
-            or any(map(_WARNS.fullmatch, tokens))
-        ):
-            raise Declined("they may look at their own frame or their caller's, as a warning does")
-        if "<class" in tokens or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
-            raise Declined("they define a function or class, whose qualified name would change")
-        if self.awaits and not run.is_whole and "next" in run.free_names:
-            raise Declined("a StopIteration cannot pass out of a coroutine")
-        if _raises_again(run.statements):
-            raise Declined("a bare raise belongs with the except clause around them")
-        if "<TypeAlias" in tokens:
-            raise Declined("they define a type alias")
 
     def _check_flow(self, run: Run, flow: Flow, names: dict[str, str]) -> None:
         if unbound := flow.unbound.intersection(names[name] for name in self.inputs):
@@ -167,17 +99,6 @@ class Contract:
             raise Declined("they always raise, which a call would hide")
         if flow.returns and self.outputs:
             raise Declined("they both return and leave values behind")
-        if flow.falls_through and not run.ends_function and (mortal := self._short_lived(run)):
-            raise Declined(f"an object made by {mortal} may have to outlive the statements")
-
-    def _short_lived(self, run: Run) -> str:
-        for statement in run.flattened():
-            tokens = run.walk.tokens[statement.first_token : statement.end_token]
-            holds = not statement.suites and (tokens[0].startswith("<Assign") or "<NamedExpr" in tokens)
-            makers = (each for each in tokens if each in self._mortal or _MORTAL.fullmatch(each))
-            if holds and (mortal := next(makers, "")):
-                return mortal.lstrip(".")
-        return ""
 
     def _in_any(self, per_run: list[set[str]], by_store: bool = False) -> list[str]:
         """The variables that any run has in its set: parameters first, then as the template comes to them."""
@@ -242,44 +163,3 @@ def _own_statements(suite: Sequence[Statement]) -> list[Statement]:
         if not isinstance(statement.node, cst.FunctionDef):
             found += (inner for inner_suite in statement.suites for inner in inner_suite)
     return found
-
-
-def _raises_again(suite: Sequence[Statement]) -> bool:
-    for statement in suite:
-        node = statement.node
-        inner = statement.suites[:1] if isinstance(node, cst.Try | cst.TryStar) else statement.suites
-        if (isinstance(node, cst.Raise) and node.exc is None) or any(map(_raises_again, inner)):
-            return True
-    return False
-
-
-def _recurses(run: Run) -> bool:
-    name, receiver = run.definition.name, run.function.scope.parameters[:1]
-    if run.definition.parent == MODULE_INDEX:
-        return name in run.free_names
-    return any(each.node.value in receiver and each.attributes == (name,) for each in run.occurrences)
-
-
-def _reads_locals(run: Run) -> bool:
-    tokens = run.walk.tokens
-    # pandas looks up the @names of a query among its caller's variables.
-    is_query = not {".query", ".eval"}.isdisjoint(tokens) and any(t[0] == "'" and "@" in t for t in tokens)
-    return (
-        is_query
-        or not {"._getframe", ".currentframe"}.isdisjoint(tokens)
-        or any(
-            each.binder is None
-            and each.node.value in _READS_LOCALS
-            and not _lists_an_object(tokens, each.token)
-            for each in run.walk.occurrences
-        )
-    )
-
-
-def _lists_an_object(tokens: list[str], at: int) -> bool:
-    return tokens[at] in ("vars", "dir") and tokens[at - 1] == "<Call" and tokens[at + 1][0] != "<"
-
-
-def _has_loose_string(run: Run) -> bool:
-    first, last = run.statements[0].start_line, run.statements[-1].end_line
-    return any(first <= run.walk.layout.starts[index] <= last for index in run.walk.docstring_lines)

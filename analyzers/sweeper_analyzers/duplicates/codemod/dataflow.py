@@ -4,29 +4,27 @@ The function is interpreted abstractly. A state is one integer, with a bit for e
 and each place that its value may have come from. 0 is a point that control cannot reach.
 """
 
-import re
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import pairwise
 
 import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.control import (
+    clauses,
+    is_deferred,
+    leaves_code_to_run,
+    matches_everything,
+    may_skip_part,
+    may_swallow,
+)
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.scan.bodies import occurrences_in
-from sweeper_analyzers.scan.model import Access, Occurrence, Scope, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Access, Occurrence, Statement
 
 _READS = (Access.READ, Access.STORE_ATTRIBUTE, Access.UPDATE, Access.DELETE)
 _STORES = (Access.STORE, Access.UPDATE, Access.DEFINE)
-_MAY_SKIP = frozenset(
-    "<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign1 <chain2 <chain3".split()
-)
-_CONSUMERS = frozenset(
-    "any all sum min max sorted list tuple set frozenset dict .join .extend .update".split()
-)
-_SORTERS = frozenset({"sorted", ".sort", "min", "max"})
-_NEVER_SWALLOWS = re.compile(r"\.?(open|\w*lock)", re.IGNORECASE)
 
 
 class Origin(IntEnum):
@@ -46,6 +44,8 @@ class Flow(Struct):
     """Variables that may leave the run with the value that they had before it."""
     unbound: set[str]
     """Variables that may have no value when it starts."""
+    held: set[str]
+    """Variables that may have a value from the code around it when it starts."""
     falls_through: bool
     returns: bool
 
@@ -53,13 +53,6 @@ class Flow(Struct):
 def trace(run: Run) -> Flow:
     """Raises Declined where a call could not take the run's place."""
     return _Interpreter(run).flow()
-
-
-def _matches_everything(node: cst.CSTNode) -> bool:
-    if not isinstance(node, cst.Match):
-        return False
-    last = node.cases[-1]
-    return isinstance(last.pattern, cst.MatchAs) and last.pattern.pattern is None and last.guard is None
 
 
 class _Interpreter:
@@ -103,6 +96,7 @@ class _Interpreter:
             outputs=self._names(self._outputs),
             passed_through=self._names(self._from_before(self._exit)),
             unbound=self._names(self._of(self._entry, Origin.UNBOUND)),
+            held=self._names(self._of(self._entry, Origin.OUTSIDE)),
             falls_through=bool(self._exit),
             returns=self._returns,
         )
@@ -183,28 +177,17 @@ class _Interpreter:
             return state
         return 0
 
-    def _clauses(self, statement: Statement) -> list[tuple[range, list[str], list[Statement]]]:
-        """Each suite with the span and the tokens of the header above it."""
-        starts = [statement.first_token, *(suite[-1].end_token for suite in statement.suites)]
-        spans = [
-            range(start, suite[0].first_token) for start, suite in zip(starts, statement.suites, strict=False)
-        ]
-        tokens = self._run.walk.tokens
-        return [
-            (s, tokens[s.start : s.stop], suite) for s, suite in zip(spans, statement.suites, strict=True)
-        ]
-
     def _branches(self, statement: Statement, state: int) -> int:
         after = 0
-        for span, tokens, suite in self._clauses(statement):
+        for span, tokens, suite in clauses(statement, self._run.walk.tokens):
             state = self._evaluate(span, state, may_skip=isinstance(statement.node, cst.Match))
             after |= self._suite(suite, state)
             if "<Else" in tokens:
                 return after
-        return after if _matches_everything(statement.node) else after | state
+        return after if matches_everything(statement.node) else after | state
 
     def _loop(self, statement: Statement, state: int) -> int:
-        (span, tokens, body), *rest = self._clauses(statement)
+        (span, tokens, body), *rest = clauses(statement, self._run.walk.tokens)
         outer = self._broken, self._continued
         self._broken = self._continued = seen = entered = 0
         self._loops += 1
@@ -224,22 +207,21 @@ class _Interpreter:
         return broken | (self._suite(rest[0][2], state) if rest else state)
 
     def _with(self, statement: Statement, state: int) -> int:
-        ((span, tokens, body),) = self._clauses(statement)
+        ((span, _, body),) = clauses(statement, self._run.walk.tokens)
+        node = cst.ensure_type(statement.node, cst.With)
+        # The first item can swallow what a later one raises.
+        outer, self._raised = self._raised, state if len(node.items) > 1 else 0
         state = self._evaluate(span, state)
-        outer, self._raised = self._raised, 0
         state = self._suite(body, state)
         raised, self._raised = self._raised, self._raised | outer | state
-        is_plain = len(cst.ensure_type(statement.node, cst.With).items) == 1 and any(
-            map(_NEVER_SWALLOWS.fullmatch, tokens[1:4])
-        )
-        return state if is_plain else state | raised
+        return state | raised if may_swallow(node) else state
 
     def _try(self, statement: Statement, state: int) -> int:
-        (_, _, body), *clauses = self._clauses(statement)
+        (_, _, body), *rest = clauses(statement, self._run.walk.tokens)
         outer, self._raised = self._raised, 0
         state = self._suite(body, state)
         caught, handled = self._raised, 0
-        for span, tokens, suite in clauses:
+        for span, tokens, suite in rest:
             if "<Except" in tokens:
                 handled |= self._handler(span, suite, caught)
                 if isinstance(statement.node, cst.TryStar):
@@ -275,8 +257,10 @@ class _Interpreter:
         if not state or not (occurrences := self._own(span)):
             return state
         tokens = self._run.walk.tokens[span.start : span.stop]
-        if "<NamedExpr" in tokens and (stores_last or not _MAY_SKIP.isdisjoint(tokens)):
-            may_skip = True
+        if "<NamedExpr" in tokens:
+            may_skip = may_skip or stores_last or may_skip_part(tokens)
+            if "<GeneratorExp" in tokens and leaves_code_to_run(tokens):
+                raise Declined(f"a generator in {self._run.name} may assign a variable at any later time")
         if may_skip:
             occurrences.sort(key=lambda each: each.access not in _STORES)
         elif stores_last:
@@ -286,7 +270,7 @@ class _Interpreter:
             bit = self._bits[each.node.value]
             if each.access in _READS:
                 self._read(bit, state)
-                if each.scope is not self._scope and self._is_deferred(each.scope, tokens):
+                if each.scope is not self._scope and is_deferred(each.scope, self._scope, tokens):
                     self._hold(bit, each)
             if each.access == Access.DELETE and self._is_inside:
                 raise Declined(f"they delete {each.node.value}, which a helper cannot do for its caller")
@@ -319,18 +303,3 @@ class _Interpreter:
             self._held_before |= bit
         else:
             self._held_after |= bit
-
-    def _is_deferred(self, scope: Scope | None, tokens: list[str]) -> bool:
-        """Whether code in an inner scope may run after the statement that holds it has ended."""
-        kinds = set()
-        while scope is not None and scope is not self._scope:
-            kinds.add(scope.kind)
-            scope = scope.parent
-        if kinds - {ScopeKind.COMPREHENSION, ScopeKind.LAMBDA}:
-            return True
-        sorts = not _SORTERS.isdisjoint(tokens)
-        return any(
-            (token == "<GeneratorExp" and before not in _CONSUMERS)
-            or (token == "<Lambda" and not (sorts and before == "=key"))
-            for before, token in pairwise(tokens)
-        )

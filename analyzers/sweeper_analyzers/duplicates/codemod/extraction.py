@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod import review
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.contract import Contract
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
-from sweeper_analyzers.duplicates.codemod.naming import helper_names
+from sweeper_analyzers.duplicates.codemod.naming import helper_names, neutral_names
 from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
-from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
-from sweeper_analyzers.duplicates.orders import LEAST_SAVING, Extract, Home
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
+from sweeper_analyzers.duplicates.orders import Extract, Home
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, line_width, overwrite
 from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.scan.model import Access
 
 _MOST_TRIES = 14
 _LEAST_PART = 0.6
 _LEAST_COVERED = 0.4
-_EASY_VALUES = 4
-"""Each parameter or result beyond these costs a reader as much as a line does."""
 
 
 def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
@@ -35,9 +34,15 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
             covered = (len(parts) - 1) * len(parts[0].flattened())
             if covered < _LEAST_COVERED * (len(runs) - 1) * len(runs[0].flattened()):
                 raise Declined("too few of them are alike enough to share a helper")
-            return _Extraction(Contract(parts, job.mortal), job, sources).edits()
+            review.check_size(parts[0])
+            contract = Contract(parts, job.mortal)
+            review.check_boundaries(parts)
+            review.check_interface(contract)
+            return _Extraction(contract, job, sources).edits()
         except Declined as refusal:
             refusals.append(refusal)
+            if isinstance(refusal, review.Unworthy):
+                break
     raise refusals[0]
 
 
@@ -89,7 +94,11 @@ class _Extraction:
         self._annotations = Annotations(self._home, self._target, self._spot.evaluated_at)
         self._receiver = template.function.scope.parameters[0] if self._home.holder else ""
         self._inputs = [name for name in contract.inputs if name != self._receiver]
-        self._renamed = {"self": self._noun_for_self()} if "self" in self._inputs else {}
+        self._renamed = neutral_names(contract)
+        if "self" in self._inputs:
+            self._renamed["self"] = self._noun_for_self()
+        if self._renamed and shows_source(template.tokens):
+            raise Declined("an f-string shows the name of a variable that a helper would have to rename")
         self._name = self._choose_name()
 
     def edits(self) -> Edits:
@@ -98,12 +107,8 @@ class _Extraction:
         calls = [self._call(index) for index in range(len(self._runs))]
         importers = {run.source.path for run in self._runs if not self._home.holder} - {self._home.path}
         body, ending = self._body(result)
-        saved = sum(run.code_lines for run in self._runs[1:]) - sum(
-            map(len, (header, ending, *calls, importers))
-        )
-        values = len(self._inputs) + len(contract.parameters) + len(contract.outputs)
-        if saved < LEAST_SAVING + max(0, values - _EASY_VALUES):
-            raise Declined("a helper would save too few lines for what has to be passed")
+        added = sum(map(len, (header, ending, *calls, importers)))
+        review.check_saving(contract, sum(run.code_lines for run in self._runs[1:]) - added)
         for run, call in zip(self._runs, calls, strict=True):
             widest = max(
                 line_width(run.source), *map(len, run.source.lines[run.first_line - 1 : run.last_line])
@@ -120,7 +125,7 @@ class _Extraction:
 
     def _choose_home(self) -> Home:
         contract, job = self._contract, self._job
-        needs_class = bool(contract.ties & Tie.CLASS)
+        needs_class = bool(self._template.ties & Tie.CLASS)
         can_be_method = contract.shares_receiver()
         if needs_class and len({(run.source.path, run.definition.parent) for run in self._runs}) > 1:
             raise Declined("they use super() or a mangled name, which means something else in each class")
@@ -146,22 +151,22 @@ class _Extraction:
         raise refusal
 
     def _noun_for_self(self) -> str:
-        template = self._template
-        shows_source = any(token.startswith("<field") and "=" in token for token in template.tokens)
-        free = (noun for noun in (self._job.receiver, "instance") if self._contract.is_free(noun))
-        if not self._job.receiver or shows_source or (noun := next(free, None)) is None:
-            raise Declined("they work on objects of classes that have no base in common to hold a helper")
+        """A function may be handed the object, if it has a name and the function keeps out of its insides."""
+        noun = self._job.receiver
+        uses = (each for each in self._template.occurrences if each.node.value == "self" and each.attributes)
+        is_intimate = any(e.attributes[0][0] == "_" or e.access == Access.STORE_ATTRIBUTE for e in uses)
+        if is_intimate or not self._contract.is_free(noun) or noun in self._renamed.values():
+            raise Declined("they work on self, and no class that they all have can safely take a helper")
         return noun
 
     def _choose_name(self) -> str:
-        contract = self._contract
         paths = {self._home.path, *(run.source.path for run in self._runs)}
         texts = ["\n".join(self._sources[path].lines) for path in paths]
-        for name in helper_names(self._runs, contract.inputs, contract.outputs, contract.names):
+        for name in helper_names(self._contract):
             is_written = any(name in text and re.search(rf"\b{name}\b", text) for text in texts)
-            if not is_written and not any(fnmatchcase(name, pattern) for pattern in self._home.taken):
+            if not is_written and not self._home.has_taken(name):
                 return name
-        raise Declined("nothing in the code suggests a good name for a helper")
+        raise review.Unworthy("nothing in the code suggests a good name for a helper")
 
     def _typed(self, name: str) -> str:
         return self._annotations.of_variable(self._runs, self._contract.spellings(name))
@@ -169,12 +174,10 @@ class _Extraction:
     def _header(self) -> list[str]:
         contract, indent = self._contract, self._spot.indent
         is_typed = all(run.function.node.returns for run in self._runs)
+        types = {self._renamed.get(name, name): self._typed(name) for name in self._inputs}
+        types |= {each.name: each.type if is_typed else "" for each in contract.parameters}
         parameters = [self._receiver] if self._receiver else []
-        for name in self._inputs:
-            annotation = self._typed(name)
-            parameters.append(self._renamed.get(name, name) + (annotation and f": {annotation}"))
-        for parameter in contract.parameters:
-            parameters.append(parameter.name + (f": {parameter.type}" if is_typed and parameter.type else ""))
+        parameters += (f"{name}: {text}" if text else name for name, text in types.items())
         result = ""
         if contract.returns_value or self._template.is_whole:
             result = self._annotations.of_result(self._runs)
@@ -182,7 +185,11 @@ class _Extraction:
             result = self._typed(contract.outputs[0])
         elif is_typed and not contract.outputs:
             result = "None"
-        head = f"{'async ' * contract.awaits}def {self._name}"
+        if self._annotations.are_required and not (result and all(types.values())):
+            raise review.Unworthy(
+                f"{self._home.path} annotates every function, and nothing tells the helper's types"
+            )
+        head = f"{'async ' * self._template.awaits}def {self._name}"
         decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
         return [
             *decorators,
@@ -200,15 +207,14 @@ class _Extraction:
             for node in parameter.nodes:
                 lifted.swap(node, parameter.name)
         for each in template.occurrences:
-            if each.node.value in self._renamed:
+            if each.binder is template.function.scope and each.node.value in self._renamed:
                 lifted.swap(each.node, self._renamed[each.node.value])
         lifted.carry_comments(self._runs[1:])
         indent = self._spot.indent + indent_unit(self._target)
         ending = [f"{indent}return {result}"] if result else []
-        if result and self._ends_by_assigning(result):
-            lifted.swap_start(
-                template.excerpt.line(template.statements[-1].start_line), f"{result} = ", "return "
-            )
+        if result and self._ends_by_assigning(targets := ", ".join(self._contract.outputs)):
+            last_line = template.excerpt.line(template.statements[-1].start_line)
+            lifted.swap_start(last_line, f"{targets} = ", "return ")
             ending = []
         return lifted.lines(self._target, template.source.indent(template.first_line), indent), ending
 
@@ -216,9 +222,7 @@ class _Extraction:
         template = self._template
         last = template.statements[-1]
         text = template.source.lines[template.excerpt.line(last.start_line) - 1].strip()
-        is_plain = (
-            isinstance(last.node, cst.Assign) and len(last.node.targets) == 1 and not self._renamed.get(name)
-        )
+        is_plain = isinstance(last.node, cst.Assign) and len(last.node.targets) == 1
         keeps_layout = last.start_line == last.end_line or text[-1] in "([{"
         outputs = self._contract.outputs
         is_captured = any(
@@ -241,8 +245,8 @@ class _Extraction:
         arguments = [names[name] for name in self._inputs]
         arguments += (f"{each.name}={each.values[index]}" for each in contract.parameters)
         head = f"{self._receiver}.{self._name}" if self._receiver else self._name
-        head, tail = ("await " if contract.awaits else "yield from " * contract.yields) + head, ""
-        if contract.returns_value and contract.yields:
+        head, tail = ("await " if self._template.awaits else "yield from " * self._template.yields) + head, ""
+        if contract.returns_value and self._template.yields:
             head, tail = f"return ({head}", ")"
         elif contract.returns_value or (contract.returns and not run.ends_function):
             head = f"return {head}"

@@ -7,13 +7,16 @@ import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.duplicates.passages import likeness
 from sweeper_analyzers.rewriting.insertion import indent_unit, line_width
 from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.scan.model import Statement
 from sweeper_analyzers.scan.syntax import descendants
 
 _DIRECTIVE = re.compile(
     r"#\s*(type:|noqa|pragma|nosec|(pylint|pyright|ruff|fmt|mypy|sweeper):)", re.IGNORECASE
 )
+_REWORDED = 0.7
 _MOST_CARRIED = 4
 """Copies that need more remarks of their own are probably not thought of as one thing."""
 
@@ -42,8 +45,10 @@ class Lifted:
         self._swaps.setdefault(line, []).append((start, end, before + text + after))
 
     def swap_start(self, line: int, old: str, new: str) -> None:
+        """Replace the start of a statement, and with it whatever was swapped there."""
         start = len(self._run.source.indent(line))
-        self._swaps.setdefault(line, []).append((start, start + len(old), new))
+        later = (each for each in self._swaps.get(line, ()) if each[0] >= start + len(old))
+        self._swaps[line] = [*later, (start, start + len(old), new)]
 
     def carry_comments(self, others: Sequence[Run]) -> None:
         """Add the comments that only other copies have, each by the statement that it spoke of."""
@@ -53,18 +58,13 @@ class Lifted:
         for other in others:
             pairs = list(zip(other.flattened(), run.flattened(), strict=True))
             fresh = [(line, comment) for line, comment in _comments(other) if _gist(comment) not in known]
+            if not run.is_whole and any(likeness(_gist(c), k) >= _REWORDED for _, c in fresh for k in known):
+                raise Declined("each has its own wording of a comment, and none fits them all")
             known.update(_gist(comment) for _, comment in fresh)
             for line, comment in fresh:
-                holders = (
-                    pair
-                    for pair in pairs
-                    if (pair[0].start_line if pair[0].suites else pair[0].end_line) >= line
-                )
-                theirs, ours = next(holders, pairs[-1])
+                theirs, ours = next((pair for pair in pairs if _last_own_line(pair[0]) >= line), pairs[-1])
                 trails = not other.source.lines[other.excerpt.line(line) - 1].lstrip().startswith("#")
-                is_one_line = ours.start_line == ours.end_line or self._lines[
-                    run.excerpt.line(ours.start_line)
-                ].endswith(":")
+                is_one_line = ours.start_line in run.walk.layout.ends
                 self._carry(comment, ours.start_line, trails and is_one_line and line == theirs.start_line)
                 carried += 1
         if carried > _MOST_CARRIED:
@@ -132,6 +132,10 @@ def _comments(run: Run) -> list[tuple[int, str]]:
     return [
         (line, text.rstrip()) for line, text in comments if first <= run.excerpt.line(line) <= run.last_line
     ]
+
+
+def _last_own_line(statement: Statement) -> int:
+    return statement.start_line if statement.suites else statement.end_line
 
 
 def _gist(comment: str) -> str:

@@ -10,14 +10,14 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
-from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
+from sweeper_analyzers.duplicates.codemod.uses import Use, uses_of
 from sweeper_analyzers.duplicates.orders import Fate, Merge
 from sweeper_analyzers.duplicates.passages import defaults_of, likeness
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, is_private
+from sweeper_analyzers.facts import MODULE_INDEX, Trait, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
-from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
-from sweeper_analyzers.scan.syntax import all_parameters, descendants
+from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.scan.syntax import all_parameters
 
 _CLASS_HEADER = re.compile(r"(?P<head>class \w+)(\((?P<bases>[^#()]*)\))?(?P<tail>:\s*(#.*)?)")
 _LEAST_MIXIN_LINES = 8
@@ -86,6 +86,8 @@ class _Merger:
             not self._home.holder and self._name in self._target.facts.global_names
         ):
             raise Declined(f"{self._name} already means something in {self._home.path}")
+        if self._home.holder:
+            self._check_not_taken_from(self._target, self._home.holder, kept)
         is_new_class = self._home.is_mixin and not self._has_mixin()
         place = replace(self._home, holder="") if is_new_class else self._home
         spot = Spot(place, self._target, list(self._fates) if is_new_class else ())
@@ -141,20 +143,26 @@ class _Merger:
             raise Declined(f"{loss} of {copy.name} would be lost")
         self._edits.delete(copy)
         if fate is Fate.INHERIT:
+            self._check_not_taken_from(copy.source, copy.name.rpartition(".")[0], copy)
             return
         uses = list(self._uses(copy))
-        for excerpt, occurrence in uses if fate is Fate.DROP else ():
-            self._redirect(copy, excerpt, occurrence)
+        for use in uses if fate is Fate.DROP else ():
+            self._redirect(copy, use)
         if copy.source.path != self._home.path and (uses or fate is Fate.IMPORT):
             is_exported = self._name in (copy.source.facts.exports or ())
             # Linters leave an unused import alone when it is spelled this way.
             name = self._name if uses or is_exported else f"{self._name} as {self._name}"
             self._edits.import_name(copy.source.path, self._home.imports[copy.source.path], name)
 
+    def _check_not_taken_from(self, source: Source, holder: str, method: Run) -> None:
+        symbol = f"{holder}.{method.definition.name}"
+        if re.search(rf"\b{re.escape(symbol)}\b(?![(`])", "\n".join(source.lines)):
+            raise Declined(f"{symbol} is handled as an object, and the copies would become one")
+
     def _obstacle_to_import(self, copy: Run) -> str:
         is_moved = copy is self._kept
         uses = (*self._uses(copy), *(() if is_moved else self._uses(self._kept)))
-        if not all(_is_call(*use) for use in uses):
+        if not all(use.is_call for use in uses):
             return f"{copy.name} is handled as an object, and the copies would become one"
         return "" if is_moved else self._lost_with(copy)
 
@@ -174,15 +182,10 @@ class _Merger:
 
     def _can_drop(self, copy: Run) -> bool:
         renames = copy.function.scope.parameters != self._kept.function.scope.parameters
-        for excerpt, occurrence in self._uses(copy):
-            if not _is_call(excerpt, occurrence) or occurrence.scope.resolve(self._name) not in (
-                None,
-                excerpt.walk.module_scope,
-            ):
+        for use in self._uses(copy):
+            if not use.is_call or use.would_mistake(self._name) or shows_source(use.excerpt.walk.tokens):
                 return False
-            if renames and any(argument.star == "**" for argument in _call_of(excerpt, occurrence).args):
-                return False
-            if any(token.startswith("<field") and "=" in token for token in excerpt.walk.tokens):
+            if renames and any(argument.star == "**" for argument in use.arguments):
                 return False
         names = (self._name, copy.definition.name)
         is_shadowed = any(each.name in names and each.parent for each in copy.source.facts.definitions)
@@ -192,43 +195,24 @@ class _Merger:
 
     def _check_name_is_free(self, copy: Run, name: str) -> None:
         facts = copy.source.facts
-        if copy.source.path != self._home.path and (
-            name in facts.global_names or facts.find(name) or facts.find("*")
-        ):
+        is_taken = (
+            name in facts.global_names or facts.find(name) or facts.find("*") or self._home.has_taken(name)
+        )
+        if copy.source.path != self._home.path and is_taken:
             raise Declined(f"{name} may already mean something in {copy.source.path}")
 
-    def _uses(self, copy: Run) -> Iterator[tuple[Excerpt, Occurrence]]:
-        """Where a top-level function's own file names it, outside the bodies that go."""
-        source, definitions = copy.source, copy.source.facts.definitions
-        going = [r for r, fate in self._fates.items() if r.source is source and fate is not Fate.KEEP]
-        spans = set()
-        for index, user in enumerate(definitions):
-            if copy.index in user.uses:
-                while index != MODULE_INDEX and (
-                    user.parent != MODULE_INDEX or user.traits & Trait.SHARES_LINE
-                ):
-                    is_method = user.form is Form.FUNCTION and definitions[user.parent].parent == MODULE_INDEX
-                    if is_method and definitions[user.parent].form is Form.CLASS:
-                        break
-                    index, user = user.parent, definitions[user.parent]
-                spans.add((user.start_line, user.end_line))
-        for first, last in sorted(spans):
-            if any((a, b) != (first, last) and a <= first and last <= b for a, b in spans):
-                continue
-            excerpt = Excerpt(source, first, last)
-            for each in excerpt.walk.occurrences:
-                is_global = each.binder is None or each.binder.kind is ScopeKind.MODULE
-                if each.node.value == copy.definition.name and is_global and each.access != Access.DEFINE:
-                    line = excerpt.first_line_of(each.node)
-                    if not any(run.first_line <= line <= run.last_line for run in going):
-                        yield excerpt, each
+    def _uses(self, copy: Run) -> Iterator[Use]:
+        going = [
+            run for run, fate in self._fates.items() if run.source is copy.source and fate is not Fate.KEEP
+        ]
+        return uses_of(copy, going)
 
-    def _redirect(self, copy: Run, excerpt: Excerpt, occurrence: Occurrence) -> None:
+    def _redirect(self, copy: Run, use: Use) -> None:
         names = dict(zip(copy.function.scope.parameters, self._kept.function.scope.parameters, strict=True))
-        self._edits.add(copy.source, excerpt.replace(occurrence.node, self._name))
-        for argument in _call_of(excerpt, occurrence).args:
-            if argument.keyword is not None and argument.keyword.value in names:
-                self._edits.add(copy.source, excerpt.replace(argument.keyword, names[argument.keyword.value]))
+        self._edits.add(copy.source, use.excerpt.replace(use.occurrence.node, self._name))
+        for keyword in filter(None, (argument.keyword for argument in use.arguments)):
+            if keyword.value in names:
+                self._edits.add(copy.source, use.excerpt.replace(keyword, names[keyword.value]))
 
     def _delegate(self, copy: Run) -> None:
         traits, source = copy.definition.traits, copy.source
@@ -275,12 +259,3 @@ def _comments_above(run: Run) -> list[str]:
     ):
         top -= 1
     return [] if top == 1 else [line.strip() for line in lines[top - 1 : first - 1]]
-
-
-def _is_call(excerpt: Excerpt, occurrence: Occurrence) -> bool:
-    return not occurrence.attributes and excerpt.walk.tokens[occurrence.token - 1] == "<Call"
-
-
-def _call_of(excerpt: Excerpt, occurrence: Occurrence) -> cst.Call:
-    calls = (node for node in descendants(excerpt.walk.tree) if isinstance(node, cst.Call))
-    return next(call for call in calls if call.func is occurrence.node)

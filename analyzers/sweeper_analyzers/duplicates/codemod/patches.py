@@ -7,7 +7,13 @@ from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form
 from sweeper_analyzers.rewriting.deletion import Deletion
-from sweeper_analyzers.rewriting.insertion import add_imports, insert_above, insert_below, overwrite
+from sweeper_analyzers.rewriting.insertion import (
+    add_imports,
+    insert_above,
+    insert_below,
+    outermost,
+    overwrite,
+)
 from sweeper_analyzers.rewriting.source import Edit, Source
 from sweeper_analyzers.scan.layout import read_layout
 
@@ -65,7 +71,7 @@ class Spot:
         self._target = target
         definitions = target.facts.definitions
         local = [run.definition for run in runs if run.source.path == target.path]
-        self._above: Definition | None = None
+        self._goes_above = bool(local) and not home.holder
         self.indent = ""
         if home.holder:
             if len(found := target.facts.find(home.holder)) != 1:
@@ -75,10 +81,9 @@ class Spot:
                 (each.end_line for each in local if each.parent == found[0]), default=holder.end_line
             )
             self.indent = self._member_indent(holder)
-            self.evaluated_at = _outermost(definitions, holder).start_line
+            self.evaluated_at = outermost(target, holder).start_line
         elif local:
-            self._above = _outermost(definitions, min(local, key=lambda each: each.start_line))
-            self.line = self.evaluated_at = self._above.start_line
+            self.line = self.evaluated_at = min(outermost(target, each).start_line for each in local)
         else:
             tops = [each for each in definitions[1:] if each.parent == MODULE_INDEX]
             plain = [
@@ -89,8 +94,8 @@ class Spot:
             self.line = self.evaluated_at = plain[-1].end_line
 
     def insert(self, lines: Sequence[str]) -> Edit:
-        if self._above is not None:
-            return insert_above(self._target, self._above, lines)
+        if self._goes_above:
+            return insert_above(self._target, self.line, lines)
         if self.indent and self._target.lines[self.line - 1].rstrip() == f"{self.indent}pass":
             return overwrite(self._target, self.line, self.line, lines)
         return insert_below(self._target, self.line, self.indent, lines)
@@ -102,9 +107,3 @@ class Spot:
         if not (indent := next((each for each in indents if each != target.indent(holder.start_line)), "")):
             raise Declined(f"{holder.name} is written on one line")
         return indent
-
-
-def _outermost(definitions: Sequence[Definition], definition: Definition) -> Definition:
-    while definition.parent != MODULE_INDEX:
-        definition = definitions[definition.parent]
-    return definition

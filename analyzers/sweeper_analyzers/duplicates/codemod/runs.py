@@ -1,7 +1,8 @@
 """The statements that a place names, and the proof that two places hold the same code."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from posixpath import dirname
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from sweeper_analyzers.duplicates.passages import column
 from sweeper_analyzers.facts import MODULE_INDEX, Definition
 from sweeper_analyzers.fingerprints import Column
 from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, calls_own_function, occurrences_in
+from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, calls_own_function, occurrences_in, tie_of
 from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Statement
 
 
@@ -37,6 +38,10 @@ class Run:
         is_whole = self.is_whole and end - start == len(self.statements)
         return Run(self.excerpt, self.index, self.statements[start:end], is_whole)
 
+    @cached_property
+    def whole(self) -> "Run":
+        return Run(self.excerpt, self.index, self.function.body, is_whole=True)
+
     @property
     def name(self) -> str:
         return self.source.facts.symbol(self.index)
@@ -49,9 +54,42 @@ class Run:
     def occurrences(self) -> list[Occurrence]:
         return occurrences_in(self.walk, self.span.start, self.span.stop)
 
+    def occurrences_in(self, statement: Statement) -> list[Occurrence]:
+        return occurrences_in(self.walk, statement.first_token, statement.end_token)
+
     @cached_property
     def free_names(self) -> list[str]:
-        return list(dict.fromkeys(each.node.value for each in self.occurrences if _is_free(each)))
+        return list(dict.fromkeys(each.node.value for each in self.occurrences if is_free(each)))
+
+    @cached_property
+    def bound_names(self) -> set[str]:
+        """What it assigns, defines or deletes in its function's scope or beyond."""
+        return {
+            each.node.value
+            for each in self.occurrences
+            if each.access not in (Access.READ, Access.STORE_ATTRIBUTE)
+            and (each.binder is self.function.scope or is_free(each))
+        }
+
+    @cached_property
+    def ties(self) -> int:
+        return reduce(or_, map(tie_of, set(self.tokens)))
+
+    @cached_property
+    def awaits(self) -> bool:
+        return any(token == "<Await" or token.startswith("<async ") for token in self.tokens)
+
+    @property
+    def yields(self) -> bool:
+        return "<Yield" in self.tokens
+
+    @cached_property
+    def neighbours(self) -> tuple[Statement | None, Statement | None]:
+        """The statements of the same suite just before it and just after it."""
+        inner = (suite for each in every_statement(self.function.body) for suite in each.suites)
+        suite = next(each for each in (self.function.body, *inner) if self.statements[0] in each)
+        padded = [None, *suite, None]
+        return padded[padded.index(self.statements[0]) - 1], padded[padded.index(self.statements[-1]) + 1]
 
     @cached_property
     def self_calls(self) -> list[Occurrence]:
@@ -73,9 +111,8 @@ class Run:
 
     def check_portable(self, home: Home, target: Source) -> None:
         """Raise Declined unless the statements would do the same in their new home."""
-        for name in self.free_names:
-            if name in home.foreign:
-                raise Declined(home.foreign[name])
+        if objection := home.objection(self.free_names):
+            raise Declined(objection)
         if target.path == self.source.path:
             return
         imports_relatively = any(token.startswith("<import .") for token in self.tokens)
@@ -140,7 +177,7 @@ def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
         name, offset = ours.node.value, ours.token - template.span.start
         if offset != theirs.token - other.span.start or _kind(template, ours) != _kind(other, theirs):
             raise mismatch
-        if not _is_free(ours):
+        if not is_free(ours):
             if names.setdefault(name, theirs.node.value) != theirs.node.value:
                 raise mismatch
             if not _name_matters(template, ours):
@@ -165,12 +202,17 @@ def futures(source: Source) -> set[str]:
     return {each.name for each in source.facts.definitions if each.target.startswith("__future__.")}
 
 
-def _is_free(occurrence: Occurrence) -> bool:
+def shows_source(tokens: Sequence[str]) -> bool:
+    """Whether there is a field like {name=} in an f-string, whose text changes with any name in it."""
+    return any(token.startswith("<field") and "=" in token for token in tokens)
+
+
+def is_free(occurrence: Occurrence) -> bool:
     return occurrence.binder is None or occurrence.binder.kind is ScopeKind.MODULE
 
 
 def _kind(run: Run, occurrence: Occurrence) -> str:
-    if occurrence.binder is None or _is_free(occurrence):
+    if occurrence.binder is None or is_free(occurrence):
         return "free"
     return "own" if occurrence.binder is run.function.scope else occurrence.binder.kind.name
 

@@ -1,0 +1,63 @@
+"""What one statement shows of when its parts run, if they run at all."""
+
+import re
+
+import libcst as cst
+
+from sweeper_analyzers.scan.model import Scope, ScopeKind, Statement
+from sweeper_analyzers.scan.syntax import dotted_name
+
+_MAY_SKIP = tuple("<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign <chain".split())
+_CONSUMERS = frozenset("any all sum min max sorted list tuple set frozenset dict".split())
+_SORTERS = frozenset({"sorted", ".sort", "min", "max"})
+_NEVER_SWALLOWS = re.compile(r"open|(.*[._])?r?lock", re.IGNORECASE)
+
+
+def clauses(statement: Statement, tokens: list[str]) -> list[tuple[range, list[str], list[Statement]]]:
+    """Each suite with the span and the tokens of the header above it."""
+    starts = [statement.first_token, *(suite[-1].end_token for suite in statement.suites)]
+    return [
+        (range(start, suite[0].first_token), tokens[start : suite[0].first_token], suite)
+        for start, suite in zip(starts, statement.suites, strict=False)
+    ]
+
+
+def may_skip_part(tokens: list[str]) -> bool:
+    return any(each.startswith(_MAY_SKIP) for each in tokens)
+
+
+def may_swallow(node: cst.With) -> bool:
+    first, *others = (each.item for each in node.items)
+    manager = first.func if isinstance(first, cst.Call) else first
+    return bool(others) or not _NEVER_SWALLOWS.fullmatch(dotted_name(manager))
+
+
+def matches_everything(node: cst.CSTNode) -> bool:
+    if not isinstance(node, cst.Match):
+        return False
+    last = node.cases[-1]
+    return isinstance(last.pattern, cst.MatchAs) and last.pattern.pattern is None and last.guard is None
+
+
+def is_deferred(scope: Scope | None, function: Scope, tokens: list[str]) -> bool:
+    """Whether code in an inner scope may run after the statement that holds it has ended."""
+    kinds = set()
+    while scope is not None and scope is not function:
+        kinds.add(scope.kind)
+        scope = scope.parent
+    return bool(kinds - {ScopeKind.COMPREHENSION, ScopeKind.LAMBDA}) or leaves_code_to_run(tokens)
+
+
+def leaves_code_to_run(tokens: list[str]) -> bool:
+    """Whether a statement makes a generator that it does not use up, or a lambda that is no sort key."""
+    for index, token in enumerate(tokens):
+        opener, before = tokens[index - 2], tokens[index - 1]
+        if (
+            token == "<GeneratorExp"
+            and before != ".join"
+            and not (opener == "<Call" and before in _CONSUMERS)
+        ):
+            return True
+        if token == "<Lambda" and (before != "=key" or _SORTERS.isdisjoint(tokens)):
+            return True
+    return False

@@ -1,0 +1,149 @@
+"""Things that statements do which would come out otherwise in a helper, whatever it is passed."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement
+from sweeper_analyzers.duplicates.lifetimes import MORTAL
+from sweeper_analyzers.facts import MODULE_INDEX, Trait
+from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, occurrences_in
+from sweeper_analyzers.scan.model import Statement
+
+_WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
+_READS_LOCALS = frozenset("locals vars eval exec dir _getframe currentframe".split())
+_TEXT_RUNNERS = frozenset(".eval .query .evaluate evaluate .dmatrix dmatrix .dmatrices dmatrices".split())
+"""pandas, numexpr, DuckDB and patsy look up the words of a string among their caller's variables."""
+_RESUMERS = frozenset({"send", "__next__", "__enter__"})
+
+
+def check_movable(run: Run) -> None:
+    """Raises Declined unless the statements could run one frame further down."""
+    if hazard := next(_in_surroundings(run), "") or next(_in_statements(run), ""):
+        raise Declined(hazard)
+
+
+def _in_surroundings(run: Run) -> Iterator[str]:
+    scope, traits = run.function.scope, run.definition.traits
+    nodes = (each.node for each in every_statement(run.function.body))
+    shared = {item.name.value for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names}
+    if run.statements[-1].shares_line:
+        yield f"the statements in {run.name} share a line with other code"
+    if not shared.isdisjoint(run.tokens) or not scope.declared_global.isdisjoint(run.bound_names):
+        yield f"{run.name} rebinds a name outside itself"
+    if _reads_locals(run):
+        yield f"{run.name} may look at its own variables by name"
+    if _recurses(run):
+        yield f"{run.name} calls itself there, and with a helper could go only half as deep"
+    if run.function.node.type_parameters and any(each.binder is scope.parent for each in run.occurrences):
+        yield f"{run.name} uses its type parameters"
+    if run.yields and (not run.is_whole or not traits & Trait.GENERATOR or traits & Trait.ASYNC):
+        yield "they yield, and are only part of a generator or an async one"
+    if traits & Trait.GENERATOR and not run.yields and "<Return" in run.tokens:
+        yield "they return from a generator"
+    if run.awaits and not traits & Trait.ASYNC:
+        yield "they define a coroutine"
+    if run.awaits and not run.is_whole and ("next" in run.free_names or "StopIteration" in run.walk.tokens):
+        yield "a StopIteration cannot pass out of a coroutine"
+
+
+def _in_statements(run: Run) -> Iterator[str]:
+    tokens = run.tokens
+    first, last = run.statements[0].start_line, run.statements[-1].end_line
+    if any(first <= run.walk.layout.starts[index] <= last for index in run.walk.docstring_lines):
+        yield f"a docstring or a loose string in {run.name} would be lost"
+    if run.ties & Tie.GLOBAL:
+        yield f"{run.name} rebinds a name outside itself"
+    if run.ties & Tie.FRAME or "stack" in run.free_names or any(map(_WARNS.fullmatch, set(tokens))):
+        yield "they may look at their own frame or their caller's, as a warning does"
+    if "<class" in tokens or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
+        yield "they define a function or class, whose qualified name would change"
+    if _raises_again(run.statements):
+        yield "a bare raise belongs with the except clause around them"
+    if "<TypeAlias" in tokens:
+        yield "they define a type alias"
+
+
+def check_lifetimes(
+    run: Run, makers: Collection[str], returned: Collection[str], held: Collection[str]
+) -> None:
+    """Raises Declined if an object could end sooner or later than it does now.
+
+    The caller gets the `returned` variables back, and keeps those that it `held` before until then.
+    """
+    scope, tokens = run.function.scope, run.walk.tokens
+    doomed = run.bound_names.difference(returned)
+    resumed = {
+        each.node.value
+        for each in run.occurrences
+        if tokens[each.token - 1] == "next" or not _RESUMERS.isdisjoint(each.attributes[:1])
+    }
+    for statement in run.flattened():
+        head = _head(run, statement)
+        end = statement.first_token + len(head)
+        own = (each for each in occurrences_in(run.walk, statement.first_token, end) if each.binder is scope)
+        if head[::2] == ["<Assign1", "#None"] and head[1] in held:
+            if head[1] in doomed or ".collect" in run.tokens:
+                raise Declined(f"they let go of {head[1]}, which the caller of a helper would still hold")
+        elif not isinstance(statement.node, cst.With) and any(each.node.value in doomed for each in own):
+            mortal = [each for each in head if each.lstrip(".") in makers or MORTAL.fullmatch(each)]
+            # A generator that is left half way runs its finally clauses when it ends.
+            if head[::2][:2] == ["<Assign1", "<Call"] and head[1] in resumed & doomed and head[3] != "iter":
+                mortal.append(head[3])
+            if mortal:
+                raise Declined(
+                    f"an object made by {mortal[0].lstrip('.')} may have to outlive the statements"
+                )
+
+
+def _raises_again(suite: Sequence[Statement]) -> bool:
+    for statement in suite:
+        node = statement.node
+        inner = statement.suites[:1] if isinstance(node, cst.Try | cst.TryStar) else statement.suites
+        if (isinstance(node, cst.Raise) and node.exc is None) or any(map(_raises_again, inner)):
+            return True
+    return False
+
+
+def _recurses(run: Run) -> bool:
+    name, receiver = run.definition.name, run.function.scope.parameters[:1]
+    if run.definition.parent == MODULE_INDEX:
+        return name in run.free_names
+    return any(each.node.value in receiver and each.attributes == (name,) for each in run.occurrences)
+
+
+def _reads_locals(run: Run) -> bool:
+    tokens = run.walk.tokens
+    builtins = (each for each in run.walk.occurrences if each.binder is None)
+    return (
+        _names_locals_in_text(run)
+        or not {"._getframe", ".currentframe"}.isdisjoint(tokens)
+        or any(e.node.value in _READS_LOCALS and not _lists_an_object(tokens, e.token) for e in builtins)
+    )
+
+
+def _names_locals_in_text(run: Run) -> bool:
+    tokens = run.walk.tokens
+    has_duckdb = any(each.target.startswith("duckdb") for each in run.source.facts.definitions)
+    if not has_duckdb and _TEXT_RUNNERS.isdisjoint(tokens):
+        return False
+    words: set[str] = set()
+    for statement in run.whole.flattened():
+        head = _head(run, statement)
+        is_run = has_duckdb or not _TEXT_RUNNERS.isdisjoint(head)
+        for text in (each for each in head if each[0] == "'"):
+            words.update(re.findall(r"\w+" if is_run else r"(?<=@)\w+", text))
+    return not words.isdisjoint(run.function.scope.bound)
+
+
+def _head(run: Run, statement: Statement) -> list[str]:
+    """The tokens of a statement, up to its first suite."""
+    end = statement.suites[0][0].first_token if statement.suites else statement.end_token
+    return run.walk.tokens[statement.first_token : end]
+
+
+def _lists_an_object(tokens: list[str], at: int) -> bool:
+    return tokens[at] in ("vars", "dir") and tokens[at - 1] == "<Call" and tokens[at + 1][0] != "<"

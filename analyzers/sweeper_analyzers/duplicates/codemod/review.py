@@ -1,0 +1,114 @@
+"""Helpers that would work, but that a maintainer would send back."""
+
+import re
+from itertools import pairwise
+
+import libcst as cst
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.codemod.contract import Contract
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.duplicates.orders import FEWEST_LINES, least_helper_saving
+from sweeper_analyzers.duplicates.passages import likeness
+from sweeper_analyzers.scan.model import Access, Statement
+
+_MOST_RESULTS = 4
+_MOST_ARGUMENTS = 5
+_MOST_FORWARDED = 8
+"""A whole function passes on its own parameters, which asks less of a reader."""
+_MOST_VALUES = 6
+_EASY_VALUES = 4
+"""Each argument or result beyond these costs a reader as much as a line does."""
+_SERIES_LIKENESS = 0.75
+_EMPTY_VALUE = re.compile(r"<Assign1 \w+ (<annotation .* )?(#\S+|'|<(List|Dict|Tuple) <end)")
+
+
+class Unworthy(Declined):
+    """Cutting the statements shorter is no mend for this: it would only make a worse helper."""
+
+
+def check_size(run: Run) -> None:
+    if run.code_lines < FEWEST_LINES:
+        raise Declined("so few lines read better where they stand than behind a call")
+
+
+def check_boundaries(runs: list[Run]) -> None:
+    """Raises Declined unless the statements are a step of their own at some site."""
+    if runs[0].is_whole:
+        return
+    if all(map(_splits_series, runs)):
+        raise Declined("they are only part of a series of like statements")
+    if all(map(_splits_paragraph, runs)) or _has_loose_end(runs[0]):
+        raise Declined("they start or end in the middle of another step")
+
+
+def check_interface(contract: Contract) -> None:
+    template, results = contract.runs[0], len(contract.outputs)
+    arguments = _values(contract) - results
+    if results > _MOST_RESULTS:
+        raise Declined(f"a helper would have to return {results} values")
+    if arguments > (_MOST_FORWARDED if template.is_whole else min(_MOST_ARGUMENTS, _MOST_VALUES - results)):
+        raise Declined(f"a helper would need {arguments} parameters")
+    imported = (each.node.value for each in template.occurrences if each.access == Access.DEFINE)
+    if name := next((each for each in imported if each in contract.outputs), ""):
+        raise Declined(f"a helper would have to return {name}, which they import")
+
+
+def check_saving(contract: Contract, saved: int) -> None:
+    least = least_helper_saving(max(len(run.source.lines) for run in contract.runs))
+    if saved < least + max(0, _values(contract) - _EASY_VALUES):
+        raise Unworthy("a helper would save too few lines for what has to be passed")
+
+
+def _values(contract: Contract) -> int:
+    return len(set(contract.inputs) - {"self", "cls"}) + len(contract.parameters) + len(contract.outputs)
+
+
+def _edges(run: Run) -> list[tuple[Statement, Statement]]:
+    """The pairs of statements between which the run is cut out."""
+    before, after = run.neighbours
+    return [(a, b) for a, b in ((before, run.statements[0]), (run.statements[-1], after)) if a and b]
+
+
+def _splits_series(run: Run) -> bool:
+    for pair in _edges(run):
+        one, other = (run.walk.tokens[each.first_token : each.end_token] for each in pair)
+        is_parallel = pair[0].suites and one[0] == other[0] and len(run.statements) > 1
+        if is_parallel and likeness(one, other) >= _SERIES_LIKENESS:
+            return True
+        if _touch(*pair) and (filled := _filled(pair[0])) and filled == _filled(pair[1]):
+            return True
+    return False
+
+
+def _filled(statement: Statement) -> str:
+    """The variable, other than self, to whose attribute or item a statement assigns."""
+    if isinstance(node := statement.node, cst.Assign):
+        target = node.targets[0].target
+        if isinstance(target, cst.Attribute | cst.Subscript) and isinstance(target.value, cst.Name):
+            return target.value.value.removeprefix("self")
+    return ""
+
+
+def _splits_paragraph(run: Run) -> bool:
+    """Whether its first or last line is set off from the rest, and belongs with the code outside."""
+    inner, (before, after) = list(pairwise(run.statements)), run.neighbours
+    if not inner:
+        return False
+    first, last = run.statements[0], run.statements[-1]
+    strays_in = before and _touch(before, first) and not _touch(*inner[0]) and not first.suites
+    strays_out = after and _touch(last, after) and not _touch(*inner[-1]) and not last.suites
+    return bool(strays_in or strays_out)
+
+
+def _has_loose_end(run: Run) -> bool:
+    """Whether it ends by returning what it was given, or by emptying a variable for the next step."""
+    last = run.statements[-1]
+    if isinstance(last.node, cst.Return) and isinstance(last.node.value, cst.Name):
+        is_alone = run.tokens.count("<Return") == 1
+        return is_alone and last.node.value.value in run.function.scope.bound.keys() - run.bound_names
+    return bool(_EMPTY_VALUE.fullmatch(" ".join(run.walk.tokens[last.first_token : last.end_token])))
+
+
+def _touch(one: Statement, other: Statement) -> bool:
+    return other.start_line <= one.end_line + 1

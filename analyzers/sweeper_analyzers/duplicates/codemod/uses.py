@@ -1,0 +1,62 @@
+"""Where a file names one of its top-level functions."""
+
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+from msgspec import Struct
+
+from sweeper_analyzers.duplicates.codemod.runs import Run, is_free
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.rewriting.source import Excerpt
+from sweeper_analyzers.scan.model import Access, Occurrence
+from sweeper_analyzers.scan.syntax import descendants
+
+
+class Use(Struct):
+    excerpt: Excerpt
+    occurrence: Occurrence
+
+    @property
+    def is_call(self) -> bool:
+        return (
+            not self.occurrence.attributes and self.excerpt.walk.tokens[self.occurrence.token - 1] == "<Call"
+        )
+
+    @property
+    def arguments(self) -> Sequence[cst.Arg]:
+        calls = (node for node in descendants(self.excerpt.walk.tree) if isinstance(node, cst.Call))
+        return next(call.args for call in calls if call.func is self.occurrence.node)
+
+    def would_mistake(self, name: str) -> bool:
+        """Whether another top-level name is hidden here by a local one."""
+        return self.occurrence.scope.resolve(name) not in (None, self.excerpt.walk.module_scope)
+
+
+def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
+    """All but those in the bodies that are going."""
+    definitions = function.source.facts.definitions
+    users = (_parsable(definitions, each) for each in definitions if function.index in each.uses)
+    spans = {(each.start_line, each.end_line) for each in users}
+    for first, last in sorted(spans):
+        if any((a, b) != (first, last) and a <= first and last <= b for a, b in spans):
+            continue
+        excerpt = Excerpt(function.source, first, last)
+        skipped = [run for run in going if first <= run.first_line <= last]
+        for each in excerpt.walk.occurrences:
+            is_use = (
+                each.node.value == function.definition.name and is_free(each) and each.access != Access.DEFINE
+            )
+            if is_use and not any(
+                r.first_line <= excerpt.first_line_of(each.node) <= r.last_line for r in skipped
+            ):
+                yield Use(excerpt, each)
+
+
+def _parsable(definitions: Sequence[Definition], user: Definition) -> Definition:
+    """The method or top-level statement around a definition, which can be parsed by itself."""
+    while user.form is not Form.MODULE and (user.parent != MODULE_INDEX or user.traits & Trait.SHARES_LINE):
+        holder = definitions[user.parent]
+        if user.form is Form.FUNCTION and holder.form is Form.CLASS and holder.parent == MODULE_INDEX:
+            break
+        user = holder
+    return user

@@ -1,0 +1,75 @@
+"""What a run of statements does, in outline. It is good enough to name them by, and proves nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.scan.model import Access, Occurrence, Statement
+from sweeper_analyzers.scan.syntax import dotted_name
+
+_MUTATORS = frozenset("append extend add update insert remove discard clear setdefault write".split())
+_BYSTANDING = re.compile(
+    r"log(ger|ging)?\.|verbose|debug|assert|check|validate|raise_for|^print$|\.(sort|reverse|pop)$"
+)
+_MOSTLY = 0.6
+
+
+class Work:
+    def __init__(self, run: Run, inputs: Sequence[str]) -> None:
+        self._run = run
+        self._inputs = inputs
+        self.statements = [each for each in run.flattened() if not each.suites]
+        self.calls = _callees(self.statements)
+        self.acts = not all(map(_is_incidental, self.calls))
+        self.changed = list(self._changes())
+
+    def is_mostly_for(self, results: Sequence[str]) -> bool:
+        """Whether most of the statements go into making these variables."""
+        needed, serving = set(results), 0
+        steps = [
+            each
+            for each in self.statements
+            if isinstance(each.node, cst.Assign | cst.AnnAssign | cst.AugAssign)
+            or not all(map(_BYSTANDING.search, _callees([each])))
+        ]
+        for statement in reversed(steps):
+            variables = self._run.occurrences_in(statement)
+            if any(each.access != Access.READ and each.node.value in needed for each in variables):
+                needed.update(each.node.value for each in variables if each.node.value not in self._inputs)
+                serving += 1
+        return serving > 0 and serving >= _MOSTLY * len(steps)
+
+    def _changes(self) -> Iterator[str]:
+        """What it alters of the things that it is given, once for each time."""
+        tokens = self._run.walk.tokens
+        for each in (each for each in self._run.occurrences if each.node.value in self._inputs):
+            opener = next(token for token in reversed(tokens[: each.token]) if token != "<Subscript")
+            stores_item = tokens[each.token - 1] == "<Subscript" and opener in (
+                "<Assign1",
+                "<AddAssign",
+                "<Del",
+            )
+            is_mutated = len(each.attributes) > 0 and each.attributes[-1] in _MUTATORS
+            if stores_item or is_mutated or each.access == Access.STORE_ATTRIBUTE:
+                yield subject_of(each)
+
+
+def _callees(statements: Sequence[Statement]) -> list[str]:
+    """What they call for the effect alone."""
+    values = (each.node.value for each in statements if isinstance(each.node, cst.Expr))
+    calls = (value.expression if isinstance(value, cst.Await) else value for value in values)
+    return [dotted_name(call.func) for call in calls if isinstance(call, cst.Call)]
+
+
+def _is_incidental(callee: str) -> bool:
+    """Whether it only logs, checks or fills a container."""
+    receiver, _, method = callee.rpartition(".")
+    return bool((receiver and method in _MUTATORS) or _BYSTANDING.search(callee))
+
+
+def subject_of(occurrence: Occurrence) -> str:
+    """A variable's name, or the field's where the variable is self."""
+    is_field = occurrence.node.value in ("self", "cls") and occurrence.attributes
+    return occurrence.attributes[0] if is_field else occurrence.node.value

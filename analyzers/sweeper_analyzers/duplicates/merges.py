@@ -1,0 +1,179 @@
+"""Decides which of some identical functions stays, where, and what becomes of the others."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.duplicates.homes import Homes
+from sweeper_analyzers.duplicates.methods import Methods
+from sweeper_analyzers.duplicates.observers import Observers
+from sweeper_analyzers.duplicates.orders import Fate, Home, Merge, Place
+from sweeper_analyzers.duplicates.passages import Passage, defaults_of
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Form, Trait, is_private, is_special
+from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+
+_CONSTANT_DEFAULT = re.compile(r"(<Minus )?#\S+|'[^\0]*|<Tuple <end")
+_PREFIXED_DEFAULT = re.compile(r"='[^\0]*\0[br](\0|$)")
+_INHERITABLE = frozenset(
+    "__repr__ __str__ __len__ __iter__ __next__ __contains__ __getitem__ __setitem__ __delitem__ __call__"
+    " __enter__ __exit__ __bool__".split()
+)
+"""Special methods that work alike in a class and in its base. __eq__, for one, also unsets __hash__."""
+
+
+class Merges:
+    def __init__(self, project: Project, homes: Homes, methods: Methods) -> None:
+        self._project = project
+        self._homes = homes
+        self._methods = methods
+        self._observers = project.shared(Observers)
+
+    def ways(self, copies: Sequence[Passage]) -> Iterator[Merge]:
+        first = copies[0]
+        if first.rows or len({(each.body.exact, *_convention(each)) for each in copies}) > 1:
+            return
+        if any(
+            each.body.ties & (Tie.CLASS | Tie.CLOSURE) or not _has_constant_defaults(each) for each in copies
+        ):
+            return
+        copies = sorted(copies, key=_merit, reverse=True)
+        if all(each.function.parent == MODULE_INDEX for each in copies):
+            if not any(each.function.decorators for each in copies):
+                yield from self._merge_functions(copies)
+        elif all(self._project.is_member(each.id) for each in copies) and first.module.role is not Role.TEST:
+            yield from self._merge_methods(copies)
+
+    def _merge_methods(self, copies: list[Passage]) -> Iterator[Merge]:
+        first = copies[0]
+        if len({self._project.parent(each.id) for each in copies}) == 1:
+            kept = next(filter(self._methods.cannot_be_overridden, copies), None)
+            if (
+                kept
+                and not any(each.function.decorators for each in copies)
+                and self._methods.helper_home(copies)
+            ):
+                others = ((Place.of(each), Fate.DELEGATE) for each in copies if each is not kept)
+                yield Merge(((Place.of(kept), Fate.KEEP), *others), Home(kept.module.path))
+        elif _are_twins(copies):
+            for home in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
+                if home and not home.objection((*first.body.free_names, *first.body.header_names)):
+                    yield Merge(tuple((Place.of(each), Fate.INHERIT) for each in copies), home)
+
+    def _merge_functions(self, copies: list[Passage]) -> Iterator[Merge]:
+        if len({each.module for each in copies}) > 1 and copies[0].module.role is Role.TEST:
+            raise Declined("test modules do not import one another")
+        for home in self._homes.for_functions(copies, may_move=_are_twins(copies)):
+            at_home = [each for each in copies if each.module.path == home.path]
+            kept = self._first_needed(at_home) if at_home else copies[0]
+            used = (*kept.body.free_names, *(() if at_home else kept.body.header_names))
+            if home.objection(used) or self._project.usage.patched.intersection(each.id for each in copies):
+                continue
+            gainers = {self._project.modules[home.path], *(each.module for each in copies)}
+            name = kept.function.name
+            if any(name not in each.names and self._observers.would_notice(each, name) for each in gainers):
+                continue
+            fates = {each: self._fate(each, kept, home) for each in (kept, *copies)}
+            # A test's helper that only calls another hides what the test is about.
+            unfit = {None, Fate.DELEGATE} if kept.module.role is Role.TEST else {None}
+            if unfit.isdisjoint(fates.values()):
+                yield Merge(tuple((Place.of(each), Fate(fate or 0)) for each, fate in fates.items()), home)
+                return
+
+    def _first_needed(self, copies: list[Passage]) -> Passage:
+        """The best copy, unless code that runs before it is defined may call an earlier one."""
+        best, earliest = copies[0], min(copies, key=lambda each: each.start_line)
+        module, *definitions = best.module.facts.definitions
+        between = (each for each in definitions if earliest.start_line < each.start_line < best.start_line)
+        may_call = (
+            each.calls
+            or each.decorators
+            or each.bases
+            or (each.form is Form.IMPORT and not each.parent)
+            or (each.form is not Form.FUNCTION and each.uses)
+            for each in between
+        )
+        runs_code = module.calls or module.uses or best.module.facts.is_script
+        return earliest if runs_code or any(may_call) else best
+
+    def _fate(self, copy: Passage, kept: Passage, home: Home) -> Fate | None:
+        usage, name = self._project.usage, copy.function.name
+        if copy is kept and copy.module.path == home.path:
+            return Fate.KEEP
+        is_replaceable = (
+            not copy.function.traits & Trait.DOCTEST
+            and not name.startswith("__")
+            and not self._has_attributes_taken(copy)
+            and not ((looked_up := usage.scoped_patterns.get(copy.module.first)) and looked_up.match(name))
+        )
+        if name == kept.function.name:
+            # An import stands further up than the function did, where the name may mean something else.
+            is_replaceable &= name not in BUILTINS and not self._project.may_star_import(copy.module, name)
+            if copy is kept:
+                return Fate.IMPORT if is_replaceable else None
+            # Code that has both may keep them apart, as the keys of a table.
+            both = usage.users.get(copy.id, set()) & usage.users.get(kept.id, set())
+            are_compared = any(each.role is not Role.TEST for each in both)
+            if is_replaceable and _are_twins([copy, kept]) and not are_compared:
+                return Fate.IMPORT
+            return None if self._observers.is_searched(copy.module) else Fate.DELEGATE
+        is_own = (
+            is_private(name) and name not in (copy.module.facts.exports or ()) and copy.id not in usage.users
+        )
+        is_hidden = (
+            usage.is_named_dynamically(copy.id, name, copy.module.first)
+            or usage.may_be_held(copy.module, name)
+            or usage.is_named_unseen(copy.module, name)
+        )
+        is_alike = copy.body.annotations == kept.body.annotations or not copy.body.header_names
+        if (
+            is_replaceable
+            and is_own
+            and not is_hidden
+            and is_alike
+            and defaults_of(copy.function) == defaults_of(kept.function)
+        ):
+            return Fate.DROP
+        return Fate.DELEGATE
+
+    def _has_attributes_taken(self, function: Passage) -> bool:
+        usage = self._project.usage
+        return any(
+            target.attributes and function.id in target.definitions
+            for user in usage.users.get(function.id, ())
+            for target in usage.targets[user]
+        )
+
+
+def _merit(copy: Passage) -> tuple[bool, bool, bool, int, int]:
+    """The copy to keep is public, documented, annotated, and the longest with its remarks."""
+    function = copy.function
+    is_documented = bool(function.traits & Trait.DOCSTRING)
+    remarks = function.end_line - function.start_line - function.code_lines
+    return not is_private(function.name), is_documented, bool(copy.body.header_names), remarks, -copy.id
+
+
+def _are_twins(copies: Sequence[Passage]) -> bool:
+    name = copies[0].function.name
+    is_movable = not is_special(name) or (name in _INHERITABLE and copies[0].function.parent != MODULE_INDEX)
+    return is_movable and len({(each.function.name, each.body.header) for each in copies}) == 1
+
+
+def _parameters(copy: Passage) -> list[str]:
+    return copy.function.signature.split("\0")
+
+
+def _convention(copy: Passage) -> list[int | str]:
+    """Equal for functions that are called alike, whatever their parameters are named."""
+    return [
+        copy.function.traits & Trait.ASYNC,
+        *(re.sub(r"\w+", "x", each.partition("=")[0]) for each in _parameters(copy)),
+    ]
+
+
+def _has_constant_defaults(copy: Passage) -> bool:
+    # The prefix of a bytes or raw default is set off like a parameter, so those do not count.
+    return not _PREFIXED_DEFAULT.search(copy.function.signature) and all(
+        not default or _CONSTANT_DEFAULT.fullmatch(default) for default in defaults_of(copy.function)
+    )
