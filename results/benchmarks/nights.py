@@ -20,7 +20,8 @@ from sweeper.config.analysis import PathSettings
 from sweeper.records import Analysis, DiffCheck, Finding, Patch
 from sweeper.repo.snapshot import Snapshot, take_snapshot
 from sweeper.store.database import Database, open_reader, open_writer
-from sweeper.store.sweeps import finish_run, record_sweep
+from sweeper.store.runs import finish_run
+from sweeper.store.sweeps import record_sweep
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 
 PER_FILE = 3

@@ -18,7 +18,8 @@ from sweeper.records import Analysis, DiffCheck, Finding, Patch
 from sweeper.repo.snapshot import Snapshot, take_snapshot
 from sweeper.report.page import to_page
 from sweeper.store.database import open_reader, open_writer
-from sweeper.store.sweeps import finish_run, record_sweep
+from sweeper.store.runs import finish_run
+from sweeper.store.sweeps import record_sweep
 from sweeper_analyzers.candidates import Candidate, Kind, Site
 
 LINES, PER_FILE = 20, 10

@@ -29,6 +29,11 @@ _THEMES: dict[str, str] = {
     Kind.UNUSED_PUBLIC: "Remove unused public names",
     Kind.UNUSED_IMPORT: "Remove unused imports",
 }
+# The titles of these describe the debt, which in a log would read as what the commit adds.
+_DEEDS: dict[str, str] = {
+    Kind.DUPLICATE_FUNCTION: "Merge the duplicate code of",
+    Kind.DUPLICATE_BLOCK: "Extract the lines repeated in",
+}
 _LONGEST_BODY = 50_000
 
 
@@ -77,7 +82,11 @@ def description(
 
 
 def _subject(cleanup: Cleanup) -> str:
-    return inert(cleanup.candidate.title, 120)
+    candidate = cleanup.candidate
+    if candidate.kind not in _DEEDS:
+        return inert(candidate.title, 120)
+    places = dict.fromkeys(site.symbol or site.path for site in candidate.sites)
+    return inert(f"{_DEEDS[candidate.kind]} {listed(list(places))}", 120)
 
 
 def _area(cleanups: Sequence[Cleanup]) -> str:

@@ -14,6 +14,7 @@ from sweeper.engine import remote
 from sweeper.engine.base import Engine, R, T
 from sweeper.engine.worker import Batch
 from sweeper.errors import SweeperError
+from sweeper.installation import installation
 
 _SECONDS_TO_CHECK = 120
 _BATCH_RETRIES = 5
@@ -28,7 +29,7 @@ class RayEngine(Engine):
 
     def __init__(self, *, is_private: bool) -> None:
         # A private Ray runs this very installation.
-        self._expected = None if is_private else remote.installation()
+        self._expected = None if is_private else installation()
         self._run_batch = ray.remote(num_cpus=1, max_retries=_BATCH_RETRIES)(remote.run_batch)
         self._caller = ray.remote(num_cpus=0, max_restarts=0, max_task_retries=0)(remote.Caller)
         self._calls_in_flight: dict[Any, int] = {}

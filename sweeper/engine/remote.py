@@ -1,27 +1,13 @@
 """The code that runs in Ray's workers."""
 
-import hashlib
 import pickle
 from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 
-import sweeper
-import sweeper_analyzers
 from sweeper.engine.worker import Batch, Worker
 from sweeper.errors import SweeperError
+from sweeper.installation import installation
 
 _worker = cache(Worker)
-
-
-@cache
-def installation() -> str:
-    """What must match on every node. Installs from git share one version number, so the code is compared."""
-    code = hashlib.sha256()
-    for package in (sweeper, sweeper_analyzers):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
-            code.update(path.read_bytes())
-    return f"Sweeper code {code.hexdigest()[:12]} with libcst {version('libcst')}"
 
 
 def require(expected: str | None) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from sweeper.repo.git import OFFLINE, GitError, fields, git, head_commit, is_repository
-from sweeper.repo.listing import list_files, printable, read_regular
+from sweeper.repo.listing import escaped_name, list_files, read_regular
 
 _YEAR = 365 * 24 * 3600
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
@@ -84,7 +84,7 @@ def _read_log(root: Path, head: str, known: _Log | None, shallow: bool) -> _Log:
         if entry.startswith("/"):
             changes.append((int(entry[1:]), []))
         elif entry.endswith(".py"):
-            changes[-1][1].append(printable(entry.removeprefix("\n")))
+            changes[-1][1].append(escaped_name(entry.removeprefix("\n")))
     return _Log(head, sorted(known.roots + roots), changes)
 
 
@@ -125,4 +125,4 @@ def _match(root: Path, commit: str, kept: list[str], added: list[str]) -> dict[s
         git(root, "update-index", "--no-split-index", "-z", "--index-info", stdin=index, env=env)
         options = ["--cached", "-z", "-M", "--name-status", "--diff-filter=R"]
         moves = fields(git(root, "diff-index", *options, commit, "--", "*.py", env=env))
-    return {printable(old): printable(new) for old, new in zip(moves[1::3], moves[2::3], strict=True)}
+    return {escaped_name(old): escaped_name(new) for old, new in zip(moves[1::3], moves[2::3], strict=True)}

@@ -101,6 +101,6 @@ def read_staged(root: Path, names: Sequence[str]) -> dict[str, bytes]:
         ) from None
 
 
-def printable(name: str) -> str:
+def escaped_name(name: str) -> str:
     """The name as valid Unicode, with `\\xNN` for each byte that is not UTF-8."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

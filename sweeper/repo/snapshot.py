@@ -11,7 +11,7 @@ from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
 from sweeper.records import SkippedFile
 from sweeper.repo.git import head_commit
-from sweeper.repo.listing import list_files, printable, read_regular, read_staged
+from sweeper.repo.listing import escaped_name, list_files, read_regular, read_staged
 from sweeper.repo.roles import assign_roles
 from sweeper.repo.root import find_root
 from sweeper_analyzers.mentions import may_name_code
@@ -67,7 +67,7 @@ def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
     scope = "/".join(path.resolve().relative_to(root).parts)
     present, absent = list_files(root)
     contents, failures = _read(root, present)
-    unreadable = [SkippedFile(printable(name), f"cannot be read: {why}") for name, why in failures.items()]
+    unreadable = [SkippedFile(escaped_name(name), f"cannot be read: {why}") for name, why in failures.items()]
     # What these files use is still in use, and git has a copy of them.
     left_out = read_staged(root, [*filter(_is_wanted, absent), *failures])
     contents |= left_out
@@ -76,7 +76,7 @@ def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
     found = [file.path for file in snapshot.files.values() if file.is_python]
     if not any(map(snapshot.in_scope, found + [file.path for file in unreadable])):
         raise SweeperError(
-            f"no Python files in {printable(str(path))}: give a folder with .py files not ignored by git"
+            f"no Python files in {escaped_name(str(path))}: give a folder with .py files not ignored by git"
         )
     return snapshot
 
@@ -98,7 +98,7 @@ def _assemble(
     for name, content in contents.items():
         if name.endswith(".gitattributes"):
             continue  # Read only for the roles that it gives.
-        path, role, is_python = printable(name), roles[name], name.endswith(".py")
+        path, role, is_python = escaped_name(name), roles[name], name.endswith(".py")
         if path != name and role in EDITABLE:
             # A patch could not address the file by its escaped name.
             role = Role.PROTECTED
@@ -107,7 +107,7 @@ def _assemble(
             reasons[path] = reason
     files = dict(sorted(files.items()))
     skipped = [SkippedFile(path, reason) for path, reason in sorted(reasons.items())]
-    scope = printable(scope)
+    scope = escaped_name(scope)
     listing = [f"{file.path}\0{file.digest}\0{file.role}" for file in files.values()]
     digest = digest_of("\0".join([scope, *listing, *(file.path for file in skipped)]).encode())
     return Snapshot(root=root, head=head, files=files, skipped=skipped, scope=scope, digest=digest)

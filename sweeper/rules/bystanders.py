@@ -81,9 +81,8 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
 
 
 def _lines_naming(source: Source, names: set[str]) -> Iterator[int]:
-    present = set(filter(source.text.text.__contains__, names - {""}))
-    if present:
-        spelled = re.compile("|".join(map(re.escape, present))).search
-        for number, line in enumerate(source.lines, 1):
-            if spelled(line) and not present.isdisjoint(IDENTIFIER.findall(line)):
+    for name in names - {""}:
+        for found in re.finditer(re.escape(name), source.text.text):
+            number = source.line_at(found.start())
+            if name in IDENTIFIER.findall(source.lines[number - 1]):
                 yield number

@@ -26,7 +26,6 @@ class Proposal(Struct, frozen=True, kw_only=True):
     owners: list[str]
     ruling: str | None
     approved: bool
-    needs_ruling: bool
     check_passed: bool
     shippable: bool
     promoted: bool

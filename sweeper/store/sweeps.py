@@ -12,18 +12,8 @@ from sweeper.store.files import follow_renames, load_files, save_files
 from sweeper.store.findings import Stored, check_row, load_stored, save_findings
 from sweeper.store.identity import Shape, mint, shape_of
 from sweeper.store.recognition import dismissed_sites, recognise, split_off_dismissed
-from sweeper.store.runs import finish_run, start_run
+from sweeper.store.runs import start_run
 from sweeper_analyzers.candidates import Kind
-
-__all__ = [
-    "finish_run",
-    "identify",
-    "record_check",
-    "record_findings",
-    "record_patch",
-    "record_sweep",
-    "start_run",
-]
 
 
 def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_configured: bool) -> int:

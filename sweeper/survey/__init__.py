@@ -1,9 +1,7 @@
 """Everything that code alone can say about a snapshot: scan, link, gate, rewrite and diff check."""
 
 import gc
-import inspect
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,8 +11,9 @@ from msgspec.structs import replace
 
 from sweeper import work
 from sweeper.config.settings import Settings
-from sweeper.engine import Crashed, Engine
-from sweeper.errors import SweeperError
+from sweeper.engine import Crashed as Crashed
+from sweeper.engine import Engine
+from sweeper.errors import SweeperError as SweeperError
 from sweeper.progress import Progress
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.snapshot import Snapshot, digest_of
@@ -22,15 +21,19 @@ from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
 from sweeper.rules.diff_check import check_diff, promised_paths
 from sweeper.rules.gate import Gate
-from sweeper.survey.results import Cache
-from sweeper.survey.runner import Runner, Task
+from sweeper.survey.analyzers import chosen_analyzers, plugin_digest
+from sweeper.survey.caching import Cache
+from sweeper.survey.rewriting import attempt_patches
+from sweeper.survey.runner import Runner
+from sweeper.survey.runner import Task as Task
 from sweeper.survey.scanning import Scan, library_folders
-from sweeper_analyzers.analyzer import Analyzer
-from sweeper_analyzers.candidates import Candidate, Declined, Kind, Site
+from sweeper_analyzers.analyzer import Analyzer as Analyzer
+from sweeper_analyzers.candidates import Candidate, Declined, Site
+from sweeper_analyzers.candidates import Kind as Kind
 from sweeper_analyzers.link.project import Options, Project
-from sweeper_analyzers.registry import BUILT_IN, PluginError, analyzers
-
-_MOST_PATCHES = 30
+from sweeper_analyzers.registry import BUILT_IN as BUILT_IN
+from sweeper_analyzers.registry import PluginError as PluginError
+from sweeper_analyzers.registry import analyzers as analyzers
 
 
 class Survey:
@@ -44,7 +47,8 @@ class Survey:
         self._engine = engine
         self._runner = Runner(engine, cache_dir, progress)
         self._gate = Gate(snapshot, settings)
-        self._analyzers = _chosen_analyzers(settings.analysis.disable)
+        self._analyzers = chosen_analyzers(settings.analysis.disable)
+        self._plugins = plugin_digest(self._analyzers)
         self._libraries = library_folders(snapshot.root, settings.analysis.site_packages)
         self._lines = cache(lambda path: snapshot.text(path).split("\n"))
 
@@ -77,7 +81,7 @@ class Survey:
 
     def rewrite(self, candidate: Candidate, current: Mapping[str, bytes]) -> dict[str, bytes]:
         """The files that the codemod changes, starting from the snapshot as `current` has changed it."""
-        after = work.rewrite(candidate, self._files(promised_paths(candidate)), current)
+        after = work.rewrite(candidate, self._scan.files(promised_paths(candidate)), current)
         if not after:
             raise Declined("there is nothing left to change")
         return after
@@ -92,13 +96,15 @@ class Survey:
             return DiffCheck(
                 rules=(Rule.HANDS_OFF,), violations=tuple(faults), promised_lines=0, actual_lines=0
             )
-        files = self._files([*after, *(site.path for candidate in candidates for site in candidate.sites)])
+        files = self._scan.files(
+            [*after, *(site.path for candidate in candidates for site in candidate.sites)]
+        )
         changed = {path: content for path, content in after.items() if content != files[path][0]}
         return self._check(candidates, work.inspect(candidates, files, changed))
 
     def patch(self, candidate: Candidate, after: Mapping[str, bytes], model: str | None) -> Patch:
         known = {path: content for path, content in after.items() if path in self.project.modules}
-        diff = work.show_diff(self._files(known), known)
+        diff = work.show_diff(self._scan.files(known), known)
         return Patch(diff=diff, paths=tuple(sorted(after)), check=self.check([candidate], after), model=model)
 
     @cached_property
@@ -113,20 +119,24 @@ class Survey:
     def _analyze(self) -> Analysis:
         project = self.project
         self._engine.warm_up(work.load_codemods)
-        findings: list[Finding] = []
-        with self._progress.stage("link", len(self._analyzers)) as advance:
-            for analyzer in self._analyzers:
-                findings += map(
-                    self.examine, sorted(filter(self._is_wanted, analyzer.find(project)), key=_order)
-                )
-                advance(1)
+        gated = [self.examine(candidate) for candidate in self._link(project)]
+        attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
         return Analysis(
-            findings=list(self._with_patches(findings)),
+            findings=list(map(self._with_checked_patch, gated, attempts)),
             skipped=self._scan.skipped,
             kinds=tuple(analyzer.kind for analyzer in self._analyzers),
             python_files=sum(file.is_python for file in self.snapshot.files.values()),
             python_lines=sum(module.facts.lines for module in project.modules.values()),
         )
+
+    def _link(self, project: Project) -> list[Candidate]:
+        candidates = []
+        with self._progress.stage("link", len(self._analyzers)) as advance:
+            for analyzer in self._analyzers:
+                wanted = filter(self._is_wanted, analyzer.find(project))
+                candidates += sorted(wanted, key=lambda each: (each.sites, each.title))
+                advance(1)
+        return candidates
 
     def _is_wanted(self, candidate: Candidate) -> bool:
         in_scope = any(self.snapshot.in_scope(site.path) for site in candidate.sites)
@@ -134,35 +144,8 @@ class Survey:
             self.project.is_silenced(site, candidate.kind) for site in candidate.sites
         )
 
-    def _with_patches(self, findings: list[Finding]) -> Iterator[Finding]:
-        planned = _within_file_limits(
-            [each for each in findings if each.candidate.plan and not each.refutations]
-        )
-        tasks = [self._patch_task(each.candidate) for each in planned]
-        results = self._runner.run("patches", work.attempt_patch, tasks, stage="rewrite")
-        attempts = dict(zip(map(id, planned), results, strict=True))
-        for finding in findings:
-            result = attempts.get(id(finding))
-            if isinstance(result, Crashed):
-                yield replace(finding, declined=f"the codemod failed: {result.reason}")
-            elif result:
-                yield self._attempted(finding, result)
-            elif finding.candidate.plan and not finding.refutations:
-                yield replace(
-                    finding, declined=f"it waits, as a file gets at most {_MOST_PATCHES} patches a sweep"
-                )
-            else:
-                yield finding
-
-    def _patch_task(self, candidate: Candidate) -> Task[tuple[Candidate, dict[str, work.Scanned]]]:
-        files = self._files([*promised_paths(candidate), *(site.path for site in candidate.sites)])
-        key = digest_of(
-            msgspec.msgpack.encode([candidate, [self.snapshot.files[path].digest for path in files]])
-        )
-        return Task(key, (candidate, files), sum(len(files[path][0]) for path in promised_paths(candidate)))
-
-    def _attempted(self, finding: Finding, encoded: bytes) -> Finding:
-        attempt, candidate = msgspec.msgpack.decode(encoded, type=work.Attempt), finding.candidate
+    def _with_checked_patch(self, finding: Finding, attempt: work.Attempt) -> Finding:
+        candidate = finding.candidate
         if attempt.inspection is None:
             return replace(finding, declined=attempt.declined)
         check = self._check([candidate], attempt.inspection)
@@ -180,9 +163,6 @@ class Survey:
     def _check(self, candidates: Sequence[Candidate], inspection: Inspection) -> DiffCheck:
         return check_diff(self.project, self.settings, self._gate, candidates, inspection)
 
-    def _files(self, paths: Iterable[str]) -> dict[str, work.Scanned]:
-        return {path: (self.snapshot.files[path].content, self._scan.encoded_facts[path]) for path in paths}
-
     def _site_hash(self, site: Site) -> str:
         lines = (
             self._lines(site.path)[site.start_line - 1 : site.end_line]
@@ -192,42 +172,11 @@ class Survey:
         return digest_of("".join("".join(lines).split()).encode(errors="replace"))
 
     def _analysis_key(self) -> str:
-        plugins = [inspect.getsourcefile(each.find) or "" for each in self._analyzers if each not in BUILT_IN]
-        outside = [*self._libraries, *map(Path, plugins)]
-        stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in outside if path.exists()]
+        stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in self._libraries if path.exists()]
         settings = self.settings.model_dump_json(include={"analysis", "rules"})
-        return digest_of("\0".join([self.snapshot.digest, settings, *stamps]).encode(errors="replace"))
-
-
-def _chosen_analyzers(disabled: Sequence[str]) -> list[Analyzer]:
-    try:
-        known = analyzers()
-    except PluginError as error:
-        raise SweeperError(f"{error}: mend or uninstall the package that provides it") from error
-    for kind in disabled:
-        if kind not in known and kind != Kind.SEMANTIC:
-            raise SweeperError(
-                f"analysis.disable names no kind of finding: {kind!r} is not one of {', '.join(known)}"
-            )
-    return [analyzer for kind, analyzer in known.items() if kind not in disabled]
-
-
-def _within_file_limits(findings: list[Finding]) -> list[Finding]:
-    """Each patch costs a rescan of its file, which would be quadratic in a file full of debt."""
-    patches: Counter[str] = Counter()
-    chosen = []
-    for finding in sorted(
-        findings, key=lambda each: -each.candidate.strength * (1 + each.candidate.lines_saved)
-    ):
-        home = finding.candidate.sites[0].path
-        patches[home] += 1
-        if patches[home] <= _MOST_PATCHES:
-            chosen.append(finding)
-    return chosen
-
-
-def _order(candidate: Candidate) -> tuple[tuple[Site, ...], str]:
-    return candidate.sites, candidate.title
+        return digest_of(
+            "\0".join([self.snapshot.digest, settings, self._plugins, *stamps]).encode(errors="replace")
+        )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sweeper.engine import Crashed, Engine
 from sweeper.progress import Progress
-from sweeper.survey.results import Cache
+from sweeper.survey.caching import Cache
 
 T = TypeVar("T")
 

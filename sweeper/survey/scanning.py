@@ -1,7 +1,7 @@
 """The scan stage: every file's facts, from the cache or from workers."""
 
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from sweeper.engine import Crashed
 from sweeper.records import SkippedFile
 from sweeper.repo.snapshot import MAX_PYTHON_BYTES, Snapshot, digest_of
 from sweeper.survey.runner import Runner, Task
-from sweeper.work import scan_file
+from sweeper.work import Scanned, scan_file
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.link.library import LibraryModule
 from sweeper_analyzers.link.project import Options, Project
@@ -33,10 +33,11 @@ def library_folders(root: Path, configured: Sequence[str]) -> list[Path]:
 
 class Scan:
     def __init__(self, snapshot: Snapshot, runner: Runner, options: Options, libraries: list[Path]) -> None:
+        self.snapshot = snapshot
         self._runner = runner
         self._libraries = libraries
         self.skipped = list(snapshot.skipped)
-        self.encoded_facts: dict[str, bytes] = {}
+        self._encoded_facts: dict[str, bytes] = {}
         refused = {file.path for file in snapshot.skipped}
         tasks = {}
         for file in snapshot.files.values():
@@ -55,9 +56,13 @@ class Scan:
                 mentions[path] = read_mentions(Medium.CODE, file.content)
             elif isinstance(result, bytes):
                 files[path] = (file.role, scanned)
-                self.encoded_facts[path] = result
+                self._encoded_facts[path] = result
         self.skipped.sort(key=lambda file: file.path)
         self.project = Project(files, mentions, options, self._read_library)
+
+    def files(self, paths: Iterable[str]) -> dict[str, Scanned]:
+        """As workers take them."""
+        return {path: (self.snapshot.files[path].content, self._encoded_facts[path]) for path in paths}
 
     def _read_library(self, name: str) -> LibraryModule | None:
         stem = name.replace(".", "/")

@@ -47,6 +47,35 @@ def test_the_documented_plugin_reaches_the_backlog(tmp_path):
     assert json.loads(done.stdout) == [{"kind": "long-function", "title": "Split main"}]
 
 
+SHORTENING = """
+from sweeper_analyzers.analyzer import Analyzer, Codemod
+from sweeper_analyzers.candidates import Candidate, Plan, Site
+
+def find(project):
+    site, plan = Site("run.py", 1, 2, ""), Plan(("run.py",), 1, b"")
+    yield Candidate(kind="long", variant="", title="Cut", why="", sites=(site,), lines_saved=1, plan=plan)
+
+def rewrite(orders, sources):
+    source = sources["run.py"]
+    return [source.edited([source.replace_lines(1, 2, ["print({})"])])]
+
+def remains(candidate, before, after):
+    return after["run.py"].is_script
+
+codemod = Codemod(rewrite="long_functions:rewrite", remains=remains)
+LONG_FUNCTIONS = Analyzer(kind="long", find=find, codemod=codemod)
+"""
+
+
+def test_an_edited_plugin_makes_its_patch_anew(tmp_path):
+    make_repo(tmp_path, {"run.py": "print(1)\nprint(2)\nLAST = 3\n"})
+    for number in (12, 345):
+        plugin = SHORTENING.format(number)
+        assert sweeper(tmp_path, plugin, "sweep").returncode == 0
+        done = sweeper(tmp_path, plugin, "sql", "--format", "json", "SELECT diff FROM patches")
+        assert f"+print({number})" in done.stdout
+
+
 def test_a_broken_plugin_is_named_in_one_line(tmp_path):
     make_repo(tmp_path, {"run.py": "print(1)\n"})
     done = sweeper(tmp_path, "import missing_dependency\n", "sweep")

@@ -17,10 +17,10 @@ CHECK = DiffCheck(
 )
 
 
-def cleanup(text, path="src/shop/a.py", model=None):
+def cleanup(text, path="src/shop/a.py", model=None, kind="semantic"):
     sites = (Site(path, 1, 2, "f"),)
     candidate = Candidate(
-        kind="semantic", variant="", title=text, why=text, sites=sites, lines_saved=2, evidence=(text,)
+        kind=kind, variant="", title=text, why=text, sites=sites, lines_saved=2, evidence=(text,)
     )
     patch = Patch(diff="", paths=(path,), check=CHECK, model=model)
     return Cleanup("ab12", Finding(candidate=candidate, site_hashes=(), evidence_hash=""), patch, 1)
@@ -40,6 +40,11 @@ def test_code_and_model_text_stay_text():
     assert wording.commit_message(loud).endswith(
         "\n\nSweeper-Proposal: ab12\nSweeper-Written-By: vendor/writer\n"
     )
+
+
+def test_the_subject_of_a_consolidation_says_what_was_done():
+    block = cleanup("The same 9 lines occur twice in f", kind="duplicate-block")
+    assert wording.commit_message(block).startswith("Extract the lines repeated in f\n")
 
 
 def test_a_long_body_fits_the_forge():

@@ -10,7 +10,7 @@ import pytest
 from sweeper.errors import SweeperError
 from sweeper.store import database
 from sweeper.store.database import open_reader, open_writer
-from sweeper.store.sweeps import start_run
+from sweeper.store.runs import start_run
 from tests.support.backlogs import Backlog, finding
 from tests.support.repos import commit_all, make_repo, run_git
 

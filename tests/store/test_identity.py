@@ -6,7 +6,8 @@ from sweeper.records import SkippedFile
 from sweeper.store.database import open_reader, open_writer
 from sweeper.store.identity import Mark, Shape, match, mint, shape_of
 from sweeper.store.proposals import load_proposals
-from sweeper.store.sweeps import identify, record_findings, start_run
+from sweeper.store.runs import start_run
+from sweeper.store.sweeps import identify, record_findings
 from tests.support.backlogs import Backlog, finding
 from tests.support.repos import commit_all, write_files
 

@@ -5,7 +5,8 @@ import pytest
 from sweeper.records import Patch
 from sweeper.store.database import open_reader, open_writer
 from sweeper.store.proposals import load_proposals
-from sweeper.store.sweeps import record_check, record_patch, start_run
+from sweeper.store.runs import start_run
+from sweeper.store.sweeps import record_check, record_patch
 from tests.support.backlogs import PASSED, check, finding
 from tests.support.repos import commit_all, write_files
 

@@ -6,7 +6,8 @@ from sweeper.config.analysis import PathSettings
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.snapshot import take_snapshot
 from sweeper.store.database import default_path, open_reader, open_writer
-from sweeper.store.sweeps import finish_run, record_sweep, start_run
+from sweeper.store.runs import finish_run, start_run
+from sweeper.store.sweeps import record_sweep
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 
 

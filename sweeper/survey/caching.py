@@ -1,33 +1,15 @@
 """Results kept under the hash of what they were made from. The folder can be deleted at any time."""
 
-import hashlib
 import sqlite3
 import sys
-import sysconfig
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
-import sweeper
-import sweeper_analyzers
+from sweeper.installation import installation
+from sweeper.repo.snapshot import digest_of
 
 _SPARE_ENTRIES = 50
-
-
-@cache
-def code_version() -> str:
-    """Changes with anything that can change a result: our own code, the parser, and Python."""
-    digest = hashlib.sha256(sys.version.encode())
-    ours = Path(sweeper.__file__).parent
-    for folder in (Path(sweeper_analyzers.__file__).parent, ours / "rules", ours / "survey"):
-        for path in sorted(folder.rglob("*.*")):
-            if path.suffix in (".py", ".toml"):
-                digest.update(path.read_bytes())
-    digest.update((ours / "work.py").read_bytes())
-    for installed in sorted(Path(sysconfig.get_path("platlib")).glob("libcst-*")):
-        digest.update(installed.name.encode())
-    return digest.hexdigest()[:16]
 
 
 class Cache:
@@ -35,7 +17,8 @@ class Cache:
 
     def __init__(self, folder: Path, name: str) -> None:
         self._name = name
-        self._path = folder / f"{name}-{code_version()}.sqlite"
+        version = digest_of(f"{installation()} {sys.version}".encode())[:16]
+        self._path = folder / f"{name}-{version}.sqlite"
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
