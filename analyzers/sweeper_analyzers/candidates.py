@@ -57,7 +57,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     lines_saved: int
     evidence: tuple[str, ...] = ()
     strength: float = 1.0
-    """A ranking factor in (0, 1]: lower for looser likeness, tests, and names outsiders may use."""
+    """The chance, in (0, 1], that a maintainer wants the change. Its cube is a factor of the priority."""
     probable_bug: bool = False
     overlap: float | None = None
     """The share of values in common, for shared configuration."""

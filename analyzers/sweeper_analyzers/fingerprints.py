@@ -1,6 +1,7 @@
 """The facts by which code is compared with other code."""
 
 from typing import Final
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -10,6 +11,11 @@ WORD_CODES: Final = range(0x3000, 0xD800)
 FEWEST_STEPS: Final = 3
 LEAST_CONTENT: Final = 8
 """With FEWEST_STEPS, the size of the smallest run of statements that is looked for elsewhere."""
+
+
+def code_of(token: str, codes: range = WORD_CODES) -> str:
+    """The character that stands for a token in Body.content."""
+    return chr(codes[crc32(token.encode(errors="replace")) % len(codes)])
 
 
 class Column:

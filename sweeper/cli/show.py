@@ -155,7 +155,12 @@ def _rank(proposal: "Row") -> Iterator[Line]:
         ),
         ("x", proposal["acceptance_rate"], "acceptance", f"of {proposal['kind']} here; starts at 0.5"),
         ("x", proposal["agreement"], "agreement", flagged + families),
-        ("x", proposal["strength"], "strength", "of the analyzer's evidence"),
+        (
+            "x",
+            proposal["strength"] ** 3,
+            "strength",
+            f"{proposal['strength']:.0%} likely to be wanted, cubed",
+        ),
         (
             "/",
             proposal["files_touched"] ** 0.5,
@@ -165,7 +170,7 @@ def _rank(proposal: "Row") -> Iterator[Line]:
         ("=", proposal["priority"], "priority", f"rank {proposal['rank']}"),
     ]
     for sign, value, name, why in factors:
-        yield f"{sign} {value:5.2f}  {name:<10}  {why}", ""
+        yield f"{sign} {value:>8.3g}  {name:<10}  {why}", ""
 
 
 def _code(details: "Details") -> Iterator[Line]:

@@ -293,3 +293,28 @@ def test_a_helper_does_not_take_a_name_in_use():
 )
 def test_declines(files, reason):
     assert reason in refusal(files)
+
+
+def test_tests_that_differ_in_the_members_of_a_local_class_are_not_identical():
+    def case(name, hook):
+        return (
+            f"def {name}():\n    class Format(Base):\n        def {hook}(self):\n            raise Broken\n"
+            "    with raises(Broken):\n        made = build(Format, 7)\n        made.check(strict=True)\n\n\n"
+        )
+
+    assert duplicates(survey_of({"tests/test_a.py": case("test_a", "read") + case("test_b", "read")}))
+    assert not duplicates(survey_of({"tests/test_a.py": case("test_a", "read") + case("test_b", "write")}))
+
+
+def test_copies_are_stronger_the_nearer_and_the_more_alike_they_are():
+    def strength(files):
+        (finding,) = duplicates(survey_of(files))
+        return finding.candidate.strength, finding.candidate.evidence[1:]
+
+    near, _ = strength({"app/slugs.py": f"{slug('page')}\n\n{slug('tag')}"})
+    apart, doubts = strength({"app/pages.py": slug("page"), "app/tags.py": slug("tag")})
+    unlike, _ = strength(
+        {"app/slugs.py": f"{slug('page')}\n\n{slug('tag').replace('lower()', 'casefold()')}"}
+    )
+    assert near > apart and near > unlike
+    assert doubts == ("ranked lower because no two are in one file",)

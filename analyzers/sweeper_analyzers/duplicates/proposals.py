@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from statistics import fmean
 
 from msgspec.structs import replace
 
@@ -10,7 +11,13 @@ from sweeper_analyzers.duplicates.functions import is_test
 from sweeper_analyzers.duplicates.passages import Group, Passage, Variant
 from sweeper_analyzers.duplicates.planning import Planner, saving
 from sweeper_analyzers.duplicates.selection import Selection
-from sweeper_analyzers.duplicates.strength import strength_of
+from sweeper_analyzers.duplicates.strength import (
+    Doubt,
+    Signals,
+    doubts_of,
+    measures_of,
+    strength_of,
+)
 from sweeper_analyzers.facts import Form
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.wording import listed
@@ -28,16 +35,21 @@ _MOST_LISTED = 12
 class Proposals:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._selection = Selection(project)
+        self.selection = Selection(project)
 
     def of_functions(self) -> Iterator[Candidate]:
-        yield from map(self._family, self._selection.families)
-        for group in self._selection.groups:
+        yield from map(self._family, self.selection.families)
+        for group in self.selection.groups:
             if group.is_whole:
                 yield self._same_tests(group) if is_test(group.passages[0]) else self._functions(group)
 
     def of_blocks(self) -> Iterator[Candidate]:
-        return (self._block(group) for group in self._selection.groups if not group.is_whole)
+        return (self._block(group) for group in self.selection.groups if not group.is_whole)
+
+    def signals(self, group: Group) -> Signals:
+        modules = {each.module for each in group.passages}
+        is_in_family = len(modules) > 1 and any(len(modules & each) > 1 for each in self.selection.parallel)
+        return measures_of(group, _lines_saved(group)) | doubts_of(self._project, group, is_in_family)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -103,11 +115,7 @@ class Proposals:
         if is_one_file:
             holders = sorted({each.symbol.rpartition(".")[0] for each in passages})
         weights = [group.repeated_lines for group in groups]
-        strengths = [strength_of(self._project, group)[0] for group in groups]
-        strength = sum(w * s for w, s in zip(weights, strengths, strict=True)) / sum(weights)
-        is_copied = 2 * sum(w for w, group in zip(weights, groups, strict=True) if group.likeness == 1) > sum(
-            weights
-        )
+        strengths = [strength_of(group, self.signals(group)) for group in groups]
         candidate = Candidate(
             kind=Kind.DUPLICATE_FUNCTION,
             variant=Variant.FAMILY,
@@ -121,15 +129,12 @@ class Proposals:
                 f" {group.passages[0].lines} lines that {_relation(group)}"
                 for group in groups[:_MOST_LISTED]
             ),
-            strength=max(0.01, round(strength * (1 if is_one_file or is_copied else 0.7), 3)),
+            strength=round(fmean(strengths, weights), 3),
         )
         return self._planned(candidate, groups)
 
     def _candidate(self, kind: Kind, group: Group, title: str, why: str) -> Candidate:
-        strength, doubts = strength_of(self._project, group)
-        modules = {each.module for each in group.passages}
-        if any(len(modules & parallel) > 1 for parallel in self._selection.parallel) and group.likeness < 1:
-            strength = max(0.01, round(strength * 0.7, 3))
+        signals = self.signals(group)
         measure = f"{group.likeness:.0%} of their operations, outside names and literals agree"
         return Candidate(
             kind=kind,
@@ -138,8 +143,8 @@ class Proposals:
             why=why,
             sites=tuple(each.site for each in _in_order(group.passages)),
             lines_saved=_lines_saved(group),
-            evidence=(measure, *(f"ranked lower because {doubt}" for doubt in doubts)),
-            strength=strength,
+            evidence=(measure, *(f"ranked lower because {doubt}" for doubt in Doubt if signals[doubt])),
+            strength=strength_of(group, signals),
         )
 
     def _planned(self, candidate: Candidate, groups: Sequence[Group]) -> Candidate:

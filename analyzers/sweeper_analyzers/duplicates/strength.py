@@ -1,62 +1,135 @@
-"""How likely a maintainer is to want a group consolidated, beyond its size."""
+"""The chance that a maintainer wants a group consolidated, as a logistic model of what can be measured."""
 
 import re
 from collections.abc import Callable
+from enum import StrEnum
+from itertools import groupby
+from math import exp, log2
+from statistics import fmean
 
-from sweeper_analyzers.duplicates.passages import Group, Passage, Variant, literal_share
+from rapidfuzz.distance import Indel
+
+from sweeper_analyzers.duplicates.passages import Group, Passage
 from sweeper_analyzers.duplicates.words import words_of
-from sweeper_analyzers.facts import Trait, is_special
+from sweeper_analyzers.facts import Trait
+from sweeper_analyzers.fingerprints import code_of
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import weight_of
+
+
+class Doubt(StrEnum):
+    SCATTERED = "no two are in one file"
+    JUMPS = "they return or leave a loop, which a helper cannot do for them"
+    ASIDE = "they are examples or experiments"
+    PARALLEL = "they are parallel implementations"
+    MIRRORED = "they are mirror images"
+    ASYNC = "they are the sync and async forms of one job"
+    RETIRING = "they are deprecated or kept for compatibility"
+    SEPARATE = "they cannot import one another"
+
+
+Signals = dict[str, float]
+
+# results/benchmarks/fit_strength.py prints these.
+WEIGHTS: Signals = {
+    "base": -8.5,
+    "lines saved": 0.62,
+    "content saved": 0.21,
+    "content per difference": 0.81,
+    "variety": 1.48,
+    "share of a function": 1.2,
+    Doubt.SCATTERED: -1.15,
+    Doubt.JUMPS: -1.07,
+    Doubt.ASIDE: -1.41,
+    Doubt.PARALLEL: -0.68,
+    Doubt.MIRRORED: -0.93,
+    Doubt.ASYNC: -0.77,
+    Doubt.RETIRING: -0.63,
+    Doubt.SEPARATE: -0.91,
+}
+_IN_TESTS = 0.3
+"""Tests spell their steps out on purpose, and their debt costs less."""
 
 _RETIRING_FILE = re.compile(r"deprecat|legacy|compat|(^|[/_])old[/_.]|_v\d\.py|/v\d+/")
 _OPPOSITES = (
     "min/max left/right first/last start/end start/stop prefix/suffix parent/child add/remove enable/disable"
     " open/close read/write encode/decode next/previous up/down upper/lower approve/reject dense/sparse"
 ).split()
-_PAYING_LINES = 14
 _SHOWCASE = frozenset({"demo", "example", "benchmark"})
+_JUMPS = frozenset(map(code_of, ("<Return", "<Continue", "<Break")))
+_MOST_COMPARED = 8
+_CALL_COST, _PARAMETER_COST = 6, 4
+"""In characters of content."""
 
 
-def strength_of(project: Project, group: Group) -> tuple[float, list[str]]:
-    """A factor in (0, 1], and what lowered it other than size and likeness."""
+def strength_of(group: Group, signals: Signals) -> float:
+    score = sum(WEIGHTS[name] * value for name, value in signals.items())
+    chance = (_IN_TESTS if group.passages[0].module.role is Role.TEST else 1) / (1 + exp(-score))
+    return max(0.001, round(chance, 3))
+
+
+def measures_of(group: Group, lines_saved: int) -> Signals:
+    first, *others = group.passages[:_MOST_COMPARED]
+    shared = len(first.content) * group.likeness
+    differences = fmean(_differences(first.content, each.content) for each in others)
+    saved = (shared - _CALL_COST - _PARAMETER_COST * differences) * len(others)
+    return {
+        "base": 1,
+        "lines saved": log2(1 + lines_saved),
+        "content saved": log2(1 + max(0, saved)),
+        "content per difference": log2(1 + shared / (1 + differences)),
+        # Tables and runs of flags say the same few things again and again.
+        "variety": len(set(first.content)) / len(first.content),
+        # A run that is most of some function has its helper already.
+        "share of a function": 0 if group.is_whole else max(p.steps / p.body.steps for p in group.passages),
+    }
+
+
+def doubts_of(project: Project, group: Group, is_in_family: bool) -> Signals:
     passages = group.passages
-    first = passages[0]
-    strength = max(0.1, 1 - 2.4 * (1 - group.likeness))
-    # Many lines in few statements are mostly arguments, which a helper would have to be given too.
-    strength *= min(1.0, (first.steps + 2) / 9, 0.45 + 1.6 * first.steps / first.lines)
-    strength *= sorted(weight_of(each.module) for each in passages)[-2]
-    differs = group.variant is Variant.NEAR_MISS
-    doubts = (
-        (0.4, "much of it is data", literal_share(first.content) > 0.5),
-        (0.35, "they are the sync and async forms of one job", _are_async_twins(group)),
-        (0.3, "they are deprecated or kept for compatibility", _most(passages, is_retiring)),
-        (0.35, "they are demonstrations", _most(passages, is_showcase)),
-        (
-            0.6,
-            "they are protocol boilerplate",
-            group.is_whole and is_special(first.function.name) and first.steps < 8,
-        ),
-        (
-            0.55,
-            "tests often spell their steps out on purpose",
-            not group.is_whole and first.module.role is Role.TEST,
-        ),
-        (0.7, "merging them needs flags or hooks for what differs", differs),
-        (0.6, "too little is shared to pay for those", differs and group.repeated_lines < _PAYING_LINES),
-        (0.5, "they are mirror images", differs and _are_mirrors(group)),
-        (0.55, "they are parallel implementations", _are_parallel(group)),
-        (0.2, "they cannot import one another", _are_separate(project, group)),
+    modules = {each.module for each in passages}
+    is_scattered = len(modules) == len(passages)
+    return {
+        Doubt.SCATTERED: is_scattered,
+        Doubt.JUMPS: not group.is_whole and not _JUMPS.isdisjoint(passages[0].content),
+        Doubt.ASIDE: _most(passages, _is_aside),
+        # Modules of one name in sibling folders, such as one for each back end, are meant to drift apart.
+        Doubt.PARALLEL: is_in_family or len(modules) > 1 == len({each.file_name for each in modules}),
+        Doubt.MIRRORED: group.is_whole and group.likeness < 1 and _are_mirrors(passages),
+        Doubt.ASYNC: len({each.function.traits & Trait.ASYNC for each in passages}) > 1,
+        Doubt.RETIRING: _most(passages, is_retiring),
+        Doubt.SEPARATE: is_scattered
+        and len({project.tree.top_package(each.path) for each in modules}) == len(modules),
+    }
+
+
+def _are_mirrors(passages: list[Passage]) -> bool:
+    words = {word for each in passages[:_MOST_COMPARED] for word in words_of(each.function.name)}
+    return any(words.issuperset(pair.split("/")) for pair in _OPPOSITES)
+
+
+def _differences(one: str, other: str) -> int:
+    """How many distinct substitutions turn one into the other. A helper needs a parameter for each."""
+    if one == other:
+        return 0
+    stretches = groupby(Indel.opcodes(one, other).as_list(), key=lambda step: step[0] == "equal")
+    return len(
+        {
+            "".join(one[start:end] + other[begin:stop] for _, start, end, begin, stop in steps)
+            for is_equal, steps in stretches
+            if not is_equal
+        }
     )
-    for factor, _, applies in doubts:
-        strength *= factor if applies else 1
-    return max(0.01, round(strength, 3)), [doubt for _, doubt, applies in doubts if applies]
 
 
 def _most(passages: list[Passage], test: Callable[[Passage], bool]) -> bool:
     """Whether it holds for so many that fewer than two are left."""
     return sum(not test(each) for each in passages[:20]) < 2
+
+
+def _is_aside(passage: Passage) -> bool:
+    return is_showcase(passage) or (passage.module.role is not Role.TEST and weight_of(passage.module) < 1)
 
 
 def is_retiring(passage: Passage) -> bool:
@@ -66,25 +139,3 @@ def is_retiring(passage: Passage) -> bool:
 
 def is_showcase(passage: Passage) -> bool:
     return weight_of(passage.module) == 1 and not _SHOWCASE.isdisjoint(words_of(passage.function.name))
-
-
-def _are_async_twins(group: Group) -> bool:
-    kinds = [bool(each.function.traits & Trait.ASYNC) for each in group.passages]
-    return group.is_whole and len(kinds) == 2 and kinds[0] != kinds[1]
-
-
-def _are_mirrors(group: Group) -> bool:
-    words = {word for each in group.passages for word in words_of(each.function.name)}
-    return group.is_whole and any(words.issuperset(pair.split("/")) for pair in _OPPOSITES)
-
-
-def _are_parallel(group: Group) -> bool:
-    """Modules of one name in sibling folders, such as one for each back end, are meant to drift apart."""
-    modules = {each.module for each in group.passages}
-    return len(modules) > 1 and len({module.file_name for module in modules}) == 1 and group.likeness < 1
-
-
-def _are_separate(project: Project, group: Group) -> bool:
-    tree = project.tree
-    paths = [each.module.path for each in group.passages]
-    return len(set(paths)) == len(paths) and len({tree.top_package(path) for path in paths}) == len(paths)

@@ -18,6 +18,7 @@ from sweeper_analyzers.fingerprints import (
     Body,
     Column,
     Tie,
+    code_of,
 )
 from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Statement
 from sweeper_analyzers.scan.statements import Walk
@@ -100,25 +101,23 @@ class _Printer:
         codes, loose_codes, content_codes = {}, {}, {}
         self._ties = {}
         for token in set(tokens):
-            number = crc32(token.encode(errors="replace"))
             if token[0] in "'#" and token not in _CONSTANTS:
-                codes[token] = content_codes[token] = chr(LITERAL_CODES[number % len(LITERAL_CODES)])
+                codes[token] = content_codes[token] = code_of(token, LITERAL_CODES)
                 loose_codes[token] = _STRING if token[0] == "'" else _NUMBER
                 continue
-            codes[token] = loose_codes[token] = code = chr(WORD_CODES[number % len(WORD_CODES)])
+            codes[token] = loose_codes[token] = code = code_of(token)
             content_codes[token] = "" if token in _BARE_SYNTAX else code
             if token in _TRUTH_VALUES:
                 loose_codes[token] = _TRUTH
             elif token.startswith("<import"):
                 # One name is often imported by several routes.
-                name = token.replace(" ", ".").rpartition(".")[2]
-                content_codes[token] = chr(WORD_CODES[crc32(name.encode()) % len(WORD_CODES)])
+                content_codes[token] = code_of(token.replace(" ", ".").rpartition(".")[2])
             if tie := tie_of(token):
                 self._ties[token] = tie
         loose = list(map(loose_codes.__getitem__, tokens))
         content = list(map(content_codes.__getitem__, tokens))
         for occurrence in walk.occurrences:
-            if occurrence.binder is None:
+            if occurrence.binder is None or occurrence.binder.kind is ScopeKind.CLASS:
                 continue
             if occurrence.binder.kind is not ScopeKind.MODULE:
                 loose[occurrence.token] = _LOCAL
@@ -145,13 +144,12 @@ class _Printer:
                 tokens[occurrence.token - first] = _ITSELF
             elif binder is None or binder.kind is ScopeKind.MODULE:
                 free[name] = None
-            elif binder is scope or is_within(binder, scope):
-                tokens[occurrence.token - first] = numbers.get(name) or numbers.setdefault(
-                    name, f"${len(numbers)}"
-                )
-            else:
+            elif not is_within(binder, scope):
                 free[name] = None
                 ties |= Tie.CLOSURE
+            # The members of a local class are seen from outside, so their names matter.
+            elif binder.kind is not ScopeKind.CLASS:
+                tokens[occurrence.token - first] = numbers.setdefault(name, f"${len(numbers)}")
         is_test = walk.drafts[function.definition].definition.name.startswith("test")
         cells: list[int] = []
         origin = self._content_before[first]
