@@ -12,9 +12,9 @@ from sweeper_analyzers.facts import Definition, Form, Trait, is_private, is_spec
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.patterns import Patterns
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
-from sweeper_analyzers.link.usage import Patterns
 from sweeper_analyzers.roles import Role
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")

@@ -83,7 +83,7 @@ class Liveness:
         while True:
             self._spread()
             self._waiting = [each for each in self._waiting if not life[each]]
-            self._pending = [each for each in self._waiting if self._is_named(each)]
+            self._pending = list(filter(self._is_named, self._waiting))
             if not self._pending:
                 self._ask(keeps, self._waiting, asked)
             if not self._pending:

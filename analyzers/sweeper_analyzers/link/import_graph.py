@@ -1,6 +1,6 @@
 """Which modules load which, while they themselves load."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
@@ -36,7 +36,7 @@ class ImportGraph:
         self._by_stem = by_stem
         self._along = cache(self._modules_along)
         self.edges = cache(self._edges)
-        self.closure = cache(self._closure)
+        self._closures: dict[Module, frozenset[Module]] = {}
 
     def modules_on(self, module: Module, target: str) -> list[Module]:
         """The repository's modules along an import's target, outermost first."""
@@ -60,20 +60,26 @@ class ImportGraph:
         eager = (each for _, each in module.imports if runs_on_load(module.facts, each))
         return list(dict.fromkeys(loaded for each in eager for loaded in self.loaded_by(module, each.target)))
 
-    def _closure(self, module: Module) -> frozenset[Module]:
+    def closure(self, module: Module) -> frozenset[Module]:
         """The module and all that it loads, directly or not."""
-        return frozenset(self.reach([module]))
+        if module not in self._closures:
+            self._closures[module] = frozenset(self.reach([module]))
+        return self._closures[module]
 
-    def reach(self, starts: Iterable[Module], known: Iterable[Module] = ()) -> Iterator[Module]:
-        """What loading some modules loads, when others are loaded already."""
-        seen = set(known)
+    def reach(self, starts: Iterable[Module]) -> set[Module]:
+        """What loading some modules loads."""
+        seen: set[Module] = set()
         pending = list(starts)
         while pending:
             module = pending.pop()
-            if module not in seen:
+            if module in seen:
+                continue
+            if module in self._closures:
+                seen |= self._closures[module]
+            else:
                 seen.add(module)
-                yield module
                 pending += self.edges(module)
+        return seen
 
     def in_cycle(self, module: Module) -> bool:
         return any(module in self.closure(each) for each in self.edges(module))

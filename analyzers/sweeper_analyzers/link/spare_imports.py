@@ -47,6 +47,7 @@ class ImportStandings:
         self._project = project
         self._effects = project.shared(Effects)
         self.of = cache(self._of)
+        self._matters = cache(self._loading_matters)
         self._spelled = cache(_parameters_and_words)
 
     def _of(self, module: Module) -> dict[int, Standing]:
@@ -74,7 +75,7 @@ class ImportStandings:
                     if standings[anchor] is Standing.SPARE:
                         standings[anchor] = standing
             if is_sure and not isinstance(load, str):
-                loaded.update(*map(graph.closure, load))
+                loaded.update(*[graph.closure(each) for each in load if each not in loaded])
         return standings
 
     def _load(self, module: Module, definition: Definition) -> Load:
@@ -105,16 +106,18 @@ class ImportStandings:
             # A library that no file ever uses by name is there for what importing it does.
             is_ever_used = load.partition(".")[0] in self._used_libraries or not first.name.islower()
             return Standing.UNKNOWN_LIBRARY if is_ever_used else Standing.NEEDED
-        graph, usage = self._project.imports, self._project.usage
-        fresh = [
-            each for each in frozenset().union(*map(graph.closure, load)) - loaded if not holds(each, module)
-        ]
-        matters = [each for each in fresh if usage.is_expected_loaded(each) or self._effects.acts(each)]
+        graph = self._project.imports
+        closures = [graph.closure(each) for each in load if each not in loaded]
+        fresh = [each for each in frozenset().union(*closures) - loaded if not holds(each, module)]
+        matters = [each for each in fresh if self._matters(each)]
         if matters:
             anyway = [graph.closure(package) for package in graph.packages_of(module)]
             is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
             return Standing.ORDERS_LOADING if is_loaded_anyway else Standing.NEEDED
         return Standing.ORDERS_LOADING if any(map(graph.in_cycle, fresh)) else Standing.SPARE
+
+    def _loading_matters(self, module: Module) -> bool:
+        return self._project.usage.is_expected_loaded(module) or self._effects.acts(module)
 
     def is_relied_on(self, import_id: int) -> bool:
         """Whether the name that an import binds is of use to anything but the code of its own file."""
@@ -181,14 +184,12 @@ class ImportStandings:
     def _probed(self) -> set[Module]:
         """The modules that are loaded inside a try, where failing to import a library is an answer."""
         graph = self._project.imports
-        return set(
-            graph.reach(
-                loaded
-                for module in self._project.modules.values()
-                for _, each in module.imports
-                if each.traits & Trait.GUARDED
-                for loaded in graph.loaded_by(module, each.target)[-1:]
-            )
+        return graph.reach(
+            loaded
+            for module in self._project.modules.values()
+            for _, each in module.imports
+            if each.traits & Trait.GUARDED
+            for loaded in graph.loaded_by(module, each.target)[-1:]
         )
 
     @cached_property

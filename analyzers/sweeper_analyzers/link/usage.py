@@ -9,40 +9,13 @@ from functools import cached_property
 from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Lookup, Receiver, Trait, is_special
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
+from sweeper_analyzers.link.patterns import Patterns
 from sweeper_analyzers.mentions import Mentions
 from sweeper_analyzers.roles import Role
 
 _NEXT_WORD = re.compile(r"(?<=[^\W_])_|(?<=[a-z])[A-Z]")
 _EVERYDAY = re.compile(r"(get|set|is|has|add|to|from|as|print|type)_\*|[*_]+_(id|name|list|count|str|types?)")
 _ANYWHERE = (Receiver.ANY, Receiver.UNSEEN)
-
-
-class Patterns:
-    """Names with * for their unknown parts, indexed so that a name is tried against few of them."""
-
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self._by_affix: defaultdict[str, set[str]] = defaultdict(set)
-        for pattern in patterns:
-            self.add(pattern)
-
-    def add(self, pattern: str) -> None:
-        head, tail = pattern[:2], pattern[-2:]
-        is_fixed = len(pattern) > 1
-        affix = (
-            f"{head}*"
-            if is_fixed and "*" not in head
-            else f"*{tail}"
-            if is_fixed and "*" not in tail
-            else "*"
-        )
-        self._by_affix[affix].add(pattern)
-
-    def match(self, name: str) -> bool:
-        for affix in (f"{name[:2]}*", f"*{name[-2:]}", "*"):
-            for pattern in self._by_affix.get(affix, ()):
-                if pattern == name or ("*" in pattern and fnmatch.fnmatchcase(name, pattern)):
-                    return True
-        return False
 
 
 class Usage:

@@ -1,4 +1,4 @@
-"""The half of the walk that covers expressions.
+"""The part of the walk that covers expressions.
 
 It writes each expression as tokens in prefix order, which are the same whatever the layout, quotes or
 brackets. A variable is its name, an attribute starts with ".", a string with "'", a number with "#", a
@@ -10,25 +10,17 @@ from typing import Any
 
 import libcst as cst
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, Trait
 from sweeper_analyzers.scan.model import (
     Access,
-    Draft,
-    Literal,
     Occurrence,
-    Scope,
     ScopeKind,
-    Sightings,
-    Spot,
 )
+from sweeper_analyzers.scan.recorder import TELLING_CALLS, Recorder
 from sweeper_analyzers.scan.syntax import all_parameters, dotted_name, unquote
 
 END = "<end"
 ABSENT = "<absent"
-_REFLECTIVE = frozenset(
-    "getattr hasattr globals locals vars dir eval exec getmembers getmembers_static"
-    " getattr_static attrgetter methodcaller __getattribute__ __getattr__".split()
-)
 _NAMESPACES = frozenset({"__dict__", "__globals__", "f_globals", "f_locals"})
 _CONSTANTS = {"True": "#True", "False": "#False", "None": "#None"}
 _TAKES_QUOTED_TYPES = frozenset(
@@ -36,12 +28,6 @@ _TAKES_QUOTED_TYPES = frozenset(
     " make_dataclass".split()
 )
 _GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
-_RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
-_GETS_MODULE = frozenset({"get", "import_module", "__import__"})
-_BUILDS_STRING = frozenset("format join startswith endswith removeprefix removesuffix split".split())
-_TELLING_CALLS = _REFLECTIVE.union(
-    _BUILDS_STRING, _RUNS_CODE, _GETS_MODULE, ("new_class", "type", "multiple", "update")
-)
 _LITERAL_SET_SIZE = 3
 _TAGS = {
     kind: f"<{name}"
@@ -54,21 +40,7 @@ def tag(node: cst.CSTNode) -> str:
     return _TAGS[type(node)]
 
 
-class ExpressionWalk:
-    def __init__(self) -> None:
-        self.module_scope = self.scope = Scope(ScopeKind.MODULE, None, MODULE_INDEX, is_early=True)
-        self.drafts = [Draft(Definition("", Form.MODULE, MODULE_INDEX, 1, 1))]
-        self.owner = MODULE_INDEX
-        self.line_index = 0
-        self.tokens: list[str] = []
-        self.occurrences: list[Occurrence] = []
-        self.literals: list[Literal] = []
-        self.sightings = Sightings()
-        self.in_type = False
-        self.builds_classes = False
-        self.in_main_guard = False
-        self._emit = self.tokens.append
-
+class ExpressionWalk(Recorder):
     def expression(self, node: cst.CSTNode) -> None:
         _HANDLERS[type(node)](self, node)
 
@@ -102,21 +74,6 @@ class ExpressionWalk:
             if access == Access.STORE and type(node) is cst.Subscript:
                 self._note_written(node.value)
 
-    def bind(self, node: cst.Name, access: int, scope: Scope | None = None) -> list[int]:
-        """Bind a name, and return the list of its definitions in the scope."""
-        scope = scope or self.scope
-        name = node.value
-        self.occurrences.append(Occurrence(node, scope, self.owner, len(self.tokens), access))
-        self._emit(name)
-        return scope.bind(name)
-
-    def enter(self, kind: ScopeKind, definition: int | None = None) -> Scope:
-        """Open a scope inside the current one, and return the current one."""
-        outer = self.scope
-        is_early = outer.is_early and kind is not ScopeKind.FUNCTION and kind is not ScopeKind.LAMBDA
-        self.scope = Scope(kind, outer, outer.definition if definition is None else definition, is_early)
-        return outer
-
     def defaults(self, parameters: cst.Parameters) -> str:
         """Walk the defaults, which belong to the outer scope, and return the signature."""
         parts = []
@@ -149,9 +106,6 @@ class ExpressionWalk:
             _HANDLERS[type(value)](self, value)
         self._emit(END)
         return keywords
-
-    def _spot(self, node: cst.BaseExpression) -> Spot:
-        return Spot(node, self.scope, self.owner, self.line_index)
 
     def _name(self, node: cst.Name) -> None:
         name = node.value
@@ -196,49 +150,12 @@ class ExpressionWalk:
             name = function.attr.value
         else:
             name = function.value if type(function) is cst.Name else ""
-        if name in _TELLING_CALLS:
+        if name in TELLING_CALLS:
             self._note_call(node, name, token)
         was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES
         if self.arguments(node.args) >= _LITERAL_SET_SIZE:
             self.sightings.literal_sets.append(self._spot(node))
         self.in_type = was_in_type
-
-    def _note_call(self, node: cst.Call, name: str, token: int) -> None:
-        sightings, draft = self.sightings, self.drafts[self.owner]
-        first = node.args[0].value if node.args else None
-        if name in _BUILDS_STRING and type(node.func) is cst.Attribute:
-            sightings.built_strings.append(self._spot(node))
-        elif name in _REFLECTIVE:
-            sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
-        elif name == "new_class" or (name == "type" and len(node.args) == 3):
-            self.builds_classes = True
-            draft.definition.calls += ("class",) * self.scope.is_early
-        elif name == "multiple":
-            # mock.patch.multiple takes the names to replace as keywords.
-            draft.words.update(each.keyword.value for each in node.args if each.keyword)
-        elif name in _RUNS_CODE and first:
-            sightings.code_strings.append(self._spot(first))
-        elif name in _GETS_MODULE and first and dotted_name(first) == "__name__":
-            sightings.reflections.append(self._spot(node))
-        elif name == "get" and type(node.func) is cst.Attribute:
-            self._note_key(first, node.func, node.func.value)
-        elif name == "update" and type(node.func) is cst.Attribute:
-            self._note_written(node.func, node.func.value)
-
-    def _note_key(self, key: cst.CSTNode | None, *namespaces: cst.CSTNode) -> None:
-        reflections = self.sightings.reflections
-        if reflections and reflections[-1].node in namespaces:
-            reflections[-1].key = key
-
-    def _note_written(self, *namespaces: cst.CSTNode) -> None:
-        """Putting a name into globals() reads none."""
-        reflections = self.sightings.reflections
-        if reflections and reflections[-1].node in namespaces:
-            reflections.pop()
-
-    def _literal(self, node: cst.BaseExpression, token: str) -> None:
-        self.literals.append(Literal(node, len(self.tokens)))
-        self._emit(token)
 
     def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
         self._literal(node, "#" + node.value)
@@ -247,11 +164,6 @@ class ExpressionWalk:
         prefix, text = unquote(node.value)
         self._literal(node, _string_token(prefix, text))
         self._note_string(text)
-
-    def _note_string(self, text: str) -> None:
-        self.sightings.strings.append((text, self.owner))
-        if self.in_type:
-            self.sightings.quoted_types.append((text, self.scope, self.owner))
 
     def _concatenation(self, node: cst.ConcatenatedString) -> None:
         pieces: list[cst.BaseExpression] = []
@@ -390,10 +302,6 @@ class ExpressionWalk:
             self.expression(node.key)
         self.expression(node.value if isinstance(node, cst.DictComp | cst.StarredDictComp) else node.elt)
         self.scope = outer
-
-    def note_value(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
-        if type(target) is cst.Name:
-            self.scope.values.setdefault(target.value, []).append(value)
 
     def _conditional(self, node: cst.IfExp) -> None:
         self._emit("<IfExp")

@@ -1,4 +1,4 @@
-"""The half of the walk that covers statements. It records definitions, bindings and line numbers."""
+"""The walk itself: blocks, functions, classes and control flow, with their line numbers."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -9,13 +9,14 @@ from typing import Any
 import libcst as cst
 
 from sweeper_analyzers.facts import Definition, Form, Trait
-from sweeper_analyzers.scan.expressions import END, ExpressionWalk, tag
+from sweeper_analyzers.scan.bindings import BindingWalk
+from sweeper_analyzers.scan.expressions import END, tag
 from sweeper_analyzers.scan.layout import read_layout
-from sweeper_analyzers.scan.model import Access, Draft, Function, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Access, Function, ScopeKind, Statement
 from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, dotted_name, string_value
 
 
-class Walk(ExpressionWalk):
+class Walk(BindingWalk):
     """One parse and one pass over source with LF line ends."""
 
     def __init__(self, source: str, parse: Callable[[str], cst.Module] = cst.parse_module) -> None:
@@ -27,8 +28,6 @@ class Walk(ExpressionWalk):
         self.docstring_lines: list[int] = []
         """Indexes into the layout."""
         self.is_script = source.startswith("#!")
-        self._context = 0
-        """The traits that a definition gets from the statements around it."""
         self.line_index = -1
         self.body = self._block(self.tree.body)
         if self.body and self.body[0].is_docstring:
@@ -89,19 +88,6 @@ class Walk(ExpressionWalk):
             self._emit(tag(node))
             self._suite(node.body, statement, context)
 
-    def _define(self, name: str, form: Form, statement: Statement, traits: int = 0) -> int:
-        traits |= self._context | (Trait.SHARES_LINE if statement.shares_line else 0)
-        traits |= Trait.UNDER_MAIN_GUARD * self.in_main_guard
-        end_line = self.layout.ends[self.line_index]
-        definition = Definition(name, form, self.scope.definition, statement.start_line, end_line, traits)
-        self.drafts.append(Draft(definition))
-        return len(self.drafts) - 1
-
-    def _acts(self) -> None:
-        """Note that a module or class body does something besides defining names."""
-        if self.scope.kind is not ScopeKind.FUNCTION and not self.in_main_guard:
-            self.drafts[self.scope.definition].definition.traits |= Trait.ACTS
-
     def _decorate(self, node: cst.FunctionDef | cst.ClassDef, definition: Definition) -> None:
         for decorator in node.decorators:
             expression = decorator.decorator
@@ -114,15 +100,6 @@ class Walk(ExpressionWalk):
                 definition.decorators += (dotted_name(expression),)
         called = {decorator.removesuffix("()") for decorator in definition.decorators}
         definition.calls = tuple(call for call in definition.calls if call not in called)
-
-    def _type_parameters(self, node: cst.TypeParameters | None) -> None:
-        if node is not None:
-            self.enter(ScopeKind.TYPE_PARAMETERS)
-            for parameter in node.params:
-                self.bind(parameter.param.name, Access.STORE)
-                for part in (getattr(parameter.param, "bound", None), parameter.default):
-                    if part is not None:
-                        self.type_expression(part)
 
     def _definition_body(self, body: cst.BaseSuite, statement: Statement, definition: Definition) -> None:
         context, self._context = self._context, 0
@@ -214,101 +191,6 @@ class Walk(ExpressionWalk):
         elif type(value) is not cst.Ellipsis:
             self._acts()
 
-    def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Statement) -> None:
-        targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
-        owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
-        self._emit(f"<Assign{len(targets)}")
-        names = [] if is_local else _plain_names(targets)
-        if names:
-            self._variables(names, node.value, statement)
-        elif not is_local:
-            self._acts()
-        for target in targets:
-            self.target(target, Access.DEFINE if names else Access.STORE)
-        is_alias = False
-        if isinstance(node, cst.AnnAssign):
-            self._emit("<annotation")
-            self.type_expression(node.annotation.annotation)
-            is_alias = dotted_name(node.annotation.annotation).endswith("TypeAlias")
-        if node.value is not None:
-            (self.type_expression if is_alias else self.expression)(node.value)
-            for target in targets:
-                self._note_assigned(target, node.value)
-        self.owner = owner
-
-    def _variables(self, names: list[str], value: cst.BaseExpression | None, statement: Statement) -> None:
-        """The first owns the value. Names that one statement binds use each other, so they go together."""
-        traits = Trait.BARE_ANNOTATION if value is None else 0
-        indexes = [self._define(name, Form.VARIABLE, statement, traits) for name in names]
-        self.owner = indexes[0]
-        for name, index in zip(names, indexes, strict=True):
-            self.scope.bind(name).append(index)
-            self.drafts[index].uses.update(indexes if index == self.owner else [self.owner])
-        self.drafts[self.owner].uses.remove(self.owner)
-        if len(names) == 1 and isinstance(value, cst.Name | cst.Attribute):
-            self.drafts[self.owner].definition.target = dotted_name(value)
-
-    def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
-        self.note_value(target, value)
-        if type(target) is cst.Attribute:
-            lends_method = type(value) is cst.Attribute and all(
-                dotted_name(each)[0].isupper() for each in (target, value)
-            )
-            self.builds_classes |= lends_method or target.attr.value in ("__class__", "__bases__")
-        if type(target) is cst.Name and target.value == "__all__":
-            self.sightings.exports.append(value)
-
-    def _augmented(self, node: cst.AugAssign, statement: Statement) -> None:
-        self._emit(tag(node.operator))
-        self.target(node.target, Access.UPDATE)
-        self.expression(node.value)
-        self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
-        defined = self.scope.bound.get(dotted_name(node.target), ())
-        if not defined or any(self.drafts[each].definition.form is Form.IMPORT for each in defined):
-            self._acts()
-
-    def _type_alias(self, node: cst.TypeAlias, statement: Statement) -> None:
-        scope, owner = self.scope, self.owner
-        self._emit("<TypeAlias")
-        self.owner = self._define(node.name.value, Form.VARIABLE, statement)
-        self.bind(node.name, Access.DEFINE).append(self.owner)
-        self._type_parameters(node.type_parameters)
-        self.type_expression(node.value)
-        self.scope, self.owner = scope, owner
-
-    def _import(self, node: cst.Import | cst.LazyImport, statement: Statement) -> None:
-        for alias in node.names:
-            self._import_alias(alias, "", statement, Trait.WHOLE_MODULE)
-
-    def _import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Statement) -> None:
-        prefix = "." * len(node.relative) + (dotted_name(node.module) + "." if node.module else "")
-        if isinstance(node.names, cst.ImportStar):
-            self._emit(f"<import {prefix}*")
-            self.drafts[self._define("*", Form.IMPORT, statement)].definition.target = prefix + "*"
-        else:
-            for alias in node.names:
-                self._import_alias(alias, prefix, statement, 0)
-
-    def _import_alias(self, alias: cst.ImportAlias, prefix: str, statement: Statement, traits: int) -> None:
-        imported = dotted_name(alias.name)
-        name: cst.CSTNode = alias.name if alias.asname is None else alias.asname.name
-        while type(name) is cst.Attribute:
-            name = name.value
-        name = cst.ensure_type(name, cst.Name)
-        if alias.asname is not None:
-            traits |= Trait.ALIASED | (Trait.EXCUSED if name.value == imported else 0)
-        index = self._define(name.value, Form.IMPORT, statement, traits)
-        self.drafts[index].definition.target = prefix + imported
-        self._emit(f"<import {prefix}{imported}{' as' if alias.asname else ''}")
-        self.bind(name, Access.DEFINE).append(index)
-
-    def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Statement) -> None:
-        names = [item.name.value for item in node.names]
-        (self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal).update(
-            names
-        )
-        self.tokens += (tag(node), *names)
-
     def _return(self, node: cst.Return, statement: Statement) -> None:
         self._emit("<Return")
         if node.value is not None:
@@ -330,12 +212,6 @@ class Walk(ExpressionWalk):
         if node.msg is not None:
             self._emit("<,")
             self.expression(node.msg)
-
-    def _delete(self, node: cst.Del, statement: Statement) -> None:
-        self._emit("<Del")
-        self.target(node.target, Access.DELETE)
-        if isinstance(node.target, cst.Attribute | cst.Subscript):
-            self._acts()
 
     def _keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Statement) -> None:
         self._emit(tag(node))
@@ -434,17 +310,6 @@ class Walk(ExpressionWalk):
         known = len(self.literals)
         self.expression(node)
         del self.literals[known:]
-
-
-def _plain_names(targets: Sequence[cst.BaseExpression]) -> list[str]:
-    """The names that an assignment binds. Empty if it stores into an object, or unpacks in depth."""
-    parts = [
-        part
-        for target in targets
-        for part in ([e.value for e in target.elements] if isinstance(target, cst.Tuple) else [target])
-    ]
-    names = [part.value for part in parts if type(part) is cst.Name]
-    return names if len(names) == len(parts) else []
 
 
 _HANDLERS: dict[type, Callable[[Walk, Any, Statement], None]] = {
