@@ -37,7 +37,7 @@ def find_python(version):
         )
         if done.returncode == 0:
             return done.stdout.strip()
-    cannot_run(f"Python {version} was not found")
+    return cannot_run(f"Python {version} was not found")
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.13"])

@@ -1,13 +1,18 @@
 """`sweeper backlog`."""
 
+import shlex
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sweeper.cli.options import Db, resolve_db
 from sweeper.cli.sql import Format, FormatOption, print_rows
-from sweeper.cli.terminal import counted, tell
+from sweeper.cli.terminal import counted, program, tell
+
+if TYPE_CHECKING:
+    from sweeper.store.database import Row
 
 SHALLOW_NOTE = (
     "note: This is a shallow clone, which hides churn from the ranking. `git fetch --unshallow` mends it."
@@ -73,17 +78,31 @@ def backlog(
             tell(SHALLOW_NOTE)
 
     if form is not Format.TABLE:
-        print_rows(LISTED, rows, form)
+        print_rows(LISTED, [{column: row[column] for column in LISTED} for row in rows], form)
     elif rows:
-        for row in rows:
-            row["lines"] = row["lines_saved"]
-            row["proposal"] = f"{row['home']}:{row['line']}: {row['title']}"
-        print_rows(["rank", "id", "status", "kind", "lines", "proposal"], rows, form, cut=False)
+        print_proposals(rows)
         shown = (
             counted(total, "proposal")
             if total == len(rows)
             else f"{len(rows):,} of {total:,} (--limit 0 for all)"
         )
-        tell(f"{shown}. Next: sweeper show {rows[0]['id']}")
+        where = f" --db {shlex.quote(str(db))}" if db else ""
+        tell(f"{shown}. Next: {program()} show {rows[0]['id']}{where}")
     else:
         tell("No proposal matches." if kind or path or owner or status or new else "The backlog is empty.")
+
+
+def print_proposals(rows: Sequence["Row"]) -> None:
+    table = [
+        {
+            "rank": row["rank"],
+            "id": row["id"],
+            "status": row["status"],
+            "patch": "yes" if row["check_passed"] else "no",
+            "kind": row["kind"],
+            "lines": row["lines_saved"],
+            "proposal": f"{row['home']}:{row['line']}: {row['title']}",
+        }
+        for row in rows
+    ]
+    print_rows(list(table[0]), table, Format.TABLE, cut=False)

@@ -1,8 +1,6 @@
 """`sweeper sweep`."""
 
 import shlex
-import shutil
-import sys
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -10,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweeper.cli.backlog import SHALLOW_NOTE
+from sweeper.cli.backlog import SHALLOW_NOTE, print_proposals
 from sweeper.cli.options import Budget, Config, Db, DryRun, Ray, Repo, resolve_db, with_flags
-from sweeper.cli.terminal import TerminalProgress, counted, printable, tell
+from sweeper.cli.terminal import TerminalProgress, counted, printable, program, tell
 from sweeper.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -65,12 +63,14 @@ def sweep(
     if summary.shallow:
         tell(SHALLOW_NOTE)
     size = f"{counted(summary.python_files, 'Python file')} ({counted(summary.python_lines, 'line')})"
-    lines = [f"Swept {size} in {time.monotonic() - started:.1f} s.", "", *_counts(summary, settings), ""]
+    print(f"Swept {size} in {time.monotonic() - started:.1f} s.\n", *_counts(summary, settings), "", sep="\n")
     if dry_run:
-        lines.append(result.preview or "Dry run: nothing was saved. With no jury, nothing would be sent.")
+        print(printable(result.preview or "Dry run: nothing was saved. With no jury, nothing would be sent."))
     else:
-        lines += _next_steps(summary, root, path)
-    print(printable("\n".join(lines)))
+        if summary.best:
+            print_proposals(summary.best)
+            print()
+        print(printable("\n".join(_next_steps(summary, root, path))))
     if fail_on is FailOn.NEW and summary.new:
         raise typer.Exit(ExitCode.FINDINGS)
 
@@ -108,23 +108,18 @@ def _next_steps(summary: "Summary", root: Path, db: Path) -> list[str]:
     """Commands that work as printed, from the folder that the user is in."""
     from sweeper.repo.root import find_root
 
-    move = "" if find_root(Path.cwd()) == root else f"cd {shlex.quote(str(root))}"
     where = "" if db == resolve_db(None, root) else f" --db {shlex.quote(str(db))}"
-    steps = [
-        (summary.backlog, f"backlog{where}"),
-        (summary.escalated + summary.to_approve, f"triage{where}"),
-        (summary.ready, f"batch{where}"),
-        (summary.skipped_files, f"sql{where} 'FROM skipped_files'"),
-    ]
-    commands = [f"{_program()} {command}" for count, command in steps if count]
-    if not commands:
+    steps = [(f"show {row['id']}", "the best one, with its evidence") for row in summary.best[:1]]
+    if summary.backlog > len(summary.best):
+        steps.append(("backlog", "more of the list"))
+    if summary.ready:
+        steps.append(("batch", f"make local branches from the {summary.ready:,} ready"))
+    if waiting := summary.escalated + summary.to_approve:
+        steps.append(("triage", f"decide on the {waiting:,} waiting for you"))
+    if summary.skipped_files:
+        steps.append(("sql 'FROM skipped_files'", "what was skipped, and why"))
+    if not steps:
         return ["Nothing to clean up."]
-    return ["Next:", *(f"  {command}" for command in (move, *commands) if command)]
-
-
-def _program() -> str:
-    """Our name, or our path where the name would not find us, as under scripts/sweeper."""
-    started, on_path = Path(sys.argv[0]).resolve(), shutil.which("sweeper")
-    if started.name != "sweeper" or (on_path and Path(on_path).resolve() == started):
-        return "sweeper"
-    return shlex.quote(str(started))
+    move = [] if find_root(Path.cwd()) == root else [f"  cd {shlex.quote(str(root))}"]
+    width = max(len(command + where) for command, _ in steps)
+    return ["Next:", *move, *(f"  {program()} {command + where:<{width}}  # {why}" for command, why in steps)]

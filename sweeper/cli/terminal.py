@@ -1,10 +1,13 @@
 """Writing to the terminal: results on stdout, progress and notes on stderr."""
 
 import re
+import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.progress import Progress
@@ -37,6 +40,14 @@ def tell(message: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def program() -> str:
+    """Our name, or our path where the name would not find us, as under scripts/sweeper."""
+    started, on_path = Path(sys.argv[0]).resolve(), shutil.which("sweeper")
+    if started.name != "sweeper" or (on_path and Path(on_path).resolve() == started):
+        return "sweeper"
+    return shlex.quote(str(started))
 
 
 class TerminalProgress(Progress):

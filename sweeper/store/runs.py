@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from sweeper.store.database import Database
+from sweeper.store.database import Database, Row
 from sweeper.store.decisions import apply_decisions, current_decisions, remembered
 
 
@@ -15,11 +15,12 @@ class Summary(Struct, frozen=True, kw_only=True):
     found: int
     """Every proposal that is not gone, refuted and dismissed ones included."""
     backlog: int
+    best: list[Row]
+    """The first few in the backlog."""
     lines_saved: int
     """By the whole backlog."""
     new: int
     """In the backlog, and new or returned in the latest sweep."""
-    returned: int
     persisting: int
     gone: int
     """Since the sweep before."""
@@ -70,6 +71,7 @@ def finish_run(db: Database, run: int) -> Summary:
         CREATE OR REPLACE TEMP TABLE standing AS
         SELECT
             kind, status, newness, is_new, lines_saved, refuted_by, unreviewed, promoted, out_of_budget,
+            rank, id, home, line, title, check_passed,
             status NOT IN ('gone', 'dismissed', 'refuted') AS listed,
             status = 'open' AND check_passed AND needs_ruling AS to_approve
         FROM proposals
@@ -92,7 +94,6 @@ def finish_run(db: Database, run: int) -> Summary:
             count(*) FILTER (listed) AS backlog,
             coalesce(sum(lines_saved) FILTER (listed), 0) AS lines_saved,
             count(*) FILTER (listed AND is_new) AS new,
-            count(*) FILTER (listed AND newness = 'returned') AS returned,
             count(*) FILTER (listed AND NOT is_new) AS persisting,
             count(*) FILTER (status = 'gone') AS gone,
             count(*) FILTER (status = 'refuted' AND refuted_by = 'gate') AS refuted_for_free,
@@ -111,4 +112,5 @@ def finish_run(db: Database, run: int) -> Summary:
         """,
         {"run": run},
     )
-    return Summary(run=run, **counts, **size)
+    best = db.rows("FROM standing WHERE listed ORDER BY rank LIMIT 3")
+    return Summary(run=run, best=best, **counts, **size)

@@ -66,7 +66,7 @@ def list_backlog(
     check_kinds(db, kinds)
     rows = db.rows(
         f"""
-        SELECT {", ".join(LISTED)}, count(*) OVER () AS total
+        SELECT {", ".join(LISTED)}, check_passed, count(*) OVER () AS total
         FROM proposals
         WHERE if(len($statuses) = 0, rank IS NOT NULL, list_contains($statuses, status))
             AND (len($kinds) = 0 OR list_contains($kinds, kind))

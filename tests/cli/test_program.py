@@ -69,7 +69,9 @@ def test_the_backlog_fits_the_screen_and_loses_no_word(tmp_path, width):
     backlog = Backlog(make_repo(tmp_path, {"a.py": "_a = 1\n"}))
     backlog.sweep(finding("a.py:_a", title="twice " * 30))
     shown = on_a_terminal([*SWEEPER, "backlog", "--db", backlog.db], COLUMNS=str(width))
-    assert max(map(len, shown.splitlines())) <= width
+    *table, advice = shown.splitlines()
+    assert max(map(len, table)) <= width
+    assert advice.endswith(f" show {backlog.only()['id']} --db {backlog.db}")
     assert shown.split().count("twice") == 30
 
 

@@ -48,11 +48,20 @@ def test_the_summary_counts_and_its_next_commands_work_as_printed(tmp_path, monk
     }
     assert run_git(root, "status", "--porcelain") == ""
 
-    move, *commands = map(shlex.split, result.stdout.partition("Next:\n")[2].splitlines())
+    steps = result.stdout.partition("Next:\n")[2].splitlines()
+    move, *commands = (shlex.split(step, comments=True) for step in steps)
     assert move == ["cd", str(root)]
     monkeypatch.chdir(root)
     for command, expected in zip(commands, ["_unused", "sweeper/", "broken.py"], strict=True):
         assert expected in run(*command[1:]).stdout
+
+
+def test_the_summary_ends_with_the_top_of_the_backlog(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_repo(tmp_path, dead_modules(5)))
+    said = run("sweep").stdout
+    ids = [row["id"] for row in json.loads(run("backlog", "--format", "json").stdout)]
+    assert re.findall(r"\b[0-9a-f]{10}\b", said) == [*ids[:3], ids[0]]
+    assert len(ids) == 5 and "sweeper backlog" in said
 
 
 def test_fail_on_new_fails_only_when_the_backlog_gains(tmp_path):
@@ -107,7 +116,7 @@ def test_models_are_asked_only_when_a_trusted_file_and_the_flags_allow(tmp_path)
 def test_the_next_command_has_a_path_when_sweeper_is_not_on_path(tmp_path, monkeypatch):
     program = tmp_path.resolve() / "bin" / "sweeper"
     monkeypatch.setattr("sys.argv", [str(program)])
-    assert f"  {program} backlog\n" in run("sweep", make_repo(tmp_path, DEAD)).stdout
+    assert f"  {program} show " in run("sweep", make_repo(tmp_path, DEAD)).stdout
 
 
 def test_a_patch_that_needs_approval_leads_to_triage(tmp_path, monkeypatch):
@@ -117,3 +126,4 @@ def test_a_patch_that_needs_approval_leads_to_triage(tmp_path, monkeypatch):
     result = run("sweep")
     assert (counts(result)["Ready"], counts(result)["To approve"]) == (0, 1)
     assert "sweeper triage" in result.stdout
+    assert re.search(r" open +yes +unused-public ", run("backlog").stdout)
