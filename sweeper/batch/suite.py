@@ -60,6 +60,10 @@ class Suite:
             text += f"; {flaky:,} proved flaky and did not count"
         return text
 
+    def try_on_head(self) -> tuple[int, int]:
+        """How many tests pass and fail without any patch. Raises if the command can judge none."""
+        return len(self._baseline.passed - {_EXITS_ZERO}), len(self._baseline.failed)
+
     def broken_by(self, edits: Edits) -> str | None:
         """What these edits break, or None."""
         key = frozenset(edits.items())
@@ -69,7 +73,7 @@ class Suite:
 
     def _judge(self, edits: Edits) -> str | None:
         suspects = self._baseline.passed - self._flaky
-        run = self._run(edits, "Testing")
+        run = self._run(edits, f"Testing patched copy {len(self._verdicts) + 1}")
         suspects -= run.passed
         for _ in range(_CONFIRMATIONS):
             if suspects:

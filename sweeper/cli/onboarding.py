@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sweeper.cli.options import Config, Db, Ray, Repo, resolve_db
-from sweeper.cli.terminal import TerminalProgress, printable
+from sweeper.cli.terminal import TerminalProgress, printable, program, tell
 from sweeper.errors import ExitCode
 
 
@@ -31,9 +31,18 @@ def init(
 
     for line in write_starter(find_root(repo), workflow=workflow):
         print(printable(line))
+    tell(f"Next: {program()} doctor --tests")
 
 
-def doctor(repo: Repo = Path(), db: Db = None, config: Config = None, ray: Ray = None) -> None:
+def doctor(
+    repo: Repo = Path(),
+    db: Db = None,
+    config: Config = None,
+    ray: Ray = None,
+    tests: Annotated[
+        bool, typer.Option("--tests", help="Also run the test command on a copy of HEAD, as batch would.")
+    ] = False,
+) -> None:
     """Check the configuration, git, Ray, each model and the forge.
 
     Each model gets one short question, which holds none of your code.
@@ -41,6 +50,7 @@ def doctor(repo: Repo = Path(), db: Db = None, config: Config = None, ray: Ray =
     \b
     Examples:
       sweeper doctor
+      sweeper doctor --tests
       sweeper doctor --config team.toml
     """
     from sweeper.onboarding.doctor import State, examine
@@ -48,7 +58,7 @@ def doctor(repo: Repo = Path(), db: Db = None, config: Config = None, ray: Ray =
 
     root = find_root(repo)
     states = set()
-    for check in examine(root, resolve_db(db, root), config, ray, TerminalProgress()):
+    for check in examine(root, resolve_db(db, root), config, ray, TerminalProgress(), run_tests=tests):
         print(printable(f"{check.state:<7} {check.subject:<14} {check.message}"), flush=True)
         states.add(check.state)
     if State.FAILED in states:

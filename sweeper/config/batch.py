@@ -1,20 +1,29 @@
 """Settings for cleanup branches and their pull requests."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from sweeper.config.section import Section
 
 ForgeKind = Literal["github", "gitea", "forgejo", "gitlab"]
 
 
+def _as_typed(command: str) -> str:
+    if "\N{NO-BREAK SPACE}" in command:
+        raise ValueError("it has a no-break space, which a shell takes for a letter. Retype its spaces.")
+    return command
+
+
+_Command = Annotated[str, AfterValidator(_as_typed)]
+
+
 class BatchSettings(Section):
-    test_command: str | None = None
+    test_command: _Command | None = None
     """A shell command that runs in a throw-away checkout, first on HEAD and then on each branch."""
     test_timeout: float = Field(default=1800, gt=0)
     """Seconds allowed for one run of the test or format command."""
-    format_command: str | None = None
+    format_command: _Command | None = None
     """Formats in place the files named after it, such as `ruff format`. Only changed lines are kept."""
     max_branches: int = Field(default=5, ge=1)
     """The most new branches in one run. `--all` lifts it."""

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from sweeper.batch.checkout import Checkout, scratch_folder
 from sweeper.batch.forge.location import check_forge
+from sweeper.batch.suite import Suite
 from sweeper.config.loading import load_settings, repository_files, user_file
 from sweeper.config.settings import Settings
 from sweeper.engine import Crashed, open_engine
@@ -43,7 +45,7 @@ class Ping(BaseModel):
 
 
 def examine(
-    root: Path, db: Path, config: Path | None, ray: str | None, progress: Progress
+    root: Path, db: Path, config: Path | None, ray: str | None, progress: Progress, *, run_tests: bool
 ) -> Iterator[Check]:
     try:
         settings = load_settings(root, config, progress)
@@ -67,6 +69,8 @@ def examine(
         # Only --open-prs needs a forge, so it is a fault only where one was configured.
         state = State.FAILED if settings.forge.model_fields_set else State.NOTE
         yield _attempt("forge", partial(check_forge, root, settings.forge), state)
+        if run_tests:
+            yield _tests(root, settings, progress)
 
 
 def _attempt(subject: str, check: Callable[[], str], on_failure: State = State.FAILED) -> Check:
@@ -105,6 +109,27 @@ def _ray(address: str) -> str:
     if isinstance(result, Crashed):
         raise SweeperError(f"A task failed on {address}: {result.reason}")
     return f"Ran a task on {address}."
+
+
+def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
+    command = settings.batch.test_command
+    try:
+        if not command:
+            raise SweeperError("There is no test command. Set batch.test_command in sweeper.toml.")
+        if not (head := head_commit(root)):
+            raise SweeperError("The tests run on a copy of HEAD. Commit the code first.")
+        with scratch_folder() as scratch:
+            checkout = Checkout(root, head, scratch)
+            suite = Suite(command, checkout, checkout.snapshot(settings.paths), settings, progress)
+            passed, failed = suite.try_on_head()
+    except SweeperError as error:
+        return Check(State.FAILED, "tests", str(error))
+    if failed:
+        counts = f"{passed:,} pass and {failed:,} fail"
+        return Check(State.NOTE, "tests", f"{counts} on HEAD. Only those that pass can guard a patch.")
+    return Check(
+        State.OK, "tests", f"{passed:,} pass on HEAD." if passed else f"`{command}` succeeds on HEAD."
+    )
 
 
 def _models(settings: Settings) -> Iterator[Check]:

@@ -178,6 +178,7 @@ def test_a_file_reads_the_same_however_it_is_saved(load, encoding, newline):
         ("[budget]\ntoken = 5", "unknown setting `budget.token`; did you mean `budget.tokens`?"),
         ("[budgit]\ntokens = 5", "did you mean `budget`?"),
         ("[batch]\ntest-command = 'x'", "did you mean `batch.test_command`?"),
+        ("batch.test_command = 'pytest\xa0-q'", "`batch.test_command`: it has a no-break space"),
         ("exclude = ['x']", "did you mean `paths.exclude`?"),
         ("[[jurors]]\nmodel = 'a'\n[[jurors]]\nmodle = 'b'", "(entry 2); did you mean `jurors.model`?"),
         ("[jury.providers.openai]\nconcurency = 1", "did you mean `jury.providers.openai.concurrency`?"),

@@ -8,7 +8,7 @@ from sweeper.cli import app
 from sweeper.engine import open_engine
 from sweeper.onboarding import doctor
 from tests.support.model_server import Fault, ModelServer
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import make_repo, run_git, write_files
 
 
 @pytest.fixture
@@ -74,3 +74,30 @@ def test_each_model_is_asked_afresh_and_sees_no_code(tmp_path, without_ray):
     assert "anthropic/bad" in bad[1] and "api_key_env" in bad[1]
     assert len(server.asked("good")) == 2
     assert not any("private_name" in request.text for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("command", "state", "words"),
+    [
+        (f"{sys.executable} -m pytest -k good", "ok", "1 pass on HEAD"),
+        (f"{sys.executable} -m pytest", "note", "1 pass and 1 fail"),
+        ("touch ran", "ok", "succeeds"),
+        ("no-such-runner", "FAILED", "no-such-runner: not found"),
+        ("", "FAILED", "batch.test_command"),
+    ],
+)
+def test_the_test_command_is_tried_in_a_copy(tmp_path, without_ray, command, state, words):
+    tests = "def test_good():\n    pass\n\n\ndef test_bad():\n    assert False\n"
+    root = make_repo(tmp_path, {"test_a.py": tests, "sweeper.toml": f"batch.test_command = '{command}'"})
+    code, checks = examine(root, "--tests")
+    assert (code, checks[-1][:2]) == (int(state == "FAILED"), [state, "tests"])
+    assert words in checks[-1][2]
+    assert run_git(root, "status", "--porcelain", "--ignored") == ""
+
+
+def test_the_test_command_runs_only_when_asked(tmp_path, without_ray):
+    root = make_repo(tmp_path, {"a.py": "", "sweeper.toml": f"batch.test_command = 'touch {tmp_path}/ran'"})
+    examine(root)
+    assert not (tmp_path / "ran").exists()
+    examine(root, "--tests")
+    assert (tmp_path / "ran").exists()
