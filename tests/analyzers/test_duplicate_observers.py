@@ -221,6 +221,23 @@ PROGRAMS = {
         fields("    size = 3\n\n    def __iter__(self):\n        yield 1, 2\n").replace("cut", "keys"),
         "dict(Base())",
     ),
+    "heir made by a function": main(
+        f"{fields()}\n\nclass Other:\n    def cut(self, text):\n        return 0\n\n\n"
+        "def make(base):\n    class Made(base, Other):\n        pass\n\n    return Made\n",
+        "make(Base)().cut('A b')",
+    ),
+    "method lent by name": in_class(
+        "class Other:\n    size = 3\n\n\ndef lend():\n    for name in ('one', 'two'):\n"
+        "        setattr(Other, name, getattr(Till, name))\n    return Other()\n\n\nclass Till:\n",
+        "lend().one(ORDER)",
+    ),
+    "kept copy hidden by a star import": main(
+        f"{slug('one')}\n\n{slug('_two')}\n\nfrom app.c import *\n", "_two('A b')", c="one = len\n"
+    ),
+    "class made by a call": modules("cut", "cut", "SIZE = 1\n\n\n", "    return type(joined, (), {})\n")
+    | main("from app import a, b\n", "a.cut('A'), b.cut('A')"),
+    "variable of sys": modules("cut", "cut", "from sys import argv\n\n\n", "    return joined, argv\n")
+    | main("import sys\nfrom app import a\n\nsys.argv = []\nfrom app import b\n", "a.cut('A'), b.cut('A')"),
     "listed settings": main("from app import queues\n", "sorted(vars(queues))", queues=queues()),
     "parsed settings": main(
         "import ast\n",

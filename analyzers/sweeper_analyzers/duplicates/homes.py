@@ -22,6 +22,8 @@ _NOT_EVERYWHERE = frozenset(
     " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
 )
 _PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
+_REBOUND_BY_OTHERS = frozenset({"sys.argv", "sys.path", "sys.stdin", "sys.stdout", "sys.stderr"})
+"""Each module that imports one of these keeps the value that it had at that moment."""
 _MOST_TRIED = 4
 _MOST_BYSTANDERS = 5
 """Among more modules than this, siblings are peers such as plug-ins, and none is the others' library."""
@@ -98,7 +100,7 @@ class Homes:
         if not _binds(home, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (home, other))
         ours, theirs = ([project.definitions[i] for i in each.names.get(name, ())] for each in (home, other))
-        if any(each.traits & UNSURE for each in (*ours, *theirs)):
+        if any(each.traits & UNSURE or each.target in _REBOUND_BY_OTHERS for each in (*ours, *theirs)):
             return False
         # `import a.b` binds a, and makes a.b work only where it is written.
         submodules = {
@@ -124,6 +126,7 @@ class Homes:
         is_plain = definition.form is Form.IMPORT and not definition.traits & (UNSURE | Trait.ALIASED)
         return (
             is_plain
+            and definition.target not in _REBOUND_BY_OTHERS
             and definition.target.rpartition(".")[2] == definition.name
             and (top := definition.target.partition(".")[0]) in _PORTABLE
             and not self._project.tree.top_level(module.folder, top)[0]

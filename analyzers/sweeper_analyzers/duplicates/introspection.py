@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 
 from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 
@@ -43,6 +44,17 @@ class Introspection:
         definition = self._project.definitions[symbol_id]
         return definition.form is Form.FUNCTION and (
             not _ANATOMY.isdisjoint(definition.attributes) or self._calls(symbol_id, "vars")
+        )
+
+    def may_have_unseen_heirs(self, class_id: int) -> bool:
+        """Whether code that has the class makes classes whose bases are only known when it runs."""
+        return any(
+            module.facts.builds_classes
+            or any(
+                UNKNOWN_BASE in self._classes.bases.get(i, ())
+                for i, _ in enumerate(module.facts.definitions, module.first)
+            )
+            for module in (self._project.owners[class_id], *self._users(class_id))
         )
 
     def looks_at_itself(self, class_id: int) -> bool:
@@ -96,8 +108,9 @@ class Introspection:
             }
             # Within one file, the facts do not say which attribute is taken from what.
             for user in module.facts.definitions:
-                if user.parent not in own and not handled.isdisjoint(user.uses):
-                    found.update(user.attributes)
+                is_stranger = user.parent not in own or "staticmethod" in user.decorators
+                if is_stranger and not handled.isdisjoint(user.uses):
+                    found.update(user.attributes, user.words)
         return found
 
     def _taken_elsewhere(self, class_id: int) -> set[str]:

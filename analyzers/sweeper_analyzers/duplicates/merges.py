@@ -11,6 +11,7 @@ from sweeper_analyzers.duplicates.orders import Fate, Home, Merge, Place
 from sweeper_analyzers.duplicates.passages import Passage, defaults_of
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Form, Trait, is_private, is_special
 from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -56,7 +57,7 @@ class Merges:
             ):
                 others = ((Place.of(each), Fate.DELEGATE) for each in copies if each is not kept)
                 yield Merge(((Place.of(kept), Fate.KEEP), *others), Home(kept.module.path))
-        elif _are_twins(copies):
+        elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
             for home in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
                 if home and not home.objection((*first.body.free_names, *first.body.header_names)):
                     yield Merge(tuple((Place.of(each), Fate.INHERIT) for each in copies), home)
@@ -72,6 +73,8 @@ class Merges:
                 continue
             gainers = {self._project.modules[home.path], *(each.module for each in copies)}
             name = kept.function.name
+            if self._may_be_rebound(self._project.modules[home.path], name, copies):
+                continue
             if any(name not in each.names and self._observers.would_notice(each, name) for each in gainers):
                 continue
             fates = {each: self._fate(each, kept, home) for each in (kept, *copies)}
@@ -80,6 +83,12 @@ class Merges:
             if unfit.isdisjoint(fates.values()):
                 yield Merge(tuple((Place.of(each), Fate(fate or 0)) for each, fate in fates.items()), home)
                 return
+
+    def _may_be_rebound(self, home: Module, name: str, copies: list[Passage]) -> bool:
+        """Whether the name that all would go by may come to mean something else in its home."""
+        is_open = "globals" in home.facts.unbound_names or self._observers.is_searched(home)
+        is_shared = any(each.module is not home for each in copies)
+        return self._project.may_star_import(home, name) or (is_open and is_shared)
 
     def _first_needed(self, copies: list[Passage]) -> Passage:
         """The best copy, unless code that runs before it is defined may call an earlier one."""
@@ -158,6 +167,11 @@ def _are_twins(copies: Sequence[Passage]) -> bool:
     name = copies[0].function.name
     is_movable = not is_special(name) or (name in _INHERITABLE and copies[0].function.parent != MODULE_INDEX)
     return is_movable and len({(each.function.name, each.body.header) for each in copies}) == 1
+
+
+def _may_be_generated(method: Passage) -> bool:
+    """A call of dataclass() writes its own __repr__ unless the class itself has one."""
+    return method.function.name == "__repr__" and "dataclasses.dataclass" in method.module.facts.paths
 
 
 def _parameters(copy: Passage) -> list[str]:

@@ -17,6 +17,7 @@ from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.project import Project
 
 _PLAIN_BASES = frozenset({"abc.ABC", "typing.Generic"})
+_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
 _PLAIN_DECORATORS = ((), ("property",), ("classmethod",), ("staticmethod",))
 _HOOKS = frozenset({"__getattr__", "__getattribute__", "__init_subclass__", "__slots__"})
 _REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.IGNORECASE)
@@ -64,6 +65,8 @@ class Methods:
         if is_special(name) or name in self._project.usage.words or self._is_handled(base, methods[0]):
             return None
         if any(self._may_miss(each, name) for each in classes.ancestors(base)):
+            return None
+        if self._introspection.may_have_unseen_heirs(base):
             return None
         # An attribute of this name could no longer be set on the base's other objects.
         blocks_stores = (
@@ -239,7 +242,10 @@ class Methods:
         return all(each in holders or order.index(each) > order.index(base) for each in definers[first:])
 
     def _intercepts_lookups(self, class_id: int) -> bool:
-        return any("__getattribute__" in self._classes.members(each) for each in self._classes.kin(class_id))
+        """Whether something else is asked for self.helper first, as the classes of a metaclass are."""
+        kin = self._classes.kin(class_id)
+        is_metaclass = not _METACLASSES.isdisjoint(self._classes.outside_bases(kin))
+        return is_metaclass or any("__getattribute__" in self._classes.members(each) for each in kin)
 
     def _may_miss(self, class_id: int, name: str) -> bool:
         """Whether a base has the name already, or its own objects may try it and expect to fail."""

@@ -39,9 +39,15 @@ class Observers:
             return True
         if name.startswith("_"):
             return False
-        return module.stem in project.usage.escaped or any(
-            name in each.names or name in each.facts.global_names or name in project.resolver.starred(each)
-            for each in self._star_importers.get(module, ())
+        return (
+            "__getattr__" in module.names
+            or module.stem in project.usage.escaped
+            or any(
+                name in each.names
+                or name in each.facts.global_names
+                or name in project.resolver.starred(each)
+                for each in self._star_importers.get(module, ())
+            )
         )
 
     def submodules(self, module: Module) -> list[str]:

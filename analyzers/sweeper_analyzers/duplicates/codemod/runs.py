@@ -1,5 +1,6 @@
 """The statements that a place names, and the proof that two places hold the same code."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import or_
@@ -15,6 +16,8 @@ from sweeper_analyzers.fingerprints import Column
 from sweeper_analyzers.rewriting.source import Excerpt, Source
 from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, calls_own_function, occurrences_in, tie_of
 from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Statement
+
+_MAKES_TYPE = re.compile(r"\.?((Int|Str)?Enum|(Int)?Flag|NewType|NamedTuple|TypedDict|make_dataclass)")
 
 
 class Run:
@@ -115,6 +118,8 @@ class Run:
             raise Declined(objection)
         if target.path == self.source.path:
             return
+        if self.walk.builds_classes or any(map(_MAKES_TYPE.fullmatch, self.tokens)):
+            raise Declined(f"{self.name} makes a class, which would belong to another module")
         imports_relatively = any(token.startswith("<import .") for token in self.tokens)
         if imports_relatively and dirname(target.path) != dirname(self.source.path):
             raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
