@@ -24,7 +24,7 @@ _SHIM = re.compile(
 )
 _HEDGES = frozenset(
     "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"
-    " manually retain keep kept disabled pylint noqa unreachable reserved".split()
+    " manually retain keep kept disabled pylint noqa unreachable reach reserved".split()
 )
 
 
