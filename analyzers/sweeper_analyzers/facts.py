@@ -141,6 +141,8 @@ class Unreachable(Struct, array_like=True, frozen=True, gc=False):
     obstacle: str
     """Why deleting them is not safe, if it is not."""
     is_switched_off: bool
+    sole_names: tuple[str, ...] = ()
+    """Names that the function reads here and nowhere else."""
 
 
 class Forward(Struct, array_like=True, frozen=True, gc=False):

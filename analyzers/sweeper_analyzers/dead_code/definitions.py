@@ -72,12 +72,12 @@ def _statements(project: Project, ids: list[int]) -> list[Definition]:
 
 def _use_of(project: Project, symbol_id: int) -> str:
     users = [
-        f"an import in {project.owners[each].path}"
+        project.owners[each].path
         if project.definitions[each].form is Form.IMPORT
         else project.owners[each].symbol(each)
         for each in sorted(project.shared(Unused).users.get(symbol_id, ()))
     ]
-    use = f"used only by {listed(users)}, also unused" if users else "never referenced"
+    use = f"used only by unused code in {listed(users)}" if users else "never referenced"
     return f"{project.owners[symbol_id].symbol(symbol_id)} is {use}"
 
 
@@ -93,9 +93,8 @@ def _noun(project: Project, symbol_id: int) -> str:
 def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
     definition, module = project.definitions[symbol_id], project.owners[symbol_id]
     unused = project.shared(Unused)
-    if any(
-        unused.liveness.life[user] == Life.DEAD for user in unused.users.get(symbol_id, set()) - set(doomed)
-    ):
+    others = unused.users.get(symbol_id, set()) - set(doomed)
+    if any(unused.liveness.life[each] == Life.DEAD or each in unused.liveness.unreached for each in others):
         return "the dead code or unused import that names it must go first"
     if definition.traits & Trait.DOCTEST:
         return "its doctest would be lost"

@@ -31,6 +31,9 @@ class Unused:
             for used in self._used_by(symbol_id):
                 if used in self._outermost and self._outermost[used] != holder and self._binds(used):
                     self.users[self._outermost[used]].add(holder)
+        for function_id, helpers in self.liveness.unreached.items():
+            for helper in helpers & self._outermost.keys():
+                self.users[helper].add(self._outermost.get(function_id, function_id))
 
     def _binds(self, symbol_id: int) -> bool:
         """An import ties its users together only if what it imports is unused too."""

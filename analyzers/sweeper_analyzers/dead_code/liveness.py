@@ -26,6 +26,8 @@ class Liveness:
         self.life = bytearray(len(project.definitions))
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""
+        self.unreached: defaultdict[int, set[int]] = defaultdict(set)
+        """The private helpers that a function names only in statements that never run."""
         self._level = Life.LIVE
         self._pending: list[int] = []
         self._waiting: list[int] = []
@@ -50,6 +52,10 @@ class Liveness:
         for module in self._project.modules.values():
             first, definitions = module.first, module.facts.definitions
             self._pending.append(first)
+            for span in module.facts.unreachable:
+                helpers = (module.names.get(name, ()) for name in span.sole_names if is_private(name))
+                if not (span.is_switched_off or span.obstacle):
+                    self.unreached[first + span.function].update(*helpers)
             is_obvious = self._keepers.obvious_keeper(module)
             for symbol_id, definition in enumerate(definitions[1:], first + 1):
                 parent = definition.parent
@@ -124,9 +130,9 @@ class Liveness:
             if definition.form is not Form.VARIABLE:
                 pending += self._kept_with.get(symbol_id, ())
                 self._waiting += self._children.get(symbol_id, ())
-            first = module.first
+            first, unreached = module.first, self.unreached.get(symbol_id, ())
             for index in definition.uses:
-                if not life[first + index]:
+                if not (life[first + index] or first + index in unreached):
                     pending.append(first + index)
             if symbol_id in sought:
                 pending += sought[symbol_id]

@@ -16,6 +16,7 @@ _EXCUSE = re.compile(
     re.IGNORECASE,
 )
 _FILE_EXCUSE = re.compile(r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*unused-import)")
+_OWN_LINE = re.compile(r"\s+(?:\w+ as )?(\w+),\s*#")
 _SHIM_HINTS = ("deprecat", "warning", "compat", "kept", "export", "pickle", "do not ", "don't ")
 _SHIM = re.compile(
     r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|backwards?[- ]?compat"
@@ -44,7 +45,7 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
 def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
     """The comments and the strings that stand alone, each with its first line."""
     yield from walk.layout.comments.items()
-    lines, starts, ends = walk.source.split("\n"), walk.layout.starts, walk.layout.ends
+    lines, starts, ends = walk.lines, walk.layout.starts, walk.layout.ends
     for index in walk.docstring_lines:
         yield starts[index], "\n".join(lines[starts[index] - 1 : ends[index]])
 
@@ -79,6 +80,7 @@ def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
             definition.traits |= Trait.COMMENTED
         if definition.form is Form.IMPORT:
             near = [line for line in own if line >= definition.start_line - 1]
+            near = [line for line in near if not _is_for_another(walk, line, definition.name)]
             if excuses_file or any(_EXCUSE.search(comments[line]) for line in near):
                 definition.traits |= Trait.EXCUSED
         for line, is_weak in shims[bisect_left(shims, (first, False)) :]:
@@ -92,6 +94,12 @@ def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
     for above, below in pairwise(definitions) if shims else ():
         if below.form is Form.VARIABLE and below.target and below.start_line == above.end_line + 1:
             below.traits |= above.traits & Trait.SHIM if above.form is Form.VARIABLE else 0
+
+
+def _is_for_another(walk: Walk, line: int, name: str) -> bool:
+    """Whether a comment stands beside a different name, in an import that gives each its own line."""
+    alone = _OWN_LINE.match(walk.lines[line - 1])
+    return alone is not None and alone[1] != name
 
 
 def _shim_lines(source: str) -> list[tuple[int, bool]]:

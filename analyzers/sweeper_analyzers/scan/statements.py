@@ -43,6 +43,10 @@ class Walk(BindingWalk):
         return before[bisect_right(starts, end_line)] - before[bisect_left(starts, start_line)]
 
     @cached_property
+    def lines(self) -> list[str]:
+        return self.source.split("\n")
+
+    @cached_property
     def _code_lines_before(self) -> list[int]:
         sizes = [end - start + 1 for start, end in zip(self.layout.starts, self.layout.ends, strict=True)]
         for index in self.docstring_lines:
@@ -289,7 +293,7 @@ class Walk(BindingWalk):
     def _pattern(self, root: cst.MatchPattern) -> None:
         for node in descendants(root):
             if isinstance(node, cst.MatchPattern | cst.MatchStar):
-                size = len(getattr(node, "patterns", ())) + len(getattr(node, "elements", ()))
+                size = sum(len(getattr(node, parts, ())) for parts in ("patterns", "elements", "kwds"))
                 self._emit(f"{tag(node)}{size}")
             if isinstance(node, cst.MatchValue | cst.MatchSingleton):
                 self._fixed(node.value)

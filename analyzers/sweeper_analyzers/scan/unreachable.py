@@ -40,6 +40,8 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
     bound_only_there = {each.node.value for each in own} - {
         e.node.value for e in own if e.access in _BINDINGS
     }
+    uses = [each for each in walk.occurrences if each.owner == function.definition]
+    read_only_there = {e.node.value for e in uses} - {e.node.value for e in uses if e.token not in dead}
     for span in spans:
         # A yield that never runs still makes the function a generator.
         if dead.issuperset(function.scope.yields) and any(
@@ -56,7 +58,10 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
             obstacle = "they make a name local that live code reads"
         start, end = span.start_line, span.statements[-1].end_line
         lines = walk.code_lines(start, end)
-        yield Unreachable(function.definition, start, end, lines, span.after, obstacle, span.is_switched_off)
+        sole_names = tuple(sorted(read_only_there.intersection(tokens)))
+        yield Unreachable(
+            function.definition, start, end, lines, span.after, obstacle, span.is_switched_off, sole_names
+        )
 
 
 def _spans(walk: Walk, suite: list[Statement]) -> Iterator[_Span]:

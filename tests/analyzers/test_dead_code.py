@@ -1,0 +1,27 @@
+"""Dead code that takes more than one proposal, which a guide's example cannot show."""
+
+from tests.support.surveys import findings_of, sites_of, survey_of
+
+FEED = """
+def _sort(entries):
+    return sorted(entries)
+
+
+def newest(entries):
+    {exit}
+    return _sort(entries)[-1]
+"""
+
+
+def test_a_helper_of_unreachable_code_waits_for_it_to_go():
+    survey = survey_of({"app/feed.py": FEED.format(exit="return max(entries)")})
+    helper, statements = findings_of(survey, "dead-code")
+    assert (sites_of(helper), helper.patch) == ({"app/feed.py:_sort"}, None)
+    assert "must go first" in helper.declined
+    next_night = survey_of(survey.rewrite(statements.candidate, {}))
+    assert [finding.patch.check.passed for finding in findings_of(next_night, "dead-code")] == [True]
+
+
+def test_code_that_is_only_switched_off_keeps_its_helper():
+    survey = survey_of({"app/feed.py": FEED.format(exit="return")})
+    assert [sites_of(finding) for finding in findings_of(survey, "dead-code")] == [{"app/feed.py:newest"}]
