@@ -43,8 +43,10 @@ class Rescan(NamedTuple):
 
 
 def rescan(before: bytes, known: FileFacts, after: bytes) -> Rescan:
-    """As `scan`, but that where a name's bindings are unchanged, the patch takes nothing from what is said
-    of it: it stays among the global and unbound names, and passed around, reassigned or excused."""
+    """What `scan` gives for `after`, except that a name which is bound as before loses nothing.
+
+    It stays among the global and unbound names, and keeps the traits that its users or a comment gave it.
+    """
     try:
         source = decode(after)
         untouched = list(find_untouched(decode(before), known, source))
@@ -124,9 +126,9 @@ class _Splice:
 
     def doubtful(self) -> Iterator[Untouched]:
         """Those that stand somewhere else now, or may mean something else."""
-        yield from (
-            self.walk.untouched.values() if may_overwrite(self._new.definitions) else self.walk.displaced
-        )
+        if may_overwrite(self._new.definitions):
+            yield from self.walk.untouched.values()
+        yield from self.walk.displaced
         by_holder: dict[str, re.Pattern[str] | None] = {}
         for each in self.walk.untouched.values():
             parent = self._old.definitions[each.definitions.start].parent
@@ -147,7 +149,8 @@ class _Splice:
         parts = (symbol.rpartition(".") for symbol in self._rebound)
         names = [name for outer, dot, name in parts if f"{holder}.".startswith(outer + dot) and name != "*"]
         # The name comes first, as a pattern that starts with a literal is found far faster.
-        return re.compile("|".join(rf"{name}(?<!\.{name})\b" for name in sorted(names))) if names else None
+        pattern = "|".join(rf"{name}(?<!\.{name})(?!\w)" for name in sorted(names))
+        return re.compile(pattern) if names else None
 
     def facts(self) -> FileFacts:
         old, new, indexes = self._old, self._new, self._indexes
