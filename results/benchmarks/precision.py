@@ -1,0 +1,88 @@
+"""Makes a blind sheet of a backlog's best proposals for an independent reader, and scores the answers.
+
+    python -m results.benchmarks.precision REPOSITORY DATABASE... > sheet.txt
+    python -m results.benchmarks.precision REPOSITORY DATABASE... --answers answers.jsonl > labels.jsonl
+
+The sheet holds each database's top 30 and up to 25 more of its dead-code proposals, shuffled, with no rank or
+strength. Give several databases of one repository to compare versions of Sweeper under one reader.
+precision-rubric.md is what the reader is told.
+"""
+
+import argparse
+import json
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+from sweeper.store.database import open_reader
+from sweeper_analyzers.text import decode
+
+TOP, MORE_DEAD, SITES_SHOWN, LINES_SHOWN = 30, 25, 3, 50
+PROPOSALS = """
+    SELECT rank, kind, any_value(title) AS title,
+        list([path, start_line::VARCHAR, end_line::VARCHAR, symbol] ORDER BY path, start_line) AS sites
+    FROM backlog JOIN sites ON proposal_id = id GROUP BY rank, kind ORDER BY rank
+"""
+
+
+def sample(databases: list[Path]) -> list[dict[str, Any]]:
+    """Each proposal once, with its rank in each database that offers it."""
+    chosen: dict[str, dict[str, Any]] = {}
+    for number, path in enumerate(databases):
+        with open_reader(path) as db:
+            rows = db.rows(PROPOSALS)
+        dead = [row for row in rows[TOP:] if row["kind"] == "dead-code"]
+        for row in rows[:TOP] + random.Random(0).sample(dead, min(MORE_DEAD, len(dead))):
+            item = chosen.setdefault(f"{row['kind']}{row['sites']}", row | {"ranks": [None] * len(databases)})
+            item["ranks"][number] = row["rank"]
+    return random.Random(0).sample(list(chosen.values()), len(chosen))
+
+
+def write_sheet(repository: Path, items: list[dict[str, Any]]) -> None:
+    for key, item in enumerate(items, 1):
+        print(f"\n## {key} [{item['kind']}] {item['title']}")
+        for number, (path, start, end, symbol) in enumerate(item["sites"]):
+            print(f"@ {path}:{start}-{end} {symbol}")
+            if number < SITES_SHOWN:
+                lines = decode((repository / path).read_bytes()).split("\n")[int(start) - 1 : int(end)]
+                print(*lines[:LINES_SHOWN], *["[more lines]"][: len(lines) > LINES_SHOWN], sep="\n")
+
+
+def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
+    by_key = {each["key"]: each for each in map(json.loads, answers.read_text(encoding="utf-8").splitlines())}
+    labels = [
+        {"release": release, "ranks": item["ranks"], "kind": item["kind"]}
+        | {"sites": [f"{path}:{start}" for path, start, *_ in item["sites"]], "labelled_by": "model"}
+        | {
+            "worth_a_pr": by_key[key]["worth"],
+            "live": by_key[key].get("live"),
+            "reason": by_key[key]["reason"],
+        }
+        for key, item in enumerate(items, 1)
+    ]
+    print(*map(json.dumps, labels), sep="\n")
+    for number in range(len(items[0]["ranks"])):
+        offered = [label for label in labels if label["ranks"][number]]
+        top = [label["worth_a_pr"] for label in offered if label["ranks"][number] <= TOP]
+        dead = [label["live"] for label in offered if label["kind"] == "dead-code"]
+        print(
+            f"{release}: {sum(top)} of {len(top)} worth it, {sum(dead)} of {len(dead)} live", file=sys.stderr
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("databases", type=Path, nargs="+")
+    parser.add_argument("--answers", type=Path)
+    options = parser.parse_args()
+    items = sample(options.databases)
+    if options.answers:
+        write_labels(options.repository.name, items, options.answers)
+    else:
+        write_sheet(options.repository, items)
+
+
+if __name__ == "__main__":
+    main()
