@@ -40,3 +40,5 @@ class Inspection(Struct, frozen=True):
 
     changes: tuple[FileChange, ...]
     violations: tuple[Refutation, ...]
+    sites_left: int = 0
+    """The sites of a consolidation that it does not cover."""

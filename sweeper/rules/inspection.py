@@ -8,6 +8,7 @@ from sweeper.records import Refutation
 from sweeper.rules.bystanders import disturbed_line
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
+from sweeper.rules.coverage import sites_left
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.facts import (
     BUILTINS,
@@ -43,7 +44,8 @@ def inspect_patch(
         violations += (Refutation(Rule.STILL_LOADS, fault) for fault in file.name_faults())
         if fault := disturbed_line(before[file.path], after[file.path], sites) or file.stray_docstring():
             violations.append(Refutation(Rule.HANDS_OFF, fault))
-    return Inspection(tuple(file.summary(lost_names) for file in files), tuple(violations))
+    left = sum(sites_left(each, before, after) for each in candidates)
+    return Inspection(tuple(file.summary(lost_names) for file in files), tuple(violations), left)
 
 
 def _syntax_fault(before: Source, after: Source) -> str:

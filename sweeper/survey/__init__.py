@@ -153,9 +153,13 @@ class Survey:
         patch = Patch(
             diff=attempt.diff, paths=paths, check=check, proven=bool(candidate.plan and candidate.plan.proven)
         )
+        if left := attempt.inspection.sites_left:
+            note = f"The patch covers {len(candidate.sites) - left} of the {len(candidate.sites)} sites"
+            candidate = replace(candidate, evidence=(note, *candidate.evidence))
         # A built-in rule rejects only the patch, but the repository's own rules refute the proposal.
         return replace(
             finding,
+            candidate=candidate,
             patch=patch,
             refutations=tuple(each for each in check.violations if each.rule > max(Rule)),
         )

@@ -219,5 +219,5 @@ def test_only_what_was_touched_or_names_what_is_gone_is_read():
 
 def test_a_function_is_seen_to_be_overwritten_once_its_reader_is_gone():
     before = b"def a():\n    return 1\nb = a\ndef a():\n    return 2\n"
-    after = Original("m.py", before, scan(before)).with_content(before.replace(b"b = a\n", b""))
+    after = Original("m.py", before, encode(scan(before))).with_content(before.replace(b"b = a\n", b""))
     assert (scan(before).redundant, after.facts.redundant) == ([], [1])

@@ -1,0 +1,31 @@
+"""How much of a consolidation its patch carries out. Part of one is allowed, but readers must be told."""
+
+from collections.abc import Iterable, Mapping
+
+from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate, Kind, Site
+from sweeper_analyzers.rewriting.source import Source
+
+
+def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mapping[str, Source]) -> int:
+    """The sites that stay as they are, but for a function that its copies were merged into."""
+    if candidate.kind not in CONSOLIDATIONS:
+        return 0
+    sites = set(candidate.sites)
+    left = {
+        each for each in sites if each.path not in after or _stays(each, before[each.path], after[each.path])
+    }
+    if candidate.kind != Kind.DUPLICATE_FUNCTION:
+        return len(left)
+    return len(left) - len(_bodies(left, before) & _bodies(sites - left, before))
+
+
+def _stays(site: Site, before: Source, after: Source) -> bool:
+    """A diff may show a site as the helper made from it, so it is looked for in its own function."""
+    text = "\n".join(before.lines[site.start_line - 1 : site.end_line])
+    holders = (after.facts.definitions[index] for index in after.facts.find(site.symbol))
+    return any(text in "\n".join(after.lines[each.start_line - 1 : each.end_line]) for each in holders)
+
+
+def _bodies(sites: Iterable[Site], sources: Mapping[str, Source]) -> set[int]:
+    functions = ((sources[site.path].facts, sources[site.path].facts.find(site.symbol)) for site in sites)
+    return {body.exact for facts, indexes in functions for body in facts.bodies if body.function in indexes}
