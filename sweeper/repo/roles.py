@@ -50,6 +50,8 @@ _MIGRATION_CODE = re.compile(rb"[\r\n](?:class Migration\(|down_revision\b)")
 _TEST_FILE = re.compile(r"(unit)?test_.*\.py|.*_tests?\.py|tests\.py")
 _CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest|TestCase")
 _DEFINES_TESTS = re.compile(rb"def test|TestCase")
+_USES_BEHAVE = re.compile(rb"\b(from|import) behave\b")
+_SEVERAL_TESTS = 3
 _TEST_FOLDER = re.compile(r"(?i)(unit|integration|functional|e2e|regression)?[-_]?tests|__tests__")
 _MAYBE_TEST_FOLDER = re.compile(r"(?i)t|test|testing|test[-_]?suite|e2e|specs?|.+[-_]tests?|tests?[-_].+")
 _TEST_DATA_FOLDER = re.compile(r"(?i)_?tests?[-_]?(data|fixtures|files|resources)|__snapshots__")
@@ -58,8 +60,9 @@ _DATA_FOLDER = re.compile(
 )
 # These hold a linter's or a compiler's inputs in one project, and ordinary tests in the next.
 _MAYBE_DATA_FOLDER = re.compile(
-    r"(?i)(.*[-_])?(functional|(test)?cases|inputs?|outputs?|examples?|files|messages|projects?|templates?"
-    r"|typing|type_check|mypy|pyright)|(sample|example|demo)[-_].*|.*[-. ].*"
+    r"(?i)(.*[-_])?(functional|(test)?cases|inputs?|outputs?|examples?|messages|projects?|templates?"
+    r"|(example|test|sample|input)?files|typing|type_check|mypy|pyright)"
+    r"|(sample|example|demo)[-_].*|.*[-. ].*"
 )
 
 
@@ -127,11 +130,16 @@ class _Conventions:
         self._contents = contents
         self._modules = Counter[str]()
         self._test_modules = Counter[str]()
+        self._own_test_modules = Counter[str]()
+        self._behave_folders: set[str] = set()
         for path, content in contents.items():
             if not path.endswith(".py"):
                 continue
             folder, _, name = path.rpartition("/")
             is_test = _is_test_module(name, content)
+            self._own_test_modules[folder] += is_test
+            if f"/{folder}".endswith("/features/steps") and _USES_BEHAVE.search(content):
+                self._behave_folders.add(folder.removesuffix("/steps"))
             for ancestor in _upwards(folder):
                 self._modules[ancestor] += 1
                 self._test_modules[ancestor] += is_test
@@ -182,7 +190,8 @@ class _Conventions:
                 _MAYBE_DATA_FOLDER.fullmatch(name) and tests * 10 < modules
             )
             return Role.FIXTURE if is_data else Role.TEST
-        if _TEST_FOLDER.fullmatch(name) or (name == "test" and not in_package):
+        is_suite = name == "test" and (not in_package or self._own_test_modules[folder] >= _SEVERAL_TESTS)
+        if is_suite or _TEST_FOLDER.fullmatch(name) or folder in self._behave_folders:
             return Role.TEST
         is_shipped_kit = name == "testing" and in_package
         if tests * 5 >= modules > 0 and _MAYBE_TEST_FOLDER.fullmatch(name) and not is_shipped_kit:

@@ -23,7 +23,12 @@ PROJECT = [
     ("app/keys.py", '"""Keys.\n\nGenerated with:\n    openssl\n"""\n', "production"),
     ("app/careful.py", '"""These functions do not modify their arguments."""\n', "production"),
     ("app/writer.py", 'import os\nHEADER = "# @generated. DO NOT EDIT."\n', "production"),
+    ("app/features/steps/wizard.py", "# How the steps behave.\n", "production"),
     # Tests.
+    ("features/steps/login.py", "from behave import given\n", "test"),
+    ("features/environment.py", CODE, "test"),
+    ("lint/__init__.py", "", "production"),
+    *((f"lint/test/test_{number}.py", TEST, "test") for number in range(3)),
     ("conftest.py", CODE, "test"),
     ("app/shop/tests.py", TEST, "test"),
     ("app/cart_test.py", TEST, "test"),
@@ -37,6 +42,8 @@ PROJECT = [
     ("tests/data/test_loader.py", TEST, "test"),
     ("tests/fixtures/users.py", "@pytest.fixture\ndef user(): ...\n", "test"),
     # Test data.
+    *((f"lint/test/input/case{number}.py", CODE, "fixture") for number in range(20)),
+    ("tests/examplefiles/python/switch.py", CODE, "fixture"),
     ("tests/data/cases/long_lines.py", CODE, "fixture"),
     ("tests/roots/test-basic/conf.py", CODE, "fixture"),
     ("tests/functional/u/unused_import.py", "import os\n", "fixture"),
