@@ -62,30 +62,29 @@ class Methods:
         base = self._common_base(methods)
         if base is None or not self._may_move(methods) or not self._is_plain(base):
             return None
-        if is_special(name) or name in self._project.usage.words or self._is_handled(base, methods[0]):
-            return None
-        if any(self._may_miss(each, name) for each in classes.ancestors(base)):
-            return None
-        if self._introspection.may_have_unseen_heirs(base):
-            return None
+        could_be_noticed = (
+            is_special(name)
+            or name in self._project.usage.words
+            or name in self._introspection.probed_attributes
+            or self._project.usage.patterns.match(name)
+            or self._is_handled(base, methods[0])
+            or self._introspection.may_have_unseen_heirs(base)
+            or any(self._may_miss(each, name) for each in classes.ancestors(base))
+        )
         # An attribute of this name could no longer be set on the base's other objects.
         blocks_stores = (
             "property" in methods[0].function.decorators and name in self._project.usage.attributes
         )
-        if blocks_stores or name in self._introspection.probed_attributes:
+        if could_be_noticed or blocks_stores:
             return None
         # Where code is typed, a checker would object.
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
             return None
         holders = {self._project.parent(each.id) for each in methods}
-        is_unnoticed = all(
+        is_unchanged = all(
             self._finds_the_same(heir, name, base, holders) for heir in classes.descendants(base)[1:]
         )
-        return (
-            self._home(base, methods, ())
-            if is_unnoticed and not self._project.usage.patterns.match(name)
-            else None
-        )
+        return self._home(base, methods, ()) if is_unchanged else None
 
     def mixin(self, methods: Sequence[Passage]) -> Home | None:
         """A new first base for just the classes that have the method, of which no class inherits from two."""

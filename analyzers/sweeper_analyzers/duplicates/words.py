@@ -47,9 +47,8 @@ def shared_words(names: Sequence[str]) -> list[str]:
 
 
 def is_telling(name: str) -> bool:
-    return (
-        len(name.strip("_0123456789")) > 2 and name.strip("_").lower() not in _VAGUE and bool(words_of(name))
-    )
+    has_word = any(len(word.rstrip("0123456789")) > 2 for word in words_of(name))
+    return has_word and name.strip("_").lower() not in _VAGUE
 
 
 def trimmed(words: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
 from sweeper_analyzers.duplicates.orders import Extract, Home
 from sweeper_analyzers.fingerprints import Tie
-from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, line_width, overwrite
+from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.model import Access
 
@@ -110,38 +110,28 @@ class _Extraction:
         added = sum(map(len, (header, ending, *calls, importers)))
         review.check_saving(contract, sum(run.code_lines for run in self._runs[1:]) - added)
         for run, call in zip(self._runs, calls, strict=True):
-            widest = max(
-                line_width(run.source), *map(len, run.source.lines[run.first_line - 1 : run.last_line])
-            )
-            if len(call[0]) > widest:
-                raise Declined("the call would not fit the file's lines")
-        edits.add(self._target, self._spot.insert([*header, *body, *ending]))
-        for run, call in zip(self._runs, calls, strict=True):
+            review.check_width(run, call[0])
             edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))
+        edits.add(self._target, self._spot.insert([*header, *body, *ending]))
         for path in importers:
             edits.import_name(path, self._home.imports[path], self._name)
         edits.import_wanted(self._home, {*self._template.free_names, *self._annotations.imports_needed})
         return edits
 
+    def _fitting_homes(self) -> list[Home | None]:
+        contract, template, function = self._contract, self._template, self._job.as_function
+        method = self._job.as_method if contract.shares_receiver() else None
+        if template.ties & Tie.CLASS:
+            classes = {(run.source.path, run.name.rpartition(".")[0]) for run in self._runs}
+            if len(classes) > 1:
+                raise Declined("they use super() or a mangled name, which means something else in each class")
+            return [method] if method and (method.path, method.holder) in classes else []
+        uses_receiver = method and template.function.scope.parameters[0] in contract.inputs
+        return [method, function] if uses_receiver else [function, method]
+
     def _choose_home(self) -> Home:
-        contract, job = self._contract, self._job
-        needs_class = bool(self._template.ties & Tie.CLASS)
-        can_be_method = contract.shares_receiver()
-        if needs_class and len({(run.source.path, run.definition.parent) for run in self._runs}) > 1:
-            raise Declined("they use super() or a mangled name, which means something else in each class")
-        method = job.as_method if can_be_method else None
-        choices: list[Home | None]
-        if needs_class:
-            is_own_class = method and method.holder == self._template.name.rpartition(".")[0]
-            choices = (
-                [method] if is_own_class and method and method.path == self._template.source.path else []
-            )
-        elif can_be_method and self._template.function.scope.parameters[0] in contract.inputs:
-            choices = [method, job.as_function]
-        else:
-            choices = [job.as_function, method]
         refusal = Declined("no class or module is a fitting home that all of them can safely reach")
-        for home in filter(None, choices):
+        for home in filter(None, self._fitting_homes()):
             try:
                 for run in self._runs:
                     run.check_portable(home, self._sources[home.path])

@@ -55,7 +55,7 @@ def neutral_names(contract: Contract) -> dict[str, str]:
 
 def helper_names(contract: Contract) -> Iterator[str]:
     """Best first. There may be none, for code that does not say what it does."""
-    names = ("_" + "_".join(words) for words in _Namer(contract).ideas())
+    names = ("_" + "_".join(words) for words in _Namer(contract).ideas() if words)
     return (name for name in names if len(name) <= _LONGEST_NAME and name.isidentifier())
 
 
@@ -72,7 +72,7 @@ class _Namer:
         contract, runs = self._contract, self._runs
         if self._run.is_whole:
             yield from self._from_functions()
-        yield from filter(None, map(_from_comment, runs))
+        yield from map(_from_comment, runs)
         yield from self._from_results()
         if contract.returns and all(2 * run.code_lines > run.whole.code_lines for run in runs):
             yield from self._from_functions()
@@ -131,7 +131,7 @@ class _Namer:
             if len(telling) == 1:
                 yield telling[0] if telling[0][0] in ("is", "has", "should") else [verb, *telling[0]]
                 continue
-            if theme := _theme(telling):
+            if is_telling("_".join(theme := _theme(telling))):
                 yield [verb, *theme, "details"]
             yield [verb, *(word for each in telling[:-1] for word in each), "and", *telling[-1]]
 
@@ -147,34 +147,30 @@ class _Namer:
         return ("get", "resolve") if {".append", ".extend", ".add"}.isdisjoint(tokens) else ("build", "get")
 
     def _from_product(self) -> Iterator[Words]:
-        if (
-            isinstance(last := self._work.statements[-1].node, cst.Return)
-            and last.value
-            and not self._work.acts
-        ):
+        last = self._work.statements[-1].node
+        if isinstance(last, cst.Return) and last.value and not self._work.acts:
             calls = (node for node in descendants(last.value) if isinstance(node, cst.Call))
             made = {dotted_name(call.func).rpartition(".")[2] for call in calls}
             if len(classes := [name for name in made if name[:1].isupper()]) == 1:
                 yield ["build", *words_of(classes[0])]
 
     def _from_effects(self) -> Iterator[Words]:
-        if "<Raise" in self._run.tokens and not (
-            self._work.acts or self._work.changed or self._contract.returns_value
-        ):
+        work = self._work
+        if "<Raise" in self._run.tokens and not (work.acts or work.changed or self._contract.returns_value):
             yield from self._from_checks()
-        changed = Counter(map(self._agreed, self._work.changed))
+        changed = Counter(map(self._agreed, work.changed))
         fields = [each.attributes[0] for each in self._run.occurrences if _sets_field(each)]
-        if fields and len(fields) == len(self._work.changed) >= len(self._work.calls):
+        if fields and len(fields) == len(work.changed) >= len(work.calls):
             if len(changed) <= 2 and all(changed):
                 yield ["set", *words_of("_and_".join(changed))]
             elif theme := shared_start([words_of(field) for field in fields]):
                 yield ["set", *theme, "fields"]
         for name, count in changed.most_common(1):
-            if name and 2 * count >= max(len(self._work.changed), len(self._work.calls)):
+            if name and 2 * count >= max(len(work.changed), len(work.calls)):
                 yield ["update", *words_of(name)]
-        if self._work.changed and not any(changed) and not self._work.acts:
+        if work.changed and not any(changed) and not work.acts:
             yield from (["add", *words] for words in self._subject())
-        if set(self._work.calls) == {"print"} and not self._work.changed:
+        if set(work.calls) == {"print"} and not work.changed:
             yield from (["print", *words] for words in self._subject())
 
     def _from_checks(self) -> Iterator[Words]:
@@ -212,10 +208,10 @@ class _Namer:
             either = words_of("_or_".join(names))
             if len(names) == 2 and len(either) <= _MOST_JOINED_WORDS and not any(map(is_special, names)):
                 yield either
-            if self._is_long and (subject := next(filter(None, map(self._agreed, self._inputs)), "")):
-                yield ["process", *words_of(subject)]
-        elif self._is_long and len(self._contract.outputs) <= 2:
-            yield from (["process", *words] for words in self._subject())
+            subjects = [words_of(each) for each in map(self._agreed, self._inputs) if each][:1]
+        else:
+            subjects = list(self._subject()) if len(self._contract.outputs) <= 2 else []
+        yield from (["process", *words] for words in subjects if self._is_long and len(words) <= 2)
 
     def _subject(self) -> Iterator[Words]:
         """The one thing that it is given, besides a nameless container to fill."""

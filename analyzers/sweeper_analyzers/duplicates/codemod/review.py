@@ -10,6 +10,7 @@ from sweeper_analyzers.duplicates.codemod.contract import Contract
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.orders import FEWEST_LINES, least_helper_saving
 from sweeper_analyzers.duplicates.passages import likeness
+from sweeper_analyzers.rewriting.insertion import line_width
 from sweeper_analyzers.scan.model import Access, Statement
 
 _MOST_RESULTS = 4
@@ -58,6 +59,12 @@ def check_saving(contract: Contract, saved: int) -> None:
     least = least_helper_saving(max(len(run.source.lines) for run in contract.runs))
     if saved < least + max(0, _values(contract) - _EASY_VALUES):
         raise Unworthy("a helper would save too few lines for what has to be passed")
+
+
+def check_width(run: Run, call: str) -> None:
+    old_lines = run.source.lines[run.first_line - 1 : run.last_line]
+    if len(call) > max(line_width(run.source), *map(len, old_lines)):
+        raise Declined("the call would not fit the file's lines")
 
 
 def _values(contract: Contract) -> int:

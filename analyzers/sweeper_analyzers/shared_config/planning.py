@@ -1,0 +1,83 @@
+"""Decides which of a group's values can go to a constant, and under what name."""
+
+import re
+
+import msgspec
+
+from sweeper_analyzers.candidates import Plan
+from sweeper_analyzers.duplicates.frames import Frames
+from sweeper_analyzers.duplicates.observers import Observers
+from sweeper_analyzers.duplicates.words import shared_words, words_of
+from sweeper_analyzers.facts import Form
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
+from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item
+from sweeper_analyzers.shared_config.orders import Orders, run_at
+
+_FEWEST_HOISTED = 4
+
+
+def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
+    """A plan, or the reason that there is none."""
+    members, module = group.members, group.members[0].module
+    if module.role is not Role.PRODUCTION:
+        return None, "a test often reads better with its values in view"
+    if any(member.module is not module for member in members):
+        return None, "the sites are in several files, and where the values belong is a design choice"
+    if len({member.literals.callee for member in members}) > 1:
+        return None, "the sites are not all written the same way"
+    run = _longest_run(group)
+    if len(run) < FEWEST_SHARED:
+        return None, "sharing the values would change their order, or share a list or dict that each now owns"
+    lines_fewer = len(members) * (len(run) - 1) - len(run) - 2
+    if len(run) < _FEWEST_HOISTED or any(
+        each.literals.end_line - each.literals.start_line < len(run) for each in members
+    ):
+        return None, "a shared constant would not make the file much shorter"
+    symbols = tuple(dict.fromkeys(module.facts.symbol(member.literals.owner) for member in members))
+    constant = _constant_name(members[0].literals.callee, symbols, module.stem)
+    if project.shared(Observers).is_searched(module):
+        return None, f"{module.path} is searched for names at run time, which could turn up a new constant"
+    owners = (module.facts.definitions[member.literals.owner] for member in members)
+    if _may_be_data(project, module) or any(
+        project.shared(Frames).may_be_compiled(module, o) for o in owners
+    ):
+        return None, "the code may be read from its source, by something that does not follow **"
+    orders = Orders(module.path, constant, members[0].literals.callee, symbols, run)
+    return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders)), ""
+
+
+def _may_be_data(project: Project, module: Module) -> bool:
+    """Whether it holds only values, and code that never imports it may parse it."""
+    return (
+        all(each.form is Form.VARIABLE for each in module.facts.definitions[1:])
+        and not project.usage.is_imported(module)
+        and any("ast.literal_eval" in each.facts.paths for each in project.modules.values())
+    )
+
+
+def _longest_run(group: Group) -> tuple[Item, ...]:
+    """Items that are adjacent everywhere can be spliced in without reordering, and immutable ones shared."""
+    items = group.members[0].literals.items
+    usable = {
+        item
+        for item in group.shared
+        if not re.search(r"[\[{]|(?!True|False|None)\b[^\W\d]", re.sub(r'\w*"[^"]*"', "", item[1]))
+    }
+    runs = (
+        items[start:end]
+        for start in range(len(items))
+        for end in range(start + FEWEST_SHARED, len(items) + 1)
+    )
+    for run in sorted((run for run in runs if usable.issuperset(run)), key=len, reverse=True):
+        if all(run_at(member.literals.items, run) is not None for member in group.members):
+            return run
+    return ()
+
+
+def _constant_name(callee: str, symbols: tuple[str, ...], stem: str) -> str:
+    callee, *owners = (name.rpartition(".")[2] for name in (callee, *symbols))
+    common = [word for word in shared_words(owners) if word not in ("get", "init", "test")]
+    subject = (words_of(callee) if callee != "dict" else []) or common or words_of(stem.rpartition("/")[2])
+    return "_".join(["", *(word for word in subject if not word.startswith("default")), "defaults"]).upper()
