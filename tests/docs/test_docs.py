@@ -105,6 +105,14 @@ def test_links_lead_somewhere(page):
     assert [target for target in local if not (page.parent / target).exists()] == []
 
 
+@each_page
+def test_a_name_that_links_to_a_module_is_defined_there(page):
+    for name, target in re.findall(r"\[`([\w.]+)`\]\(([^)]+\.py)\)", page.read_text("utf-8")):
+        if not name.endswith(".py"):
+            source = (page.parent / target).read_text("utf-8")
+            assert re.search(rf"\b(def|class) {name.rpartition('.')[2]}\b", source), f"{name} in {target}"
+
+
 @pytest.mark.parametrize("name", GROUP.commands)
 def test_each_command_is_in_the_manual_and_has_examples(name):
     assert f"`{name}`" in (ROOT / "docs" / "commands.md").read_text("utf-8")
