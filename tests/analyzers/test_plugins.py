@@ -9,7 +9,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import make_repo, run_git, write_files
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/analyzers.md").read_text("utf-8")
@@ -20,13 +20,13 @@ def block(first_line):
 
 
 def sweeper(tmp_path, module_text, *arguments):
-    ((group, entries),) = tomllib.loads(block("# long-functions/pyproject.toml"))["project"][
+    ((group, entries),) = tomllib.loads(block("# author-lines/pyproject.toml"))["project"][
         "entry-points"
     ].items()
     installed = {
-        "long_functions.py": module_text,
-        "long_functions-1.dist-info/METADATA": "Name: long-functions\nVersion: 1\n",
-        "long_functions-1.dist-info/entry_points.txt": f"[{group}]\n"
+        "author_lines.py": module_text,
+        "author_lines-1.dist-info/METADATA": "Name: author-lines\nVersion: 1\n",
+        "author_lines-1.dist-info/entry_points.txt": f"[{group}]\n"
         + "".join(f"{k} = {v}\n" for k, v in entries.items()),
     }
     write_files(tmp_path / "site", installed)
@@ -39,12 +39,16 @@ def sweeper(tmp_path, module_text, *arguments):
     )
 
 
-def test_the_documented_plugin_reaches_the_backlog(tmp_path):
-    make_repo(tmp_path, {"run.py": "def main():\n" + "".join(f"    print({n})\n" for n in range(120))})
-    plugin = block("# long_functions.py")
+def test_the_documented_plugin_goes_from_the_backlog_to_a_branch(tmp_path):
+    root = make_repo(tmp_path, {"run.py": '__author__ = "me"\nprint(1)\n'})
+    plugin = block("# author_lines.py")
     assert sweeper(tmp_path, plugin, "sweep").returncode == 0
-    done = sweeper(tmp_path, plugin, "sql", "--format", "json", "SELECT kind, title FROM backlog")
-    assert json.loads(done.stdout) == [{"kind": "long-function", "title": "Split main"}]
+    done = sweeper(tmp_path, plugin, "sql", "--format", "json", "SELECT id, kind, status FROM backlog")
+    [row] = json.loads(done.stdout)
+    assert (row["kind"], row["status"]) == ("author-line", "open")
+    assert sweeper(tmp_path, plugin, "approve", row["id"]).returncode == 0
+    assert sweeper(tmp_path, plugin, "batch").returncode == 0
+    assert run_git(root, "show", "sweeper/author-line-run:run.py") == "print(1)"
 
 
 SHORTENING = """
@@ -62,8 +66,8 @@ def rewrite(orders, sources):
 def remains(candidate, before, after):
     return after["run.py"].is_script
 
-codemod = Codemod(rewrite="long_functions:rewrite", remains=remains)
-LONG_FUNCTIONS = Analyzer(kind="long", find=find, codemod=codemod)
+codemod = Codemod(rewrite="author_lines:rewrite", remains=remains)
+AUTHOR_LINES = Analyzer(kind="long", find=find, codemod=codemod)
 """
 
 
@@ -81,7 +85,7 @@ def test_a_broken_plugin_is_named_in_one_line(tmp_path):
     done = sweeper(tmp_path, "import missing_dependency\n", "sweep")
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1
-    assert "long_functions:LONG_FUNCTIONS" in line
+    assert "author_lines:AUTHOR_LINES" in line
     assert "missing_dependency" in line
 
 
