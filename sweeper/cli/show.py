@@ -102,7 +102,7 @@ def _standing(proposal: "Row") -> str:
     if not proposal["check_passed"]:
         return "Its patch failed a check, so it needs a fix by hand."
     deferred = f" The jury put it off: {proposal['deferred']}" if proposal["deferred"] else ""
-    return f"Its patch waits for a ruling, or for {approve}.{deferred}"
+    return f"Its patch needs a yes, from a jury or from you: {approve}.{deferred}"
 
 
 def _verdicts(details: "Details") -> Iterator[Line]:
