@@ -1,7 +1,5 @@
 """Rule 8 within a patched file: lines that have nothing to do with the proposal keep their bytes."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Site
@@ -17,6 +15,15 @@ def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
     if not _line_ends(after) <= (_line_ends(before) or {"\n"}):
         return f"the line ends of {before.path} changed"
     related = _related_lines(before, sites)
+    # Looking for the users of the sites is the costly part, and few patches change any.
+    if _first_lost(before, after, related) and (
+        number := _first_lost(before, after, related.union(_lines_of_users(before, sites)))
+    ):
+        return f"line {number} of {before.path} has nothing to do with the proposal, and was changed"
+    return ""
+
+
+def _first_lost(before: Source, after: Source, related: set[int]) -> int:
     remaining = iter(after.raw_lines)
     for number, line in enumerate(before.raw_lines, 1):
         if number in related or not line.strip():
@@ -27,8 +34,8 @@ def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
             if line[-1] in "\r\n"
             else any(each.rstrip("\r\n") == line for each in remaining)
         ):
-            return f"line {number} of {before.path} has nothing to do with the proposal, and was changed"
-    return ""
+            return number
+    return 0
 
 
 def _line_ends(source: Source) -> set[str]:
@@ -38,7 +45,7 @@ def _line_ends(source: Source) -> set[str]:
 
 
 def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
-    """The sites, the imports, statements that name a site, and what is attached to any of those."""
+    """The sites, the imports, and what is attached to them."""
     related = {
         n for site in sites if site.path == source.path for n in range(site.start_line, site.end_line + 1)
     }
@@ -66,10 +73,6 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
             start - 1 in attached and source.lines[start - 1].lstrip(" \tr")[:1] in ("'", '"')
         ):
             attached.update(range(start, end + 1))
-    for number in _lines_naming(source, {site.symbol.rpartition(".")[2] for site in sites}):
-        index = bisect_right(layout.starts, number) - 1
-        if index >= 0 and number <= layout.ends[index]:
-            related.update(range(layout.starts[index], layout.ends[index] + 1))
     own_line = [number for number in layout.comments if source.lines[number - 1].lstrip().startswith("#")]
     for number in own_line:
         if number - 1 in attached and source.indent(number):
@@ -80,9 +83,9 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
     return related | attached
 
 
-def _lines_naming(source: Source, names: set[str]) -> Iterator[int]:
-    for name in names - {""}:
-        for found in re.finditer(re.escape(name), source.text.text):
-            number = source.line_at(found.start())
-            if name in IDENTIFIER.findall(source.lines[number - 1]):
-                yield number
+def _lines_of_users(source: Source, sites: Sequence[Site]) -> Iterator[int]:
+    """Those of each statement that names a site."""
+    names = {site.symbol.rpartition(".")[2] for site in sites}
+    for start, end in zip(source.layout.starts, source.layout.ends, strict=True):
+        if not names.isdisjoint(IDENTIFIER.findall("\n".join(source.lines[start - 1 : end]))):
+            yield from range(start, end + 1)

@@ -1,6 +1,5 @@
 """A file that codemods edit. Whatever an edit does not name keeps its exact bytes."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -73,9 +72,6 @@ class Source:
     def offset(self, line: int, column: int = 0) -> int:
         """The line after the last one starts at the end of the text."""
         return self._offsets[line - 1] + column
-
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self._offsets, offset)
 
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]
