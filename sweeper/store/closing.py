@@ -9,6 +9,9 @@ from sweeper.repo.snapshot import Snapshot
 from sweeper.store.database import Database, Row
 from sweeper_analyzers.candidates import DELETIONS, Kind
 
+# In place of a fingerprint, so the sweep that reports the finding again also clears it.
+_HIDDEN = "hidden"
+
 
 def find_gone(
     db: Database, snapshot: Snapshot, analysis: Analysis, missing: Collection[str], changed: Collection[str]
@@ -18,17 +21,17 @@ def find_gone(
         return []
     sites_of = defaultdict(list)
     for site in db.rows(
-        "SELECT kind, sites.* FROM sites JOIN findings USING (proposal_id)"
+        "SELECT kind, fingerprint, sites.* FROM sites JOIN findings USING (proposal_id)"
         " WHERE proposal_id IN (SELECT unnest(?)) ORDER BY proposal_id, ordinal",
         [list(missing)],
     ):
         sites_of[site["proposal_id"]].append(site)
 
     skipped = {file.path for file in (*snapshot.skipped, *analysis.skipped)}
-    unparsed = b"\n".join(snapshot.files[path].content for path in skipped if path in snapshot.files)
-    words = set(re.findall(r"\w+", unparsed.decode(errors="replace")))
+    settled = {path for (path,) in db.tuples("SELECT path FROM skipped_files")}.difference(changed)
+    words, new_words = _words(snapshot, skipped), _words(snapshot, skipped - settled)
 
-    gone = []
+    gone, hidden = [], []
     for proposal_id, sites in sites_of.items():
         kind, paths = sites[0]["kind"], {site["path"] for site in sites}
         if paths & skipped:
@@ -37,19 +40,25 @@ def find_gone(
             is_gone = not all(_follow_text(db, snapshot, site) for site in sites)
         else:
             # Every word of a file that does not parse counts as a use, which hides dead code elsewhere.
-            hidden = (
-                kind in DELETIONS
-                and paths.isdisjoint(changed)
-                and any(site["symbol"].rpartition(".")[2] in words for site in sites)
-            )
-            is_gone = kind in analysis.kinds and not hidden
-        if is_gone and all(_in_scope(path, snapshot.scope) for path in paths):
+            # The words that were there when the finding was last reported cannot be the cause.
+            hiding = words if sites[0]["fingerprint"] == _HIDDEN else new_words
+            names = (site["symbol"].rpartition(".")[2] for site in sites)
+            if kind in DELETIONS and paths.isdisjoint(changed) and not hiding.isdisjoint(names):
+                hidden.append(proposal_id)
+                continue
+            is_gone = kind in analysis.kinds
+        if is_gone and all(map(snapshot.in_scope, paths)):
             gone.append(proposal_id)
+    if hidden:
+        db.execute(
+            "UPDATE findings SET fingerprint = ? WHERE list_contains(?, proposal_id)", [_HIDDEN, hidden]
+        )
     return gone
 
 
-def _in_scope(path: str, scope: str) -> bool:
-    return not scope or path == scope or path.startswith(scope + "/")
+def _words(snapshot: Snapshot, paths: Collection[str]) -> set[str]:
+    text = b"\n".join(snapshot.files[path].content for path in paths if path in snapshot.files)
+    return set(re.findall(r"\w+", text.decode(errors="replace")))
 
 
 def _follow_text(db: Database, snapshot: Snapshot, site: Row) -> bool:

@@ -11,9 +11,7 @@ from msgspec.structs import replace
 
 from sweeper import work
 from sweeper.config.settings import Settings
-from sweeper.engine import Crashed as Crashed
 from sweeper.engine import Engine
-from sweeper.errors import SweeperError as SweeperError
 from sweeper.progress import Progress
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.snapshot import Snapshot, digest_of
@@ -25,15 +23,9 @@ from sweeper.survey.analyzers import chosen_analyzers, plugin_digest
 from sweeper.survey.caching import Cache
 from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
-from sweeper.survey.runner import Task as Task
 from sweeper.survey.scanning import Scan, library_folders
-from sweeper_analyzers.analyzer import Analyzer as Analyzer
 from sweeper_analyzers.candidates import Candidate, Declined, Site
-from sweeper_analyzers.candidates import Kind as Kind
 from sweeper_analyzers.link.project import Options, Project
-from sweeper_analyzers.registry import BUILT_IN as BUILT_IN
-from sweeper_analyzers.registry import PluginError as PluginError
-from sweeper_analyzers.registry import analyzers as analyzers
 
 
 class Survey:

@@ -132,6 +132,19 @@ def test_a_broken_file_closes_neither_its_own_findings_nor_those_it_names(backlo
     assert backlog.rows("FROM skipped_files") == [{"path": "a.py", "reason": "syntax error"}]
 
 
+def test_a_broken_file_hides_only_what_vanished_when_it_broke(backlog):
+    broken = [SkippedFile("a.py", "syntax error")]
+    early, late = (finding(site, title=site) for site in ("b.py:early", "b.py:late"))
+    backlog.sweep(early, late)
+    write_files(backlog.root, {"a.py": "def (: early late\n"})
+    backlog.sweep(late, skipped=broken)
+    backlog.sweep(skipped=broken)
+    assert backlog.column() == {"b.py:early": "ready", "b.py:late": "gone"}
+    backlog.sweep(early, skipped=broken)
+    backlog.sweep(skipped=broken)
+    assert backlog.column() == {"b.py:early": "gone", "b.py:late": "gone"}
+
+
 def test_a_shift_adds_no_history_and_the_finding_loads_back_whole(backlog):
     backlog.sweep(finding("a.py:f:X:2"))
     shifted = finding("a.py:f:X:5", evidence=("one", "two"))
