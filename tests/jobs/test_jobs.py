@@ -14,6 +14,7 @@ import yaml
 
 from sweeper.store.database import open_reader
 from tests.support.cluster import ray_cluster
+from tests.support.gitea import running_gitea
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 from tests.support.tools import cannot_run, require_tool
 
@@ -83,6 +84,19 @@ def test_two_nights_of_the_script_follow_a_rewritten_and_renamed_branch(tmp_path
     assert "b.py" in (state / "sweeper.sarif").read_text()
     assert (state / "sweeper-report.html").exists()
     assert "usage" in run(JOBS / "nightly.sh", "--open-prs", origin, code=2)
+
+
+def test_the_script_opens_a_pull_request_and_learns_of_its_merge(tmp_path):
+    state = tmp_path / "state"
+    with running_gitea() as new_project:
+        project = new_project()
+        project.push(make_repo(tmp_path, {"a.py": DEAD}), "HEAD:refs/heads/main")
+        night = [JOBS / "nightly.sh", "--open-prs", project.own_remote, state]
+        assert project.token not in run(*night, **project.env)
+        assert statuses(state / "sweeper.duckdb") == {"a.py": "in_pr"}
+        project.merge(1)
+        assert "Merged" in run(*night, **project.env)
+    assert statuses(state / "sweeper.duckdb") == {"a.py": "gone"}
 
 
 def test_the_systemd_units_verify(tmp_path, home):
