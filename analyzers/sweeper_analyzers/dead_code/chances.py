@@ -78,7 +78,7 @@ class Chances:
             yield 0.25, ""
         if definition.form is Form.CLASS:
             yield 0.25, ""
-        if any(map(is_private, (*module.stem.split("/"), *module.symbol(symbol_id).split(".")[:-1]))):
+        if module.is_private or any(map(is_private, module.symbol(symbol_id).split(".")[:-1])):
             yield 1.6, "it lies in a private module or class"
         if project.shared(Interface).is_near(symbol_id):
             yield 0.5, "its class or module is exported or documented"

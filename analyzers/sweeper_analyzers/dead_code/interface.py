@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import chain
 
 from sweeper_analyzers.facts import Definition, Form, Trait, is_private
+from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -39,8 +40,9 @@ class Interface:
             return True
         if not (project.is_top_level(class_id) and self.offers(class_id)):
             return False
-        is_left_out = member.form is Form.FUNCTION and self._is_tested([class_id])
-        return bool(member.traits & Trait.DOCSTRING) or (self.exports(class_id) and not is_left_out)
+        if member.form is Form.FUNCTION and (self._is_tested([class_id]) or self._is_hidden(class_id)):
+            return False
+        return bool(member.traits & Trait.DOCSTRING) or self.exports(class_id)
 
     def exports(self, symbol_id: int) -> bool:
         """Whether a name is listed in __all__, or gathered by a package."""
@@ -57,6 +59,12 @@ class Interface:
         is_offered = not is_private(project.definitions[outermost].name) and self.offers(outermost)
         return is_offered or project.owners[symbol_id].first in project.usage.documented_whole
 
+    def _is_hidden(self, symbol_id: int) -> bool:
+        """Whether only private modules offer it, to each other."""
+        modules = (self._project.owners[symbol_id], *self._re_exported.get(symbol_id, ()))
+        is_starred = modules[0].first in self._project.usage.starred_by_packages
+        return all(each.is_private for each in modules) and not is_starred
+
     def _is_tested(self, ids: Iterable[int]) -> bool:
         """Where tests cover an interface, what they and the docs both leave out is hardly part of it."""
         users = self._project.usage.users
@@ -68,13 +76,14 @@ class Interface:
         return bool(is_listed) or definition.name in usage.documented
 
     @cached_property
-    def _re_exported(self) -> set[int]:
+    def _re_exported(self) -> dict[int, list[Module]]:
+        """For each definition, the modules that offer it again."""
         imported = self._project.usage.imported
-        return {
-            found
-            for module in self._project.modules.values()
-            for import_id, definition in module.imports
-            if import_id in imported
-            and (module.is_package or definition.name in (module.facts.exports or ()))
-            for found in imported[import_id].definitions
-        }
+        exporters: dict[int, list[Module]] = {}
+        for module in self._project.modules.values():
+            exports = module.facts.exports or ()
+            for import_id, definition in module.imports if module.is_package or exports else ():
+                if import_id in imported and (module.is_package or definition.name in exports):
+                    for found in imported[import_id].definitions:
+                        exporters.setdefault(found, []).append(module)
+        return exporters

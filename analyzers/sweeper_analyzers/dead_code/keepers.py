@@ -115,8 +115,13 @@ class Keepers:
         if is_private(name):
             return False
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
-        is_held = is_held or (module.role is not Role.TEST and usage.may_be_plugin(module))
-        return is_held or self._interface.offers(symbol_id)
+        return is_held or self._is_searched(module) or self._interface.offers(symbol_id)
+
+    def _is_searched(self, module: Module) -> bool:
+        """Whether a plug-in's loader may want any of its names, as it has no entry point such as `setup`."""
+        if module.role is Role.TEST or not self._project.usage.may_be_plugin(module):
+            return False
+        return not any(name in knowledge().entry_points for name in module.names)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
@@ -173,7 +178,10 @@ class Keepers:
 
     def _lists_constants(self, class_id: int) -> bool:
         """A class of nothing else lists the values of some protocol, used here or not."""
-        members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
+        classes = self._project.classes
+        members = (
+            i for each in classes.ancestors(class_id) for ids in classes.members(each).values() for i in ids
+        )
         return all(self._project.definitions[each].form is Form.VARIABLE for each in members)
 
     def _may_call(self, base: str, name: str) -> bool:

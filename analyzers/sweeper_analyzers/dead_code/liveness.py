@@ -181,7 +181,8 @@ class Liveness:
         """Whether `thing.name` may mean a top-level name, and not a member of some class."""
         usage, module = self._project.usage, self._project.owners[symbol_id]
         name = self._project.definitions[symbol_id].name
-        is_explained = name in self._member_names if is_private(name) else usage.is_imported(module)
+        is_no_plugin = module.file_name.startswith("test_") or usage.is_imported(module)
+        is_explained = name in self._member_names if is_private(name) else is_no_plugin
         return not is_explained or usage.may_be_held(module, name)
 
     def _may_mean(self, user: int, holder: int, name: str) -> bool:

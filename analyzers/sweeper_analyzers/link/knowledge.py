@@ -57,6 +57,7 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     harmless_libraries: Names
     optional_modules: Names
     acting_imports: Names
+    entry_points: Names
     facades: Names
     conventions: list[Convention]
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Form
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Form, is_private
 from sweeper_analyzers.roles import Role
 
 _BUILD_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
@@ -35,6 +35,10 @@ class Module:
         self.is_package = self.file_name == "__init__.py"
         self.stem = self.folder if self.is_package else path.removesuffix(".py")
         """The path that imports lead to: "src/app/models" for a module or a package of that name."""
+
+    @property
+    def is_private(self) -> bool:
+        return any(map(is_private, self.stem.split("/")))
 
     @cached_property
     def names(self) -> dict[str, list[int]]:

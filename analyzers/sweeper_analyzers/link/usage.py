@@ -237,7 +237,8 @@ class Usage:
             case Receiver.PATH:
                 return self._ends(self._resolver.path(module, lookup.path))
             case Receiver.GIVEN:
-                loaded = module.facts.dotted_strings if module.facts.loads_modules else ()
+                words = module.facts.definitions[lookup.owner].words if module.facts.loads_modules else ()
+                loaded = (each for each in module.facts.dotted_strings if each.rpartition(".")[2] in words)
                 return {
                     *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
                     *(each for caller in callers for each in self._passed_by(*caller)),
