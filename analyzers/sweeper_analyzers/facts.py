@@ -156,6 +156,16 @@ class Forward(Struct, array_like=True, frozen=True, gc=False):
     """Positional parameters that it passes on by name."""
 
 
+class Write(Struct, array_like=True, frozen=True, gc=False):
+    """A statement that only stores a constant or a variable in a private attribute of self."""
+
+    function: int
+    attribute: str
+    start_line: int
+    end_line: int
+    is_constant: bool
+
+
 class Silence(Struct, array_like=True, frozen=True, gc=False):
     line: int
     """The line that the comment speaks for, or 0 for the whole file."""
@@ -211,6 +221,8 @@ class FileFacts(Struct, array_like=True, gc=False):
     forwards: tuple[Forward, ...] = ()
     silences: tuple[Silence, ...] = ()
     prose: Prose = Prose()
+    unread_writes: tuple[Write, ...] = ()
+    """Those to attributes that this file uses in no other way."""
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
     loose_names: tuple[tuple[str, int], ...] = ()

@@ -58,6 +58,8 @@ class Mentions(Struct, array_like=True, gc=False):
     """Names that the documentation shows as code, which makes a public one part of the interface."""
     documented_whole: tuple[str, ...] = ()
     """Modules and classes whose members are all documented."""
+    test_patterns: tuple[str, ...] = ()
+    """The names that pytest is told to collect."""
 
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -73,6 +75,7 @@ _DIRECTIVE = re.compile(
     r"[ \t]+~?([\w.:]+)((?:\n[ \t]+:.*)*)",
     re.MULTILINE,
 )
+_COLLECTED = re.compile(r"python_(?:classes|functions)[ \t]*[=:]\s*(\[[^\]]*|.*(?:\n[ \t].*)*)")
 _SUMMARY = re.compile(r"\.\. (?:autosummary|testsetup|testcode)::.*((?:\n(?:[ \t].*)?)*)")
 _SHOWN_AS_CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?:[ \t]{2}|\t|\.\. )[^\n]*", re.MULTILINE | re.DOTALL)
 
@@ -101,7 +104,9 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     elif medium is Medium.CONFIG:
         text = _COMMENT.sub("", text)
     text = text.replace("\\n", "\n")
-    return Mentions(_words(text), tuple(sorted(dotted_names(text))))
+    collected = re.findall(r"[\w*]+", " ".join(_COLLECTED.findall(text)))
+    patterns = tuple(each if "*" in each else f"{each}*" for each in collected)
+    return Mentions(_words(text), tuple(sorted(dotted_names(text))), test_patterns=patterns)
 
 
 def _read_documentation(text: str) -> Mentions:

@@ -7,7 +7,8 @@ from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.dead_code.bypassed import find_overwritten, find_unreachable
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
-from sweeper_analyzers.dead_code.orders import OVERWRITTEN, REPEATED, UNREACHABLE
+from sweeper_analyzers.dead_code.orders import OVERWRITTEN, REPEATED, UNREACHABLE, WRITE_ONLY
+from sweeper_analyzers.dead_code.write_only import find_write_only
 from sweeper_analyzers.link.project import Project
 
 
@@ -15,17 +16,24 @@ def find_dead_code(project: Project) -> Iterator[Candidate]:
     yield from find_dead(project)
     yield from find_unreachable(project)
     yield from find_overwritten(project)
+    yield from find_write_only(project)
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
-    if candidate.variant in (REPEATED, OVERWRITTEN):
-        facts = after[candidate.sites[0].path]
-        return not {site.symbol for site in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
-    if candidate.variant != UNREACHABLE:
-        return any(after[site.path].find(site.symbol) for site in candidate.sites)
     site = candidate.sites[0]
     facts = after[site.path]
-    return any(facts.symbol(each.function) == site.symbol and not each.obstacle for each in facts.unreachable)
+    if candidate.variant in (REPEATED, OVERWRITTEN):
+        return not {each.symbol for each in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
+    if candidate.variant == UNREACHABLE:
+        return any(
+            facts.symbol(each.function) == site.symbol and not each.obstacle for each in facts.unreachable
+        )
+    if candidate.variant == WRITE_ONLY:
+        holder, _, name = site.symbol.rpartition(".")
+        return any(
+            name in each.own_attributes and facts.symbol(each.parent) == holder for each in facts.definitions
+        )
+    return any(after[each.path].find(each.symbol) for each in candidate.sites)
 
 
 CODEMOD = Codemod(rewrite="sweeper_analyzers.dead_code.codemod:rewrite", remains=remains)

@@ -9,14 +9,17 @@ from sweeper_analyzers.dead_code.orders import FileOrders
 from sweeper_analyzers.facts import Form
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
-from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.rewriting.source import Excerpt, Source
 
 
 def rewrite(orders: bytes, sources: Mapping[str, Source]) -> list[Source]:
     changed = []
     for order in msgspec.msgpack.decode(orders, type=list[FileOrders]):
         before = sources[order.path]
-        after = _without_unreachable(before, order) if order.unreachable_in else _without_names(before, order)
+        if order.unreachable_in:
+            after = _without_unreachable(before, order)
+        else:
+            after = _without_writes(before, order) if order.write_only else _without_names(before, order)
         if after.content != before.content:
             changed.append(drop_orphaned_imports(before, after, order.spare_imports))
     if not changed:
@@ -45,4 +48,15 @@ def _without_unreachable(source: Source, order: FileOrders) -> Source:
         for each in facts.unreachable
         if facts.symbol(each.function) == order.unreachable_in and not each.obstacle
     ]
+    return source.edited(Deletion(source, spans).edits())
+
+
+def _without_writes(source: Source, order: FileOrders) -> Source:
+    holder, _, name = order.write_only.rpartition(".")
+    if len(indexes := source.facts.find(holder)) != 1:
+        raise Declined(f"{holder} is not defined exactly once")
+    definition = source.facts.definitions[indexes[0]]
+    excerpt = Excerpt(source, definition.start_line, definition.end_line)
+    writes = (each for each in excerpt.walk.sightings.writes if each.attribute == name and each.is_constant)
+    spans = [(excerpt.line(each.start_line), excerpt.line(each.end_line)) for each in writes]
     return source.edited(Deletion(source, spans).edits())

@@ -92,9 +92,7 @@ def _noun(project: Project, symbol_id: int) -> str:
 
 def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
     definition, module = project.definitions[symbol_id], project.owners[symbol_id]
-    unused = project.shared(Unused)
-    others = unused.users.get(symbol_id, set()) - set(doomed)
-    if any(unused.liveness.life[each] == Life.DEAD or each in unused.liveness.unreached for each in others):
+    if project.shared(Unused).must_wait(symbol_id, doomed):
         return "the dead code or unused import that names it must go first"
     if definition.traits & Trait.DOCTEST:
         return "its doctest would be lost"

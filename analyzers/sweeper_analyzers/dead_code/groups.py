@@ -60,6 +60,11 @@ class Unused:
                 if is_attribute and self._outermost[each] == each and each not in project.usage.imported:
                     yield each
 
+    def must_wait(self, symbol_id: int, group: list[int]) -> bool:
+        """Whether dead code outside its group names a definition, and so has to go first."""
+        others, liveness = self.users.get(symbol_id, set()).difference(group), self.liveness
+        return any(liveness.life[each] == Life.DEAD or each in liveness.unreached for each in others)
+
     def groups(self, level: Life) -> Iterator[list[int]]:
         """Each starts with the definitions that nothing at all uses. A scope's many constants are one."""
         project = self._project

@@ -31,6 +31,14 @@ class Family(Struct):
     reads_fields: bool
 
 
+def _checks_something(function: Definition) -> bool:
+    """Whether it asserts, and is not named like a helper."""
+    asserts = function.traits & Trait.ASSERTS or any(
+        name.startswith("assert") for name in function.own_attributes
+    )
+    return bool(asserts) and not function.name.startswith(("_", "assert", "check"))
+
+
 class Keepers:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -134,17 +142,22 @@ class Keepers:
         definition = project.definitions[symbol_id]
         if project.owners[symbol_id].role is not Role.TEST:
             return False
+        if project.usage.test_patterns.match(definition.name):
+            return True
         if definition.form is Form.CLASS:
-            if self._effects.holds_tests(symbol_id):
-                return True
-            return any(self._may_be_test(each) for ids in classes.members(symbol_id).values() for each in ids)
-        asserts = definition.traits & Trait.ASSERTS or any(
-            n.startswith("assert") for n in definition.own_attributes
-        )
-        is_helper = (
-            definition.name.startswith(("_", "assert", "check")) or definition.signature.count("\0") > 1
-        )
-        return bool(asserts) and not is_helper
+            members = [each for ids in classes.members(symbol_id).values() for each in ids]
+            return (
+                self._effects.holds_tests(symbol_id)
+                or any(_checks_something(project.definitions[each]) for each in members)
+                or any(map(self._may_be_test, members))
+            )
+        return _checks_something(definition) and definition.signature.count("\0") <= 1
+
+    def may_read(self, attribute: str, class_id: int) -> bool:
+        """Whether something unseen may take an attribute from the instances of a class."""
+        module, line = self._project.owners[class_id], self._project.definitions[class_id].start_line
+        stand_in = Definition(attribute, Form.VARIABLE, class_id - module.first, line, line)
+        return self._keeps_member(stand_in, module, class_id) or self._is_looked_up(stand_in, class_id)
 
     def _keeps_member(self, definition: Definition, module: Module, class_id: int) -> bool:
         name = definition.name

@@ -22,7 +22,7 @@ class Liveness:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._keepers = Keepers(project)
+        self._keepers = project.shared(Keepers)
         self.life = bytearray(len(project.definitions))
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""

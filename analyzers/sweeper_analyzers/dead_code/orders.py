@@ -1,7 +1,8 @@
 from msgspec import Struct
 
-# The variants whose patch leaves the name in place.
+# The variants whose patch removes no name.
 UNREACHABLE = "unreachable"
+WRITE_ONLY = "write-only"
 REPEATED = "repeated"
 OVERWRITTEN = "overwritten"
 
@@ -15,5 +16,7 @@ class FileOrders(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""
     unreachable_in: str = ""
+    write_only: str = ""
+    """An attribute, after the symbol of its class."""
     redundant: tuple[str, ...] = ()
     """Names that lose only their repeated imports and overwritten definitions."""

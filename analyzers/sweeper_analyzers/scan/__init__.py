@@ -19,6 +19,7 @@ from sweeper_analyzers.scan.remarks import find_prose, find_silences, mark_remar
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import descendants, string_value
 from sweeper_analyzers.scan.unreachable import find_unreachable
+from sweeper_analyzers.scan.writes import find_unread_writes
 from sweeper_analyzers.text import decode
 
 DEEPEST_NESTING = 5_000
@@ -92,6 +93,7 @@ def facts_of(walk: Walk) -> FileFacts:
         forwards=tuple(forward for forward in forwards if forward),
         silences=find_silences(walk),
         prose=find_prose(walk, definitions),
+        unread_writes=find_unread_writes(walk),
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.facts import Definition, Form, Trait, Write, is_private
 from sweeper_analyzers.scan.expressions import ExpressionWalk, tag
 from sweeper_analyzers.scan.layout import Layout
 from sweeper_analyzers.scan.model import Access, Draft, ScopeKind, Statement
@@ -42,6 +42,8 @@ class BindingWalk(ExpressionWalk):
         targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
+        if self.scope.self_name and len(targets) == 1 and type(targets[0]) is cst.Attribute and node.value:
+            self._note_write(targets[0], node.value, statement)
         names = [] if is_local else _plain_names(targets)
         if names:
             self._variables(names, node.value, statement)
@@ -71,6 +73,18 @@ class BindingWalk(ExpressionWalk):
         self.drafts[self.owner].uses.remove(self.owner)
         if len(names) == 1 and isinstance(value, cst.Name | cst.Attribute):
             self.drafts[self.owner].definition.target = dotted_name(value)
+
+    def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Statement) -> None:
+        name = target.attr.value
+        if (
+            is_private(name)
+            and dotted_name(target.value) == self.scope.self_name
+            and not statement.shares_line
+        ):
+            is_constant = _is_constant(value)
+            if is_constant or type(value) is cst.Name:
+                lines = statement.start_line, self.layout.ends[self.line_index]
+                self.sightings.writes.append(Write(self.scope.definition, name, *lines, is_constant))
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         self.note_value(target, value)
@@ -149,3 +163,11 @@ def _plain_names(targets: Sequence[cst.BaseExpression]) -> list[str]:
     ]
     names = [part.value for part in parts if type(part) is cst.Name]
     return names if len(names) == len(parts) else []
+
+
+def _is_constant(node: cst.BaseExpression) -> bool:
+    if isinstance(node, cst.List | cst.Tuple | cst.Dict):
+        return not node.elements
+    if isinstance(node, cst.Name):
+        return node.value in ("None", "True", "False")
+    return isinstance(node, cst.BaseNumber | cst.SimpleString)

@@ -6,7 +6,7 @@ from typing import Final
 import libcst as cst
 from msgspec import Struct
 
-from sweeper_analyzers.facts import Definition
+from sweeper_analyzers.facts import Definition, Write
 
 
 class ScopeKind(IntEnum):
@@ -152,4 +152,5 @@ class Sightings(Struct):
     built_strings: list[Spot] = []
     reflections: list[Spot] = []
     literal_sets: list[Spot] = []
+    writes: list[Write] = []
     exports: list[cst.BaseExpression] = []

@@ -1,0 +1,78 @@
+"""Private attributes of instances that are stored and never read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
+from sweeper_analyzers.dead_code.groups import Unused
+from sweeper_analyzers.dead_code.keepers import Keepers
+from sweeper_analyzers.dead_code.liveness import Life
+from sweeper_analyzers.dead_code.orders import WRITE_ONLY, FileOrders
+from sweeper_analyzers.facts import Write, mangle
+from sweeper_analyzers.link.project import Project
+
+_SEES_ALL_STATE = frozenset({"__dict__", "__setattr__", "__getstate__", "__reduce__", "__reduce_ex__"})
+
+
+def find_write_only(project: Project) -> Iterator[Candidate]:
+    life = project.shared(Unused).liveness.life
+    by_attribute: defaultdict[tuple[int, str], list[Write]] = defaultdict(list)
+    for module in project.reportable_modules():
+        for write in module.facts.unread_writes:
+            by_attribute[project.parent(module.first + write.function), write.attribute].append(write)
+    unread = [key for key in by_attribute if life[key[0]] == Life.LIVE and not _may_be_read(project, *key)]
+    names = {name for _, name in unread}
+    takers = defaultdict(set)
+    for module in project.modules.values() if names else ():
+        for name in names.intersection(
+            set().union(*[each.own_attributes for each in module.facts.definitions])
+        ):
+            takers[name].add(module)
+    for class_id, name in unread:
+        module, writes = project.owners[class_id], by_attribute[class_id, name]
+        if takers[name] == {module} and all(
+            life[module.first + each.function] != Life.DEAD for each in writes
+        ):
+            yield _candidate(project, class_id, writes)
+
+
+def _may_be_read(project: Project, class_id: int, name: str) -> bool:
+    """In any way but from self."""
+    usage, classes = project.usage, project.classes
+    if any(
+        each in usage.attributes or each in usage.words
+        for each in (name, mangle(name, project.definitions[class_id].name))
+    ):
+        return True
+    for relative in classes.kin(class_id):
+        members = classes.members(relative)
+        taken = (project.definitions[each].own_attributes for ids in members.values() for each in ids)
+        if name in members or not _SEES_ALL_STATE.isdisjoint(set(members).union(*taken)):
+            return True
+        if "vars" in project.owners[relative].facts.unbound_names:
+            return True
+    return project.shared(Keepers).may_read(name, class_id)
+
+
+def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:
+    module = project.owners[class_id]
+    symbol = f"{module.symbol(class_id)}.{writes[0].attribute}"
+    is_safe = all(each.is_constant for each in writes)
+    is_hedged = any(module.facts.prose.hedges_at(each.start_line, each.end_line) for each in writes)
+    orders = msgspec.msgpack.encode([FileOrders(module.path, (), write_only=symbol)])
+    return Candidate(
+        kind=Kind.DEAD_CODE,
+        variant=WRITE_ONLY,
+        title=f"Remove attribute {symbol}, which is never read",
+        why="It is stored, but no code, string or framework convention ever reads it.",
+        sites=tuple(Site(module.path, each.start_line, each.end_line, symbol) for each in writes),
+        lines_saved=sum(each.end_line - each.start_line + 1 for each in writes),
+        evidence=tuple(
+            f"{module.facts.symbol(each.function)} stores it at line {each.start_line}" for each in writes
+        ),
+        strength=0.3 if is_hedged else 0.8 if is_safe else 0.7,
+        plan=Plan((module.path,), 0, orders) if is_safe else None,
+        declined="" if is_safe else "the attribute may be all that keeps its object alive",
+    )

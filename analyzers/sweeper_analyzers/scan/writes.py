@@ -1,0 +1,21 @@
+"""Private attributes that a file stores and never reads."""
+
+from collections import Counter
+from collections.abc import Container
+
+from sweeper_analyzers.facts import Write
+from sweeper_analyzers.scan.statements import Walk
+
+
+def find_unread_writes(walk: Walk) -> tuple[Write, ...]:
+    """A stored variable with a comment does not count: it is often there to keep an object alive."""
+    writes, comments = walk.sightings.writes, walk.layout.comments
+    counts = Counter(
+        each.attribute for each in writes if each.is_constant or not _is_remarked(each, comments)
+    )
+    spelled = Counter(filter({f".{name}" for name in counts}.__contains__, walk.tokens if counts else ()))
+    return tuple(each for each in writes if 0 < counts[each.attribute] == spelled[f".{each.attribute}"])
+
+
+def _is_remarked(write: Write, comments: Container[int]) -> bool:
+    return write.start_line - 1 in comments or write.end_line in comments
