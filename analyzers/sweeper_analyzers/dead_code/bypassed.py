@@ -61,37 +61,41 @@ def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unre
 def find_overwritten(project: Project) -> Iterator[Candidate]:
     life = project.shared(Unused).liveness.life
     for module in project.reportable_modules():
+        by_symbol: defaultdict[str, list[int]] = defaultdict(list)
         for symbol_id, definition in enumerate(module.facts.definitions, module.first):
-            is_overwritten = definition.traits & Trait.OVERWRITTEN and life[symbol_id] != Life.DEAD
-            if is_overwritten and not _may_be_seen(project, symbol_id):
-                yield _overwritten(project, symbol_id)
+            if definition.traits & Trait.OVERWRITTEN and life[symbol_id] != Life.DEAD:
+                by_symbol[module.symbol(symbol_id)].append(symbol_id)
+        yield from (
+            _overwritten(project, ids) for ids in by_symbol.values() if not _may_be_seen(project, ids[0])
+        )
 
 
 def _may_be_seen(project: Project, function_id: int) -> bool:
-    """By a metaclass, or by another module that is called while this one loads."""
-    effects = project.shared(Effects)
-    if project.is_member(function_id):
-        return effects.has_metaclass(project.classes.ancestors(project.parent(function_id)))
-    return function_id in project.usage.users and effects.acts(project.owners[function_id])
+    """A metaclass sees each binding in a class body, and a listing shows the place of the first."""
+    if not project.is_member(function_id):
+        return False
+    class_id, listings = project.parent(function_id), project.usage.scoped_patterns
+    is_listed = class_id in listings and listings[class_id].match("")
+    return is_listed or project.shared(Effects).has_metaclass(project.classes.ancestors(class_id))
 
 
-def _overwritten(project: Project, function_id: int) -> Candidate:
-    function, module, site = (
-        project.definitions[function_id],
-        project.owners[function_id],
-        project.site(function_id),
+def _overwritten(project: Project, ids: list[int]) -> Candidate:
+    module, sites = project.owners[ids[0]], tuple(map(project.site, ids))
+    symbol, line = sites[0].symbol, sites[0].start_line
+    is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")
+    orders = msgspec.msgpack.encode(
+        [FileOrders(module.path, spare_imports(project, module), redundant=(symbol,))]
     )
-    is_test = module.role is Role.TEST and function.name.startswith("test")
-    orders = [FileOrders(module.path, spare_imports(project, module), redundant=(site.symbol,))]
+    lines_fewer = sum(project.definitions[each].code_lines for each in ids)
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=OVERWRITTEN,
-        title=f"{'Rename' if is_test else 'Remove'} the overwritten definition of {site.symbol}",
+        title=f"{'Rename' if is_test else 'Remove'} the overwritten definition of {symbol}",
         why="A later definition of the same name replaces it before anything can call it.",
-        sites=(site,),
-        lines_saved=site.end_line - site.start_line + 1,
-        strength=_PARKED if module.facts.prose.hedges_at(site.start_line, site.start_line) else _LEFT_OVER,
+        sites=sites,
+        lines_saved=sum(site.end_line - site.start_line + 1 for site in sites),
+        strength=_PARKED if module.facts.prose.hedges_at(line, line) else _LEFT_OVER,
         probable_bug=is_test,
-        plan=None if is_test else Plan((module.path,), function.code_lines, msgspec.msgpack.encode(orders)),
+        plan=None if is_test else Plan((module.path,), lines_fewer, orders),
         declined="the test never runs, and may only need a name of its own" if is_test else "",
     )

@@ -76,7 +76,8 @@ class Effects:
         )
 
     def _is_harmless_call(self, module: Module, call: str, scope: int) -> bool:
-        if call.rpartition(".")[2] in self._known.harmless_methods and "." in call:
+        methods = self._known.harmless_methods
+        if "." in call and (call in methods or call.rpartition(".")[2] in methods):
             return True
         target = self._project.resolver.name(module, call, scope)
         if target.definitions and not (target.attributes or target.outside):
@@ -176,7 +177,9 @@ class Effects:
         # The class may be handed down through a few helpers.
         for _ in range(_DEEPEST_HANDOVER):
             takers = [
-                (module, index) for module, index in functions if module.facts.definitions[index].signature
+                (module, index)
+                for module, index in functions
+                if module.facts.definitions[index].signature and project.is_top_level(module.first + index)
             ]
             functions = {caller for taker in takers for caller in project.usage.callers(*taker)}
             askers.update(module for module, _ in functions)

@@ -256,21 +256,35 @@ class Usage:
         return [*modules, *(() if target.attributes else target.definitions)]
 
     def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
-        """The definitions that name a top-level function. Each is a module and an index into its facts."""
-        function, function_id = module.facts.definitions[index], module.first + index
-        if function.form is not Form.FUNCTION or function.parent != MODULE_INDEX:
+        """The definitions that may call a function. Each is a module and an index into its facts.
+
+        A method's callers are looked for only in the files that name its class.
+        """
+        function = module.facts.definitions[index]
+        is_method = function.parent != MODULE_INDEX
+        if function.form is not Form.FUNCTION or (is_special(function.name) and function.name != "__init__"):
             return
-        yield from ((module, i) for i, each in enumerate(module.facts.definitions) if index in each.uses)
-        for user in self.users.get(function_id, ()):
-            paths = {i for i, target in enumerate(self.targets[user]) if function_id in target.definitions}
-            definitions = enumerate(user.facts.definitions if paths else ())
-            yield from ((user, i) for i, each in definitions if not paths.isdisjoint(each.paths))
+        named = module.first + (function.parent if is_method else index)
+        attribute = function.name if is_method and function.name != "__init__" else ""
+        for user in {module, *self.users.get(named, ())}:
+            paths = {
+                path
+                for path, target in enumerate(self.targets[user])
+                if named in target.definitions and (not attribute or attribute in target.attributes)
+            }
+            for caller, each in enumerate(user.facts.definitions):
+                if attribute:
+                    is_caller = attribute in each.attributes or attribute in each.own_attributes
+                else:
+                    is_caller = named - user.first in each.uses
+                if is_caller or (paths and not paths.isdisjoint(each.paths)):
+                    yield user, caller
 
     def _passed_by(self, module: Module, index: int) -> Iterator[int]:
-        """The classes and modules that a definition may hand to what it calls. A test hands over its own."""
+        """The classes and modules that a definition may hand over, or their instances."""
         definitions = module.facts.definitions
         for used in definitions[index].uses:
-            if definitions[used].form is Form.CLASS and definitions[used].traits & Trait.PASSED_AROUND:
+            if definitions[used].form is Form.CLASS:
                 yield module.first + used
         for path in definitions[index].paths if module.role is Role.PRODUCTION else ():
             yield from self._ends(self.targets[module][path])

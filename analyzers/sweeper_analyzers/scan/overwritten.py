@@ -37,13 +37,14 @@ def _is_plain(function: Definition) -> bool:
 
 
 def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
-    """By name, through its namespace, or by a module that is imported in between and imports this one."""
+    """By name, through its namespace, or by anything that is imported or called in between."""
     scope, name = old.scope.parent, old.node.name.value
     if scope is not new.scope.parent or scope is None or scope.kind is ScopeKind.FUNCTION:
         return True
     between = (draft.definition for draft in walk.drafts[old.definition : new.definition])
     return (
         any(each.form is Form.IMPORT and each.parent == scope.definition for each in between)
+        or (scope.kind is ScopeKind.MODULE and _calls_between(walk, old, new))
         or any(spot.scope is scope for spot in walk.sightings.reflections)
         or any(
             use.token < new.first_token or (use.owner == new.definition and use.scope is scope)
@@ -51,4 +52,11 @@ def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
             if use.node.value == name and use.binder is scope and use.access != Access.DEFINE
             if use.scope is not old.scope
         )
+    )
+
+
+def _calls_between(walk: Walk, old: Function, new: Function) -> bool:
+    early = (use.token for use in walk.occurrences if use.scope.is_early)
+    return any(
+        old.first_token < token < new.first_token and walk.tokens[token - 1] == "<Call" for token in early
     )
