@@ -238,6 +238,28 @@ PROGRAMS = {
     | main("from app import a, b\n", "a.cut('A'), b.cut('A')"),
     "variable of sys": modules("cut", "cut", "from sys import argv\n\n\n", "    return joined, argv\n")
     | main("import sys\nfrom app import a\n\nsys.argv = []\nfrom app import b\n", "a.cut('A'), b.cut('A')"),
+    "warning aimed at the caller's caller": main(
+        "import warnings\nfrom app import a\n\nwarnings.showwarning = lambda *it: print(it[2][-7:])\n",
+        "a.two('A b')",
+        a="from app.old import note\n\n\n"
+        + "".join(slug(n, "    note()\n    return joined\n") for n in ("one", "two")),
+        old="import warnings\n\n\ndef note():\n    warnings.warn('old', stacklevel=3)\n",
+    ),
+    "caller found by an imported object": block(
+        "audit.who()",
+        header="from app.trace import audit",
+        trace="import sys\n\n\nclass Audit:\n    def who(self):\n"
+        "        print(sys._getframe(1).f_code.co_name)\n\n\naudit = Audit()\n",
+    ),
+    "module tuned from outside": modules(
+        "cut", "cut", "from app.c import SIZE\n\n\n", "    return joined[:SIZE]\n"
+    )
+    | main(
+        "from app import a, b\n\n\ndef tune(**values):\n    for item in values.items():\n"
+        "        setattr(b, *item)\n",
+        "tune(SIZE=2), a.cut('Abc'), b.cut('Abc')",
+        c="SIZE = 1\n",
+    ),
     "listed settings": main("from app import queues\n", "sorted(vars(queues))", queues=queues()),
     "parsed settings": main(
         "import ast\n",

@@ -165,3 +165,17 @@ def test_a_global_that_is_only_read_is_no_obstacle():
         BILL.replace("// 5", "// SHARE"), opening="    global SHARE\n    SHARE += 1\n", header="SHARE = 5\n"
     )
     assert "    total = _compute_total(order)\n" in patched(files)["app/bills.py"]
+
+
+def test_a_base_with_many_other_heirs_takes_no_helper():
+    def pages(others):
+        base = "class Page:\n    size = 1\n\n    def slug(self, text):\n        return text\n"
+        twins = (f"class {name}(Page):\n{method('slug')}" for name in ("Web", "Wiki"))
+        return {
+            "app/pages.py": "\n\n".join(
+                [base, *twins, *(f"class {n}(Page):\n    size = 2\n" for n in others)]
+            )
+        }
+
+    assert "    def _slug(self, text):" in patched(pages("A"))["app/pages.py"]
+    assert "    def _" not in patched(pages("ABC"))["app/pages.py"]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache, cached_property
+from itertools import chain
 
 from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Trait
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
@@ -15,6 +16,8 @@ from sweeper_analyzers.roles import Role
 _STACK_READERS = frozenset(
     {"sys._getframe", "inspect.currentframe", "inspect.stack", "traceback.extract_stack"}
 )
+_WARN = "warnings.warn"
+_LONGEST_WARNER = 12
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 _TRACEBACK_READERS = frozenset(
     {"inspect.getinnerframes", "inspect.trace", "traceback.extract_tb", "traceback.walk_tb"}
@@ -92,7 +95,9 @@ class Frames:
     def _stack_reading_callees(self, passage: Passage) -> Iterator[str]:
         if readers := self._stack_readers:
             project, function = self._project, passage.function
-            yield from self._stack_reading_methods.intersection(function.attributes + function.own_attributes)
+            imported = (project.usage.targets[passage.module][index].attributes for index in function.paths)
+            attributes = chain(function.attributes, function.own_attributes, *imported)
+            yield from self._stack_reading_methods.intersection(attributes)
             yield from (project.definitions[each].name for each in named_by(project, passage) & readers)
 
     @cached_property
@@ -102,14 +107,10 @@ class Frames:
         found: set[int] = set()
         for module in project.modules.values():
             facts = module.facts
-            if _STACK_READERS.isdisjoint(facts.paths):
+            if _STACK_READERS.isdisjoint(facts.paths) and _WARN not in facts.paths:
                 continue
             functions = {i: each for i, each in enumerate(facts.definitions) if each.form is Form.FUNCTION}
-            readers = {
-                index
-                for index, each in functions.items()
-                if any(facts.paths[path] in _STACK_READERS for path in each.paths)
-            }
+            readers = {index for index, each in functions.items() if _reads_stack(facts, each)}
             for index, each in functions.items():
                 if index in readers or (each.parent == MODULE_INDEX and not readers.isdisjoint(each.uses)):
                     found.add(module.first + index)
@@ -134,6 +135,14 @@ def named_by(project: Project, function: Passage) -> set[int]:
         *(project.usage.targets[module][index] for index in function.function.paths),
     )
     return {each for target in targets for each in target.definitions}
+
+
+def _reads_stack(facts: FileFacts, function: Definition) -> bool:
+    """A function that is only there to warn points its warning at a caller, and seldom at the nearest."""
+    used = {facts.paths[index] for index in function.paths}
+    is_short = function.code_lines <= _LONGEST_WARNER and not function.traits & Trait.RETURNS_VALUE
+    only_warns = _WARN in used and is_short and function.parent == MODULE_INDEX
+    return only_warns or not used.isdisjoint(_STACK_READERS)
 
 
 def _reads_source(module: Module) -> bool:

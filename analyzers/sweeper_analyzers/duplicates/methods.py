@@ -24,8 +24,6 @@ _REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.I
 """Decorators that may hand a method something other than an instance."""
 _CLASS_HOOKS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
 """These are handed the class, whatever they call it."""
-_HEIRS_PER_SHARER = 4
-"""A base with many more heirs than share the code is too general a place for it."""
 
 
 class Methods:
@@ -192,8 +190,9 @@ class Methods:
         if (base := next(common, None)) is None:
             return None
         module, definition = project.owners[base], project.definitions[base]
-        direct_heirs = len(classes.subclasses[base])
-        is_near = direct_heirs <= _HEIRS_PER_SHARER * len(holders) and all(
+        # A base with more heirs that do without the code than share it is too general a place for it.
+        bystanders = set(classes.descendants(base)[1:]).difference(*map(classes.descendants, holders))
+        is_near = len(bystanders) <= len(holders) and all(
             each == base or base in classes.bases[each] or project.owners[each] is module for each in holders
         )
         if (

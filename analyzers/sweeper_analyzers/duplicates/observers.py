@@ -22,11 +22,12 @@ class Observers:
 
     @cached_property
     def _listed_stems(self) -> set[str]:
-        """Modules that a file which lists members handles as objects."""
+        """Modules that a file which lists or sets members handles as objects."""
         return {
             stem
             for module, targets in self._project.usage.targets.items()
-            if module.role is not Role.TEST and "inspect.getmembers" in module.facts.paths
+            if module.role is not Role.TEST
+            and ("inspect.getmembers" in module.facts.paths or "setattr" in module.facts.unbound_names)
             for target in targets
             if not target.definitions
             for stem in target.stems

@@ -13,7 +13,7 @@ from sweeper_analyzers.fingerprints import Body, Column
 
 LEAST_SAVING = 3
 """A patch that removes fewer code lines is not worth its review."""
-FEWEST_LINES = 5
+FEWEST_LINES = 4
 """Fewer read better where they stand than behind a call."""
 _LINES_IN_SIGHT = 150
 _MOST_DISTANCE_COST = 4

@@ -37,6 +37,8 @@ def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
         return None, "a shared constant would not make the file much shorter"
     symbols = tuple(dict.fromkeys(module.facts.symbol(member.literals.owner) for member in members))
     constant = _constant_name(members[0].literals.callee, symbols, module.stem)
+    if constant in project.resolver.starred(module):
+        return None, f"the name {constant} is taken"
     if project.shared(Observers).is_searched(module):
         return None, f"{module.path} is searched for names at run time, which could turn up a new constant"
     owners = (module.facts.definitions[member.literals.owner] for member in members)

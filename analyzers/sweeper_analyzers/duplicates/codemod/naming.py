@@ -44,6 +44,9 @@ def neutral_names(contract: Contract) -> dict[str, str]:
         agreed = shared_words(spellings)
         if not is_telling("_".join(agreed)) or any(words_of(each) == agreed for each in spellings):
             continue
+        # Without its last word, logo_png would no longer say what it is.
+        if name not in contract.outputs and words_of(name)[-1] not in agreed:
+            continue
         neutral = "_".join(trimmed(trimmed(agreed)[::-1])[::-1])
         in_use = {*renamed.values(), *(each.lstrip("_") for each in contract.names[0])}
         if name not in fixed and contract.is_free(neutral) and neutral not in in_use:
@@ -72,13 +75,14 @@ class _Namer:
         contract, runs = self._contract, self._runs
         if self._run.is_whole:
             yield from self._from_functions()
-        yield from map(_from_comment, runs)
+        has_result = contract.outputs or contract.returns_value
+        yield from (words for words in map(_from_comment, runs) if has_result or words[:1] != ["get"])
         yield from self._from_results()
         if contract.returns and all(2 * run.code_lines > run.whole.code_lines for run in runs):
             yield from self._from_functions()
         if contract.returns_value:
             yield from self._from_product()
-        if self._run.is_whole or not (contract.outputs or contract.returns_value):
+        if self._run.is_whole or not has_result:
             yield from self._from_effects()
         yield from self._from_action()
         yield from self._last_resorts()

@@ -103,7 +103,8 @@ def _splits_paragraph(run: Run) -> bool:
     if not inner:
         return False
     first, last = run.statements[0], run.statements[-1]
-    strays_in = before and _touch(before, first) and not _touch(*inner[0]) and not first.suites
+    sets_up = first.suites or any(each.access == Access.STORE for each in run.occurrences_in(first))
+    strays_in = before and _touch(before, first) and not _touch(*inner[0]) and not sets_up
     strays_out = after and _touch(last, after) and not _touch(*inner[-1]) and not last.suites
     return bool(strays_in or strays_out)
 
