@@ -69,11 +69,12 @@ class Selection:
 
     def _choose(self, found: list[Group]) -> list[Group]:
         order = count()
-        runs: dict[frozenset[int], list[Group]] = {}
-        for group in (each for each in found if not each.is_whole and each.likeness == 1):
-            runs.setdefault(_functions(group), []).append(group)
+        runs = (each for each in found if not each.is_whole and each.likeness == 1)
+        longest = {_functions(run): run for run in sorted(runs, key=lambda run: len(run.passages[0].content))}
         found = [
-            g for g in found if not (g.is_whole and any(map(_is_all_they_share, runs.get(_functions(g), ()))))
+            group
+            for group in found
+            if not (group.is_whole and (run := longest.get(_functions(group))) and _is_all_they_share(run))
         ]
         queue = [(-_worth(group), next(order), group) for group in found]
         heapify(queue)
@@ -130,7 +131,7 @@ def _is_all_they_share(run: Group) -> bool:
     ):
         return False
     first, *others = (each.body.content.replace(each.content, "", 1) for each in run.passages)
-    return bool(first) and all(rest and likeness(first, rest) < _UNLIKE for rest in others)
+    return bool(first) and all(rest and not likeness(first, rest, score_cutoff=_UNLIKE) for rest in others)
 
 
 def _overlap(passages: list[Passage]) -> bool:
