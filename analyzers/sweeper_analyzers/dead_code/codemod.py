@@ -59,4 +59,7 @@ def _without_writes(source: Source, order: FileOrders) -> Source:
     excerpt = Excerpt(source, definition.start_line, definition.end_line)
     writes = (each for each in excerpt.walk.sightings.writes if each.attribute == name and each.is_constant)
     spans = [(excerpt.line(each.start_line), excerpt.line(each.end_line)) for each in writes]
-    return source.edited(Deletion(source, spans).edits())
+    after = source.edited(Deletion(source, spans).edits())
+    if after.content.count(b"pass") > source.content.count(b"pass"):
+        raise Declined("a block or method would be left with nothing to do, and needs more than a deletion")
+    return after
