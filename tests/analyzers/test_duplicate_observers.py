@@ -260,6 +260,11 @@ PROGRAMS = {
         "tune(SIZE=2), a.cut('Abc'), b.cut('Abc')",
         c="SIZE = 1\n",
     ),
+    "listed classes": main(
+        "import inspect\nfrom app import fields\n",
+        "inspect.getmembers(fields, inspect.isclass)",
+        fields=fields(OWN_CUT),
+    ),
     "listed settings": main("from app import queues\n", "sorted(vars(queues))", queues=queues()),
     "parsed settings": main(
         "import ast\n",

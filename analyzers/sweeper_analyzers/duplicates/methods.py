@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.duplicates.homes import UNSURE, Homes
 from sweeper_analyzers.duplicates.introspection import Introspection
+from sweeper_analyzers.duplicates.observers import Observers
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.duplicates.words import shared_class_name, words_of
@@ -111,7 +112,10 @@ class Methods:
             return None
         modules = (project.modules[home.path], *(each.module for each in methods))
         is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
-        return None if is_taken else replace(home, holder=name, is_mixin=True)
+        is_listed = any(map(project.shared(Observers).is_searched, modules)) or any(
+            map(project.usage.may_be_plugin, modules)
+        )
+        return None if is_taken or is_listed else replace(home, holder=name, is_mixin=True)
 
     def _is_skipped_by_super(self, method: Passage) -> bool:
         """Whether a super() call looks past a method's class for its name, and would now find the mixin's."""
