@@ -221,3 +221,10 @@ def test_a_function_is_seen_to_be_overwritten_once_its_reader_is_gone():
     before = b"def a():\n    return 1\nb = a\ndef a():\n    return 2\n"
     after = Original("m.py", before, encode(scan(before))).with_content(before.replace(b"b = a\n", b""))
     assert (scan(before).redundant, after.facts.redundant) == ([], [1])
+
+
+def test_namesakes_that_swap_places_are_both_still_used():
+    short, long = b"@x\ndef a(): ...\n", b"@y\ndef a():\n    1\n    2\n"
+    before, after = short + long + b"b = a\n", long + short + b"b = a\n"
+    patched = Original("m.py", before, encode(scan(before))).with_content(after)
+    assert comparable(patched.facts) == comparable(scan(after))

@@ -118,8 +118,10 @@ class _Splice:
         old, new = _bindings(self._old), _bindings(self._new)
         for symbol in old.keys() | new.keys():
             was, now = old.get(symbol, {}), new.get(symbol, {})
-            if list(was.values()) == list(now.values()):
-                self._indexes.update(zip(was, now, strict=True))
+            pairs = list(zip(was, now, strict=False))
+            is_in_order = all(walk.adopted.get(first, second) == second for first, second in pairs)
+            if is_in_order and list(was.values()) == list(now.values()):
+                self._indexes.update(pairs)
             else:
                 (self._rebound if now else self._gone).add(symbol)
         self._indexes |= walk.adopted
