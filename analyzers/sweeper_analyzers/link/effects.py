@@ -98,15 +98,23 @@ class Effects:
         return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
     def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
-        if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
-            return False
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
+        if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
+            return any(
+                self._keeps_records(each) if isinstance(each, int) else each == "?" for each in meanings
+            )
         return not meanings or not all(
             meaning in self._known.harmless_decorators
             if isinstance(meaning, str)
             else self._only_wraps(meaning, is_called=decorator.endswith("()"))
             for meaning in meanings
         )
+
+    def _keeps_records(self, symbol_id: int) -> bool:
+        """Whether a decorator's own code names a variable of its module, or adds to something."""
+        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
+        used = (module.facts.definitions[index].form for index in definition.uses)
+        return Form.VARIABLE in used or not {"append", "add", "register"}.isdisjoint(definition.attributes)
 
     def _only_wraps(self, function_id: int, is_called: bool) -> bool:
         definition, module = self._project.definitions[function_id], self._project.owners[function_id]
@@ -181,7 +189,7 @@ class Effects:
                 for module, index in functions
                 if module.facts.definitions[index].signature and project.is_top_level(module.first + index)
             ]
-            functions = {caller for taker in takers for caller in project.usage.callers(*taker)}
+            functions = {caller for taker in takers for caller in project.usage.holders.callers(*taker)}
             askers.update(module for module, _ in functions)
         listed: set[int] = set()
         for module in askers:

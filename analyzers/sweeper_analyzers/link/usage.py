@@ -3,10 +3,13 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Lookup, Receiver, Trait, is_special
+from msgspec.structs import replace
+
+from sweeper_analyzers.facts import FileFacts, Lookup, Receiver, Trait
+from sweeper_analyzers.link.holders import Holders
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.patterns import Patterns
@@ -67,6 +70,7 @@ class Usage:
         self.documented_whole: set[int] = set()
         for module in modules.values():
             self._read_module(module)
+        self.holders = Holders(by_stem, resolver, self.targets, self.users)
         for module in modules.values():
             self._read_lookups(module)
         self._read_mentions(mentions)
@@ -218,76 +222,21 @@ class Usage:
                     if lookup.receiver is Receiver.ANY or not _EVERYDAY.fullmatch(lookup.pattern):
                         self.telling_patterns.add(lookup.pattern)
                 continue
-            for holder in self._holders(module, lookup):
-                self.scoped_patterns[holder].add(lookup.pattern)
-                if not lookup.is_local:
-                    self.inherited_patterns[holder].add(lookup.pattern)
-                if searched := self._by_id.get(holder):
-                    names = fnmatch.filter(searched.names, lookup.pattern)
-                    found = (
-                        self.sought[module.first + lookup.owner] if lookup.is_in_own_module else self.pinned
-                    )
-                    found.update(*[searched.names[name] for name in names])
+            self._look_up(module, lookup, self.holders.of(module, lookup))
+            if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
+                # A guess is enough to spare private code, which would be deleted unasked.
+                guess = replace(lookup, pattern="_*", is_local=True)
+                self._look_up(module, guess, set(self.holders.within_reach(module, lookup.owner)))
 
-    def _holders(self, module: Module, lookup: Lookup) -> Iterable[int]:
-        """The ids of the modules, classes and functions in which a name is looked up."""
-        callers = () if is_special(lookup.pattern) else self.callers(module, lookup.owner)
-        match lookup.receiver:
-            case Receiver.SCOPE:
-                return [module.first + lookup.scope]
-            case Receiver.PATH:
-                return self._ends(self._resolver.path(module, lookup.path))
-            case Receiver.GIVEN:
-                words = module.facts.definitions[lookup.owner].words if module.facts.loads_modules else ()
-                loaded = (each for each in module.facts.dotted_strings if each.rpartition(".")[2] in words)
-                return {
-                    *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
-                    *(each for caller in callers for each in self._passed_by(*caller)),
-                }
-            case Receiver.CALLER_LOCALS:
-                return [user.first + index for user, index in callers]
-            case Receiver.CALLER_GLOBALS:
-                return {user.first for user, _ in callers}
-        own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
-        return (*own, *(each for target in self.targets[module] for each in target.definitions))
-
-    def _ends(self, target: Target) -> list[int]:
-        modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
-        return [*modules, *(() if target.attributes else target.definitions)]
-
-    def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
-        """The definitions that may call a function. Each is a module and an index into its facts.
-
-        A method's callers are looked for only in the files that name its class.
-        """
-        function = module.facts.definitions[index]
-        is_method = function.parent != MODULE_INDEX
-        if function.form is not Form.FUNCTION or (is_special(function.name) and function.name != "__init__"):
-            return
-        named = module.first + (function.parent if is_method else index)
-        attribute = function.name if is_method and function.name != "__init__" else ""
-        for user in {module, *self.users.get(named, ())}:
-            paths = {
-                path
-                for path, target in enumerate(self.targets[user])
-                if named in target.definitions and (not attribute or attribute in target.attributes)
-            }
-            for caller, each in enumerate(user.facts.definitions):
-                if attribute:
-                    is_caller = attribute in each.attributes or attribute in each.own_attributes
-                else:
-                    is_caller = named - user.first in each.uses
-                if is_caller or (paths and not paths.isdisjoint(each.paths)):
-                    yield user, caller
-
-    def _passed_by(self, module: Module, index: int) -> Iterator[int]:
-        """The classes and modules that a definition may hand over, or their instances."""
-        definitions = module.facts.definitions
-        for used in definitions[index].uses:
-            if definitions[used].form is Form.CLASS:
-                yield module.first + used
-        for path in definitions[index].paths if module.role is Role.PRODUCTION else ():
-            yield from self._ends(self.targets[module][path])
+    def _look_up(self, module: Module, lookup: Lookup, holders: Iterable[int]) -> None:
+        for holder in holders:
+            self.scoped_patterns[holder].add(lookup.pattern)
+            if not lookup.is_local:
+                self.inherited_patterns[holder].add(lookup.pattern)
+            if searched := self._by_id.get(holder):
+                names = fnmatch.filter(searched.names, lookup.pattern)
+                found = self.sought[module.first + lookup.owner] if lookup.is_in_own_module else self.pinned
+                found.update(*[searched.names[name] for name in names])
 
     def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
         for path, found in mentions.items():

@@ -37,17 +37,17 @@ def _is_plain(function: Definition) -> bool:
 
 
 def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
-    """By name, through its namespace, or by anything that is imported or called in between."""
+    """By name, through its namespace, or by anything that is imported, called or derived in between."""
     scope, name = old.scope.parent, old.node.name.value
     if scope is not new.scope.parent or scope is None or scope.kind is ScopeKind.FUNCTION:
         return True
     between = (draft.definition for draft in walk.drafts[old.definition : new.definition])
     return (
-        any(each.form is Form.IMPORT and each.parent == scope.definition for each in between)
+        any(each.form is Form.IMPORT or each.bases for each in between if each.parent == scope.definition)
         or (scope.kind is ScopeKind.MODULE and _calls_between(walk, old, new))
         or any(spot.scope is scope for spot in walk.sightings.reflections)
         or any(
-            use.token < new.first_token or (use.owner == new.definition and use.scope is scope)
+            use.token < new.first_token or (use.owner == new.definition and use.scope.is_early)
             for use in walk.occurrences
             if use.node.value == name and use.binder is scope and use.access != Access.DEFINE
             if use.scope is not old.scope

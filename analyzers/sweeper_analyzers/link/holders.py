@@ -1,0 +1,105 @@
+"""In which modules, classes and functions a computed name may be looked up."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, is_special
+from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.names import Resolver, Target
+from sweeper_analyzers.roles import Role
+
+
+class Holders:
+    def __init__(
+        self,
+        by_stem: Mapping[str, list[Module]],
+        resolver: Resolver,
+        targets: Mapping[Module, list[Target]],
+        users: Mapping[int, set[Module]],
+    ) -> None:
+        self._by_stem = by_stem
+        self._resolver = resolver
+        self._targets = targets
+        self._users = users
+
+    def of(self, module: Module, lookup: Lookup) -> Iterable[int]:
+        """The ids of the modules, classes and functions in which a name is looked up."""
+        callers = () if is_special(lookup.pattern) else self.callers(module, lookup.owner)
+        match lookup.receiver:
+            case Receiver.SCOPE:
+                return [module.first + lookup.scope]
+            case Receiver.PATH:
+                return self._ends(self._resolver.path(module, lookup.path))
+            case Receiver.GIVEN:
+                words = module.facts.definitions[lookup.owner].words if module.facts.loads_modules else ()
+                loaded = (each for each in module.facts.dotted_strings if each.rpartition(".")[2] in words)
+                return {
+                    *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
+                    *(each for caller in callers for each in self._passed_by(*caller)),
+                }
+            case Receiver.CALLER_LOCALS:
+                return [user.first + index for user, index in callers]
+            case Receiver.CALLER_GLOBALS:
+                return {user.first for user, _ in callers}
+        own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
+        return (*own, *(each for target in self._targets[module] for each in target.definitions))
+
+    def within_reach(self, module: Module, lister: int) -> Iterator[int]:
+        """What else may get to a function that lists members: through a table, `self`, or a helper."""
+        definitions = module.facts.definitions
+        if definitions[lister].form is not Form.FUNCTION or is_special(definitions[lister].name):
+            return
+        callers = list(self.callers(module, lister))
+        sources = [(module, lister), *callers]
+        for user, index in callers:
+            caller = user.facts.definitions[index]
+            if caller.parent != MODULE_INDEX:
+                yield user.first + caller.parent
+            elif user is module and caller.signature:
+                sources += self.callers(user, index)
+        for user, index in sources:
+            nearby = user.facts.definitions
+            for each in (index, *(used for used in nearby[index].uses if nearby[used].form is Form.VARIABLE)):
+                yield from self._passed_by(user, each)
+        if any(path.startswith("pkgutil.") for path in module.facts.paths):
+            packages = {
+                stem for path in definitions[lister].paths for stem in self._targets[module][path].stems
+            }
+            yield from (each.first for each in self._targets if each.folder in packages)
+
+    def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
+        """The definitions that may call a function. Each is a module and an index into its facts.
+
+        A method's callers are looked for only in the files that name its class.
+        """
+        function = module.facts.definitions[index]
+        is_method = function.parent != MODULE_INDEX
+        if function.form is not Form.FUNCTION or (is_special(function.name) and function.name != "__init__"):
+            return
+        named = module.first + (function.parent if is_method else index)
+        attribute = function.name if is_method and function.name != "__init__" else ""
+        for user in {module, *self._users.get(named, ())}:
+            paths = {
+                path
+                for path, target in enumerate(self._targets[user])
+                if named in target.definitions and (not attribute or attribute in target.attributes)
+            }
+            for caller, each in enumerate(user.facts.definitions):
+                if attribute:
+                    is_caller = attribute in each.attributes or attribute in each.own_attributes
+                else:
+                    is_caller = named - user.first in each.uses
+                if is_caller or (paths and not paths.isdisjoint(each.paths)):
+                    yield user, caller
+
+    def _passed_by(self, module: Module, index: int) -> Iterator[int]:
+        """The classes and modules that a definition may hand over, or their instances."""
+        definitions = module.facts.definitions
+        for used in definitions[index].uses:
+            if definitions[used].form is Form.CLASS:
+                yield module.first + used
+        for path in definitions[index].paths if module.role is Role.PRODUCTION else ():
+            yield from self._ends(self._targets[module][path])
+
+    def _ends(self, target: Target) -> list[int]:
+        modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
+        return [*modules, *(() if target.attributes else target.definitions)]
