@@ -1,4 +1,4 @@
-"""Dead code that takes more than one proposal, which a guide's example cannot show."""
+"""Deletions that a guide's example cannot show."""
 
 from tests.support.surveys import findings_of, sites_of, survey_of
 
@@ -25,3 +25,15 @@ def test_a_helper_of_unreachable_code_waits_for_it_to_go():
 def test_code_that_is_only_switched_off_keeps_its_helper():
     survey = survey_of({"app/feed.py": FEED.format(exit="return")})
     assert [sites_of(finding) for finding in findings_of(survey, "dead-code")] == [{"app/feed.py:newest"}]
+
+
+def test_a_wrapper_stays_where_an_argument_may_replace_what_it_calls():
+    code = (
+        "class Mailer:\n    def send(self, text):\n        return text\n\n"
+        "    def _send(self, text):\n        return self.send(text)\n\n"
+        "    def mute(self):\n        self.send = len\n        return 'muted'\n\n"
+        "    def run(self):\n        return self._send(self.mute())\n"
+    )
+    (finding,) = findings_of(survey_of({"app/mail.py": code}), "pass-through")
+    assert finding.patch is None
+    assert "may replace self.send" in finding.declined

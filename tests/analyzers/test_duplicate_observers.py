@@ -89,6 +89,10 @@ def ship(function):
     return space[function.__name__]
 """
 PROGRAMS = {
+    "a log format names the function": block(
+        "logging.error('billed')",
+        header="import logging, sys\n\nlogging.basicConfig(stream=sys.stdout, format='%(funcName)s')",
+    ),
     "keys of a table": modules("cut", "cut", "SIZE = 1\n\n\n")
     | {"app/main.py": "from app import a, b\n" + GO.format("len({a.cut, b.cut})")},
     "star import": modules("one", "two")

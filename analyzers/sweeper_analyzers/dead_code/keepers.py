@@ -115,8 +115,8 @@ class Keepers:
         if self._is_conventional(name, module):
             return True
         is_bare = definition.form is Form.VARIABLE or (definition.bases and definition.code_lines <= 2)
-        if is_bare and definition.traits & Trait.GUARDED:
-            # Reading a name or deriving a class inside a try is how code probes for a feature.
+        if definition.traits & Trait.GUARDED and (is_bare or "=" in definition.signature):
+            # Reading a name, even as a default, or deriving a class inside a try may probe for a feature.
             return True
         if self._may_be_test(symbol_id) or (definition.form is Form.CLASS and self._does_work(symbol_id)):
             return True

@@ -8,7 +8,7 @@ from itertools import chain
 
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Trait
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.fingerprints import Tie, code_of
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -23,6 +23,9 @@ _TRACEBACK_READERS = frozenset(
     {"inspect.getinnerframes", "inspect.trace", "traceback.extract_tb", "traceback.walk_tb"}
 )
 _TRACEBACK_LINKS = frozenset({"tb_frame", "tb_next"})
+_LOGGING = frozenset(
+    code_of(f".{name}") for name in "debug info warning error exception critical log".split()
+)
 _SOURCE_READERS = ("inspect.getsource", "numba.", "torch.jit.")
 _COMPILING = re.compile(
     r"jit|vectorize|script|cython|numba|cfunc|kernel|triton|component|udf|virtualenv|inline"
@@ -53,6 +56,8 @@ class Frames:
             return f"{passage.symbol} may look at its own frame or its caller's"
         if callee := min(self._stack_reading_callees(passage), default=""):
             return f"{callee} looks at its caller, which would become another"
+        if not _LOGGING.isdisjoint(passage.content) and "funcName" in self._project.usage.words:
+            return "this repository's log lines name their function, which would become another"
         return ""
 
     def may_be_compiled(self, module: Module, function: Definition) -> bool:

@@ -1,5 +1,6 @@
 """Deletes an override, or deletes a wrapper and has its callers call what it called."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
@@ -53,6 +54,10 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
         if wrapper.traits & Trait.ASYNC and call not in awaited:
             raise Declined(f"{wrapper.name} is called without being awaited at once")
         _check_arguments(call, wrapper, forward, is_method)
+        if is_method and _may_be_replaced_by_argument(source, call, forward):
+            raise Declined(
+                f"an argument may replace {forward.callee}, which would now be looked up before it"
+            )
         callee = forward.callee.replace("self", use.node.value, 1) if is_method else forward.callee
         binder = use.scope.resolve(callee.partition(".")[0])
         is_mangled = callee.startswith("__") or ".__" in callee
@@ -86,6 +91,12 @@ def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_m
     is_exact = len(leading) == len(by_position) and (has_rest or not any(each.star for each in call.args))
     if not (is_exact or (has_rest and len(leading) >= len(by_position))):
         raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
+
+
+def _may_be_replaced_by_argument(source: Source, call: cst.Call, forward: Forward) -> bool:
+    assignment = re.compile(rf"\bself\.({'|'.join(forward.callee.split('.')[1:])})\s*=(?!=)")
+    runs_code = any(isinstance(node, cst.Call) for each in call.args for node in descendants(each.value))
+    return runs_code and any(map(assignment.search, source.lines))
 
 
 def _root(node: cst.BaseExpression) -> cst.BaseExpression:

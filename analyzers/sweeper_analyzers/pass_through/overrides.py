@@ -33,6 +33,7 @@ _DELIBERATE = (
 _FEW_PARAMETERS = 4
 _CALLING = Trait.ASYNC | Trait.GENERATOR
 _PLAIN_DECORATORS = ((), ("classmethod",), ("staticmethod",), ("property",))
+_SIGNATURE_READERS = frozenset({"inspect.signature", "inspect.getfullargspec"})
 _ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
 
 
@@ -99,6 +100,8 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         return None
     parameters = method.signature.split("\0")[1:]
     takes_anything = [part.count("*") for part in parameters] == [1, 2]
+    if takes_anything and method.name in project.shared(_inspected_attributes):
+        return None
     declined = ""
     for parent in inherited:
         if isinstance(parent, int):
@@ -121,6 +124,17 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
     return replace(
         _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence
     )
+
+
+def _inspected_attributes(project: Project) -> set[str]:
+    """Those taken by code that reads signatures, to which `*args, **kwargs` differs from the parent's."""
+    found: set[str] = set()
+    for facts in (module.facts for module in project.modules.values()):
+        if readers := {index for index, path in enumerate(facts.paths) if path in _SIGNATURE_READERS}:
+            for each in facts.definitions:
+                if not readers.isdisjoint(each.paths):
+                    found.update(each.attributes, each.own_attributes)
+    return found
 
 
 def _counts_frames(project: Project, method_id: int) -> bool:
