@@ -20,6 +20,8 @@ def candidate_of(files, kind="dead-code"):
         ({"app/sandbox/text.py": LEFTOVER}, "sandbox/"),
         ({"app/text.py": LEFTOVER.replace("_trim", "_debug_trim")}, "run by hand"),
         ({"app/text.py": "def trim(text):\n    return\n    print(text)\n"}, "switched off"),
+        ({"app/text.py": LEFTOVER, "app/table.py": "print(1)\n" * 5001}, "almost no tests"),
+        ({"app/__init__.py": "", "app/tests/__init__.py": "", "app/tests/kit.py": LEFTOVER}, "ships with"),
     ],
 )
 def test_what_looks_wanted_ranks_lower(files, reason):

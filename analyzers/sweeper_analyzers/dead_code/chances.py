@@ -1,6 +1,7 @@
 """How likely a maintainer is to want an unused definition deleted.
 
-Each sign multiplies the odds. The factors are a logistic fit to model-labelled proposals on real releases.
+Each sign multiplies the odds. The factors come from model-labelled proposals on real releases, most by a
+logistic fit.
 """
 
 import re
@@ -24,7 +25,9 @@ _ODDS = 10.0
 _LEAST_CHANCE = 0.02
 _PARKING_FOLDER = re.compile(r"(^|/)(sandbox|contrib|archive|attic|experimental)/")
 _RUN_BY_HAND = re.compile(r"(?i)demo|debug|manual|print|_test|test_")
+_HOLDS_TESTS = re.compile(r"test_|(conftest|.*tests?)\.py")
 _LONG = 20
+_LINES_THAT_HAVE_TESTS, _FEWEST_TESTS = 5000, 0.02
 # Above these shares of unused public names, code looks written for outsiders.
 _UNUSED_IN_REPOSITORY, _UNUSED_IN_MODULE = 0.0065, 0.06
 
@@ -63,6 +66,10 @@ class Chances:
             yield 0.3, ""
         if module.role is not Role.TEST and self._is_for_outsiders:
             yield 0.45, ""
+        if module.role is not Role.TEST and self._lacks_tests:
+            yield 0.15, "the repository has almost no tests, and any kept elsewhere may use it"
+        if self._is_shipped_test_kit(module):
+            yield 0.1, "it is a test helper that ships with the package, perhaps for outsiders"
         if len(group) > 2:
             yield 0.4, ""
         if sum(project.definitions[each].code_lines for each in group) > _LONG:
@@ -91,11 +98,28 @@ class Chances:
         end = module.first + len(module.facts.definitions)
         return self._unused.liveness.life.count(Life.IF_OUTSIDERS_USE_IT, module.first, end)
 
+    def _is_shipped_test_kit(self, module: Module) -> bool:
+        is_helper = module.role is Role.TEST and not _HOLDS_TESTS.match(module.file_name)
+        return is_helper and self._project.tree.top_package(module.path) in self._shipped
+
+    @cached_property
+    def _production(self) -> list[Module]:
+        return [each for each in self._project.modules.values() if each.role is Role.PRODUCTION]
+
+    @cached_property
+    def _shipped(self) -> set[str]:
+        return {self._project.tree.top_package(each.path) for each in self._production if each.is_package}
+
+    @cached_property
+    def _lacks_tests(self) -> bool:
+        lines = sum(each.facts.lines for each in self._production)
+        tests = sum(each.facts.lines for each in self._project.modules.values() if each.role is Role.TEST)
+        return lines > _LINES_THAT_HAVE_TESTS and tests < _FEWEST_TESTS * lines
+
     @cached_property
     def _is_for_outsiders(self) -> bool:
-        modules = [each for each in self._project.modules.values() if each.role is Role.PRODUCTION]
-        size = sum(len(each.facts.definitions) for each in modules)
-        return sum(map(self._unused_in, modules)) > _UNUSED_IN_REPOSITORY * size
+        size = sum(len(each.facts.definitions) for each in self._production)
+        return sum(map(self._unused_in, self._production)) > _UNUSED_IN_REPOSITORY * size
 
 
 def _is_in_table(module: Module, variable: Definition) -> bool:

@@ -151,6 +151,12 @@ class Keepers:
                 or any(_checks_something(project.definitions[each]) for each in members)
                 or any(map(self._may_be_test, members))
             )
+        if definition.form is Form.VARIABLE and "." in definition.target:
+            # `db = other_tests.db` lends this module a fixture or a test.
+            lent = definition.target.rpartition(".")[2]
+            return (
+                lent == definition.name or definition.name in project.owners[symbol_id].facts.parameter_names
+            )
         return _checks_something(definition) and definition.signature.count("\0") <= 1
 
     def may_read(self, attribute: str, class_id: int) -> bool:
