@@ -7,7 +7,9 @@ from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.roles import Role
 
 _LONGEST_LIST = 90
-_SIDE_FOLDER = re.compile(r"(^|/)(docs?|docs_src|examples?|samples?|demos?|cookbook|tutorials?|bench\w*)/")
+_SIDE_FOLDER = re.compile(
+    r"(^|/)(docs?|docs_src|examples?|samples?|demos?|cookbook|tutorials?|gallery|galleries|bench\w*)/"
+)
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

@@ -178,6 +178,8 @@ class Keepers:
             self._lists_constants(class_id) or self._interface.offers_member(definition, class_id)
         ):
             return True
+        if is_private(name) and self._may_back_descriptor(name, class_id):
+            return True
         family = self._family(class_id)
         if family.reads_everything or any(patterns.match(name) for patterns in family.lookups):
             return True
@@ -189,6 +191,16 @@ class Keepers:
             self._may_call(base, name) or (extends and base not in knowledge().plain_bases)
             for base in family.outside_bases
         )
+
+    def _may_back_descriptor(self, name: str, class_id: int) -> bool:
+        """`size = made()` learns its own name, and may keep its value in `_size` or call that."""
+        project = self._project
+        twins = (
+            project.definitions[each]
+            for relative in project.classes.kin(class_id)
+            for each in project.classes.members(relative).get(name[1:], ())
+        )
+        return any(each.form is Form.VARIABLE and each.calls for each in twins)
 
     def _is_mixin_for_others(self, class_id: int) -> bool:
         """Its subclasses, which may call or override any member, are all outside the repository."""

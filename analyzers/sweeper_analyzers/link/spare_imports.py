@@ -13,6 +13,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
 _MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM
+_FEWEST_GATHERED = 6
 Load = tuple[Module, ...] | str
 """What an import loads: modules of the repository, or the name of one outside it."""
 
@@ -36,6 +37,19 @@ def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
 def is_plumbing(imported: Definition) -> bool:
     """Whether no package would offer an import as its own, as with `import os` or `typing.Any`."""
     return imported.name == imported.target in STANDARD_LIBRARY or imported.target.startswith("typing.")
+
+
+def _gathers_a_namespace(module: Module) -> bool:
+    """Whether it defines no code and ignores most of its imports, so is there to be imported from."""
+    facts = module.facts
+    unused = len(facts.unused_imports)
+    return (
+        unused >= _FEWEST_GATHERED
+        and 2 * unused > len(module.imports)
+        and module.role is Role.PRODUCTION
+        and not facts.is_script
+        and not any(each.form in (Form.FUNCTION, Form.CLASS) for each in facts.definitions)
+    )
 
 
 def _parameters_and_words(module: Module) -> set[str]:
@@ -153,6 +167,8 @@ class ImportStandings:
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
         definition = self._project.definitions[import_id]
+        if _gathers_a_namespace(module):
+            return True
         if is_plumbing(definition) and not facts.computed_exports:
             return False
         if module.is_package or facts.computed_exports or module.first in usage.starred_by_packages:

@@ -47,6 +47,7 @@ class Usage:
         """The stems of modules that are handled as objects, so that any public name may be read."""
         self.loaded_by_name: set[str] = set()
         """The stems of modules that configuration names, for some framework to load and search."""
+        self._escaped_in_tests: set[str] = set()
         self._named_stems: set[str] = set()
         self.implicit_stems: set[str] = set()
         """Submodules that some code reaches as attributes of their package, without importing them."""
@@ -120,7 +121,8 @@ class Usage:
 
     def may_be_held(self, module: Module, attribute: str) -> bool:
         """Whether code may have a module as an object, and so take the attribute from it."""
-        return module.stem in self.escaped or attribute in self._attributes_of_loaders
+        is_passed = module.role is Role.TEST and module.stem in self._escaped_in_tests
+        return is_passed or module.stem in self.escaped or attribute in self._attributes_of_loaders
 
     def may_be_plugin(self, module: Module) -> bool:
         """Whether a module that nothing imports is named by a string, or lies in a package that is."""
@@ -179,8 +181,7 @@ class Usage:
                 reached.update(starred[name])
         for symbol_id in reached:
             self.users[symbol_id].add(module)
-        if module.role is not Role.TEST:
-            self.escaped |= escaped
+        (self._escaped_in_tests if module.role is Role.TEST else self.escaped).update(escaped)
         named = {stem for dotted in facts.dotted_strings for stem in self._pin(module, dotted).stems}
         escaped |= named
         if module.role is not Role.TEST:

@@ -17,7 +17,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
 from sweeper_analyzers.wording import listed
 
-_EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery)/")
+_EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery|galleries)/")
 
 
 def find(project: Project) -> Iterator[Candidate]:
