@@ -101,14 +101,12 @@ class Introspection:
         """What code outside a class's family may take from the class itself, to use on other objects."""
         family, definitions = set(self._classes.descendants(class_id)), self._project.definitions
         found = {name for each in family for name in self.taken_elsewhere(each)}
-        for module in {self._project.owners[each] for each in family}:
-            own = {each - module.first for each in family}
-            handled = {
-                each - module.first for each in family if definitions[each].traits & Trait.PASSED_AROUND
-            }
+        passed_around = [each for each in family if definitions[each].traits & Trait.PASSED_AROUND]
+        for module in {self._project.owners[each] for each in passed_around}:
+            handled = {each - module.first for each in passed_around}
             # Within one file, the facts do not say which attribute is taken from what.
             for user in module.facts.definitions:
-                is_stranger = user.parent not in own or "staticmethod" in user.decorators
+                is_stranger = module.first + user.parent not in family or "staticmethod" in user.decorators
                 if is_stranger and not handled.isdisjoint(user.uses):
                     found.update(user.attributes, user.words)
         return found

@@ -154,7 +154,9 @@ class ImportStandings:
             return True
         if is_special(name) or usage.is_named_unseen(module, name):
             return True
-        if not is_private(name) and self._offers_its_imports(module, import_id):
+        # A package can want a private name that it never uses only to pass it on.
+        is_passed_on = module.is_package and not definition.traits & Trait.ALIASED
+        if (is_passed_on or not is_private(name)) and self._offers_its_imports(module, import_id):
             return True
         conventions = self._effects.conventions(module)
         if any(name in each.imports or (each.tests and name in each.names) for each in conventions):
