@@ -53,7 +53,10 @@ def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> No
     by_key = {each["key"]: each for each in map(json.loads, answers.read_text(encoding="utf-8").splitlines())}
     labels = [
         {"release": release, "ranks": item["ranks"], "kind": item["kind"]}
-        | {"sites": [f"{path}:{start}" for path, start, *_ in item["sites"]], "labelled_by": "model"}
+        | {
+            "sites": [f"{path}:{start}" for path, start, *_ in item["sites"][:SITES_SHOWN]],
+            "labelled_by": "model",
+        }
         | {
             "worth_a_pr": by_key[key]["worth"],
             "live": by_key[key].get("live"),

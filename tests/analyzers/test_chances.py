@@ -40,3 +40,8 @@ def test_the_nearer_to_outsiders_the_lower():
     ]
     strengths = [candidate_of(files, "unused-public").strength for files in places]
     assert strengths == sorted(set(strengths), reverse=True)
+
+
+def test_a_leftover_in_tests_ranks_below_one_in_the_product():
+    in_tests, in_product = (candidate_of({path: LEFTOVER}) for path in ("tests/test_text.py", "app/text.py"))
+    assert in_tests.strength < in_product.strength

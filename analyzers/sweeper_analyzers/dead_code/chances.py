@@ -66,7 +66,10 @@ class Chances:
             yield 0.3, ""
         if module.role is not Role.TEST and self._is_for_outsiders:
             yield 0.45, ""
-        if module.role is not Role.TEST and self._lacks_tests:
+        if module.role is Role.TEST:
+            # As often wanted as in the product, but it costs less to leave.
+            yield 0.5, ""
+        elif self._lacks_tests:
             yield 0.15, "the repository has almost no tests, and any kept elsewhere may use it"
         if self._is_shipped_test_kit(module):
             yield 0.1, "it is a test helper that ships with the package, perhaps for outsiders"
