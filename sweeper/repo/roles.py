@@ -44,6 +44,23 @@ _GENERATED_MARK = re.compile(
     """
 )
 
+_VENDORED_MARK = re.compile(
+    rb"""(?imx)
+    ^\W*vendor(?:ed|ized)\ (?:from|copy|version)\b
+    | \bthis\ (?:file|module|package|code)\ (?:is|was|has\ been)\ (?:an?\ )?
+      (?:vendor(?:ed|ized)|(?:verbatim|unmodified|exact)\ copy|copied\ (?:verbatim|unchanged|unmodified))\b
+    | \bis\ not\ our\ code\b | \bupstream\ vendored\ file\b
+    """
+)
+_MARKS = (
+    (Role.GENERATED, (b"generated", b"edit", b"modify"), _GENERATED_MARK),
+    (
+        Role.VENDORED,
+        (b"vendor", b"verbatim", b"unmodified", b"unchanged", b"exact", b"our code"),
+        _VENDORED_MARK,
+    ),
+)
+
 _MIGRATION_FOLDER = re.compile(r"(?i)migrat|alembic|versions")
 _MIGRATION_CODE = re.compile(rb"[\r\n](?:class Migration\(|down_revision\b)")
 
@@ -105,12 +122,13 @@ def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple
             yield path, names[name]
 
 
-def _is_generated(content: bytes) -> bool:
+def _role_in_header(content: bytes) -> Role | None:
     header = _HEADER.match(content, 0, _HEADER_BYTES)
     text = header[0] if header else b""
     lowered = text.lower()
-    hinted = b"generated" in lowered or b"edit" in lowered or b"modify" in lowered
-    return hinted and _GENERATED_MARK.search(text) is not None
+    # The hints spare most files the slower search.
+    hinted = ((role, mark) for role, hints, mark in _MARKS if any(map(lowered.__contains__, hints)))
+    return next((role for role, mark in hinted if mark.search(text)), None)
 
 
 def _is_test_module(name: str, content: bytes) -> bool:
@@ -159,8 +177,10 @@ class _Conventions:
             return Role.VENDORED
         if _MIGRATION_FOLDER.search(folder) and (name[0].isdigit() or _MIGRATION_CODE.search(content)):
             return Role.MIGRATION
-        if name.endswith(_GENERATED_SUFFIXES) or _is_generated(content):
+        if name.endswith(_GENERATED_SUFFIXES):
             return Role.GENERATED
+        if declared := _role_in_header(content):
+            return declared
         if role is Role.FIXTURE:
             is_real = _is_test_module(name, content) or b"@pytest.fixture" in content
             return Role.TEST if is_real else role
