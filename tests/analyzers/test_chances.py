@@ -45,3 +45,11 @@ def test_the_nearer_to_outsiders_the_lower():
 def test_a_leftover_in_tests_ranks_below_one_in_the_product():
     in_tests, in_product = (candidate_of({path: LEFTOVER}) for path in ("tests/test_text.py", "app/text.py"))
     assert in_tests.strength < in_product.strength
+
+
+def test_a_definition_that_a_mirror_file_uses_ranks_lower():
+    shared = "".join(f"def {name}(): ...\n" for name in ("get", "put", "close"))
+    files = {"app/aio/io.py": shared + LEFTOVER, "app/sync/io.py": f"{shared}{LEFTOVER}print(_trim)\n"}
+    mirrored = candidate_of(files)
+    assert mirrored.strength < candidate_of({"app/aio/io.py": shared + LEFTOVER}).strength
+    assert "app/sync/io.py mirrors its file" in mirrored.evidence[-1]

@@ -5,8 +5,9 @@ logistic fit.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 
 from sweeper_analyzers.candidates import Kind
@@ -36,6 +37,7 @@ class Chances:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._unused = project.shared(Unused)
+        self._mirrors = cache(self._mirrors_of)
 
     def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
         """The chance for a group of definitions, the least used first, and the reasons for it."""
@@ -58,6 +60,8 @@ class Chances:
             yield 0.25, "its name suggests that it is run by hand, or is a disabled test"
         if project.is_member(group[0]) and len(self._unused.by_name[definition.name]) > 1:
             yield 0.3, "other classes have an unused member of this name, perhaps by convention"
+        if twin := self._twin_in_use(group[0]):
+            yield 0.1, f"{twin.path} mirrors its file, and uses its own"
         if definition.form is Form.VARIABLE and _is_in_table(module, definition):
             yield 0.55, "it is one of a table of constants"
         if definition.form is Form.VARIABLE and definition.target:
@@ -97,6 +101,31 @@ class Chances:
         if self._unused_in(module) > _UNUSED_IN_MODULE * len(module.facts.definitions):
             yield 0.45, "much of its module is unused here, like an interface for outsiders"
 
+    def _twin_in_use(self, symbol_id: int) -> Module | None:
+        """Such as the sync form of an async module. The two are kept in step, often by a script."""
+        module, life = self._project.owners[symbol_id], self._unused.liveness.life
+        for twin in self._mirrors(module):
+            if any(
+                life[twin.first + each] == Life.LIVE for each in twin.facts.find(module.symbol(symbol_id))
+            ):
+                return twin
+        return None
+
+    def _mirrors_of(self, module: Module) -> list[Module]:
+        own = _own_names(module)
+        return [
+            other
+            for other in self._by_file_name[module.file_name]
+            if other is not module and 2 * len(own & other.names.keys()) > len(own) > 2
+        ]
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[Module]]:
+        files = defaultdict(list)
+        for module in self._project.modules.values():
+            files[module.file_name].append(module)
+        return files
+
     def _unused_in(self, module: Module) -> int:
         end = module.first + len(module.facts.definitions)
         return self._unused.liveness.life.count(Life.IF_OUTSIDERS_USE_IT, module.first, end)
@@ -130,3 +159,7 @@ def _is_in_table(module: Module, variable: Definition) -> bool:
         d for d in module.facts.definitions if d.form is Form.VARIABLE and d.parent == variable.parent
     )
     return sum(abs(each.start_line - variable.start_line) <= 3 for each in siblings) > 3
+
+
+def _own_names(module: Module) -> set[str]:
+    return {d.name for d in module.facts.definitions[1:] if not d.parent and d.form is not Form.IMPORT}
