@@ -166,6 +166,18 @@ class Write(Struct, array_like=True, frozen=True, gc=False):
     is_constant: bool
 
 
+class Store(Struct, array_like=True, frozen=True, gc=False):
+    """A statement that gives a local variable a value which nothing reads."""
+
+    function: int
+    name: str
+    start_line: int
+    end_line: int
+    is_literal: bool
+    is_replaced: bool
+    """Whether the variable is of use, with a later value."""
+
+
 class Silence(Struct, array_like=True, frozen=True, gc=False):
     line: int
     """The line that the comment speaks for, or 0 for the whole file."""
@@ -223,6 +235,7 @@ class FileFacts(Struct, array_like=True, gc=False):
     prose: Prose = Prose()
     unread_writes: tuple[Write, ...] = ()
     """Those to attributes that this file uses in no other way."""
+    unread_stores: tuple[Store, ...] = ()
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
     loose_names: tuple[tuple[str, int], ...] = ()
@@ -247,6 +260,9 @@ class FileFacts(Struct, array_like=True, gc=False):
             names.append(definition.name)
             index = definition.parent
         return ".".join(reversed(names))
+
+    def symbol_of(self, store: Store) -> str:
+        return f"{self.symbol(store.function)}.{store.name}"
 
     def find(self, symbol: str) -> list[int]:
         """Every definition with this qualified name."""

@@ -59,6 +59,7 @@ def load(user: "User", size=LIMIT):
 @load
 def save(items):
     from .db import Row
+    unread = 0
     rows = []  # type: List[Row]
     def each(item):
         nonlocal rows

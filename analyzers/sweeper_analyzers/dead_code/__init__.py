@@ -7,7 +7,8 @@ from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.dead_code.bypassed import find_overwritten, find_unreachable
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
-from sweeper_analyzers.dead_code.orders import OVERWRITTEN, REPEATED, UNREACHABLE, WRITE_ONLY
+from sweeper_analyzers.dead_code.orders import OVERWRITTEN, REPEATED, UNREACHABLE, UNREAD, WRITE_ONLY
+from sweeper_analyzers.dead_code.stores import find_unread_stores
 from sweeper_analyzers.dead_code.write_only import find_write_only
 from sweeper_analyzers.link.project import Project
 
@@ -17,6 +18,7 @@ def find_dead_code(project: Project) -> Iterator[Candidate]:
     yield from find_unreachable(project)
     yield from find_overwritten(project)
     yield from find_write_only(project)
+    yield from find_unread_stores(project)
 
 
 def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
@@ -27,6 +29,10 @@ def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bo
     if candidate.variant == UNREACHABLE:
         return any(
             facts.symbol(each.function) == site.symbol and not each.obstacle for each in facts.unreachable
+        )
+    if candidate.variant == UNREAD:
+        return not {each.symbol for each in candidate.sites}.isdisjoint(
+            map(facts.symbol_of, facts.unread_stores)
         )
     if candidate.variant == WRITE_ONLY:
         holder, _, name = site.symbol.rpartition(".")

@@ -18,8 +18,10 @@ def rewrite(orders: bytes, sources: Mapping[str, Source]) -> list[Source]:
         before = sources[order.path]
         if order.unreachable_in:
             after = _without_unreachable(before, order)
+        elif order.write_only:
+            after = _without_writes(before, order)
         else:
-            after = _without_writes(before, order) if order.write_only else _without_names(before, order)
+            after = _without_stores(before, order) if order.unread else _without_names(before, order)
         if after.content != before.content:
             changed.append(drop_orphaned_imports(before, after, order.spare_imports))
     if not changed:
@@ -58,7 +60,20 @@ def _without_writes(source: Source, order: FileOrders) -> Source:
     definition = source.facts.definitions[indexes[0]]
     excerpt = Excerpt(source, definition.start_line, definition.end_line)
     writes = (each for each in excerpt.walk.sightings.writes if each.attribute == name and each.is_constant)
-    spans = [(excerpt.line(each.start_line), excerpt.line(each.end_line)) for each in writes]
+    return _without_assignments(
+        source, [(excerpt.line(each.start_line), excerpt.line(each.end_line)) for each in writes]
+    )
+
+
+def _without_stores(source: Source, order: FileOrders) -> Source:
+    facts = source.facts
+    stores = (
+        each for each in facts.unread_stores if each.is_literal and facts.symbol_of(each) in order.unread
+    )
+    return _without_assignments(source, [(each.start_line, each.end_line) for each in stores])
+
+
+def _without_assignments(source: Source, spans: list[tuple[int, int]]) -> Source:
     after = source.edited(Deletion(source, spans).edits())
     if after.content.count(b"pass") > source.content.count(b"pass"):
         raise Declined("a block or method would be left with nothing to do, and needs more than a deletion")

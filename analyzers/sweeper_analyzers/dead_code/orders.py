@@ -3,6 +3,7 @@ from msgspec import Struct
 # The variants whose patch removes no name.
 UNREACHABLE = "unreachable"
 WRITE_ONLY = "write-only"
+UNREAD = "unread-local"
 REPEATED = "repeated"
 OVERWRITTEN = "overwritten"
 
@@ -18,5 +19,7 @@ class FileOrders(Struct, frozen=True):
     unreachable_in: str = ""
     write_only: str = ""
     """An attribute, after the symbol of its class."""
+    unread: tuple[str, ...] = ()
+    """Local variables, each after the symbol of its function, that lose their unread literals."""
     redundant: tuple[str, ...] = ()
     """Names that lose only their repeated imports and overwritten definitions."""

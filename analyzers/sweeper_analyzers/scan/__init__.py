@@ -17,6 +17,7 @@ from sweeper_analyzers.scan.model import Access, Draft, ScopeKind
 from sweeper_analyzers.scan.references import References
 from sweeper_analyzers.scan.remarks import find_prose, find_silences, mark_remarks
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.stores import find_unread_stores
 from sweeper_analyzers.scan.syntax import descendants, string_value
 from sweeper_analyzers.scan.unreachable import find_unreachable
 from sweeper_analyzers.scan.writes import find_unread_writes
@@ -94,6 +95,9 @@ def facts_of(walk: Walk) -> FileFacts:
         silences=find_silences(walk),
         prose=find_prose(walk, definitions),
         unread_writes=find_unread_writes(walk),
+        unread_stores=tuple(
+            each for function in walk.functions for each in find_unread_stores(walk, function)
+        ),
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
     )

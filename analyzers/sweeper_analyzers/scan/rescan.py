@@ -12,7 +12,16 @@ from typing import NamedTuple, TypeVar
 import libcst as cst
 from msgspec.structs import replace
 
-from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Forward, Trait, Unparsed, Unreachable
+from sweeper_analyzers.facts import (
+    MODULE_INDEX,
+    FileFacts,
+    Form,
+    Forward,
+    Store,
+    Trait,
+    Unparsed,
+    Unreachable,
+)
 from sweeper_analyzers.fingerprints import Body, Column, LiteralSet
 from sweeper_analyzers.scan import facts_of, room_to_walk, scan
 from sweeper_analyzers.scan.imports import find_unused
@@ -25,14 +34,14 @@ from sweeper_analyzers.text import decode
 
 RESCANNED = frozenset(
     "definitions lines paths global_names unbound_names exports computed_exports unused_imports"
-    " repeated_imports unreachable forwards silences bodies literal_sets".split()
+    " repeated_imports unreachable unread_stores forwards silences bodies literal_sets".split()
 )
 """What codemods and the diff check may read. The other facts serve only the link stage, and are unset."""
 _SURROUNDINGS = Trait.CONDITIONAL | Trait.GUARDED | Trait.TYPE_CHECKING | Trait.UNDER_MAIN_GUARD
 _FROM_USERS = Trait.PASSED_AROUND | Trait.REASSIGNED | Trait.REBOUND
 _FOUND_AGAIN = _FROM_USERS | Trait.COMMENTED | Trait.SHIM
 _BINDING = Trait.WHOLE_MODULE | Trait.ALIASED | Trait.REASSIGNED
-_Fact = Body | Unreachable | Forward | LiteralSet
+_Fact = Body | Unreachable | Store | Forward | LiteralSet
 _Owned = TypeVar("_Owned", bound=_Fact)
 
 
@@ -165,6 +174,7 @@ class _Splice:
 
         new.bodies = joined(old.bodies, new.bodies)
         new.unreachable = joined(old.unreachable, new.unreachable)
+        new.unread_stores = joined(old.unread_stores, new.unread_stores)
         new.forwards = joined(old.forwards, new.forwards)
         new.literal_sets = joined(old.literal_sets, new.literal_sets)
         settled = self._rebound | self._gone
@@ -220,7 +230,7 @@ def _position(fact: _Fact) -> int:
 
 def _moved(fact: _Owned, owner: int, shift: int) -> _Owned:
     changes: dict[str, object] = {"owner" if isinstance(fact, LiteralSet) else "function": owner}
-    if isinstance(fact, Unreachable | LiteralSet):
+    if isinstance(fact, Unreachable | Store | LiteralSet):
         changes |= {"start_line": fact.start_line + shift, "end_line": fact.end_line + shift}
     elif isinstance(fact, Body) and shift:
         cells = array("I", fact.rows)
