@@ -57,7 +57,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     lines_saved: int
     evidence: tuple[str, ...] = ()
     strength: float = 1.0
-    """The chance, in (0, 1], that a maintainer wants the change. Its cube is a factor of the priority."""
+    """The chance, in (0, 1], that a maintainer wants the change. Its fifth power weighs the priority."""
     probable_bug: bool = False
     overlap: float | None = None
     """The share of values in common, for shared configuration."""

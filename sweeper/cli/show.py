@@ -157,9 +157,9 @@ def _rank(proposal: "Row") -> Iterator[Line]:
         ("x", proposal["agreement"], "agreement", flagged + families),
         (
             "x",
-            proposal["strength"] ** 3,
+            proposal["strength"] ** 5,
             "strength",
-            f"{proposal['strength']:.0%} likely to be wanted, cubed",
+            f"{proposal['strength']:.0%} likely to be wanted, to the fifth power",
         ),
         (
             "/",

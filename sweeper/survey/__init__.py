@@ -18,7 +18,7 @@ from sweeper.repo.snapshot import Snapshot, digest_of
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
 from sweeper.rules.diff_check import check_diff, promised_paths
-from sweeper.rules.gate import Gate
+from sweeper.rules.gate import Gate, is_consolidation
 from sweeper.survey.analyzers import chosen_analyzers, plugin_digest
 from sweeper.survey.caching import Cache
 from sweeper.survey.rewriting import attempt_patches
@@ -26,6 +26,9 @@ from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
 from sweeper_analyzers.candidates import Candidate, Declined, Site
 from sweeper_analyzers.link.project import Options, Project
+
+_PATCH_ODDS = 2.0
+"""In labelled proposals, copies that a codemod can merge are wanted at about twice the odds of others."""
 
 
 class Survey:
@@ -148,6 +151,9 @@ class Survey:
         if left := attempt.inspection.sites_left:
             note = f"The patch covers {len(candidate.sites) - left} of the {len(candidate.sites)} sites"
             candidate = replace(candidate, evidence=(note, *candidate.evidence))
+        if check.passed and is_consolidation(candidate):
+            odds = _PATCH_ODDS * candidate.strength
+            candidate = replace(candidate, strength=round(odds / (odds + 1 - candidate.strength), 3))
         # A built-in rule rejects only the patch, but the repository's own rules refute the proposal.
         return replace(
             finding,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweeper_analyzers.registry import analyzers
 from tests.support.surveys import findings_of, survey_of
 
 LEFTOVER = "def _trim(text):\n    return text.strip()\n"
@@ -22,6 +23,7 @@ def candidate_of(files, kind="dead-code"):
         ({"app/text.py": "def trim(text):\n    return\n    print(text)\n"}, "switched off"),
         ({"app/text.py": LEFTOVER, "app/table.py": "print(1)\n" * 5001}, "almost no tests"),
         ({"app/__init__.py": "", "app/tests/__init__.py": "", "app/tests/kit.py": LEFTOVER}, "ships with"),
+        ({"tests/make_data.py": LEFTOVER}, "nothing imports its file"),
     ],
 )
 def test_what_looks_wanted_ranks_lower(files, reason):
@@ -33,7 +35,7 @@ def test_what_looks_wanted_ranks_lower(files, reason):
 def test_the_nearer_to_outsiders_the_lower():
     helper = LEFTOVER.replace("_trim", "trim")
     places = [
-        {"tests/helpers.py": helper},
+        {"tests/test_text.py": helper},
         {"app/_text.py": helper},
         {"app/text.py": helper},
         {"app/text.py": "class Text:\n    def trim(self): ...\n\n\nprint(Text)\n"},
@@ -53,3 +55,13 @@ def test_a_definition_that_a_mirror_file_uses_ranks_lower():
     mirrored = candidate_of(files)
     assert mirrored.strength < candidate_of({"app/aio/io.py": shared + LEFTOVER}).strength
     assert "app/sync/io.py mirrors its file" in mirrored.evidence[-1]
+
+
+def test_copies_that_a_patch_can_merge_rank_higher():
+    body = "".join(f"    text = text.replace({old!r}, str({n}))\n" for n, old in enumerate("abcdef"))
+    twins = "".join(f"def _{name}(text):\n{body}    return text\n\n\n" for name in ("one", "two"))
+    survey = survey_of({"app/text.py": f"{twins}print(_one('a'), _two('b'))\n"})
+    (finding,) = findings_of(survey, "duplicate-function")
+    (unpatched,) = analyzers()["duplicate-function"].find(survey.project)
+    assert finding.patch.check.passed
+    assert unpatched.strength < finding.candidate.strength < 1

@@ -129,10 +129,10 @@ def test_priority_is_the_product_of_its_columns(backlog):
         finding("a.py:f", "b.py:f", kind="duplicate-function", checked=check(lines=15), strength=0.9),
         finding("b.py:g", checked=None, lines_saved=7),
     )
-    merge, delete = backlog.rows("FROM backlog")
+    delete, merge = backlog.rows("FROM backlog")
     assert [merge[name] for name in ("size_factor", "commits", "churn", "files_touched")] == [4, 3, 1.5, 2]
-    assert merge["priority"] == pytest.approx(4 * 1.5 * 0.5 * 0.9**3 / math.sqrt(2))
-    assert [delete[name] for name in ("rank", "commits", "churn", "priority")] == [2, 3, 1, 1.5]
+    assert merge["priority"] == pytest.approx(4 * 1.5 * 0.5 * 0.9**5 / math.sqrt(2))
+    assert [delete[name] for name in ("rank", "commits", "churn", "priority")] == [1, 3, 1, 1.5]
 
 
 def test_a_file_that_two_jurors_flag_moves_up_and_further_across_families(backlog):

@@ -25,7 +25,7 @@ Sign = tuple[float, str]
 _ODDS = 10.0
 _LEAST_CHANCE = 0.02
 _PARKING_FOLDER = re.compile(r"(^|/)(sandbox|contrib|archive|attic|experimental)/")
-_RUN_BY_HAND = re.compile(r"(?i)demo|debug|manual|print|_test|test_")
+_RUN_BY_HAND = re.compile(r"(?i)demo|debug|manual|print|^generate_|^simulate_|_test|test_")
 _HOLDS_TESTS = re.compile(r"test_|(conftest|.*tests?)\.py")
 _LONG = 20
 _LINES_THAT_HAVE_TESTS, _FEWEST_TESTS = 5000, 0.02
@@ -73,10 +73,14 @@ class Chances:
         if module.role is Role.TEST:
             # As often wanted as in the product, but it costs less to leave.
             yield 0.5, ""
+            if not (_HOLDS_TESTS.match(module.file_name) or project.usage.is_imported(module)):
+                yield 0.25, "nothing imports its file, which may be a sample or a script for the tests"
         elif self._lacks_tests:
             yield 0.15, "the repository has almost no tests, and any kept elsewhere may use it"
         if self._is_shipped_test_kit(module):
             yield 0.1, "it is a test helper that ships with the package, perhaps for outsiders"
+        if definition.form is Form.CLASS and is_private(definition.name):
+            yield 0.4, ""
         if len(group) > 2:
             yield 0.4, ""
         if sum(project.definitions[each].code_lines for each in group) > _LONG:

@@ -4,7 +4,7 @@ from collections import Counter
 from enum import Enum
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, import_root, is_private, is_special
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.import_graph import holds, runs_on_load
 from sweeper_analyzers.link.knowledge import knowledge
@@ -13,7 +13,6 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
 _MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM
-_UNSURE = _MEANT | Trait.REBOUND | Trait.SHARES_LINE
 _FEWEST_GATHERED = 6
 Load = tuple[Module, ...] | str
 """What an import loads: modules of the repository, or the name of one outside it."""
@@ -33,28 +32,6 @@ def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
     standings = project.shared(ImportStandings).of(module)
     kept = {module.symbol(each) for each, standing in standings.items() if standing is not Standing.SPARE}
     return tuple(sorted({module.symbol(each) for each in standings} - kept))
-
-
-def shadowed_imports(module: Module) -> dict[int, int]:
-    """For each import in a function that repeats one at the top of its module, that one."""
-    definitions, unused = module.facts.definitions, module.facts.unused_imports
-    found = {}
-    for import_id, inner in module.imports:
-        if inner.parent and inner.name in module.names and "*" not in module.names:
-            top, *others = module.names[inner.name]
-            outer = definitions[top - module.first]
-            is_same = (outer.form, outer.target, import_root(outer)) == (
-                inner.form,
-                inner.target,
-                import_root(inner),
-            )
-            is_plain = not (
-                outer.traits & (_UNSURE | Trait.CONDITIONAL) or inner.traits & (_UNSURE | Trait.COMMENTED)
-            )
-            are_used = top - module.first not in unused and import_id - module.first not in unused
-            if is_same and is_plain and are_used and top < import_id and not others:
-                found[import_id] = top
-    return found
 
 
 def is_plumbing(imported: Definition) -> bool:
@@ -85,7 +62,6 @@ class ImportStandings:
         self._effects = project.shared(Effects)
         self.of = cache(self._of)
         self._matters = cache(self._loading_matters)
-        self._shadowed = cache(shadowed_imports)
         self._spelled = cache(_parameters_and_words)
 
     def _of(self, module: Module) -> dict[int, Standing]:
@@ -174,9 +150,6 @@ class ImportStandings:
             holder = project.definitions[parent]
             is_whole_body = holder.code_lines - len(holder.decorators) <= 1 + definition.code_lines
             return holder.form is Form.CLASS or is_whole_body or self._is_tested(module, definition)
-        if import_id in self._shadowed(module).values():
-            # Another patch may leave a function with this import alone.
-            return True
         if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
             return True
         if is_special(name) or usage.is_named_unseen(module, name):

@@ -7,7 +7,7 @@
 -- home: The file of its first site, from the root.
 -- line: Where its first site starts.
 -- lines_saved: Net code lines: measured if a patch passed its check, else estimated.
--- priority: size_factor * churn * acceptance_rate * agreement * strength^3 / sqrt(files_touched).
+-- priority: size_factor * churn * acceptance_rate * agreement * strength^5 / sqrt(files_touched).
 -- newness: new, persisting, returned or gone, as of the latest sweep.
 -- is_new: Whether it appeared or returned in the latest sweep.
 -- owners: The CODEOWNERS of all its sites.
@@ -192,7 +192,7 @@ WITH tonight AS (
         log2(1 + greatest(1, lines_saved)) AS size_factor,
         CASE WHEN kind IN ('dead-code', 'unused-public', 'unused-import') THEN 1 ELSE 1 + log2(1 + commits) / 4 END AS churn,
         CASE WHEN flagged_by >= 2 THEN 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4 ELSE 1 END AS agreement,
-        size_factor * churn * acceptance_rate * agreement * strength^3 / sqrt(files_touched) AS priority
+        size_factor * churn * acceptance_rate * agreement * strength^5 / sqrt(files_touched) AS priority
     FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (home)
 )
 SELECT
