@@ -99,6 +99,15 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
         """Whether one of its defaults may keep state between calls."""
         return any(mark in self.signature for mark in ("<Dict", "<List", "<Set", "<Call"))
 
+    @property
+    def is_plainly_decorated(self) -> bool:
+        return {"staticmethod", "classmethod", "property"}.issuperset(self.decorators)
+
+    @property
+    def is_handed_over(self) -> bool:
+        """Whether a decorator or other code gets hold of it, and so may read its source or its frame."""
+        return bool(self.traits & Trait.PASSED_AROUND) or not self.is_plainly_decorated
+
 
 class Receiver(IntEnum):
     ANY = 0

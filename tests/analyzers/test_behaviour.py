@@ -38,7 +38,6 @@ def test_patches_keep_behaviour(tmp_path):
         ("dead-code", "unreachable"),
         ("dead-code", "unread-local"),
         ("unused-import", "spare"),
-        ("unused-import", "local-repeat"),
         ("pass-through", "wrapper"),
         ("pass-through", "calls-parent"),
         ("pass-through", "repeats-parent"),

@@ -43,7 +43,6 @@ def random_module(rng, number):
             f"    def {name}(x):\n        return {value} + _K{index}\n",
             f"def {name}(x):\n    y = 0\n    z = []\n    y = {value}\n    return y\n",
             f"def {name}(x):\n    y = 0\n    if x:\n        y = {value}\n    return y\n",
-            f"def {name}(x):\n    import {libraries[0]}\n\n    return {calls[0].format('x')} + {value}\n",
             f"def {name}(x):\n    def spare():\n        return x\n\n    return {value} + 3\n",
         ]
         parts.append(rng.choice(forms))

@@ -74,7 +74,8 @@ def _without_stores(source: Source, order: FileOrders) -> Source:
 
 
 def _without_assignments(source: Source, spans: list[tuple[int, int]]) -> Source:
-    after = source.edited(Deletion(source, spans).edits())
-    if after.content.count(b"pass") > source.content.count(b"pass"):
+    deletion = Deletion(source, spans)
+    edits = deletion.edits()
+    if deletion.empties_a_block:
         raise Declined("a block or method would be left with nothing to do, and needs more than a deletion")
-    return after
+    return source.edited(edits)

@@ -251,6 +251,8 @@ class Keepers:
                 *(inherited[each] for each in kin & inherited.keys() if not self._is_too_broad(each)),
             ],
             reads_everything=is_options
+            # It may answer for any member under any name.
+            or any("__getattribute__" in project.classes.members(each) for each in nearby)
             or any(base in known.interface_bases for base in own_outside)
             or any(map(self._effects.has_registering_decorator, heirs)),
             reads_fields=any(base not in known.plain_bases for base in outside)

@@ -72,7 +72,7 @@ def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidat
         evidence=tuple(
             f"{module.facts.symbol(each.function)} stores it at line {each.start_line}" for each in writes
         ),
-        strength=0.3 if is_hedged else 0.8 if is_safe else 0.7,
+        strength=0.3 if is_hedged else 0.85 if is_safe else 0.65,
         plan=Plan((module.path,), 0, orders) if is_safe else None,
         declined="" if is_safe else "the attribute may be all that keeps its object alive",
     )

@@ -10,6 +10,7 @@ _DIRECTIVE = re.compile(
     r"|#\s*(end)?region|#+\s*[-=*#~_/]{3}|#{3}",
     re.IGNORECASE,
 )
+_DEFINITIONS = ("def ", "async def ", "class ", "@")
 _CLAUSE = re.compile(r"\s*(elif|else|except|finally)\b")
 _NEEDLESS_WHEN_EMPTY = re.compile(
     r"""\s*(else|(el)?if (not )?[\w.]+(\[[\d:]+\])?"""
@@ -24,6 +25,7 @@ class Deletion:
         self._source = source
         self._doomed = {line for first, last in spans for line in range(first, last + 1)}
         self._fillers: dict[int, str] = {}
+        self.empties_a_block = False
 
     def edits(self) -> list[Edit]:
         self._mend_empty_blocks()
@@ -67,6 +69,7 @@ class Deletion:
                 end += 1
             if any(line not in self._doomed or line in self._fillers for line in starts[index + 1 : end]):
                 continue
+            self.empties_a_block = True
             has_clause = (
                 end < len(starts)
                 and starts[end] not in self._doomed
@@ -121,6 +124,7 @@ class Deletion:
         if len(self._source.indent(bottom + 1)) < depth:
             return above
         opens_block = len(self._source.indent(self._statement_before(top))) < depth
+        opens_block |= not above and self._follows_function_docstring(top, bottom + 1)
         return (
             below if opens_block or len(above) >= len(below) or self._ends_definition(top, depth) else above
         )
@@ -136,6 +140,12 @@ class Deletion:
 
     def _statement_before(self, line: int) -> int:
         return max((start for start in self._source.layout.starts if start < line), default=line)
+
+    def _follows_function_docstring(self, line: int, following: int) -> bool:
+        lines, previous = self._source.lines, self._statement_before(line)
+        header, first = (lines[each - 1].lstrip() for each in (self._statement_before(previous), previous))
+        opens_body = header.startswith(_DEFINITIONS[:2]) and first.lstrip("r").startswith(('"', "'"))
+        return opens_body and not lines[following - 1].lstrip().startswith(_DEFINITIONS)
 
     def _ends_definition(self, line: int, depth: int) -> bool:
         return len(self._source.indent(self._statement_before(line))) > depth and self._is_blank(line)

@@ -26,7 +26,7 @@ from sweeper_analyzers.text import decode
 DEEPEST_NESTING = 5_000
 _MODULE_LOADERS = frozenset(
     "import_module .import_module __import__ .modules .module_from_spec module_from_spec .load_source"
-    " .load_module .importorskip .reload .run_path .run_module".split()
+    " .load_module .importorskip reload .reload .run_path .run_module".split()
 )
 _PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.BinaryOperation, cst.Add)
 

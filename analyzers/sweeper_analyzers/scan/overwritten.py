@@ -7,7 +7,6 @@ from sweeper_analyzers.scan.model import Access, Function, ScopeKind
 from sweeper_analyzers.scan.statements import Walk
 
 _MAY_NOT_RUN = Trait.CONDITIONAL | Trait.GUARDED
-_PLAIN_DECORATORS = frozenset({"staticmethod", "classmethod", "property"})
 
 
 def mark_overwritten(walk: Walk) -> None:
@@ -31,9 +30,7 @@ def may_overwrite(definitions: list[Definition]) -> bool:
 
 
 def _is_plain(function: Definition) -> bool:
-    return not (function.traits & _MAY_NOT_RUN or function.calls) and _PLAIN_DECORATORS.issuperset(
-        function.decorators
-    )
+    return not (function.traits & _MAY_NOT_RUN or function.calls) and function.is_plainly_decorated
 
 
 def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:

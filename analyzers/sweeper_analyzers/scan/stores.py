@@ -1,6 +1,7 @@
 """Values that a function stores in a local variable, and never reads."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -46,11 +47,17 @@ def _never_read(walk: Walk, function: Function, counts: Counter[str]) -> Iterato
         if (name := _target(walk, statement)) in suspects and _only_computes(_value(walk, statement)):
             by_name[name].append(statement)
     for name, statements in by_name.items():
-        first, last = walk.drafts[function.definition].definition.start_line, function.body[-1].end_line
+        first, last = walk.drafts[function.definition].definition.start_line, _last_line(walk, function)
         if len(statements) == counts[name] == _mentions(walk, name, first, last):
             is_literal = all(_is_literal(_value(walk, each)) for each in statements)
             for each in statements:
                 yield Store(function.definition, name, each.start_line, each.end_line, is_literal, False)
+
+
+def _last_line(walk: Walk, function: Function) -> int:
+    """With the comments that follow its last statement."""
+    following = bisect_right(walk.layout.starts, function.body[-1].end_line)
+    return walk.layout.starts[following] - 1 if following < len(walk.layout.starts) else len(walk.lines)
 
 
 def _overwritten(walk: Walk, function: Function, suite: list[Statement]) -> Iterator[Store]:
@@ -75,8 +82,9 @@ def _is_replaced(walk: Walk, name: str, first: Statement, second: Statement) -> 
 
 
 def _may_be_meant(walk: Walk, function: Function, store: Store) -> bool:
-    """By its name or a comment, or as a store to an outer variable that lacks its `nonlocal`."""
+    """By its name, by a remark, or as a store to an outer variable that lacks its `nonlocal`."""
     is_remarked = any(n in walk.layout.comments for n in range(store.start_line - 1, store.end_line + 1))
+    is_remarked |= bisect_right(walk.layout.starts, store.end_line) in walk.docstring_lines
     return is_remarked or bool(_MEANT.match(store.name)) or _hides_outer(function.scope, store.name)
 
 

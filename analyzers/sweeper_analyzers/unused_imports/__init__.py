@@ -15,7 +15,7 @@ from sweeper_analyzers.facts import Trait
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
-from sweeper_analyzers.unused_imports.local import needless_local_imports
+from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.wording import listed
 
 _EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery|galleries)/")
@@ -28,8 +28,7 @@ def find(project: Project) -> Iterator[Candidate]:
         if not _EXAMPLES.search(module.path):
             if repeated := module.facts.repeated_imports:
                 yield _repeats(project, module, [module.first + index for index in repeated])
-            if local := needless_local_imports(project, module):
-                yield _shadows(project, module, local)
+            yield from find_local_repeats(project, module)
         unused = [module.first + index for index in module.facts.unused_imports]
         if all(map(standings.is_relied_on, unused)):
             continue
@@ -60,25 +59,6 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
         lines_saved=len({project.definitions[each].start_line for each in ids}),
         strength=0.75,
         plan=Plan((module.path,), 0, orders, proven=True),
-    )
-
-
-def _shadows(project: Project, module: Module, ids: list[int]) -> Candidate:
-    sites = tuple(map(project.site, ids))
-    names = list(dict.fromkeys(project.definitions[each].name for each in ids))
-    orders = msgspec.msgpack.encode([FileOrders(module.path, (), imports=tuple(s.symbol for s in sites))])
-    return Candidate(
-        kind=Kind.UNUSED_IMPORT,
-        variant="local-repeat",
-        title=f"Remove local import{'s' * (len(ids) > 1)} of {listed(names)} from {module.file_name}",
-        why="The top of the file imports the same thing under the same name, and no code replaces it.",
-        sites=sites,
-        lines_saved=len({site.start_line for site in sites}),
-        evidence=tuple(
-            f"line {project.definitions[module.names[name][0]].start_line} imports {name}" for name in names
-        ),
-        strength=0.85,
-        plan=Plan((module.path,), 0, orders),
     )
 
 

@@ -1,53 +1,79 @@
 """Imports inside a function of what its module has imported already."""
 
-from sweeper_analyzers.facts import Form, Trait
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from collections.abc import Iterator
+
+from sweeper_analyzers.candidates import Candidate, Kind
+from sweeper_analyzers.facts import Form, Trait, import_root
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module, join
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import shadowed_imports
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.wording import listed
 
 _REPLACEABLE = Trait.REBOUND | Trait.CONDITIONAL | Trait.GUARDED
+_MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM | Trait.REBOUND | Trait.COMMENTED
 
 
-def needless_local_imports(project: Project, module: Module) -> list[int]:
-    """In a test, a local import may be the very thing that is tested."""
-    if module.role is Role.TEST:
-        return []
-    pairs = shadowed_imports(module).items()
-    return [local for local, top in pairs if _is_same_object(project, module, local, top)]
+def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
+    facts = module.facts
+    # In a test, a local import may be the very thing that is tested.
+    if module.role is Role.TEST or facts.is_reflective or facts.loads_modules or "*" in module.names:
+        return
+    local = (each for each, imported in module.imports if imported.parent and imported.name in module.names)
+    ids = [each for each in local if _repeats_top(project, each) and _is_needless(project, each)]
+    if ids:
+        names = list(dict.fromkeys(project.definitions[each].name for each in ids))
+        sites = tuple(map(project.site, ids))
+        yield Candidate(
+            kind=Kind.UNUSED_IMPORT,
+            variant="local-repeat",
+            title=f"Remove local import{'s' * (len(ids) > 1)} of {listed(names)} from {module.file_name}",
+            why="The top of the file imports the same thing under the same name.",
+            sites=sites,
+            lines_saved=len({site.start_line for site in sites}),
+            evidence=tuple(
+                f"line {project.site(module.names[name][0]).start_line} imports {name}" for name in names
+            ),
+            strength=0.88,
+            declined="unlike the first, it would see a replacement that is made at run time",
+        )
 
 
-def _is_same_object(project: Project, module: Module, local: int, top: int) -> bool:
-    """A local import looks its name up at each call, and so sees whatever replaced it at its source."""
-    usage, definition = project.usage, project.definitions[local]
-    target = usage.imported[local]
-    if (
-        project.parent(local) in usage.scoped_patterns
-        or module.facts.is_reflective
-        or module.facts.loads_modules
-    ):
-        return False
-    if not usage.patched.isdisjoint((top, *target.through)) or _is_shipped_alone(project, local):
-        return False
-    if definition.traits & Trait.WHOLE_MODULE:
-        # Tests hide an optional library, or stand in for it, by its name in sys.modules.
-        root = definition.target.partition(".")[0]
-        return root in STANDARD_LIBRARY or root not in usage.words
-    ends = [project.definitions[each] for each in target.definitions]
+def _repeats_top(project: Project, import_id: int) -> bool:
+    """If either is unused, that is the finding."""
+    module, inner = project.owners[import_id], project.definitions[import_id]
+    top, *others = module.names[inner.name]
+    outer = project.definitions[top]
     return (
-        not target.outside
-        and definition.name not in usage.words
-        and all(each.form is not Form.VARIABLE for each in ends)
-        and not any(project.definitions[each].traits & _REPLACEABLE for each in target.through)
+        (outer.form, outer.target, import_root(outer)) == (inner.form, inner.target, import_root(inner))
+        and not (others or outer.traits & _REPLACEABLE or inner.traits & _MEANT)
+        and {top - module.first, import_id - module.first}.isdisjoint(module.facts.unused_imports)
+        and top < import_id
+        and top not in project.usage.patched
     )
 
 
-def _is_shipped_alone(project: Project, import_id: int) -> bool:
-    """A function that is handed to another process, or run from its source, brings its own imports."""
+def _is_needless(project: Project, import_id: int) -> bool:
+    """A local import looks its name up at each call, and so sees whatever replaced it."""
+    usage, module, definition = project.usage, project.owners[import_id], project.definitions[import_id]
+    target = usage.imported[import_id]
+    # Loading a submodule of that name rebinds it in the package.
+    is_hidden = module.is_package and join(module.stem, definition.name) in project.tree.stems
+    if is_hidden or _may_run_alone(project, import_id) or not usage.patched.isdisjoint(target.through):
+        return False
+    library = definition.target.partition(".")[0]
+    if definition.traits & Trait.WHOLE_MODULE:
+        # Tests hide an optional library, or stand in for it, by its name in sys.modules.
+        return library in STANDARD_LIBRARY or library not in usage.words
+    if target.outside:
+        return library != "sys" and definition.name not in usage.words
+    passed = map(project.definitions.__getitem__, target.through)
+    return not any(each.form is Form.VARIABLE or each.traits & _REPLACEABLE for each in passed)
+
+
+def _may_run_alone(project: Project, import_id: int) -> bool:
+    """A function that is handed to another process, or runs at exit, brings its own imports."""
     function_id = project.parent(import_id)
     function = project.definitions[function_id]
-    is_plain = {"staticmethod", "classmethod", "property"}.issuperset(function.decorators)
     holder = project.parent(function_id) if project.is_member(function_id) else function_id
     is_nested = function.form is not Form.FUNCTION or not project.is_top_level(holder)
-    is_finalizer = function.name == "__del__"
-    return is_nested or is_finalizer or not is_plain or bool(function.traits & Trait.PASSED_AROUND)
+    return is_nested or function.name == "__del__" or function.is_handed_over
