@@ -47,6 +47,16 @@ def test_a_use_is_followed_through_re_exports_and_module_attributes():
     assert dead(files) == {"app/deep.py:_unused", "app/namesake.py:_used"}
 
 
+def test_thirty_modules_may_import_back_from_the_package_that_stars_them():
+    item = "from ..base import base\n\n\nclass Item{}(base):\n    def _hook(self): ...\n"
+    files = {f"app/items/item{n}.py": item.format(n) for n in range(30)}
+    files["app/__init__.py"] = "".join(f"from .items.item{n} import *\n" for n in range(30))
+    files["app/base.py"] = (
+        "class base:\n    def __init__(self):\n        self._hook()\n\n    def _spare(self): ...\n"
+    )
+    assert dead(files) == {"app/base.py:base._spare"}
+
+
 def test_a_base_class_in_the_virtual_environment_is_read():
     tool = "from kit import Tool\nclass Search(Tool):\n    def _run(self): ...\n    def _spare(self): ...\n"
     library = {

@@ -1,12 +1,14 @@
 """Resolves dotted names across files, through re-exports and star imports."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, Form, Trait, import_root
 from sweeper_analyzers.link.modules import Module, Tree, join
 
+T = TypeVar("T")
 _LONGEST_ALIAS_CHAIN = 8
 
 
@@ -46,6 +48,7 @@ class Resolver:
         self._members: dict[tuple[str, str], Target] = {}
         self._starred: dict[Module, dict[str, list[int]]] = {}
         self._following: list[int] = []
+        self._in_cycle: dict[int, Target] = {}
         self._cut_short = 0
 
     def path(self, module: Module, path: str) -> Target:
@@ -164,10 +167,23 @@ class Resolver:
                 # `from . import x` in a package leads back to itself, and that loses nothing.
                 self._cut_short += symbol_id != self._following[-1]
             else:
-                self._following.append(symbol_id)
-                targets.append(self.path(self._owners[symbol_id], import_root(definition)))
-                self._following.pop()
+                targets.append(self._imported(symbol_id))
         return _merged([Target(through=tuple(bindings)), *targets]) if bindings else NOTHING
+
+    def _imported(self, import_id: int) -> Target:
+        """Each import of a cycle is followed once for a question. Every order of them would be factorial."""
+        if (target := self._in_cycle.get(import_id)) is not None:
+            self._cut_short += 1
+            return target
+        cuts = self._cut_short
+        self._following.append(import_id)
+        target = self.path(self._owners[import_id], import_root(self._definitions[import_id]))
+        self._following.pop()
+        if not self._following:
+            self._in_cycle.clear()
+        elif cuts != self._cut_short:
+            self._in_cycle[import_id] = target
+        return target
 
     def _follow(self, target: Target, parts: list[str], whole: str, is_sure: bool) -> Target:
         for part in parts:
@@ -209,13 +225,14 @@ def _merged(targets: list[Target]) -> Target:
     attributes = outside = implicit = stems
     definitions: tuple[int, ...] = ()
     for target in targets:
-        through += target.through
-        stems += target.stems
-        definitions += target.definitions
-        attributes += target.attributes
-        outside += target.outside
-        implicit += target.implicit_stems
-    if len(stems) + len(definitions) + len(outside) > 1:
-        through, definitions = tuple(dict.fromkeys(through)), tuple(dict.fromkeys(definitions))
-        stems, outside = tuple(dict.fromkeys(stems)), tuple(dict.fromkeys(outside))
+        through = _union(through, target.through)
+        stems = _union(stems, target.stems)
+        definitions = _union(definitions, target.definitions)
+        attributes = _union(attributes, target.attributes)
+        outside = _union(outside, target.outside)
+        implicit = _union(implicit, target.implicit_stems)
     return Target(through, stems, definitions, attributes, outside, implicit)
+
+
+def _union(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(first + second)) if first and second else first or second
