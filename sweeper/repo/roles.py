@@ -67,6 +67,7 @@ _MIGRATION_CODE = re.compile(rb"[\r\n](?:class Migration\(|down_revision\b)")
 _TEST_FILE = re.compile(r"(unit)?test_.*\.py|.*_tests?\.py|tests\.py")
 _CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest|TestCase")
 _DEFINES_TESTS = re.compile(rb"def test|TestCase")
+_TEST_METHOD = re.compile(rb"def test\w+\(self\)")
 _USES_BEHAVE = re.compile(rb"\b(from|import) behave\b")
 _SEVERAL_TESTS = 3
 _TEST_FOLDER = re.compile(r"(?i)(unit|integration|functional|e2e|regression)?[-_]?tests|__tests__")
@@ -135,6 +136,11 @@ def _is_test_module(name: str, content: bytes) -> bool:
     return bool(_TEST_FILE.fullmatch(name) and _DEFINES_TESTS.search(content))
 
 
+def _is_unittest(name: str, content: bytes) -> bool:
+    """A name such as parsertest.py is not enough, as doctest.py and latest.py show."""
+    return "test" in name and b"TestCase):" in content and _TEST_METHOD.search(content) is not None
+
+
 def _upwards(folder: str) -> Iterator[str]:
     while folder:
         yield folder
@@ -184,7 +190,11 @@ class _Conventions:
         if role is Role.FIXTURE:
             is_real = _is_test_module(name, content) or b"@pytest.fixture" in content
             return Role.TEST if is_real else role
-        if name == "conftest.py" or (_TEST_FILE.fullmatch(name) and _CHECKS_SOMETHING.search(content)):
+        if (
+            name == "conftest.py"
+            or _is_unittest(name, content)
+            or (_TEST_FILE.fullmatch(name) and _CHECKS_SOMETHING.search(content))
+        ):
             return Role.TEST
         return role
 

@@ -65,3 +65,13 @@ def test_copies_that_a_patch_can_merge_rank_higher():
     (unpatched,) = analyzers()["duplicate-function"].find(survey.project)
     assert finding.patch.check.passed
     assert unpatched.strength < finding.candidate.strength < 1
+
+
+def test_a_constant_that_many_modules_set_may_be_for_an_outside_tool():
+    def findings(count):
+        return findings_of(
+            survey_of({f"app/m{n}.py": "_DOC_SKIP = True\n" for n in range(count)}), "dead-code"
+        )
+
+    assert [each.patch.check.passed for each in findings(2)] == [True, True]
+    assert ["outside tool" in each.declined for each in findings(3)] == [True] * 3

@@ -181,7 +181,7 @@ def test_twin_methods_of_unrelated_classes_go_to_a_mixin():
         f"class {name}(object):\n    size = 9\n\n{method('slug')}\n\n" for name in ("WebPage", "WikiPage")
     )
     after = patched({"app/pages.py": code})["app/pages.py"]
-    assert after.startswith("class _PageMixin:\n    def slug(self, text):\n")
+    assert after.startswith("class _PageMixin(object):\n    def slug(self, text):\n")
     assert "class WebPage(_PageMixin):\n    size = 9\n\n\nclass WikiPage(_PageMixin):\n" in after
 
 

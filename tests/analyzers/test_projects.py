@@ -57,6 +57,26 @@ def test_thirty_modules_may_import_back_from_the_package_that_stars_them():
     assert dead(files) == {"app/base.py:base._spare"}
 
 
+def test_a_base_is_found_in_a_module_that_its_package_loads_lazily():
+    files = {
+        "app/__init__.py": "import lazy\n\ntext = lazy.Module('text')\n",
+        "app/text/base.py": "class Base: ...\n",
+        "app/text/live.py": "from app.text.base import Base\n\n\nclass Live(Base): ...\n",
+    }
+    project = survey_of(files).project
+    (base,), (live,) = (project.modules[f"app/text/{n.lower()}.py"].names[n] for n in ("Base", "Live"))
+    assert project.classes.descendants(base) == [base, live]
+
+
+def test_a_ladder_of_diamonds_has_a_resolution_order():
+    rung = "class L{0}(A{0}): ...\nclass R{0}(A{0}): ...\nclass A{1}(L{0}, R{0}): ...\n"
+    project = survey_of(
+        {"a.py": "class A0: ...\n" + "".join(rung.format(n, n + 1) for n in range(40))}
+    ).project
+    order = project.classes.resolution_order(project.modules["a.py"].names["A40"][0])
+    assert [project.definitions[each].name for each in order[:4]] == ["A40", "L39", "R39", "A39"]
+
+
 def test_a_base_class_in_the_virtual_environment_is_read():
     tool = "from kit import Tool\nclass Search(Tool):\n    def _run(self): ...\n    def _spare(self): ...\n"
     library = {

@@ -60,6 +60,8 @@ PROJECT = [
     ("third_party/lib.py", CODE, "vendored"),
     ("external/lib.py", CODE, "vendored"),
     ("versioneer.py", CODE, "vendored"),
+    ("apptest/parsertest.py", "class T(unittest.TestCase):\n    def test_it(self): ...\n", "test"),
+    ("app/doctest.py", "class DocCase(unittest.TestCase):\n    def runTest(self): ...\n", "production"),
     ("app/tokens.py", '"""Vendored from CPython 3.11."""\n', "vendored"),
     ("app/plot.py", "# This file is a verbatim copy of plotlib's.\n", "vendored"),
     ("app/loader.py", "# Loads the vendored libraries.\n", "production"),

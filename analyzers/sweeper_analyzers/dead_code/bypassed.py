@@ -16,7 +16,8 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.roles import Role
 
-_LEFT_OVER, _PARKED = 0.8, 0.1
+_LEFT_OVER, _PARKED = 0.85, 0.1
+_IN_A_TEST = "in a test, code that never runs may be a tripwire, or the very thing that is tested"
 
 
 def find_unreachable(project: Project) -> Iterator[Candidate]:
@@ -31,7 +32,8 @@ def find_unreachable(project: Project) -> Iterator[Candidate]:
 
 
 def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unreachable]) -> Candidate:
-    safe = [span for span in spans if not span.obstacle]
+    in_test = _IN_A_TEST if module.role is Role.TEST else ""
+    safe = [span for span in spans if not (span.obstacle or in_test)]
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
     prose = module.facts.prose
     is_parked = any(
@@ -52,9 +54,9 @@ def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unre
         sites=tuple(Site(module.path, span.start_line, span.end_line, symbol) for span in safe or spans),
         lines_saved=sum(span.end_line - span.start_line + 1 for span in safe or spans),
         evidence=tuple(evidence),
-        strength=_PARKED if is_parked else _LEFT_OVER,
+        strength=_PARKED if is_parked or in_test else _LEFT_OVER,
         plan=plan,
-        declined="" if plan else spans[0].obstacle,
+        declined="" if plan else in_test or spans[0].obstacle,
     )
 
 
@@ -87,6 +89,7 @@ def _overwritten(project: Project, ids: list[int]) -> Candidate:
         [FileOrders(module.path, spare_imports(project, module), redundant=(symbol,))]
     )
     lines_fewer = sum(project.definitions[each].code_lines for each in ids)
+    declined = _IN_A_TEST if module.role is Role.TEST else ""
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=OVERWRITTEN,
@@ -96,6 +99,6 @@ def _overwritten(project: Project, ids: list[int]) -> Candidate:
         lines_saved=sum(site.end_line - site.start_line + 1 for site in sites),
         strength=_PARKED if module.facts.prose.hedges_at(line, line) else _LEFT_OVER,
         probable_bug=is_test,
-        plan=None if is_test else Plan((module.path,), lines_fewer, orders),
-        declined="the test never runs, and may only need a name of its own" if is_test else "",
+        plan=None if declined else Plan((module.path,), lines_fewer, orders),
+        declined="the test never runs, and may only need a name of its own" if is_test else declined,
     )

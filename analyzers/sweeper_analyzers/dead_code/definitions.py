@@ -19,6 +19,7 @@ from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.wording import listed
 
 _MOST_EVIDENCE = 12
+_FEWEST_MARKED, _MARKER_CHANCE = 3, 0.3
 _MAY_LEAVE_PASS = Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE
 _WHY = {
     Kind.DEAD_CODE: "No live code uses it, and no string, setting or framework convention leads to it.",
@@ -58,7 +59,7 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
         sites=tuple(dict.fromkeys(map(project.site, group))),
         lines_saved=sum(each.end_line - each.start_line + 1 for each in _statements(project, defined)),
         evidence=(*dict.fromkeys(_use_of(project, each) for each in defined[:_MOST_EVIDENCE]), *hints),
-        strength=chance,
+        strength=min(chance, _MARKER_CHANCE) if _may_be_marker(project, group[0]) else chance,
         plan=None if declined else _plan(project, group),
         declined=declined,
     )
@@ -96,6 +97,8 @@ def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
         return "the dead code or unused import that names it must go first"
     if definition.traits & Trait.DOCTEST:
         return "its doctest would be lost"
+    if _may_be_marker(project, symbol_id):
+        return "several modules set this constant and none reads it, so some outside tool may"
     for index in definition.uses if definition.form is Form.VARIABLE else ():
         used = module.facts.definitions[index]
         is_lively = "defaultdict" in str(used.calls) or project.shared(Effects).on_definition(
@@ -104,6 +107,14 @@ def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
         if used.form is Form.VARIABLE and is_lively:
             return f"reading {used.name} may change it"
     return _member_obstacle(project, symbol_id, doomed) if project.is_member(symbol_id) else ""
+
+
+def _may_be_marker(project: Project, symbol_id: int) -> bool:
+    definition = project.definitions[symbol_id]
+    if definition.form is not Form.VARIABLE or definition.calls or not is_private(definition.name):
+        return False
+    namesakes = project.shared(Unused).by_name[definition.name]
+    return len({project.owners[each] for each in namesakes}) >= _FEWEST_MARKED
 
 
 def _member_obstacle(project: Project, member_id: int, doomed: list[int]) -> str:

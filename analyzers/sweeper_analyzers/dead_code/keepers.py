@@ -112,7 +112,7 @@ class Keepers:
         usage, name = self._project.usage, definition.name
         if symbol_id in usage.pinned or name in (module.facts.exports or ()):
             return True
-        if self._is_conventional(name, module):
+        if self._is_conventional(name, module) or _MANGLED.match(name):
             return True
         is_bare = definition.form is Form.VARIABLE or (definition.bases and definition.code_lines <= 2)
         if definition.traits & Trait.GUARDED and (is_bare or "=" in definition.signature):
@@ -172,6 +172,8 @@ class Keepers:
         if _MANGLED.match(name):
             # Spelled out to replace another class's __name.
             return True
+        if self._may_stand_in(definition, class_id):
+            return True
         if self._effects.is_specimen(class_id) or self._is_mixin_for_others(class_id):
             return True
         if not is_private(name) and (
@@ -191,6 +193,12 @@ class Keepers:
             self._may_call(base, name) or (extends and base not in knowledge().plain_bases)
             for base in family.outside_bases
         )
+
+    def _may_stand_in(self, member: Definition, class_id: int) -> bool:
+        """A proxy's attributes mirror those of what it imitates, and other packages probe for a version."""
+        is_attribute = member.form is Form.VARIABLE or "property" in member.decorators
+        is_proxy = "__getattr__" in self._project.classes.members(class_id)
+        return is_attribute and (is_proxy or member.name.lower().endswith("_version"))
 
     def _may_back_descriptor(self, name: str, class_id: int) -> bool:
         """`size = made()` learns its own name, and may keep its value in `_size` or call that."""

@@ -174,12 +174,11 @@ class Methods:
     def cannot_be_overridden(self, method: Passage) -> bool:
         """Whether a call of self.method is sure to reach this very definition."""
         project, name = self._project, method.function.name
-        kin = self._classes.kin(project.parent(method.id))
         return (
             is_private(name)
             and not project.usage.is_named_dynamically(method.id, name, project.parent(method.id))
             and name not in project.usage.attributes
-            and sum(name in self._classes.members(each) for each in kin) == 1
+            and not self._classes.is_redefined(project.parent(method.id), name)
             and self._takes_own_object(method)
         )
 

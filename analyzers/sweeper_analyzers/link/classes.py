@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from sweeper_analyzers.facts import Definition, Form
 from sweeper_analyzers.link.modules import Module
@@ -39,6 +39,7 @@ class Classes:
             for base in bases:
                 if isinstance(base, int):
                     self.subclasses[base].append(class_id)
+        self._orders: dict[int, list[int | str] | None] = {}
         self.ancestors = cache(self._ancestors)
         self.descendants = cache(self._descendants)
         self.kin = cache(self._kin)
@@ -67,21 +68,35 @@ class Classes:
                 members.setdefault(member.name, []).append(member_id)
         return members
 
+    def is_redefined(self, class_id: int, name: str) -> bool:
+        """Whether a relative has a member of this name too, or a class whose bases only running can tell."""
+        others = (self.kin(class_id) | self._of_unknown_descent) - {class_id}
+        return any(name in self.members(each) for each in others)
+
+    @cached_property
+    def _of_unknown_descent(self) -> set[int]:
+        strangers = (each for each, bases in self.bases.items() if UNKNOWN_BASE in bases)
+        return {relative for each in strangers for relative in self.kin(each)}
+
     def outside_bases(self, classes: Iterable[int]) -> set[str]:
         found = {base for each in classes for base in self.bases[each] if isinstance(base, str)}
         return found - {"builtins.object"}
 
     def resolution_order(self, class_id: int) -> list[int | str] | None:
         """Python's method resolution order, with outside bases as leaves. None where it is not certain."""
-        return self._linearize(class_id, ())
+        if class_id not in self._orders:
+            # A class that turns up among its own bases finds this.
+            self._orders[class_id] = None
+            self._orders[class_id] = self._linearize(class_id)
+        return self._orders[class_id]
 
-    def _linearize(self, class_id: int | str, heirs: tuple[int, ...]) -> list[int | str] | None:
-        if isinstance(class_id, str):
-            return [class_id]
-        if class_id in heirs or len(self.bases[class_id]) != len(self._definitions[class_id].bases):
+    def _linearize(self, class_id: int) -> list[int | str] | None:
+        if len(self.bases[class_id]) != len(self._definitions[class_id].bases):
             return None
         bases = [base for base in self.bases[class_id] if base != "builtins.object"]
-        orders = [self._linearize(base, (*heirs, class_id)) for base in bases]
+        orders: list[list[int | str] | None] = [
+            [base] if isinstance(base, str) else self.resolution_order(base) for base in bases
+        ]
         queues = [order for order in (*orders, bases) if order]
         if None in orders:
             return None

@@ -114,7 +114,8 @@ class Resolver:
                 elif inner := owner.facts.find(".".join((owner.symbol(symbol_id), *target.attributes))):
                     yield from (owner.first + index for index in inner)
                 else:
-                    yield "?"
+                    # The attributes may be those of another meaning, such as a lazy stand-in for a module.
+                    yield symbol_id if definition.name == target.attributes[-1] else "?"
 
     def star_sources(self, module: Module) -> list[Module]:
         """The modules that star imports bring names from, directly or not."""

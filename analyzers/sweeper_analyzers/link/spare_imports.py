@@ -14,6 +14,7 @@ from sweeper_analyzers.roles import Role
 
 _MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM
 _FEWEST_GATHERED = 6
+_LISTS_MODULES = frozenset(f"sys.modules{how}" for how in ("", ".items", ".keys", ".values", ".copy"))
 Load = tuple[Module, ...] | str
 """What an import loads: modules of the repository, or the name of one outside it."""
 
@@ -128,7 +129,11 @@ class ImportStandings:
             anyway = [graph.closure(package) for package in graph.packages_of(module)]
             is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
             return Standing.ORDERS_LOADING if is_loaded_anyway else Standing.NEEDED
-        return Standing.ORDERS_LOADING if any(map(graph.in_cycle, fresh)) else Standing.SPARE
+        # A script that looks through sys.modules finds only what has been loaded.
+        is_noticed = any(map(graph.in_cycle, fresh)) or (
+            fresh and _LISTS_MODULES.intersection(module.facts.paths)
+        )
+        return Standing.ORDERS_LOADING if is_noticed else Standing.SPARE
 
     def _loading_matters(self, module: Module) -> bool:
         return self._project.usage.is_expected_loaded(module) or self._effects.acts(module)
@@ -164,7 +169,11 @@ class ImportStandings:
         return module.role is Role.TEST and self._may_be_for_pytest(import_id)
 
     def _is_tested(self, module: Module, definition: Definition) -> bool:
-        return module.role is Role.TEST and not self._effects.is_harmless_library(definition.target)
+        holder = module.facts.definitions[definition.parent]
+        is_subject = "import" in holder.name.lower() or not self._effects.is_harmless_library(
+            definition.target
+        )
+        return module.role is Role.TEST and is_subject
 
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage

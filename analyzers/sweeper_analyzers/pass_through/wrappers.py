@@ -87,7 +87,7 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
     module, name = project.owners[wrapper_id], project.definitions[wrapper_id].name
     class_id, classes, usage = project.parent(wrapper_id), project.classes, project.usage
     kin = classes.kin(class_id)
-    is_hook = classes.outside_bases(kin) or any(name in classes.members(each) for each in kin - {class_id})
+    is_hook = classes.outside_bases(kin) or classes.is_redefined(class_id, name)
     is_looked_up = any(usage.scoped_patterns[each].match(name) for each in kin & usage.scoped_patterns.keys())
     if is_hook or is_looked_up or name in usage.attributes:
         return []

@@ -7,7 +7,7 @@ from sweeper_analyzers.rewriting.source import Edit, Source
 
 _DIRECTIVE = re.compile(
     r"#!|#.*(coding[:=]|copyright|licen[sc]e|SPDX|\b(pylint|flake8|ruff|mypy|pyright|fmt|isort|yapf):)"
-    r"|#\s*(end)?region|#+\s*[-=*#~_/]{3}|#{3}",
+    r"|#\s*(end)?region|#+\s*[-=*#~_/]{3}|#{3}|#.* #$",
     re.IGNORECASE,
 )
 _DEFINITIONS = ("def ", "async def ", "class ", "@")
@@ -97,9 +97,9 @@ class Deletion:
             above -= 1
         stands_alone = below == size or not self._is_code_at(below + 1, indent)
         is_import = self._source.lines[first - 1].lstrip().startswith(("import ", "from "))
-        is_header = above == 1 or any(
-            _DIRECTIVE.match(self._source.layout.comments[n]) for n in range(above, first)
-        )
+        comments = [self._source.layout.comments[n] for n in range(above, first)]
+        # A bare # at the top frames the title of a section.
+        is_header = above == 1 or any(map(_DIRECTIVE.match, comments)) or comments[:1] == ["#"]
         heads_imports = is_import and first == self._source.layout.starts[0]
         is_own = stands_alone and not is_header and not heads_imports
         return [*(range(above, first) if is_own else ()), *range(last + 1, below + 1)]

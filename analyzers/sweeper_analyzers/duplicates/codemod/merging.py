@@ -109,7 +109,10 @@ class _Merger:
             raise Declined(f"the docstring of {kept.name} would have to be indented anew")
         lines = lifted.lines(self._target, indent, new_indent)
         if is_new_class:
-            lines.insert(0, f"class {self._home.holder}:")
+            # Where it takes the place of `object`, Python 2 needs it to derive from that.
+            holders = (run.source.facts.definitions[run.definition.parent] for run in self._fates)
+            base = "(object)" if any(each.bases == ("object",) for each in holders) else ""
+            lines.insert(0, f"class {self._home.holder}{base}:")
             self._mix_in()
         self._edits.add(self._target, spot.insert(lines))
         self._edits.import_wanted(self._home, {*kept.free_names, *annotations.imports_needed})
