@@ -127,7 +127,7 @@ def _only_computes(value: list[str]) -> bool:
 
 def _mentions(walk: Walk, name: str, first: int, last: int) -> int:
     """In the text, where a string or a comment may speak of a variable too."""
-    return len(re.findall(rf"(?<![\w.]){name}\b", "\n".join(walk.lines[first - 1 : last])))
+    return len(re.findall(rf"{name}(?<![\w.]{name})\b", "\n".join(walk.lines[first - 1 : last])))
 
 
 def _first_line(store: Store) -> int:
