@@ -295,6 +295,10 @@ def is_private(name: str) -> bool:
     return name.startswith("_") and not is_special(name)
 
 
+def is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
+
+
 def mangle(name: str, class_name: str) -> str:
     """How code outside a class spells its member."""
     return f"_{class_name.lstrip('_')}{name}" if name.startswith("__") else name

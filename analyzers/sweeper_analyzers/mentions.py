@@ -19,7 +19,8 @@ _SUFFIXES = {
     " .dockerfile .properties .spec .pth .nix .env",
     Medium.CODE: ".pyi .pyw .pyx .pxd .pxi .ipynb .wsgi .tac .cgi .doctest .robot .feature .kv .ui .qml"
     " .c .cc .cpp .rs",
-    Medium.TEMPLATE: ".html .htm .jinja .jinja2 .j2 .mako .tmpl .tpl .pt .py-tpl .in .template",
+    Medium.TEMPLATE: ".html .htm .jinja .jinja2 .j2 .mako .tmpl .tpl .pt .py-tpl .in .template"
+    " .cmake .groovy .tcl .vim",
     Medium.DOCS: ".rst .md .mdx .txt .qmd",
 }
 _MEDIA = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
@@ -36,7 +37,7 @@ def medium_of(path: str) -> Medium | None:
     if not suffix or name.startswith("Dockerfile") or name == "entry_points.txt":
         # Makefiles, Procfiles, rc files and scripts that are run by their shebang.
         medium = Medium.DOCS if name.isupper() else Medium.CONFIG
-    elif suffix.endswith("_t") or (suffix == ".txt" and "templates/" in path):
+    elif suffix.endswith("_t") or (suffix in (".txt", ".js") and "templates/" in path):
         medium = Medium.TEMPLATE
     elif suffix in _MEDIA:
         medium = _MEDIA[suffix]

@@ -6,7 +6,7 @@ from itertools import combinations
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange
-from sweeper_analyzers.facts import Form, is_private
+from sweeper_analyzers.facts import Form, is_mangled, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.link.spare_imports import is_plumbing
@@ -83,7 +83,10 @@ class NameCheck:
             yield Refutation(Rule.STILL_LOADS, f"{where} is still used as an attribute")
 
     def _is_inherited(self, symbol_id: int) -> bool:
-        return bool(self._project.is_member(symbol_id) and self._inherited_signatures(symbol_id))
+        is_heritable = self._project.is_member(symbol_id) and not is_mangled(
+            self._project.definitions[symbol_id].name
+        )
+        return bool(is_heritable and self._inherited_signatures(symbol_id))
 
     def _inherited_signatures(self, symbol_id: int) -> list[str | None]:
         """Those that the class's bases will have for a member's name. None is one that cannot be read."""

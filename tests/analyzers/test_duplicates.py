@@ -185,6 +185,30 @@ def test_twin_methods_of_unrelated_classes_go_to_a_mixin():
     assert "class WebPage(_PageMixin):\n    size = 9\n\n\nclass WikiPage(_PageMixin):\n" in after
 
 
+@pytest.mark.parametrize("base", ["", "(Page)"])
+def test_a_mangled_method_stays_in_the_class_that_calls_it(base):
+    caller = "\n    size = 9\n\n    def link(self):\n        return self.__slug('A b')\n"
+    heirs = "".join(f"\n\nclass {name}Page{base}:\n{method('__slug')}{caller}" for name in ("Web", "Wiki"))
+    files = {"app/pages.py": f"class Page:\n    size = 9\n{heirs}"}
+    survey = survey_of(files)
+    (finding,) = duplicates(survey)
+    namespace = {}
+    exec(
+        survey.rewrite(finding.candidate, {})["app/pages.py"] if finding.patch else files["app/pages.py"],
+        namespace,
+    )
+    assert namespace["WebPage"]().link() == namespace["WikiPage"]().link()
+
+
+def test_the_diff_check_knows_that_a_mangled_method_is_not_inherited():
+    heir = "class Web(Page):\n{}    def link(self):\n        return self.__slug('A b')\n"
+    page = f"class Page:\n{method('__slug')}\n\n"
+    survey = survey_of({"app/pages.py": page + heir.format(method("__slug"))})
+    assert findings_of(survey, "pass-through") == []
+    check = survey.check([], {"app/pages.py": (page + heir.format("")).encode()})
+    assert any("still used" in each.evidence for each in check.violations)
+
+
 def test_no_mixin_comes_between_a_class_and_the_base_that_it_calls():
     base = "class Base:\n    def slug(self, text):\n        return text\n\n\n"
     raw = "\n    def raw(self, text):\n        return super().slug(text)\n"

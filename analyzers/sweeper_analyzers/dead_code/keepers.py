@@ -19,6 +19,7 @@ from sweeper_analyzers.roles import Role
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")
 _MOST_HEIRS = 200
+_TYPE_TESTS = (".assert_type", ".reveal_type")
 _SPEAKS_FOR_ITSELF = Trait.SHIM | Trait.BARE_ANNOTATION
 
 
@@ -37,6 +38,15 @@ def _checks_something(function: Definition) -> bool:
         name.startswith("assert") for name in function.own_attributes
     )
     return bool(asserts) and not function.name.startswith(("_", "assert", "check"))
+
+
+def _is_old_name(variable: Definition, module: Module) -> bool:
+    """`_connect = connect` is what is left for outsiders when a private name is made public."""
+    originals = module.names.get(variable.target, ()) if variable.form is Form.VARIABLE else ()
+    return variable.name.lstrip("_") == variable.target and any(
+        module.facts.definitions[each - module.first].form in (Form.FUNCTION, Form.CLASS)
+        for each in originals
+    )
 
 
 class Keepers:
@@ -121,7 +131,7 @@ class Keepers:
         if self._may_be_test(symbol_id) or (definition.form is Form.CLASS and self._does_work(symbol_id)):
             return True
         if is_private(name):
-            return False
+            return _is_old_name(definition, module)
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
         return is_held or self._is_searched(module) or self._interface.offers(symbol_id)
 
@@ -142,7 +152,9 @@ class Keepers:
         definition = project.definitions[symbol_id]
         if project.owners[symbol_id].role is not Role.TEST:
             return False
-        if project.usage.test_patterns.match(definition.name):
+        # A type checker runs these without calling them.
+        paths = map(project.owners[symbol_id].facts.paths.__getitem__, definition.paths)
+        if project.usage.test_patterns.match(definition.name) or any(p.endswith(_TYPE_TESTS) for p in paths):
             return True
         if definition.form is Form.CLASS:
             members = [each for ids in classes.members(symbol_id).values() for each in ids]

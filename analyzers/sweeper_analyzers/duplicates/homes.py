@@ -24,6 +24,7 @@ _NOT_EVERYWHERE = frozenset(
 _PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
 _REBOUND_BY_OTHERS = frozenset({"sys.argv", "sys.path", "sys.stdin", "sys.stdout", "sys.stderr"})
 """Each module that imports one of these keeps the value that it had at that moment."""
+_STAND_IN = re.compile(r"stub|mock|fake|dummy")
 _MOST_TRIED = 4
 _MOST_BYSTANDERS = 5
 """Among more modules than this, siblings are peers such as plug-ins, and none is the others' library."""
@@ -58,7 +59,8 @@ class Homes:
         choices = dict.fromkeys([*(each for each in modules if each in used), *shared, *siblings])
         for home in list(choices)[:_MOST_TRIED]:
             others = [module for module in modules if module is not home]
-            if home.role is modules[0].role and all(self._may_import(other, home) for other in others):
+            is_fit = home.role is modules[0].role and not _STAND_IN.search(home.file_name)
+            if is_fit and all(self._may_import(other, home) for other in others):
                 imports = {other.path: self._spelling(other, home) for other in others}
                 yield self.at(home, passages, imports=imports, taken=self.reserved([home, *others]))
 

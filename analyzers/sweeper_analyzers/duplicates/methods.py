@@ -12,7 +12,7 @@ from sweeper_analyzers.duplicates.observers import Observers
 from sweeper_analyzers.duplicates.orders import Home
 from sweeper_analyzers.duplicates.passages import Passage
 from sweeper_analyzers.duplicates.words import shared_class_name, words_of
-from sweeper_analyzers.facts import MODULE_INDEX, is_private, is_special
+from sweeper_analyzers.facts import MODULE_INDEX, is_mangled, is_private, is_special
 from sweeper_analyzers.fingerprints import Tie
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.project import Project
@@ -136,6 +136,8 @@ class Methods:
     def _may_move(self, methods: Sequence[Passage]) -> bool:
         return (
             methods[0].function.decorators in _PLAIN_DECORATORS
+            # Its callers spell a mangled name with their own class's.
+            and not is_mangled(methods[0].function.name)
             and all(self._is_plain(self._project.parent(each.id)) for each in methods)
             and not any(map(self._is_named_in_class, methods))
             and not any(map(self._is_looked_up, methods))

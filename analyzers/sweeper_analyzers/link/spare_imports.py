@@ -63,6 +63,7 @@ class ImportStandings:
         self._effects = project.shared(Effects)
         self.of = cache(self._of)
         self._matters = cache(self._loading_matters)
+        self._reexporting_lines = cache(self._lines_that_reexport)
         self._spelled = cache(_parameters_and_words)
 
     def _of(self, module: Module) -> dict[int, Standing]:
@@ -186,11 +187,22 @@ class ImportStandings:
             return facts.exports is None or facts.computed_exports or module.is_package
         if self._effects.is_harmless_library(definition.target):
             return False
+        if definition.start_line in self._reexporting_lines(module):
+            return True
         only_imports = all(
             each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]
         )
         is_facade = knowledge().facades.covers(module) or (only_imports and not facts.is_script)
         return is_facade or module.stem in usage.loaded_by_name or module.stem in usage.escaped
+
+    def _lines_that_reexport(self, module: Module) -> set[int]:
+        """Where a statement imports one name only for other code, its others are probably for that too."""
+        users, definitions = self._project.usage.users, module.facts.definitions
+        return {
+            definitions[index].start_line
+            for index in module.facts.unused_imports
+            if any(user.role is Role.PRODUCTION for user in users.get(module.first + index, ()))
+        }
 
     def _may_be_for_pytest(self, import_id: int) -> bool:
         """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""

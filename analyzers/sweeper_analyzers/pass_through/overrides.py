@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_special
+from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_mangled, is_special
 from sweeper_analyzers.fingerprints import Body, Tie
 from sweeper_analyzers.link.effects import Effects
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
@@ -49,8 +49,11 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
             continue
         method_id, forward = module.first + body.function, forwards.get(body.function)
-        if _REFLECTED.fullmatch(method.name) or project.shared(Effects).is_specimen(
-            module.first + method.parent
+        # A mangled name is its class's own, and overrides nothing.
+        if (
+            is_mangled(method.name)
+            or _REFLECTED.fullmatch(method.name)
+            or project.shared(Effects).is_specimen(module.first + method.parent)
         ):
             continue
         parents = ("super()", *(holder.bases if len(holder.bases) == 1 and not method.decorators else ()))
@@ -241,6 +244,8 @@ def _is_looked_for(project: Project, method_id: int) -> bool:
             is_curious = index in asks_type or not _ASKS_WHO_DEFINED_IT.isdisjoint(
                 (*each.attributes, *each.own_attributes)
             )
+            if each.name == "__init_subclass__" and name in each.own_attributes:
+                return True
             if name in each.words or (name in each.attributes and is_curious):
                 return True
     return False

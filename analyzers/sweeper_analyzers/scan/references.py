@@ -12,10 +12,11 @@ from sweeper_analyzers.scan.syntax import string_value
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
 _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
-# An attribute, a call, a format field, a variable in a pandas query, or an assignment to search a file for.
+# An attribute, a call, a format field, a variable in a pandas query, an assignment to search a file for,
+# or a part of a URL.
 _CODE_IN_TEXT = re.compile(
     r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
-    r"|\b_\w+(?= ?=|\\s)"
+    r"|\b_\w+(?= ?=|\\s)|(?<=/)_\w+(?=/|$)"
 )
 _QUOTED_PATH = re.compile(r"""['"=](\w+(?:\.\w+){2,})""")
 _IMPORT_SOURCE = re.compile(r"\bfrom [\w.]+ import\b")

@@ -15,13 +15,26 @@ _EXCUSE = re.compile(
     r"|noinspection|lint:|\bkeep\b|needed|required|regist",
     re.IGNORECASE,
 )
-_FILE_EXCUSE = re.compile(r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*unused-import)")
+_FILE_EXCUSE = re.compile(
+    r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*(unused-import|W0611))"
+)
 _OWN_LINE = re.compile(r"\s+(?:\w+ as )?(\w+),\s*#")
-_SHIM_HINTS = ("deprecat", "warning", "compat", "kept", "keep ", "export", "pickle", "do not ", "don't ")
+_SHIM_HINTS = (
+    "deprecat",
+    "warning",
+    "compat",
+    "kept",
+    "keep ",
+    "export",
+    "pickle",
+    "do not ",
+    "don't ",
+    "support",
+)
 _SHIM = re.compile(
     r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|backwards?[- ]?compat"
     r"|for compat|compat\w* (name|alias)|kept for|keep (this|it) (here|around|for)|re-?export"
-    r"|unpickle|pickles|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
+    r"|continues? to support|support old|unpickle|pickles|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
 )
 _HEDGES = frozenset(
     "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"

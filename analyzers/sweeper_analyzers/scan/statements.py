@@ -1,5 +1,6 @@
 """The walk itself: blocks, functions, classes and control flow, with their line numbers."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -14,6 +15,8 @@ from sweeper_analyzers.scan.expressions import END, tag
 from sweeper_analyzers.scan.layout import read_layout
 from sweeper_analyzers.scan.model import Access, Function, ScopeKind, Statement
 from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, dotted_name, string_value
+
+_AUTODOC = re.compile(r"\.\. auto\w+:: +([\w.]+)")
 
 
 class Walk(BindingWalk):
@@ -184,6 +187,8 @@ class Walk(BindingWalk):
             statement.is_docstring = True
             if not statement.shares_line:
                 self.docstring_lines.append(self.line_index)
+            for name in _AUTODOC.findall(text) if ".. auto" in text else ():
+                self.sightings.quoted_types.append((name, self.scope, self.owner))
             if ">>>" in text:
                 self.sightings.docstrings.append(text)
                 self.drafts[self.scope.definition].definition.traits |= Trait.DOCTEST

@@ -19,6 +19,8 @@ from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.wording import listed
 
 _EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery|galleries)/")
+_DOCS = re.compile(r"(^|/)docs?/")
+_SHOWN = "the documentation may show this file, or quote it by line number"
 
 
 def find(project: Project) -> Iterator[Candidate]:
@@ -40,7 +42,8 @@ def find(project: Project) -> Iterator[Candidate]:
             by_standing[next(each for each in reversed(Standing) if each in found)].append(import_id)
         spare = by_standing[Standing.SPARE]
         if spare:
-            yield _candidate(project, module, spare, "")
+            is_shown = _DOCS.search(module.path) and module.file_name != "conf.py"
+            yield _candidate(project, module, spare, _SHOWN if is_shown else "")
         doubts = [each for each in (Standing.ORDERS_LOADING, Standing.UNKNOWN_LIBRARY) if by_standing[each]]
         if doubts:
             ids = sorted(import_id for each in doubts for import_id in by_standing[each])
