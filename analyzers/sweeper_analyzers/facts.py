@@ -201,6 +201,8 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
     """The lines of those that speak of later, of debugging or of a linter."""
     mentioned: tuple[str, ...] = ()
     """The file's own names that they mention, away from the definition."""
+    users: tuple[tuple[int, str], ...] = ()
+    """The lines of those that say who uses some code, each with that name."""
 
     def hedges_at(self, start_line: int, end_line: int) -> bool:
         """Whether one lies among these lines, or just above them."""

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -68,6 +69,8 @@ _TEST_FILE = re.compile(r"(unit)?test_.*\.py|.*_tests?\.py|tests\.py")
 _CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest|TestCase")
 _DEFINES_TESTS = re.compile(rb"def test|TestCase")
 _TEST_METHOD = re.compile(rb"def test\w+\(self\)")
+_PYTEST_CONFIGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+_PYTHON_FILES = re.compile(rb"python_files[ \t]*[=:]\s*(\[[^\]]*|.*(?:\n[ \t].*)*)")
 _USES_BEHAVE = re.compile(rb"\b(from|import) behave\b")
 _SEVERAL_TESTS = 3
 _TEST_FOLDER = re.compile(r"(?i)(unit|integration|functional|e2e|regression)?[-_]?tests|__tests__")
@@ -141,6 +144,12 @@ def _is_unittest(name: str, content: bytes) -> bool:
     return "test" in name and b"TestCase):" in content and _TEST_METHOD.search(content) is not None
 
 
+def _collected_files(contents: Mapping[str, bytes]) -> set[str]:
+    """The file names that pytest is told to collect. One that fits every file says nothing."""
+    settings = (found for name in _PYTEST_CONFIGS for found in _PYTHON_FILES.findall(contents.get(name, b"")))
+    return {each.decode() for found in settings for each in re.findall(rb"[\w*?]+\.py", found)} - {"*.py"}
+
+
 def _upwards(folder: str) -> Iterator[str]:
     while folder:
         yield folder
@@ -156,6 +165,7 @@ class _Conventions:
         self._test_modules = Counter[str]()
         self._own_test_modules = Counter[str]()
         self._behave_folders: set[str] = set()
+        self._collected = _collected_files(contents)
         for path, content in contents.items():
             if not path.endswith(".py"):
                 continue
@@ -190,6 +200,8 @@ class _Conventions:
         if role is Role.FIXTURE:
             is_real = _is_test_module(name, content) or b"@pytest.fixture" in content
             return Role.TEST if is_real else role
+        if any(fnmatchcase(name, each) for each in self._collected) and b"def test" in content:
+            return Role.TEST
         if (
             name == "conftest.py"
             or _is_unittest(name, content)

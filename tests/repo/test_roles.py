@@ -109,3 +109,16 @@ def test_gitattributes(tmp_path):
     files = dict.fromkeys(["api/client.py", "api/ours.py", "lib.py"], CODE)
     snapshot = take_snapshot(make_repo(tmp_path, {".gitattributes": attributes, **files}), PathSettings())
     assert [snapshot.files[path].role for path in files] == ["generated", "production", "vendored"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"pyproject.toml": '[tool.pytest.ini_options]\npython_files = [\n  "check_*.py",\n  "*.py",\n]\n'},
+        {"tox.ini": "[pytest]\r\npython_files =\r\n    spec_*.py\r\n    check_*.py\r\n"},
+    ],
+)
+def test_pytest_may_be_told_to_collect_other_files(tmp_path, config):
+    files = {"qa/check_cart.py": "def test_total(): ...\n", "app/links.py": "def test_link(url): ...\n"}
+    snapshot = take_snapshot(make_repo(tmp_path, config | files), PathSettings())
+    assert [snapshot.files[path].role for path in files] == ["test", "production"]

@@ -97,6 +97,10 @@ def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
         return "the dead code or unused import that names it must go first"
     if definition.traits & Trait.DOCTEST:
         return "its doctest would be lost"
+    for line, user in module.facts.prose.users:
+        is_here = definition.start_line - 1 <= line <= definition.end_line
+        if is_here and not any(user in each.names for each in project.modules.values()):
+            return f"a remark says that {user} uses it, which is not in this repository"
     if _may_be_marker(project, symbol_id):
         return "several modules set this constant and none reads it, so some outside tool may"
     for index in definition.uses if definition.form is Form.VARIABLE else ():

@@ -42,10 +42,9 @@ def _checks_something(function: Definition) -> bool:
 
 def _is_old_name(variable: Definition, module: Module) -> bool:
     """`_connect = connect` is what is left for outsiders when a private name is made public."""
-    originals = module.names.get(variable.target, ()) if variable.form is Form.VARIABLE else ()
+    originals = map(module.facts.definitions.__getitem__, variable.uses)
     return variable.name.lstrip("_") == variable.target and any(
-        module.facts.definitions[each - module.first].form in (Form.FUNCTION, Form.CLASS)
-        for each in originals
+        each.form in (Form.FUNCTION, Form.CLASS) for each in originals
     )
 
 
@@ -184,7 +183,7 @@ class Keepers:
         if _MANGLED.match(name):
             # Spelled out to replace another class's __name.
             return True
-        if self._may_stand_in(definition, class_id):
+        if self._may_stand_in(definition, class_id) or _is_old_name(definition, module):
             return True
         if self._effects.is_specimen(class_id) or self._is_mixin_for_others(class_id):
             return True

@@ -158,7 +158,9 @@ class ImportStandings:
             return holder.form is Form.CLASS or is_whole_body or self._is_tested(module, definition)
         if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
             return True
-        if is_special(name) or usage.is_named_unseen(module, name):
+        # A file that reads its own source may paste it above other code.
+        reads_itself = "__file__" in facts.global_names and module.file_name in facts.dotted_strings
+        if is_special(name) or reads_itself or usage.is_named_unseen(module, name):
             return True
         # A package can want a private name that it never uses only to pass it on.
         is_passed_on = module.is_package and not definition.traits & Trait.ALIASED

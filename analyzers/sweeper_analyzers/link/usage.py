@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.facts import FileFacts, Lookup, Receiver, Trait
 from sweeper_analyzers.link.holders import Holders
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import Module, join
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.patterns import Patterns
 from sweeper_analyzers.mentions import Mentions
@@ -168,7 +168,9 @@ class Usage:
                 # `from a import b` binds b, and leaves a.b to whoever else spells it.
                 is_spelled_out = definition.traits & Trait.WHOLE_MODULE or import_id in used
                 implicit.difference_update(target.implicit_stems if is_spelled_out else ())
-        self.implicit_stems |= implicit
+        unspelled = self._bound_by_loading(module)
+        escaped |= unspelled
+        self.implicit_stems |= implicit | unspelled
         for index in facts.stored_paths:
             self.patched.update(self._last_bindings(module, facts.paths[index]))
         if "*" in module.names:
@@ -194,6 +196,13 @@ class Usage:
                 escaped, set().union(*[each.words for each in facts.definitions])
             )
 
+    def _bound_by_loading(self, module: Module) -> set[str]:
+        """Loading a submodule binds its name in the package, whose code may then use it with no import."""
+        sources = self._resolver.star_sources(module) if "*" in module.names else ()
+        packages = (each.stem for each in (module, *sources) if each.is_package)
+        stems = (join(package, name) for package in packages for name in module.facts.unbound_names)
+        return {stem for stem in stems if stem in self._by_stem}
+
     def _last_bindings(self, module: Module, path: str) -> list[int]:
         holder, _, name = path.rpartition(".")
         stems = self._resolver.path(module, holder).stems if holder.strip(".") else ()
@@ -207,11 +216,16 @@ class Usage:
         return target
 
     def _pin_members(self, stems: set[str], spelled: set[str]) -> set[int]:
-        """A file that holds or names a module may take from it any name that the file spells."""
-        held = (module for stem in stems for module in self._by_stem.get(stem, ()))
-        found = {
-            each for module in held for name in spelled & module.names.keys() for each in module.names[name]
-        }
+        """A file that holds or names a module may take from it any name that the file spells, and go on."""
+        found: set[int] = set()
+        held, seen = list(stems), set(stems)
+        for stem in held:
+            for module in self._by_stem.get(stem, ()):
+                for name in spelled & module.names.keys():
+                    found.update(module.names[name])
+                    further = set(self._resolver.member(stem, name).stems) - seen
+                    seen |= further
+                    held += further
         self.pinned |= found
         return found
 

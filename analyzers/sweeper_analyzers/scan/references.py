@@ -12,6 +12,7 @@ from sweeper_analyzers.scan.syntax import string_value
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
 _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
+_PYTHON_FILE = re.compile(r"[\w./-]*/(\w+\.py)")
 # An attribute, a call, a format field, a variable in a pandas query, an assignment to search a file for,
 # or a part of a URL.
 _CODE_IN_TEXT = re.compile(
@@ -145,7 +146,7 @@ class References:
         elif _DOTTED.fullmatch(text):
             draft.words.update(IDENTIFIER.findall(text))
             self.dotted_strings.add(text.replace(":", "."))
-        elif match := _PACKAGE_PREFIX.fullmatch(text):
+        elif (match := _PACKAGE_PREFIX.fullmatch(text)) or (match := _PYTHON_FILE.fullmatch(text)):
             self.dotted_strings.add(match[1])
         elif "import " in text or "{%" in text or "{{" in text:
             self._note_code(text.replace("\\n", "\n"), draft)

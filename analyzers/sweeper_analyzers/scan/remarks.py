@@ -32,7 +32,7 @@ _SHIM_HINTS = (
     "support",
 )
 _SHIM = re.compile(
-    r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|backwards?[- ]?compat"
+    r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|(backwards?|bw)[- ]?compat"
     r"|for compat|compat\w* (name|alias)|kept for|keep (this|it) (here|around|for)|re-?export"
     r"|continues? to support|support old|unpickle|pickles|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
 )
@@ -40,19 +40,25 @@ _HEDGES = frozenset(
     "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"
     " manually retain keep kept disabled pylint noqa unreachable reach reserved".split()
 )
+_SERVICE = frozenset("used Used needed Needed required Required API".split())
+_USER = re.compile(r"(?:(?i:used|needed|required) by|API (?:\w+ )?for) ([A-Z]\w+)")
+_GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECASE)
 
 
 def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
     by_name = {each.name: each for each in definitions if each.form is not Form.IMPORT}
     hedges, mentioned = [], set()
+    users: list[tuple[int, str]] = []
     for line, text in _prose(walk):
         words = IDENTIFIER.findall(text)
         if not _HEDGES.isdisjoint(map(str.lower, words)):
             hedges.append(line)
+        if not _SERVICE.isdisjoint(words):
+            users += ((line, name) for name in _USER.findall(text))
         for name in by_name.keys() & words:
             if not by_name[name].start_line - 1 <= line <= by_name[name].end_line:
                 mentioned.add(name)
-    return Prose(tuple(sorted(hedges)), tuple(sorted(mentioned)))
+    return Prose(tuple(sorted(hedges)), tuple(sorted(mentioned)), tuple(sorted(users)))
 
 
 def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
@@ -65,8 +71,14 @@ def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
 
 def find_silences(walk: Walk) -> tuple[Silence, ...]:
     starts, ends = walk.layout.starts, walk.layout.ends
-    silences = []
+    silences: list[Silence] = []
+    opened = 0
     for line, comment in walk.layout.comments.items():
+        # A generator rewrites whatever stands between its marks.
+        if edge := _GENERATED_EDGE.match(comment):
+            generated = starts[bisect_left(starts, opened) : bisect_left(starts, line)] if opened else ()
+            silences += (Silence(each, ()) for each in generated)
+            opened = 0 if edge[1].upper() == "END" else line
         if match := _SILENCE.search(comment):
             # A comment on a line of its own speaks for the next statement.
             index = bisect_left(ends, line)
