@@ -65,7 +65,7 @@ def test_a_base_is_found_in_a_module_that_its_package_loads_lazily():
     }
     project = survey_of(files).project
     (base,), (live,) = (project.modules[f"app/text/{n.lower()}.py"].names[n] for n in ("Base", "Live"))
-    assert project.classes.descendants(base) == [base, live]
+    assert project.classes.bases[live] == [base]
 
 
 def test_a_ladder_of_diamonds_has_a_resolution_order():

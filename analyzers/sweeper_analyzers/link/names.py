@@ -114,7 +114,7 @@ class Resolver:
                 elif inner := owner.facts.find(".".join((owner.symbol(symbol_id), *target.attributes))):
                     yield from (owner.first + index for index in inner)
                 else:
-                    # The attributes may be those of another meaning, such as a lazy stand-in for a module.
+                    # The attributes may belong to another meaning, such as a lazy stand-in for a module.
                     yield symbol_id if definition.name == target.attributes[-1] else "?"
 
     def star_sources(self, module: Module) -> list[Module]:
@@ -178,13 +178,21 @@ class Resolver:
             return target
         cuts = self._cut_short
         self._following.append(import_id)
-        target = self.path(self._owners[import_id], import_root(self._definitions[import_id]))
+        target = self._loaded(self._owners[import_id], import_root(self._definitions[import_id]))
         self._following.pop()
         if not self._following:
             self._in_cycle.clear()
         elif cuts != self._cut_short:
             self._in_cycle[import_id] = target
         return target
+
+    def _loaded(self, module: Module, path: str) -> Target:
+        """`from a.b import c` finds the module b, even where the package binds b to something else."""
+        starts, parts, is_sure = self._tree.start_of(module.folder, path)
+        stems = (join(start, "/".join(parts[:-1])) for start in starts) if is_sure and len(parts) > 1 else ()
+        if files := tuple(stem for stem in stems if stem in self._by_stem):
+            return self._follow(Target(stems=files), parts[-1:], path, is_sure)
+        return self.path(module, path)
 
     def _follow(self, target: Target, parts: list[str], whole: str, is_sure: bool) -> Target:
         for part in parts:
