@@ -151,6 +151,8 @@ class Keepers:
         definition = project.definitions[symbol_id]
         if project.owners[symbol_id].role is not Role.TEST:
             return False
+        if definition.traits & Trait.DOCTEST:
+            return True
         # A type checker runs these without calling them.
         paths = map(project.owners[symbol_id].facts.paths.__getitem__, definition.paths)
         if project.usage.test_patterns.match(definition.name) or any(p.endswith(_TYPE_TESTS) for p in paths):

@@ -53,6 +53,14 @@ def _gathers_a_namespace(module: Module) -> bool:
     )
 
 
+def _announces_its_end(module: Module) -> bool:
+    """A module that says it is deprecated, or only warns and imports, is a shim for old importers."""
+    head, *others = module.facts.definitions
+    warns = any("warn" in call or "deprecat" in call for call in head.calls)
+    has_no_code = all(each.form in (Form.IMPORT, Form.VARIABLE) for each in others)
+    return bool(head.traits & Trait.SHIM) or (warns and has_no_code)
+
+
 def _parameters_and_words(module: Module) -> set[str]:
     return set(module.facts.parameter_names).union(*[each.words for each in module.facts.definitions])
 
@@ -181,7 +189,7 @@ class ImportStandings:
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
         definition = self._project.definitions[import_id]
-        if _gathers_a_namespace(module):
+        if _gathers_a_namespace(module) or _announces_its_end(module):
             return True
         if is_plumbing(definition) and not facts.computed_exports:
             return False

@@ -122,7 +122,23 @@ class Usage:
     def may_be_held(self, module: Module, attribute: str) -> bool:
         """Whether code may have a module as an object, and so take the attribute from it."""
         is_passed = module.role is Role.TEST and module.stem in self._escaped_in_tests
-        return is_passed or module.stem in self.escaped or attribute in self._attributes_of_loaders
+        return (
+            is_passed
+            or module.stem in self.escaped
+            or attribute in self._attributes_of_loaders
+            or attribute in self._taken_beside.get(module.stem.rpartition("/")[2], ())
+        )
+
+    @cached_property
+    def _taken_beside(self) -> dict[str, set[str]]:
+        """By a module's name, what else is taken by code that takes that name, as in `thing.util.run`."""
+        names = {stem.rpartition("/")[2] for stem in self._by_stem}
+        beside: dict[str, set[str]] = {}
+        for module in self._modules.values():
+            for definition in module.facts.definitions:
+                for name in names.intersection(definition.attributes) if definition.attributes else ():
+                    beside.setdefault(name, set()).update(definition.attributes)
+        return beside
 
     def may_be_plugin(self, module: Module) -> bool:
         """Whether a module that nothing imports is named by a string, or lies in a package that is."""

@@ -94,6 +94,10 @@ def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
     statement_ends = set(walk.layout.ends)
     excuses_file = any(_FILE_EXCUSE.match(c) for line, c in comments.items() if line not in statement_ends)
     shims = _shim_lines(walk.source)
+    if shims and definitions[0].traits & Trait.DOCSTRING:
+        # A docstring's opening words are about its whole module.
+        opening = walk.body[0].start_line
+        definitions[0].traits |= Trait.SHIM * any(opening <= line <= opening + 1 for line, _ in shims)
     for definition in definitions[1:]:
         first = definition.start_line
         while first - 1 in comments and first - 1 not in statement_ends:
