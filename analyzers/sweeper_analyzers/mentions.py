@@ -61,6 +61,7 @@ class Mentions(Struct, array_like=True, gc=False):
     """Modules and classes whose members are all documented."""
     test_patterns: tuple[str, ...] = ()
     """The names that pytest is told to collect."""
+    collects_every_file: bool = False
 
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -77,6 +78,7 @@ _DIRECTIVE = re.compile(
     re.MULTILINE,
 )
 _COLLECTED = re.compile(r"python_(?:classes|functions)[ \t]*[=:]\s*(\[[^\]]*|.*(?:\n[ \t].*)*)")
+_EVERY_FILE = re.compile(r"""python_files\s*[=:][\s\["']*\*\.py""")
 _SUMMARY = re.compile(r"\.\. (?:autosummary|testsetup|testcode)::.*((?:\n(?:[ \t].*)?)*)")
 _SHOWN_AS_CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?:[ \t]{2}|\t|\.\. )[^\n]*", re.MULTILINE | re.DOTALL)
 
@@ -107,7 +109,12 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     text = text.replace("\\n", "\n")
     collected = re.findall(r"[\w*]+", " ".join(_COLLECTED.findall(text)))
     patterns = tuple(each if "*" in each else f"{each}*" for each in collected)
-    return Mentions(_words(text), tuple(sorted(dotted_names(text))), test_patterns=patterns)
+    return Mentions(
+        _words(text),
+        tuple(sorted(dotted_names(text))),
+        test_patterns=patterns,
+        collects_every_file=bool(_EVERY_FILE.search(text)),
+    )
 
 
 def _read_documentation(text: str) -> Mentions:

@@ -77,7 +77,7 @@ _TEST_FOLDER = re.compile(r"(?i)(unit|integration|functional|e2e|regression)?[-_
 _MAYBE_TEST_FOLDER = re.compile(r"(?i)t|test|testing|test[-_]?suite|e2e|specs?|.+[-_]tests?|tests?[-_].+")
 _TEST_DATA_FOLDER = re.compile(r"(?i)_?tests?[-_]?(data|fixtures|files|resources)|__snapshots__")
 _DATA_FOLDER = re.compile(
-    r"(?i)(.*[-_])?(data|fixtures?|roots|samples?|snapshots?|resources|assets|golden|corpus|expected)"
+    r"(?i)(.*[-_])?(data|fixtures?|roots|samples?|scenarios?|snapshots?|resources|assets|golden|corpus|expected)"
 )
 # These hold a linter's or a compiler's inputs in one project, and ordinary tests in the next.
 _MAYBE_DATA_FOLDER = re.compile(

@@ -60,6 +60,7 @@ PROJECT = [
     ("third_party/lib.py", CODE, "vendored"),
     ("external/lib.py", CODE, "vendored"),
     ("versioneer.py", CODE, "vendored"),
+    ("tests/scenario/lib/half_covered.py", CODE, "fixture"),
     ("apptest/parsertest.py", "class T(unittest.TestCase):\n    def test_it(self): ...\n", "test"),
     ("app/doctest.py", "class DocCase(unittest.TestCase):\n    def runTest(self): ...\n", "production"),
     ("app/tokens.py", '"""Vendored from CPython 3.11."""\n', "vendored"),

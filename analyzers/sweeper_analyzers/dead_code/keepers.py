@@ -7,6 +7,7 @@ from functools import cache
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Kind
+from sweeper_analyzers.dead_code.collected import may_be_test
 from sweeper_analyzers.dead_code.interface import Interface
 from sweeper_analyzers.facts import Definition, Form, Trait, is_private, is_special, mangle
 from sweeper_analyzers.link.effects import Effects
@@ -18,8 +19,8 @@ from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
 from sweeper_analyzers.roles import Role
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")
+_ACCESSOR = re.compile(r"^_(get|set|del)_")
 _MOST_HEIRS = 200
-_TYPE_TESTS = (".assert_type", ".reveal_type")
 _SPEAKS_FOR_ITSELF = Trait.SHIM | Trait.BARE_ANNOTATION
 
 
@@ -30,14 +31,6 @@ class Family(Struct):
     lookups: list[Patterns]
     reads_everything: bool
     reads_fields: bool
-
-
-def _checks_something(function: Definition) -> bool:
-    """Whether it asserts, and is not named like a helper."""
-    asserts = function.traits & Trait.ASSERTS or any(
-        name.startswith("assert") for name in function.own_attributes
-    )
-    return bool(asserts) and not function.name.startswith(("_", "assert", "check"))
 
 
 def _is_old_name(variable: Definition, module: Module) -> bool:
@@ -74,7 +67,7 @@ class Keepers:
         if form is Form.FUNCTION:
             is_kept = self._keeps_local(definition, module)
         elif form is Form.CLASS:
-            is_kept = self._keeps_member(definition, module, parent) or self._may_be_test(symbol_id)
+            is_kept = self._keeps_member(definition, module, parent) or may_be_test(self._project, symbol_id)
         else:
             is_kept = self._keeps_top_level(symbol_id, definition, module)
         return (
@@ -127,7 +120,9 @@ class Keepers:
         if definition.traits & Trait.GUARDED and (is_bare or "=" in definition.signature):
             # Reading a name, even as a default, or deriving a class inside a try may probe for a feature.
             return True
-        if self._may_be_test(symbol_id) or (definition.form is Form.CLASS and self._does_work(symbol_id)):
+        if may_be_test(self._project, symbol_id) or (
+            definition.form is Form.CLASS and self._does_work(symbol_id)
+        ):
             return True
         if is_private(name):
             return _is_old_name(definition, module)
@@ -144,33 +139,6 @@ class Keepers:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)
         acts = self._project.definitions[class_id].traits & Trait.ACTS
         return bool(acts) or any(map(self._effects.on_definition, members))
-
-    def _may_be_test(self, symbol_id: int) -> bool:
-        """Runners can be told to collect any name, and a test that never runs is a bug, not debt."""
-        project, classes = self._project, self._project.classes
-        definition = project.definitions[symbol_id]
-        if project.owners[symbol_id].role is not Role.TEST:
-            return False
-        if definition.traits & Trait.DOCTEST:
-            return True
-        # A type checker runs these without calling them.
-        paths = map(project.owners[symbol_id].facts.paths.__getitem__, definition.paths)
-        if project.usage.test_patterns.match(definition.name) or any(p.endswith(_TYPE_TESTS) for p in paths):
-            return True
-        if definition.form is Form.CLASS:
-            members = [each for ids in classes.members(symbol_id).values() for each in ids]
-            return (
-                self._effects.holds_tests(symbol_id)
-                or any(_checks_something(project.definitions[each]) for each in members)
-                or any(map(self._may_be_test, members))
-            )
-        if definition.form is Form.VARIABLE and "." in definition.target:
-            # `db = other_tests.db` lends this module a fixture or a test.
-            lent = definition.target.rpartition(".")[2]
-            return (
-                lent == definition.name or definition.name in project.owners[symbol_id].facts.parameter_names
-            )
-        return _checks_something(definition) and definition.signature.count("\0") <= 1
 
     def may_read(self, attribute: str, class_id: int) -> bool:
         """Whether something unseen may take an attribute from the instances of a class."""
@@ -193,7 +161,11 @@ class Keepers:
             self._lists_constants(class_id) or self._interface.offers_member(definition, class_id)
         ):
             return True
-        if is_private(name) and self._may_back_descriptor(name, class_id):
+        if is_private(name) and (
+            self._may_back_descriptor(name, class_id) or self._may_be_built(name, class_id)
+        ):
+            return True
+        if not is_private(name) and self._is_for_a_protocol(class_id):
             return True
         family = self._family(class_id)
         if family.reads_everything or any(patterns.match(name) for patterns in family.lookups):
@@ -222,6 +194,21 @@ class Keepers:
             for each in project.classes.members(relative).get(name[1:], ())
         )
         return any(each.form is Form.VARIABLE and each.calls for each in twins)
+
+    def _may_be_built(self, name: str, class_id: int) -> bool:
+        """`defproperty(Node, "size")` leaves it to a library to look for `_get_size`."""
+        module, tail = self._project.owners[class_id], _ACCESSOR.sub("", name)
+        if tail == name or not (self._project.definitions[class_id].traits & Trait.PASSED_AROUND):
+            return False
+        return any(
+            tail in each.words and class_id - module.first in each.uses for each in module.facts.definitions
+        )
+
+    def _is_for_a_protocol(self, class_id: int) -> bool:
+        """A class inside a function is made to be handed over, and `implements(I)` says to whom."""
+        project = self._project
+        is_local = project.definitions[project.parent(class_id)].form is Form.FUNCTION
+        return is_local or any(call.endswith("implements") for call in project.definitions[class_id].calls)
 
     def _is_mixin_for_others(self, class_id: int) -> bool:
         """Its subclasses, which may call or override any member, are all outside the repository."""

@@ -67,6 +67,7 @@ class Usage:
         """The ids of modules whose public names an __init__.py offers with a star import."""
         self._unparsed = [set(found.words) for path, found in mentions.items() if path.endswith(".py")]
         self.test_patterns = Patterns(each for found in mentions.values() for each in found.test_patterns)
+        self.collects_every_file = any(found.collects_every_file for found in mentions.values())
         self.documented: set[str] = set()
         self.documented_whole: set[int] = set()
         for module in modules.values():

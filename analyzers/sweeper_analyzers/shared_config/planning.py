@@ -16,6 +16,7 @@ from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item
 from sweeper_analyzers.shared_config.orders import Orders, run_at
 
 _FEWEST_HOISTED = 4
+_BRIDGES = re.compile(r"six\b|__future__\.(?!annotations)")
 
 
 def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
@@ -46,8 +47,18 @@ def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
         project.shared(Frames).may_be_compiled(module, o) for o in owners
     ):
         return None, "the code may be read from its source, by something that does not follow **"
+    if project.tree.top_package(module.path) in project.shared(_packages_for_python_2):
+        return None, "the package may still run on Python 2, which does not allow ** there"
     orders = Orders(module.path, constant, members[0].literals.callee, symbols, run)
     return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders)), ""
+
+
+def _packages_for_python_2(project: Project) -> set[str]:
+    return {
+        project.tree.top_package(module.path)
+        for module in project.modules.values()
+        if module.role is Role.PRODUCTION and any(_BRIDGES.match(each.target) for _, each in module.imports)
+    }
 
 
 def _may_be_data(project: Project, module: Module) -> bool:
