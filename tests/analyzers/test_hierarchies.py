@@ -5,6 +5,7 @@ import random
 from tests.support.programs import results_of
 from tests.support.surveys import survey_of
 
+CLASSES = ("WebPage", "WikiPage", "BlogPage", "NewsPage", "HelpPage")
 NAMES = ("size", "_size", "__size", "_grow", "__grow", "__call__")
 STEPS = "".join(f"        x = x * {n} % 101 + self.step\n" for n in range(2, 12))
 ASK = """
@@ -35,8 +36,7 @@ def random_method(rng, name, holder):
 
 
 def random_class(rng, number):
-    name = f"{'Web Wiki Blog News Help'.split()[number]}Page"
-    earlier = [f"{each}Page" for each in "Web Wiki Blog News".split()[:number]]
+    name, earlier = CLASSES[number], CLASSES[:number]
     spelling = rng.choice(["{}"] * 4 + ["same({})"])
     bases = ["Page", *earlier] if number else ["Page", "object"]
     base = rng.choice([spelling.format(rng.choice(bases)), "Page", "object"])
@@ -54,8 +54,7 @@ def random_hierarchy(rng):
     classes = [random_class(rng, number) for number in range(5)]
     root = "def same(base):\n    return base\n\n\nclass Page:\n    step = 7\n"
     split = rng.randint(2, 5)
-    known = ", ".join(each.split()[1].partition("(")[0] for each in classes[:split])
-    every = ", ".join(each.split()[1].partition("(")[0] for each in classes)
+    known, every = ", ".join(CLASSES[:split]), ", ".join(CLASSES)
     return {
         "app/__init__.py": "",
         "app/pages.py": "\n\n".join([ASK.lstrip(), root, *classes[:split]]),

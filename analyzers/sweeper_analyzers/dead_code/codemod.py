@@ -20,8 +20,10 @@ def rewrite(orders: bytes, sources: Mapping[str, Source]) -> list[Source]:
             after = _without_unreachable(before, order)
         elif order.write_only:
             after = _without_writes(before, order)
+        elif order.unread:
+            after = _without_stores(before, order)
         else:
-            after = _without_stores(before, order) if order.unread else _without_names(before, order)
+            after = _without_names(before, order)
         if after.content != before.content:
             changed.append(drop_orphaned_imports(before, after, order.spare_imports))
     if not changed:

@@ -158,14 +158,14 @@ class Keepers:
         if self._effects.is_specimen(class_id) or self._is_mixin_for_others(class_id):
             return True
         if not is_private(name) and (
-            self._lists_constants(class_id) or self._interface.offers_member(definition, class_id)
+            self._lists_constants(class_id)
+            or self._interface.offers_member(definition, class_id)
+            or self._is_for_a_protocol(class_id)
         ):
             return True
         if is_private(name) and (
             self._may_back_descriptor(name, class_id) or self._may_be_built(name, class_id)
         ):
-            return True
-        if not is_private(name) and self._is_for_a_protocol(class_id):
             return True
         family = self._family(class_id)
         if family.reads_everything or any(patterns.match(name) for patterns in family.lookups):

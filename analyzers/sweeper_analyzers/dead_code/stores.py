@@ -25,7 +25,7 @@ def find_unread_stores(project: Project) -> Iterator[Candidate]:
             by_obstacle = defaultdict(list)
             for store in module.facts.unread_stores:
                 if store.name not in frames.names and _is_debt(project, module, store):
-                    by_obstacle[_obstacle(module, store, frames)].append(store)
+                    by_obstacle[_obstacle(project, module, store, frames)].append(store)
             yield from (_candidate(module, stores, obstacle) for obstacle, stores in by_obstacle.items())
 
 
@@ -35,12 +35,11 @@ class _Frames:
     def __init__(self, project: Project) -> None:
         self.names: set[str] = set()
         self.packages_that_take_all: set[str] = set()
-        self.package_of = project.tree.top_package
         for module in project.modules.values():
             keys = {each.pattern for each in module.facts.lookups if each.receiver is Receiver.CALLER_LOCALS}
             self.names |= keys
             if any("*" in key for key in keys) or _FRAME_READER in module.facts.paths:
-                self.packages_that_take_all.add(self.package_of(module.path))
+                self.packages_that_take_all.add(project.tree.top_package(module.path))
 
 
 def _is_debt(project: Project, module: Module, store: Store) -> bool:
@@ -58,10 +57,10 @@ def _is_debt(project: Project, module: Module, store: Store) -> bool:
     )
 
 
-def _obstacle(module: Module, store: Store, frames: _Frames) -> str:
+def _obstacle(project: Project, module: Module, store: Store, frames: _Frames) -> str:
     if not store.is_literal:
         return "computing the value may raise an error, or keep an object alive"
-    if frames.package_of(module.path) in frames.packages_that_take_all:
+    if project.tree.top_package(module.path) in frames.packages_that_take_all:
         return "this package reads the locals of its callers"
     if len(module.facts.find(module.facts.symbol(store.function))) > 1:
         return "its function is defined more than once"

@@ -49,16 +49,20 @@ def _gathers_a_namespace(module: Module) -> bool:
         and 2 * unused > len(module.imports)
         and module.role is Role.PRODUCTION
         and not facts.is_script
-        and not any(each.form in (Form.FUNCTION, Form.CLASS) for each in facts.definitions)
+        and _defines_no_code(module)
     )
 
 
 def _announces_its_end(module: Module) -> bool:
     """A module that says it is deprecated, or only warns and imports, is a shim for old importers."""
-    head, *others = module.facts.definitions
-    warns = any("warn" in call or "deprecat" in call for call in head.calls)
-    has_no_code = all(each.form in (Form.IMPORT, Form.VARIABLE) for each in others)
-    return bool(head.traits & Trait.SHIM) or (warns and has_no_code)
+    head = module.facts.definitions[MODULE_INDEX]
+    if head.traits & Trait.SHIM:
+        return True
+    return any("warn" in call or "deprecat" in call for call in head.calls) and _defines_no_code(module)
+
+
+def _defines_no_code(module: Module) -> bool:
+    return not any(each.form in (Form.FUNCTION, Form.CLASS) for each in module.facts.definitions)
 
 
 def _parameters_and_words(module: Module) -> set[str]:
@@ -180,11 +184,10 @@ class ImportStandings:
         return module.role is Role.TEST and self._may_be_for_pytest(import_id)
 
     def _is_tested(self, module: Module, definition: Definition) -> bool:
-        holder = module.facts.definitions[definition.parent]
-        is_subject = "import" in holder.name.lower() or not self._effects.is_harmless_library(
-            definition.target
-        )
-        return module.role is Role.TEST and is_subject
+        if module.role is not Role.TEST:
+            return False
+        test = module.facts.definitions[definition.parent]
+        return "import" in test.name.lower() or not self._effects.is_harmless_library(definition.target)
 
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage

@@ -185,7 +185,8 @@ class Usage:
                 # `from a import b` binds b, and leaves a.b to whoever else spells it.
                 is_spelled_out = definition.traits & Trait.WHOLE_MODULE or import_id in used
                 implicit.difference_update(target.implicit_stems if is_spelled_out else ())
-        unspelled = self._bound_by_loading(module)
+        star_sources = self._resolver.star_sources(module) if "*" in module.names else []
+        unspelled = self._bound_by_loading(module, star_sources)
         escaped |= unspelled
         self.implicit_stems |= implicit | unspelled
         for index in facts.stored_paths:
@@ -193,7 +194,7 @@ class Usage:
         if "*" in module.names:
             starred = self._resolver.starred(module)
             if module.is_package:
-                self.starred_by_packages.update(each.first for each in self._resolver.star_sources(module))
+                self.starred_by_packages.update(each.first for each in star_sources)
             wanted = starred.keys() if facts.is_reflective else starred.keys() & facts.global_names
             for name in (*wanted, *(starred.keys() & (facts.exports or ()))):
                 self.pinned.update(starred[name])
@@ -213,10 +214,9 @@ class Usage:
                 escaped, set().union(*[each.words for each in facts.definitions])
             )
 
-    def _bound_by_loading(self, module: Module) -> set[str]:
+    def _bound_by_loading(self, module: Module, star_sources: list[Module]) -> set[str]:
         """Loading a submodule binds its name in the package, whose code may then use it with no import."""
-        sources = self._resolver.star_sources(module) if "*" in module.names else ()
-        packages = (each.stem for each in (module, *sources) if each.is_package)
+        packages = (each.stem for each in (module, *star_sources) if each.is_package)
         stems = (join(package, name) for package in packages for name in module.facts.unbound_names)
         return {stem for stem in stems if stem in self._by_stem}
 

@@ -10,7 +10,8 @@ _DIRECTIVE = re.compile(
     r"|#\s*(end)?region|#+\s*[-=*#~_/]{3}|#{3}|#.* #$",
     re.IGNORECASE,
 )
-_DEFINITIONS = ("def ", "async def ", "class ", "@")
+_FUNCTIONS = ("def ", "async def ")
+_DEFINITIONS = (*_FUNCTIONS, "class ", "@")
 _CLAUSE = re.compile(r"\s*(elif|else|except|finally)\b")
 _NEEDLESS_WHEN_EMPTY = re.compile(
     r"""\s*(else|(el)?if (not )?[\w.]+(\[[\d:]+\])?"""
@@ -144,7 +145,7 @@ class Deletion:
     def _follows_function_docstring(self, line: int, following: int) -> bool:
         lines, previous = self._source.lines, self._statement_before(line)
         header, first = (lines[each - 1].lstrip() for each in (self._statement_before(previous), previous))
-        opens_body = header.startswith(_DEFINITIONS[:2]) and first.lstrip("r").startswith(('"', "'"))
+        opens_body = header.startswith(_FUNCTIONS) and first.lstrip("r").startswith(('"', "'"))
         return opens_body and not lines[following - 1].lstrip().startswith(_DEFINITIONS)
 
     def _ends_definition(self, line: int, depth: int) -> bool:

@@ -36,7 +36,8 @@ def find_unread_stores(walk: Walk, function: Function) -> list[Store]:
         return []
     counts = Counter(tokens)
     stores = [*_never_read(walk, function, counts), *_overwritten(walk, function, function.body)]
-    return sorted((each for each in stores if not _may_be_meant(walk, function, each)), key=_first_line)
+    stores.sort(key=lambda each: each.start_line)
+    return [each for each in stores if not _may_be_meant(walk, function, each)]
 
 
 def _never_read(walk: Walk, function: Function, counts: Counter[str]) -> Iterator[Store]:
@@ -70,8 +71,12 @@ def _overwritten(walk: Walk, function: Function, suite: list[Statement]) -> Iter
         elif len(function.scope.values.get(name := _target(walk, statement), ())) > 1:
             if (first := waiting.pop(name, None)) and _is_replaced(walk, name, first, statement):
                 yield Store(function.definition, name, first.start_line, first.end_line, True, True)
-            elif walk.tokens.index(name, function.first_token) == statement.first_token + 1:
-                waiting |= {name: statement} if _is_literal(_value(walk, statement)) else {}
+            elif _is_literal(_value(walk, statement)) and _is_first_mention(walk, function, name, statement):
+                waiting[name] = statement
+
+
+def _is_first_mention(walk: Walk, function: Function, name: str, assignment: Statement) -> bool:
+    return walk.tokens.index(name, function.first_token) == assignment.first_token + 1
 
 
 def _is_replaced(walk: Walk, name: str, first: Statement, second: Statement) -> bool:
@@ -128,7 +133,3 @@ def _only_computes(value: list[str]) -> bool:
 def _mentions(walk: Walk, name: str, first: int, last: int) -> int:
     """In the text, where a string or a comment may speak of a variable too."""
     return len(re.findall(rf"{name}(?<![\w.]{name})\b", "\n".join(walk.lines[first - 1 : last])))
-
-
-def _first_line(store: Store) -> int:
-    return store.start_line

@@ -110,19 +110,20 @@ class _Merger:
         lines = lifted.lines(self._target, indent, new_indent)
         if is_new_class:
             # Where it takes the place of `object`, Python 2 needs it to derive from that.
-            holders = (run.source.facts.definitions[run.definition.parent] for run in self._fates)
-            base = "(object)" if any(each.bases == ("object",) for each in holders) else ""
+            base = "(object)" if ("object",) in self._bases_of_copies() else ""
             lines.insert(0, f"class {self._home.holder}{base}:")
             self._mix_in()
         self._edits.add(self._target, spot.insert(lines))
         self._edits.import_wanted(self._home, {*kept.free_names, *annotations.imports_needed})
 
+    def _bases_of_copies(self) -> list[tuple[str, ...]]:
+        return [run.source.facts.definitions[run.definition.parent].bases for run in self._fates]
+
     def _has_mixin(self) -> bool:
         """Whether an earlier patch has made it already."""
         if not self._target.facts.find(self._home.holder):
             return False
-        classes = (run.source.facts.definitions[run.definition.parent] for run in self._fates)
-        if not all(self._home.holder in each.bases for each in classes):
+        if not all(self._home.holder in bases for bases in self._bases_of_copies()):
             raise Declined(f"{self._home.holder} already means something in {self._home.path}")
         return True
 
