@@ -65,7 +65,8 @@ class Chances:
         if definition.form is Form.VARIABLE and _is_in_table(module, definition):
             yield 0.55, "it is one of a table of constants"
         if definition.form is Form.VARIABLE and definition.target:
-            yield 0.6, "it is an alias, perhaps for old callers"
+            is_constant = definition.target in ("True", "False", "None")
+            yield 0.6, "" if is_constant else "it is an alias, perhaps for old callers"
         if self._unused.must_wait(group[0], group):
             yield 0.3, ""
         if module.role is not Role.TEST and self._is_for_outsiders:

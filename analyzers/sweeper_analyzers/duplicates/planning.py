@@ -79,7 +79,7 @@ class Planner:
 
     def _jobs(self, group: Group, is_in_family: bool) -> list[tuple[int, Ways]]:
         if any(map(is_test, group.passages)):
-            raise Declined("no patch removes or rewrites a test")
+            raise Declined("tests are left for a person to merge")
         if is_in_family and not group.is_whole:
             raise Declined("parallel code needs a common base, and not a helper for each run that it shares")
         sets = partition(group.passages, lambda each: each.shape)

@@ -123,6 +123,8 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         "It passes its arguments on to super() and does nothing else, so the inherited method does the same."
     )
     sites = sorted(project.site(parent) for parent in inherited if isinstance(parent, int))
+    if len(sites) == len(inherited) and not takes_anything:
+        why += " Their signatures agree."
     evidence = tuple(f"it would inherit {each.symbol} ({each.path}:{each.start_line})" for each in sites)
     return replace(
         _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence

@@ -137,7 +137,7 @@ class Contract:
                 raise Declined("they differ in too many literals to pass")
         for (values, _), nodes in places.items():
             if not (name := next((name for node in nodes for name in ideas[node] if self.is_free(name)), "")):
-                raise Declined(f"nothing in the code suggests a name for {values[0]}")
+                raise Declined(f"a helper would take {values[0]} as an argument, and no name for it is clear")
             self.parameters.append(Parameter(name, nodes, values, _type_of(values)))
 
 
