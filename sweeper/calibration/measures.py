@@ -12,7 +12,7 @@ class Answer(Struct, frozen=True, kw_only=True):
     accepts: bool | None
     """None for an abstention, a void vote, a failed call or an escalation."""
     said: bool | None
-    """A juror's own verdict, before code checked its quotes."""
+    """A juror's own vote, before code checked its quotes."""
     input_tokens: int = 0
     output_tokens: int = 0
     input_usd: float | None = 0

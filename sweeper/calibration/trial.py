@@ -123,7 +123,7 @@ async def _try(
         own = [call for call in independent if call.seat == juror.name]
         answer = _priced(_ACCEPTS.get(opinion.verdict) if opinion else None, own, jury)
         answers[juror.name] = msgspec.structs.replace(
-            answer, said=_ACCEPTS.get(opinion.said) if opinion else None
+            answer, said=_ACCEPTS.get(opinion.meant) if opinion else None
         )
     return answers
 

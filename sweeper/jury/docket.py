@@ -76,7 +76,8 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
 
     diff = hide_literals(patch.diff, secrets) if patch and patch.check.passed else ""
     title, why = safe(candidate.title), safe(candidate.why, 600)
-    evidence = [f"* {safe(line)}" for line in candidate.evidence]
+    # A long chain's list of unreferenced names would crowd out the warnings that follow it.
+    evidence = [f"* {safe(line)}" for line in candidate.evidence if not line.endswith("never referenced")]
 
     def exhibits(evidence: Sequence[str], room: Room) -> str:
         sites, compared = candidate.sites, candidate.kind not in DELETIONS
@@ -89,8 +90,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
     elif candidate.variant and candidate.kind in DELETIONS:
-        telling = [line for line in evidence if not line.endswith("never referenced")]
-        brief = exhibits([abridged(telling, len(telling), _DELETION_EVIDENCE)], _DELETION)
+        brief = exhibits([abridged(evidence, len(evidence), _DELETION_EVIDENCE)], _DELETION)
     elif candidate.variant and candidate.kind in (Kind.PASS_THROUGH, Kind.SHARED_CONFIG):
         brief = exhibits(evidence, _PATCH if diff else _IDEA)
     else:
@@ -127,7 +127,7 @@ def write_docket(cases: Sequence[Case]) -> str:
 
 def rules_for_models(settings: Settings) -> dict[int, str]:
     built_in = {int(rule): RULE_TEXTS[rule] for rule in _RULES_OF_JUDGEMENT}
-    built_in[Rule.PUBLIC_NAMES] += " The jury may give it."
+    built_in[Rule.PUBLIC_NAMES] += " Approve the loss if outside use is unlikely."
     return built_in | {rule.number: " ".join(rule.text.split()) for rule in settings.rules if rule.is_prose}
 
 

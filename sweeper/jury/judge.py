@@ -3,8 +3,7 @@
 import random
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from string import ascii_uppercase
+from dataclasses import dataclass
 from typing import Literal
 
 from sweeper.config.settings import Settings
@@ -39,7 +38,7 @@ def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]
 
 def expected_by_judge(case: Case, jurors: int) -> Case:
     """With dots as long as real reports, to make room for the judge before there are any."""
-    return _if_undisputed(case).noting("." * _REPORT_CHARACTERS * jurors)
+    return case.noting("." * _REPORT_CHARACTERS * jurors)
 
 
 def before_judge(
@@ -47,20 +46,15 @@ def before_judge(
 ) -> Case:
     """With the reports, unsigned and shuffled. Where anyone doubts, the judge gets the whole case."""
     disputed = bool(questions) or any(opinion.verdict != "approve" for opinion in opinions)
-    summaries = [opinion.summary(with_support=not (disputed or case.diff)) for opinion in opinions]
-    reports = sorted(unsigned(summary, case.whole, models) for summary in summaries)
+    reports = sorted(unsigned(opinion.summary(), case.whole, models) for opinion in opinions)
     # Seeded by the content, so that the same reports make the same request.
     random.Random("".join([case.exhibits, *reports])).shuffle(reports)
     notes = [
         *(f"You put to the panel: {question}" for question in questions),
-        *(f"{ascii_uppercase[index % 26]}: {report}" for index, report in enumerate(reports)),
+        # With no letters: the judge would cite them to jurors, who never see one another's reports.
+        *(f"Report: {report}" for report in reports),
     ]
-    return (case.in_full() if disputed else _if_undisputed(case)).noting("\n".join(notes))
-
-
-def _if_undisputed(case: Case) -> Case:
-    """The judge sees for itself whatever its ruling would ship."""
-    return case if case.diff else replace(case, exhibits=f"Title: {case.title}")
+    return (case.in_full() if disputed else case).noting("\n".join(notes))
 
 
 def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
@@ -77,7 +71,7 @@ def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
         return _refutation(objections[0].reason, None, opinions)
     approvals = [opinion for opinion in opinions if opinion.verdict == "approve"]
     if len(approvals) < quorum:
-        return Ruling("escalated", "Too few jurors backed a vote with a real quote.")
+        return Ruling("escalated", "Too few jurors gave a firm vote with a real quote.")
     return Ruling("upheld", approvals[0].reason)
 
 
@@ -88,13 +82,12 @@ def apply_holding(
     reason = one_line(holding.reason, 400)
     objected = any(opinion.objects for opinion in opinions)
     approvals = sum(opinion.verdict == "approve" for opinion in opinions)
-    if holding.outcome == "refuted":
-        quoted = is_quoted(
-            holding.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)])
-        )
-        if quoted or objected:
-            reason += f" `{one_line(holding.quote)}`" if quoted else ""
-            return _refutation(reason, holding.rule if holding.rule in rules else None, opinions)
+    quoted = is_quoted(holding.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)]))
+    supported = f"{reason} `{one_line(holding.quote)}`" if quoted else reason
+    if holding.outcome == "refuted" and (quoted or objected):
+        return _refutation(supported, holding.rule if holding.rule in rules else None, opinions)
+    if holding.outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
+        return Ruling("escalated", f"Probably a bug: {supported}")
     if holding.outcome == "council" and len(opinions) > 1:
         # An idea that all back stands, whichever plan wins. A patch is one of the plans, so it waits.
         backed = not (objected or case.diff) and approvals >= quorum
@@ -108,11 +101,14 @@ def apply_holding(
 
 def _refutation(reason: str, rule: int | None, opinions: Sequence[Opinion]) -> Ruling:
     # Refuting would take it off the backlog, and hide the bug with it.
-    if bug := next((opinion for opinion in opinions if opinion.verdict == "bug"), None):
-        return Ruling("escalated", f"Probably a bug: {bug.reason}")
-    return Ruling(
+    return reported_bug(opinions) or Ruling(
         "refuted", reason, rule or next((opinion.rule for opinion in opinions if opinion.rule), None)
     )
+
+
+def reported_bug(opinions: Sequence[Opinion]) -> Ruling | None:
+    bug = next((opinion for opinion in opinions if opinion.verdict == "bug"), None)
+    return Ruling("escalated", f"Probably a bug: {bug.reason}") if bug else None
 
 
 def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:

@@ -97,7 +97,9 @@ def _closer(case: Case, vote: Vote | NoAnswer, research: Research | None) -> Cas
     if isinstance(vote, NoAnswer):
         return case
     results = research.run(vote.lookups) if research else []
-    in_doubt = vote.verdict == "abstain" or any(answer.answer == "unsure" for answer in vote.answers)
+    answers = {answer.answer for answer in vote.answers}
+    # One "no" settles a vote. A bug calls for a person, so it may not rest on an excerpt.
+    in_doubt = vote.verdict in ("abstain", "bug") or ("unsure" in answers and "no" not in answers)
     if results:
         return case.in_full().noting("\n".join(results))
     return case.in_full() if in_doubt else case

@@ -82,8 +82,8 @@ class Minutes:
     def _notes_on_jurors(self) -> Iterator[str]:
         opinions = [opinion for _, decision in self.decisions for opinion in decision.first]
         votes = Counter(opinion.juror for opinion in opinions)
-        approvals = Counter(opinion.juror for opinion in opinions if opinion.said == "approve")
-        void = Counter(opinion.juror for opinion in opinions if opinion.is_void)
+        approvals = Counter(opinion.juror for opinion in opinions if opinion.meant == "approve")
+        void = Counter(opinion.juror for opinion in opinions if opinion.is_void and not opinion.quotes)
         for juror, count in sorted(votes.items()):
             if count >= _VOTES_TO_JUDGE_BY and approvals[juror] >= _NEARLY_ALL * count:
                 yield (

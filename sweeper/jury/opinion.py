@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import get_args
 
 from msgspec import Struct
 
 from sweeper.jury.quotes import is_quoted
-from sweeper.jury.replies import Verdict, Vote
+from sweeper.jury.replies import Question, Verdict, Vote
 from sweeper.jury.workspace import one_line
 
 
@@ -22,7 +23,7 @@ class Claim(Struct, frozen=True):
 class Opinion:
     juror: str
     verdict: Verdict
-    """As counted: a vote that no verified claim supports is an abstention."""
+    """As counted: an abstention if no verified claim supports it, or it approves without three yeses."""
     said: Verdict
     reason: str
     rule: int | None
@@ -33,6 +34,12 @@ class Opinion:
         return self.verdict in ("reject", "bug")
 
     @property
+    def meant(self) -> Verdict:
+        """Its verdict if every quote were real: the checklist still outranks what it said."""
+        says_no = any(claim.answer == "no" for claim in self.answers)
+        return "reject" if says_no and self.said != "bug" else self.said
+
+    @property
     def is_void(self) -> bool:
         return self.verdict == "abstain" and self.said != "abstain"
 
@@ -40,17 +47,16 @@ class Opinion:
     def quotes(self) -> str:
         return "\n".join(claim.quote for claim in self.answers if claim.verified)
 
-    def summary(self, *, with_support: bool = False) -> str:
-        """Without the juror's name or its void claims. The support is for a reader who has no code."""
+    def summary(self) -> str:
+        """Without the juror's name or its void claims."""
         if self.is_void:
-            return "void, as no verified quote supports it."
+            return "void, as its answers and quotes do not support it."
         doubts = [
             f" [{claim.question}: {claim.answer}{f', rule {claim.rule}' * bool(claim.rule)}; `{claim.quote}`]"
             for claim in self.answers
             if claim.verified and (claim.answer != "yes" or self.verdict == "bug")
         ]
-        support = [f" `{claim.quote}`" for claim in self.answers if claim.verified and with_support][:1]
-        return f"{self.verdict}. {self.reason}{''.join(doubts or support)}"
+        return f"{self.verdict}. {self.reason}{''.join(doubts)}"
 
 
 def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:
@@ -67,7 +73,8 @@ def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:
     )
     verified = [claim for claim in claims if claim.verified]
     against = [claim for claim in verified if claim.answer == "no"]
-    supports = {"approve": any(claim.answer == "yes" for claim in verified), "bug": bool(verified)}
+    affirmed = {claim.question for claim in claims if claim.answer == "yes"}
+    supports = {"approve": verified and affirmed == set(get_args(Question)), "bug": verified}
     verdict = vote.verdict
     if against and verdict != "bug":
         # The checklist outranks the verdict: a verified "no" is an objection, whatever follows it.

@@ -11,12 +11,13 @@ from sweeper.jury.consult import Inquiry, Lookups
 from sweeper.jury.schema import hint
 
 Verdict = Literal["approve", "reject", "bug", "abstain"]
+Question = Literal["premise", "safe", "worthwhile"]
 Quote = Annotated[str, hint(maxLength=160)]
 Sentence = Annotated[str, hint(maxLength=400)]
 
 
 class Answer(BaseModel):
-    question: Literal["premise", "safe", "worthwhile"]
+    question: Question
     quote: Quote
     answer: Literal["yes", "no", "unsure"]
     rule: int | None = None
@@ -65,7 +66,7 @@ class Holding(Numbered):
     reason: Sentence
     quote: Quote = ""
     rule: int | None = None
-    outcome: Literal["upheld", "refuted", "question", "council"]
+    outcome: Literal["upheld", "refuted", "bug", "question", "council"]
 
 
 class Judgement(BaseModel):

@@ -16,6 +16,7 @@ from sweeper.jury.judge import (
     expected_by_judge,
     is_swinging,
     judge_prompt,
+    reported_bug,
     rule_without_judge,
 )
 from sweeper.jury.juror import Juror, juror_prompt
@@ -54,8 +55,8 @@ class Decision:
     def opinions(self) -> list[Opinion]:
         return self.history[-1] if self.history else []
 
-    def hear(self, heard: Sequence[Opinion | NoAnswer], quorum: int) -> None:
-        """Adds a round of opinions."""
+    def hear(self, heard: Sequence[Opinion | NoAnswer | None], quorum: int) -> None:
+        """Adds a round of opinions. None is for a juror whose approval stands, and was not asked again."""
         standing = {opinion.juror: opinion for opinion in self.opinions}
         failures = [each for each in heard if isinstance(each, NoAnswer)]
         for opinion in (each for each in heard if isinstance(each, Opinion)):
@@ -65,6 +66,11 @@ class Decision:
                 standing[opinion.juror] = opinion
         self.history.append(list(standing.values()))
         self.failure = fatal_failure(failures, len(heard) - len(failures), quorum)
+
+    def needs_word_of(self, juror: Member) -> bool:
+        """A judge who would uphold has nothing to ask of those who approve."""
+        approves = any(each.juror == juror.name and each.verdict == "approve" for each in self.opinions)
+        return not (approves and self.trail[-1].verdict == "upheld")
 
     def question_for(self, juror: Member) -> tuple[Case, str]:
         """The judge's question with the juror's own last vote, never another's, and what it quoted then."""
@@ -159,9 +165,14 @@ class Jury:
             judgement = await self.client.ask(judge, judge_prompt(cases, self.settings), admission)
             return in_docket_order(judgement.holdings)
 
-        async def question(juror: Juror) -> list[Opinion | NoAnswer]:
-            cases, quoted = zip(*(decision.question_for(juror.member) for decision in decisions), strict=True)
-            return await juror.read(cases, quoted=quoted)
+        async def question(juror: Juror) -> list[Opinion | NoAnswer | None]:
+            seat = juror.member
+            asked = {
+                n: each.question_for(seat) for n, each in enumerate(decisions) if each.needs_word_of(seat)
+            }
+            cases, quoted = [case for case, _ in asked.values()], [quotes for _, quotes in asked.values()]
+            heard = dict(zip(asked, await juror.read(cases, quoted=quoted), strict=True))
+            return [heard.get(n) for n in range(len(decisions))]
 
         for rounds in range(FOLLOW_UP_ROUNDS + 1):
             decisions = _unsettled(decisions)
@@ -191,12 +202,13 @@ class Jury:
             holding, decision.case, decision.opinions, quorum, citable_rules(self.settings)
         )
         if ruling is None and rounds == FOLLOW_UP_ROUNDS:
-            ruling = Ruling("escalated", f"Still split after two rounds. The judge's last word: {said}")
+            split = Ruling("escalated", f"Still split after two rounds. The judge's last word: {said}")
+            ruling = reported_bug(decision.opinions) or split
         decision.ruling = ruling and replace(ruling, judge=judge.model, rounds=rounds)
 
 
 def _hear(
-    decisions: Sequence[Decision], by_juror: Sequence[Sequence[Opinion | NoAnswer]], quorum: int
+    decisions: Sequence[Decision], by_juror: Sequence[Sequence[Opinion | NoAnswer | None]], quorum: int
 ) -> None:
     for index, decision in enumerate(decisions):
         decision.hear([heard[index] for heard in by_juror], quorum)

@@ -169,6 +169,18 @@ def test_rubber_stamps_flippers_and_failing_seats_are_shown(desk):
     assert scores["beta"]["flip_rate"] == 0
 
 
+def test_a_checklist_that_always_says_no_is_a_rubber_stamp_whatever_verdict_follows(desk):
+    def script(request):
+        report = votes(request, "reject", "an invented quote")
+        report["votes"][0]["verdict"] = "approve"
+        return report
+
+    with ModelServer(script) as server:
+        desk.configure(full_bench(server, jurors=["alpha"], judge=False))
+        advice = calibrate(desk, desk.labels, "--runs", 1)["advice"]
+    assert "rubber stamp: it rejected 100% of the good" in advice
+
+
 def test_a_juror_whose_votes_ignore_the_label_is_shown(desk):
     with ModelServer(erring(alpha=[0, 1, 4, 5])) as server:
         desk.configure(full_bench(server, jurors=["alpha"], judge=False))

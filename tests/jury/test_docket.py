@@ -28,9 +28,9 @@ def listing(files, sites, diff="", room=BRIEF):
     return "\n".join(show_proposal(sites, diff, Workspace(files), room, compared=True))
 
 
-def twins(one, other):
+def twins(one, other, room=BRIEF):
     files = {"pkg/a.py": one, "pkg/b.py": other}
-    return listing(files, [Site(path, 1, text.count("\n"), "") for path, text in files.items()])
+    return listing(files, [Site(path, 1, text.count("\n"), "") for path, text in files.items()], room=room)
 
 
 def function(name, lines, odd_line=None):
@@ -77,6 +77,12 @@ def test_so_is_one_that_comes_before_the_function():
         ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", "~nested differently from here: c()"),
         ("a()\nb()\n", "# Apart on purpose.\na()\nb()\n", "># Apart on purpose."),
         ("def f(a):\n    g(1)\n", "def h(b):\n    g(2)\n", "~def f → def h\n~g(1) → g(2)\n~(a): → (b):"),
+        ("send(buf[head:])\nlog(head, 1)\n", "send(buf[body:])\nlog(body, 1)\n", "~head → body (x2)"),
+        (
+            "@route(1)\ndef f():\n    g(1)\n",
+            "@route(2)\ndef f():\n    g(2)\n",
+            "~g(1) → g(2)\n~@route(1) → @route(2)",
+        ),
         ("a()\nlock.acquire()\nb()\n", "a()\nb()\n", "<lock.acquire()"),
     ],
 )
@@ -84,6 +90,16 @@ def test_a_second_site_shows_only_how_it_differs(one, other, expected):
     heading, _, differences = twins(one, other).partition("Site 2 ./b.py")[2].partition("\n")
     assert heading.endswith("like site 1 except:" if expected else "like site 1")
     assert differences == (expected or "")
+
+
+def test_in_full_a_difference_is_whole_statements_in_their_place():
+    text = twins(function("f", 40), function("f", 40, odd_line=30), ROOMY)
+    assert text.endswith("except:\n(after step(29))\n< step(30)\n> step(odd)")
+
+
+def test_in_full_a_site_that_differs_much_is_shown_by_itself():
+    text = twins("row = load(1)\nrecord(row)\ndone()\n", "item = load(1)\nrecord(item)\ndone()\n", ROOMY)
+    assert text.endswith("Site 2 ./b.py:1-3\n item = load(1)\n record(item)\n done()")
 
 
 def test_differences_in_code_that_stays_are_counted_in_brief_and_shown_in_full():
@@ -194,12 +210,12 @@ STATEMENTS = st.lists(
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(STATEMENTS, STATEMENTS)
-def test_sites_are_called_alike_only_if_they_are(one, other):
+@given(STATEMENTS, STATEMENTS, st.sampled_from([BRIEF, ROOMY]))
+def test_sites_are_called_alike_only_if_they_are(one, other, room):
     one, other = (
         "if x:\n" + "".join(f"    {indent}{code}\n" for indent, code in side) for side in (one, other)
     )
-    assert twins(one, other).endswith("like site 1") == (one == other)
+    assert twins(one, other, room).endswith("like site 1") == (one == other)
 
 
 def test_every_fifth_docket_is_the_oldest():
@@ -209,3 +225,9 @@ def test_every_fifth_docket_is_the_oldest():
 
     best_first = [proposal(name, 2001 if name == "h" else 2002) for name in "abcdefgh"]
     assert "".join(group[0].id for group in by_file(best_first, {"c"}, {})) == "cabdhefg"
+
+
+def test_a_long_list_of_unreferenced_names_hides_no_warning():
+    evidence = (*(f"name_{n} is never referenced" for n in range(12)), "it is an alias")
+    case = build_case(merge("a\nb\n", "", title="", evidence=evidence), Workspace({"a.py": "a\nb\n"}))
+    assert "* it is an alias" in case.whole

@@ -128,7 +128,10 @@ def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     nights = Nights(tmp_path, dead_modules(12))
     with ModelServer(script) as server:
         report = nights.sweep(full_bench(server, JURORS[:1], judge=False, jury={"concurrency": 1})).jury
-    assert (len(server.requests), report.upheld) == (3, 11)
+    assert (sorted(len(cases_in(request)) for request in server.requests), report.upheld) == (
+        [1, 4, 4, 4],
+        11,
+    )
     assert nights.sql("SELECT home FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
 
 

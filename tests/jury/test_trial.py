@@ -62,7 +62,8 @@ def test_jurors_work_at_once_and_never_see_one_another(hear):
         all_in.wait()
         return votes(request, "reject" if request.model == "beta" else "approve")
 
-    decision, server = hear({juror: [once_all_are_in, "approve"] for juror in JURORS})
+    script = {juror: [once_all_are_in, "approve"] for juror in JURORS}
+    decision, server = hear(script | {"judge": ["question", "upheld"]})
     assert server.peak == 3
     assert (decision.ruling.outcome, decision.ruling.rounds) == ("upheld", 1)
     for juror in JURORS:
@@ -107,7 +108,10 @@ def invents(verdict):
         ),
         pytest.param({"judge": ["question", "refuted"]}, "refuted", 1, id="a question is answered"),
         pytest.param(
-            {"alpha": ["reject", "approve"], "beta": ["approve", "reject"]}, "escalated", 1, id="a swap"
+            {"alpha": ["reject", "approve"], "beta": ["approve", "reject"], "judge": ["question"]},
+            "escalated",
+            1,
+            id="a swap",
         ),
         pytest.param({"alpha": ["bug"], "judge": ["refuted"]}, "escalated", 0, id="a bug goes to a person"),
         pytest.param({"judge": ["council"]}, "upheld", 0, id="an idea stands whichever plan wins"),
@@ -118,6 +122,61 @@ def invents(verdict):
 def test_rulings(hear, script, outcome, rounds):
     decision, _ = hear(script)
     assert (decision.ruling.outcome, decision.ruling.rounds) == (outcome, rounds)
+
+
+@pytest.mark.parametrize(
+    ("script", "rounds"),
+    [
+        pytest.param({"alpha": ["bug"], "judge": ["bug"]}, 0, id="the judge confirms it"),
+        pytest.param({"alpha": ["bug"], "judge": [invents("bug")]}, 0, id="on the juror's quote"),
+        pytest.param({"judge": ["bug"]}, 0, id="the judge finds it"),
+        pytest.param({"alpha": ["bug"]}, 2, id="the juror will not withdraw it"),
+    ],
+)
+def test_a_bug_is_escalated_as_a_bug(hear, script, rounds):
+    decision, _ = hear(script)
+    assert (decision.ruling.outcome, decision.ruling.rounds) == ("escalated", rounds)
+    assert decision.ruling.reason.startswith("Probably a bug: ")
+
+
+def test_a_bug_that_the_judge_cannot_quote_is_put_to_the_panel(hear):
+    decision, _ = hear({"judge": [invents("bug"), "upheld"]})
+    assert (decision.ruling.outcome, decision.ruling.rounds) == ("upheld", 1)
+
+
+def test_a_judge_who_would_uphold_asks_only_those_who_do_not_approve(hear):
+    decision, server = hear({"alpha": ["reject", "approve"]})
+    assert [len(server.asked(juror)) for juror in JURORS] == [2, 1, 1]
+    assert (decision.ruling.outcome, len(decision.opinions)) == ("upheld", 3)
+
+
+def unsure_if_safe(verdict):
+    def reply(request):
+        report = votes(request, verdict)
+        report["votes"][0]["answers"][1]["answer"] = "unsure"
+        return report
+
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("first", "readings"), [(unsure_if_safe("approve"), 2), (unsure_if_safe("reject"), 1), ("bug", 2)]
+)
+def test_a_case_is_read_again_only_where_that_could_change_the_vote(hear, first, readings):
+    _, server = hear({"alpha": [first]}, judge=False)
+    assert len(server.asked("alpha")) == readings
+
+
+def skips_safety(request):
+    report = votes(request)
+    report["votes"][0]["answers"][1]["question"] = "premise"
+    return report
+
+
+@pytest.mark.parametrize("reply", [skips_safety, unsure_if_safe("approve")])
+def test_an_approval_needs_a_yes_to_each_question(hear, reply):
+    decision, _ = hear({"alpha": [reply]}, jurors=JURORS[:1])
+    assert (decision.opinions[0].verdict, decision.ruling.outcome) == ("abstain", "escalated")
 
 
 def test_a_juror_who_goes_back_and_forth_is_escalated(hear):
@@ -200,16 +259,15 @@ def test_a_juror_who_cannot_tell_is_shown_the_whole_case_once(hear, turns):
 
 
 @pytest.mark.parametrize(
-    ("script", "diff", "sees"),
+    ("script", "sees"),
     [
-        pytest.param({}, "", "Title: Remove it\nA: approve.", id="reports alone on an undisputed idea"),
-        pytest.param({}, "a diff", "(2 more removed)", id="the patch that its ruling would ship"),
-        pytest.param({"alpha": ["reject"]}, "", "register(spare)", id="all of a disputed case"),
-        pytest.param({"judge": ["question", "upheld"]}, "", "register(spare)", id="or one that it doubts"),
+        pytest.param({}, "(2 more removed)\nReport: approve.", id="what the jurors saw, if they agree"),
+        pytest.param({"alpha": ["reject"]}, "register(spare)", id="all of a disputed case"),
+        pytest.param({"judge": ["question", "upheld"]}, "register(spare)", id="or one that it doubts"),
     ],
 )
-def test_what_the_judge_sees(hear, script, diff, sees):
-    _, server = hear(script, case(diff=diff))
+def test_what_the_judge_sees(hear, script, sees):
+    _, server = hear(script)
     assert sees in server.asked("judge")[-1].text
 
 

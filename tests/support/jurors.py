@@ -18,9 +18,7 @@ def cases_in(request):
 
 
 def real_quote(case):
-    """A line of its code or, for a judge who was shown none, what a juror quoted."""
-    lines = re.findall(r"(?m)^[-+ ] *(.+)", case) or re.findall(r"(?m)`(.+)`$", case)
-    return max(lines, key=len)[:80].strip()
+    return max(re.findall(r"(?m)^[-+ ] *(.+)", case), key=len)[:80].strip()
 
 
 def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more):

@@ -1,7 +1,7 @@
 """How one site's rows differ from another's, in as few words as show it."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -30,21 +30,29 @@ def equal_runs(rows: Sequence[Row], model: Sequence[Row]) -> Iterator[tuple[int,
 
 def differences(rows: Sequence[Row], model: Sequence[Row], width: int) -> list[str]:
     """`~old → new` for words that change, `>` for a row that only this site has, `<` for one it lacks."""
-    found: list[tuple[object, str]] = []
+    found: list[tuple[str, str]] = []
     done = model_done = 0
     for start, model_start, length in [*equal_runs(rows, model), (len(rows), len(model), 0)]:
         if length and done and (start, model_start) == (done, model_done):
-            found.append((start, f"~nested differently from here: {clip(rows[start].text, width)}"))
+            nesting = f"~nested differently from here: {clip(rows[start].text, width)}"
+            found.append((nesting, nesting))
         found += _changes(rows[done:start], model[model_done:model_start], width)
         done, model_done = start + length, model_start + length
-    counts, first = Counter(key for key, _ in found), dict(reversed(found))
-    return [first[key] + (f" (x{count})" if count > 1 else "") for key, count in counts.items()]
+    by_key = defaultdict(list)
+    for key, text in found:
+        by_key[key].append(text)
+    return [_once(key, texts) for key, texts in by_key.items()]
 
 
-def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[tuple[object, str]]:
+def _once(key: str, texts: Sequence[str]) -> str:
+    """A change that recurs among different neighbours is shown without them."""
+    return (texts[0] if len(set(texts)) == 1 else key) + (f" (x{len(texts)})" if len(texts) > 1 else "")
+
+
+def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[tuple[str, str]]:
     """Each with a key that is equal for repeats of one change, such as a renamed variable."""
 
-    def whole(sign: str, unpaired: Sequence[Row]) -> Iterator[tuple[object, str]]:
+    def whole(sign: str, unpaired: Sequence[Row]) -> Iterator[tuple[str, str]]:
         return ((sign + row.text, sign + clip(row.text, width)) for row in unpaired)
 
     for row in rows:
@@ -59,7 +67,7 @@ def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[
     yield from whole("<", model)
 
 
-def _reworded(old: str, new: str, width: int) -> Iterator[tuple[object, str]]:
+def _reworded(old: str, new: str, width: int) -> Iterator[tuple[str, str]]:
     sides = _WORD.findall(old), _WORD.findall(new)
     for spans in _changed_spans(*sides):
         if any(not _NAME.search("".join(side[span])) for side, span in zip(sides, spans, strict=True)):
@@ -67,8 +75,10 @@ def _reworded(old: str, new: str, width: int) -> Iterator[tuple[object, str]]:
             spans = tuple(slice(max(0, span.start - 1), span.stop + 1) for span in spans)
         before, after = ("".join(side[span]).strip() for side, span in zip(sides, spans, strict=True))
         tokens = _TOKEN.findall(before), _TOKEN.findall(after)
-        key = tuple((*tokens[0][one], "→", *tokens[1][other]) for one, other in _changed_spans(*tokens))
-        yield key, f"~{clip(before, width)} → {clip(after, width)}"
+        changed = [(tokens[0][one], tokens[1][other]) for one, other in _changed_spans(*tokens)]
+        text = f"~{clip(before, width)} → {clip(after, width)}"
+        bare = "; ".join(f"{' '.join(one)} → {' '.join(other)}" for one, other in changed)
+        yield clip(f"~{bare}", 2 * width) if changed and all(map(all, changed)) else text, text
 
 
 def _changed_spans(old: list[str], new: list[str]) -> list[tuple[slice, ...]]:

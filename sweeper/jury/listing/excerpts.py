@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from itertools import groupby
 
 from sweeper.jury.listing.differences import differences, equal_runs
@@ -13,6 +14,9 @@ _NAME = re.compile(r"^(async )?def \w+\(")
 _ADDED_WIDTH = 1000
 # In a patch, code that stays takes this many times its length of the room.
 _COST_OF_CONTEXT = 3
+# Where there is room, a site is easier to read by itself than by differences of this share of its length.
+_PLAINER = 0.6
+_LANDMARK_WIDTH = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +36,20 @@ class Room:
     prose: int
     """For a comment or a docstring."""
     thorough: bool
-    """Whether it shows edits to imports, and how sites differ in comments and in code that stays."""
+    """Whether it shows edits to imports, and every statement and comment that differs, whole."""
 
 
 def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
     """By its differences from the likest earlier site, unless most of it is its own."""
     is_spared = any(map(is_edited, earlier)) and not is_edited(rows)
-    comparisons = [_compare(rows, model, room) for model in earlier]
-    changes = min(comparisons, key=lambda each: sum(map(len, each)), default=None)
-    if changes is None or 2 * sum(change[0] == ">" for change in changes) > len(rows):
+    compare = _compare_statements if room.thorough else _compare
+    comparisons = [compare(rows, model, room) for model in earlier]
+    changes = min(comparisons, key=_length, default=None)
+    if (
+        changes is None
+        or 2 * sum(change[0] == ">" for change in changes) > len(rows)
+        or (room.thorough and _length(changes) > _PLAINER * _length([row.text for row in rows]))
+    ):
         if is_spared and not room.thorough:
             room = replace(room, code=0)
         return "\n".join([", not edited" * is_spared, *_excerpt(rows, room)])
@@ -60,8 +69,29 @@ def is_edited(rows: Sequence[Row]) -> bool:
     return any(row.mark != KEPT for row in rows)
 
 
+def _length(lines: Sequence[str]) -> int:
+    return sum(map(len, lines))
+
+
+def _compare_statements(rows: list[Row], model: list[Row], room: Room) -> list[str]:
+    """In the order of the code, each run under the start of the statement that both have before it."""
+    both_edited = is_edited(rows) and is_edited(model)
+    own, other = (
+        [row if both_edited else replace(row, mark=KEPT) for row in side if row.mark != ADDED]
+        for side in (rows, model)
+    )
+    old, new = ([(row.mark, row.indent - side[0].indent, row.text) for row in side] for side in (other, own))
+    lines = []
+    for step, start, end, own_start, own_end in SequenceMatcher(None, old, new).get_opcodes():
+        if step != "equal":
+            lines += [f"(after {clip(own[own_start - 1].text, _LANDMARK_WIDTH)})"] if own_start else []
+            lines += [f"<{_format(row, other, room).removeprefix(KEPT)}" for row in other[start:end]]
+            lines += [f">{_format(row, own, room).removeprefix(KEPT)}" for row in own[own_start:own_end]]
+    return lines
+
+
 def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
-    """The most telling first: what the site says of itself, its name, its body, and then its parameters."""
+    """The most telling first: what the site says of itself, its name, its body, and then its header."""
     header, other_header = _header(rows), _header(model)
 
     def code(marks: str) -> list[str]:
@@ -72,24 +102,21 @@ def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
         return differences(own, other, room.width)
 
     name, other_name = (
-        "".join(row.text.partition("(")[0] for row in side) for side in (header, other_header)
+        "".join(row.text.partition("(")[0] for row in side[-1:]) for side in (header, other_header)
     )
     changes = [f"~{other_name or 'no def'} → {name or 'no def'}"] * (name != other_name)
     both_edited = is_edited(rows) and is_edited(model)
     changes += code(REMOVED if both_edited else KEPT + REMOVED)
     if both_edited and (staying := code(KEPT)):
-        changes += staying if room.thorough else [f"({len(staying)} differences in code that stays)"]
-    if room.thorough or not both_edited or any(row.mark == REMOVED for row in header):
+        changes.append(f"({len(staying)} differences in code that stays)")
+    if not both_edited or any(row.mark == REMOVED for row in header):
         own, other = (
             [replace(row, text=_NAME.sub("(", row.text)) for row in side] for side in (header, other_header)
         )
         changes += differences(own, other, room.width)
     known = {clip(row.text, room.prose) for row in model}
-    prose = [
-        clip(row.text, room.prose) for row in (rows if room.thorough else _preface(rows)) if row.is_prose
-    ]
-    remarks = [f">{text}" for text in prose if text not in known]
-    return [*changes, *remarks] if room.thorough else [*remarks, *changes]
+    prose = [clip(row.text, room.prose) for row in _preface(rows) if row.is_prose]
+    return [*(f">{text}" for text in prose if text not in known), *changes]
 
 
 def _preface(rows: list[Row]) -> list[Row]:
@@ -99,8 +126,9 @@ def _preface(rows: list[Row]) -> list[Row]:
 
 
 def _header(rows: list[Row]) -> list[Row]:
-    """The `def` row of a site that is a function."""
-    return [row for row in _preface(rows) if row.mark != ADDED and _NAME.match(row.text)]
+    """The decorators and the `def` row of a site that is a function."""
+    header = [row for row in _preface(rows) if row.mark != ADDED and not row.is_prose]
+    return header if header and _NAME.match(header[-1].text) else []
 
 
 def _excerpt(rows: list[Row], room: Room) -> Iterator[str]:
