@@ -21,7 +21,7 @@ from sweeper.jury.workspace import Workspace
 from sweeper.progress import Progress
 from sweeper.store.jury import Call
 
-_ACCEPTS = {"approve": True, "upheld": True, "reject": False, "bug": False, "refuted": False}
+_ACCEPTS = {"approve": True, "upheld": True, "rework": True, "reject": False, "bug": False, "refuted": False}
 
 Answers = dict[str, Answer]
 

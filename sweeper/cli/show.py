@@ -101,6 +101,8 @@ def _standing(proposal: "Row") -> str:
         return f"There is no patch: {proposal['declined']}".rstrip(":. ") + "."
     if not proposal["check_passed"]:
         return "Its patch failed a check, so it needs a fix by hand."
+    if proposal["ruling"] == "rework":
+        return f"The jury wants this cleanup, but not this patch. Fix it by hand, or overrule: {approve}."
     deferred = f" The jury put it off: {proposal['deferred']}" if proposal["deferred"] else ""
     return f"Its patch needs a yes, from a jury or from you: {approve}.{deferred}"
 

@@ -80,7 +80,7 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
         return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
     rulings = {
-        "refuted by the judge": summary.refuted_by_judge,
+        "refuted by the jury": summary.refuted_by_judge,
         "escalated to you": summary.escalated,
         "more waiting for budget": summary.out_of_budget,
     }

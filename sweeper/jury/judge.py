@@ -22,7 +22,7 @@ _REPORT_CHARACTERS = 250
 
 @dataclass(frozen=True)
 class Ruling:
-    outcome: Literal["upheld", "refuted", "escalated"]
+    outcome: Literal["upheld", "rework", "refuted", "escalated"]
     reason: str
     rule: int | None = None
     judge: str = PANEL
@@ -66,9 +66,17 @@ def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
     return text
 
 
+def needs_no_judge(opinions: Sequence[Opinion]) -> bool:
+    """Several jurors all object, and agree on whether the idea or only its patch is at fault."""
+    all_object = len(opinions) > 1 and all(opinion.objects for opinion in opinions)
+    return all_object and len({opinion.verdict == "rework" for opinion in opinions}) == 1
+
+
 def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
+    if against := _against_the_idea(opinions):
+        return _refutation(against[0].reason, None, opinions)
     if objections := [opinion for opinion in opinions if opinion.objects]:
-        return _refutation(objections[0].reason, None, opinions)
+        return Ruling("rework", objections[0].reason)
     approvals = [opinion for opinion in opinions if opinion.verdict == "approve"]
     if len(approvals) < quorum:
         return Ruling("escalated", "Too few jurors gave a firm vote with a real quote.")
@@ -84,19 +92,26 @@ def apply_holding(
     approvals = sum(opinion.verdict == "approve" for opinion in opinions)
     quoted = is_quoted(holding.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)]))
     supported = f"{reason} `{one_line(holding.quote)}`" if quoted else reason
-    if holding.outcome == "refuted" and (quoted or objected):
+    outcome = "upheld" if holding.outcome == "rework" and not case.diff else holding.outcome
+    if outcome == "rework" and (quoted or objected):
+        return reported_bug(opinions) or Ruling("rework", supported)
+    if outcome == "refuted" and (quoted or _against_the_idea(opinions)):
         return _refutation(supported, holding.rule if holding.rule in rules else None, opinions)
-    if holding.outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
+    if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
         return Ruling("escalated", f"Probably a bug: {supported}")
-    if holding.outcome == "council" and len(opinions) > 1:
+    if outcome == "council" and len(opinions) > 1:
         # An idea that all back stands, whichever plan wins. A patch is one of the plans, so it waits.
         backed = not (objected or case.diff) and approvals >= quorum
         return Ruling("upheld" if backed else "escalated", f"Plans compete: {reason}")
-    if holding.outcome in ("upheld", "council") and not objected and approvals >= quorum:
+    if outcome in ("upheld", "council") and not objected and approvals >= quorum:
         return Ruling("upheld", reason)
-    if holding.outcome != "question" and not objected and not approvals:
+    if outcome != "question" and not objected and not approvals:
         return rule_without_judge(opinions, quorum)
     return None
+
+
+def _against_the_idea(opinions: Sequence[Opinion]) -> list[Opinion]:
+    return [opinion for opinion in opinions if opinion.verdict in ("reject", "bug")]
 
 
 def _refutation(reason: str, rule: int | None, opinions: Sequence[Opinion]) -> Ruling:

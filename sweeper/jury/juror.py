@@ -76,7 +76,8 @@ class Juror:
 
         def count(index: int, vote: Vote) -> Opinion:
             seen = "\n".join([cases[index].quotable, research[index].seen, *quoted[index : index + 1]])
-            return weigh(self.member.name, vote, seen, citable_rules(self.settings))
+            rules = citable_rules(self.settings)
+            return weigh(self.member.name, vote, seen, rules, has_patch=bool(cases[index].diff))
 
         return [vote if isinstance(vote, NoAnswer) else count(n, vote) for n, vote in votes.items()]
 

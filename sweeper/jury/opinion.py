@@ -31,13 +31,13 @@ class Opinion:
 
     @property
     def objects(self) -> bool:
-        return self.verdict in ("reject", "bug")
+        return self.verdict in ("rework", "reject", "bug")
 
     @property
     def meant(self) -> Verdict:
         """Its verdict if every quote were real: the checklist still outranks what it said."""
         says_no = any(claim.answer == "no" for claim in self.answers)
-        return "reject" if says_no and self.said != "bug" else self.said
+        return "reject" if says_no and self.said != "bug" and self.verdict != "rework" else self.said
 
     @property
     def is_void(self) -> bool:
@@ -59,7 +59,7 @@ class Opinion:
         return f"{self.verdict}. {self.reason}{''.join(doubts)}"
 
 
-def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:
+def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int], *, has_patch: bool) -> Opinion:
     """`seen` is the text that the juror could honestly quote."""
     claims = tuple(
         Claim(
@@ -73,13 +73,13 @@ def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int]) -> Opinion:
     )
     verified = [claim for claim in claims if claim.verified]
     against = [claim for claim in verified if claim.answer == "no"]
-    affirmed = {claim.question for claim in claims if claim.answer == "yes"}
-    supports = {"approve": verified and affirmed == set(get_args(Question)), "bug": verified}
-    verdict = vote.verdict
-    if against and verdict != "bug":
+    affirms_all = {claim.question for claim in claims if claim.answer == "yes"} == set(get_args(Question))
+    verdict = "approve" if vote.verdict == "rework" and not has_patch else vote.verdict
+    spares_idea = verdict == "rework" and all(claim.question != "premise" for claim in against)
+    if against and verdict != "bug" and not spares_idea:
         # The checklist outranks the verdict: a verified "no" is an objection, whatever follows it.
         verdict = "reject"
-    elif not supports.get(verdict):
+    elif not verified or verdict == "reject" or (verdict == "approve" and not affirms_all):
         verdict = "abstain"
     rule = next((claim.rule for claim in against if claim.rule), None)
     return Opinion(juror, verdict, vote.verdict, one_line(vote.reason, 400), rule, claims)

@@ -10,7 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sweeper.jury.consult import Inquiry, Lookups
 from sweeper.jury.schema import hint
 
-Verdict = Literal["approve", "reject", "bug", "abstain"]
+Verdict = Literal["approve", "rework", "reject", "bug", "abstain"]
 Question = Literal["premise", "safe", "worthwhile"]
 Quote = Annotated[str, hint(maxLength=160)]
 Sentence = Annotated[str, hint(maxLength=400)]
@@ -66,7 +66,7 @@ class Holding(Numbered):
     reason: Sentence
     quote: Quote = ""
     rule: int | None = None
-    outcome: Literal["upheld", "refuted", "bug", "question", "council"]
+    outcome: Literal["upheld", "rework", "refuted", "bug", "question", "council"]
 
 
 class Judgement(BaseModel):

@@ -35,6 +35,7 @@ class JuryReport(Struct, frozen=True, kw_only=True):
     """Counts for this run alone."""
 
     upheld: int
+    sent_back: int
     refuted: int
     escalated: int
     deferred: int
@@ -44,11 +45,12 @@ class JuryReport(Struct, frozen=True, kw_only=True):
 
     @property
     def reviewed(self) -> int:
-        return self.upheld + self.refuted + self.escalated
+        return self.upheld + self.sent_back + self.refuted + self.escalated
 
     def describe(self) -> str:
         return (
             f"The jury upheld {self.upheld:,}, refuted {self.refuted:,} and escalated {self.escalated:,}."
+            + (f" It kept {self.sent_back:,} more, but not their patches." if self.sent_back else "")
             + (f" Jurors raised {self.raised:,}." if self.raised else "")
             + (f" The implementer patched {self.patches:,}." if self.patches else "")
         )
@@ -92,6 +94,7 @@ class _Session:
             self._progress.note(note)
         report = JuryReport(
             upheld=minutes.outcomes["upheld"],
+            sent_back=minutes.outcomes["rework"],
             refuted=minutes.outcomes["refuted"],
             escalated=minutes.outcomes["escalated"],
             deferred=len(minutes.deferred),

@@ -16,6 +16,7 @@ from sweeper.jury.judge import (
     expected_by_judge,
     is_swinging,
     judge_prompt,
+    needs_no_judge,
     reported_bug,
     rule_without_judge,
 )
@@ -144,8 +145,7 @@ class Jury:
         read = Juror.recall_or_read if self.remembers else Juror.read
         _hear(decisions, await asyncio.gather(*(read(juror, cases, admission) for juror in panel)), quorum)
         for decision in _unsettled(decisions):
-            thrown_out = len(decision.opinions) > 1 and all(opinion.objects for opinion in decision.opinions)
-            if thrown_out or not self.roster.judge:
+            if needs_no_judge(decision.opinions) or not self.roster.judge:
                 decision.ruling = rule_without_judge(decision.opinions, quorum)
         if self.roster.judge:
             heard = {opinion.juror for decision in decisions for opinion in decision.opinions}
@@ -186,9 +186,16 @@ class Jury:
                 return
             _hear(decisions, await asyncio.gather(*map(question, panel)), quorum)
             for decision in _unsettled(decisions):
+                last_word = next(step for step in reversed(decision.trail) if step.speaker == judge.name)
+                verdicts = [opinion.verdict for opinion in decision.opinions]
                 if is_swinging(decision.history):
                     reason = "The jurors swing between verdicts."
                     decision.ruling = Ruling("escalated", reason, None, judge.model, rounds + 1)
+                elif (
+                    last_word.verdict == "upheld" and set(verdicts) == {"approve"} and len(verdicts) >= quorum
+                ):
+                    # The judge has ruled already, and waited only for this.
+                    decision.ruling = Ruling("upheld", last_word.text, None, judge.model, rounds + 1)
 
     def _before(self, judge: Member, decision: Decision) -> Case:
         asked = [step.text for step in decision.trail if step.speaker == judge.name]

@@ -42,6 +42,16 @@ def load_upheld_ideas(db: Database) -> set[str]:
     return {proposal_id for (proposal_id,) in rows}
 
 
+def load_sent_back(db: Database) -> dict[str, str]:
+    """By proposal, what its latest ruling found wrong with the patch."""
+    rows = db.tuples(
+        "SELECT proposal_id, arg_max(reason, rulings.rowid) FROM rulings"
+        " SEMI JOIN findings USING (proposal_id, evidence_hash)"
+        " GROUP BY proposal_id HAVING arg_max(outcome = 'rework', rulings.rowid)"
+    )
+    return dict(rows)
+
+
 def load_put_off(db: Database) -> set[str]:
     """Proposals that have had no hearing since the budget last ran out on them."""
     rows = db.tuples(

@@ -93,6 +93,23 @@ def test_a_variable_loses_the_word_that_fits_only_one_site():
 
 
 @pytest.mark.parametrize(
+    ("one", "other", "neutral"),
+    [("left_tpm", "left_rpm", "left_tpm_or_rpm"), ("user_key_user_id", "user_key_team_id", "user_key_id")],
+)
+def test_a_parameter_is_not_named_for_what_only_one_site_passes(one, other, neutral):
+    first, _, second = twice("model", LIMIT, "tpm_limit").partition("def second")
+    code = f"{first.replace('model', one)}def second{second.replace('model', other)}"
+    assert f"({neutral}):" in helper_in(code)
+
+
+def test_a_plain_helper_is_not_called_async():
+    body = indent(SEND, "    ")
+    code = "\n\n".join(f"async def async_send_{what}(link, payload):\n{body}" for what in ("ping", "pong"))
+    after = patched({"app/shop.py": code.replace('"utf-8"', '"ascii"', 1)})["app/shop.py"]
+    assert "async" not in re.search(r"(?m)^def (\w+)", after)[1]
+
+
+@pytest.mark.parametrize(
     ("extra", "after"),
     [
         ("\nstamp = now()\n", ("log(stamp)\n", "book.date(stamp, zone=1)\n")),

@@ -138,6 +138,34 @@ def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):
     assert (desk.root / "app/tags.py").read_bytes() == "\r\n".join(lines[:4] + lines[12:]).encode()
 
 
+def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_better_one(desk):
+    def script(request):
+        if is_writing(request):
+            return draft(edit(15, 18))
+        return (
+            votes(request, "rework")
+            if "votes" in request.schema["properties"] and not is_reviewing(request)
+            else agreeable(request)
+        )
+
+    state = "SELECT status, ruling, patch_model FROM backlog"
+    with ModelServer(script) as server:
+        assert "It kept 1 more, but not their patches." in sweep(desk, server, writer=None).stderr
+        assert desk.sql(state) == [("open", "rework", None)]
+        [(spare,)] = desk.sql("SELECT id FROM backlog")
+        assert "wants this cleanup, but not this patch" in desk.run("show", spare).stdout
+        desk.run("batch")
+        assert not run_git(desk.root, "branch", "--list", "sweeper/*")
+
+        sweep(desk, server)
+        assert "sent its patch back. Having read the code" in server.asked("writer")[0].text
+        assert desk.sql(state) == [("ready", "rework", "anthropic/writer")]
+        assert_the_next_night_is_free(desk, server)
+    desk.run("batch")
+    run_git(desk.root, "merge", "-q", run_git(desk.root, "branch", "--list", "sweeper/*"))
+    assert "spare" not in (desk.root / "app/tags.py").read_text()
+
+
 def test_it_is_opt_in(desk):
     with ModelServer(script_of(GOOD)) as server:
         sweep(desk, server, writer=None)

@@ -47,6 +47,15 @@ def test_code_and_patch_are_one_listing():
     assert listing({"a.py": before}, sites, diff, ROOMY) == f"{brief}\nAlso ibid.\n-import os"
 
 
+@pytest.mark.parametrize(
+    ("header", "shown"), [("A(B):  # (c):", "A(B)"), ("A(\n    B,\n):", "A"), ("A:", "A")]
+)
+def test_a_site_is_placed_in_its_class(header, shown):
+    code = f"class {header}\n    def f(self):\n        g()\n"
+    line = code.count("\n")
+    assert f" in {shown}.f\n" in listing({"a.py": code}, [Site("a.py", line, line, "A.f")])
+
+
 def test_a_helper_is_shown_apart_even_where_the_diff_makes_it_of_the_old_body():
     body = "    x = load(\n        n,\n    )\n    check(x)\n    log(x)\n    return x\n"
     before, after = f"def f(n):\n{body}", f"def f(n):\n    return _get(n)\n\n\ndef _get(n):\n{body}"

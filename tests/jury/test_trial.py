@@ -146,7 +146,7 @@ def test_a_bug_that_the_judge_cannot_quote_is_put_to_the_panel(hear):
 
 def test_a_judge_who_would_uphold_asks_only_those_who_do_not_approve(hear):
     decision, server = hear({"alpha": ["reject", "approve"]})
-    assert [len(server.asked(juror)) for juror in JURORS] == [2, 1, 1]
+    assert [len(server.asked(seat)) for seat in (*JURORS, "judge")] == [2, 1, 1, 1]
     assert (decision.ruling.outcome, len(decision.opinions)) == ("upheld", 3)
 
 
@@ -244,6 +244,46 @@ def test_lookups_end_and_their_arguments_are_no_evidence(hear):
     decision, server = hear({"alpha": [forever]})
     assert len(server.asked("alpha")) == 3
     assert decision.opinions[0].verdict == "abstain"
+
+
+def doubts_premise(request):
+    report = votes(request, "rework")
+    report["votes"][0]["answers"][0]["answer"] = "no"
+    return report
+
+
+ALL_REWORK = dict.fromkeys(JURORS, ("rework",))
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome", "judged"),
+    [
+        pytest.param(ALL_REWORK, "rework", False, id="all fault only the patch"),
+        pytest.param({"alpha": ["rework"], "judge": ["rework"]}, "rework", True, id="the judge agrees"),
+        pytest.param({"judge": ["rework"]}, "rework", True, id="the judge alone"),
+        pytest.param({"judge": [invents("rework")]}, "escalated", True, id="but not with no quote"),
+        pytest.param({"alpha": ["rework"]}, "escalated", True, id="it cannot be outvoted"),
+        pytest.param({"alpha": [invents("rework")]}, "upheld", True, id="an invented fault is void"),
+        pytest.param(
+            ALL_REWORK | {"beta": ["reject"], "judge": ["refuted"]},
+            "refuted",
+            True,
+            id="the idea is in dispute",
+        ),
+        pytest.param(
+            dict.fromkeys(JURORS, (doubts_premise,)), "refuted", False, id="no patch mends a premise"
+        ),
+        pytest.param({"alpha": ["bug"], "judge": ["rework"]}, "escalated", True, id="a bug is not hidden"),
+    ],
+)
+def test_a_poor_patch_does_not_refute_real_debt(hear, script, outcome, judged):
+    decision, server = hear(script, case(diff="a diff"))
+    assert (decision.ruling.outcome, bool(server.asked("judge"))) == (outcome, judged)
+
+
+def test_where_there_is_no_patch_there_is_none_to_send_back(hear):
+    decision, _ = hear(ALL_REWORK | {"judge": ["rework"]})
+    assert decision.ruling.outcome == "upheld"
 
 
 def test_a_patch_does_not_ship_while_plans_compete(hear):

@@ -35,7 +35,7 @@ _MOST_JOBS = 12
 _MOST_PLACES = 60
 _LEAST_SHARE = 0.25
 """Of what nearly equal functions repeat, how much a patch of their common runs must remove."""
-_TOO_LITTLE = "a helper would save too few lines to be worth a review"
+_TOO_LITTLE = "a helper for the statements that match exactly would save too few lines"
 Ways = tuple[Job, ...]
 
 
@@ -135,7 +135,7 @@ class Planner:
         if passage.body.ties & Tie.GLOBAL and passage.rows is None:
             return f"{symbol} rebinds a name outside itself"
         if is_retiring(passage):
-            return f"{symbol} is deprecated or kept for compatibility"
+            return f"{symbol} may be deprecated or kept for compatibility"
         holder = passage.function
         while not holder.traits & UNSURE and holder.parent != MODULE_INDEX:
             holder = module.facts.definitions[holder.parent]

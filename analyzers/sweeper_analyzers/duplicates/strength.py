@@ -24,8 +24,8 @@ class Doubt(StrEnum):
     ASIDE = "they are examples or experiments"
     PARALLEL = "they are parallel implementations"
     MIRRORED = "they are mirror images"
-    ASYNC = "they are the sync and async forms of one job"
-    RETIRING = "they are deprecated or kept for compatibility"
+    ASYNC = "some are in async functions and some are not"
+    RETIRING = "they may be deprecated or kept for compatibility"
     SEPARATE = "they cannot import one another"
 
 

@@ -41,9 +41,13 @@ def shared_class_name(names: Sequence[str]) -> str:
 
 
 def shared_words(names: Sequence[str]) -> list[str]:
-    """The words of the first name that all of them have."""
+    """The words of the first name that all of them have, and no more often."""
     first, *others = map(words_of, names)
-    return [word for word in first if all(word in each for each in others)]
+    return [
+        word
+        for place, word in enumerate(first)
+        if all(first[:place].count(word) < each.count(word) for each in others)
+    ]
 
 
 def is_telling(name: str) -> bool:

@@ -25,7 +25,7 @@ from sweeper.rules.diff_check import promised_paths
 from sweeper.store.council import Implementation, attempted, load_last_words, record_implementation
 from sweeper.store.database import Database
 from sweeper.store.findings import digest
-from sweeper.store.jury import load_authors
+from sweeper.store.jury import load_authors, load_sent_back
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.store.sweeps import record_check, record_patch
 from sweeper.survey import Survey
@@ -50,6 +50,7 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
         writer,
         load_authors(db),
         load_last_words(db, "plan"),
+        load_sent_back(db),
     )
     done = attempted(db)
     undecided = load_last_words(db, "council") if jury.settings.jury.councils else {}
@@ -103,13 +104,15 @@ class _Bench:
     writer: Member
     authors: dict[str, str]
     plans: dict[str, str]
+    sent_back: dict[str, str]
 
     def can_take(self, proposal: Proposal) -> bool:
         finding = proposal.finding
         candidate = finding.candidate
+        lacks_patch = proposal.ruling == "upheld" and not (finding.patch and finding.patch.check.passed)
+        is_sent_back = proposal.ruling == "rework" and not (finding.patch and finding.patch.model)
         return (
-            proposal.ruling == "upheld"
-            and not (finding.patch and finding.patch.check.passed)
+            (lacks_patch or is_sent_back)
             and not candidate.probable_bug
             and site_lines(candidate) <= MOST_SITE_LINES
             and any(self.survey.snapshot.in_scope(site.path) for site in candidate.sites)
@@ -139,6 +142,8 @@ class _Bench:
 
     async def _write(self, proposal: Proposal) -> Implementation:
         jury, finding = self.reviewers, proposal.finding
+        if faults := self.sent_back.get(proposal.id):
+            finding = msgspec.structs.replace(finding, declined=f"reviewers sent its patch back. {faults}")
         prompt = writing_prompt(finding, jury.workspace, jury.settings, self.plans.get(proposal.id))
         case = build_case(finding, jury.workspace, self.authors.get(proposal.id))
         # A patch that nobody could then review would be wasted, so this asks for room and gives it back.

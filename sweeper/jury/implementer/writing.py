@@ -49,7 +49,7 @@ def writing_prompt(
     parts = [
         f"# {candidate.kind}: {one_line(candidate.title)}\n{one_line(candidate.why, 600)}",
         "Sites: " + ", ".join(f"{s.path}:{s.start_line}-{s.end_line}" for s in candidate.sites),
-        f"Why no codemod did this: {one_line(obstacle)}" if obstacle else "",
+        f"Why no codemod did this: {one_line(obstacle, 600)}" if obstacle else "",
         f"Follow this plan if it is safe. {one_line(plan, 3000)}" if plan else "",
         f"Remove at least {candidate.plan.lines_fewer if candidate.plan else 1} code lines, net."
         " You may edit only the files below.",

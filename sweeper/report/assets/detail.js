@@ -8,7 +8,7 @@ const TOKEN_STYLES = ["span", "span.comment", "span.string", "span.keyword"];
 const TONES = {
   approve: "good", upheld: "good", passed: "good",
   reject: "bad", refuted: "bad", failed: "bad",
-  bug: "doubt", escalated: "doubt",
+  rework: "doubt", bug: "doubt", escalated: "doubt",
 };
 
 // One element for each line of Python, with its tokens coloured.

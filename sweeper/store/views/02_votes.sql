@@ -3,7 +3,7 @@
 -- juror: The seat.
 -- model: The model.
 -- family: The family of the model.
--- verdict: approve, reject, bug or abstain.
+-- verdict: approve, rework, reject, bug or abstain.
 -- reason: In the words of the model.
 -- rule: The number of the non-negotiable.
 SELECT proposal_id, path, juror, model, family, verdict, reason, rule

@@ -36,7 +36,7 @@
 -- refuted_by: gate or judge.
 -- approvals: Jurors who approve of it.
 -- rejections: Jurors who reject it.
--- ruling: upheld, refuted or escalated, for the code as it is now.
+-- ruling: upheld, rework, refuted or escalated, for the code as it is now.
 -- unreviewed: Whether it has no such ruling.
 -- deferred: Why the jury left it unreviewed in the latest sweep.
 -- out_of_budget: Whether that was for want of budget.
@@ -108,8 +108,8 @@ WITH tonight AS (
         count(*) FILTER (verdict = 'approve') AS approvals,
         count(*) FILTER (verdict = 'reject') AS rejections,
         bool_or(verdict = 'bug') AS voted_bug,
-        list(juror) FILTER (verdict IN ('approve', 'bug')) AS jurors,
-        list(family) FILTER (verdict IN ('approve', 'bug')) AS families
+        list(juror) FILTER (verdict IN ('approve', 'rework', 'bug')) AS jurors,
+        list(family) FILTER (verdict IN ('approve', 'rework', 'bug')) AS families
     FROM votes
     GROUP BY proposal_id
 ), put_off AS (
@@ -153,8 +153,9 @@ WITH tonight AS (
         CASE WHEN gate_refuted THEN 'gate' WHEN ruling = 'refuted' AND NOT approved THEN 'judge' END AS refuted_by,
         check_passed AND refuted_by IS NULL AND CASE
             WHEN approved THEN true
-            WHEN ruling != 'upheld' THEN false
             -- A model's patch has a review of its own. A codemod's must have been before the jury.
+            WHEN ruling = 'rework' THEN patch_model IS NOT NULL
+            WHEN ruling != 'upheld' THEN false
             WHEN ruling = 'upheld' AND (saw_patch OR patch_model IS NOT NULL) THEN true
             ELSE NOT needs_ruling AND (proven OR NOT jury_configured)
         END AS shippable,

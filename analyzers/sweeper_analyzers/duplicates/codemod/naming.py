@@ -46,7 +46,10 @@ def neutral_names(contract: Contract) -> dict[str, str]:
             continue
         # Without its last word, logo_png would no longer say what it is.
         if name not in contract.outputs and words_of(name)[-1] not in agreed:
-            continue
+            endings = list(dict.fromkeys(words_of(each)[-1] for each in spellings))
+            if len(endings) != 2 or not all(map(is_telling, endings)) or words_of(name)[:-1] != agreed:
+                continue
+            agreed += [endings[0], "or", endings[1]]
         neutral = "_".join(trimmed(trimmed(agreed)[::-1])[::-1])
         in_use = {*renamed.values(), *(each.lstrip("_") for each in contract.names[0])}
         if name not in fixed and contract.is_free(neutral) and neutral not in in_use:
@@ -58,7 +61,10 @@ def neutral_names(contract: Contract) -> dict[str, str]:
 
 def helper_names(contract: Contract) -> Iterator[str]:
     """Best first. There may be none, for code that does not say what it does."""
-    names = ("_" + "_".join(words) for words in _Namer(contract).ideas() if words)
+    # A plain helper named _async_log would read as a forgotten await.
+    untrue = "" if contract.runs[0].awaits else "async"
+    ideas = ([word for word in words if word != untrue] for words in _Namer(contract).ideas())
+    names = ("_" + "_".join(words) for words in ideas if words)
     return (name for name in names if len(name) <= _LONGEST_NAME and name.isidentifier())
 
 

@@ -173,7 +173,10 @@ def every_statement(suite: Sequence[Statement]) -> Iterator[Statement]:
 
 def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
     """Raises Declined unless the runs differ only in literals and in a one-to-one renaming of variables."""
-    mismatch = Declined(f"{template.name} and {other.name} differ in more than names and literals")
+    both = (
+        f"the copies in {other.name}" if template.name == other.name else f"{template.name} and {other.name}"
+    )
+    mismatch = Declined(f"{both} differ in more than names and literals")
     if len(template.tokens) != len(other.tokens) or len(template.occurrences) != len(other.occurrences):
         raise mismatch
     tokens = list(other.tokens)
