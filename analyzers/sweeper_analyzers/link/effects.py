@@ -45,9 +45,16 @@ class Effects:
             if definition.form is Form.IMPORT:
                 if definition.traits & Trait.EXCUSED or self.is_acting_import(definition):
                     return True
+                if definition.name == "*" and self._is_missing(module, definition.target[:-1]):
+                    return True
             elif definition.traits & Trait.ACTS or self.on_definition(symbol_id):
                 return True
         return False
+
+    def _is_missing(self, module: Module, target: str) -> bool:
+        """Whether one of the repository's own modules cannot be read, being generated or compiled."""
+        along, name = self._project.imports.modules_on(module, target), target.strip(".").rpartition(".")[2]
+        return bool(along and name) and along[-1].stem.rpartition("/")[2] != name
 
     def is_acting_import(self, definition: Definition) -> bool:
         return definition.target in self._known.acting_imports and not definition.target.startswith(

@@ -187,7 +187,13 @@ class ImportStandings:
         if module.role is not Role.TEST:
             return False
         test = module.facts.definitions[definition.parent]
-        return "import" in test.name.lower() or not self._effects.is_harmless_library(definition.target)
+        # A function inside a test may be its input, source text and all.
+        is_input = module.facts.definitions[test.parent].form is Form.FUNCTION
+        return (
+            is_input
+            or "import" in test.name.lower()
+            or not self._effects.is_harmless_library(definition.target)
+        )
 
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
@@ -252,9 +258,14 @@ class ImportStandings:
 
     @cached_property
     def _borrowed_submodules(self) -> set[str]:
-        """Each `a.b` that some file spells while it imports only `a`, so that another file must load it."""
-        borrowed = set()
+        """Each `a.b` that some file spells while it imports only `a`, so that another file must load it.
+
+        A string such as mock.patch takes imports no more than the `a` either.
+        """
+        borrowed: set[str] = set()
         for module in self._project.modules.values():
+            strings = (each for each in module.facts.dotted_strings if "." in each)
+            borrowed.update(each for each in strings if not self._effects.is_harmless_library(each))
             whole = {each.target for _, each in module.imports if each.traits & Trait.WHOLE_MODULE}
             for path in module.facts.paths if whole else ():
                 parts = path.split(".")

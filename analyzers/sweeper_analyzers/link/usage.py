@@ -158,13 +158,15 @@ class Usage:
 
     @cached_property
     def _attributes_of_loaders(self) -> set[str]:
-        loaders = (module for module in self._modules.values() if module.facts.loads_modules)
-        return {
-            name
-            for module in loaders
-            for each in module.facts.definitions
-            for name in (*each.attributes, *each.words)
-        }
+        """With those of code that calls a loading function, which may hand it the module."""
+        names: set[str] = set()
+        for module in (each for each in self._modules.values() if each.facts.loads_modules):
+            for index, each in enumerate(module.facts.definitions):
+                names.update(each.attributes, each.words)
+                if any(module.facts.paths[path].endswith(".import_module") for path in each.paths):
+                    for user, caller in self.holders.callers(module, index):
+                        names.update(user.facts.definitions[caller].attributes)
+        return names
 
     def _read_module(self, module: Module) -> None:
         facts, resolve = module.facts, self._resolver.path

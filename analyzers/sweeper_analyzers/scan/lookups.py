@@ -22,6 +22,7 @@ _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "re
 _CLASS_HOOKS = ("__new__", "__init_subclass__", "__class_getitem__")
 _MOST_ALTERNATIVES = 64
 _DEEPEST_VARIABLE = 3
+_MOST_VALUES = 8
 
 
 def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
@@ -77,6 +78,10 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         return in_module
     if name in ("locals", "vars", "dir") and not arguments:
         return in_scope
+    if name == "embed":
+        # IPython's shell offers its caller's names to whoever types in it.
+        is_shell = function in ("IPython.embed", "embed") and all(each.keyword for each in call.args)
+        return in_module + in_scope if is_shell else []
     if name in ("eval", "exec"):
         is_builtin = function in (name, f"builtins.{name}")
         has_own_globals = len(arguments) > 1 and dotted_name(arguments[1]) != "None"
@@ -193,7 +198,7 @@ def _patterns(node: cst.CSTNode, scope: Scope, depth: int = 0) -> list[str]:
     if isinstance(node, cst.Subscript) and (entries := _table_values(node.value, scope)):
         return [string_value(entry) or ANY_NAME for entry in entries]
     binder, values = _assigned(node, scope)
-    if binder and 0 < len(values) <= _DEEPEST_VARIABLE and depth < _DEEPEST_VARIABLE:
+    if binder and 0 < len(values) <= _MOST_VALUES and depth < _DEEPEST_VARIABLE:
         found = [text for value in values for text in _patterns(value, binder, depth + 1)]
         is_open = not found or dotted_name(node) in binder.parameters or "" in found
         return [*found, ANY_NAME] if is_open else found

@@ -8,7 +8,7 @@ from sweeper_analyzers.scan.syntax import dotted_name
 
 _REFLECTIVE = frozenset(
     "getattr hasattr globals locals vars dir eval exec getmembers getmembers_static"
-    " getattr_static attrgetter methodcaller __getattribute__ __getattr__".split()
+    " getattr_static attrgetter methodcaller __getattribute__ __getattr__ embed".split()
 )
 _RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
 _GETS_MODULE = frozenset({"get", "import_module", "__import__"})

@@ -14,10 +14,11 @@ _DOTTED = re.compile(r"[.:]*\w+(?:[.:]+\w+)*")
 _PACKAGE_PREFIX = re.compile(r"(\w+(?:\.\w+)*)\.(?:%s|\{\w*\})?")
 _PYTHON_FILE = re.compile(r"[\w./-]*/(\w+\.py)")
 # An attribute, a call, a format field, a variable in a pandas query, an assignment to search a file for,
-# or a part of a URL.
+# a part of a URL, a name in a comparison, or a quoted name that is private or relative.
 _CODE_IN_TEXT = re.compile(
     r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
-    r"|\b_\w+(?= ?=|\\s)|(?<=/)_\w+(?=/|$)"
+    r"|\b_\w+(?= ?=|\\s)|(?<=/)_\w+(?=/|$)|\b[^\W\d]\w*(?= ?==)"
+    r"""|(?:(?<=['"]\.)[^\W\d]|(?<=['"])_)\w+(?=\\?['"])"""
 )
 _QUOTED_PATH = re.compile(r"""['"=](\w+(?:\.\w+){2,})""")
 _IMPORT_SOURCE = re.compile(r"\bfrom [\w.]+ import\b")

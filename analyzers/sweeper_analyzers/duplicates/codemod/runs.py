@@ -125,7 +125,7 @@ class Run:
             raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
         harmless = {"annotations"} if DEFINITION_OPENERS.isdisjoint(self.tokens) else set()
         if (futures(self.source) ^ futures(target)) - harmless:
-            raise Declined(f"{self.source.path} and {target.path} import different futures")
+            raise Declined(f"{self.source.path} and {target.path} differ in what they import from __future__")
 
 
 class Alignment(Struct):
