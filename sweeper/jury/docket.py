@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Self
 
 from sweeper.config.settings import Settings
-from sweeper.jury.listing import show_cited, show_proposal
+from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.masking import hide_literals, mask
 from sweeper.jury.prompts import read_prompt
@@ -82,6 +82,8 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     def exhibits(evidence: Sequence[str], room: Room) -> str:
         sites, compared = candidate.sites, candidate.kind not in DELETIONS
         code = show_proposal(sites, diff, workspace, room, compared=compared)
+        if room.thorough and not compared and len(sites) == 1:
+            code.insert(1, "\n".join(show_surroundings(sites[0], workspace)))
         citing = [candidate.why, *(candidate.evidence if room.thorough else ())]
         cited = show_cited("\n".join(citing), sites, workspace, room)
         return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited]))

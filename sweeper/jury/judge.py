@@ -94,7 +94,8 @@ def apply_holding(
     supported = f"{reason} `{one_line(holding.quote)}`" if quoted else reason
     outcome = "upheld" if holding.outcome == "rework" and not case.diff else holding.outcome
     if outcome == "rework" and (quoted or objected):
-        return reported_bug(opinions) or Ruling("rework", supported)
+        # A better patch could then ship, so an objection to the idea must be withdrawn first.
+        return reported_bug(opinions) if _against_the_idea(opinions) else Ruling("rework", supported)
     if outcome == "refuted" and (quoted or _against_the_idea(opinions)):
         return _refutation(supported, holding.rule if holding.rule in rules else None, opinions)
     if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):

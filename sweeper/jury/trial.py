@@ -30,6 +30,7 @@ from sweeper.jury.roster import Member, Roster
 from sweeper.jury.workspace import Workspace, one_line
 
 FOLLOW_UP_ROUNDS = 2
+_CONTENT_WITH = {"upheld": ("approve",), "rework": ("approve", "rework")}
 
 
 class Step(Struct, frozen=True):
@@ -57,7 +58,7 @@ class Decision:
         return self.history[-1] if self.history else []
 
     def hear(self, heard: Sequence[Opinion | NoAnswer | None], quorum: int) -> None:
-        """Adds a round of opinions. None is for a juror whose approval stands, and was not asked again."""
+        """Adds a round of opinions. None is for a juror whose vote stands, and was not asked again."""
         standing = {opinion.juror: opinion for opinion in self.opinions}
         failures = [each for each in heard if isinstance(each, NoAnswer)]
         for opinion in (each for each in heard if isinstance(each, Opinion)):
@@ -69,9 +70,9 @@ class Decision:
         self.failure = fatal_failure(failures, len(heard) - len(failures), quorum)
 
     def needs_word_of(self, juror: Member) -> bool:
-        """A judge who would uphold has nothing to ask of those who approve."""
-        approves = any(each.juror == juror.name and each.verdict == "approve" for each in self.opinions)
-        return not (approves and self.trail[-1].verdict == "upheld")
+        """A judge who is ready to rule has nothing to ask of those who do not stand in the way."""
+        content = _CONTENT_WITH.get(self.trail[-1].verdict, ())
+        return not any(each.juror == juror.name and each.verdict in content for each in self.opinions)
 
     def question_for(self, juror: Member) -> tuple[Case, str]:
         """The judge's question with the juror's own last vote, never another's, and what it quoted then."""

@@ -138,18 +138,27 @@ def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):
     assert (desk.root / "app/tags.py").read_bytes() == "\r\n".join(lines[:4] + lines[12:]).encode()
 
 
-def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_better_one(desk):
+def sends_back(rewritten):
     def script(request):
         if is_writing(request):
-            return draft(edit(15, 18))
-        return (
-            votes(request, "rework")
-            if "votes" in request.schema["properties"] and not is_reviewing(request)
-            else agreeable(request)
-        )
+            return rewritten
+        is_first_vote = "votes" in request.schema["properties"] and not is_reviewing(request)
+        return votes(request, "rework") if is_first_vote else agreeable(request)
 
+    return script
+
+
+def test_the_patch_that_was_sent_back_does_not_get_a_second_hearing(desk):
+    with ModelServer(sends_back(draft(edit(15, 18)))) as server:
+        sweep(desk, server)
+        assert not any(map(is_reviewing, server.requests))
+        assert_the_next_night_is_free(desk, server)
+    assert desk.sql("SELECT status, rejections FROM backlog") == [("open", 3)]
+
+
+def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_better_one(desk):
     state = "SELECT status, ruling, patch_model FROM backlog"
-    with ModelServer(script) as server:
+    with ModelServer(sends_back(draft(edit(16, 18)))) as server:
         assert "It kept 1 more, but not their patches." in sweep(desk, server, writer=None).stderr
         assert desk.sql(state) == [("open", "rework", None)]
         [(spare,)] = desk.sql("SELECT id FROM backlog")
@@ -159,6 +168,7 @@ def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_bet
 
         sweep(desk, server)
         assert "sent its patch back. Having read the code" in server.asked("writer")[0].text
+        assert "An earlier patch was sent back: Having read" in server.asked("judge")[0].text
         assert desk.sql(state) == [("ready", "rework", "anthropic/writer")]
         assert_the_next_night_is_free(desk, server)
     desk.run("batch")

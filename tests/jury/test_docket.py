@@ -11,6 +11,7 @@ from sweeper.jury.docket import build_case, can_show
 from sweeper.jury.listing import show_cited, show_proposal
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.queue import by_file
+from sweeper.jury.quotes import is_quoted
 from sweeper.jury.workspace import Workspace
 from sweeper.records import DiffCheck, Finding, Patch
 from sweeper_analyzers.candidates import Candidate, Site
@@ -56,6 +57,15 @@ def test_a_site_is_placed_in_its_class(header, shown):
     assert f" in {shown}.f\n" in listing({"a.py": code}, [Site("a.py", line, line, "A.f")])
 
 
+@pytest.mark.parametrize("doomed", range(3))
+@pytest.mark.parametrize("shape", ["@property\ndef p%d(): pass\n\n", "P%d = [\n    1,\n]\n"])
+def test_a_deletion_among_like_neighbours_is_shown_at_its_site(shape, doomed):
+    before, after = ("".join(shape % n for n in range(3) if n != gone) for gone in (None, doomed))
+    site = Site("a.py", 3 * doomed + 1, 3 * doomed + shape.strip().count("\n") + 1, "")
+    rows = listing({"a.py": before}, [site], diff_of("a.py", before, after)).split("\n")[1:]
+    assert {row[0] for row in rows} == {"-"}
+
+
 def test_a_helper_is_shown_apart_even_where_the_diff_makes_it_of_the_old_body():
     body = "    x = load(\n        n,\n    )\n    check(x)\n    log(x)\n    return x\n"
     before, after = f"def f(n):\n{body}", f"def f(n):\n    return _get(n)\n\n\ndef _get(n):\n{body}"
@@ -83,7 +93,8 @@ def test_so_is_one_that_comes_before_the_function():
         ('x = "a#b"\n', 'x = "a#c"\n', '~= "a#b" → = "a#c"'),
         ("r = get(u)\n", "r = await get(u)\n", "~= get( → = await get("),
         ("row = load(1)\nrecord(row)\n", "item = load(1)\nrecord(item)\n", "~row → item (x2)"),
-        ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", "~nested differently from here: c()"),
+        ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", "~nested more from here: c()"),
+        ("if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", "~nested less from here: c()"),
         ("a()\nb()\n", "# Apart on purpose.\na()\nb()\n", "># Apart on purpose."),
         ("def f(a):\n    g(1)\n", "def h(b):\n    g(2)\n", "~def f → def h\n~g(1) → g(2)\n~(a): → (b):"),
         ("send(buf[head:])\nlog(head, 1)\n", "send(buf[body:])\nlog(body, 1)\n", "~head → body (x2)"),
@@ -109,6 +120,17 @@ def test_in_full_a_difference_is_whole_statements_in_their_place():
 def test_in_full_a_site_that_differs_much_is_shown_by_itself():
     text = twins("row = load(1)\nrecord(row)\ndone()\n", "item = load(1)\nrecord(item)\ndone()\n", ROOMY)
     assert text.endswith("Site 2 ./b.py:1-3\n item = load(1)\n record(item)\n done()")
+
+
+def test_in_full_a_difference_at_the_end_of_a_long_statement_is_not_cut_off():
+    call = f"send({'argument, ' * 200}retry=%s)\n"
+    assert "retry=True) → retry=False)" in twins(call % True, call % False, ROOMY)
+
+
+def test_edited_sites_show_how_their_decorators_differ():
+    before = "".join(f"@{name}\ndef f():\n    x = load(1)\n    send(x)\n" for name in ("cache", "atomic"))
+    diff = diff_of("a.py", before, before.replace("load(1)", "_get()"))
+    assert "@atomic" in listing({"a.py": before}, [Site("a.py", 1, 4, "f"), Site("a.py", 5, 8, "f")], diff)
 
 
 def test_differences_in_code_that_stays_are_counted_in_brief_and_shown_in_full():
@@ -155,10 +177,10 @@ def test_no_code_can_pass_for_a_heading():
     assert all(line[0] == " " for line in listing({"a.py": code}, [Site("a.py", 1, 6, "")]).split("\n")[1:])
 
 
-def merge(before, after, paths=("a.py",), **described):
+def merge(before, after, paths=("a.py",), kind="duplicate-block", **described):
     check = DiffCheck(rules=(), violations=(), promised_lines=1, actual_lines=1)
     candidate = Candidate(
-        kind="duplicate-block",
+        kind=kind,
         variant="",
         sites=(Site("a.py", 1, 2, ""),),
         lines_saved=1,
@@ -240,3 +262,12 @@ def test_a_long_list_of_unreferenced_names_hides_no_warning():
     evidence = (*(f"name_{n} is never referenced" for n in range(12)), "it is an alias")
     case = build_case(merge("a\nb\n", "", title="", evidence=evidence), Workspace({"a.py": "a\nb\n"}))
     assert "* it is an alias" in case.whole
+
+
+def test_a_deletion_in_full_comes_with_its_neighbours_which_can_be_quoted():
+    before = "def _on_error(error):\n    log(error)\nwalk(folder)\n"
+    case = build_case(
+        merge(before, "walk(folder)\n", kind="dead-code", title=""), Workspace({"a.py": before})
+    )
+    assert case.whole.endswith("Below it:\n 3| walk(folder)")
+    assert is_quoted("walk(folder)", case.quotable)

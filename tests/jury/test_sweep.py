@@ -135,6 +135,13 @@ def test_small_dockets_share_calls_in_a_long_queue(tmp_path):
     assert nights.sql("SELECT home FROM backlog WHERE status = 'escalated'") == [("app/m005.py",)]
 
 
+def test_a_bug_that_only_the_judge_sees_is_marked(tmp_path):
+    nights = Nights(tmp_path, dead_modules(1))
+    with ModelServer(lambda r: holdings(r, "bug") if role_of(r) == "judge" else agreeable(r)) as server:
+        nights.sweep(full_bench(server))
+    assert nights.sql("SELECT status, probable_bug FROM backlog") == [("escalated", True)]
+
+
 def test_a_patch_that_comes_after_the_ruling_is_reviewed(tmp_path):
     nights = Nights(tmp_path, dead_modules(1))
     with ModelServer(agreeable) as server:

@@ -273,6 +273,15 @@ ALL_REWORK = dict.fromkeys(JURORS, ("rework",))
         pytest.param(
             dict.fromkeys(JURORS, (doubts_premise,)), "refuted", False, id="no patch mends a premise"
         ),
+        pytest.param(
+            {"alpha": ["reject"], "judge": ["rework"]},
+            "escalated",
+            True,
+            id="a rejection is not outvoted either",
+        ),
+        pytest.param(
+            {"alpha": ["reject", "rework"], "judge": ["rework"]}, "rework", True, id="once it is withdrawn"
+        ),
         pytest.param({"alpha": ["bug"], "judge": ["rework"]}, "escalated", True, id="a bug is not hidden"),
     ],
 )

@@ -164,6 +164,8 @@ class _Bench:
                 fault = str(declined)
             else:
                 patch = self.survey.patch(finding.candidate, after, self.writer.model)
+                if proposal.id in self.sent_back and finding.patch and patch.diff == finding.patch.diff:
+                    return Implementation("failed", "It wrote the patch that was sent back.", patch.diff)
                 if patch.check.passed:
                     return await self._review(proposal, patch, after)
                 record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
@@ -184,6 +186,8 @@ class _Bench:
         # A listing leaves out what a codemod can be trusted with. Here every changed line must be seen.
         whole = f"{case.whole}\nThe whole patch:\n{mask(case.diff)}"
         claim = f"{case.claim} A model wrote this patch. Vote on the patch, and check every line."
+        if faults := self.sent_back.get(proposal.id):
+            claim += f" An earlier patch was sent back: {one_line(faults, 600)}"
         case = replace(case, claim=claim, exhibits=whole, whole=whole)
         with await jury.admit([case]) as admission:
             [decision] = (await jury.try_cases([case], admission)).decisions

@@ -18,13 +18,14 @@ _CITED_DEFINITIONS = 2
 _CITED_LINES = 70
 _COMMENTS_ABOVE = 2
 _NAMED_SITES = 3
+_LINES_AROUND = 8
 
 
 def show_proposal(
     sites: Sequence[Site], diff: str, workspace: Workspace, room: Room, *, compared: bool
 ) -> list[str]:
     """Unless `compared`, each site is shown by itself."""
-    edits, places = read_edits(diff, workspace), Places(workspace)
+    edits, places = read_edits(diff, workspace, sites), Places(workspace)
     # Several names of one import statement are several sites.
     sites = list({(site.path, site.start_line, site.end_line): site for site in sites}.values())
     taken = {site: _rows_of(site, edits[site.path], workspace) for site in sites}
@@ -77,6 +78,14 @@ def show_cited(text: str, sites: Sequence[Site], workspace: Workspace, room: Roo
             own, model = (_rows_of(site, Edits(), workspace)[0] for site in (cited, sites[0]))
             sections.append(f"Cited {Places(workspace).of_site(cited)}{show_site(own, [model], room)}")
     return sections[:_CITED_DEFINITIONS]
+
+
+def show_surroundings(site: Site, workspace: Workspace) -> list[str]:
+    """Whether a few lines are needed often shows only in their neighbours."""
+    above = workspace.numbered(site.path, max(1, site.start_line - _LINES_AROUND), site.start_line - 1)
+    below = workspace.numbered(site.path, site.end_line + 1, site.end_line + _LINES_AROUND)
+    parts = (("Above it:", above), ("Below it:", below))
+    return ["\n ".join([heading, *lines]) for heading, lines in parts if lines]
 
 
 def _continues(header: str, line: str) -> bool:

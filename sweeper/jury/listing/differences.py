@@ -12,7 +12,7 @@ from sweeper.jury.listing.rows import Row
 from sweeper.jury.workspace import clip
 
 _WORD = re.compile(r"[^\s(]*\(\s*|[^\s(]+\s*")
-_TOKEN = re.compile(r"\w+|\S")
+_TOKEN = re.compile(r"\w+|[=!<>]=|\S")
 _NAME = re.compile(r"[^\W\d]{2}")
 _ALIKE = 60
 _LOOK_AHEAD = 8
@@ -34,7 +34,11 @@ def differences(rows: Sequence[Row], model: Sequence[Row], width: int) -> list[s
     done = model_done = 0
     for start, model_start, length in [*equal_runs(rows, model), (len(rows), len(model), 0)]:
         if length and done and (start, model_start) == (done, model_done):
-            nesting = f"~nested differently from here: {clip(rows[start].text, width)}"
+            step, model_step = (
+                side[n].indent - side[n - 1].indent for side, n in ((rows, start), (model, model_start))
+            )
+            how = "more" if step > model_step else "less"
+            nesting = f"~nested {how} from here: {clip(rows[start].text, width)}"
             found.append((nesting, nesting))
         found += _changes(rows[done:start], model[model_done:model_start], width)
         done, model_done = start + length, model_start + length

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, count, takewhile
 
 from rapidfuzz.distance import Indel
 
 from sweeper.jury.workspace import Workspace, indent_of
+from sweeper_analyzers.candidates import Site
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
@@ -22,13 +23,34 @@ class Edits:
     """By the line that they follow."""
 
 
-def read_edits(diff: str, workspace: Workspace) -> defaultdict[str, Edits]:
+def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaultdict[str, Edits]:
     edits = _read_diff(diff)
     for path, own in edits.items():
         lines = workspace.lines(path)
         if any(map(_DEFINITION.match, chain((lines[n - 1] for n in own.removed), *own.added.values()))):
             edits[path] = _by_definition(lines, own)
+        inside = {n for site in sites if site.path == path for n in range(site.start_line, site.end_line + 1)}
+        _slide_deletions(lines, edits[path], inside)
     return edits
+
+
+def _slide_deletions(lines: Sequence[str], edits: Edits, inside: set[int]) -> None:
+    """Onto the sites. A diff may keep a method's `@property`, and remove that of the next."""
+    for first in sorted(number for number in edits.removed if number - 1 not in edits.removed):
+        run = set(takewhile(edits.removed.__contains__, count(first)))
+        choices = [run]
+        for step, (leading, trailing) in ((-1, (min, max)), (1, (max, min))):
+            moved = run
+            while moved and edits.added.keys().isdisjoint({*moved, min(moved) - 1}):
+                gained, lost = leading(moved) + step, trailing(moved)
+                if (
+                    not 0 < gained <= len(lines)
+                    or gained in edits.removed
+                    or lines[gained - 1] != lines[lost - 1]
+                ):
+                    break
+                choices.append(moved := moved - {lost} | {gained})
+        edits.removed = edits.removed - run | max(choices, key=lambda choice: len(choice & inside))
 
 
 def _read_diff(diff: str) -> defaultdict[str, Edits]:

@@ -45,11 +45,7 @@ def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
     compare = _compare_statements if room.thorough else _compare
     comparisons = [compare(rows, model, room) for model in earlier]
     changes = min(comparisons, key=_length, default=None)
-    if (
-        changes is None
-        or 2 * sum(change[0] == ">" for change in changes) > len(rows)
-        or (room.thorough and _length(changes) > _PLAINER * _length([row.text for row in rows]))
-    ):
+    if changes is None or _is_plainer_alone(rows, changes, room):
         if is_spared and not room.thorough:
             room = replace(room, code=0)
         return "\n".join([", not edited" * is_spared, *_excerpt(rows, room)])
@@ -69,6 +65,14 @@ def is_edited(rows: Sequence[Row]) -> bool:
     return any(row.mark != KEPT for row in rows)
 
 
+def _is_plainer_alone(rows: list[Row], changes: list[str], room: Room) -> bool:
+    if not room.thorough:
+        return 2 * sum(change[0] == ">" for change in changes) > len(rows)
+    texts = [row.text for row in rows]
+    is_uncut = _length(texts) <= room.code and all(len(text) <= room.width for text in texts)
+    return is_uncut and _length(changes) > _PLAINER * _length(texts)
+
+
 def _length(lines: Sequence[str]) -> int:
     return sum(map(len, lines))
 
@@ -85,6 +89,9 @@ def _compare_statements(rows: list[Row], model: list[Row], room: Room) -> list[s
     for step, start, end, own_start, own_end in SequenceMatcher(None, old, new).get_opcodes():
         if step != "equal":
             lines += [f"(after {clip(own[own_start - 1].text, _LANDMARK_WIDTH)})"] if own_start else []
+            if any(len(row.text) > room.width for row in (*other[start:end], *own[own_start:own_end])):
+                # Cut short, the two would look the same.
+                lines += differences(own[own_start:own_end], other[start:end], room.width)
             lines += [f"<{_format(row, other, room).removeprefix(KEPT)}" for row in other[start:end]]
             lines += [f">{_format(row, own, room).removeprefix(KEPT)}" for row in own[own_start:own_end]]
     return lines
@@ -109,7 +116,9 @@ def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
     changes += code(REMOVED if both_edited else KEPT + REMOVED)
     if both_edited and (staying := code(KEPT)):
         changes.append(f"({len(staying)} differences in code that stays)")
-    if not both_edited or any(row.mark == REMOVED for row in header):
+    if both_edited and all(row.mark != REMOVED for row in header):
+        changes += differences(header[:-1], other_header[:-1], room.width)
+    else:
         own, other = (
             [replace(row, text=_NAME.sub("(", row.text)) for row in side] for side in (header, other_header)
         )
@@ -142,10 +151,11 @@ def _excerpt(rows: list[Row], room: Room) -> Iterator[str]:
             chosen.add(n)
     counted = [n for n, row in enumerate(rows) if n in chosen or not row.is_prose]
     for (mark, is_chosen), run in groupby(counted, lambda n: (rows[n].mark, n in chosen)):
-        if is_chosen:
-            yield from (_format(rows[n], rows, room) for n in run)
+        places = list(run)
+        if is_chosen or len(places) == 1:
+            yield from (_format(rows[n], rows, room) for n in places)
         else:
-            yield f"({len(list(run))} more{' removed' * (mark == REMOVED)})"
+            yield f"({len(places)} more{' removed' * (mark == REMOVED)})"
 
 
 def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[str]:

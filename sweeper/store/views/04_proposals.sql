@@ -14,7 +14,7 @@
 -- variant: The flavour within the kind, such as renamed or unreachable.
 -- why: Why it is debt.
 -- observations: What the analyzer observed.
--- probable_bug: Whether the analyzer or a juror thinks that the sites differ by mistake.
+-- probable_bug: Whether the analyzer, a juror or the judge thinks that the code is a mistake.
 -- site_count: How many sites it has.
 -- size_factor: log2(1 + max(1, lines_saved)).
 -- commits: Commits in the last year to the busiest of its files.
@@ -35,7 +35,7 @@
 -- shippable: Whether it is ready, or would be if it were not in a pull request.
 -- refuted_by: gate or judge.
 -- approvals: Jurors who approve of it.
--- rejections: Jurors who reject it.
+-- rejections: Jurors who reject it, or its patch.
 -- ruling: upheld, rework, refuted or escalated, for the code as it is now.
 -- unreviewed: Whether it has no such ruling.
 -- deferred: Why the jury left it unreviewed in the latest sweep.
@@ -100,13 +100,15 @@ WITH tonight AS (
 ), gated AS (
     SELECT DISTINCT proposal_id, run_id AS checked_run, true AS gate_refuted FROM gate_refutations
 ), ruled AS (
-    SELECT proposal_id, evidence_hash, outcome AS ruling, saw_patch IS NOT false AS saw_patch
+    SELECT
+        proposal_id, evidence_hash, outcome AS ruling, saw_patch IS NOT false AS saw_patch,
+        outcome = 'escalated' AND starts_with(reason, 'Probably a bug') AS ruled_bug
     FROM rulings QUALIFY row_number() OVER (PARTITION BY proposal_id, evidence_hash ORDER BY rowid DESC) = 1
 ), voted AS (
     SELECT
         proposal_id,
         count(*) FILTER (verdict = 'approve') AS approvals,
-        count(*) FILTER (verdict = 'reject') AS rejections,
+        count(*) FILTER (verdict IN ('reject', 'rework')) AS rejections,
         bool_or(verdict = 'bug') AS voted_bug,
         list(juror) FILTER (verdict IN ('approve', 'rework', 'bug')) AS jurors,
         list(family) FILTER (verdict IN ('approve', 'rework', 'bug')) AS families
@@ -124,7 +126,7 @@ WITH tonight AS (
 ), facts AS (
     SELECT
         * EXCLUDE (diff, patch_paths, record, probable_bug, proven, approvals, rejections),
-        probable_bug OR coalesce(voted_bug, false) AS probable_bug,
+        probable_bug OR coalesce(voted_bug, false) OR coalesce(ruled_bug, false) AS probable_bug,
         coalesce(approvals, 0) AS approvals,
         coalesce(rejections, 0) AS rejections,
         coalesce(pr_state = 'merged' AND pr_run >= arrived_run, false) AS merged,
