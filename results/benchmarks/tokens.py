@@ -3,8 +3,7 @@
     python -m results.benchmarks.tokens REPOSITORY
 
 Three scripted jurors and a scripted judge approve everything, in one short sentence each, so every proposal
-reaches the judge and none takes a lookup or a follow-up. That is the least that a review costs. With
---doubt N, each juror is unsure of one proposal in N, and reads it again in full. The server counts each
+reaches the judge and none takes a lookup or a follow-up. --jurors N seats fewer. The server counts each
 request's messages and schema with cl100k_base. The baseline is the bare text of the Python files by the same
 count: no prompt, line numbers or reports.
 """
@@ -13,7 +12,6 @@ import argparse
 import re
 import tempfile
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 from sweeper import pipeline
@@ -21,8 +19,8 @@ from sweeper.config.analysis import PathSettings
 from sweeper.jury.provider import load_litellm
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import take_snapshot
-from tests.support.jurors import agreeable, full_bench, role_of
-from tests.support.model_server import ModelServer, Request
+from tests.support.jurors import JURORS, agreeable, full_bench, role_of
+from tests.support.model_server import ModelServer
 
 SEATS = 4
 
@@ -31,18 +29,10 @@ def count(text: str) -> int:
     return len(load_litellm().encoding.encode(text, disallowed_special=()))
 
 
-def script(doubt: int | None, request: Request) -> object:
-    reply = agreeable(request)
-    if doubt and role_of(request) == "juror" and "raised" not in request.schema["properties"]:
-        for vote in reply["votes"][doubt - 1 :: doubt]:
-            vote["verdict"] = "abstain"
-    return reply
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository", type=Path)
-    parser.add_argument("--doubt", type=int, metavar="N")
+    parser.add_argument("--jurors", type=int, choices=(1, 2, 3), default=3)
     options = parser.parse_args()
     snapshot = take_snapshot(options.repository, PathSettings())
     baseline = SEATS * sum(
@@ -50,10 +40,10 @@ def main() -> None:
     )
 
     with (
-        ModelServer(partial(script, options.doubt), count_tokens=count) as server,
+        ModelServer(agreeable, count_tokens=count) as server,
         tempfile.TemporaryDirectory() as scratch,
     ):
-        settings = full_bench(server, budget={"tokens": 10**9})
+        settings = full_bench(server, JURORS[: options.jurors], budget={"tokens": 10**9})
         first, second = (
             pipeline.sweep(snapshot, Path(scratch, "db"), settings, ray=None, progress=Progress())
             for _ in "12"

@@ -12,7 +12,7 @@ from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.masking import hide_literals, mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
-from sweeper.records import Finding
+from sweeper.records import Finding, Patch
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind
 
@@ -74,7 +74,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     def safe(text: str, width: int = 240) -> str:
         return one_line(hide_literals(mask(text), secrets), width)
 
-    diff = hide_literals(patch.diff, secrets) if patch and patch.check.passed else ""
+    diff = _without_secrets(patch, secrets, workspace) if patch and patch.check.passed else ""
     title, why = safe(candidate.title), safe(candidate.why, 600)
     # A long chain's list of unreferenced names would crowd out the warnings that follow it.
     evidence = [f"* {safe(line)}" for line in candidate.evidence if not line.endswith("never referenced")]
@@ -99,6 +99,15 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
     return Case(candidate.kind, candidate.sites[0].path, title, claim, brief, whole, diff, author)
+
+
+def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:
+    """A line that a model may read in its file is left alone, or one that only moves would look edited."""
+    visible = {
+        line for path in patch.paths if secrets and path in workspace for line in workspace.lines(path)
+    }
+    lines = patch.diff.split("\n")
+    return "\n".join(line if line[1:] in visible else hide_literals(line, secrets) for line in lines)
 
 
 def _listing_says_it_all(candidate: Candidate) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate, Kind, Site
+from sweeper_analyzers.facts import Form
 from sweeper_analyzers.rewriting.source import Source
 
 
@@ -16,7 +17,14 @@ def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mappin
     }
     if candidate.kind != Kind.DUPLICATE_FUNCTION:
         return len(left)
-    return len(left) - len(_bodies(left, before) & _bodies(sites - left, before))
+    merged = len(_bodies(left, before) & _bodies(sites - left, before))
+    # Copies that went into a new helper were not merged into the one that stays.
+    helpers = sum(len(_functions(source) - _functions(before[path])) for path, source in after.items())
+    return len(left) - max(0, merged - helpers)
+
+
+def _functions(source: Source) -> set[str]:
+    return {each.name for each in source.facts.definitions if each.form is Form.FUNCTION}
 
 
 def _stays(site: Site, before: Source, after: Source) -> bool:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sweeper import work
 from sweeper.config.settings import Settings
 from sweeper.engine import Engine
+from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.snapshot import Snapshot, digest_of
@@ -52,8 +53,13 @@ class Survey:
         saved, key = Cache(self._cache_dir, "analysis"), self._analysis_key()
         if encoded := saved.get([key]).get(key):
             return msgspec.msgpack.decode(encoded, type=Analysis)
-        with _without_collection():
-            analysis = self._analyze()
+        try:
+            with _without_collection():
+                analysis = self._analyze()
+        except RecursionError as error:
+            raise SweeperError(
+                "names are too deeply chained to follow, as through over 100 re-exports. Shorten the chain."
+            ) from error
         if not self._runner.had_crash:
             saved.put({key: msgspec.msgpack.encode(analysis)})
             saved.trim(1)

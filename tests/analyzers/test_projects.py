@@ -57,6 +57,17 @@ def test_thirty_modules_may_import_back_from_the_package_that_stars_them():
     assert dead(files) == {"app/base.py:base._spare"}
 
 
+def relayed(times):
+    files = {f"app/m{n + 1}.py": f"from app.m{n} import run\n" for n in range(times)}
+    return files | {"app/m0.py": "def run(): ...\n", "a.py": f"from app.m{times} import run\n\nrun()\n"}
+
+
+def test_a_name_is_followed_through_a_hundred_re_exports_and_far_more_are_refused():
+    assert not findings_of(survey_of(relayed(100)), "unused-public")
+    with pytest.raises(SweeperError, match="too deeply chained"):
+        findings_of(survey_of(relayed(1000)), "unused-public")
+
+
 def test_a_base_is_found_in_a_module_that_its_package_loads_lazily():
     files = {
         "app/__init__.py": "import lazy\n\ntext = lazy.Module('text')\n",

@@ -66,6 +66,13 @@ def test_a_deletion_among_like_neighbours_is_shown_at_its_site(shape, doomed):
     assert {row[0] for row in rows} == {"-"}
 
 
+def test_a_new_import_is_shown_even_in_brief():
+    before, after = "X = 1\ndef f():\n    log(X)\n", "from b import g\nX = 1\ndef f():\n    g()\n"
+    assert "+from b import g" in listing(
+        {"a.py": before}, [Site("a.py", 2, 3, "f")], diff_of("a.py", before, after)
+    )
+
+
 def test_a_helper_is_shown_apart_even_where_the_diff_makes_it_of_the_old_body():
     body = "    x = load(\n        n,\n    )\n    check(x)\n    log(x)\n    return x\n"
     before, after = f"def f(n):\n{body}", f"def f(n):\n    return _get(n)\n\n\ndef _get(n):\n{body}"
@@ -200,6 +207,14 @@ def test_a_credential_stays_masked_where_a_patch_or_the_evidence_moves_it():
     case = build_case(finding, Workspace({"a.py": before}))
     assert '+helper("db", "<masked>")' in case.exhibits
     assert not re.search("swordfish|horse", repr(case))
+
+
+def test_a_line_that_only_moves_is_masked_as_it_was():
+    secret, plain = 'connect(password="http://localhost:1/swordfish")\n', 'get("http://localhost:1/")\n'
+    finding = merge(f"{plain}a()\nb()\n{secret}", f"a()\nb()\n{plain}{secret}", title="")
+    case = build_case(finding, Workspace({"a.py": f"{plain}a()\nb()\n{secret}"}))
+    assert f"+{plain}" in case.diff
+    assert "swordfish" not in repr(case)
 
 
 def test_a_patch_that_edits_a_secret_file_is_not_shown():

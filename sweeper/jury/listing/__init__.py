@@ -9,7 +9,7 @@ from itertools import takewhile
 from sweeper.jury.listing.edits import Edits, read_edits
 from sweeper.jury.listing.excerpts import Room, folded, is_edited, show_site
 from sweeper.jury.listing.places import Places
-from sweeper.jury.listing.rows import Row, take_rows
+from sweeper.jury.listing.rows import ADDED, Row, take_rows
 from sweeper.jury.workspace import Workspace, abridged, indent_of, one_line
 from sweeper_analyzers.candidates import Site
 
@@ -48,7 +48,8 @@ def show_proposal(
     elsewhere: list[str] = []
     for path, line, hunk in hunks:
         code = [row for row in hunk if not row.is_prose]
-        if any(room.thorough or not _IMPORT.match(row.text) for row in code):
+        # A new import tells which function a call now means. One that goes tells nothing.
+        if any(room.thorough or row.mark == ADDED or not _IMPORT.match(row.text) for row in code):
             elsewhere += [f"Also {places.of_line(path, line, code[0].indent)}", *folded(code, shown, room)]
     return [*sections, abridged(elsewhere, len(elsewhere), room.elsewhere)] if elsewhere else sections
 

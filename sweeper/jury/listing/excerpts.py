@@ -36,7 +36,7 @@ class Room:
     prose: int
     """For a comment or a docstring."""
     thorough: bool
-    """Whether it shows edits to imports, and every statement and comment that differs, whole."""
+    """Whether it shows imports that go, and every statement and comment that differs, whole."""
 
 
 def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
