@@ -37,7 +37,7 @@ def medium_of(path: str) -> Medium | None:
     if not suffix or name.startswith("Dockerfile") or name == "entry_points.txt":
         # Makefiles, Procfiles, rc files and scripts that are run by their shebang.
         medium = Medium.DOCS if name.isupper() else Medium.CONFIG
-    elif suffix.endswith("_t") or (suffix in (".txt", ".js") and "templates/" in path):
+    elif suffix.endswith(("_t", "_tmpl", "_tpl")) or (suffix in (".txt", ".js") and "templates/" in path):
         medium = Medium.TEMPLATE
     elif suffix in _MEDIA:
         medium = _MEDIA[suffix]

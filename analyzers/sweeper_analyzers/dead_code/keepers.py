@@ -15,7 +15,7 @@ from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.patterns import Patterns
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+from sweeper_analyzers.link.spare_imports import ImportStandings, Standing, warns_on_load
 from sweeper_analyzers.roles import Role
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")
@@ -127,13 +127,9 @@ class Keepers:
         if is_private(name):
             return _is_old_name(definition, module)
         is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
-        return is_held or self._is_searched(module) or self._interface.offers(symbol_id)
-
-    def _is_searched(self, module: Module) -> bool:
-        """Whether a plug-in's loader may want any of its names, as it has no entry point such as `setup`."""
-        if module.role is Role.TEST or not self._project.usage.may_be_plugin(module):
-            return False
-        return not any(name in knowledge().entry_points for name in module.names)
+        if definition.form is Form.VARIABLE and definition.target and warns_on_load(module):
+            return True
+        return is_held or usage.is_searched_plugin(module) or self._interface.offers(symbol_id)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)

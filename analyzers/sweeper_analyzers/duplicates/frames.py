@@ -51,7 +51,7 @@ class Frames:
         if self.tracebacks(passage.module) is Reading.BY_EXCEPTIONS:
             return "this package's exceptions describe their own frames, which a patch would change"
         if self.may_be_compiled(passage.module, passage.function):
-            return f"{passage.symbol} may be run from its source text alone, without the helper"
+            return f"{passage.symbol} may be compiled or run from its source alone, with no helper"
         if passage.body.ties & Tie.FRAME and passage.rows is None:
             return f"{passage.symbol} may look at its own frame or its caller's"
         if callee := min(self._stack_reading_callees(passage), default=""):

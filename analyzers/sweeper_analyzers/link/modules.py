@@ -83,6 +83,8 @@ class Tree:
             if name in _BUILD_FILES and (name != "setup.py" or folder not in self.packages):
                 self._distributions.add(folder)
         self._roots = {join(top, sub).rstrip("/") for top in self._distributions for sub in _SOURCE_FOLDERS}
+        # A source folder that is itself a package is installed under a name that no path shows.
+        self._nameless = sorted(self._roots & self.packages)
         self._roots -= self.packages - {""}
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for stem in sorted(self.stems):
@@ -109,8 +111,11 @@ class Tree:
         """The stems at which an import path starts, the parts left to follow, and whether it is sure."""
         if path[0] != ".":
             first, *rest = path.split(".")
-            stems, is_sure = self.top_level(folder, first) if first in self._by_name else ((), False)
-            return stems, rest, is_sure
+            if first in self._by_name:
+                stems, is_sure = self.top_level(folder, first)
+                return stems, rest, is_sure
+            holders = self._nameless if rest and first not in STANDARD_LIBRARY else ()
+            return tuple(each for each in holders if join(each, rest[0]) in self.stems), rest, False
         relative = path.lstrip(".")
         for _ in range(len(path) - len(relative) - 1):
             folder = folder_of(folder)

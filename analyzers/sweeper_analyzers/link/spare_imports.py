@@ -48,17 +48,25 @@ def _gathers_a_namespace(module: Module) -> bool:
         unused >= _FEWEST_GATHERED
         and 2 * unused > len(module.imports)
         and module.role is Role.PRODUCTION
-        and not facts.is_script
+        and not _is_run(module)
         and _defines_no_code(module)
     )
 
 
 def _announces_its_end(module: Module) -> bool:
     """A module that says it is deprecated, or only warns and imports, is a shim for old importers."""
+    is_said = module.facts.definitions[MODULE_INDEX].traits & Trait.SHIM
+    return bool(is_said) or (warns_on_load(module) and _defines_no_code(module))
+
+
+def warns_on_load(module: Module) -> bool:
+    return any("warn" in call or "deprecat" in call for call in module.facts.definitions[MODULE_INDEX].calls)
+
+
+def _is_run(module: Module) -> bool:
+    """Some projects give every file a shebang."""
     head = module.facts.definitions[MODULE_INDEX]
-    if head.traits & Trait.SHIM:
-        return True
-    return any("warn" in call or "deprecat" in call for call in head.calls) and _defines_no_code(module)
+    return module.facts.is_script and bool(head.uses or head.calls)
 
 
 def _defines_no_code(module: Module) -> bool:
@@ -167,7 +175,13 @@ class ImportStandings:
             # In a test, a local import may be all that is being tested.
             holder = project.definitions[parent]
             is_whole_body = holder.code_lines - len(holder.decorators) <= 1 + definition.code_lines
-            return holder.form is Form.CLASS or is_whole_body or self._is_tested(module, definition)
+            is_measured = any("profile" in decorator for decorator in holder.decorators)
+            return (
+                holder.form is Form.CLASS
+                or is_whole_body
+                or is_measured
+                or self._is_tested(module, definition)
+            )
         if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
             return True
         # A file that reads its own source may paste it above other code.
@@ -211,8 +225,9 @@ class ImportStandings:
         only_imports = all(
             each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]
         )
-        is_facade = knowledge().facades.covers(module) or (only_imports and not facts.is_script)
-        return is_facade or module.stem in usage.loaded_by_name or module.stem in usage.escaped
+        is_facade = knowledge().facades.covers(module) or (only_imports and not _is_run(module))
+        is_held = module.stem in usage.loaded_by_name or module.stem in usage.escaped
+        return is_facade or is_held or usage.is_searched_plugin(module)
 
     def _lines_that_reexport(self, module: Module) -> set[int]:
         """Where a statement imports one name only for other code, its others are probably for that too."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.facts import FileFacts, Lookup, Receiver, Trait
 from sweeper_analyzers.link.holders import Holders
+from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import Module, join
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.patterns import Patterns
@@ -145,6 +146,13 @@ class Usage:
         """Whether a module that nothing imports is named by a string, or lies in a package that is."""
         places = (module.stem, module.stem.rpartition("/")[0])
         return not self._named_stems.isdisjoint(places) and not self.is_imported(module)
+
+    def is_searched_plugin(self, module: Module) -> bool:
+        """Whether a plug-in's loader may want any of its names, as it has no entry point such as `setup`."""
+        if module.role is Role.TEST or not self.may_be_plugin(module):
+            return False
+        own = module.names.keys() - {each.name for _, each in module.imports}
+        return not any(name in knowledge().entry_points for name in own)
 
     def is_expected_loaded(self, module: Module) -> bool:
         """Whether code may reach a module through its package or sys.modules, without importing it."""

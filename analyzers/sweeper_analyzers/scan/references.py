@@ -16,7 +16,7 @@ _PYTHON_FILE = re.compile(r"[\w./-]*/(\w+\.py)")
 # An attribute, a call, a format field, a variable in a pandas query, an assignment to search a file for,
 # a part of a URL, a name in a comparison, or a quoted name that is private or relative.
 _CODE_IN_TEXT = re.compile(
-    r"(?<=[\w)\]][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
+    r"(?<=[\w)\]:][.:])[^\W\d]\w*|\b[^\W\d]\w*(?=\()|(?<=[{(|])[^\W\d]\w*(?=[})!:.])|(?<=@)[^\W\d]\w*"
     r"|\b_\w+(?= ?=|\\s)|(?<=/)_\w+(?=/|$)|\b[^\W\d]\w*(?= ?==)"
     r"""|(?:(?<=['"]\.)[^\W\d]|(?<=['"])_)\w+(?=\\?['"])"""
 )
@@ -149,7 +149,7 @@ class References:
             self.dotted_strings.add(text.replace(":", "."))
         elif (match := _PACKAGE_PREFIX.fullmatch(text)) or (match := _PYTHON_FILE.fullmatch(text)):
             self.dotted_strings.add(match[1])
-        elif "import " in text or "{%" in text or "{{" in text:
+        elif "import " in text or "{%" in text or "{{" in text or ".. auto" in text:
             self._note_code(text.replace("\\n", "\n"), draft)
         elif len(text) < _LONGEST_CODE_STRING:
             draft.words.update(_CODE_IN_TEXT.findall(text))
