@@ -78,6 +78,15 @@ def test_a_sweep_outlives_a_node_and_a_caller_and_buys_no_answer_twice(cluster, 
     root = make_repo(tmp_path, files)
     killed = threading.Event()
 
+    class Patient(Progress):
+        def stage(self, name, total):
+            import ray
+
+            if name == "jury":
+                # Or the caller may start on the node that is dying, and lose the jurors' calls as well.
+                wait_until(lambda: sum(node["Alive"] for node in ray.nodes()) == nodes - 1, 240)
+            return super().stage(name, total)
+
     def script(request):
         if request.model == "judge":
             killed.wait(240)
@@ -107,10 +116,10 @@ def test_a_sweep_outlives_a_node_and_a_caller_and_buys_no_answer_twice(cluster, 
         undisturbed, judgements = len(server.requests), len(server.asked("judge"))
         server.requests.clear()
         server.script = script
-        db = tmp_path / "b/ray.duckdb"
+        db, nodes = tmp_path / "b/ray.duckdb", len(cluster.list_all_nodes())
         with ThreadPoolExecutor() as threads:
             saboteur = threads.submit(sabotage)
-            pipeline.sweep(snapshot, db, settings, ray=cluster.address, progress=Progress())
+            pipeline.sweep(snapshot, db, settings, ray=cluster.address, progress=Patient())
             saboteur.result()
 
     assert len(backlog(db)) >= 3
