@@ -48,12 +48,13 @@ class JuryReport(Struct, frozen=True, kw_only=True):
         return self.upheld + self.sent_back + self.refuted + self.escalated
 
     def describe(self) -> str:
+        ruled = f"The jury upheld {self.upheld:,}, refuted {self.refuted:,} and escalated {self.escalated:,}."
         return (
-            f"The jury upheld {self.upheld:,}, refuted {self.refuted:,} and escalated {self.escalated:,}."
+            (ruled if self.reviewed else "")
             + (f" It kept {self.sent_back:,} more, but not their patches." if self.sent_back else "")
             + (f" Jurors raised {self.raised:,}." if self.raised else "")
             + (f" The implementer patched {self.patches:,}." if self.patches else "")
-        )
+        ).strip()
 
 
 def review_backlog(

@@ -176,6 +176,18 @@ def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_bet
     assert "spare" not in (desk.root / "app/tags.py").read_text()
 
 
+def test_it_is_not_paid_to_remove_an_import_that_the_diff_check_would_keep(tmp_path, monkeypatch):
+    files = {
+        "app/a.py": "import toolkit\n\nSIZE = 1\n",
+        "main.py": "import toolkit\nfrom app.a import SIZE\n\ntoolkit.run(SIZE)\n",
+    }
+    desk = Desk(tmp_path, monkeypatch, files)
+    with ModelServer(agreeable) as server:
+        sweep(desk, server)
+    assert desk.sql("SELECT variant, ruling FROM backlog") == [("may-act", "upheld")]
+    assert not server.asked("writer")
+
+
 def test_it_is_opt_in(desk):
     with ModelServer(script_of(GOOD)) as server:
         sweep(desk, server, writer=None)

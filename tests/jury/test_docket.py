@@ -52,9 +52,9 @@ def test_code_and_patch_are_one_listing():
     ("header", "shown"), [("A(B):  # (c):", "A(B)"), ("A(\n    B,\n):", "A"), ("A:", "A")]
 )
 def test_a_site_is_placed_in_its_class(header, shown):
-    code = f"class {header}\n    def f(self):\n        g()\n"
+    code = f"class {header}\n    async def f(self):\n        g()\n"
     line = code.count("\n")
-    assert f" in {shown}.f\n" in listing({"a.py": code}, [Site("a.py", line, line, "A.f")])
+    assert f" in {shown}.async f\n" in listing({"a.py": code}, [Site("a.py", line, line, "A.f")])
 
 
 @pytest.mark.parametrize("doomed", range(3))

@@ -20,7 +20,7 @@ from sweeper_analyzers.wording import weight_of
 
 class Doubt(StrEnum):
     SCATTERED = "no two are in one file"
-    JUMPS = "they return or leave a loop, which a helper cannot do for them"
+    JUMPS = "they hold a jump such as return or break, which a helper may not be able to make"
     ASIDE = "they are examples or experiments"
     PARALLEL = "they are parallel implementations"
     MIRRORED = "they are mirror images"

@@ -29,7 +29,7 @@ from sweeper.store.jury import load_authors, load_sent_back
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.store.sweeps import record_check, record_patch
 from sweeper.survey import Survey
-from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.candidates import Declined, Kind
 
 _DRAFTS = 2
 
@@ -114,6 +114,8 @@ class _Bench:
         return (
             (lacks_patch or is_sent_back)
             and not candidate.probable_bug
+            # No edit can remove an import that may act and pass the diff check.
+            and (candidate.kind, candidate.variant) != (Kind.UNUSED_IMPORT, "may-act")
             and site_lines(candidate) <= MOST_SITE_LINES
             and any(self.survey.snapshot.in_scope(site.path) for site in candidate.sites)
             and all(path in self.reviewers.workspace for path in promised_paths(candidate))

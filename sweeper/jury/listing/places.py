@@ -7,7 +7,7 @@ from sweeper.jury.workspace import Workspace, one_line
 from sweeper_analyzers.candidates import Site
 
 # Bases that run over several lines are left out.
-_HEADER = re.compile(r"(?:async )?def (\w+).*|class (\w+(?:\([^:#]*\)(?=\s*:))?).*")
+_HEADER = re.compile(r"(async )?def (\w+).*|class (\w+(?:\([^:#]*\)(?=\s*:))?).*")
 
 
 class Places:
@@ -32,5 +32,5 @@ class Places:
     def _scope(self, path: str, line: int, indent: int | None) -> str:
         """A class comes with its bases, which tell of hooks and of where shared code could live."""
         headers = self._workspace.enclosing(path, line, indent)
-        names = [_HEADER.sub(r"\1\2", header) for header in headers]
+        names = [_HEADER.sub(r"\1\2\3", header) for header in headers]
         return f" in {one_line('.'.join(names), 120)}" if names else ""
