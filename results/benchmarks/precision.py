@@ -49,20 +49,27 @@ def write_sheet(repository: Path, items: list[dict[str, Any]]) -> None:
                 print(*lines[:LINES_SHOWN], *["[more lines]"][: len(lines) > LINES_SHOWN], sep="\n")
 
 
-def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
+def answered(items: list[dict[str, Any]], answers: Path) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each item of a sheet with the reader's answer."""
     by_key = {each["key"]: each for each in map(json.loads, answers.read_text(encoding="utf-8").splitlines())}
+    return [(item, by_key[key]) for key, item in enumerate(items, 1)]
+
+
+def label_of(release: str, item: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "release": release,
+        "kind": item["kind"],
+        "sites": [f"{path}:{start}" for path, start, *_ in item["sites"][:SITES_SHOWN]],
+        "labelled_by": "model",
+        "worth_a_pr": answer["worth"],
+        "reason": answer["reason"],
+    }
+
+
+def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
     labels = [
-        {"release": release, "ranks": item["ranks"], "kind": item["kind"]}
-        | {
-            "sites": [f"{path}:{start}" for path, start, *_ in item["sites"][:SITES_SHOWN]],
-            "labelled_by": "model",
-        }
-        | {
-            "worth_a_pr": by_key[key]["worth"],
-            "live": by_key[key].get("live"),
-            "reason": by_key[key]["reason"],
-        }
-        for key, item in enumerate(items, 1)
+        label_of(release, item, answer) | {"ranks": item["ranks"], "live": answer.get("live")}
+        for item, answer in answered(items, answers)
     ]
     print(*map(json.dumps, labels), sep="\n")
     for number in range(len(items[0]["ranks"])):

@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from results.benchmarks.precision import SITES_SHOWN, write_sheet
+from results.benchmarks.precision import answered, label_of, write_sheet
 from sweeper.store.database import open_reader
 
 PROPOSALS = """
@@ -28,22 +28,12 @@ PROPOSALS = """
 
 
 def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
-    by_key = {each["key"]: each for each in map(json.loads, answers.read_text(encoding="utf-8").splitlines())}
-    counts: Counter[tuple[str, bool]] = Counter()
-    for key, item in enumerate(items, 1):
-        worth = by_key[key]["worth"]
-        counts[item["ruling"] or "unreviewed", worth] += 1
-        label = {
-            "release": release,
-            "kind": item["kind"],
-            "sites": [f"{path}:{start}" for path, start, *_ in item["sites"][:SITES_SHOWN]],
-            "has_patch": item["check_passed"],
-            "ruling": item["ruling"],
-            "labelled_by": "model",
-            "worth_a_pr": worth,
-            "reason": by_key[key]["reason"],
-        }
-        print(json.dumps(label))
+    labels = [
+        label_of(release, item, answer) | {"has_patch": item["check_passed"], "ruling": item["ruling"]}
+        for item, answer in answered(items, answers)
+    ]
+    print(*map(json.dumps, labels), sep="\n")
+    counts = Counter((label["ruling"] or "unreviewed", label["worth_a_pr"]) for label in labels)
     for ruling in sorted({ruling for ruling, _ in counts}):
         print(f"{ruling}: {counts[ruling, True]} worth it, {counts[ruling, False]} not", file=sys.stderr)
 

@@ -31,9 +31,7 @@ _RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
 
 @dataclass(frozen=True)
 class Case:
-    kind: str
     path: str
-    title: str
     claim: str
     """Often the same for many cases, and then written once for them all."""
     exhibits: str
@@ -98,7 +96,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     else:
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
-    return Case(candidate.kind, candidate.sites[0].path, title, claim, brief, whole, diff, author)
+    return Case(candidate.sites[0].path, claim, brief, whole, diff, author)
 
 
 def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:

@@ -99,7 +99,7 @@ def apply_holding(
     if outcome == "refuted" and (quoted or _against_the_idea(opinions)):
         return _refutation(supported, holding.rule if holding.rule in rules else None, opinions)
     if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
-        return Ruling("escalated", f"Probably a bug: {supported}")
+        return _as_bug(supported)
     if outcome == "council" and len(opinions) > 1:
         # An idea that all back stands, whichever plan wins. A patch is one of the plans, so it waits.
         backed = not (objected or case.diff) and approvals >= quorum
@@ -124,7 +124,12 @@ def _refutation(reason: str, rule: int | None, opinions: Sequence[Opinion]) -> R
 
 def reported_bug(opinions: Sequence[Opinion]) -> Ruling | None:
     bug = next((opinion for opinion in opinions if opinion.verdict == "bug"), None)
-    return Ruling("escalated", f"Probably a bug: {bug.reason}") if bug else None
+    return _as_bug(bug.reason) if bug else None
+
+
+def _as_bug(reason: str) -> Ruling:
+    # The `proposals` view knows a bug by these opening words.
+    return Ruling("escalated", f"Probably a bug: {reason}")
 
 
 def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:

@@ -81,6 +81,16 @@ class Decision:
         note = read_prompt("follow-up").format(vote=vote, question=self.trail[-1].text)
         return self.case.in_full().noting(note), own.quotes if own else ""
 
+    def ruling_from_answers(self, judge: Member, quorum: int) -> Ruling | None:
+        """What the panel's latest answers settle, with no further call to the judge."""
+        if is_swinging(self.history):
+            return Ruling("escalated", "The jurors swing between verdicts.")
+        last_word = next(step for step in reversed(self.trail) if step.speaker == judge.name)
+        verdicts = [opinion.verdict for opinion in self.opinions]
+        if last_word.verdict == "upheld" and set(verdicts) == {"approve"} and len(verdicts) >= quorum:
+            return Ruling("upheld", last_word.text)
+        return None
+
 
 def fatal_failure(failures: Sequence[NoAnswer], answers: int, quorum: int) -> NoAnswer | None:
     # A juror silenced by our own budget may have been about to object, so nothing is decided without it.
@@ -187,16 +197,8 @@ class Jury:
                 return
             _hear(decisions, await asyncio.gather(*map(question, panel)), quorum)
             for decision in _unsettled(decisions):
-                last_word = next(step for step in reversed(decision.trail) if step.speaker == judge.name)
-                verdicts = [opinion.verdict for opinion in decision.opinions]
-                if is_swinging(decision.history):
-                    reason = "The jurors swing between verdicts."
-                    decision.ruling = Ruling("escalated", reason, None, judge.model, rounds + 1)
-                elif (
-                    last_word.verdict == "upheld" and set(verdicts) == {"approve"} and len(verdicts) >= quorum
-                ):
-                    # The judge has ruled already, and waited only for this.
-                    decision.ruling = Ruling("upheld", last_word.text, None, judge.model, rounds + 1)
+                if ruling := decision.ruling_from_answers(judge, quorum):
+                    decision.ruling = replace(ruling, judge=judge.model, rounds=rounds + 1)
 
     def _before(self, judge: Member, decision: Decision) -> Case:
         asked = [step.text for step in decision.trail if step.speaker == judge.name]

@@ -13,7 +13,7 @@ from tests.support.model_server import Fault, ModelServer
 
 def cases(numbers):
     code = [f"-def spare_{number}(): pass" for number in numbers]
-    return [Case("dead-code", "a.py", "Remove it", "dead-code.", text, f"{text}\n-whole()") for text in code]
+    return [Case("a.py", "dead-code.", text, f"{text}\n-whole()") for text in code]
 
 
 def sizes(requests):

@@ -25,7 +25,7 @@ INVENTED = "nothing of the sort is in the code"
 def case(number=0, **more):
     brief = f"Site 1 tree/nodes.py:1-3\n-def spare_{number}():\n(2 more removed)"
     whole = brief.replace("(2 more removed)", "- register(spare)\n- return 1")
-    return Case("dead-code", "a.py", "Remove it", "dead-code.", brief, whole, **more)
+    return Case("a.py", "dead-code.", brief, whole, **more)
 
 
 def make_jury(settings, engine, folder):

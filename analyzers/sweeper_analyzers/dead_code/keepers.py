@@ -126,10 +126,9 @@ class Keepers:
             return True
         if is_private(name):
             return _is_old_name(definition, module)
-        is_held = module.stem in usage.escaped or module.stem in usage.loaded_by_name
         if definition.form is Form.VARIABLE and definition.target and warns_on_load(module):
             return True
-        return is_held or usage.is_searched_plugin(module) or self._interface.offers(symbol_id)
+        return usage.is_held_whole(module) or self._interface.offers(symbol_id)
 
     def _does_work(self, class_id: int) -> bool:
         members = (each for ids in self._project.classes.members(class_id).values() for each in ids)

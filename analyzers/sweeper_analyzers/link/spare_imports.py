@@ -226,8 +226,7 @@ class ImportStandings:
             each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]
         )
         is_facade = knowledge().facades.covers(module) or (only_imports and not _is_run(module))
-        is_held = module.stem in usage.loaded_by_name or module.stem in usage.escaped
-        return is_facade or is_held or usage.is_searched_plugin(module)
+        return is_facade or usage.is_held_whole(module)
 
     def _lines_that_reexport(self, module: Module) -> set[int]:
         """Where a statement imports one name only for other code, its others are probably for that too."""
@@ -275,7 +274,7 @@ class ImportStandings:
     def _borrowed_submodules(self) -> set[str]:
         """Each `a.b` that some file spells while it imports only `a`, so that another file must load it.
 
-        A string such as mock.patch takes imports no more than the `a` either.
+        So too for `mock.patch("a.b")`, which imports only `a`.
         """
         borrowed: set[str] = set()
         for module in self._project.modules.values():

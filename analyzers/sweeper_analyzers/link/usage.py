@@ -147,7 +147,12 @@ class Usage:
         places = (module.stem, module.stem.rpartition("/")[0])
         return not self._named_stems.isdisjoint(places) and not self.is_imported(module)
 
-    def is_searched_plugin(self, module: Module) -> bool:
+    def is_held_whole(self, module: Module) -> bool:
+        """Whether code that holds or loads a module may read any public name in it."""
+        is_held = module.stem in self.escaped or module.stem in self.loaded_by_name
+        return is_held or self._is_searched_plugin(module)
+
+    def _is_searched_plugin(self, module: Module) -> bool:
         """Whether a plug-in's loader may want any of its names, as it has no entry point such as `setup`."""
         if module.role is Role.TEST or not self.may_be_plugin(module):
             return False

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count, takewhile
+from itertools import chain, count
 
 from rapidfuzz.distance import Indel
 
@@ -37,20 +37,20 @@ def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaul
 def _slide_deletions(lines: Sequence[str], edits: Edits, inside: set[int]) -> None:
     """Onto the sites. A diff may keep a method's `@property`, and remove that of the next."""
     for first in sorted(number for number in edits.removed if number - 1 not in edits.removed):
-        run = set(takewhile(edits.removed.__contains__, count(first)))
-        choices = [run]
-        for step, (leading, trailing) in ((-1, (min, max)), (1, (max, min))):
-            moved = run
-            while moved and edits.added.keys().isdisjoint({*moved, min(moved) - 1}):
-                gained, lost = leading(moved) + step, trailing(moved)
-                if (
-                    not 0 < gained <= len(lines)
-                    or gained in edits.removed
-                    or lines[gained - 1] != lines[lost - 1]
-                ):
-                    break
-                choices.append(moved := moved - {lost} | {gained})
-        edits.removed = edits.removed - run | max(choices, key=lambda choice: len(choice & inside))
+        run = range(first, next(number for number in count(first) if number not in edits.removed))
+        places = [run, *_slides(lines, edits, run, -1), *_slides(lines, edits, run, 1)]
+        best = max(places, key=lambda place: len(inside.intersection(place)))
+        edits.removed = edits.removed.difference(run).union(best)
+
+
+def _slides(lines: Sequence[str], edits: Edits, run: range, step: int) -> Iterator[range]:
+    """The runs further up or down whose removal leaves the same text, as far as the next edit."""
+    while edits.added.keys().isdisjoint(range(run.start - 1, run.stop)):
+        gained, lost = (run.stop, run.start) if step > 0 else (run.start - 1, run.stop - 1)
+        if not 0 < gained <= len(lines) or gained in edits.removed or lines[gained - 1] != lines[lost - 1]:
+            return
+        run = range(run.start + step, run.stop + step)
+        yield run
 
 
 def _read_diff(diff: str) -> defaultdict[str, Edits]:
