@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate
 
 
@@ -23,6 +24,8 @@ class DiffCheck(Struct, frozen=True, kw_only=True):
     """Code lines removed, net. Blank lines, comments and docstrings don't count."""
     public_names_lost: tuple[str, ...] = ()
     """Each as `path:symbol`. Rule 6 holds the patch back until a judge or a human approves."""
+    verification: Verification = Verification()
+    """The verifier's second opinion. A doubt holds a patch back, where a violation rejects it."""
 
     @property
     def passed(self) -> bool:
