@@ -2,6 +2,8 @@
 
 import re
 
+from sweeper.masking import mask
+
 # Where a forge would see a mention, a reference that can close an issue, or an order to skip CI.
 _TRIGGER = re.compile(
     r"(?<=@)(?=\w)|(?<=[#!])(?=\d)|(?<=\bGH-)(?=\d)|(?<=/issues/)|(?<=/pull/)|(?<=/pulls/)|(?<=/work_items/)"
@@ -14,8 +16,8 @@ _LONGEST_TEXT = 600
 
 
 def inert(text: str, limit: int = _LONGEST_TEXT) -> str:
-    """One line on which no forge will act. A zero-width space breaks each trigger."""
-    line = " ".join(_UNSEEN.sub(" ", text).split())
+    """One line, with credentials masked, on which no forge will act. A zero-width space breaks each trigger."""
+    line = " ".join(_UNSEEN.sub(" ", mask(text)).split())
     return _TRIGGER.sub("\u200b", line if len(line) <= limit else line[: limit - 1] + "…")
 
 

@@ -13,7 +13,6 @@ from sweeper.council.blinding import blinded
 from sweeper.jury.client import Admission, Calls, Prompt, assistant, system, user
 from sweeper.jury.consult import Inquiry, consult
 from sweeper.jury.ledger import NoAnswer
-from sweeper.jury.masking import mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Quote, Sentence
@@ -21,6 +20,7 @@ from sweeper.jury.roster import Member
 from sweeper.jury.schema import hint
 from sweeper.jury.trial import Jury, fatal_failure
 from sweeper.jury.workspace import one_line
+from sweeper.masking import mask
 from sweeper.store.council import Remark, RemarkKind, Sitting
 
 USER = "user"

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
-from sweeper.jury.masking import is_secret_file, mask_file
+from sweeper.masking import is_secret_file, mask_file
 from sweeper.progress import Progress
 from sweeper.repo.roles import assign_roles
 from sweeper_analyzers.roles import Role

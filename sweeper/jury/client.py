@@ -20,7 +20,6 @@ from sweeper.engine import Engine
 from sweeper.jury.cache import ReplyCache
 from sweeper.jury.lanes import Breaker, Lane
 from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
-from sweeper.jury.masking import mask
 from sweeper.jury.pricing import (
     BYTES_PER_TOKEN,
     OUTPUT_SHARE,
@@ -34,6 +33,7 @@ from sweeper.jury.prompts import read_prompt
 from sweeper.jury.provider import ANSWERED, Message, Outcome, Reply, Request, complete
 from sweeper.jury.roster import Member, seat_roster
 from sweeper.jury.schema import schema_of
+from sweeper.masking import mask
 from sweeper.store.jury import Call
 
 R = TypeVar("R", bound=BaseModel)

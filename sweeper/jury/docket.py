@@ -9,9 +9,9 @@ from typing import Self
 from sweeper.config.settings import Settings
 from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
-from sweeper.jury.masking import hide_literals, mask
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.masking import hide_literals, mask
 from sweeper.records import Finding, Patch
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sweeper.jury.masking import hide_keys, mask
+from sweeper.masking import hide_keys, mask
 
 Message = dict[str, str]
 

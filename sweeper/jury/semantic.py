@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.docket import instructions
-from sweeper.jury.masking import mask
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Exploration, Raised, RaisedSite
 from sweeper.jury.roster import Member
 from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.masking import mask
 from sweeper.repo.history import read_history
 from sweeper.store.database import Database, cache_dir
 from sweeper.store.jury import load_readings, was_explored

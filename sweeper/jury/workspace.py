@@ -8,8 +8,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel
 
-from sweeper.jury.masking import is_secret_file, mask_file, masked_literals
 from sweeper.jury.schema import hint
+from sweeper.masking import is_secret_file, mask_file, masked_literals
 from sweeper.repo.git import OFFLINE, GitError, git
 from sweeper.repo.snapshot import Snapshot
 from sweeper_analyzers.roles import Role

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from sweeper.jury.masking import MASK
 from sweeper.jury.workspace import Workspace
+from sweeper.masking import MASK
 from sweeper.repo.snapshot import Snapshot
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.text import Text, split_lines

@@ -14,11 +14,11 @@ from sweeper.jury.implementer.writing import (
     writing_prompt,
 )
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
-from sweeper.jury.masking import mask
 from sweeper.jury.provider import Outcome
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import one_line
+from sweeper.masking import mask
 from sweeper.progress import Progress
 from sweeper.records import Patch
 from sweeper.rules.diff_check import promised_paths

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from sweeper.jury.listing.edits import Edits
-from sweeper.jury.masking import mask
 from sweeper.jury.workspace import indent_of
+from sweeper.masking import mask
 
 KEPT, REMOVED, ADDED = " ", "-", "+"
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.jury.masking import is_secret_file, mask, mask_file
+from sweeper.masking import is_secret_file, mask, mask_file
 
 # Joined here, so that no scanner takes this file for a leak.
 BODY = "x9Qz4Lm2" + "Vb7Kp0Rt"
