@@ -16,7 +16,7 @@ _LONGEST_TEXT = 600
 
 
 def inert(text: str, limit: int = _LONGEST_TEXT) -> str:
-    """One line, with credentials masked, on which no forge will act. A zero-width space breaks each trigger."""
+    """One masked line on which no forge will act. A zero-width space breaks each trigger."""
     line = " ".join(_UNSEEN.sub(" ", mask(text)).split())
     return _TRIGGER.sub("\u200b", line if len(line) <= limit else line[: limit - 1] + "…")
 
