@@ -34,7 +34,7 @@ spec:
               fsGroup: 1000
             containers:
               - name: head
-                image: &image registry.example.com/sweeper:0.3.0
+                image: &image registry.example.com/sweeper:0.4.0
                 resources:
                   limits: { cpu: "2", memory: 8Gi }
                 envFrom:

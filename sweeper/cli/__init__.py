@@ -62,7 +62,7 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        print(f"sweeper {version('sweeper')}")
+        print(f"sweeper {version('debt-sweeper')}")
         raise typer.Exit
 
 

@@ -41,7 +41,7 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
             f"Exported the best {MAX_RESULTS:,} of {len(proposals):,} proposals, all that GitHub shows."
         )
     kinds = dict.fromkeys([*_MEANINGS, *(proposal["kind"] for proposal in proposals)])
-    driver = {"name": "Sweeper", "version": version("sweeper"), "rules": [_rule(kind) for kind in kinds]}
+    driver = {"name": "Sweeper", "version": version("debt-sweeper"), "rules": [_rule(kind) for kind in kinds]}
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",

@@ -78,7 +78,7 @@ def test_the_backlog_fits_the_screen_and_loses_no_word(tmp_path, width):
 def test_no_module_is_taken_from_the_current_folder(tmp_path):
     (tmp_path / "typer.py").write_text("raise SystemExit('ran')")
     shown = subprocess.check_output([*SWEEPER, "--version"], cwd=tmp_path, text=True)
-    assert shown == f"sweeper {version('sweeper')}\n"
+    assert shown == f"sweeper {version('debt-sweeper')}\n"
 
 
 def test_a_mistyped_command_or_option_exits_with_2():
