@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.jurors import agreeable
 from tests.support.model_server import ModelServer
@@ -40,12 +41,15 @@ def find_python(version):
     return cannot_run(f"Python {version} was not found")
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.13"])
-def test_the_wheel_and_a_git_url_both_do_the_main_job(version, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def git_identity(monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
-    run(find_python(version), "-m", "venv", tmp_path / "venv")
+
+
+def test_the_wheel_does_the_main_job(tmp_path):
+    run(find_python("3.11"), "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / "bin"
 
     def pip(*arguments):
@@ -57,9 +61,31 @@ def test_the_wheel_and_a_git_url_both_do_the_main_job(version, tmp_path, monkeyp
     pip("install", "--constraint", CHECKOUT / "constraints.txt", wheel)
     do_main_job(programs / "sweeper", tmp_path / "from-wheel", "--ray", "local")
 
-    pip("uninstall", "--yes", "sweeper")
-    pip("install", "--no-deps", f"git+{CHECKOUT.as_uri()}@{run_git(CHECKOUT, 'rev-parse', 'HEAD')}")
-    do_main_job(programs / "sweeper", tmp_path / "from-git")
+
+def test_the_workflow_installs_the_tested_releases_from_a_git_url(tmp_path):
+    steps = yaml.safe_load((CHECKOUT / "jobs/github-actions.yml").read_text())["jobs"]["sweep"]["steps"]
+    [version] = [step["with"]["python-version"] for step in steps if "setup-python" in step.get("uses", "")]
+    [script] = [step["run"] for step in steps if step.get("name") == "Install Sweeper"]
+    (tmp_path / "python").symlink_to(find_python(version))
+    runner = {
+        "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}",
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_PATH": str(tmp_path / "added-to-path"),
+        "SWEEPER_SOURCE": f"git+{CHECKOUT.as_uri()}@{run_git(CHECKOUT, 'rev-parse', 'HEAD')}",
+    }
+    run("bash", "-ec", script, cwd=tmp_path, env=os.environ | runner)
+
+    installed = versions(run(tmp_path / "sweeper/bin/pip", "freeze"))
+    tested = versions((CHECKOUT / "constraints.txt").read_text())
+    assert installed["ray"] == tested["ray"]
+    assert {name: tested.get(name, version) for name, version in installed.items()} == installed
+    command = Path((tmp_path / "added-to-path").read_text().strip(), "sweeper")
+    do_main_job(command, tmp_path / "from-git", "--ray", "local")
+
+
+def versions(requirements):
+    pins = (line.split("==") for line in requirements.splitlines() if "==" in line)
+    return {name.lower().replace("_", "-"): version for name, version in pins}
 
 
 def check_contents(names):

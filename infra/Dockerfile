@@ -9,8 +9,10 @@ RUN apt-get update \
 
 # The build context, or a git URL such as git+https://HOST/OWNER/sweeper@COMMIT.
 ARG SWEEPER_SOURCE=/source
-# The extra adds Ray's job server.
-RUN --mount=type=bind,target=/source pip install --no-cache-dir "$SWEEPER_SOURCE" "ray[default]"
+# Sweeper goes first, as it holds the list of tested releases of its dependencies. The extra adds Ray's job server.
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --no-deps "$SWEEPER_SOURCE" \
+    && tested=$(python -I -c 'import sweeper; print(sweeper.__path__[0])')/constraints.txt \
+    && pip install --no-cache-dir --constraint "$tested" "$SWEEPER_SOURCE" "ray[default]"
 COPY --chmod=755 jobs/nightly.sh /usr/local/bin/sweeper-nightly
 
 RUN useradd --create-home --uid 1000 sweeper && install -d -o sweeper /state

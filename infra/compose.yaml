@@ -29,9 +29,15 @@ services:
       <<: *environment
       # Passed on if set. Only the driver reads them.
       ANTHROPIC_API_KEY:
+      DEEPSEEK_API_KEY:
       GEMINI_API_KEY:
+      MISTRAL_API_KEY:
       OPENAI_API_KEY:
+      XAI_API_KEY:
+      GH_ENTERPRISE_TOKEN:
+      GITEA_TOKEN:
       GITHUB_TOKEN:
+      GITLAB_TOKEN:
     ports:
       - 127.0.0.1:8265:8265
     volumes:

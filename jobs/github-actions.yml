@@ -2,7 +2,7 @@
 #
 #   SWEEPER_SOURCE    variable  where pip finds Sweeper: git+https://HOST/OWNER/sweeper@COMMIT, or a path
 #   SWEEPER_OPEN_PRS  variable  `true` to open pull requests
-#   SWEEPER_PR_TOKEN  secret    optional: pull requests opened with the default token start no workflows
+#   SWEEPER_PR_TOKEN  secret    optional: with the default token, a pull request's workflows wait for approval
 #
 # For a jury, commit its roster as .github/sweeper-jury.toml and add its keys as secrets.
 name: Sweeper
@@ -25,12 +25,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # Churn is part of the ranking.
           persist-credentials: false
 
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
 
@@ -39,14 +39,18 @@ jobs:
           SWEEPER_SOURCE: ${{ vars.SWEEPER_SOURCE }}
         run: |
           python -P -m venv "$RUNNER_TEMP/sweeper"
-          "$RUNNER_TEMP/sweeper/bin/pip" install --quiet "${SWEEPER_SOURCE:?set this repository variable}"
+          bin=$RUNNER_TEMP/sweeper/bin
+          # Sweeper goes first, as it holds the list of tested releases of its dependencies.
+          "$bin/pip" install --quiet --no-deps "${SWEEPER_SOURCE:?set this repository variable}"
+          tested=$("$bin/python" -I -c 'import sweeper; print(sweeper.__path__[0])')/constraints.txt
+          "$bin/pip" install --quiet --constraint "$tested" "$SWEEPER_SOURCE"
           # Only the command goes on PATH, so that a test command still finds the project's own Python.
           mkdir "$RUNNER_TEMP/sweeper/command"
           ln -s ../bin/sweeper "$RUNNER_TEMP/sweeper/command/"
           echo "$RUNNER_TEMP/sweeper/command" >> "$GITHUB_PATH"
 
       - name: Restore the database
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v6
         with:
           path: .sweeper
           key: sweeper-${{ github.run_id }}-${{ github.run_attempt }}
@@ -57,8 +61,11 @@ jobs:
         timeout-minutes: 90
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          DEEPSEEK_API_KEY: ${{ secrets.DEEPSEEK_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          MISTRAL_API_KEY: ${{ secrets.MISTRAL_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          XAI_API_KEY: ${{ secrets.XAI_API_KEY }}
         run: |
           set --
           if [ -f .github/sweeper-jury.toml ]; then set -- --config .github/sweeper-jury.toml; fi
@@ -71,7 +78,7 @@ jobs:
           sweeper report --output "$RUNNER_TEMP/sweeper-report.html"
 
       - name: Upload the report
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: sweeper-report
           path: ${{ runner.temp }}/sweeper-report.html
@@ -97,7 +104,7 @@ jobs:
 
       - name: Save the database
         if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v6
         with:
           path: .sweeper
           key: sweeper-${{ github.run_id }}-${{ github.run_attempt }}

@@ -6,12 +6,16 @@ import shutil
 import socket
 import subprocess
 import sys
+import tomllib
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.version import Version
 
+from sweeper.onboarding.guessing import PROVIDERS
 from sweeper.store.database import open_reader
 from tests.support.cluster import ray_cluster
 from tests.support.gitea import running_gitea
@@ -38,6 +42,24 @@ def statuses(db):
 
 def test_the_workflow_passes_actionlint():
     run(require_tool("actionlint"), "-shellcheck", require_tool("shellcheck"), JOBS / "github-actions.yml")
+
+
+def test_the_workflow_and_compose_pass_every_providers_key():
+    steps = yaml.safe_load((JOBS / "github-actions.yml").read_text())["jobs"]["sweep"]["steps"]
+    [passed] = [step["env"] for step in steps if step.get("name") == "Sweep"]
+    assert passed == {name: f"${{{{ secrets.{name} }}}}" for name in PROVIDERS}
+    head = yaml.safe_load((INFRA / "compose.yaml").read_text())["services"]["head"]
+    assert PROVIDERS.keys() <= head["environment"].keys()
+
+
+def test_ray_is_held_to_the_tested_minor_release():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    [allowed] = [need.specifier for need in map(Requirement, project["dependencies"]) if need.name == "ray"]
+    pins = (PROJECT / "constraints.txt").read_text().splitlines()
+    [tested] = [Version(pin.removeprefix("ray==")) for pin in pins if pin.startswith("ray==")]
+    assert tested in allowed and f"{tested.major}.{tested.minor + 1}.0" not in allowed
+    _, job = yaml.safe_load_all((INFRA / "kuberay.yaml").read_text())
+    assert job["spec"]["jobTemplate"]["rayClusterSpec"]["rayVersion"] == str(tested)
 
 
 def test_the_scripts_pass_shellcheck():
