@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import ndiff
 from pathlib import Path
 
-from sweeper_analyzers.guides import Example, read_guide
+from sweeper_analyzers.guides import GuideExample, read_guide
 from sweeper_analyzers.registry import BUILT_IN
 
 PAGE = Path(__file__).parent.parent / "docs" / "analyzers.md"
@@ -35,7 +35,7 @@ def _reference() -> Iterator[str]:
                 yield from (f"- {each.why}{' (No patch.)' if each.declined else ''}" for each in examples)
 
 
-def _diff(example: Example) -> Iterator[str]:
+def _diff(example: GuideExample) -> Iterator[str]:
     yield "```diff"
     for path, after in example.after.items():
         yield f" # {path}"

@@ -48,7 +48,7 @@ def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
 def load_codemods(_: None) -> None:
     from sweeper_analyzers.registry import analyzers
 
-    import_module("sweeper.rules.inspection")
+    import_module("sweeper.rules.file_checks")
     for analyzer in analyzers().values():
         if analyzer.codemod:
             resolve_name(analyzer.codemod.rewrite)
@@ -89,7 +89,7 @@ def rewrite(
 def inspect(
     candidates: Sequence[Candidate], files: Mapping[str, Scanned], after: Mapping[str, bytes]
 ) -> Inspection:
-    from sweeper.rules.inspection import inspect_patch
+    from sweeper.rules.file_checks import inspect_patch
 
     before = _sources(candidates, files)
     return inspect_patch(

@@ -13,7 +13,7 @@ MODULE_INDEX: Final = 0
 BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 
 
-class Form(IntEnum):
+class DefKind(IntEnum):
     MODULE = 0
     FUNCTION = 1
     CLASS = 2
@@ -21,12 +21,12 @@ class Form(IntEnum):
     IMPORT = 4
 
 
-class Trait:
-    """Bits of Definition.traits. Plain integers, as IntFlag is too slow for the link stage."""
+class Flags:
+    """Bits of Definition.flags. Plain integers, as IntFlag is too slow for the link stage."""
 
     CONDITIONAL: Final = 1 << 0
     """Inside an if, loop, with or match of its own scope."""
-    GUARDED: Final = 1 << 1
+    IN_TRY_OR_WITH: Final = 1 << 1
     """Inside a try of its own scope."""
     TYPE_CHECKING: Final = 1 << 2
     SHARES_LINE: Final = 1 << 3
@@ -36,11 +36,11 @@ class Trait:
     GENERATOR: Final = 1 << 7
     SHIM: Final = 1 << 8
     """Says that it is deprecated, or kept for compatibility."""
-    EXCUSED: Final = 1 << 9
+    NOQA: Final = 1 << 9
     """An import marked as meant: by a linter comment, or as `import a as a`."""
     ONLY_WRAPS: Final = 1 << 10
     """A function that only defines functions and returns one, so it registers nothing as a decorator."""
-    ACTS: Final = 1 << 11
+    HAS_SIDE_EFFECTS: Final = 1 << 11
     """A module or class body that does more than define names."""
     BARE_ANNOTATION: Final = 1 << 12
     WHOLE_MODULE: Final = 1 << 13
@@ -54,7 +54,7 @@ class Trait:
     """A function whose body is only a docstring, `pass`, `...` or a raise."""
     ANNOTATED: Final = 1 << 19
     ASSERTS: Final = 1 << 20
-    PASSED_AROUND: Final = 1 << 21
+    ESCAPES: Final = 1 << 21
     """Its own file uses it other than by calling it."""
     REASSIGNED: Final = 1 << 22
     """Rebound or deleted by something that is not itself a definition."""
@@ -68,11 +68,11 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     """A module, function, class, import, or a variable of a module or class, with what its code uses."""
 
     name: str
-    form: Form
+    kind: DefKind
     parent: int
     start_line: int
     end_line: int
-    traits: int = 0
+    flags: int = 0
     code_lines: int = 0
     target: str = ""
     """What an import loads (leading dots for a relative one), a variable aliases, or a class's metaclass."""
@@ -85,8 +85,8 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     """Parameter names, kinds and defaults."""
     uses: tuple[int, ...] = ()
     """Definitions of this file that it names."""
-    paths: tuple[int, ...] = ()
-    """Indexes into FileFacts.paths."""
+    qualified_names: tuple[int, ...] = ()
+    """Indexes into FileFacts.qualified_names."""
     attributes: tuple[str, ...] = ()
     """Attributes taken from objects of unknown type."""
     own_attributes: tuple[str, ...] = ()
@@ -104,25 +104,25 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
         return {"staticmethod", "classmethod", "property"}.issuperset(self.decorators)
 
     @property
-    def is_handed_over(self) -> bool:
+    def is_passed_on(self) -> bool:
         """Whether a decorator or other code gets hold of it, and so may read its source or its frame."""
-        return bool(self.traits & Trait.PASSED_AROUND) or not self.is_plainly_decorated
+        return bool(self.flags & Flags.ESCAPES) or not self.is_plainly_decorated
 
 
 class Receiver(IntEnum):
     ANY = 0
     SCOPE = 1
-    """The module, class or function at Lookup.scope."""
+    """The module, class or function at NameLookup.scope."""
     PATH = 2
     GIVEN = 3
-    """Whatever class or module the code at Lookup.owner loads, or is handed by a caller."""
+    """Whatever class or module the code at NameLookup.owner loads, or is handed by a caller."""
     CALLER_LOCALS = 4
     CALLER_GLOBALS = 5
     UNSEEN = 6
     """A string is built that looks like a name, for some other code to look up."""
 
 
-class Lookup(Struct, array_like=True, frozen=True, order=True, gc=False):
+class NameLookup(Struct, array_like=True, frozen=True, order=True, gc=False):
     """A name computed at run time, as by getattr, globals() or eval."""
 
     pattern: str
@@ -187,7 +187,7 @@ class Store(Struct, array_like=True, frozen=True, gc=False):
     """Whether the variable is of use, with a later value."""
 
 
-class Silence(Struct, array_like=True, frozen=True, gc=False):
+class Suppression(Struct, array_like=True, frozen=True, gc=False):
     line: int
     """The line that the comment speaks for, or 0 for the whole file."""
     kinds: tuple[str, ...]
@@ -197,27 +197,27 @@ class Silence(Struct, array_like=True, frozen=True, gc=False):
 class Prose(Struct, array_like=True, frozen=True, gc=False):
     """What comments and docstrings say. It never keeps code alive, but hints that the code is wanted."""
 
-    hedges: tuple[int, ...] = ()
+    keep_hints: tuple[int, ...] = ()
     """The lines of those that speak of later, of debugging or of a linter."""
     mentioned: tuple[str, ...] = ()
     """The file's own names that they mention, away from the definition."""
     users: tuple[tuple[int, str], ...] = ()
     """The lines of those that say who uses some code, each with that name."""
 
-    def hedges_at(self, start_line: int, end_line: int) -> bool:
+    def has_keep_hint(self, start_line: int, end_line: int) -> bool:
         """Whether one lies among these lines, or just above them."""
-        return any(start_line - 2 <= line <= end_line for line in self.hedges)
+        return any(start_line - 2 <= line <= end_line for line in self.keep_hints)
 
 
 class FileFacts(Struct, array_like=True, gc=False):
     definitions: list[Definition]
     """In source order, with the module itself first."""
     lines: int = 0
-    paths: tuple[str, ...] = ()
+    qualified_names: tuple[str, ...] = ()
     """Uses of imported names, spelled out from the import's target: "os.path.join", ".models.User"."""
-    early_paths: tuple[int, ...] = ()
+    import_time_names: tuple[int, ...] = ()
     """Those of the paths that are evaluated while the module loads."""
-    stored_paths: tuple[int, ...] = ()
+    assigned_names: tuple[int, ...] = ()
     """Those of the paths that are assigned to or deleted."""
     stored_attributes: tuple[str, ...] = ()
     """Attributes assigned on its classes and on what it imports."""
@@ -230,7 +230,7 @@ class FileFacts(Struct, array_like=True, gc=False):
     exports: tuple[str, ...] | None = None
     """The strings in __all__."""
     computed_exports: bool = False
-    lookups: tuple[Lookup, ...] = ()
+    lookups: tuple[NameLookup, ...] = ()
     loads_modules: bool = False
     """It gets hold of modules at run time, so any attribute it takes may be a module's."""
     builds_classes: bool = False
@@ -242,7 +242,7 @@ class FileFacts(Struct, array_like=True, gc=False):
     """Top-level imports that only repeat an earlier one, where nothing else binds the name."""
     unreachable: tuple[Unreachable, ...] = ()
     forwards: tuple[Forward, ...] = ()
-    silences: tuple[Silence, ...] = ()
+    suppressions: tuple[Suppression, ...] = ()
     prose: Prose = Prose()
     unread_writes: tuple[Write, ...] = ()
     """Those to attributes that this file uses in no other way."""
@@ -260,7 +260,7 @@ class FileFacts(Struct, array_like=True, gc=False):
     @property
     def redundant(self) -> list[int]:
         """The bindings that can go while their names stay."""
-        overwritten = (i for i, each in enumerate(self.definitions) if each.traits & Trait.OVERWRITTEN)
+        overwritten = (i for i, each in enumerate(self.definitions) if each.flags & Flags.OVERWRITTEN)
         return [*self.repeated_imports, *overwritten]
 
     def symbol(self, index: int) -> str:
@@ -308,5 +308,5 @@ def mangle(name: str, class_name: str) -> str:
 
 def import_root(definition: Definition) -> str:
     """What an import's name stands for: `import a.b` binds a."""
-    binds_top = definition.traits & (Trait.WHOLE_MODULE | Trait.ALIASED) == Trait.WHOLE_MODULE
+    binds_top = definition.flags & (Flags.WHOLE_MODULE | Flags.ALIASED) == Flags.WHOLE_MODULE
     return definition.name if binds_top else definition.target

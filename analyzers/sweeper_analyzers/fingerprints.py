@@ -36,8 +36,8 @@ class Column:
     COUNT: Final = 9
 
 
-class Tie:
-    """Bits of Body.ties: how code depends on the place where it stands."""
+class ContextUse:
+    """Bits of Body.context_uses: how code depends on the place where it stands."""
 
     CLASS: Final = 1 << 0
     """super(), __class__ or a mangled name."""
@@ -71,7 +71,7 @@ class Body(Struct, array_like=True, gc=False):
     """32-bit cells, a row for each statement. A suite's rows are adjacent, and the body's own come last."""
     lines: int
     steps: int
-    ties: int
+    context_uses: int
 
 
 class LiteralSet(Struct, array_like=True, frozen=True, gc=False):

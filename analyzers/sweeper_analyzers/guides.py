@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 
-class Example(msgspec.Struct, forbid_unknown_fields=True):
+class GuideExample(msgspec.Struct, forbid_unknown_fields=True):
     why: str
     files: dict[str, str]
     settings: dict[str, Any] = {}
@@ -22,8 +22,8 @@ class Guide(msgspec.Struct, forbid_unknown_fields=True):
     finds: str
     matters: str
     risk: str
-    flag: list[Example]
-    ignore: list[Example]
+    flag: list[GuideExample]
+    ignore: list[GuideExample]
 
 
 def read_guide(path: Path) -> Guide:

@@ -3,7 +3,7 @@
     python -m results.benchmarks.fit_strength RELEASES
 
 RELEASES holds each release that ranking-labels.jsonl names, unpacked in a folder NAME-VERSION. Only groups in
-production code are used. Copy the weights to sweeper_analyzers/duplicates/strength.py.
+production code are used. Copy the weights to sweeper_analyzers/duplicates/scoring.py.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from sweeper.progress import Progress
 from sweeper.repo.snapshot import take_snapshot
 from sweeper.survey import Survey
 from sweeper_analyzers.duplicates.proposals import Proposals
-from sweeper_analyzers.duplicates.strength import WEIGHTS, Signals
+from sweeper_analyzers.duplicates.scoring import WEIGHTS, Signals
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -34,9 +34,9 @@ Example = tuple[Signals, bool]
 def examples_of(project: Project, answers: dict[tuple[str, ...], bool]) -> Iterator[Example]:
     proposals = Proposals(project)
     for group in proposals.selection.groups:
-        sites = sorted(each.site for each in group.passages)
+        sites = sorted(each.site for each in group.fragments)
         key = tuple(f"{site.path}:{site.start_line}" for site in sites[:2])
-        if key in answers and group.passages[0].module.role is not Role.TEST:
+        if key in answers and group.fragments[0].module.role is not Role.TEST:
             yield proposals.signals(group), answers[key]
 
 

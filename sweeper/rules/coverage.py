@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate, Kind, Site
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.rewriting.source import Source
 
 
@@ -24,7 +24,7 @@ def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mappin
 
 
 def _functions(source: Source) -> set[str]:
-    return {each.name for each in source.facts.definitions if each.form is Form.FUNCTION}
+    return {each.name for each in source.facts.definitions if each.kind is DefKind.FUNCTION}
 
 
 def _stays(site: Site, before: Source, after: Source) -> bool:

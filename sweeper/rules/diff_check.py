@@ -85,7 +85,7 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
         for each in change.new_imports
         for loaded in project.imports.modules_on(project.modules[path], each.target)
     }
-    homes = [site for site in candidate.sites if site.path in changes or site.path in imported]
+    destinations = [site for site in candidate.sites if site.path in changes or site.path in imported]
     for site in candidate.sites:
         if (change := changes.get(site.path)) is None:
             continue
@@ -99,9 +99,9 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
         own_names = {each.symbol for each in candidate.sites}
         for name in set(change.vacated.get(site.symbol, ())) - own_names:
             readers = [
-                project.modules[home.path]
-                for home in homes
-                if home.path != site.path and name in _free_names(project, home)
+                project.modules[destination.path]
+                for destination in destinations
+                if destination.path != site.path and name in _free_names(project, destination)
             ]
             if readers and all(
                 project.meaning(other, name) != project.meaning(module, name) for other in readers

@@ -9,7 +9,7 @@ from sweeper.rules.changes import FileChange, Import
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 
 
 def import_violations(
@@ -38,9 +38,9 @@ def import_violations(
 def _dropped(project: Project, module: Module, change: FileChange) -> Iterator[str]:
     for symbol, target in change.dropped_imports:
         for import_id in module.names[symbol]:
-            standing = project.shared(ImportStandings).of(module).get(import_id, Standing.SPARE)
-            if project.definitions[import_id].target == target and standing is not Standing.SPARE:
-                yield f"{module.path} would no longer import {target}, and {standing.value}"
+            verdict = project.shared(ImportVerdicts).of(module).get(import_id, ImportVerdict.REMOVABLE)
+            if project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE:
+                yield f"{module.path} would no longer import {target}, and {verdict.value}"
 
 
 def _added(project: Project, module: Module, added: Import, involved: set[str]) -> Iterator[str]:

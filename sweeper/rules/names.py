@@ -6,11 +6,11 @@ from itertools import combinations
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange
-from sweeper_analyzers.facts import Form, is_mangled, is_private
+from sweeper_analyzers.facts import DefKind, is_mangled, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import is_plumbing
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.imports import is_plumbing
 
 
 class NameCheck:
@@ -44,10 +44,10 @@ class NameCheck:
         for module, change in self._changes.items():
             for holder, _, name in (symbol.rpartition(".") for symbol in change.gained):
                 for index in module.facts.find(holder) if holder else ():
-                    if module.facts.definitions[index].form is Form.CLASS:
+                    if module.facts.definitions[index].kind is DefKind.CLASS:
                         holders.setdefault(name, []).append(module.first + index)
         for name, ids in holders.items():
-            if any(one in self._project.classes.kin(other) for one, other in combinations(ids, 2)):
+            if any(one in self._project.classes.related(other) for one, other in combinations(ids, 2)):
                 yield Refutation(
                     Rule.SAME_MEANING, f"{name} is added to two classes that can meet in one object"
                 )
@@ -67,10 +67,14 @@ class NameCheck:
 
     def _still_needed(self, symbol_id: int) -> Iterator[Refutation]:
         project = self._project
-        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        module, definition = project.module_of[symbol_id], project.definitions[symbol_id]
         where = f"{module.symbol(symbol_id)} of {module.path}"
         is_test = module.role is Role.TEST and definition.name.lower().startswith("test")
-        if is_test and definition.form in (Form.FUNCTION, Form.CLASS) and not self._is_inherited(symbol_id):
+        if (
+            is_test
+            and definition.kind in (DefKind.FUNCTION, DefKind.CLASS)
+            and not self._is_inherited(symbol_id)
+        ):
             yield Refutation(Rule.TESTS_PASS, f"the test {where} would be lost")
         if symbol_id in project.usage.pinned:
             yield Refutation(Rule.STILL_LOADS, f"{where} is reached by a string, a star import or its module")
@@ -93,7 +97,7 @@ class NameCheck:
         project, classes = self._project, self._project.classes
         name = project.definitions[symbol_id].name
         ancestors = classes.ancestors(project.parent(symbol_id))
-        module = project.owners[symbol_id]
+        module = project.module_of[symbol_id]
         own = self._changes.get(module)
         added = own.new_bases.get(module.symbol(ancestors[0]), ()) if own else ()
         found: list[str | None] = [
@@ -103,8 +107,8 @@ class NameCheck:
             if f"{base}.{name}" in other.gained
         ]
         for base in ancestors[1:]:
-            change = self._changes.get(project.owners[base])
-            symbol = f"{project.owners[base].symbol(base)}.{name}"
+            change = self._changes.get(project.module_of[base])
+            symbol = f"{project.module_of[base].symbol(base)}.{name}"
             if change and symbol in change.gained:
                 found.append(change.gained[symbol])
             found += (
@@ -125,23 +129,23 @@ class NameCheck:
 
     def _is_public(self, symbol_id: int) -> bool:
         project = self._project
-        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        module, definition = project.module_of[symbol_id], project.definitions[symbol_id]
         if definition.name in (module.facts.exports or ()) and not definition.parent:
             return True
-        if definition.form is Form.IMPORT:
+        if definition.kind is DefKind.IMPORT:
             is_offered = module.is_package and not definition.parent and not is_plumbing(definition)
             return is_offered and not is_private(definition.name)
         holder = symbol_id
         while not project.is_top_level(holder):
             holder = project.parent(holder)
-            if project.definitions[holder].form is Form.FUNCTION:
+            if project.definitions[holder].kind is DefKind.FUNCTION:
                 return False
         return not is_private(definition.name)
 
     def _lives_on(self, symbol_id: int, change: FileChange) -> bool:
         """Whether the name is still inherited, imported or aliased, and takes the same calls."""
         project = self._project
-        module, definition = project.owners[symbol_id], project.definitions[symbol_id]
+        module, definition = project.module_of[symbol_id], project.definitions[symbol_id]
         symbol = module.symbol(symbol_id)
         if symbol in change.resigned:
             return False

@@ -26,7 +26,7 @@ from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
 from sweeper_analyzers.candidates import Candidate, Declined, Site
-from sweeper_analyzers.link.project import Options, Project
+from sweeper_analyzers.link.project import LinkOptions, Project
 
 _PATCH_ODDS = 2.0
 """In labelled proposals, copies that a codemod can merge are wanted at about twice the odds of others."""
@@ -111,7 +111,7 @@ class Survey:
     @cached_property
     def _scan(self) -> Scan:
         chosen = self.settings.analysis
-        options = Options(
+        options = LinkOptions(
             application=chosen.application, keep=chosen.keep, config_overlap=chosen.config_overlap
         )
         with _without_collection():
@@ -142,7 +142,7 @@ class Survey:
     def _is_wanted(self, candidate: Candidate) -> bool:
         in_scope = any(self.snapshot.in_scope(site.path) for site in candidate.sites)
         return in_scope and not any(
-            self.project.is_silenced(site, candidate.kind) for site in candidate.sites
+            self.project.is_suppressed(site, candidate.kind) for site in candidate.sites
         )
 
     def _with_checked_patch(self, finding: Finding, attempt: work.Attempt) -> Finding:

@@ -13,7 +13,7 @@ from sweeper.survey.runner import Runner, Task
 from sweeper.work import Scanned, scan_file
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.link.library import LibraryModule
-from sweeper_analyzers.link.project import Options, Project
+from sweeper_analyzers.link.project import LinkOptions, Project
 from sweeper_analyzers.mentions import Medium, Mentions, medium_of, read_mentions
 
 _read_scan = msgspec.msgpack.Decoder(FileFacts | Unparsed).decode
@@ -32,7 +32,9 @@ def library_folders(root: Path, configured: Sequence[str]) -> list[Path]:
 
 
 class Scan:
-    def __init__(self, snapshot: Snapshot, runner: Runner, options: Options, libraries: list[Path]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, runner: Runner, options: LinkOptions, libraries: list[Path]
+    ) -> None:
         self.snapshot = snapshot
         self._runner = runner
         self._libraries = libraries

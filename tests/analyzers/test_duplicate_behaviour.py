@@ -9,7 +9,7 @@ from textwrap import indent
 
 import pytest
 
-from sweeper_analyzers.duplicates.codemod import review
+from sweeper_analyzers.duplicates.codemod import readability
 from tests.support.repos import write_files
 from tests.support.surveys import survey_of
 
@@ -237,7 +237,7 @@ def only_duplicates(files):
 def test_extracted_blocks_behave_the_same(seed, monkeypatch):
     # Safety must not rest on taste.
     for check in ("check_boundaries", "check_interface", "check_saving"):
-        monkeypatch.setattr(review, check, lambda *_: None)
+        monkeypatch.setattr(readability, check, lambda *_: None)
     rng = random.Random(seed)
     patched = 0
     for _ in range(20):

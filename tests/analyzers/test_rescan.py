@@ -9,9 +9,9 @@ import pytest
 from msgspec.msgpack import encode
 from msgspec.structs import asdict
 
-from sweeper.rules.inspection import inspect_patch
+from sweeper.rules.file_checks import inspect_patch
 from sweeper_analyzers.candidates import Candidate, Site
-from sweeper_analyzers.facts import Form, Trait, Unparsed
+from sweeper_analyzers.facts import DefKind, Flags, Unparsed
 from sweeper_analyzers.rewriting.source import Original, Source
 from sweeper_analyzers.scan import scan
 from sweeper_analyzers.scan.rescan import RESCANNED
@@ -132,7 +132,7 @@ SNIPPETS = [
     "x = 1 + \\",
 ]
 # A patch only adds to these, where the name is bound as it was.
-LASTING = Trait.PASSED_AROUND | Trait.REASSIGNED | Trait.REBOUND | Trait.EXCUSED
+LASTING = Flags.ESCAPES | Flags.REASSIGNED | Flags.REBOUND | Flags.NOQA
 
 
 def edited(rng, text, facts):
@@ -166,9 +166,13 @@ def edited(rng, text, facts):
 def comparable(facts):
     """Paths are numbered in the order that they were met, so they are compared by name."""
     plain = {field: getattr(facts, field) for field in RESCANNED - {"global_names", "unbound_names"}}
-    plain["paths"] = sorted(facts.paths)
+    plain["qualified_names"] = sorted(facts.qualified_names)
     plain["definitions"] = [
-        asdict(d) | {"paths": sorted(facts.paths[at] for at in d.paths), "traits": d.traits & ~LASTING}
+        asdict(d)
+        | {
+            "qualified_names": sorted(facts.qualified_names[at] for at in d.qualified_names),
+            "flags": d.flags & ~LASTING,
+        }
         for d in facts.definitions
     ]
     return plain
@@ -194,7 +198,7 @@ def check_edits(text, rng, count):
             was, now, found = (set(getattr(each, field)) for each in (facts, full.facts, quick.facts))
             assert now <= found <= now | was
         for now, found in zip(full.facts.definitions, quick.facts.definitions, strict=True):
-            assert not now.traits & ~found.traits
+            assert not now.flags & ~found.flags
         in_part += len(quick.scanned.code) < len(content)
     return in_part
 
@@ -214,7 +218,7 @@ def test_only_what_was_touched_or_names_what_is_gone_is_read():
     before = b"def a():\n    return 1\ndef b():\n    return a()\ndef c():\n    return 3\n"
     after = Original("m.py", before, encode(scan(before))).with_content(before.partition(b"1\n")[2])
     assert after.scanned.code == "def b():\n    return a()\npass\n"
-    assert [each.name for each in after.facts.definitions if each.form is Form.FUNCTION] == ["b", "c"]
+    assert [each.name for each in after.facts.definitions if each.kind is DefKind.FUNCTION] == ["b", "c"]
     assert "a" in after.facts.unbound_names
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.msgpack import encode
 
-from sweeper_analyzers.facts import Form, Unparsed
+from sweeper_analyzers.facts import DefKind, Unparsed
 from sweeper_analyzers.scan import scan
 from sweeper_analyzers.scan.layout import read_layout
 from sweeper_analyzers.scan.pieces import parse_in_pieces
@@ -20,7 +20,7 @@ def test_positions_agree_with_the_standard_parser(name):
         for node in ast.walk(ast.parse(content))
         if isinstance(node, kinds)
     ]
-    found = [d for d in scan(content).definitions if d.form in (Form.FUNCTION, Form.CLASS)]
+    found = [d for d in scan(content).definitions if d.kind in (DefKind.FUNCTION, DefKind.CLASS)]
     assert sorted((d.name, d.start_line, d.end_line) for d in found) == sorted(expected)
 
 

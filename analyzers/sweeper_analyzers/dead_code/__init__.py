@@ -5,12 +5,12 @@ from pathlib import Path
 
 from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind
-from sweeper_analyzers.dead_code.bypassed import find_overwritten, find_unreachable
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
-from sweeper_analyzers.dead_code.orders import OVERWRITTEN, REPEATED, UNREACHABLE, UNREAD, WRITE_ONLY
 from sweeper_analyzers.dead_code.stores import find_unread_stores
+from sweeper_analyzers.dead_code.unreachable import find_overwritten, find_unreachable
 from sweeper_analyzers.dead_code.write_only import find_write_only
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, REPEATED, UNREACHABLE, UNREAD, WRITE_ONLY
 
 
 def find_dead_code(project: Project) -> Iterator[Candidate]:
@@ -21,7 +21,7 @@ def find_dead_code(project: Project) -> Iterator[Candidate]:
     yield from find_unread_stores(project)
 
 
-def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     site = candidate.sites[0]
     facts = after[site.path]
     if candidate.variant in (REPEATED, OVERWRITTEN):
@@ -42,7 +42,7 @@ def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bo
     return any(after[each.path].find(each.symbol) for each in candidate.sites)
 
 
-CODEMOD = Codemod(rewrite="sweeper_analyzers.dead_code.codemod:rewrite", remains=remains)
+CODEMOD = Codemod(rewrite="sweeper_analyzers.rewriting.deletion_codemod:rewrite", remains=still_present)
 _HERE = Path(__file__).parent
 DEAD_CODE = Analyzer(kind=Kind.DEAD_CODE, find=find_dead_code, codemod=CODEMOD, guide=_HERE / "guide.toml")
 UNUSED_PUBLIC = Analyzer(

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.dead_code.chances import Chances
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.interface import Interface
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.dead_code.orders import FileOrders
-from sweeper_analyzers.facts import Definition, Form, Trait, is_private
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.dead_code.scoring import Scorer
+from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import spare_imports
+from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
+from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.side_effects import SideEffects
 from sweeper_analyzers.wording import listed
 
 _MOST_EVIDENCE = 12
 _FEWEST_MARKED, _MARKER_CHANCE = 3, 0.3
-_MAY_LEAVE_PASS = Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE
+_MAY_LEAVE_PASS = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE
 _WHY = {
     Kind.DEAD_CODE: "No live code uses it, and no string, setting or framework convention leads to it.",
     Kind.UNUSED_PUBLIC: "Nothing in this repository uses, exports or documents it. Outside code still might.",
@@ -33,7 +33,7 @@ def find_dead(project: Project) -> Iterator[Candidate]:
         yield _candidate(project, Kind.DEAD_CODE, group)
     for symbol_id in unused.liveness.untouchable:
         definition = project.definitions[symbol_id]
-        if is_private(definition.name) and definition.form is not Form.IMPORT:
+        if is_private(definition.name) and definition.kind is not DefKind.IMPORT:
             yield _candidate(project, Kind.DEAD_CODE, [symbol_id])
 
 
@@ -44,10 +44,10 @@ def find_unused_public(project: Project) -> Iterator[Candidate]:
 
 
 def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
-    defined = [each for each in group if project.definitions[each].form is not Form.IMPORT]
-    symbols = list(dict.fromkeys(project.owners[each].symbol(each) for each in defined))
+    defined = [each for each in group if project.definitions[each].kind is not DefKind.IMPORT]
+    symbols = list(dict.fromkeys(project.module_of[each].symbol(each) for each in defined))
     noun = _noun(project, group[0])
-    chance, hints = project.shared(Chances).of(kind, defined)
+    chance, hints = project.shared(Scorer).of(kind, defined)
     declined = next(filter(None, (_obstacle(project, each, group) for each in defined)), "")
     return Candidate(
         kind=kind,
@@ -67,35 +67,37 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
 
 def _statements(project: Project, ids: list[int]) -> list[Definition]:
     """One definition for each statement, as an assignment may bind several names."""
-    by_place = {(project.owners[i], project.definitions[i].start_line): project.definitions[i] for i in ids}
+    by_place = {
+        (project.module_of[i], project.definitions[i].start_line): project.definitions[i] for i in ids
+    }
     return list(by_place.values())
 
 
 def _use_of(project: Project, symbol_id: int) -> str:
     users = [
-        project.owners[each].path
-        if project.definitions[each].form is Form.IMPORT
-        else project.owners[each].symbol(each)
+        project.module_of[each].path
+        if project.definitions[each].kind is DefKind.IMPORT
+        else project.module_of[each].symbol(each)
         for each in sorted(project.shared(Unused).users.get(symbol_id, ()))
     ]
     use = f"used only by unused code in {listed(users)}" if users else "never referenced"
-    return f"{project.owners[symbol_id].symbol(symbol_id)} is {use}"
+    return f"{project.module_of[symbol_id].symbol(symbol_id)} is {use}"
 
 
 def _noun(project: Project, symbol_id: int) -> str:
-    form, is_member = project.definitions[symbol_id].form, project.is_member(symbol_id)
-    if form is Form.VARIABLE:
+    kind, is_member = project.definitions[symbol_id].kind, project.is_member(symbol_id)
+    if kind is DefKind.VARIABLE:
         return "attribute" if is_member else "variable"
     if any(decorator.endswith("property") for decorator in project.definitions[symbol_id].decorators):
         return "property"
-    return "method" if is_member and form is Form.FUNCTION else form.name.lower()
+    return "method" if is_member and kind is DefKind.FUNCTION else kind.name.lower()
 
 
 def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
-    definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+    definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
     if project.shared(Unused).must_wait(symbol_id, doomed):
         return "the dead code or unused import that names it must go first"
-    if definition.traits & Trait.DOCTEST:
+    if definition.flags & Flags.DOCTEST:
         return "its doctest would be lost"
     for line, user in module.facts.prose.users:
         is_here = definition.start_line - 1 <= line <= definition.end_line
@@ -103,22 +105,22 @@ def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
             return f"a remark says that {user} uses it, which is not in this repository"
     if _may_be_marker(project, symbol_id):
         return "several modules set this constant and none reads it, so some outside tool may"
-    for index in definition.uses if definition.form is Form.VARIABLE else ():
+    for index in definition.uses if definition.kind is DefKind.VARIABLE else ():
         used = module.facts.definitions[index]
-        is_lively = "defaultdict" in str(used.calls) or project.shared(Effects).on_definition(
+        is_lively = "defaultdict" in str(used.calls) or project.shared(SideEffects).on_definition(
             module.first + index
         )
-        if used.form is Form.VARIABLE and is_lively:
+        if used.kind is DefKind.VARIABLE and is_lively:
             return f"reading {used.name} may change it"
     return _member_obstacle(project, symbol_id, doomed) if project.is_member(symbol_id) else ""
 
 
 def _may_be_marker(project: Project, symbol_id: int) -> bool:
     definition = project.definitions[symbol_id]
-    if definition.form is not Form.VARIABLE or definition.calls or not is_private(definition.name):
+    if definition.kind is not DefKind.VARIABLE or definition.calls or not is_private(definition.name):
         return False
     namesakes = project.shared(Unused).by_name[definition.name]
-    return len({project.owners[each] for each in namesakes}) >= _FEWEST_MARKED
+    return len({project.module_of[each] for each in namesakes}) >= _FEWEST_MARKED
 
 
 def _member_obstacle(project: Project, member_id: int, doomed: list[int]) -> str:
@@ -127,10 +129,10 @@ def _member_obstacle(project: Project, member_id: int, doomed: list[int]) -> str
     abstract = {each for each in members if "abstract" in str(project.definitions[each].decorators)}
     if abstract and abstract.issubset(doomed):
         return "its class would no longer be abstract"
-    kin, lookups = classes.kin(class_id), project.usage.inherited_patterns
-    if any(lookups[each].match(name) for each in kin & lookups.keys()):
+    related, lookups = classes.related(class_id), project.usage.inherited_patterns
+    if any(lookups[each].match(name) for each in related & lookups.keys()):
         return "a base class looks members up by a name that it is given"
-    if project.shared(Effects).inspects_subclasses(kin):
+    if project.shared(SideEffects).inspects_subclasses(related):
         return "a metaclass or __init_subclass__ may go through the members of its class"
     if not (is_private(name) or project.options.application) and project.shared(Interface).exports(class_id):
         return "its class is exported, so it may have to be deprecated first"
@@ -141,17 +143,20 @@ def _plan(project: Project, group: list[int]) -> Plan:
     imports: defaultdict[Module, set[str]] = defaultdict(set)
     others: defaultdict[Module, set[str]] = defaultdict(set)
     for symbol_id in group:
-        module, form = project.owners[symbol_id], project.definitions[symbol_id].form
-        (imports if form is Form.IMPORT else others)[module].add(module.symbol(symbol_id))
-    orders = [
-        FileOrders(
-            each.path, spare_imports(project, each), tuple(sorted(others[each])), tuple(sorted(imports[each]))
+        module, kind = project.module_of[symbol_id], project.definitions[symbol_id].kind
+        (imports if kind is DefKind.IMPORT else others)[module].add(module.symbol(symbol_id))
+    spec = [
+        DeletionSpec(
+            each.path,
+            removable_imports(project, each),
+            tuple(sorted(others[each])),
+            tuple(sorted(imports[each])),
         )
-        for each in dict.fromkeys(project.owners[symbol_id] for symbol_id in group)
+        for each in dict.fromkeys(project.module_of[symbol_id] for symbol_id in group)
     ]
     lines_fewer = sum(
-        each.code_lines - bool(each.parent or each.traits & _MAY_LEAVE_PASS)
+        each.code_lines - bool(each.parent or each.flags & _MAY_LEAVE_PASS)
         for each in _statements(project, group)
-        if each.form is not Form.IMPORT
+        if each.kind is not DefKind.IMPORT
     )
-    return Plan(tuple(each.path for each in orders), lines_fewer, msgspec.msgpack.encode(orders))
+    return Plan(tuple(each.path for each in spec), lines_fewer, msgspec.msgpack.encode(spec))

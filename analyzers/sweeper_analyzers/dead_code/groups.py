@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from sweeper_analyzers.dead_code.liveness import Life, Liveness
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.project import Project
 
 _MANY_CONSTANTS = 4
@@ -42,14 +42,14 @@ class Unused:
 
     def _used_by(self, symbol_id: int) -> Iterator[int]:
         project = self._project
-        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
-        if definition.form is Form.IMPORT:
+        definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
+        if definition.kind is DefKind.IMPORT:
             yield from project.usage.imported[symbol_id].through
             return
         names = {*definition.attributes, *definition.own_attributes, *definition.words}
         yield from (module.first + index for index in definition.uses)
         yield from project.usage.sought.get(symbol_id, ())
-        for index in definition.paths:
+        for index in definition.qualified_names:
             target = project.usage.targets[module][index]
             names.update(target.attributes)
             yield from target.through
@@ -71,7 +71,9 @@ class Unused:
         constants: defaultdict[int, list[list[int]]] = defaultdict(list)
         for group in self._connected(level):
             holders = {project.parent(each) for each in group}
-            if len(holders) == 1 and all(project.definitions[each].form is Form.VARIABLE for each in group):
+            if len(holders) == 1 and all(
+                project.definitions[each].kind is DefKind.VARIABLE for each in group
+            ):
                 constants[holders.pop()].append(group)
             else:
                 yield group
@@ -90,7 +92,7 @@ class Unused:
                 neighbours[other].add(member)
         seen: set[int] = set()
         for start in sorted(members):
-            if start in seen or project.definitions[start].form is Form.IMPORT:
+            if start in seen or project.definitions[start].kind is DefKind.IMPORT:
                 continue
             group = [start]
             seen.add(start)
@@ -101,25 +103,25 @@ class Unused:
             yield sorted(group, key=self._order)
 
     def _order(self, symbol_id: int) -> tuple[bool, bool, int]:
-        return self._project.definitions[symbol_id].form is Form.IMPORT, symbol_id in self.users, symbol_id
+        return self._project.definitions[symbol_id].kind is DefKind.IMPORT, symbol_id in self.users, symbol_id
 
     def _namesakes(self, symbol_id: int) -> Iterator[int]:
         """Other bindings of the same name, and the overrides of a method."""
         project = self._project
         parent = project.parent(symbol_id)
-        related = project.classes.kin(parent) if project.is_member(symbol_id) else {parent}
+        related = project.classes.related(parent) if project.is_member(symbol_id) else {parent}
         named = self.by_name[project.definitions[symbol_id].name]
         return (each for each in named if each != symbol_id and project.parent(each) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
         """Public code that another file's public code uses waits for that to go, to keep groups small."""
-        owners, life = self._project.owners, self.liveness.life
+        module_of, life = self._project.module_of, self.liveness.life
         while True:
             blocked = {
                 member
                 for member in members
                 if any(
-                    owners[user] is not owners[member] or user not in members
+                    module_of[user] is not module_of[member] or user not in members
                     for user in self.users.get(member, ())
                     if life[user] != Life.DEAD
                 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
-from sweeper_analyzers.facts import Definition, Form, Trait, is_private
+from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -17,14 +17,14 @@ class Interface:
     def offers(self, symbol_id: int) -> bool:
         """Whether a public top-level name is part of it."""
         project = self._project
-        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
+        definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
         exports = module.facts.exports
         if definition.name in (exports or ()) or module.facts.computed_exports:
             return True
         if project.options.application or module.role is Role.TEST:
             return False
         is_top = module.is_package and project.tree.top_package(module.path) == module.stem
-        is_in_package = exports is None and module.is_package and definition.form is not Form.VARIABLE
+        is_in_package = exports is None and module.is_package and definition.kind is not DefKind.VARIABLE
         return (
             is_top
             or (is_in_package and not self._is_tested(chain(*module.names.values())))
@@ -36,17 +36,17 @@ class Interface:
         project = self._project
         if project.options.application:
             return False
-        if self._documents(member, class_id, project.owners[class_id].first):
+        if self._documents(member, class_id, project.module_of[class_id].first):
             return True
         if not (project.is_top_level(class_id) and self.offers(class_id)):
             return False
-        if member.form is Form.FUNCTION and (self._is_tested([class_id]) or self._is_hidden(class_id)):
+        if member.kind is DefKind.FUNCTION and (self._is_tested([class_id]) or self._is_hidden(class_id)):
             return False
-        return bool(member.traits & Trait.DOCSTRING) or self.exports(class_id)
+        return bool(member.flags & Flags.DOCSTRING) or self.exports(class_id)
 
     def exports(self, symbol_id: int) -> bool:
         """Whether a name is listed in __all__, or gathered by a package."""
-        module = self._project.owners[symbol_id]
+        module = self._project.module_of[symbol_id]
         if symbol_id in self._re_exported:
             return True
         if module.facts.exports is None:
@@ -57,11 +57,11 @@ class Interface:
         """Whether a definition lies in an offered class, or in a module that is documented as a whole."""
         project, outermost = self._project, self._project.outermost(symbol_id)
         is_offered = not is_private(project.definitions[outermost].name) and self.offers(outermost)
-        return is_offered or project.owners[symbol_id].first in project.usage.documented_whole
+        return is_offered or project.module_of[symbol_id].first in project.usage.documented_whole
 
     def _is_hidden(self, symbol_id: int) -> bool:
         """Whether only private modules offer it, to each other."""
-        modules = (self._project.owners[symbol_id], *self._re_exported.get(symbol_id, ()))
+        modules = (self._project.module_of[symbol_id], *self._re_exported.get(symbol_id, ()))
         is_starred = modules[0].first in self._project.usage.starred_by_packages
         return all(each.is_private for each in modules) and not is_starred
 
@@ -72,7 +72,7 @@ class Interface:
 
     def _documents(self, definition: Definition, *holders: int) -> bool:
         usage = self._project.usage
-        is_listed = definition.traits & Trait.DOCSTRING and not usage.documented_whole.isdisjoint(holders)
+        is_listed = definition.flags & Flags.DOCSTRING and not usage.documented_whole.isdisjoint(holders)
         return bool(is_listed) or definition.name in usage.documented
 
     @cached_property

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from enum import IntEnum
 
-from sweeper_analyzers.dead_code.keepers import Keepers
-from sweeper_analyzers.facts import MODULE_INDEX, Form, is_private, mangle
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private, mangle
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE
+from sweeper_analyzers.semantic.roots import Roots
 
 
 class Life(IntEnum):
@@ -22,7 +22,7 @@ class Liveness:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._keepers = project.shared(Keepers)
+        self._roots = project.shared(Roots)
         self.life = bytearray(len(project.definitions))
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""
@@ -42,7 +42,7 @@ class Liveness:
         self._member_names: set[str] = set()
         self._trusts_hierarchy = not any(each.facts.builds_classes for each in project.modules.values())
         self._index()
-        self._settle(self._keepers.keeps)
+        self._settle(self._roots.keeps)
         self._settle(self._keep_untouchable)
         if not project.options.application:
             self._level = Life.IF_OUTSIDERS_USE_IT
@@ -56,30 +56,30 @@ class Liveness:
                 helpers = (module.names.get(name, ()) for name in span.sole_names if is_private(name))
                 if not (span.is_switched_off or span.obstacle):
                     self.unreached[first + span.function].update(*helpers)
-            is_obvious = self._keepers.obvious_keeper(module)
+            is_obvious = self._roots.obvious_keeper(module)
             for symbol_id, definition in enumerate(definitions[1:], first + 1):
                 parent = definition.parent
-                if definition.form is Form.IMPORT:
+                if definition.kind is DefKind.IMPORT:
                     self._imports.append(symbol_id)
                     continue
                 (self._kept_with if is_obvious(definition.name) else self._children)[first + parent].append(
                     symbol_id
                 )
-                if parent and definitions[parent].form is Form.CLASS:
+                if parent and definitions[parent].kind is DefKind.CLASS:
                     self._member_names.add(definition.name)
 
     def _keep_untouchable(self, symbol_id: int) -> bool:
-        if self._keepers.keeps(symbol_id):
+        if self._roots.keeps(symbol_id):
             return True
-        if self._project.owners[symbol_id].role in EDITABLE:
+        if self._project.module_of[symbol_id].role in EDITABLE:
             return False
         self.untouchable.append(symbol_id)
         return True
 
     def _may_have_outside_users(self, symbol_id: int) -> bool:
         definition = self._project.definitions[symbol_id]
-        in_function = self._project.definitions[self._project.parent(symbol_id)].form is Form.FUNCTION
-        is_public = not (is_private(definition.name) or in_function or definition.form is Form.IMPORT)
+        in_function = self._project.definitions[self._project.parent(symbol_id)].kind is DefKind.FUNCTION
+        is_public = not (is_private(definition.name) or in_function or definition.kind is DefKind.IMPORT)
         return is_public or self._keep_untouchable(symbol_id)
 
     def _settle(self, keeps: Callable[[int], bool]) -> None:
@@ -109,14 +109,14 @@ class Liveness:
         project = self._project
         name, parent = project.definitions[symbol_id].name, project.parent(symbol_id)
         self._pending.append(symbol_id)
-        if project.definitions[parent].form is Form.CLASS:
+        if project.definitions[parent].kind is DefKind.CLASS:
             self._own_uses[name].add(parent)
         elif project.definitions[symbol_id].parent == MODULE_INDEX:
-            self._pending += project.owners[symbol_id].names[name]
+            self._pending += project.module_of[symbol_id].names[name]
 
     def _spread(self) -> None:
         project, life, pending, level = self._project, self.life, self._pending, int(self._level)
-        definitions, owners, imported = project.definitions, project.owners, project.usage.imported
+        definitions, module_of, imported = project.definitions, project.module_of, project.usage.imported
         attributes, words, sought = self._attributes, self._words, project.usage.sought
         while pending:
             symbol_id = pending.pop()
@@ -126,8 +126,8 @@ class Liveness:
             if symbol_id in imported:
                 pending += imported[symbol_id].through
                 continue
-            definition, module = definitions[symbol_id], owners[symbol_id]
-            if definition.form is not Form.VARIABLE:
+            definition, module = definitions[symbol_id], module_of[symbol_id]
+            if definition.kind is not DefKind.VARIABLE:
                 pending += self._kept_with.get(symbol_id, ())
                 self._waiting += self._children.get(symbol_id, ())
             first, unreached = module.first, self.unreached.get(symbol_id, ())
@@ -136,9 +136,9 @@ class Liveness:
                     pending.append(first + index)
             if symbol_id in sought:
                 pending += sought[symbol_id]
-            if definition.paths:
+            if definition.qualified_names:
                 targets = project.usage.targets[module]
-                for index in definition.paths:
+                for index in definition.qualified_names:
                     target = targets[index]
                     pending += target.through
                     attributes.update(target.attributes)
@@ -158,8 +158,8 @@ class Liveness:
             if name in self._words and (is_private(name) or self._may_be_spelled(symbol_id)):
                 return True
             return name in self._attributes and self._may_be_attribute(symbol_id)
-        parent = project.owners[symbol_id].first + definition.parent
-        if project.definitions[parent].form is not Form.CLASS:
+        parent = project.module_of[symbol_id].first + definition.parent
+        if project.definitions[parent].kind is not DefKind.CLASS:
             return False
         if name in self._attributes or name in self._words:
             return True
@@ -172,14 +172,14 @@ class Liveness:
 
     def _may_be_spelled(self, symbol_id: int) -> bool:
         """A public name is often an everyday word, which a string in some unrelated file does not mean."""
-        usage, module = self._project.usage, self._project.owners[symbol_id]
+        usage, module = self._project.usage, self._project.module_of[symbol_id]
         name = self._project.definitions[symbol_id].name
         is_near = name in usage.outside_words or any(name in each.words for each in module.facts.definitions)
         return is_near or self._may_be_attribute(symbol_id)
 
     def _may_be_attribute(self, symbol_id: int) -> bool:
         """Whether `thing.name` may mean a top-level name, and not a member of some class."""
-        usage, module = self._project.usage, self._project.owners[symbol_id]
+        usage, module = self._project.usage, self._project.module_of[symbol_id]
         name = self._project.definitions[symbol_id].name
         is_no_plugin = module.file_name.startswith("test_") or usage.is_imported(module)
         is_explained = name in self._member_names if is_private(name) else is_no_plugin
@@ -190,22 +190,26 @@ class Liveness:
         classes = self._project.classes
         if not self._trusts_hierarchy or user not in classes.bases:
             return True
-        kin = classes.kin(user)
-        if holder in kin or "mixin" in self._project.definitions[holder].name.lower():
+        related = classes.related(user)
+        if holder in related or "mixin" in self._project.definitions[holder].name.lower():
             return True
-        is_explained = any(name in classes.members(each) for each in kin)
+        is_explained = any(name in classes.members(each) for each in related)
         return (
-            not is_explained or UNKNOWN_BASE in classes.outside_bases(kin) or self._may_borrow(holder, user)
+            not is_explained
+            or UNKNOWN_BASE in classes.outside_bases(related)
+            or self._may_borrow(holder, user)
         )
 
     def _may_borrow(self, borrower: int, lender: int) -> bool:
         """Whether a class names another, as `run = Other.run` or `Other.run(self)` does."""
         project = self._project
-        module, lenders = project.owners[borrower], project.classes.descendants(lender)
+        module, lenders = project.module_of[borrower], project.classes.descendants(lender)
         members = (each for ids in project.classes.members(borrower).values() for each in ids)
         for definition in map(project.definitions.__getitem__, (borrower, *members)):
             named = {module.first + index for index in definition.uses}
-            named.update(*(project.usage.targets[module][index].definitions for index in definition.paths))
+            named.update(
+                *(project.usage.targets[module][index].definitions for index in definition.qualified_names)
+            )
             if not named.isdisjoint(lenders):
                 return True
         return False
@@ -214,8 +218,8 @@ class Liveness:
 def enclosing_class(project: Project, symbol_id: int) -> int:
     """The class of the method that a definition is or lies in."""
     while project.definitions[symbol_id].parent != MODULE_INDEX:
-        is_function = project.definitions[symbol_id].form is Form.FUNCTION
+        is_function = project.definitions[symbol_id].kind is DefKind.FUNCTION
         symbol_id = project.parent(symbol_id)
-        if is_function and project.definitions[symbol_id].form is Form.CLASS:
+        if is_function and project.definitions[symbol_id].kind is DefKind.CLASS:
             return symbol_id
-    return project.owners[symbol_id].first
+    return project.module_of[symbol_id].first

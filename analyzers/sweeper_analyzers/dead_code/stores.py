@@ -8,10 +8,10 @@ import msgspec
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.dead_code.orders import UNREAD, FileOrders
-from sweeper_analyzers.facts import Receiver, Store, Trait
+from sweeper_analyzers.facts import Flags, Receiver, Store
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.rewriting.deletion_spec import UNREAD, DeletionSpec
 from sweeper_analyzers.wording import listed, weight_of
 
 _FRAME_READER = "inspect.getargvalues"
@@ -38,7 +38,7 @@ class _Frames:
         for module in project.modules.values():
             keys = {each.pattern for each in module.facts.lookups if each.receiver is Receiver.CALLER_LOCALS}
             self.names |= keys
-            if any("*" in key for key in keys) or _FRAME_READER in module.facts.paths:
+            if any("*" in key for key in keys) or _FRAME_READER in module.facts.qualified_names:
                 self.packages_that_take_all.add(project.tree.top_package(module.path))
 
 
@@ -46,14 +46,14 @@ def _is_debt(project: Project, module: Module, store: Store) -> bool:
     function_id = module.first + store.function
     function, looked_up = project.definitions[function_id], project.usage.scoped_patterns.get(function_id)
     # As in sacred, the locals of a function can be the settings that its decorator collects.
-    may_list_settings = function.is_handed_over and not function.traits & Trait.RETURNS_VALUE
+    may_list_settings = function.is_passed_on and not function.flags & Flags.RETURNS_VALUE
     return not (
         project.shared(Unused).liveness.life[function_id] == Life.DEAD
         or may_list_settings
         or (looked_up and looked_up.match(store.name))
         # Without it the name would mean the module's, which may be what it was meant to set.
         or store.name in module.names
-        or project.is_silenced(_site(module, store), Kind.DEAD_CODE)
+        or project.is_suppressed(_site(module, store), Kind.DEAD_CODE)
     )
 
 
@@ -74,7 +74,7 @@ def _site(module: Module, store: Store) -> Site:
 def _candidate(module: Module, stores: list[Store], obstacle: str) -> Candidate:
     sites = tuple(_site(module, each) for each in stores)
     names = list(dict.fromkeys(each.name for each in stores))
-    orders = [FileOrders(module.path, (), unread=tuple(site.symbol for site in sites))]
+    spec = [DeletionSpec(module.path, (), unread=tuple(site.symbol for site in sites))]
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=UNREAD,
@@ -88,6 +88,6 @@ def _candidate(module: Module, stores: list[Store], obstacle: str) -> Candidate:
             for site, store in dict(zip(sites, stores, strict=True)).items()
         ),
         strength=0.85,
-        plan=None if obstacle else Plan((module.path,), len(sites), msgspec.msgpack.encode(orders)),
+        plan=None if obstacle else Plan((module.path,), len(sites), msgspec.msgpack.encode(spec)),
         declined=obstacle,
     )

@@ -7,11 +7,11 @@ import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
-from sweeper_analyzers.dead_code.keepers import Keepers
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.dead_code.orders import WRITE_ONLY, FileOrders
 from sweeper_analyzers.facts import Write, mangle
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.rewriting.deletion_spec import WRITE_ONLY, DeletionSpec
+from sweeper_analyzers.semantic.roots import Roots
 
 _SEES_ALL_STATE = frozenset({"__dict__", "__setattr__", "__getstate__", "__reduce__", "__reduce_ex__"})
 
@@ -31,7 +31,7 @@ def find_write_only(project: Project) -> Iterator[Candidate]:
         ):
             takers[name].add(module)
     for class_id, name in unread:
-        module, writes = project.owners[class_id], by_attribute[class_id, name]
+        module, writes = project.module_of[class_id], by_attribute[class_id, name]
         if takers[name] == {module} and all(
             life[module.first + each.function] != Life.DEAD for each in writes
         ):
@@ -46,22 +46,22 @@ def _may_be_read(project: Project, class_id: int, name: str) -> bool:
         for each in (name, mangle(name, project.definitions[class_id].name))
     ):
         return True
-    for relative in classes.kin(class_id):
+    for relative in classes.related(class_id):
         members = classes.members(relative)
         taken = (project.definitions[each].own_attributes for ids in members.values() for each in ids)
         if name in members or not _SEES_ALL_STATE.isdisjoint(set(members).union(*taken)):
             return True
-        if "vars" in project.owners[relative].facts.unbound_names:
+        if "vars" in project.module_of[relative].facts.unbound_names:
             return True
-    return project.shared(Keepers).may_read(name, class_id)
+    return project.shared(Roots).may_read(name, class_id)
 
 
 def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:
-    module = project.owners[class_id]
+    module = project.module_of[class_id]
     symbol = f"{module.symbol(class_id)}.{writes[0].attribute}"
     is_safe = all(each.is_constant for each in writes)
-    is_hedged = any(module.facts.prose.hedges_at(each.start_line, each.end_line) for each in writes)
-    orders = msgspec.msgpack.encode([FileOrders(module.path, (), write_only=symbol)])
+    has_keep_hint = any(module.facts.prose.has_keep_hint(each.start_line, each.end_line) for each in writes)
+    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), write_only=symbol)])
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=WRITE_ONLY,
@@ -72,7 +72,7 @@ def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidat
         evidence=tuple(
             f"{module.facts.symbol(each.function)} stores it at line {each.start_line}" for each in writes
         ),
-        strength=0.3 if is_hedged else 0.85 if is_safe else 0.65,
-        plan=Plan((module.path,), 0, orders) if is_safe else None,
+        strength=0.3 if has_keep_hint else 0.85 if is_safe else 0.65,
+        plan=Plan((module.path,), 0, spec) if is_safe else None,
         declined="" if is_safe else "the attribute may be all that keeps its object alive",
     )

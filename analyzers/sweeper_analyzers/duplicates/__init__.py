@@ -5,9 +5,9 @@ from pathlib import Path
 from sweeper_analyzers.analyzer import Analyzer, Codemod
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.duplicates.proposals import Proposals
-from sweeper_analyzers.duplicates.remains import remains
+from sweeper_analyzers.duplicates.still_present import still_present
 
-_CODEMOD = Codemod(rewrite="sweeper_analyzers.duplicates.codemod:rewrite", remains=remains)
+_CODEMOD = Codemod(rewrite="sweeper_analyzers.duplicates.codemod:rewrite", remains=still_present)
 
 DUPLICATE_FUNCTION = Analyzer(
     kind=Kind.DUPLICATE_FUNCTION,

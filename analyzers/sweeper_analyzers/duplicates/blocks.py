@@ -6,7 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress, pairwise
 
-from sweeper_analyzers.duplicates.passages import Group, Passage, group_of, likeness, literal_share, partition
+from sweeper_analyzers.duplicates.fragments import (
+    CloneGroup,
+    Fragment,
+    group_of,
+    likeness,
+    literal_share,
+    partition,
+)
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, LEAST_CONTENT, Column
 from sweeper_analyzers.link.modules import Module
 
@@ -36,7 +43,7 @@ class Repeats:
     def _column(self, which: int) -> list[int]:
         return self._cells[which :: Column.COUNT].tolist()
 
-    def groups(self) -> Iterator[Group]:
+    def groups(self) -> Iterator[CloneGroup]:
         """Every maximal group. A few of its sites may have more in common, so groups overlap."""
         seeds = self._seeds
         repeated = {seed for seed, count in Counter(seeds).items() if seed and count > 1}
@@ -46,26 +53,26 @@ class Repeats:
                 if self._is_long_enough(sites[0], length):
                     yield from self._alike(sites, length)
 
-    def near_misses(self) -> Iterator[Group]:
+    def near_misses(self) -> Iterator[CloneGroup]:
         """Long compound statements of one file that open alike and go on nearly so."""
         steps = self._column(Column.STEPS)
-        buckets: dict[tuple[Module, str], list[list[Passage]]] = {}
+        buckets: dict[tuple[Module, str], list[list[Fragment]]] = {}
         for row in compress(range(len(steps)), map(_FEWEST_NEAR_STEPS.__le__, steps)):
-            passage = self._passage(row, 1)
-            if len(passage.content) < _LEAST_NEAR_CONTENT or 5 * passage.steps > 4 * passage.body.steps:
+            fragment = self._fragment(row, 1)
+            if len(fragment.content) < _LEAST_NEAR_CONTENT or 5 * fragment.steps > 4 * fragment.body.steps:
                 continue
-            bucket = buckets.setdefault((passage.module, passage.content[:3]), [])
+            bucket = buckets.setdefault((fragment.module, fragment.content[:3]), [])
             for alike in bucket[-_MOST_SPLITS:]:
                 is_apart = all(
-                    p.end_line < passage.start_line or passage.end_line < p.start_line for p in alike[-3:]
+                    p.end_line < fragment.start_line or fragment.end_line < p.start_line for p in alike[-3:]
                 )
                 if is_apart and likeness(
-                    alike[0].content, passage.content, score_cutoff=_LEAST_NEAR_LIKENESS
+                    alike[0].content, fragment.content, score_cutoff=_LEAST_NEAR_LIKENESS
                 ):
-                    alike.append(passage)
+                    alike.append(fragment)
                     break
             else:
-                bucket.append([passage])
+                bucket.append([fragment])
         for alike in (each for bucket in buckets.values() for each in bucket):
             if len({each.shape for each in alike[:3]}) > 1 and literal_share(alike[0].content) < _MOSTLY_DATA:
                 yield group_of(alike)
@@ -95,9 +102,9 @@ class Repeats:
     def _is_long_enough(self, first: int, length: int) -> bool:
         return self._steps_before[first + length] - self._steps_before[first] >= self._fewest_steps
 
-    def _alike(self, sites: list[int], length: int) -> Iterator[Group]:
+    def _alike(self, sites: list[int], length: int) -> Iterator[CloneGroup]:
         """Runs of one shape repeat each other only as far as their literals agree."""
-        rest = [self._passage(site, length) for site in sites]
+        rest = [self._fragment(site, length) for site in sites]
         is_whole_group = False
         for _ in range(_MOST_SPLITS):
             ((common, _),) = Counter(each.content for each in rest).most_common(1)
@@ -105,14 +112,14 @@ class Repeats:
             is_near = [likeness(common, each.content) >= _LEAST_LIKENESS for each in rest]
             near = list(compress(rest, is_near))
             if len(near) > 1 and (group := _convincing(near)):
-                is_whole_group = len(group.passages) == len(sites) and group.likeness == 1
+                is_whole_group = len(group.fragments) == len(sites) and group.likeness == 1
                 yield group
             if len(rest := [each for each, taken in zip(rest, is_near, strict=True) if not taken]) < 2:
                 break
         if not is_whole_group and length > 1:
             skipped, kept = self._verbatim_stretch(sites, length)
             is_part = kept < length and self._is_long_enough(sites[0] + skipped, kept)
-            if is_part and (group := _convincing([self._passage(site + skipped, kept) for site in sites])):
+            if is_part and (group := _convincing([self._fragment(site + skipped, kept) for site in sites])):
                 yield group
 
     def _verbatim_stretch(self, sites: list[int], length: int) -> tuple[int, int]:
@@ -126,11 +133,11 @@ class Repeats:
                 best, most = (start, offset + 1 - start), size
         return best
 
-    def _passage(self, first: int, length: int) -> Passage:
+    def _fragment(self, first: int, length: int) -> Fragment:
         index, end = bisect_right(self._firsts, first) - 1, first + length
         module, body = self._bodies[index]
         cells, head, tail = self._cells, first * Column.COUNT, (end - 1) * Column.COUNT
-        return Passage(
+        return Fragment(
             module,
             body,
             cells[head + Column.START_LINE],
@@ -142,14 +149,14 @@ class Repeats:
         )
 
 
-def _convincing(passages: list[Passage]) -> Group | None:
+def _convincing(fragments: list[Fragment]) -> CloneGroup | None:
     """A short run is an idiom, unless it was copied word for word."""
-    first = passages[0]
+    first = fragments[0]
     size = len(first.content)
     if size < LEAST_CONTENT or first.lines <= FEWEST_STEPS:
         return None
     if first.steps > FEWEST_STEPS and size >= (16 if first.steps > FEWEST_STEPS + 1 else 20):
-        group = group_of(passages)
+        group = group_of(fragments)
         return group if group.likeness == 1 or literal_share(first.content) < _MOSTLY_DATA else None
-    copies = partition(passages, lambda each: each.verbatim)
-    return Group(copies[0], 1.0) if copies else None
+    copies = partition(fragments, lambda each: each.verbatim)
+    return CloneGroup(copies[0], 1.0) if copies else None

@@ -6,9 +6,16 @@ from collections.abc import Hashable, Iterator
 
 from rapidfuzz.process import extractOne
 
-from sweeper_analyzers.duplicates.passages import Group, Passage, group_of, likeness, literal_share, partition
-from sweeper_analyzers.facts import Form, Trait
-from sweeper_analyzers.fingerprints import Body, Tie
+from sweeper_analyzers.duplicates.fragments import (
+    CloneGroup,
+    Fragment,
+    group_of,
+    likeness,
+    literal_share,
+    partition,
+)
+from sweeper_analyzers.facts import DefKind, Flags
+from sweeper_analyzers.fingerprints import Body, ContextUse
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 
@@ -22,16 +29,16 @@ _DILUTION = 0.12
 """How much looser than a group a newcomer may be."""
 _LEAST_TEST_LIKENESS = 0.92
 _MOSTLY_DATA = 0.5
-Copies = list[Passage]
+Copies = list[Fragment]
 
 
-def function_groups(project: Project) -> Iterator[Group]:
+def function_groups(project: Project) -> Iterator[CloneGroup]:
     by_text: dict[tuple[int, bool], Copies] = {}
     for module in project.reportable_modules():
         definitions, in_tests = module.facts.definitions, module.role is Role.TEST
         for body in module.facts.bodies:
-            if _is_worth_sharing(body) and not definitions[body.function].traits & Trait.STUB:
-                by_text.setdefault((body.exact, in_tests), []).append(Passage.whole(module, body))
+            if _is_worth_sharing(body) and not definitions[body.function].flags & Flags.STUB:
+                by_text.setdefault((body.exact, in_tests), []).append(Fragment.whole(module, body))
     production: list[Copies] = []
     tests: list[Copies] = []
     for (_, in_tests), copies in by_text.items():
@@ -51,13 +58,13 @@ def function_groups(project: Project) -> Iterator[Group]:
         ):
             production.append(copies)
         elif len(copies) > 1 and (first.steps >= 4 or (not in_tests and len(first.content) >= 16)):
-            yield Group(copies, 1.0)
+            yield CloneGroup(copies, 1.0)
     yield from _clusters(production, _LOOSEST)
     yield from _clusters(tests, _LEAST_TEST_LIKENESS)
 
 
-def is_test(passage: Passage) -> bool:
-    return passage.module.role is Role.TEST and passage.function.name.startswith("test")
+def is_test(fragment: Fragment) -> bool:
+    return fragment.module.role is Role.TEST and fragment.function.name.startswith("test")
 
 
 def _is_worth_sharing(body: Body) -> bool:
@@ -66,13 +73,13 @@ def _is_worth_sharing(body: Body) -> bool:
     return body.steps > 0 and body.lines >= 2 and len(body.content) >= 4
 
 
-def _is_comparable(function: Passage) -> bool:
+def _is_comparable(function: Fragment) -> bool:
     """Two statements are enough where one is an import, as that is no idiom."""
     if function.steps >= 3:
         return True
     definitions, next_index = function.module.facts.definitions, function.body.function + 1
     return any(
-        each.form is Form.IMPORT and each.parent == next_index - 1
+        each.kind is DefKind.IMPORT and each.parent == next_index - 1
         for each in definitions[next_index : next_index + 1]
     )
 
@@ -81,8 +88,8 @@ def _without_overrides(project: Project, copies: Copies) -> Copies:
     """An override that repeats its parent is a pass-through, and is reported as one."""
     ids = {each.id for each in copies}
 
-    def repeats_parent(method: Passage) -> bool:
-        if method.body.ties & Tie.CLASS or not project.is_member(method.id):
+    def repeats_parent(method: Fragment) -> bool:
+        if method.body.context_uses & ContextUse.CLASS or not project.is_member(method.id):
             return False
         bases = project.classes.ancestors(project.parent(method.id))[1:]
         inherited = (project.classes.members(base).get(method.function.name) for base in bases)
@@ -91,19 +98,19 @@ def _without_overrides(project: Project, copies: Copies) -> Copies:
     return [each for each in copies if not repeats_parent(each)] or copies
 
 
-def _same_tests(copies: Copies) -> Iterator[Group]:
+def _same_tests(copies: Copies) -> Iterator[CloneGroup]:
     """Tests with one body check the same thing only where their classes, fixtures and marks agree."""
 
-    def setting(test: Passage) -> Hashable:
+    def setting(test: Fragment) -> Hashable:
         function = test.function
         is_free = not function.parent and not function.signature and test.steps >= 5
         return (None if is_free else test.module.first + function.parent), test.body.header
 
     for alike in partition(copies, setting):
-        yield Group(alike, 1.0)
+        yield CloneGroup(alike, 1.0)
 
 
-def _clusters(nodes: list[Copies], loosest: float) -> Iterator[Group]:
+def _clusters(nodes: list[Copies], loosest: float) -> Iterator[CloneGroup]:
     """Join the closest pairs first, and only while a group's first function is like both."""
     leaders = list(range(len(nodes)))
     members = [[index] for index in leaders]
@@ -120,13 +127,13 @@ def _clusters(nodes: list[Copies], loosest: float) -> Iterator[Group]:
             tightness[one] = max(score, tightness[one], tightness[other])
     for indexes in members:
         if len(indexes) > 1 or (indexes and len(nodes[indexes[0]]) > 1):
-            passages = [passage for index in indexes for passage in nodes[index]]
-            ids = {each.id for each in passages}
-            if len(passages := [each for each in passages if ids.isdisjoint(_enclosing(each))]) > 1:
-                yield group_of(passages)
+            fragments = [fragment for index in indexes for fragment in nodes[index]]
+            ids = {each.id for each in fragments}
+            if len(fragments := [each for each in fragments if ids.isdisjoint(_enclosing(each))]) > 1:
+                yield group_of(fragments)
 
 
-def _enclosing(function: Passage) -> Iterator[int]:
+def _enclosing(function: Fragment) -> Iterator[int]:
     """A function is much like one that holds little else, and is no copy of it."""
     module, index = function.module, function.function.parent
     while index:
@@ -172,7 +179,7 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
             yield edge
 
 
-def _is_near(shorter: Passage, longer: Passage, score: float, are_namesakes: bool) -> bool:
+def _is_near(shorter: Fragment, longer: Fragment, score: float, are_namesakes: bool) -> bool:
     """The less code there is, the more of it must agree before chance is ruled out."""
     shared = score * (len(shorter.content) + len(longer.content)) / 2
     steps = min(shorter.steps, longer.steps)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.homes import Homes
+from sweeper_analyzers.duplicates.fix_spec import Destination, Merge, MergeAction, Place
+from sweeper_analyzers.duplicates.fragments import Fragment, defaults_of
 from sweeper_analyzers.duplicates.methods import Methods
-from sweeper_analyzers.duplicates.observers import Observers
-from sweeper_analyzers.duplicates.orders import Fate, Home, Merge, Place
-from sweeper_analyzers.duplicates.passages import Passage, defaults_of
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Form, Trait, is_private, is_special
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.duplicates.placement import Placement
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, DefKind, Flags, is_private, is_special
+from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.names import Observers
 
 _CONSTANT_DEFAULT = re.compile(r"(<Minus )?#\S+|'[^\0]*|<Tuple <end")
 _PREFIXED_DEFAULT = re.compile(r"='[^\0]*\0[br](\0|$)")
@@ -25,18 +25,20 @@ _INHERITABLE = frozenset(
 
 
 class Merges:
-    def __init__(self, project: Project, homes: Homes, methods: Methods) -> None:
+    def __init__(self, project: Project, destinations: Placement, methods: Methods) -> None:
         self._project = project
-        self._homes = homes
+        self._placement = destinations
         self._methods = methods
         self._observers = project.shared(Observers)
 
-    def ways(self, copies: Sequence[Passage]) -> Iterator[Merge]:
+    def ways(self, copies: Sequence[Fragment]) -> Iterator[Merge]:
         first = copies[0]
         if first.rows or len({(each.body.exact, *_convention(each)) for each in copies}) > 1:
             return
         if any(
-            each.body.ties & (Tie.CLASS | Tie.CLOSURE) or not _has_constant_defaults(each) for each in copies
+            each.body.context_uses & (ContextUse.CLASS | ContextUse.CLOSURE)
+            or not _has_constant_defaults(each)
+            for each in copies
         ):
             return
         copies = sorted(copies, key=_merit, reverse=True)
@@ -46,51 +48,58 @@ class Merges:
         elif all(self._project.is_member(each.id) for each in copies) and first.module.role is not Role.TEST:
             yield from self._merge_methods(copies)
 
-    def _merge_methods(self, copies: list[Passage]) -> Iterator[Merge]:
+    def _merge_methods(self, copies: list[Fragment]) -> Iterator[Merge]:
         first = copies[0]
         if len({self._project.parent(each.id) for each in copies}) == 1:
             kept = next(filter(self._methods.cannot_be_overridden, copies), None)
             if (
                 kept
                 and not any(each.function.decorators for each in copies)
-                and self._methods.helper_home(copies)
+                and self._methods.helper_destination(copies)
             ):
-                others = ((Place.of(each), Fate.DELEGATE) for each in copies if each is not kept)
-                yield Merge(((Place.of(kept), Fate.KEEP), *others), Home(kept.module.path))
+                others = ((Place.of(each), MergeAction.DELEGATE) for each in copies if each is not kept)
+                yield Merge(((Place.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
         elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
-            for home in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
-                if home and not home.objection((*first.body.free_names, *first.body.header_names)):
-                    yield Merge(tuple((Place.of(each), Fate.INHERIT) for each in copies), home)
+            for destination in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
+                if destination and not destination.objection(
+                    (*first.body.free_names, *first.body.header_names)
+                ):
+                    yield Merge(tuple((Place.of(each), MergeAction.INHERIT) for each in copies), destination)
 
-    def _merge_functions(self, copies: list[Passage]) -> Iterator[Merge]:
+    def _merge_functions(self, copies: list[Fragment]) -> Iterator[Merge]:
         if len({each.module for each in copies}) > 1 and copies[0].module.role is Role.TEST:
             raise Declined("test modules do not import one another")
-        for home in self._homes.for_functions(copies, may_move=_are_twins(copies)):
-            at_home = [each for each in copies if each.module.path == home.path]
-            kept = self._first_needed(at_home) if at_home else copies[0]
-            used = (*kept.body.free_names, *(() if at_home else kept.body.header_names))
-            if home.objection(used) or self._project.usage.patched.intersection(each.id for each in copies):
+        for destination in self._placement.for_functions(copies, may_move=_are_twins(copies)):
+            at_destination = [each for each in copies if each.module.path == destination.path]
+            kept = self._first_needed(at_destination) if at_destination else copies[0]
+            used = (*kept.body.free_names, *(() if at_destination else kept.body.header_names))
+            if destination.objection(used) or self._project.usage.patched.intersection(
+                each.id for each in copies
+            ):
                 continue
-            gainers = {self._project.modules[home.path], *(each.module for each in copies)}
+            gainers = {self._project.modules[destination.path], *(each.module for each in copies)}
             name = kept.function.name
-            if self._may_be_rebound(self._project.modules[home.path], name, copies):
+            if self._may_be_rebound(self._project.modules[destination.path], name, copies):
                 continue
             if any(name not in each.names and self._observers.would_notice(each, name) for each in gainers):
                 continue
-            fates = {each: self._fate(each, kept, home) for each in (kept, *copies)}
+            actions = {each: self._action(each, kept, destination) for each in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
-            unfit = {None, Fate.DELEGATE} if kept.module.role is Role.TEST else {None}
-            if unfit.isdisjoint(fates.values()):
-                yield Merge(tuple((Place.of(each), Fate(fate or 0)) for each, fate in fates.items()), home)
+            unfit = {None, MergeAction.DELEGATE} if kept.module.role is Role.TEST else {None}
+            if unfit.isdisjoint(actions.values()):
+                yield Merge(
+                    tuple((Place.of(each), MergeAction(action or 0)) for each, action in actions.items()),
+                    destination,
+                )
                 return
 
-    def _may_be_rebound(self, home: Module, name: str, copies: list[Passage]) -> bool:
+    def _may_be_rebound(self, destination: Module, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""
-        is_open = "globals" in home.facts.unbound_names or self._observers.is_searched(home)
-        is_shared = any(each.module is not home for each in copies)
-        return self._project.may_star_import(home, name) or (is_open and is_shared)
+        is_open = "globals" in destination.facts.unbound_names or self._observers.is_searched(destination)
+        is_shared = any(each.module is not destination for each in copies)
+        return self._project.may_star_import(destination, name) or (is_open and is_shared)
 
-    def _first_needed(self, copies: list[Passage]) -> Passage:
+    def _first_needed(self, copies: list[Fragment]) -> Fragment:
         """The best copy, unless code that runs before it is defined may call an earlier one."""
         best, earliest = copies[0], min(copies, key=lambda each: each.start_line)
         module, *definitions = best.module.facts.definitions
@@ -99,19 +108,19 @@ class Merges:
             each.calls
             or each.decorators
             or each.bases
-            or (each.form is Form.IMPORT and not each.parent)
-            or (each.form is not Form.FUNCTION and each.uses)
+            or (each.kind is DefKind.IMPORT and not each.parent)
+            or (each.kind is not DefKind.FUNCTION and each.uses)
             for each in between
         )
         runs_code = module.calls or module.uses or best.module.facts.is_script
         return earliest if runs_code or any(may_call) else best
 
-    def _fate(self, copy: Passage, kept: Passage, home: Home) -> Fate | None:
+    def _action(self, copy: Fragment, kept: Fragment, destination: Destination) -> MergeAction | None:
         usage, name = self._project.usage, copy.function.name
-        if copy is kept and copy.module.path == home.path:
-            return Fate.KEEP
+        if copy is kept and copy.module.path == destination.path:
+            return MergeAction.KEEP
         is_replaceable = (
-            not copy.function.traits & Trait.DOCTEST
+            not copy.function.flags & Flags.DOCTEST
             and not name.startswith("__")
             and not self._has_attributes_taken(copy)
             and not ((looked_up := usage.scoped_patterns.get(copy.module.first)) and looked_up.match(name))
@@ -120,13 +129,13 @@ class Merges:
             # An import stands further up than the function did, where the name may mean something else.
             is_replaceable &= name not in BUILTINS and not self._project.may_star_import(copy.module, name)
             if copy is kept:
-                return Fate.IMPORT if is_replaceable else None
+                return MergeAction.IMPORT if is_replaceable else None
             # Code that has both may keep them apart, as the keys of a table.
             both = usage.users.get(copy.id, set()) & usage.users.get(kept.id, set())
             are_compared = any(each.role is not Role.TEST for each in both)
             if is_replaceable and _are_twins([copy, kept]) and not are_compared:
-                return Fate.IMPORT
-            return None if self._observers.is_searched(copy.module) else Fate.DELEGATE
+                return MergeAction.IMPORT
+            return None if self._observers.is_searched(copy.module) else MergeAction.DELEGATE
         is_own = (
             is_private(name) and name not in (copy.module.facts.exports or ()) and copy.id not in usage.users
         )
@@ -143,10 +152,10 @@ class Merges:
             and is_alike
             and defaults_of(copy.function) == defaults_of(kept.function)
         ):
-            return Fate.DROP
-        return Fate.DELEGATE
+            return MergeAction.DROP
+        return MergeAction.DELEGATE
 
-    def _has_attributes_taken(self, function: Passage) -> bool:
+    def _has_attributes_taken(self, function: Fragment) -> bool:
         usage = self._project.usage
         return any(
             target.attributes and function.id in target.definitions
@@ -155,38 +164,40 @@ class Merges:
         )
 
 
-def _merit(copy: Passage) -> tuple[bool, bool, bool, int, int]:
+def _merit(copy: Fragment) -> tuple[bool, bool, bool, int, int]:
     """The copy to keep is public, documented, annotated, and the longest with its remarks."""
     function = copy.function
-    is_documented = bool(function.traits & Trait.DOCSTRING)
+    is_documented = bool(function.flags & Flags.DOCSTRING)
     remarks = function.end_line - function.start_line - function.code_lines
     return not is_private(function.name), is_documented, bool(copy.body.header_names), remarks, -copy.id
 
 
-def _are_twins(copies: Sequence[Passage]) -> bool:
+def _are_twins(copies: Sequence[Fragment]) -> bool:
     name = copies[0].function.name
     is_movable = not is_special(name) or (name in _INHERITABLE and copies[0].function.parent != MODULE_INDEX)
     return is_movable and len({(each.function.name, each.body.header) for each in copies}) == 1
 
 
-def _may_be_generated(method: Passage) -> bool:
+def _may_be_generated(method: Fragment) -> bool:
     """A call of dataclass() writes its own __repr__ unless the class itself has one."""
-    return method.function.name == "__repr__" and "dataclasses.dataclass" in method.module.facts.paths
+    return (
+        method.function.name == "__repr__" and "dataclasses.dataclass" in method.module.facts.qualified_names
+    )
 
 
-def _parameters(copy: Passage) -> list[str]:
+def _parameters(copy: Fragment) -> list[str]:
     return copy.function.signature.split("\0")
 
 
-def _convention(copy: Passage) -> list[int | str]:
+def _convention(copy: Fragment) -> list[int | str]:
     """Equal for functions that are called alike, whatever their parameters are named."""
     return [
-        copy.function.traits & Trait.ASYNC,
+        copy.function.flags & Flags.ASYNC,
         *(re.sub(r"\w+", "x", each.partition("=")[0]) for each in _parameters(copy)),
     ]
 
 
-def _has_constant_defaults(copy: Passage) -> bool:
+def _has_constant_defaults(copy: Fragment) -> bool:
     # The prefix of a bytes or raw default is set off like a parameter, so those do not count.
     return not _PREFIXED_DEFAULT.search(copy.function.signature) and all(
         not default or _CONSTANT_DEFAULT.fullmatch(default) for default in defaults_of(copy.function)

@@ -5,31 +5,31 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from sweeper_analyzers.candidates import Declined, Plan
-from sweeper_analyzers.duplicates.frames import Frames
-from sweeper_analyzers.duplicates.functions import is_test
-from sweeper_analyzers.duplicates.homes import UNSURE, Homes
-from sweeper_analyzers.duplicates.lifetimes import Lifetimes
-from sweeper_analyzers.duplicates.merges import Merges
-from sweeper_analyzers.duplicates.methods import Methods
-from sweeper_analyzers.duplicates.observers import Observers
-from sweeper_analyzers.duplicates.orders import (
+from sweeper_analyzers.duplicates.fix_spec import (
     FEWEST_LINES,
     LEAST_SAVING,
+    DuplicateSpec,
     Extract,
     Job,
-    Orders,
     Place,
     least_helper_saving,
 )
-from sweeper_analyzers.duplicates.passages import Group, Passage, partition
-from sweeper_analyzers.duplicates.strength import is_retiring, is_showcase
-from sweeper_analyzers.duplicates.words import shared_start, words_of
-from sweeper_analyzers.facts import MODULE_INDEX, Form
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, partition
+from sweeper_analyzers.duplicates.functions import is_test
+from sweeper_analyzers.duplicates.merges import Merges
+from sweeper_analyzers.duplicates.methods import Methods
+from sweeper_analyzers.duplicates.placement import UNSURE, Placement
+from sweeper_analyzers.duplicates.scoring import is_retiring, is_showcase
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind
+from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.semantic.frames import Frames
+from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.lifetimes import Lifetimes
+from sweeper_analyzers.semantic.names import Observers
 from sweeper_analyzers.wording import weight_of
+from sweeper_analyzers.words import shared_start, words_of
 
 _MOST_JOBS = 12
 _MOST_PLACES = 60
@@ -39,23 +39,23 @@ _TOO_LITTLE = "a helper for the statements that match exactly would save too few
 Ways = tuple[Job, ...]
 
 
-def saving(passages: Sequence[Passage]) -> int:
+def saving(fragments: Sequence[Fragment]) -> int:
     """The code lines that a helper saves: all copies but one, less its header and a call for each."""
-    sizes = [each.lines for each in passages]
-    return sum(sizes) - max(sizes) - len(sizes) - (1 if passages[0].rows is None else 2)
+    sizes = [each.lines for each in fragments]
+    return sum(sizes) - max(sizes) - len(sizes) - (1 if fragments[0].rows is None else 2)
 
 
 class Planner:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._homes = Homes(project)
+        self._placement = Placement(project)
         self._observers = project.shared(Observers)
         self._frames = project.shared(Frames)
         self._lifetimes = Lifetimes(project)
-        self._methods = Methods(project, self._homes)
-        self._merges = Merges(project, self._homes, self._methods)
+        self._methods = Methods(project, self._placement)
+        self._merges = Merges(project, self._placement, self._methods)
 
-    def plan(self, groups: Sequence[Group]) -> Plan:
+    def plan(self, groups: Sequence[CloneGroup]) -> Plan:
         """Raises Declined, with the reason for the largest group, if nothing can be done for any."""
         jobs: list[tuple[int, Ways]] = []
         reasons = []
@@ -71,38 +71,40 @@ class Planner:
         places = {place.path for _, ways in jobs for job in ways for place in job.places}
         moves_code = len(paths) > 1
         spare = {
-            p: spare_imports(self._project, self._project.modules[p]) for p in sorted(places) if moves_code
+            p: removable_imports(self._project, self._project.modules[p])
+            for p in sorted(places)
+            if moves_code
         }
         lines_fewer = max(LEAST_SAVING, jobs[0][0] // 4)
-        orders = Orders(tuple(ways for _, ways in jobs), lines_fewer, spare)
-        return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(orders))
+        spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, spare)
+        return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(spec))
 
-    def _jobs(self, group: Group, is_in_family: bool) -> list[tuple[int, Ways]]:
-        if any(map(is_test, group.passages)):
+    def _jobs(self, group: CloneGroup, is_in_family: bool) -> list[tuple[int, Ways]]:
+        if any(map(is_test, group.fragments)):
             raise Declined("tests are left for a person to merge")
         if is_in_family and not group.is_whole:
             raise Declined("parallel code needs a common base, and not a helper for each run that it shares")
-        sets = partition(group.passages, lambda each: each.shape)
+        sets = partition(group.fragments, lambda each: each.shape)
         jobs = []
         reason = "they differ in more than literals, which takes judgement to reconcile"
-        for choices in (sets, [inner.passages for inner in group.inner if not is_in_family]):
-            for passages in choices:
+        for choices in (sets, [inner.fragments for inner in group.inner if not is_in_family]):
+            for fragments in choices:
                 try:
-                    jobs.append(self._job(passages[:_MOST_PLACES]))
+                    jobs.append(self._job(fragments[:_MOST_PLACES]))
                 except Declined as declined:
                     reason = str(declined) if choices is sets or not sets else reason
             if jobs and (
-                choices is sets or sum(lines for lines, _ in jobs) >= _LEAST_SHARE * saving(group.passages)
+                choices is sets or sum(lines for lines, _ in jobs) >= _LEAST_SHARE * saving(group.fragments)
             ):
                 return jobs
         raise Declined(reason)
 
-    def _job(self, passages: list[Passage]) -> tuple[int, Ways]:
+    def _job(self, fragments: list[Fragment]) -> tuple[int, Ways]:
         """The ways for all the passages, then for the largest parts that are more alike or nearer."""
-        if saving(passages) + 2 * (passages[0].rows is None) * len(passages) < LEAST_SAVING:
+        if saving(fragments) + 2 * (fragments[0].rows is None) * len(fragments) < LEAST_SAVING:
             raise Declined(_TOO_LITTLE)
-        obstacles = [self._obstacle(each) for each in passages]
-        usable = [each for each, obstacle in zip(passages, obstacles, strict=True) if not obstacle]
+        obstacles = [self._obstacle(each) for each in fragments]
+        usable = [each for each, obstacle in zip(fragments, obstacles, strict=True) if not obstacle]
         reason = next(filter(None, obstacles), "")
         keys = (
             lambda each: 0,
@@ -124,78 +126,86 @@ class Planner:
             raise Declined(reason or _TOO_LITTLE)
         return best, tuple(ways)
 
-    def _obstacle(self, passage: Passage) -> str:
-        module, symbol = passage.module, passage.symbol
+    def _obstacle(self, fragment: Fragment) -> str:
+        module, symbol = fragment.module, fragment.symbol
         if module.role not in EDITABLE:
             return f"{module.path} may not be edited"
-        if is_showcase(passage) or (module.role is not Role.TEST and weight_of(module) < 1):
+        if is_showcase(fragment) or (module.role is not Role.TEST and weight_of(module) < 1):
             return "an example reads best when it stands alone"
-        if obstacle := self._frames.obstacle(passage):
+        if obstacle := self._frames.obstacle(fragment):
             return obstacle
-        if passage.body.ties & Tie.GLOBAL and passage.rows is None:
+        if fragment.body.context_uses & ContextUse.GLOBAL and fragment.rows is None:
             return f"{symbol} rebinds a name outside itself"
-        if is_retiring(passage):
+        if is_retiring(fragment):
             return f"{symbol} may be deprecated or kept for compatibility"
-        holder = passage.function
-        while not holder.traits & UNSURE and holder.parent != MODULE_INDEX:
+        holder = fragment.function
+        while not holder.flags & UNSURE and holder.parent != MODULE_INDEX:
             holder = module.facts.definitions[holder.parent]
-            if holder.form is Form.FUNCTION:
+            if holder.kind is DefKind.FUNCTION:
                 return f"{symbol} is defined inside another function"
-        if holder.traits & UNSURE or len(module.facts.find(symbol)) > 1:
+        if holder.flags & UNSURE or len(module.facts.find(symbol)) > 1:
             return f"{symbol} is defined conditionally, or more than once"
         return ""
 
-    def _extract(self, passages: Sequence[Passage]) -> Iterator[Extract]:
-        if passages[0].module.role is Role.TEST:
+    def _extract(self, fragments: Sequence[Fragment]) -> Iterator[Extract]:
+        if fragments[0].module.role is Role.TEST:
             raise Declined("test code reads best where it stands")
-        least = least_helper_saving(max(each.module.facts.lines for each in passages))
-        if saving(passages) < least or max(each.lines for each in passages) < FEWEST_LINES:
+        least = least_helper_saving(max(each.module.facts.lines for each in fragments))
+        if saving(fragments) < least or max(each.lines for each in fragments) < FEWEST_LINES:
             raise Declined(_TOO_LITTLE)
-        is_whole = passages[0].rows is None
-        holders = {self._project.parent(each.id) for each in passages}
-        if is_whole and len(holders) > 1 and passages[0].body.ties & Tie.CLASS:
+        is_whole = fragments[0].rows is None
+        holders = {self._project.parent(each.id) for each in fragments}
+        if is_whole and len(holders) > 1 and fragments[0].body.context_uses & ContextUse.CLASS:
             raise Declined("they use super() or a mangled name, which means something else in each class")
-        as_method = self._methods.helper_home(passages)
+        as_method = self._methods.helper_destination(fragments)
         modules = self._project.modules
-        homes = (
-            home
-            for home in self._homes.for_functions(passages)
-            if not any(self._observers.is_searched(modules[path]) for path in (home.path, *home.imports))
+        destinations = (
+            destination
+            for destination in self._placement.for_functions(fragments)
+            if not any(
+                self._observers.is_searched(modules[path])
+                for path in (destination.path, *destination.imports)
+            )
         )
-        as_function = min(homes, key=lambda home: len(home.foreign), default=None)
+        as_function = min(destinations, key=lambda destination: len(destination.conflicts), default=None)
         if as_function is None and as_method is None:
-            raise Declined(self._why_homeless(passages))
+            raise Declined(self._why_no_destination(fragments))
         if is_whole:
             reasons = [
-                home.objection(passages[0].body.free_names) for home in (as_method, as_function) if home
+                destination.objection(fragments[0].body.free_names)
+                for destination in (as_method, as_function)
+                if destination
             ]
             if all(reasons):
                 raise Declined(reasons[0])
-        frames_show = bool(self._frames.tracebacks(passages[0].module))
-        mortal = () if is_whole else self._lifetimes.makers(passages[0])
-        places = tuple(map(Place.of, passages))
-        yield Extract(places, as_function, as_method, self._receiver(passages), frames_show, mortal)
+        frames_show = bool(self._frames.tracebacks(fragments[0].module))
+        finalizable = () if is_whole else self._lifetimes.makers(fragments[0])
+        places = tuple(map(Place.of, fragments))
+        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show, finalizable)
 
-    def _why_homeless(self, passages: Sequence[Passage]) -> str:
-        first = passages[0].module
-        if searched := next((p.module for p in passages if self._observers.is_searched(p.module)), None):
+    def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:
+        first = fragments[0].module
+        if searched := next((p.module for p in fragments if self._observers.is_searched(p.module)), None):
             return f"{searched.path} is searched for names at run time, which could turn up a helper"
         reasons = (
-            self._project.imports.separates(first, p.module) for p in passages if p.module is not first
+            self._project.imports.separates(first, p.module) for p in fragments if p.module is not first
         )
         return next(filter(None, reasons), "no module is a fitting home that all of them can safely import")
 
-    def _receiver(self, passages: Sequence[Passage]) -> str:
+    def _receiver(self, fragments: Sequence[Fragment]) -> str:
         """The last word that the names of one file's classes have in common, such as "parser"."""
-        if len({each.module for each in passages}) > 1 or not all(
-            self._project.is_member(p.id) for p in passages
+        if len({each.module for each in fragments}) > 1 or not all(
+            self._project.is_member(p.id) for p in fragments
         ):
             return ""
-        names = [each.module.facts.definitions[each.function.parent].name for each in passages]
+        names = [each.module.facts.definitions[each.function.parent].name for each in fragments]
         common = shared_start([words_of(name)[::-1] for name in names])
         return common[0] if common and len(set(names)) > 1 else ""
 
 
 def _paths(job: Job) -> list[str]:
-    homes = (job.as_function, job.as_method) if isinstance(job, Extract) else (job.home,)
-    return [*(place.path for place in job.places), *(home.path for home in homes if home)]
+    destinations = (job.as_function, job.as_method) if isinstance(job, Extract) else (job.destination,)
+    return [
+        *(place.path for place in job.places),
+        *(destination.path for destination in destinations if destination),
+    ]

@@ -7,18 +7,18 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Declined, Kind
+from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, Variant
 from sweeper_analyzers.duplicates.functions import is_test
-from sweeper_analyzers.duplicates.passages import Group, Passage, Variant
 from sweeper_analyzers.duplicates.planning import Planner, saving
-from sweeper_analyzers.duplicates.selection import Selection
-from sweeper_analyzers.duplicates.strength import (
-    Doubt,
+from sweeper_analyzers.duplicates.scoring import (
+    Penalty,
     Signals,
-    doubts_of,
     measures_of,
+    penalties_of,
     strength_of,
 )
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.duplicates.selection import Selection
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.wording import listed
 
@@ -41,51 +41,51 @@ class Proposals:
         yield from map(self._family, self.selection.families)
         for group in self.selection.groups:
             if group.is_whole:
-                yield self._same_tests(group) if is_test(group.passages[0]) else self._functions(group)
+                yield self._same_tests(group) if is_test(group.fragments[0]) else self._functions(group)
 
     def of_blocks(self) -> Iterator[Candidate]:
         return (self._block(group) for group in self.selection.groups if not group.is_whole)
 
-    def signals(self, group: Group) -> Signals:
-        modules = {each.module for each in group.passages}
+    def signals(self, group: CloneGroup) -> Signals:
+        modules = {each.module for each in group.fragments}
         is_in_family = len(modules) > 1 and any(len(modules & each) > 1 for each in self.selection.parallel)
-        return measures_of(group, _lines_saved(group)) | doubts_of(self._project, group, is_in_family)
+        return measures_of(group, _lines_saved(group)) | penalties_of(self._project, group, is_in_family)
 
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self._project)
 
-    def _functions(self, group: Group) -> Candidate:
-        passages, variant = group.passages, group.variant
-        names = list(dict.fromkeys(each.symbol for each in _in_order(passages)))
-        subject = listed(names) if len(names) > 1 else f"The {len(passages)} copies of {names[0]}"
+    def _functions(self, group: CloneGroup) -> Candidate:
+        fragments, variant = group.fragments, group.variant
+        names = list(dict.fromkeys(each.symbol for each in _in_order(fragments)))
+        subject = listed(names) if len(names) > 1 else f"The {len(fragments)} copies of {names[0]}"
         candidate = self._candidate(
             Kind.DUPLICATE_FUNCTION,
             group,
             f"{subject} {_relation(group)}",
-            f"{len(passages)} functions of about {passages[0].lines} lines {_relation(group)},"
+            f"{len(fragments)} functions of about {fragments[0].lines} lines {_relation(group)},"
             " so a fix to one can miss the rest. One implementation could serve them all.",
         )
-        if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(passages)):
+        if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(fragments)):
             return replace(candidate, different_jobs=proof)
         return self._planned(candidate, [group])
 
-    def _block(self, group: Group) -> Candidate:
-        passages = group.passages
-        names = list(dict.fromkeys(each.symbol for each in _in_order(passages)))
+    def _block(self, group: CloneGroup) -> Candidate:
+        fragments = group.fragments
+        names = list(dict.fromkeys(each.symbol for each in _in_order(fragments)))
         sameness = "The same" if group.likeness == 1 else "Nearly the same"
-        times = "twice" if len(passages) == 2 else f"{len(passages)} times"
+        times = "twice" if len(fragments) == 2 else f"{len(fragments)} times"
         candidate = self._candidate(
             Kind.DUPLICATE_BLOCK,
             group,
-            f"{sameness} {passages[0].lines} lines occur {times} in {listed(names)}",
-            f"{len(passages)} runs of statements {_relation(group)},"
+            f"{sameness} {fragments[0].lines} lines occur {times} in {listed(names)}",
+            f"{len(fragments)} runs of statements {_relation(group)},"
             " so a fix to one can miss the rest. A helper could hold them once.",
         )
         return self._planned(candidate, [group])
 
-    def _same_tests(self, group: Group) -> Candidate:
-        tests = _in_order(group.passages)
+    def _same_tests(self, group: CloneGroup) -> Candidate:
+        tests = _in_order(group.fragments)
         names = list(dict.fromkeys(each.function.name for each in tests))
         is_suspect = len(names) > 1
         subject = f"The tests {listed(names)}" if is_suspect else f"The {len(tests)} copies of {names[0]}"
@@ -108,12 +108,12 @@ class Proposals:
             declined="only its author knows what the test was meant to check",
         )
 
-    def _family(self, groups: list[Group]) -> Candidate:
-        passages = [each for group in groups for each in group.passages]
-        holders = sorted({each.module.path for each in passages})
+    def _family(self, groups: list[CloneGroup]) -> Candidate:
+        fragments = [each for group in groups for each in group.fragments]
+        holders = sorted({each.module.path for each in fragments})
         is_one_file = len(holders) == 1
         if is_one_file:
-            holders = sorted({each.symbol.rpartition(".")[0] for each in passages})
+            holders = sorted({each.symbol.rpartition(".")[0] for each in fragments})
         weights = [group.repeated_lines for group in groups]
         strengths = [strength_of(group, self.signals(group)) for group in groups]
         candidate = Candidate(
@@ -122,18 +122,18 @@ class Proposals:
             title=f"{listed(holders)} repeat each other in {len(groups)} places",
             why=f"They share about {sum(weights):.0f} lines, as if one began as a copy of another. A common"
             " base or module could hold what they share, unless they are meant to drift apart.",
-            sites=tuple(each.site for each in _in_order(passages)),
+            sites=tuple(each.site for each in _in_order(fragments)),
             lines_saved=sum(map(_lines_saved, groups)),
             evidence=tuple(
-                f"{listed([each.symbol for each in _in_order(group.passages)])}:"
-                f" {group.passages[0].lines} lines that {_relation(group)}"
+                f"{listed([each.symbol for each in _in_order(group.fragments)])}:"
+                f" {group.fragments[0].lines} lines that {_relation(group)}"
                 for group in groups[:_MOST_LISTED]
             ),
             strength=round(fmean(strengths, weights), 3),
         )
         return self._planned(candidate, groups)
 
-    def _candidate(self, kind: Kind, group: Group, title: str, why: str) -> Candidate:
+    def _candidate(self, kind: Kind, group: CloneGroup, title: str, why: str) -> Candidate:
         signals = self.signals(group)
         measure = f"{group.likeness:.0%} of their operations, outside names and literals agree"
         return Candidate(
@@ -141,19 +141,22 @@ class Proposals:
             variant=group.variant,
             title=title,
             why=why,
-            sites=tuple(each.site for each in _in_order(group.passages)),
+            sites=tuple(each.site for each in _in_order(group.fragments)),
             lines_saved=_lines_saved(group),
-            evidence=(measure, *(f"ranked lower because {doubt}" for doubt in Doubt if signals[doubt])),
+            evidence=(
+                measure,
+                *(f"ranked lower because {penalty}" for penalty in Penalty if signals[penalty]),
+            ),
             strength=strength_of(group, signals),
         )
 
-    def _planned(self, candidate: Candidate, groups: Sequence[Group]) -> Candidate:
+    def _planned(self, candidate: Candidate, groups: Sequence[CloneGroup]) -> Candidate:
         try:
             return replace(candidate, plan=self._planner.plan(groups))
         except Declined as reason:
             return replace(candidate, declined=str(reason))
 
-    def _different_jobs(self, copies: list[Passage]) -> str:
+    def _different_jobs(self, copies: list[Fragment]) -> str:
         """A name that surely means something unlike at every copy, such as json's loads and pickle's."""
         if len({each.module for each in copies}) < len(copies):
             return ""
@@ -166,28 +169,28 @@ class Proposals:
                 return f"{name} is {listed(places)}"
         return ""
 
-    def _identity(self, copy: Passage, name: str) -> str:
+    def _identity(self, copy: Fragment, name: str) -> str:
         project = self._project
         if name not in copy.module.names:
             return ""
         target = project.resolver.name(copy.module, name)
         is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
-        is_certain = all(project.definitions[each].form is Form.IMPORT for each in target.through)
+        is_certain = all(project.definitions[each].kind is DefKind.IMPORT for each in target.through)
         return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
 
 
-def _relation(group: Group) -> str:
+def _relation(group: CloneGroup) -> str:
     return _LIKENESS[group.variant] if group.likeness >= _NEARLY else "have much in common"
 
 
-def _lines_saved(group: Group) -> int:
-    passages = group.passages
-    if group.is_whole and group.likeness == 1 and not any(each.function.parent for each in passages):
-        return sum(each.function.code_lines - 1 for each in passages[1:])
+def _lines_saved(group: CloneGroup) -> int:
+    fragments = group.fragments
+    if group.is_whole and group.likeness == 1 and not any(each.function.parent for each in fragments):
+        return sum(each.function.code_lines - 1 for each in fragments[1:])
     # What differs has to be written at each site, or passed in.
-    differing = (1 - group.likeness) * sum(each.lines for each in passages)
-    return max(1, round(saving(passages) - differing))
+    differing = (1 - group.likeness) * sum(each.lines for each in fragments)
+    return max(1, round(saving(fragments) - differing))
 
 
-def _in_order(passages: Sequence[Passage]) -> list[Passage]:
-    return sorted(passages, key=lambda each: (each.module.path, each.start_line))
+def _in_order(fragments: Sequence[Fragment]) -> list[Fragment]:
+    return sorted(fragments, key=lambda each: (each.module.path, each.start_line))

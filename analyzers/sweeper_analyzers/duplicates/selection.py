@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.duplicates.blocks import Repeats
-from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
-from sweeper_analyzers.duplicates.passages import (
-    Group,
-    Passage,
+from sweeper_analyzers.duplicates.fragments import (
+    CloneGroup,
+    Fragment,
     column,
     group_of,
     likeness,
     own_rows,
     partition,
 )
+from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, Column
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
@@ -38,12 +38,12 @@ class Lines:
     def __init__(self) -> None:
         self._taken: dict[Module, bytearray] = {}
 
-    def are_free(self, passage: Passage) -> bool:
-        taken = self._taken.get(passage.module)
-        return taken is None or taken.find(1, passage.start_line, passage.end_line + 1) < 0
+    def are_free(self, fragment: Fragment) -> bool:
+        taken = self._taken.get(fragment.module)
+        return taken is None or taken.find(1, fragment.start_line, fragment.end_line + 1) < 0
 
-    def take(self, passages: Iterable[Passage]) -> None:
-        for each in passages:
+    def take(self, fragments: Iterable[Fragment]) -> None:
+        for each in fragments:
             if (taken := self._taken.get(each.module)) is None:
                 taken = self._taken[each.module] = bytearray(each.module.facts.lines + 2)
             taken[each.start_line : each.end_line + 1] = b"\1" * (each.end_line + 1 - each.start_line)
@@ -65,12 +65,14 @@ class Selection:
         """Each is the groups that two or more parallel modules or classes share."""
         folded = {group for family in self.families for group in family}
         self.groups = [group for group in chosen if group not in folded]
-        self.parallel = [{each.module for each in family[0].passages} for family in self.families]
+        self.parallel = [{each.module for each in family[0].fragments} for family in self.families]
 
-    def _choose(self, found: list[Group]) -> list[Group]:
+    def _choose(self, found: list[CloneGroup]) -> list[CloneGroup]:
         order = count()
         runs = (each for each in found if not each.is_whole and each.likeness == 1)
-        longest = {_functions(run): run for run in sorted(runs, key=lambda run: len(run.passages[0].content))}
+        longest = {
+            _functions(run): run for run in sorted(runs, key=lambda run: len(run.fragments[0].content))
+        }
         found = [
             group
             for group in found
@@ -79,87 +81,87 @@ class Selection:
         queue = [(-_worth(group), next(order), group) for group in found]
         heapify(queue)
         lines, inner_lines = Lines(), Lines()
-        holders: dict[int, Group] = {}
+        holders: dict[int, CloneGroup] = {}
         chosen = []
         while queue:
             group = heappop(queue)[2]
-            free = self._reportable([each for each in group.passages if lines.are_free(each)])
-            if len(free) == len(group.passages) and not _overlap(free):
+            free = self._reportable([each for each in group.fragments if lines.are_free(each)])
+            if len(free) == len(group.fragments) and not _overlap(free):
                 lines.take(free)
                 holders.update((each.id, group) for each in free if group.is_whole)
                 chosen.append(group)
                 continue
-            if 1 < len(free) < len(group.passages):
+            if 1 < len(free) < len(group.fragments):
                 smaller = group_of(free)
                 heappush(queue, (-_worth(smaller), next(order), smaller))
-            held = (p for p in group.passages if p.rows and p.id in holders and inner_lines.are_free(p))
+            held = (p for p in group.fragments if p.rows and p.id in holders and inner_lines.are_free(p))
             for shared in partition(held, lambda each: holders[each.id]):
                 inner_lines.take(shared)
                 holders[shared[0].id].inner.append(group_of(shared))
         return chosen
 
-    def _reportable(self, passages: list[Passage]) -> list[Passage]:
+    def _reportable(self, fragments: list[Fragment]) -> list[Fragment]:
         """A copy that may not be touched is named only where the gate would have nothing else to refute."""
-        passages = [each for each in passages if not self._is_silenced(each)]
-        editable = [each for each in passages if each.module.role in EDITABLE]
-        return editable if len(editable) > 1 else passages
+        fragments = [each for each in fragments if not self._is_suppressed(each)]
+        editable = [each for each in fragments if each.module.role in EDITABLE]
+        return editable if len(editable) > 1 else fragments
 
-    def _is_silenced(self, passage: Passage) -> bool:
+    def _is_suppressed(self, fragment: Fragment) -> bool:
         project = self._project
-        if not (passage.module.facts.silences or project.options.keep):
+        if not (fragment.module.facts.suppressions or project.options.keep):
             return False
-        function = project.site(passage.id)
-        if passage.rows is None:
-            return project.is_silenced(function, Kind.DUPLICATE_FUNCTION)
+        function = project.site(fragment.id)
+        if fragment.rows is None:
+            return project.is_suppressed(function, Kind.DUPLICATE_FUNCTION)
         # A comment on a function's header speaks for the runs inside it too.
         header = replace(
-            function, end_line=column(passage.body, Column.START_LINE)[own_rows(passage.body)[0]] - 1
+            function, end_line=column(fragment.body, Column.START_LINE)[own_rows(fragment.body)[0]] - 1
         )
-        return project.is_silenced(passage.site, Kind.DUPLICATE_BLOCK) or any(
-            project.is_silenced(header, kind) for kind in (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
+        return project.is_suppressed(fragment.site, Kind.DUPLICATE_BLOCK) or any(
+            project.is_suppressed(header, kind) for kind in (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
         )
 
 
-def _functions(group: Group) -> frozenset[int]:
-    return frozenset(each.id for each in group.passages)
+def _functions(group: CloneGroup) -> frozenset[int]:
+    return frozenset(each.id for each in group.fragments)
 
 
-def _is_all_they_share(run: Group) -> bool:
+def _is_all_they_share(run: CloneGroup) -> bool:
     """Whether functions with a run in common each do something else with it, and so are not copies."""
     if all(
-        each.body.steps - each.steps <= 1 and each.steps >= _FEWEST_STEPS_OF_COPY for each in run.passages
+        each.body.steps - each.steps <= 1 and each.steps >= _FEWEST_STEPS_OF_COPY for each in run.fragments
     ):
         return False
-    first, *others = (each.body.content.replace(each.content, "", 1) for each in run.passages)
+    first, *others = (each.body.content.replace(each.content, "", 1) for each in run.fragments)
     return bool(first) and all(rest and not likeness(first, rest, score_cutoff=_UNLIKE) for rest in others)
 
 
-def _overlap(passages: list[Passage]) -> bool:
-    spans = sorted((each.module.first, each.start_line, each.end_line) for each in passages)
+def _overlap(fragments: list[Fragment]) -> bool:
+    spans = sorted((each.module.first, each.start_line, each.end_line) for each in fragments)
     return any(one[0] == other[0] and other[1] <= one[2] for one, other in pairwise(spans))
 
 
-def _worth(group: Group) -> float:
+def _worth(group: CloneGroup) -> float:
     """Functions beat the runs inside them, unless one run is most of what loosely alike functions share."""
     if not group.is_whole:
-        first, second = group.passages[:2]
+        first, second = group.fragments[:2]
         is_near_miss = group.likeness < 1 and first.shape != second.shape
         return group.repeated_lines * (0.45 if is_near_miss else 1)
     return group.repeated_lines * (1.5 if group.likeness >= _CLOSE else 0.75) + 0.5
 
 
-def _families(groups: list[Group]) -> list[list[Group]]:
-    def relatives(group: Group) -> Hashable:
-        modules = frozenset(each.module for each in group.passages)
+def _families(groups: list[CloneGroup]) -> list[list[CloneGroup]]:
+    def relatives(group: CloneGroup) -> Hashable:
+        modules = frozenset(each.module for each in group.fragments)
         if len(modules) > 1:
             return modules
-        classes = {each.module.first + each.function.parent for each in group.passages}
-        are_methods = all(each.function.parent for each in group.passages)
+        classes = {each.module.first + each.function.parent for each in group.fragments}
+        are_methods = all(each.function.parent for each in group.fragments)
         return (*sorted(classes),) if are_methods and len(classes) > 1 and group.is_whole else group
 
     return [
         family
-        for family in partition((each for each in groups if not is_test(each.passages[0])), relatives)
+        for family in partition((each for each in groups if not is_test(each.fragments[0])), relatives)
         if any(group.is_whole for group in family)
         and len(family)
         >= (_FAMILY_OF_CLASSES if isinstance(relatives(family[0]), tuple) else _FAMILY_OF_MODULES)

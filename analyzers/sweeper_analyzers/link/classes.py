@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import Definition, Form
+from sweeper_analyzers.facts import Definition, DefKind
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver
 
@@ -13,24 +13,24 @@ UNKNOWN_BASE = "?"
 
 class Classes:
     def __init__(
-        self, definitions: Sequence[Definition], owners: Sequence[Module], resolver: Resolver
+        self, definitions: Sequence[Definition], module_of: Sequence[Module], resolver: Resolver
     ) -> None:
         self._definitions = definitions
-        self._owners = owners
+        self._module_of = module_of
         self.bases: dict[int, list[int | str]] = {}
         """For each class, in order: the ids of bases in the repository and the full names of others."""
         self.subclasses: defaultdict[int, list[int]] = defaultdict(list)
         resolved: dict[tuple[Module, str, int], list[int | str]] = {}
         for class_id, definition in enumerate(definitions):
-            if definition.form is not Form.CLASS:
+            if definition.kind is not DefKind.CLASS:
                 continue
             bases = self.bases[class_id] = []
             for name in definition.bases:
-                key = (owners[class_id], name, definition.parent)
+                key = (module_of[class_id], name, definition.parent)
                 if key not in resolved:
                     resolved[key] = [
                         each
-                        if isinstance(each, str) or definitions[each].form is Form.CLASS
+                        if isinstance(each, str) or definitions[each].kind is DefKind.CLASS
                         else UNKNOWN_BASE
                         for each in resolver.unaliased(*key)
                     ]
@@ -42,7 +42,7 @@ class Classes:
         self._orders: dict[int, list[int | str] | None] = {}
         self.ancestors = cache(self._ancestors)
         self.descendants = cache(self._descendants)
-        self.kin = cache(self._kin)
+        self.related = cache(self._related)
         self.members = cache(self._members)
 
     def _ancestors(self, class_id: int) -> list[int]:
@@ -53,12 +53,12 @@ class Classes:
         """The class, then all that inherit from it."""
         return _reach([class_id], lambda each: self.subclasses.get(each, ()))
 
-    def _kin(self, class_id: int) -> frozenset[int]:
+    def _related(self, class_id: int) -> frozenset[int]:
         """The classes whose members can meet this one's on one object."""
-        return frozenset(each for heir in self.descendants(class_id) for each in self.ancestors(heir))
+        return frozenset(each for subclass in self.descendants(class_id) for each in self.ancestors(subclass))
 
     def _members(self, class_id: int) -> dict[str, list[int]]:
-        module, end_line = self._owners[class_id], self._definitions[class_id].end_line
+        module, end_line = self._module_of[class_id], self._definitions[class_id].end_line
         members: dict[str, list[int]] = {}
         for member_id in range(class_id + 1, module.first + len(module.facts.definitions)):
             member = self._definitions[member_id]
@@ -70,13 +70,13 @@ class Classes:
 
     def is_redefined(self, class_id: int, name: str) -> bool:
         """Whether a relative has a member of this name too, or a class whose bases only running can tell."""
-        others = (self.kin(class_id) | self._of_unknown_descent) - {class_id}
+        others = (self.related(class_id) | self._of_unknown_descent) - {class_id}
         return any(name in self.members(each) for each in others)
 
     @cached_property
     def _of_unknown_descent(self) -> set[int]:
         strangers = (each for each, bases in self.bases.items() if UNKNOWN_BASE in bases)
-        return {relative for each in strangers for relative in self.kin(each)}
+        return {relative for each in strangers for relative in self.related(each)}
 
     def outside_bases(self, classes: Iterable[int]) -> set[str]:
         found = {base for each in classes for base in self.bases[each] if isinstance(base, str)}

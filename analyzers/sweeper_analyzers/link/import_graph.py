@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from sweeper_analyzers.facts import Definition, FileFacts, Form, Trait
+from sweeper_analyzers.facts import Definition, DefKind, FileFacts, Flags
 from sweeper_analyzers.link.modules import Module, Tree, join
 
 
 def runs_on_load(facts: FileFacts, definition: Definition) -> bool:
     """Whether an import runs while its module loads, not later in a function or only for type checkers."""
-    while not definition.traits & Trait.TYPE_CHECKING:
+    while not definition.flags & Flags.TYPE_CHECKING:
         definition = facts.definitions[definition.parent]
-        if definition.form is not Form.CLASS:
-            return definition.form is Form.MODULE
+        if definition.kind is not DefKind.CLASS:
+            return definition.kind is DefKind.MODULE
     return False
 
 
@@ -20,10 +20,10 @@ def opening_imports(facts: FileFacts) -> list[Definition]:
     """The imports that are sure to run before a module defines any function or class."""
     found = []
     for definition in facts.definitions[1:]:
-        if definition.form in (Form.FUNCTION, Form.CLASS):
+        if definition.kind in (DefKind.FUNCTION, DefKind.CLASS):
             break
-        is_sure = not definition.traits & (Trait.CONDITIONAL | Trait.GUARDED | Trait.SHARES_LINE)
-        if definition.form is Form.IMPORT and is_sure:
+        is_sure = not definition.flags & (Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE)
+        if definition.kind is DefKind.IMPORT and is_sure:
             found.append(definition)
     return found
 

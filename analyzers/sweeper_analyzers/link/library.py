@@ -6,7 +6,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from sweeper_analyzers.facts import FileFacts, Form, import_root
+from sweeper_analyzers.facts import DefKind, FileFacts, import_root
 
 _LONGEST_CHAIN = 30
 
@@ -60,9 +60,9 @@ class Library:
                 self._gather(f"{source}.{name}", hooks, seen)
                 return True
         for definition in found:
-            if definition.form is Form.IMPORT:
+            if definition.kind is DefKind.IMPORT:
                 self._gather(_absolute(module_name, module, definition.target), hooks, seen)
-            elif definition.form is Form.CLASS:
+            elif definition.kind is DefKind.CLASS:
                 # A hook may be called from anywhere in the base's module, not only from the class.
                 for each in facts.definitions:
                     hooks.names.update((each.name,), each.attributes, each.own_attributes, each.words)
@@ -79,7 +79,7 @@ def _qualified(module_name: str, module: LibraryModule, dotted: str) -> str:
     first, dot, rest = dotted.partition(".")
     for index in module.facts.find(first):
         definition = module.facts.definitions[index]
-        if definition.form is Form.IMPORT:
+        if definition.kind is DefKind.IMPORT:
             return _absolute(module_name, module, import_root(definition)) + dot + rest
         return f"{module_name}.{dotted}"
     return f"builtins.{dotted}"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Form, is_private
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, FileFacts, is_private
 from sweeper_analyzers.roles import Role
 
 _BUILD_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
@@ -52,7 +52,9 @@ class Module:
     @cached_property
     def imports(self) -> list[tuple[int, Definition]]:
         """Every import in the file with its id, in source order."""
-        return [each for each in enumerate(self.facts.definitions, self.first) if each[1].form is Form.IMPORT]
+        return [
+            each for each in enumerate(self.facts.definitions, self.first) if each[1].kind is DefKind.IMPORT
+        ]
 
     def symbol(self, symbol_id: int) -> str:
         return self.facts.symbol(symbol_id - self.first)

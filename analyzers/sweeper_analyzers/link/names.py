@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, Form, Trait, import_root
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, Flags, import_root
 from sweeper_analyzers.link.modules import Module, Tree, join
 
 T = TypeVar("T")
@@ -38,12 +38,12 @@ class Resolver:
         tree: Tree,
         by_stem: dict[str, list[Module]],
         definitions: Sequence[Definition],
-        owners: Sequence[Module],
+        module_of: Sequence[Module],
     ) -> None:
         self._tree = tree
         self._by_stem = by_stem
         self._definitions = definitions
-        self._owners = owners
+        self._module_of = module_of
         self._paths: dict[tuple[tuple[str, ...], str], Target] = {}
         self._members: dict[tuple[str, str], Target] = {}
         self._starred: dict[Module, dict[str, list[int]]] = {}
@@ -101,12 +101,12 @@ class Resolver:
             target, steps = pending.pop()
             yield from target.outside
             if target.stems or any(
-                self._definitions[each].traits & Trait.REASSIGNED for each in target.definitions
+                self._definitions[each].flags & Flags.REASSIGNED for each in target.definitions
             ):
                 yield "?"
             for symbol_id in target.definitions:
-                definition, owner = self._definitions[symbol_id], self._owners[symbol_id]
-                if steps and definition.form is Form.VARIABLE and definition.target:
+                definition, owner = self._definitions[symbol_id], self._module_of[symbol_id]
+                if steps and definition.kind is DefKind.VARIABLE and definition.target:
                     alias = ".".join((definition.target, *target.attributes))
                     pending.append((self.name(owner, alias, definition.parent), steps - 1))
                 elif not target.attributes:
@@ -156,13 +156,13 @@ class Resolver:
         return target
 
     def _bound(self, bindings: list[int]) -> Target:
-        if len(bindings) == 1 and self._definitions[bindings[0]].form is not Form.IMPORT:
+        if len(bindings) == 1 and self._definitions[bindings[0]].kind is not DefKind.IMPORT:
             return Target((bindings[0],), (), (bindings[0],))
         targets = []
         for symbol_id in bindings:
             definition = self._definitions[symbol_id]
-            if definition.form is not Form.IMPORT:
-                if not definition.traits & Trait.BARE_ANNOTATION:
+            if definition.kind is not DefKind.IMPORT:
+                if not definition.flags & Flags.BARE_ANNOTATION:
                     targets.append(Target(definitions=(symbol_id,)))
             elif symbol_id in self._following:
                 # `from . import x` in a package leads back to itself, and that loses nothing.
@@ -178,7 +178,7 @@ class Resolver:
             return target
         cuts = self._cut_short
         self._following.append(import_id)
-        target = self._loaded(self._owners[import_id], import_root(self._definitions[import_id]))
+        target = self._loaded(self._module_of[import_id], import_root(self._definitions[import_id]))
         self._following.pop()
         if not self._following:
             self._in_cycle.clear()

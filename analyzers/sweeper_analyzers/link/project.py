@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Site
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, FileFacts, Form, Trait
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, FileFacts, Flags
 from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.link.classes import Classes
 from sweeper_analyzers.link.import_graph import ImportGraph
@@ -22,7 +22,7 @@ from sweeper_analyzers.roles import Role
 T = TypeVar("T")
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class LinkOptions(Struct, frozen=True, kw_only=True):
     application: bool = False
     keep: tuple[str, ...] = ()
     config_overlap: float = 0.6
@@ -35,7 +35,7 @@ class Project:
         self,
         files: Mapping[str, tuple[Role, FileFacts]],
         mentions: Mapping[str, Mentions],
-        options: Options,
+        options: LinkOptions,
         read_library: Callable[[str], LibraryModule | None],
     ) -> None:
         self.options = options
@@ -44,20 +44,20 @@ class Project:
         self.modules: dict[str, Module] = {}
         self.by_stem: dict[str, list[Module]] = {}
         self.definitions: list[Definition] = []
-        self.owners: list[Module] = []
+        self.module_of: list[Module] = []
         for path, (role, facts) in files.items():
             module = self.modules[path] = Module(path, role, facts, len(self.definitions))
             self.by_stem.setdefault(module.stem, []).append(module)
             self.definitions += facts.definitions
-            self.owners += [module] * len(facts.definitions)
+            self.module_of += [module] * len(facts.definitions)
         self.tree = Tree([*files, *(path for path in mentions if path.endswith(".py"))], mentions)
-        self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.owners)
+        self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.module_of)
         self.library = Library(read_library)
         self._shared: dict[Callable[[Project], object], object] = {}
 
     @cached_property
     def classes(self) -> Classes:
-        return Classes(self.definitions, self.owners, self.resolver)
+        return Classes(self.definitions, self.module_of, self.resolver)
 
     @cached_property
     def usage(self) -> Usage:
@@ -79,7 +79,7 @@ class Project:
         return (module for module in self.modules.values() if module.role not in unreported)
 
     def parent(self, symbol_id: int) -> int:
-        return self.owners[symbol_id].first + self.definitions[symbol_id].parent
+        return self.module_of[symbol_id].first + self.definitions[symbol_id].parent
 
     def outermost(self, symbol_id: int) -> int:
         """The top-level definition that something is, or lies in."""
@@ -88,11 +88,11 @@ class Project:
         return symbol_id
 
     def site(self, symbol_id: int) -> Site:
-        definition, module = self.definitions[symbol_id], self.owners[symbol_id]
+        definition, module = self.definitions[symbol_id], self.module_of[symbol_id]
         return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))
 
     def body(self, function_id: int) -> Body | None:
-        module = self.owners[function_id]
+        module = self.module_of[function_id]
         return next(
             (body for body in module.facts.bodies if module.first + body.function == function_id), None
         )
@@ -101,7 +101,7 @@ class Project:
         return self.definitions[symbol_id].parent == MODULE_INDEX
 
     def is_member(self, symbol_id: int) -> bool:
-        return self.definitions[self.parent(symbol_id)].form is Form.CLASS
+        return self.definitions[self.parent(symbol_id)].kind is DefKind.CLASS
 
     def meaning(self, module: Module, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
         """Equal for two names only if they are sure to resolve to the same things."""
@@ -109,7 +109,7 @@ class Project:
         is_builtin = (
             name in BUILTINS and name in module.facts.unbound_names and not self.may_star_import(module, name)
         )
-        is_rebound = any(self.definitions[each].traits & Trait.REBOUND for each in target.through)
+        is_rebound = any(self.definitions[each].flags & Flags.REBOUND for each in target.through)
         if is_rebound or not (target.through or is_builtin):
             return frozenset({f"{module.path}:{name}"})
         return frozenset((*target.definitions, *target.stems, *target.outside))
@@ -126,12 +126,12 @@ class Project:
             for importer, target in stars
         )
 
-    def is_silenced(self, site: Site, kind: str) -> bool:
+    def is_suppressed(self, site: Site, kind: str) -> bool:
         """Whether a comment or the `keep` setting says to leave this code alone."""
         module = self.modules.get(site.path)
-        for silence in module.facts.silences if module else ():
-            is_here = silence.line == 0 or site.start_line <= silence.line <= site.end_line
-            if is_here and (not silence.kinds or kind in silence.kinds):
+        for suppression in module.facts.suppressions if module else ():
+            is_here = suppression.line == 0 or site.start_line <= suppression.line <= site.end_line
+            if is_here and (not suppression.kinds or kind in suppression.kinds):
                 return True
         spellings = (site.symbol, f"{site.path}:{site.symbol}")
         return any(fnmatchcase(text, pattern) for pattern in self.options.keep for text in spellings)

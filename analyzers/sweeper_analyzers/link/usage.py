@@ -8,9 +8,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from sweeper_analyzers.facts import FileFacts, Lookup, Receiver, Trait
-from sweeper_analyzers.link.holders import Holders
-from sweeper_analyzers.link.knowledge import knowledge
+from sweeper_analyzers.facts import FileFacts, Flags, NameLookup, Receiver
+from sweeper_analyzers.knowledge import knowledge
+from sweeper_analyzers.link.lookup_targets import LookupTargets
 from sweeper_analyzers.link.modules import Module, join
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.patterns import Patterns
@@ -35,7 +35,7 @@ class Usage:
         self._by_stem = by_stem
         self._resolver = resolver
         self.targets: dict[Module, list[Target]] = {}
-        """What each of a module's FileFacts.paths means."""
+        """What each of a module's FileFacts.qualified_names means."""
         self.imported: dict[int, Target] = {}
         """What each import means."""
         self.users: defaultdict[int, set[Module]] = defaultdict(set)
@@ -54,7 +54,7 @@ class Usage:
         """Submodules that some code reaches as attributes of their package, without importing them."""
         self.patterns = Patterns()
         """Built names that may be looked up on anything."""
-        self.telling_patterns = Patterns()
+        self.distinctive_patterns = Patterns()
         """Without strings like "get_" and "%s_id", which are everywhere, like the public names they fit."""
         self.scoped_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
         """Built names that are looked up in the module, class or function with this id."""
@@ -73,7 +73,7 @@ class Usage:
         self.documented_whole: set[int] = set()
         for module in modules.values():
             self._read_module(module)
-        self.holders = Holders(by_stem, resolver, self.targets, self.users)
+        self.lookup_targets = LookupTargets(by_stem, resolver, self.targets, self.users)
         for module in modules.values():
             self._read_lookups(module)
         self._read_mentions(mentions)
@@ -176,14 +176,17 @@ class Usage:
         for module in (each for each in self._modules.values() if each.facts.loads_modules):
             for index, each in enumerate(module.facts.definitions):
                 names.update(each.attributes, each.words)
-                if any(module.facts.paths[path].endswith(".import_module") for path in each.paths):
-                    for user, caller in self.holders.callers(module, index):
+                if any(
+                    module.facts.qualified_names[path].endswith(".import_module")
+                    for path in each.qualified_names
+                ):
+                    for user, caller in self.lookup_targets.callers(module, index):
                         names.update(user.facts.definitions[caller].attributes)
         return names
 
     def _read_module(self, module: Module) -> None:
         facts, resolve = module.facts, self._resolver.path
-        targets = self.targets[module] = [resolve(module, path) for path in facts.paths]
+        targets = self.targets[module] = [resolve(module, path) for path in facts.qualified_names]
         reached: set[int] = set()
         escaped: set[str] = set()
         implicit: set[str] = set()
@@ -198,14 +201,14 @@ class Usage:
                 target = self.imported[import_id] = resolve(module, definition.target)
                 reached.update(target.through)
                 # `from a import b` binds b, and leaves a.b to whoever else spells it.
-                is_spelled_out = definition.traits & Trait.WHOLE_MODULE or import_id in used
+                is_spelled_out = definition.flags & Flags.WHOLE_MODULE or import_id in used
                 implicit.difference_update(target.implicit_stems if is_spelled_out else ())
         star_sources = self._resolver.star_sources(module) if "*" in module.names else []
         unspelled = self._bound_by_loading(module, star_sources)
         escaped |= unspelled
         self.implicit_stems |= implicit | unspelled
-        for index in facts.stored_paths:
-            self.patched.update(self._last_bindings(module, facts.paths[index]))
+        for index in facts.assigned_names:
+            self.patched.update(self._last_bindings(module, facts.qualified_names[index]))
         if "*" in module.names:
             starred = self._resolver.starred(module)
             if module.is_package:
@@ -267,15 +270,15 @@ class Usage:
                 if module.role is not Role.FIXTURE:
                     self.patterns.add(lookup.pattern)
                     if lookup.receiver is Receiver.ANY or not _EVERYDAY.fullmatch(lookup.pattern):
-                        self.telling_patterns.add(lookup.pattern)
+                        self.distinctive_patterns.add(lookup.pattern)
                 continue
-            self._look_up(module, lookup, self.holders.of(module, lookup))
+            self._look_up(module, lookup, self.lookup_targets.of(module, lookup))
             if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
                 # A guess is enough to spare private code, which would be deleted unasked.
                 guess = replace(lookup, pattern="_*", is_local=True)
-                self._look_up(module, guess, set(self.holders.within_reach(module, lookup.owner)))
+                self._look_up(module, guess, set(self.lookup_targets.within_reach(module, lookup.owner)))
 
-    def _look_up(self, module: Module, lookup: Lookup, holders: Iterable[int]) -> None:
+    def _look_up(self, module: Module, lookup: NameLookup, holders: Iterable[int]) -> None:
         for holder in holders:
             self.scoped_patterns[holder].add(lookup.pattern)
             if not lookup.is_local:
@@ -292,7 +295,7 @@ class Usage:
             for prefix in (word for word in found.words if word.endswith("_") and len(word.strip("_")) > 1):
                 self.patterns.add(f"{prefix}*")
                 if not _EVERYDAY.fullmatch(f"{prefix}*"):
-                    self.telling_patterns.add(f"{prefix}*")
+                    self.distinctive_patterns.add(f"{prefix}*")
             if not (found.dotted or found.documented_whole):
                 continue
             place = Module(path, Role.EXCLUDED, FileFacts([]), 0)

@@ -16,13 +16,13 @@ def find(project: Project) -> Iterator[Candidate]:
         yield from find_wrappers(project, module)
 
 
-def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     return any(after[site.path].find(site.symbol) for site in candidate.sites)
 
 
 PASS_THROUGH = Analyzer(
     kind=Kind.PASS_THROUGH,
     find=find,
-    codemod=Codemod(rewrite="sweeper_analyzers.pass_through.codemod:rewrite", remains=remains),
+    codemod=Codemod(rewrite="sweeper_analyzers.pass_through.codemod:rewrite", remains=still_present),
     guide=Path(__file__).with_name("guide.toml"),
 )

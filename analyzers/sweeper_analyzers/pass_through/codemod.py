@@ -8,29 +8,29 @@ import libcst as cst
 import msgspec
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Forward, Trait
-from sweeper_analyzers.pass_through.orders import Orders
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, Flags, Forward
+from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
-from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
+from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
 from sweeper_analyzers.scan.syntax import descendants, dotted_name
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
-    orders = msgspec.msgpack.decode(encoded, type=Orders)
-    before = after = sources[orders.path]
-    indexes = before.facts.find(orders.symbol)
+    spec = msgspec.msgpack.decode(encoded, type=PassThroughSpec)
+    before = after = sources[spec.path]
+    indexes = before.facts.find(spec.symbol)
     if len(indexes) != 1:
-        raise Declined(f"{orders.symbol} is not defined exactly once")
-    if orders.inline:
+        raise Declined(f"{spec.symbol} is not defined exactly once")
+    if spec.inline:
         forward = next((each for each in before.facts.forwards if each.function == indexes[0]), None)
         if forward is None:
-            raise Declined(f"{orders.symbol} no longer only forwards")
+            raise Declined(f"{spec.symbol} no longer only forwards")
         after = before.edited(_redirected_calls(before, forward))
-    return [drop_orphaned_imports(before, remove_definitions(after, indexes), orders.spare_imports)]
+    return [drop_orphaned_imports(before, remove_definitions(after, indexes), spec.removable_imports)]
 
 
-def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
+def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
     wrapper = source.facts.definitions[forward.function]
     is_method = wrapper.parent != MODULE_INDEX
     holder = source.facts.definitions[wrapper.parent]
@@ -51,7 +51,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[Edit]:
             raise Declined(f"{wrapper.name} is also used without being called")
         if not forward.returns and call not in unused_results:
             raise Declined(f"{wrapper.name} drops a result that one of its callers would get")
-        if wrapper.traits & Trait.ASYNC and call not in awaited:
+        if wrapper.flags & Flags.ASYNC and call not in awaited:
             raise Declined(f"{wrapper.name} is called without being awaited at once")
         _check_arguments(call, wrapper, forward, is_method)
         if is_method and _may_be_replaced_by_argument(source, call, forward):

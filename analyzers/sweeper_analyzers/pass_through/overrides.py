@@ -8,30 +8,30 @@ import msgspec
 from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import Definition, Form, Forward, Trait, is_mangled, is_special
-from sweeper_analyzers.fingerprints import Body, Tie
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.facts import Definition, DefKind, Flags, Forward, is_mangled, is_special
+from sweeper_analyzers.fingerprints import Body, ContextUse
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import spare_imports
 from sweeper_analyzers.mentions import IDENTIFIER
-from sweeper_analyzers.pass_through.orders import Orders
+from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
+from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.side_effects import SideEffects
 
 # Defining one of these has an effect of its own, such as unsetting __hash__.
 _MEANINGFUL = frozenset({"__hash__", "__eq__", "__new__", "__init_subclass__", "__class_getitem__"})
 # A subclass that has its own is asked before the left operand.
 _REFLECTED = re.compile(r"__r(add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|[lr]shift|and|x?or)__")
 _DELIBERATE = (
-    Trait.COMMENTED
-    | Trait.REBOUND
-    | Trait.CONDITIONAL
-    | Trait.GUARDED
-    | Trait.SHIM
-    | Trait.STUB
-    | Trait.DOCSTRING
+    Flags.COMMENTED
+    | Flags.REBOUND
+    | Flags.CONDITIONAL
+    | Flags.IN_TRY_OR_WITH
+    | Flags.SHIM
+    | Flags.STUB
+    | Flags.DOCSTRING
 )
 _FEW_PARAMETERS = 4
-_CALLING = Trait.ASYNC | Trait.GENERATOR
+_CALLING = Flags.ASYNC | Flags.GENERATOR
 _PLAIN_DECORATORS = ((), ("classmethod",), ("staticmethod",), ("property",))
 _SIGNATURE_READERS = frozenset({"inspect.signature", "inspect.getfullargspec"})
 _ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
@@ -46,14 +46,14 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
             continue
         method = definitions[body.function]
         holder = definitions[method.parent]
-        if not holder.bases or method.traits & _DELIBERATE or method.name in _MEANINGFUL:
+        if not holder.bases or method.flags & _DELIBERATE or method.name in _MEANINGFUL:
             continue
         method_id, forward = module.first + body.function, forwards.get(body.function)
         # A mangled name is its class's own, and overrides nothing.
         if (
             is_mangled(method.name)
             or _REFLECTED.fullmatch(method.name)
-            or project.shared(Effects).is_specimen(module.first + method.parent)
+            or project.shared(SideEffects).is_test_double(module.first + method.parent)
         ):
             continue
         parents = ("super()", *(holder.bases if len(holder.bases) == 1 and not method.decorators else ()))
@@ -76,8 +76,8 @@ def _inherited(project: Project, method_id: int) -> set[int | str] | None:
     """What the class and each of its subclasses would get instead: methods, or bases that cannot be read."""
     class_id, name = project.parent(method_id), project.definitions[method_id].name
     found: set[int | str] = set()
-    for heir in project.classes.descendants(class_id):
-        if (order := project.classes.resolution_order(heir)) is None:
+    for subclass in project.classes.descendants(class_id):
+        if (order := project.classes.resolution_order(subclass)) is None:
             return None
         for base in [*order[order.index(class_id) + 1 :], "builtins.object"]:
             if isinstance(base, str) and base not in ("abc.ABC", "typing.Generic"):
@@ -135,9 +135,11 @@ def _inspected_attributes(project: Project) -> set[str]:
     """Those taken by code that reads signatures, to which `*args, **kwargs` differs from the parent's."""
     found: set[str] = set()
     for facts in (module.facts for module in project.modules.values()):
-        if readers := {index for index, path in enumerate(facts.paths) if path in _SIGNATURE_READERS}:
+        if readers := {
+            index for index, path in enumerate(facts.qualified_names) if path in _SIGNATURE_READERS
+        }:
             for each in facts.definitions:
-                if not readers.isdisjoint(each.paths):
+                if not readers.isdisjoint(each.qualified_names):
                     found.update(each.attributes, each.own_attributes)
     return found
 
@@ -146,14 +148,14 @@ def _counts_frames(project: Project, method_id: int) -> bool:
     """Whether a method that it may lead to looks up the stack, as a warning's `stacklevel` does."""
     classes, name = project.classes, project.definitions[method_id].name
     namesakes = (
-        i for each in classes.kin(project.parent(method_id)) for i in classes.members(each).get(name, ())
+        i for each in classes.related(project.parent(method_id)) for i in classes.members(each).get(name, ())
     )
-    return any(body.ties & Tie.FRAME for body in map(project.body, namesakes) if body)
+    return any(body.context_uses & ContextUse.FRAME for body in map(project.body, namesakes) if body)
 
 
 def _gives_result(project: Project, parent: int | str, name: str) -> bool:
     if isinstance(parent, int):
-        return bool(project.definitions[parent].traits & (Trait.RETURNS_VALUE | Trait.GENERATOR))
+        return bool(project.definitions[parent].flags & (Flags.RETURNS_VALUE | Flags.GENERATOR))
     return name not in ("__init__", "setUp", "tearDown", "setUpClass", "tearDownClass")
 
 
@@ -174,7 +176,7 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
     original = project.body(parent)
     # A one-line answer such as `return False` is often spelled out on purpose.
     is_explicit = method.code_lines - len(method.decorators) <= 2 and not body.free_names
-    if original is None or original.exact != body.exact or body.ties or is_explicit:
+    if original is None or original.exact != body.exact or body.context_uses or is_explicit:
         return None
     if not _means_the_same(project, method_id, parent, body.free_names):
         return None
@@ -190,15 +192,15 @@ def _is_same_interface(
 ) -> bool:
     method, parent = project.definitions[method_id], project.definitions[parent_id]
     if (
-        parent.form is not Form.FUNCTION
+        parent.kind is not DefKind.FUNCTION
         or parent.decorators != method.decorators
-        or parent.traits & Trait.STUB
+        or parent.flags & Flags.STUB
     ):
         return False
-    if (method.traits ^ parent.traits) & Trait.ASYNC or (parent.traits & _CALLING) == _CALLING:
+    if (method.flags ^ parent.flags) & Flags.ASYNC or (parent.flags & _CALLING) == _CALLING:
         return False
     original = project.body(parent_id)
-    narrows_types = method.traits & Trait.ANNOTATED and (
+    narrows_types = method.flags & Flags.ANNOTATED and (
         original is None or original.annotations != body.annotations
     )
     # With no parameter to annotate, `-> None` on an __init__ says nothing new.
@@ -218,10 +220,10 @@ def _default_names(method: Definition) -> list[str]:
 
 def _means_the_same(project: Project, one: int, other: int, names: Collection[str]) -> bool:
     def meanings(symbol_id: int) -> list[frozenset[int | str]]:
-        module, scope = project.owners[symbol_id], project.definitions[symbol_id].parent
+        module, scope = project.module_of[symbol_id], project.definitions[symbol_id].parent
         return [project.meaning(module, name, scope) for name in names]
 
-    here, there = project.owners[one], project.owners[other]
+    here, there = project.module_of[one], project.module_of[other]
     is_patched = any(
         each in project.usage.patched
         for name in names
@@ -237,10 +239,10 @@ def _is_looked_for(project: Project, method_id: int) -> bool:
         project.definitions[method_id].name,
         project.classes.ancestors(project.parent(method_id)),
     )
-    effects = project.shared(Effects)
+    effects = project.shared(SideEffects)
     if effects.has_metaclass(ancestors) or any(map(effects.has_registering_decorator, ancestors)):
         return True
-    for module in {project.owners[each] for each in ancestors}:
+    for module in {project.module_of[each] for each in ancestors}:
         asks_type = {body.function for body in module.facts.bodies if "type" in body.free_names}
         for index, each in enumerate(module.facts.definitions):
             is_curious = index in asks_type or not _ASKS_WHO_DEFINED_IT.isdisjoint(
@@ -256,10 +258,16 @@ def _is_looked_for(project: Project, method_id: int) -> bool:
 def _candidate(
     project: Project, method_id: int, variant: str, verb: str, why: str, declined: str
 ) -> Candidate:
-    module, method, site = project.owners[method_id], project.definitions[method_id], project.site(method_id)
+    module, method, site = (
+        project.module_of[method_id],
+        project.definitions[method_id],
+        project.site(method_id),
+    )
     if not declined and _is_looked_for(project, method_id):
         declined = "a base class, metaclass or class decorator may check whether the method is overridden"
-    orders = msgspec.msgpack.encode(Orders(module.path, site.symbol, spare_imports(project, module)))
+    spec = msgspec.msgpack.encode(
+        PassThroughSpec(module.path, site.symbol, removable_imports(project, module))
+    )
     return Candidate(
         kind=Kind.PASS_THROUGH,
         variant=variant,
@@ -268,7 +276,7 @@ def _candidate(
         sites=(site,),
         lines_saved=site.end_line - site.start_line + 1,
         strength=_chance(method, variant, declined),
-        plan=None if declined else Plan((module.path,), method.code_lines - 1, orders),
+        plan=None if declined else Plan((module.path,), method.code_lines - 1, spec),
         declined=declined,
     )
 

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import Forward, Trait, is_private
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.facts import Flags, Forward, is_private
+from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.pass_through.orders import Orders
+from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.wording import listed
 
 _DELIBERATE = (
-    Trait.COMMENTED
-    | Trait.REBOUND
-    | Trait.CONDITIONAL
-    | Trait.GUARDED
-    | Trait.SHIM
-    | Trait.DOCTEST
-    | Trait.PASSED_AROUND
+    Flags.COMMENTED
+    | Flags.REBOUND
+    | Flags.CONDITIONAL
+    | Flags.IN_TRY_OR_WITH
+    | Flags.SHIM
+    | Flags.DOCTEST
+    | Flags.ESCAPES
 )
 # These look at the frame that calls them, or at its caller.
 _FRAME_READERS = frozenset(
@@ -30,7 +30,7 @@ _FRAME_READERS = frozenset(
 def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
     for forward in module.facts.forwards:
         wrapper, wrapper_id = module.facts.definitions[forward.function], module.first + forward.function
-        is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.traits & _DELIBERATE
+        is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.flags & _DELIBERATE
         if not (is_plain and is_private(wrapper.name)) or _does_a_job(project, wrapper_id, forward):
             continue
         if project.usage.is_named_dynamically(wrapper_id, wrapper.name, project.parent(wrapper_id)):
@@ -42,34 +42,32 @@ def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
 
 def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
     """It may supply defaults, hide a way through several objects, delay a lookup, or be a counted frame."""
-    module, wrapper = project.owners[wrapper_id], project.definitions[wrapper_id]
+    module, wrapper = project.module_of[wrapper_id], project.definitions[wrapper_id]
     name = forward.callee.rpartition(".")[2]
     if forward.callee.count(".") > 1 or name in _FRAME_READERS or forward.callee.startswith("super()"):
         return True
     if forward.callee.startswith("self.") and project.is_member(wrapper_id):
-        kin = project.classes.kin(project.parent(wrapper_id))
-        callees = [each for holder in kin for each in project.classes.members(holder).get(name, ())]
+        related = project.classes.related(project.parent(wrapper_id))
+        callees = [each for holder in related for each in project.classes.members(holder).get(name, ())]
     else:
         target = project.resolver.name(module, forward.callee)
         callees = list(target.definitions)
         # A method that takes nothing and calls a function is a seam for tests and subclasses.
         is_seam = project.is_member(wrapper_id) and wrapper.signature in ("", "self")
-        if is_seam or any(project.definitions[each].traits & Trait.REBOUND for each in target.through):
+        if is_seam or any(project.definitions[each].flags & Flags.REBOUND for each in target.through):
             return True
     if "=" in wrapper.signature and {project.definitions[each].signature for each in callees} != {
         wrapper.signature
     }:
         return True
-    if not forward.returns and any(
-        project.definitions[each].traits & Trait.RETURNS_VALUE for each in callees
-    ):
+    if not forward.returns and any(project.definitions[each].flags & Flags.RETURNS_VALUE for each in callees):
         return True
     bodies = (project.body(each) for each in callees)
-    return wrapper_id in callees or any(body.ties & Tie.FRAME for body in bodies if body)
+    return wrapper_id in callees or any(body.context_uses & ContextUse.FRAME for body in bodies if body)
 
 
 def _function_callers(project: Project, wrapper_id: int) -> list[str]:
-    module, name = project.owners[wrapper_id], project.definitions[wrapper_id].name
+    module, name = project.module_of[wrapper_id], project.definitions[wrapper_id].name
     if name in project.usage.attributes or name in (module.facts.exports or ()):
         return []
     own = [
@@ -84,11 +82,13 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
     """None if it may be there to be overridden, or is called from outside its class."""
     if not project.is_member(wrapper_id):
         return []
-    module, name = project.owners[wrapper_id], project.definitions[wrapper_id].name
+    module, name = project.module_of[wrapper_id], project.definitions[wrapper_id].name
     class_id, classes, usage = project.parent(wrapper_id), project.classes, project.usage
-    kin = classes.kin(class_id)
-    is_hook = classes.outside_bases(kin) or classes.is_redefined(class_id, name)
-    is_looked_up = any(usage.scoped_patterns[each].match(name) for each in kin & usage.scoped_patterns.keys())
+    related = classes.related(class_id)
+    is_hook = classes.outside_bases(related) or classes.is_redefined(class_id, name)
+    is_looked_up = any(
+        usage.scoped_patterns[each].match(name) for each in related & usage.scoped_patterns.keys()
+    )
     if is_hook or is_looked_up or name in usage.attributes:
         return []
     if any(wrapper_id - module.first in each.uses for each in module.facts.definitions):
@@ -110,13 +110,13 @@ def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
 
 def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: list[str]) -> Candidate:
     module, wrapper, site = (
-        project.owners[wrapper_id],
+        project.module_of[wrapper_id],
         project.definitions[wrapper_id],
         project.site(wrapper_id),
     )
-    orders = msgspec.msgpack.encode(Orders(module.path, site.symbol, (), inline=True))
+    spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, (), inline=True))
     # A docstring or many callers suggest that the name is the point.
-    earns_its_name = wrapper.traits & Trait.DOCSTRING or len(callers) > 3
+    earns_its_name = wrapper.flags & Flags.DOCSTRING or len(callers) > 3
     declined = _obstacle(project, wrapper_id, forward)
     return Candidate(
         kind=Kind.PASS_THROUGH,
@@ -127,6 +127,6 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
         lines_saved=site.end_line - site.start_line + 1,
         evidence=(f"called by {listed(callers)}",),
         strength=0.05 if earns_its_name or declined else 0.15,
-        plan=None if declined else Plan((module.path,), wrapper.code_lines, orders),
+        plan=None if declined else Plan((module.path,), wrapper.code_lines, spec),
         declined=declined,
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.rewriting.source import Source, TextEdit
 
 _DIRECTIVE = re.compile(
     r"#!|#.*(coding[:=]|copyright|licen[sc]e|SPDX|\b(pylint|flake8|ruff|mypy|pyright|fmt|isort|yapf):)"
@@ -28,7 +28,7 @@ class Deletion:
         self._fillers: dict[int, str] = {}
         self.empties_a_block = False
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[TextEdit]:
         self._mend_empty_blocks()
         for first, last in list(self._runs()):
             self._doomed.update(self._comments_of(first, last))

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
 from sweeper_analyzers.link.import_graph import opening_imports
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY
-from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.layout import read_layout
 
 _USUAL_WIDTHS = (79, 88, 100, 120)
@@ -24,7 +24,7 @@ def line_width(source: Source) -> int:
 
 def indent_unit(source: Source) -> str:
     for definition in source.facts.definitions[1:]:
-        if definition.parent == MODULE_INDEX and definition.form in (Form.FUNCTION, Form.CLASS):
+        if definition.parent == MODULE_INDEX and definition.kind in (DefKind.FUNCTION, DefKind.CLASS):
             if source.indent(definition.start_line):
                 continue
             layout = read_layout("\n".join(source.lines[definition.start_line - 1 : definition.end_line]))
@@ -48,9 +48,9 @@ def bracketed(source: Source, indent: str, head: str, items: Sequence[str], tail
     ]
 
 
-def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> Edit:
+def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> TextEdit:
     """Replace whole lines, but for the last one's line end, which it may not have."""
-    return Edit(source.offset(first), source.offset(last, len(source.lines[last - 1])), "\n".join(lines))
+    return TextEdit(source.offset(first), source.offset(last, len(source.lines[last - 1])), "\n".join(lines))
 
 
 def outermost(source: Source, definition: Definition) -> Definition:
@@ -59,7 +59,7 @@ def outermost(source: Source, definition: Definition) -> Definition:
     return definition
 
 
-def insert_above(source: Source, line: int, lines: Sequence[str], gap: int = 2) -> Edit:
+def insert_above(source: Source, line: int, lines: Sequence[str], gap: int = 2) -> TextEdit:
     """Put a top-level statement before the one at a line, and before the comments that belong to that one."""
     top = line
     while top > 1 and source.lines[top - 2].startswith("#"):
@@ -73,17 +73,17 @@ def insert_above(source: Source, line: int, lines: Sequence[str], gap: int = 2) 
     return source.replace_lines(top, top - 1, [*lead, *lines, *blanks])
 
 
-def insert_below(source: Source, line: int, indent: str, lines: Sequence[str]) -> Edit:
+def insert_below(source: Source, line: int, indent: str, lines: Sequence[str]) -> TextEdit:
     """Put a definition after the statement that ends at a line, and after the comments left inside that."""
     while line < len(source.lines) and source.lines[line].lstrip().startswith("#"):
         if len(source.indent(line + 1)) <= len(indent):
             break
         line += 1
     end = source.offset(line, len(source.lines[line - 1]))
-    return Edit(end, end, "\n" * (2 if indent else 3) + "\n".join(lines))
+    return TextEdit(end, end, "\n" * (2 if indent else 3) + "\n".join(lines))
 
 
-def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[Edit]:
+def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[TextEdit]:
     """Each is a module and what to import from it, or "" for the module itself."""
     by_module: dict[str, list[str]] = {}
     for module, name in sorted(set(wanted)):
@@ -118,13 +118,13 @@ def _import_lines(source: Source, module: str, names: list[str]) -> list[str]:
     )
 
 
-def _joining(source: Source, header: list[Definition], module: str, names: list[str]) -> Edit | None:
+def _joining(source: Source, header: list[Definition], module: str, names: list[str]) -> TextEdit | None:
     """Add names to a statement that imports from the same module, unless a comment is in the way."""
     prefix = module if module.endswith(".") else f"{module}."
     own = [
         d
         for d in header
-        if d.target == prefix + d.name and not d.traits & (Trait.WHOLE_MODULE | Trait.ALIASED)
+        if d.target == prefix + d.name and not d.flags & (Flags.WHOLE_MODULE | Flags.ALIASED)
     ]
     if not own:
         return None

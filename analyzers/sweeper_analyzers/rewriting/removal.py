@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.facts import Definition, DefKind, Flags
 from sweeper_analyzers.rewriting.deletion import Deletion
-from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
+from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.syntax import dotted_name
 
 _FROM = (cst.ImportFrom, cst.LazyImportFrom)
@@ -22,7 +22,7 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
     shared: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
     for definition in (definitions[index] for index in indexes):
         span = (definition.start_line, definition.end_line)
-        if definition.form is Form.IMPORT or definition.traits & Trait.SHARES_LINE:
+        if definition.kind is DefKind.IMPORT or definition.flags & Flags.SHARES_LINE:
             shared[span].add(definition.name)
         else:
             spans.append(_with_attribute_docstring(source, definition))
@@ -31,7 +31,7 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
         if any(first <= span[0] <= last for first, last in spans):
             continue
         on_line = (each for each in definitions[1:] if each.start_line == span[0])
-        if all(each.name in names and not each.traits & Trait.SHARES_LINE for each in on_line):
+        if all(each.name in names and not each.flags & Flags.SHARES_LINE for each in on_line):
             spans.append(span)
         elif edit := _without_names(source, span, names):
             edits.append(edit)
@@ -53,7 +53,7 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
     """A string right under a variable documents it, and left alone it could become the class's docstring."""
     first, last = definition.start_line, definition.end_line
     following = source.lines[last] if last < len(source.lines) else ""
-    if definition.form is Form.VARIABLE and following.startswith(
+    if definition.kind is DefKind.VARIABLE and following.startswith(
         tuple(f"{source.indent(first)}{prefix}{quote}" for prefix in ("", "r") for quote in "'\"")
     ):
         layout = source.layout
@@ -64,7 +64,7 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
     return first, last
 
 
-def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Edit | None:
+def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> TextEdit | None:
     """Rewrite one logical line without some of the names it binds. None if nothing is left of it."""
     excerpt = Excerpt(source, *span)
     nodes = [each.node for each in excerpt.statements if isinstance(each.node, cst.BaseSmallStatement)]
@@ -85,7 +85,7 @@ def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Ed
     last_comment = excerpt.walk.layout.comments.get(excerpt.statements[-1].end_line)
     if any(text != last_comment for text in comments):
         raise Declined(f"a comment inside the import at line {span[0]} of {source.path} would be lost")
-    return Edit(start, end, code.replace("\n", "\n" + source.indent(span[0])))
+    return TextEdit(start, end, code.replace("\n", "\n" + source.indent(span[0])))
 
 
 def _alias_lines(excerpt: Excerpt, statement: cst.CSTNode, names: set[str]) -> set[int]:

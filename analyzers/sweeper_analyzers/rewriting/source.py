@@ -11,7 +11,7 @@ from msgspec import Struct, msgpack
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import FileFacts, Unparsed
 from sweeper_analyzers.scan import scan
-from sweeper_analyzers.scan.layout import Layout, read_layout
+from sweeper_analyzers.scan.layout import LineLayout, read_layout
 from sweeper_analyzers.scan.pieces import parse_in_pieces
 from sweeper_analyzers.scan.rescan import Rescan, rescan
 from sweeper_analyzers.scan.statements import Walk
@@ -22,7 +22,7 @@ _read_facts = msgpack.Decoder(FileFacts).decode
 _walk = lru_cache(maxsize=32)(Walk)
 
 
-class Edit(Struct, frozen=True, order=True):
+class TextEdit(Struct, frozen=True, order=True):
     """Replaces text[start:end]. Each LF in the replacement becomes the file's own line end."""
 
     start: int
@@ -62,7 +62,7 @@ class Source:
         return [line.rstrip("\r\n") for line in self.raw_lines]
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> LineLayout:
         return read_layout(decode(self.content))
 
     @cached_property
@@ -77,11 +77,11 @@ class Source:
         text = self.lines[line - 1]
         return text[: len(text) - len(text.lstrip(" \t"))]
 
-    def replace_lines(self, first: int, last: int, lines: Iterable[str] = ()) -> Edit:
+    def replace_lines(self, first: int, last: int, lines: Iterable[str] = ()) -> TextEdit:
         """With last = first - 1 this inserts above the first."""
-        return Edit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
+        return TextEdit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
 
-    def edited(self, edits: Iterable[Edit]) -> "Source":
+    def edited(self, edits: Iterable[TextEdit]) -> "Source":
         text = self.text.text
         if self.text.encode(text) != self.content:
             raise Declined(f"{self.path} does not keep its bytes when written in its own encoding")
@@ -158,11 +158,11 @@ class Excerpt:
     def _positions(self) -> Mapping[cst.CSTNode, CodeRange]:
         return cst.MetadataWrapper(self.walk.tree, unsafe_skip_copy=True).resolve(PositionProvider)
 
-    def replace(self, node: cst.CSTNode, replacement: str) -> Edit:
+    def replace(self, node: cst.CSTNode, replacement: str) -> TextEdit:
         """An edit of the file that replaces a node. Brackets around an expression stay."""
         start, end = self._positions[node].start, self._positions[node].end
         offset = self.source.offset
-        return Edit(
+        return TextEdit(
             offset(self.line(start.line), start.column), offset(self.line(end.line), end.column), replacement
         )
 

@@ -9,13 +9,13 @@ import libcst as cst
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
 from sweeper_analyzers.scan.bodies import fingerprints
-from sweeper_analyzers.scan.forwards import find_forward, shape_traits
+from sweeper_analyzers.scan.comments import find_prose, find_suppressions, mark_comments
+from sweeper_analyzers.scan.forwards import find_forward, shape_flags
 from sweeper_analyzers.scan.imports import find_repeated, find_unused
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
-from sweeper_analyzers.scan.model import Access, Draft, ScopeKind
+from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind
 from sweeper_analyzers.scan.references import References
-from sweeper_analyzers.scan.remarks import find_prose, find_silences, mark_remarks
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.stores import find_unread_stores
 from sweeper_analyzers.scan.syntax import descendants, string_value
@@ -61,22 +61,22 @@ def room_to_walk() -> Iterator[None]:
 
 def facts_of(walk: Walk) -> FileFacts:
     lines = walk.source.count("\n") + (not walk.source.endswith("\n"))
-    walk.drafts[MODULE_INDEX].definition.end_line = lines
+    walk.builders[MODULE_INDEX].definition.end_line = lines
     references = References(walk)
     lookups = find_lookups(walk)
-    definitions = [_finished(walk, draft) for draft in walk.drafts]
-    mark_remarks(walk, definitions)
+    definitions = [_finished(walk, builder) for builder in walk.builders]
+    mark_comments(walk, definitions)
     for function in walk.functions:
-        definitions[function.definition].traits |= shape_traits(function)
+        definitions[function.definition].flags |= shape_flags(function)
     forwards = (find_forward(function, definitions[function.definition]) for function in walk.functions)
-    exported = [node for value in walk.sightings.exports for node in descendants(value)]
+    exported = [node for value in walk.deferred.exports for node in descendants(value)]
     exports = {text for node in exported if (text := string_value(node)) is not None}
     facts = FileFacts(
         definitions,
         lines,
-        paths=tuple(references.paths),
-        early_paths=tuple(sorted(references.early_paths)),
-        stored_paths=tuple(sorted(references.stored_paths)),
+        qualified_names=tuple(references.qualified_names),
+        import_time_names=tuple(sorted(references.import_time_names)),
+        assigned_names=tuple(sorted(references.assigned_names)),
         stored_attributes=tuple(sorted(references.stored_attributes)),
         dotted_strings=tuple(sorted(references.dotted_strings)),
         global_names=tuple(sorted(references.global_names)),
@@ -92,7 +92,7 @@ def facts_of(walk: Walk) -> FileFacts:
         repeated_imports=find_repeated(definitions),
         unreachable=tuple(found for function in walk.functions for found in find_unreachable(walk, function)),
         forwards=tuple(forward for forward in forwards if forward),
-        silences=find_silences(walk),
+        suppressions=find_suppressions(walk),
         prose=find_prose(walk, definitions),
         unread_writes=find_unread_writes(walk),
         unread_stores=tuple(
@@ -119,13 +119,13 @@ def _is_computed(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.BaseExpression) and not isinstance(node, _PLAIN_EXPORTS)
 
 
-def _finished(walk: Walk, draft: Draft) -> Definition:
-    definition = draft.definition
+def _finished(walk: Walk, builder: DefinitionBuilder) -> Definition:
+    definition = builder.definition
     definition.code_lines = walk.code_lines(definition.start_line, definition.end_line)
     definition.calls = tuple(dict.fromkeys(definition.calls))
-    definition.uses = tuple(sorted(draft.uses))
-    definition.paths = tuple(sorted(draft.paths))
-    definition.attributes = tuple(sorted(draft.attributes))
-    definition.own_attributes = tuple(sorted(draft.own_attributes))
-    definition.words = tuple(sorted(draft.words))
+    definition.uses = tuple(sorted(builder.uses))
+    definition.qualified_names = tuple(sorted(builder.qualified_names))
+    definition.attributes = tuple(sorted(builder.attributes))
+    definition.own_attributes = tuple(sorted(builder.own_attributes))
+    definition.words = tuple(sorted(builder.words))
     return definition

@@ -4,30 +4,30 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from sweeper_analyzers.facts import Definition, Form, Trait, Write, is_private
+from sweeper_analyzers.facts import Definition, DefKind, Flags, Write, is_private
 from sweeper_analyzers.scan.expressions import ExpressionWalk, tag
-from sweeper_analyzers.scan.layout import Layout
-from sweeper_analyzers.scan.model import Access, Draft, ScopeKind, Statement
+from sweeper_analyzers.scan.layout import LineLayout
+from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import dotted_name
 
 
 class BindingWalk(ExpressionWalk):
-    layout: Layout
+    layout: LineLayout
     _context = 0
     """The traits that a definition gets from the statements around it."""
 
-    def _define(self, name: str, form: Form, statement: Statement, traits: int = 0) -> int:
-        traits |= self._context | (Trait.SHARES_LINE if statement.shares_line else 0)
-        traits |= Trait.UNDER_MAIN_GUARD * self.in_main_guard
+    def _define(self, name: str, kind: DefKind, statement: Stmt, flags: int = 0) -> int:
+        flags |= self._context | (Flags.SHARES_LINE if statement.shares_line else 0)
+        flags |= Flags.UNDER_MAIN_GUARD * self.in_main_guard
         end_line = self.layout.ends[self.line_index]
-        definition = Definition(name, form, self.scope.definition, statement.start_line, end_line, traits)
-        self.drafts.append(Draft(definition))
-        return len(self.drafts) - 1
+        definition = Definition(name, kind, self.scope.definition, statement.start_line, end_line, flags)
+        self.builders.append(DefinitionBuilder(definition))
+        return len(self.builders) - 1
 
     def _acts(self) -> None:
         """Note that a module or class body does something besides defining names."""
         if self.scope.kind is not ScopeKind.FUNCTION and not self.in_main_guard:
-            self.drafts[self.scope.definition].definition.traits |= Trait.ACTS
+            self.builders[self.scope.definition].definition.flags |= Flags.HAS_SIDE_EFFECTS
 
     def _type_parameters(self, node: cst.TypeParameters | None) -> None:
         if node is not None:
@@ -38,7 +38,7 @@ class BindingWalk(ExpressionWalk):
                     if part is not None:
                         self.type_expression(part)
 
-    def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Statement) -> None:
+    def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Stmt) -> None:
         targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
@@ -62,19 +62,19 @@ class BindingWalk(ExpressionWalk):
                 self._note_assigned(target, node.value)
         self.owner = owner
 
-    def _variables(self, names: list[str], value: cst.BaseExpression | None, statement: Statement) -> None:
+    def _variables(self, names: list[str], value: cst.BaseExpression | None, statement: Stmt) -> None:
         """The first owns the value. Names that one statement binds use each other, so they go together."""
-        traits = Trait.BARE_ANNOTATION if value is None else 0
-        indexes = [self._define(name, Form.VARIABLE, statement, traits) for name in names]
+        flags = Flags.BARE_ANNOTATION if value is None else 0
+        indexes = [self._define(name, DefKind.VARIABLE, statement, flags) for name in names]
         self.owner = indexes[0]
         for name, index in zip(names, indexes, strict=True):
             self.scope.bind(name).append(index)
-            self.drafts[index].uses.update(indexes if index == self.owner else [self.owner])
-        self.drafts[self.owner].uses.remove(self.owner)
+            self.builders[index].uses.update(indexes if index == self.owner else [self.owner])
+        self.builders[self.owner].uses.remove(self.owner)
         if len(names) == 1 and isinstance(value, cst.Name | cst.Attribute):
-            self.drafts[self.owner].definition.target = dotted_name(value)
+            self.builders[self.owner].definition.target = dotted_name(value)
 
-    def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Statement) -> None:
+    def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Stmt) -> None:
         name = target.attr.value
         if (
             is_private(name)
@@ -84,7 +84,7 @@ class BindingWalk(ExpressionWalk):
             is_constant = _is_constant(value)
             if is_constant or type(value) is cst.Name:
                 lines = statement.start_line, self.layout.ends[self.line_index]
-                self.sightings.writes.append(Write(self.scope.definition, name, *lines, is_constant))
+                self.deferred.writes.append(Write(self.scope.definition, name, *lines, is_constant))
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         self.note_value(target, value)
@@ -94,60 +94,60 @@ class BindingWalk(ExpressionWalk):
             )
             self.builds_classes |= lends_method or target.attr.value in ("__class__", "__bases__")
         if type(target) is cst.Name and target.value == "__all__":
-            self.sightings.exports.append(value)
+            self.deferred.exports.append(value)
 
-    def _augmented(self, node: cst.AugAssign, statement: Statement) -> None:
+    def _augmented(self, node: cst.AugAssign, statement: Stmt) -> None:
         self._emit(tag(node.operator))
         self.target(node.target, Access.UPDATE)
         self.expression(node.value)
         self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
         defined = self.scope.bound.get(dotted_name(node.target), ())
-        if not defined or any(self.drafts[each].definition.form is Form.IMPORT for each in defined):
+        if not defined or any(self.builders[each].definition.kind is DefKind.IMPORT for each in defined):
             self._acts()
 
-    def _type_alias(self, node: cst.TypeAlias, statement: Statement) -> None:
+    def _type_alias(self, node: cst.TypeAlias, statement: Stmt) -> None:
         scope, owner = self.scope, self.owner
         self._emit("<TypeAlias")
-        self.owner = self._define(node.name.value, Form.VARIABLE, statement)
+        self.owner = self._define(node.name.value, DefKind.VARIABLE, statement)
         self.bind(node.name, Access.DEFINE).append(self.owner)
         self._type_parameters(node.type_parameters)
         self.type_expression(node.value)
         self.scope, self.owner = scope, owner
 
-    def _import(self, node: cst.Import | cst.LazyImport, statement: Statement) -> None:
+    def _import(self, node: cst.Import | cst.LazyImport, statement: Stmt) -> None:
         for alias in node.names:
-            self._import_alias(alias, "", statement, Trait.WHOLE_MODULE)
+            self._import_alias(alias, "", statement, Flags.WHOLE_MODULE)
 
-    def _import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Statement) -> None:
+    def _import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Stmt) -> None:
         prefix = "." * len(node.relative) + (dotted_name(node.module) + "." if node.module else "")
         if isinstance(node.names, cst.ImportStar):
             self._emit(f"<import {prefix}*")
-            self.drafts[self._define("*", Form.IMPORT, statement)].definition.target = prefix + "*"
+            self.builders[self._define("*", DefKind.IMPORT, statement)].definition.target = prefix + "*"
         else:
             for alias in node.names:
                 self._import_alias(alias, prefix, statement, 0)
 
-    def _import_alias(self, alias: cst.ImportAlias, prefix: str, statement: Statement, traits: int) -> None:
+    def _import_alias(self, alias: cst.ImportAlias, prefix: str, statement: Stmt, flags: int) -> None:
         imported = dotted_name(alias.name)
         name: cst.CSTNode = alias.name if alias.asname is None else alias.asname.name
         while type(name) is cst.Attribute:
             name = name.value
         name = cst.ensure_type(name, cst.Name)
         if alias.asname is not None:
-            traits |= Trait.ALIASED | (Trait.EXCUSED if name.value == imported else 0)
-        index = self._define(name.value, Form.IMPORT, statement, traits)
-        self.drafts[index].definition.target = prefix + imported
+            flags |= Flags.ALIASED | (Flags.NOQA if name.value == imported else 0)
+        index = self._define(name.value, DefKind.IMPORT, statement, flags)
+        self.builders[index].definition.target = prefix + imported
         self._emit(f"<import {prefix}{imported}{' as' if alias.asname else ''}")
         self.bind(name, Access.DEFINE).append(index)
 
-    def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Statement) -> None:
+    def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Stmt) -> None:
         names = [item.name.value for item in node.names]
         (self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal).update(
             names
         )
         self.tokens += (tag(node), *names)
 
-    def _delete(self, node: cst.Del, statement: Statement) -> None:
+    def _delete(self, node: cst.Del, statement: Stmt) -> None:
         self._emit("<Del")
         self.target(node.target, Access.DELETE)
         if isinstance(node.target, cst.Attribute | cst.Subscript):

@@ -9,7 +9,7 @@ from itertools import accumulate
 from operator import attrgetter
 from zlib import crc32
 
-from sweeper_analyzers.facts import MODULE_INDEX, Form
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind
 from sweeper_analyzers.fingerprints import (
     FEWEST_STEPS,
     LEAST_CONTENT,
@@ -17,10 +17,10 @@ from sweeper_analyzers.fingerprints import (
     WORD_CODES,
     Body,
     Column,
-    Tie,
+    ContextUse,
     code_of,
 )
-from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
 
 DEFINITION_OPENERS = frozenset({"<def", "<async def", "<class", "<@"})
@@ -30,14 +30,14 @@ _BARE_SYNTAX = frozenset(
 )
 _TRUTH_VALUES = frozenset({"#True", "#False"})
 _CONSTANTS = _TRUTH_VALUES | {"#None"}
-_TIES = {
-    **dict.fromkeys(("super", "__class__"), Tie.CLASS),
-    **dict.fromkeys(("<Global", "<Nonlocal"), Tie.GLOBAL),
+_CONTEXT_USES = {
+    **dict.fromkeys(("super", "__class__"), ContextUse.CLASS),
+    **dict.fromkeys(("<Global", "<Nonlocal"), ContextUse.GLOBAL),
     **dict.fromkeys(
         "locals vars globals eval exec dir breakpoint .set_trace _getframe ._getframe currentframe inspect"
         " .currentframe .extract_stack .format_stack .print_stack .f_back .tb_frame warn .warn =stacklevel"
         " =stack_info namedtuple .namedtuple __tracebackhide__".split(),
-        Tie.FRAME,
+        ContextUse.FRAME,
     ),
 }
 _MANGLED = re.compile(r"\.?__\w*(?<!__)")
@@ -67,24 +67,24 @@ def is_within(scope: Scope | None, outer: Scope) -> bool:
 
 def calls_own_function(walk: Walk, occurrence: Occurrence) -> bool:
     """Whether it is the recursive call of a top-level function, which a copy spells with its own name."""
-    owner = walk.drafts[occurrence.owner].definition
+    owner = walk.builders[occurrence.owner].definition
     return (
         occurrence.node.value == owner.name
         and occurrence.binder is walk.module_scope
-        and owner.form is Form.FUNCTION
+        and owner.kind is DefKind.FUNCTION
         and owner.parent == MODULE_INDEX
         and not (owner.decorators or occurrence.attributes)
         and walk.tokens[occurrence.token - 1] == "<Call"
     )
 
 
-def tie_of(token: str) -> int:
+def context_use_of(token: str) -> int:
     if token[0] in "'#":
         return 0
     if "__" in token and _MANGLED.fullmatch(token):
-        return Tie.CLASS
+        return ContextUse.CLASS
     # Helpers that warn of a deprecation count frames to find the caller.
-    return _TIES.get(token) or Tie.FRAME * ("eprecat" in token)
+    return _CONTEXT_USES.get(token) or ContextUse.FRAME * ("eprecat" in token)
 
 
 def fingerprints(walk: Walk) -> tuple[Body, ...]:
@@ -99,7 +99,7 @@ class _Printer:
         self._walk = walk
         tokens = walk.tokens
         codes, loose_codes, content_codes = {}, {}, {}
-        self._ties = {}
+        self._context_uses = {}
         for token in set(tokens):
             if token[0] in "'#" and token not in _CONSTANTS:
                 codes[token] = content_codes[token] = code_of(token, LITERAL_CODES)
@@ -112,8 +112,8 @@ class _Printer:
             elif token.startswith("<import"):
                 # One name is often imported by several routes.
                 content_codes[token] = code_of(token.replace(" ", ".").rpartition(".")[2])
-            if tie := tie_of(token):
-                self._ties[token] = tie
+            if context_use := context_use_of(token):
+                self._context_uses[token] = context_use
         loose = list(map(loose_codes.__getitem__, tokens))
         content = list(map(content_codes.__getitem__, tokens))
         for occurrence in walk.occurrences:
@@ -133,9 +133,9 @@ class _Printer:
         walk, scope = self._walk, function.scope
         first, end = function.body[0].first_token, function.body[-1].end_token
         tokens = walk.tokens[first:end]
-        ties = 0
-        for token in self._ties.keys() & tokens if self._ties else ():
-            ties |= self._ties[token]
+        context_uses = 0
+        for token in self._context_uses.keys() & tokens if self._context_uses else ():
+            context_uses |= self._context_uses[token]
         numbers = {name: f"${number}" for number, name in enumerate(scope.parameters)}
         free: dict[str, None] = {}
         for occurrence in occurrences_in(walk, first, end):
@@ -146,11 +146,11 @@ class _Printer:
                 free[name] = None
             elif not is_within(binder, scope):
                 free[name] = None
-                ties |= Tie.CLOSURE
+                context_uses |= ContextUse.CLOSURE
             # The members of a local class are seen from outside, so their names matter.
             elif binder.kind is not ScopeKind.CLASS:
                 tokens[occurrence.token - first] = numbers.setdefault(name, f"${len(numbers)}")
-        is_test = walk.drafts[function.definition].definition.name.startswith("test")
+        is_test = walk.builders[function.definition].definition.name.startswith("test")
         cells: list[int] = []
         origin = self._content_before[first]
         lines, steps = self._suite(
@@ -170,7 +170,7 @@ class _Printer:
             array("I", cells).tobytes(),
             lines,
             steps,
-            ties,
+            context_uses,
         )
 
     def _header(self, function: Function) -> int:
@@ -182,9 +182,7 @@ class _Printer:
         header = occurrences_in(self._walk, function.first_token, function.body[0].first_token)
         return tuple(sorted({each.node.value for each in header if not each.access}))
 
-    def _suite(
-        self, suite: list[Statement], cells: list[int], origin: int, seed_steps: int
-    ) -> tuple[int, int]:
+    def _suite(self, suite: list[Stmt], cells: list[int], origin: int, seed_steps: int) -> tuple[int, int]:
         """Add the rows of a suite after those of the suites inside it, and return its lines and steps."""
         tokens, before = self._walk.tokens, self._content_before
         suite = [statement for statement in suite if not statement.is_docstring]
@@ -218,7 +216,7 @@ class _Printer:
         cells += _EMPTY_ROW
         return all_lines, all_steps
 
-    def _seed(self, suite: list[Statement], rows: list[list[int]], seed_steps: int) -> None:
+    def _seed(self, suite: list[Stmt], rows: list[list[int]], seed_steps: int) -> None:
         for start, row in enumerate(rows):
             steps = 0
             least_end = row[Column.CONTENT_START] + LEAST_CONTENT

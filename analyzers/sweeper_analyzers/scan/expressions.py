@@ -10,13 +10,13 @@ from typing import Any
 
 import libcst as cst
 
-from sweeper_analyzers.facts import MODULE_INDEX, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, Flags
 from sweeper_analyzers.scan.model import (
     Access,
     Occurrence,
     ScopeKind,
 )
-from sweeper_analyzers.scan.recorder import TELLING_CALLS, Recorder
+from sweeper_analyzers.scan.recorder import TRACKED_CALLS, Recorder
 from sweeper_analyzers.scan.syntax import all_parameters, dotted_name, unquote
 
 END = "<end"
@@ -130,14 +130,14 @@ class ExpressionWalk(Recorder):
             self._emit("<Attribute")
             self.expression(root)
             self._emit(END)
-            draft = self.drafts[self.owner]
+            builder = self.builders[self.owner]
             on_super = type(root) is cst.Call and dotted_name(root.func) == "super"
-            (draft.own_attributes if on_super else draft.attributes).add(attributes[0])
-            draft.attributes.update(attributes[1:])
+            (builder.own_attributes if on_super else builder.attributes).add(attributes[0])
+            builder.attributes.update(attributes[1:])
         for attribute in attributes:
             self._emit("." + attribute)
         if not _NAMESPACES.isdisjoint(attributes):
-            self.sightings.reflections.append(self._spot(node))
+            self.deferred.reflections.append(self._spot(node))
 
     def _call(self, node: cst.Call) -> None:
         token = len(self.tokens)
@@ -145,16 +145,16 @@ class ExpressionWalk(Recorder):
         function = node.func
         _HANDLERS[type(function)](self, function)
         if self.scope.is_early and (self.owner != MODULE_INDEX or not self.in_main_guard):
-            self.drafts[self.owner].definition.calls += (dotted_name(function),)
+            self.builders[self.owner].definition.calls += (dotted_name(function),)
         if type(function) is cst.Attribute:
             name = function.attr.value
         else:
             name = function.value if type(function) is cst.Name else ""
-        if name in TELLING_CALLS:
+        if name in TRACKED_CALLS:
             self._note_call(node, name, token)
         was_in_type, self.in_type = self.in_type, name in _TAKES_QUOTED_TYPES
         if self.arguments(node.args) >= _LITERAL_SET_SIZE:
-            self.sightings.literal_sets.append(self._spot(node))
+            self.deferred.literal_sets.append(self._spot(node))
         self.in_type = was_in_type
 
     def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
@@ -184,7 +184,7 @@ class ExpressionWalk(Recorder):
             for piece in pieces:
                 self._string_piece(piece)
             self._emit(END)
-            self.sightings.built_strings.append(self._spot(node))
+            self.deferred.built_strings.append(self._spot(node))
 
     def _string_piece(self, piece: cst.BaseExpression) -> None:
         """A piece cannot be swapped for a variable, so it is not among the literals."""
@@ -195,13 +195,13 @@ class ExpressionWalk(Recorder):
     def _template(self, node: cst.FormattedString | cst.TemplatedString) -> None:
         self._emit("<" + "".join(sorted(node.start.lower().strip("'\""))) + "-string")
         self._template_parts(node.parts)
-        self.sightings.built_strings.append(self._spot(node))
+        self.deferred.built_strings.append(self._spot(node))
 
     def _template_parts(self, parts: Sequence[cst.CSTNode]) -> None:
         for part in parts:
             if isinstance(part, cst.FormattedStringText | cst.TemplatedStringText):
                 self._emit("'" + part.value)
-                self.sightings.strings.append((part.value, self.owner))
+                self.deferred.strings.append((part.value, self.owner))
             elif isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
                 # A field that ends in = prints its own source text.
                 shown = cst.Module([]).code_for_node(part) if part.equal else ""
@@ -218,7 +218,7 @@ class ExpressionWalk(Recorder):
         _HANDLERS[type(left)](self, left)
         _HANDLERS[type(right)](self, right)
         if type(left) is cst.SimpleString or (type(right) is cst.SimpleString and type(operator) is cst.Add):
-            self.sightings.built_strings.append(self._spot(node))
+            self.deferred.built_strings.append(self._spot(node))
 
     def _unary(self, node: cst.UnaryOperation) -> None:
         self._emit(_TAGS[type(node.operator)])
@@ -241,7 +241,7 @@ class ExpressionWalk(Recorder):
         looks_generic = generic in _GENERIC_BUILTINS or (generic[0].isupper() and not generic.isupper())
         self.in_type = generic != "Literal" and (was_in_type or looks_generic)
         if generic == "modules":
-            self.sightings.reflections.append(self._spot(node))
+            self.deferred.reflections.append(self._spot(node))
         for element in node.slice:
             index = element.slice
             if type(index) is cst.Index:
@@ -279,7 +279,7 @@ class ExpressionWalk(Recorder):
             self.expression(element.value)
         self._emit(END)
         if len(node.elements) >= _LITERAL_SET_SIZE:
-            self.sightings.literal_sets.append(self._spot(node))
+            self.deferred.literal_sets.append(self._spot(node))
 
     def _comprehension(
         self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp | cst.StarredDictComp
@@ -327,7 +327,7 @@ class ExpressionWalk(Recorder):
             scope = scope.parent
         self.bind(cst.ensure_type(node.target, cst.Name), Access.STORE, scope)
         if scope.is_early:
-            self.drafts[self.owner].definition.calls += (":=",)
+            self.builders[self.owner].definition.calls += (":=",)
 
     def _await(self, node: cst.Await) -> None:
         self._emit("<Await")
@@ -335,7 +335,7 @@ class ExpressionWalk(Recorder):
 
     def _yield(self, node: cst.Yield) -> None:
         if self.scope.kind is ScopeKind.FUNCTION:
-            self.drafts[self.scope.definition].definition.traits |= Trait.GENERATOR
+            self.builders[self.scope.definition].definition.flags |= Flags.GENERATOR
             self.scope.yields.append(len(self.tokens))
         self._emit("<Yield")
         if type(node.value) is cst.From:

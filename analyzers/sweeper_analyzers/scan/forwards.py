@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from sweeper_analyzers.facts import Definition, Forward, Trait
+from sweeper_analyzers.facts import Definition, Flags, Forward
 from sweeper_analyzers.scan.model import Function
 from sweeper_analyzers.scan.syntax import all_parameters, dotted_name
 
@@ -14,7 +14,7 @@ def find_forward(function: Function, definition: Definition) -> Forward | None:
     if "property" in definition.decorators:
         is_read = isinstance(statement, cst.Return) and isinstance(call, cst.Attribute)
         return Forward(function.definition, _callee(call, function), True, ()) if is_read and call else None
-    if isinstance(call, cst.Await) != bool(definition.traits & Trait.ASYNC):
+    if isinstance(call, cst.Await) != bool(definition.flags & Flags.ASYNC):
         return None
     call = call.expression if isinstance(call, cst.Await) else call
     if not isinstance(call, cst.Call):
@@ -54,16 +54,16 @@ def _callee(node: cst.BaseExpression, function: Function) -> str:
     return "" if root in ("?", "self") or root in function.scope.parameters or is_literal_method else name
 
 
-def shape_traits(function: Function) -> int:
+def shape_flags(function: Function) -> int:
     nodes = [statement.node for statement in function.body]
     if all(isinstance(node, cst.Pass | cst.Raise) or _is_ellipsis(node) for node in nodes):
-        return Trait.STUB
+        return Flags.STUB
     *definitions, last = nodes
     returns_name = isinstance(last, cst.Return) and isinstance(last.value, cst.Name)
     only_defines = all(
         isinstance(node, cst.FunctionDef) and all(map(_is_wraps, node.decorators)) for node in definitions
     )
-    return Trait.ONLY_WRAPS if returns_name and only_defines and definitions else 0
+    return Flags.ONLY_WRAPS if returns_name and only_defines and definitions else 0
 
 
 def _is_ellipsis(node: cst.CSTNode) -> bool:

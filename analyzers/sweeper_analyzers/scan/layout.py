@@ -24,7 +24,7 @@ _DEFINITION = re.compile(r"\n(?=(?:    )?(?:async def|def|class) \w+\()")
 _CODE = re.compile(r"[^\s#]")
 
 
-class Layout(Struct, frozen=True):
+class LineLayout(Struct, frozen=True):
     starts: list[int]
     ends: list[int]
     comments: dict[int, str]
@@ -33,9 +33,9 @@ class Layout(Struct, frozen=True):
 
 # A codemod, its rescan and the diff check all ask about the same few texts.
 @lru_cache(maxsize=8)
-def read_layout(source: str) -> Layout:
+def read_layout(source: str) -> LineLayout:
     """Lay out source that has LF line ends, in chunks, as a patch leaves most of those as they were."""
-    whole, above = Layout([], [], {}), 0
+    whole, above = LineLayout([], [], {}), 0
     try:
         for chunk in _DEFINITION.split(source):
             layout = _lay_out(chunk)
@@ -50,9 +50,9 @@ def read_layout(source: str) -> Layout:
 
 
 @lru_cache(maxsize=2000)
-def _lay_out(source: str) -> Layout:
+def _lay_out(source: str) -> LineLayout:
     source += "\n"
-    layout = Layout([], [], {})
+    layout = LineLayout([], [], {})
     search = _LANDMARK.search
     line = first_line = 1
     depth = position = line_start = 0

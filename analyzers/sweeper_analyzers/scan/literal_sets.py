@@ -15,7 +15,7 @@ _LONGEST_VALUE = 200
 
 
 def find_literal_sets(walk: Walk) -> Iterator[LiteralSet]:
-    for spot in walk.sightings.literal_sets:
+    for spot in walk.deferred.literal_sets:
         if items := literal_items(spot.node):
             callee = dotted_name(spot.node.func) if isinstance(spot.node, cst.Call) else ""
             start, end = walk.layout.starts[spot.line_index], walk.layout.ends[spot.line_index]

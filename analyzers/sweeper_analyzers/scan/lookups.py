@@ -5,9 +5,9 @@ import re
 import libcst as cst
 from msgspec.structs import replace
 
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, import_root, is_special
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, NameLookup, Receiver, import_root, is_special
 from sweeper_analyzers.mentions import IDENTIFIER
-from sweeper_analyzers.scan.model import Scope, Spot
+from sweeper_analyzers.scan.model import NodeContext, Scope
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
 
@@ -25,29 +25,29 @@ _DEEPEST_VARIABLE = 3
 _MOST_VALUES = 8
 
 
-def find_lookups(walk: Walk) -> tuple[Lookup, ...]:
-    lookups: set[Lookup] = set()
-    for spot in walk.sightings.reflections:
+def find_lookups(walk: Walk) -> tuple[NameLookup, ...]:
+    lookups: set[NameLookup] = set()
+    for spot in walk.deferred.reflections:
         lookups.update(replace(lookup, owner=spot.owner) for lookup in _reflection(walk, spot))
     # A name may be built in one place and looked up in another, so any that looks like one counts.
-    built = {text + "*" for text, _ in walk.sightings.strings if text.endswith("_") and text[:2] != "__"}
-    built.update(head[1] + "*" for text, _ in walk.sightings.strings if (head := _REGEX_HEAD.match(text)))
-    for spot in walk.sightings.built_strings:
+    built = {text + "*" for text, _ in walk.deferred.strings if text.endswith("_") and text[:2] != "__"}
+    built.update(head[1] + "*" for text, _ in walk.deferred.strings if (head := _REGEX_HEAD.match(text)))
+    for spot in walk.deferred.built_strings:
         built.update(_built_patterns(walk, spot))
     direct = {lookup.pattern for lookup in lookups}
     for pattern in built:
         last = re.split(r"[.:]", pattern)[-1]
         if last not in direct and _PATTERN.fullmatch(last) and _DISTINCTIVE.match(last):
-            lookups.add(Lookup(last, Receiver.UNSEEN))
+            lookups.add(NameLookup(last, Receiver.UNSEEN))
     return tuple(sorted(lookups))
 
 
-def _built_patterns(walk: Walk, spot: Spot) -> list[str]:
+def _built_patterns(walk: Walk, spot: NodeContext) -> list[str]:
     node = spot.node
     if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
         method = node.func.attr.value
         if method == "split":
-            walk.drafts[spot.owner].words.update(IDENTIFIER.findall(string_value(node.func.value) or ""))
+            walk.builders[spot.owner].words.update(IDENTIFIER.findall(string_value(node.func.value) or ""))
             return []
         if method not in ("format", "join"):
             affixes = _patterns(node.args[0].value, spot.scope) if node.args else []
@@ -55,20 +55,20 @@ def _built_patterns(walk: Walk, spot: Spot) -> list[str]:
     return _patterns(node, spot.scope)
 
 
-def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
+def _reflection(walk: Walk, spot: NodeContext) -> list[NameLookup]:
     node, scope = spot.node, spot.scope
     keys = _keys(spot)
-    in_module = [Lookup(key, Receiver.SCOPE, MODULE_INDEX) for key in keys]
-    in_scope = [Lookup(key, Receiver.SCOPE, scope.definition) for key in keys]
+    in_module = [NameLookup(key, Receiver.SCOPE, MODULE_INDEX) for key in keys]
+    in_scope = [NameLookup(key, Receiver.SCOPE, scope.definition) for key in keys]
     if isinstance(node, cst.Subscript):
         names_itself = any(dotted_name(part) == "__name__" for part in descendants(node.slice[0]))
         return in_module if names_itself else []
     if isinstance(node, cst.Attribute):
         path = dotted_name(node)
         if "f_locals" in path:
-            return [Lookup(key, Receiver.CALLER_LOCALS) for key in keys]
+            return [NameLookup(key, Receiver.CALLER_LOCALS) for key in keys]
         if "f_globals" in path or "__globals__" in path:
-            return in_module + [Lookup(key, Receiver.CALLER_GLOBALS) for key in keys]
+            return in_module + [NameLookup(key, Receiver.CALLER_GLOBALS) for key in keys]
         return _listing(walk, spot, path.partition(".__dict__")[0])
     call = cst.ensure_type(node, cst.Call)
     function = dotted_name(call.func)
@@ -93,10 +93,10 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
         return _listing(walk, spot, receiver)
     if name in _KEYED and len(arguments) > 1:
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
-        fates = set() if name == "hasattr" else _fates(walk, spot)
-        if "<Call" in fates:
+        actions = set() if name == "hasattr" else _result_uses(walk, spot)
+        if "<Call" in actions:
             return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
-        if "<Return" in fates and not is_special(walk.drafts[scope.definition].definition.name):
+        if "<Return" in actions and not is_special(walk.builders[scope.definition].definition.name):
             return lookups
         # Reading whatever it is told to is how a class copies, compares or prints its own fields.
         return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
@@ -104,7 +104,7 @@ def _reflection(walk: Walk, spot: Spot) -> list[Lookup]:
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
 
 
-def _keys(spot: Spot) -> list[str]:
+def _keys(spot: NodeContext) -> list[str]:
     """What is read from a namespace. A variable's known values may not be all of them, but its shape is."""
     is_namespace = isinstance(spot.node, cst.Attribute) or (
         isinstance(spot.node, cst.Call) and dotted_name(spot.node.func) in ("globals", "locals", "vars")
@@ -115,7 +115,7 @@ def _keys(spot: Spot) -> list[str]:
     return keys if string_value(spot.key) or all("*" in key for key in keys) else [ANY_NAME]
 
 
-def _listing(walk: Walk, spot: Spot, receiver: str) -> list[Lookup]:
+def _listing(walk: Walk, spot: NodeContext, receiver: str) -> list[NameLookup]:
     """Going through all that an object has, as with dir(), vars() or __dict__."""
     is_dictionary = not isinstance(spot.node, cst.Call) or dotted_name(spot.node.func) == "vars"
     if receiver == "self" and is_dictionary:
@@ -124,11 +124,11 @@ def _listing(walk: Walk, spot: Spot, receiver: str) -> list[Lookup]:
     binder = spot.scope.resolve(root)
     is_known = binder is not None and (binder.bound[root] or root == binder.self_name)
     return _on(walk, spot.scope, receiver, keys) + [
-        Lookup(key, Receiver.GIVEN) for key in keys if not is_known
+        NameLookup(key, Receiver.GIVEN) for key in keys if not is_known
     ]
 
 
-def _fates(walk: Walk, spot: Spot) -> set[str]:
+def _result_uses(walk: Walk, spot: NodeContext) -> set[str]:
     """The tokens of what is done with a call's result, at once or through a variable."""
     holders = {name for name, values in spot.scope.values.items() if any(v is spot.node for v in values)}
     occurrences = walk.occurrences if holders else ()
@@ -142,33 +142,33 @@ def _receiver_name(node: cst.BaseExpression) -> str:
     return dotted_name(node)
 
 
-def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Lookup]:
+def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[NameLookup]:
     patterns = [pattern for pattern in patterns if _PATTERN.fullmatch(pattern)]
     root, _, rest = receiver.removesuffix(".__class__").partition(".")
     binder = scope.resolve(root)
     places: list[tuple[Receiver, int, str]] = []
     if binder is not None and root == binder.self_name and not rest and not _is_in_metaclass(walk, binder):
-        places.append((Receiver.SCOPE, walk.drafts[binder.definition].definition.parent, ""))
+        places.append((Receiver.SCOPE, walk.builders[binder.definition].definition.parent, ""))
     elif binder is not None:
         made = [dotted_name(v.func) for v in binder.values.get(root, ()) if isinstance(v, cst.Call)]
         for name, suffix in [(root, rest), *((maker.partition(".")[::2]) for maker in made if not rest)]:
             owner = binder.resolve(name)
             for index in owner.bound[name] if owner else ():
-                definition = walk.drafts[index].definition
-                if definition.form is Form.IMPORT:
+                definition = walk.builders[index].definition
+                if definition.kind is DefKind.IMPORT:
                     places.append((Receiver.PATH, 0, f"{import_root(definition)}.{suffix}".removesuffix(".")))
-                elif definition.form is Form.CLASS and not suffix:
+                elif definition.kind is DefKind.CLASS and not suffix:
                     places.append((Receiver.SCOPE, index, ""))
-    lookups = [Lookup(pattern, *place) for pattern in patterns for place in places]
+    lookups = [NameLookup(pattern, *place) for pattern in patterns for place in places]
     if not places or places[0][0] is Receiver.PATH:
-        lookups += [Lookup(each, is_local=not each.strip("*_")) for each in patterns if each != ANY_NAME]
+        lookups += [NameLookup(each, is_local=not each.strip("*_")) for each in patterns if each != ANY_NAME]
     return lookups
 
 
 def _is_in_metaclass(walk: Walk, method_scope: Scope) -> bool:
     """There the first parameter is any class made by the metaclass, and no relative of it."""
-    method = walk.drafts[method_scope.definition].definition
-    bases = walk.drafts[method.parent].definition.bases
+    method = walk.builders[method_scope.definition].definition
+    bases = walk.builders[method.parent].definition.bases
     takes_class = (
         method_scope.self_name == "cls" and not method.decorators and method.name not in _CLASS_HOOKS
     )

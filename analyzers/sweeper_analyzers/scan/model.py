@@ -91,7 +91,7 @@ class Literal(Struct, eq=False):
     token: int
 
 
-class Statement(Struct, eq=False):
+class Stmt(Struct, eq=False):
     """One small or compound statement. Its tokens are tokens[first_token:end_token]."""
 
     node: cst.CSTNode
@@ -99,7 +99,7 @@ class Statement(Struct, eq=False):
     end_line: int
     first_token: int
     end_token: int = 0
-    suites: "list[list[Statement]]" = []
+    suites: "list[list[Stmt]]" = []
     shares_line: bool = False
     is_docstring: bool = False
     """Any string that stands alone. It has no tokens."""
@@ -111,23 +111,23 @@ class Function(Struct, eq=False):
     scope: Scope
     annotation_tokens: list[str]
     first_token: int
-    body: list[Statement] = []
+    body: list[Stmt] = []
     """Without docstrings."""
     class_name: str = ""
 
 
-class Draft(Struct, eq=False):
+class DefinitionBuilder(Struct, eq=False):
     """A definition, and the uses gathered for it so far."""
 
     definition: Definition
     uses: set[int] = set()
-    paths: set[int] = set()
+    qualified_names: set[int] = set()
     attributes: set[str] = set()
     own_attributes: set[str] = set()
     words: set[str] = set()
 
 
-class Spot(Struct, eq=False):
+class NodeContext(Struct, eq=False):
     """A node that is examined when the walk ends and every binding is known."""
 
     node: cst.BaseExpression
@@ -140,17 +140,17 @@ class Spot(Struct, eq=False):
     """For a namespace such as globals(), the one key that is read from it."""
 
 
-class Sightings(Struct):
+class Deferred(Struct):
     """The nodes and strings that later steps ask about."""
 
     strings: list[tuple[str, int]] = []
     """Each with its owner."""
     docstrings: list[str] = []
     quoted_types: list[tuple[str, Scope, int]] = []
-    code_strings: list[Spot] = []
+    code_strings: list[NodeContext] = []
     """What may be source text for a profiler or a timer to run."""
-    built_strings: list[Spot] = []
-    reflections: list[Spot] = []
-    literal_sets: list[Spot] = []
+    built_strings: list[NodeContext] = []
+    reflections: list[NodeContext] = []
+    literal_sets: list[NodeContext] = []
     writes: list[Write] = []
     exports: list[cst.BaseExpression] = []

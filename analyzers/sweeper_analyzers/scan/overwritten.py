@@ -2,35 +2,37 @@
 
 from itertools import pairwise
 
-from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.facts import Definition, DefKind, Flags
 from sweeper_analyzers.scan.model import Access, Function, ScopeKind
 from sweeper_analyzers.scan.statements import Walk
 
-_MAY_NOT_RUN = Trait.CONDITIONAL | Trait.GUARDED
+_MAY_NOT_RUN = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
 
 
 def mark_overwritten(walk: Walk) -> None:
     bindings: dict[tuple[int, str], list[Function]] = {}
     for function in walk.functions:
-        definition = walk.drafts[function.definition].definition
-        if definition.traits & Trait.REBOUND and definition.name != "_":
+        definition = walk.builders[function.definition].definition
+        if definition.flags & Flags.REBOUND and definition.name != "_":
             bindings.setdefault((definition.parent, definition.name), []).append(function)
     for functions in bindings.values():
         for old, new in pairwise(functions):
-            both = [walk.drafts[each.definition].definition for each in (old, new)]
+            both = [walk.builders[each.definition].definition for each in (old, new)]
             if all(map(_is_plain, both)) and not _may_be_read(walk, old, new):
-                both[0].traits |= Trait.OVERWRITTEN
+                both[0].flags |= Flags.OVERWRITTEN
 
 
 def may_overwrite(definitions: list[Definition]) -> bool:
     """Whether it takes all of a file to tell which of its functions are overwritten."""
-    twins = (d for d in definitions if d.traits & Trait.REBOUND and d.form is Form.FUNCTION and _is_plain(d))
+    twins = (
+        d for d in definitions if d.flags & Flags.REBOUND and d.kind is DefKind.FUNCTION and _is_plain(d)
+    )
     names = [(each.parent, each.name) for each in twins]
     return len(set(names)) < len(names)
 
 
 def _is_plain(function: Definition) -> bool:
-    return not (function.traits & _MAY_NOT_RUN or function.calls) and function.is_plainly_decorated
+    return not (function.flags & _MAY_NOT_RUN or function.calls) and function.is_plainly_decorated
 
 
 def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
@@ -38,11 +40,11 @@ def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
     scope, name = old.scope.parent, old.node.name.value
     if scope is not new.scope.parent or scope is None or scope.kind is ScopeKind.FUNCTION:
         return True
-    between = (draft.definition for draft in walk.drafts[old.definition : new.definition])
+    between = (builder.definition for builder in walk.builders[old.definition : new.definition])
     return (
-        any(each.form is Form.IMPORT or each.bases for each in between if each.parent == scope.definition)
+        any(each.kind is DefKind.IMPORT or each.bases for each in between if each.parent == scope.definition)
         or (scope.kind is ScopeKind.MODULE and _calls_between(walk, old, new))
-        or any(spot.scope is scope for spot in walk.sightings.reflections)
+        or any(spot.scope is scope for spot in walk.deferred.reflections)
         or any(
             use.token < new.first_token or (use.owner == new.definition and use.scope.is_early)
             for use in walk.occurrences

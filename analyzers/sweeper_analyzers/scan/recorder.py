@@ -2,8 +2,16 @@
 
 import libcst as cst
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form
-from sweeper_analyzers.scan.model import Draft, Literal, Occurrence, Scope, ScopeKind, Sightings, Spot
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind
+from sweeper_analyzers.scan.model import (
+    Deferred,
+    DefinitionBuilder,
+    Literal,
+    NodeContext,
+    Occurrence,
+    Scope,
+    ScopeKind,
+)
 from sweeper_analyzers.scan.syntax import dotted_name
 
 _REFLECTIVE = frozenset(
@@ -13,7 +21,7 @@ _REFLECTIVE = frozenset(
 _RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
 _GETS_MODULE = frozenset({"get", "import_module", "__import__"})
 _BUILDS_STRING = frozenset("format join startswith endswith removeprefix removesuffix split".split())
-TELLING_CALLS = _REFLECTIVE.union(
+TRACKED_CALLS = _REFLECTIVE.union(
     _BUILDS_STRING, _RUNS_CODE, _GETS_MODULE, ("new_class", "type", "multiple", "update")
 )
 
@@ -21,13 +29,13 @@ TELLING_CALLS = _REFLECTIVE.union(
 class Recorder:
     def __init__(self) -> None:
         self.module_scope = self.scope = Scope(ScopeKind.MODULE, None, MODULE_INDEX, is_early=True)
-        self.drafts = [Draft(Definition("", Form.MODULE, MODULE_INDEX, 1, 1))]
+        self.builders = [DefinitionBuilder(Definition("", DefKind.MODULE, MODULE_INDEX, 1, 1))]
         self.owner = MODULE_INDEX
         self.line_index = 0
         self.tokens: list[str] = []
         self.occurrences: list[Occurrence] = []
         self.literals: list[Literal] = []
-        self.sightings = Sightings()
+        self.deferred = Deferred()
         self.in_type = False
         self.builds_classes = False
         self.in_main_guard = False
@@ -52,47 +60,47 @@ class Recorder:
         if type(target) is cst.Name:
             self.scope.values.setdefault(target.value, []).append(value)
 
-    def _spot(self, node: cst.BaseExpression) -> Spot:
-        return Spot(node, self.scope, self.owner, self.line_index)
+    def _spot(self, node: cst.BaseExpression) -> NodeContext:
+        return NodeContext(node, self.scope, self.owner, self.line_index)
 
     def _literal(self, node: cst.BaseExpression, token: str) -> None:
         self.literals.append(Literal(node, len(self.tokens)))
         self._emit(token)
 
     def _note_string(self, text: str) -> None:
-        self.sightings.strings.append((text, self.owner))
+        self.deferred.strings.append((text, self.owner))
         if self.in_type:
-            self.sightings.quoted_types.append((text, self.scope, self.owner))
+            self.deferred.quoted_types.append((text, self.scope, self.owner))
 
     def _note_call(self, node: cst.Call, name: str, token: int) -> None:
-        sightings, draft = self.sightings, self.drafts[self.owner]
+        deferred, builder = self.deferred, self.builders[self.owner]
         first = node.args[0].value if node.args else None
         if name in _BUILDS_STRING and type(node.func) is cst.Attribute:
-            sightings.built_strings.append(self._spot(node))
+            deferred.built_strings.append(self._spot(node))
         elif name in _REFLECTIVE:
-            sightings.reflections.append(Spot(node, self.scope, self.owner, self.line_index, token))
+            deferred.reflections.append(NodeContext(node, self.scope, self.owner, self.line_index, token))
         elif name == "new_class" or (name == "type" and len(node.args) == 3):
             self.builds_classes = True
-            draft.definition.calls += ("class",) * self.scope.is_early
+            builder.definition.calls += ("class",) * self.scope.is_early
         elif name == "multiple":
             # mock.patch.multiple takes the names to replace as keywords.
-            draft.words.update(each.keyword.value for each in node.args if each.keyword)
+            builder.words.update(each.keyword.value for each in node.args if each.keyword)
         elif name in _RUNS_CODE and first:
-            sightings.code_strings.append(self._spot(first))
+            deferred.code_strings.append(self._spot(first))
         elif name in _GETS_MODULE and first and dotted_name(first) == "__name__":
-            sightings.reflections.append(self._spot(node))
+            deferred.reflections.append(self._spot(node))
         elif name == "get" and type(node.func) is cst.Attribute:
             self._note_key(first, node.func, node.func.value)
         elif name == "update" and type(node.func) is cst.Attribute:
             self._note_written(node.func, node.func.value)
 
     def _note_key(self, key: cst.CSTNode | None, *namespaces: cst.CSTNode) -> None:
-        reflections = self.sightings.reflections
+        reflections = self.deferred.reflections
         if reflections and reflections[-1].node in namespaces:
             reflections[-1].key = key
 
     def _note_written(self, *namespaces: cst.CSTNode) -> None:
         """Putting a name into globals() reads none."""
-        reflections = self.sightings.reflections
+        reflections = self.deferred.reflections
         if reflections and reflections[-1].node in namespaces:
             reflections.pop()

@@ -2,9 +2,9 @@
 
 import re
 
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Trait, import_root
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, Flags, import_root
 from sweeper_analyzers.mentions import IDENTIFIER, doctest_code, dotted_names
-from sweeper_analyzers.scan.model import Access, Draft, Occurrence, Scope, ScopeKind
+from sweeper_analyzers.scan.model import Access, DefinitionBuilder, Occurrence, Scope, ScopeKind
 from sweeper_analyzers.scan.overwritten import mark_overwritten
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import string_value
@@ -29,9 +29,9 @@ _LONGEST_CODE_STRING = 20_000
 class References:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        self.paths: dict[str, int] = {}
-        self.early_paths: set[int] = set()
-        self.stored_paths: set[int] = set()
+        self.qualified_names: dict[str, int] = {}
+        self.import_time_names: set[int] = set()
+        self.assigned_names: set[int] = set()
         self.stored_attributes: set[str] = set()
         self.dotted_strings: set[str] = set()
         self.global_names: set[str] = set()
@@ -43,12 +43,12 @@ class References:
 
     def _resolve(self, occurrence: Occurrence) -> None:
         name, binder, access = occurrence.node.value, occurrence.binder, occurrence.access
-        drafts, attributes = self._walk.drafts, occurrence.attributes
-        draft = drafts[occurrence.owner]
+        builders, attributes = self._walk.builders, occurrence.attributes
+        builder = builders[occurrence.owner]
         if binder is None:
             self.global_names.add(name)
             self.unbound_names.add(name)
-            draft.attributes.update(attributes)
+            builder.attributes.update(attributes)
             return
         definitions = binder.bound[name]
         if access == Access.DEFINE:
@@ -56,108 +56,108 @@ class References:
                 self._mark_rebound(definitions)
             if binder is not occurrence.scope:
                 # Bound for another scope by `global`: those who read it there are not ours to see.
-                drafts[MODULE_INDEX].uses.update(definitions or occurrence.scope.bound.get(name, ()))
+                builders[MODULE_INDEX].uses.update(definitions or occurrence.scope.bound.get(name, ()))
             return
         if binder.kind is ScopeKind.MODULE:
             if access != Access.STORE:
                 self.global_names.add(name)
         elif binder.kind is ScopeKind.CLASS and binder.parent is not None:
             # Until a class body has bound a name, reading it finds the module's.
-            self.use(name, attributes, self._walk.module_scope, draft)
-            self.use(name, attributes, binder.parent, draft)
+            self.use(name, attributes, self._walk.module_scope, builder)
+            self.use(name, attributes, binder.parent, builder)
         if definitions:
             if access == Access.STORE_ATTRIBUTE:
                 self.stored_attributes.add(attributes[-1])
             if access != Access.READ and access != Access.STORE_ATTRIBUTE:
-                self._mark_rebound(definitions, Trait.REASSIGNED)
+                self._mark_rebound(definitions, Flags.REASSIGNED)
             elif attributes or self._walk.tokens[occurrence.token - 1] != "<Call":
-                drafts[definitions[0]].definition.traits |= Trait.PASSED_AROUND
-            for path in self._use_definitions(definitions, attributes, draft):
+                builders[definitions[0]].definition.flags |= Flags.ESCAPES
+            for path in self._use_definitions(definitions, attributes, builder):
                 if occurrence.scope.is_early:
-                    self.early_paths.add(path)
+                    self.import_time_names.add(path)
                 if access == Access.STORE_ATTRIBUTE:
-                    self.stored_paths.add(path)
+                    self.assigned_names.add(path)
         elif attributes:
             if name == binder.self_name and name not in binder.values:
-                draft.own_attributes.add(attributes[0])
+                builder.own_attributes.add(attributes[0])
                 attributes = attributes[1:]
-            draft.attributes.update(attributes)
+            builder.attributes.update(attributes)
 
     def _mark_rebound(self, definitions: list[int], how: int = 0) -> None:
         for index in definitions:
-            self._walk.drafts[index].definition.traits |= Trait.REBOUND | how
+            self._walk.builders[index].definition.flags |= Flags.REBOUND | how
 
     def _use_definitions(
-        self, definitions: list[int], attributes: tuple[str, ...], draft: Draft
+        self, definitions: list[int], attributes: tuple[str, ...], builder: DefinitionBuilder
     ) -> list[int]:
-        draft.uses.update(definitions)
+        builder.uses.update(definitions)
         paths = []
         for index in definitions:
-            definition = self._walk.drafts[index].definition
-            if definition.form is Form.IMPORT:
+            definition = self._walk.builders[index].definition
+            if definition.kind is DefKind.IMPORT:
                 # Taking a module's __name__ or __dict__ is as good as holding the module.
                 plain = attributes[:-1] if attributes[-1:] in (("__name__",), ("__dict__",)) else attributes
                 path = ".".join((import_root(definition), *plain))
-                paths.append(self.paths.setdefault(path, len(self.paths)))
-            if definition.form is not Form.IMPORT or definition.traits & Trait.REBOUND:
-                draft.attributes.update(attributes)
-        draft.paths.update(paths)
+                paths.append(self.qualified_names.setdefault(path, len(self.qualified_names)))
+            if definition.kind is not DefKind.IMPORT or definition.flags & Flags.REBOUND:
+                builder.attributes.update(attributes)
+        builder.qualified_names.update(paths)
         return paths
 
-    def use(self, name: str, attributes: tuple[str, ...], scope: Scope, draft: Draft) -> None:
+    def use(self, name: str, attributes: tuple[str, ...], scope: Scope, builder: DefinitionBuilder) -> None:
         """Count a name that may or may not be read, such as one in a string."""
         binder = scope.resolve(name)
         if binder is None or binder.kind is ScopeKind.MODULE:
             self.global_names.add(name)
         if binder is not None:
-            self._use_definitions(binder.bound[name], attributes, draft)
+            self._use_definitions(binder.bound[name], attributes, builder)
 
-    def _use_code(self, code: str, scope: Scope, draft: Draft) -> None:
+    def _use_code(self, code: str, scope: Scope, builder: DefinitionBuilder) -> None:
         for chain in _CHAIN.findall(code):
             name, *attributes = chain.split(".")
-            self.use(name, tuple(attributes), scope, draft)
-            self.use(name, tuple(attributes), self._walk.module_scope, draft)
-            draft.attributes.update(attributes)
+            self.use(name, tuple(attributes), scope, builder)
+            self.use(name, tuple(attributes), self._walk.module_scope, builder)
+            builder.attributes.update(attributes)
 
     def _read_strings(self) -> None:
         walk = self._walk
-        module = walk.drafts[MODULE_INDEX]
-        for text, scope, owner in walk.sightings.quoted_types:
-            self._use_code(text, scope, walk.drafts[owner])
+        module = walk.builders[MODULE_INDEX]
+        for text, scope, owner in walk.deferred.quoted_types:
+            self._use_code(text, scope, walk.builders[owner])
         for comment in walk.layout.comments.values():
             if match := _TYPE_COMMENT.search(comment):
                 for scope in (walk.module_scope, *(f.scope for f in walk.functions if f.scope.bound)):
                     self._use_code(match[1], scope, module)
-        for spot in walk.sightings.code_strings:
+        for spot in walk.deferred.code_strings:
             if "(" in (code := string_value(spot.node) or ""):
-                self._use_code(code, spot.scope, walk.drafts[spot.owner])
+                self._use_code(code, spot.scope, walk.builders[spot.owner])
         for text in (
-            *walk.sightings.docstrings,
-            *(text for text, _ in walk.sightings.strings if ">>> " in text),
+            *walk.deferred.docstrings,
+            *(text for text, _ in walk.deferred.strings if ">>> " in text),
         ):
             code = doctest_code(text.replace("\\n", "\n"))
             self._use_code(_IMPORT_SOURCE.sub("", code), walk.module_scope, module)
             self._note_code(code, module)
-        for text, owner in set(walk.sightings.strings):
-            self._read_string(text, walk.drafts[owner])
+        for text, owner in set(walk.deferred.strings):
+            self._read_string(text, walk.builders[owner])
 
-    def _read_string(self, text: str, draft: Draft) -> None:
+    def _read_string(self, text: str, builder: DefinitionBuilder) -> None:
         if text.isidentifier():
-            draft.words.add(text)
+            builder.words.add(text)
         elif _DOTTED.fullmatch(text):
-            draft.words.update(IDENTIFIER.findall(text))
+            builder.words.update(IDENTIFIER.findall(text))
             self.dotted_strings.add(text.replace(":", "."))
         elif (match := _PACKAGE_PREFIX.fullmatch(text)) or (match := _PYTHON_FILE.fullmatch(text)):
             self.dotted_strings.add(match[1])
         elif "import " in text or "{%" in text or "{{" in text or ".. auto" in text:
-            self._note_code(text.replace("\\n", "\n"), draft)
+            self._note_code(text.replace("\\n", "\n"), builder)
         elif len(text) < _LONGEST_CODE_STRING:
-            draft.words.update(_CODE_IN_TEXT.findall(text))
+            builder.words.update(_CODE_IN_TEXT.findall(text))
             self.dotted_strings.update(_QUOTED_PATH.findall(text) if "\n" in text else ())
 
-    def _note_code(self, code: str, draft: Draft) -> None:
-        draft.words.update(IDENTIFIER.findall(code))
+    def _note_code(self, code: str, builder: DefinitionBuilder) -> None:
+        builder.words.update(IDENTIFIER.findall(code))
         names = dotted_names(code)
         self.dotted_strings.update(names)
         for name in names if "__main__" in code else ():
-            self._use_code(name.removeprefix("__main__."), self._walk.module_scope, draft)
+            self._use_code(name.removeprefix("__main__."), self._walk.module_scope, builder)

@@ -14,18 +14,18 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.facts import (
     MODULE_INDEX,
+    DefKind,
     FileFacts,
-    Form,
+    Flags,
     Forward,
     Store,
-    Trait,
     Unparsed,
     Unreachable,
 )
 from sweeper_analyzers.fingerprints import Body, Column, LiteralSet
 from sweeper_analyzers.scan import facts_of, room_to_walk, scan
 from sweeper_analyzers.scan.imports import find_unused
-from sweeper_analyzers.scan.model import Access, Draft, Statement
+from sweeper_analyzers.scan.model import Access, DefinitionBuilder, Stmt
 from sweeper_analyzers.scan.overwritten import may_overwrite
 from sweeper_analyzers.scan.pieces import parse_in_pieces
 from sweeper_analyzers.scan.statements import Walk
@@ -33,14 +33,14 @@ from sweeper_analyzers.scan.untouched import Untouched, find_untouched
 from sweeper_analyzers.text import decode
 
 RESCANNED = frozenset(
-    "definitions lines paths global_names unbound_names exports computed_exports unused_imports"
-    " repeated_imports unreachable unread_stores forwards silences bodies literal_sets".split()
+    "definitions lines qualified_names global_names unbound_names exports computed_exports unused_imports"
+    " repeated_imports unreachable unread_stores forwards suppressions bodies literal_sets".split()
 )
 """What codemods and the diff check may read. The other facts serve only the link stage, and are unset."""
-_SURROUNDINGS = Trait.CONDITIONAL | Trait.GUARDED | Trait.TYPE_CHECKING | Trait.UNDER_MAIN_GUARD
-_FROM_USERS = Trait.PASSED_AROUND | Trait.REASSIGNED | Trait.REBOUND
-_FOUND_AGAIN = _FROM_USERS | Trait.COMMENTED | Trait.SHIM
-_BINDING = Trait.WHOLE_MODULE | Trait.ALIASED | Trait.REASSIGNED
+_SURROUNDINGS = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.TYPE_CHECKING | Flags.UNDER_MAIN_GUARD
+_FROM_USERS = Flags.ESCAPES | Flags.REASSIGNED | Flags.REBOUND
+_FOUND_AGAIN = _FROM_USERS | Flags.COMMENTED | Flags.SHIM
+_BINDING = Flags.WHOLE_MODULE | Flags.ALIASED | Flags.REASSIGNED
 _Fact = Body | Unreachable | Store | Forward | LiteralSet
 _Owned = TypeVar("_Owned", bound=_Fact)
 
@@ -85,22 +85,22 @@ class _Rewalk(Walk):
         self.abridged = "\n".join(lines)
         super().__init__(source, lambda _: parse_in_pieces(self.abridged))
 
-    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Statement:
+    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Stmt:
         if (untouched := self.untouched.get(self.layout.starts[self.line_index])) is None:
             return super()._statement(node, shares_line)
         old, shift = self.known.definitions, untouched.shift
         head = old[untouched.definitions.start]
-        surroundings = self._context | Trait.UNDER_MAIN_GUARD * self.in_main_guard
-        if not self.scope.is_early or head.traits & _SURROUNDINGS != surroundings:
+        surroundings = self._context | Flags.UNDER_MAIN_GUARD * self.in_main_guard
+        if not self.scope.is_early or head.flags & _SURROUNDINGS != surroundings:
             self.displaced.append(untouched)
         for index in untouched.definitions:
             was = old[index]
             now = replace(was, start_line=was.start_line + shift, end_line=was.end_line + shift)
-            self.adopted[index] = len(self.drafts)
-            self.drafts.append(Draft(now))
+            self.adopted[index] = len(self.builders)
+            self.builders.append(DefinitionBuilder(now))
             if was.parent == head.parent:
                 now.parent = self.scope.definition
-                now.traits &= ~_FOUND_AGAIN
+                now.flags &= ~_FOUND_AGAIN
                 self.bind(cst.Name(now.name), Access.DEFINE).append(self.adopted[index])
             else:
                 now.parent = self.adopted[was.parent]
@@ -108,9 +108,9 @@ class _Rewalk(Walk):
             if setter in untouched.definitions and "." not in name:
                 self.set_by_untouched.add(name)
                 self.module_scope.bound.setdefault(name, [])
-        self.sightings.docstrings += untouched.doctests
+        self.deferred.docstrings += untouched.doctests
         self.line_index = self.layout.ends.index(untouched.last_line, self.line_index)
-        return Statement(node, untouched.first_line, untouched.last_line, len(self.tokens), len(self.tokens))
+        return Stmt(node, untouched.first_line, untouched.last_line, len(self.tokens), len(self.tokens))
 
 
 class _Splice:
@@ -194,16 +194,20 @@ class _Splice:
             while surplus and index != MODULE_INDEX:
                 index = new[index].parent
                 new[index].code_lines -= surplus
-        paths = {path: index for index, path in enumerate(self._new.paths)}
+        paths = {path: index for index, path in enumerate(self._new.qualified_names)}
         for old_index, index in self.walk.adopted.items():
             was, now = old[old_index], new[index]
             now.uses = tuple(sorted(map(self._indexes.__getitem__, was.uses)))
-            now.paths = tuple(sorted(paths.setdefault(self._old.paths[at], len(paths)) for at in was.paths))
+            now.qualified_names = tuple(
+                sorted(
+                    paths.setdefault(self._old.qualified_names[at], len(paths)) for at in was.qualified_names
+                )
+            )
             now.attributes, now.own_attributes, now.words = was.attributes, was.own_attributes, was.words
             now.code_lines = was.code_lines
-        self._new.paths = tuple(paths)
+        self._new.qualified_names = tuple(paths)
         for old_index, index in self._indexes.items():
-            new[index].traits |= old[old_index].traits & _FROM_USERS
+            new[index].flags |= old[old_index].flags & _FROM_USERS
 
 
 def _bindings(facts: FileFacts) -> dict[str, dict[int, object]]:
@@ -213,9 +217,9 @@ def _bindings(facts: FileFacts) -> dict[str, dict[int, object]]:
     for index, each in enumerate(facts.definitions[1:], 1):
         if each.parent in prefixes:
             symbol = prefixes[each.parent] + each.name
-            binding = (each.target, each.traits & _BINDING) if each.form is Form.IMPORT else each.form
+            binding = (each.target, each.flags & _BINDING) if each.kind is DefKind.IMPORT else each.kind
             found.setdefault(symbol, {})[index] = binding
-            if each.form is Form.CLASS:
+            if each.kind is DefKind.CLASS:
                 prefixes[index] = f"{symbol}."
     return found
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import libcst as cst
 
-from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.facts import Definition, DefKind, Flags
 from sweeper_analyzers.scan.bindings import BindingWalk
 from sweeper_analyzers.scan.expressions import END, tag
 from sweeper_analyzers.scan.layout import read_layout
-from sweeper_analyzers.scan.model import Access, Function, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Access, Function, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, dotted_name, string_value
 
 _AUTODOC = re.compile(r"\.\. auto\w+:: +([\w.]+)")
@@ -34,7 +34,7 @@ class Walk(BindingWalk):
         self.line_index = -1
         self.body = self._block(self.tree.body)
         if self.body and self.body[0].is_docstring:
-            self.drafts[self.owner].definition.traits |= Trait.DOCSTRING
+            self.builders[self.owner].definition.flags |= Flags.DOCSTRING
         if self.line_index + 1 != len(self.layout.starts):
             raise SyntaxError("its lines could not be told apart")
         for occurrence in self.occurrences:
@@ -56,8 +56,8 @@ class Walk(BindingWalk):
             sizes[index] = 0
         return [0, *accumulate(sizes)]
 
-    def _block(self, nodes: Sequence[cst.CSTNode]) -> list[Statement]:
-        statements: list[Statement] = []
+    def _block(self, nodes: Sequence[cst.CSTNode]) -> list[Stmt]:
+        statements: list[Stmt] = []
         for node in nodes:
             self.line_index += 1
             if type(node) is cst.SimpleStatementLine:
@@ -67,16 +67,16 @@ class Walk(BindingWalk):
                 statements.append(self._statement(node, False))
         return statements
 
-    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Statement:
+    def _statement(self, node: cst.CSTNode, shares_line: bool) -> Stmt:
         layout = self.layout
-        statement = Statement(node, layout.starts[self.line_index], 0, len(self.tokens))
+        statement = Stmt(node, layout.starts[self.line_index], 0, len(self.tokens))
         statement.shares_line = shares_line
         _HANDLERS[type(node)](self, node, statement)
         statement.end_line = layout.ends[self.line_index]
         statement.end_token = len(self.tokens)
         return statement
 
-    def _suite(self, node: cst.BaseSuite, statement: Statement, context: int = Trait.CONDITIONAL) -> None:
+    def _suite(self, node: cst.BaseSuite, statement: Stmt, context: int = Flags.CONDITIONAL) -> None:
         outer = self._context
         self._context |= context
         self._emit("<:")
@@ -88,7 +88,7 @@ class Walk(BindingWalk):
         self._context = outer
 
     def _clause(
-        self, node: cst.Else | cst.Finally | None, statement: Statement, context: int = Trait.CONDITIONAL
+        self, node: cst.Else | cst.Finally | None, statement: Stmt, context: int = Flags.CONDITIONAL
     ) -> None:
         if node is not None:
             self.line_index += 1
@@ -108,17 +108,19 @@ class Walk(BindingWalk):
         called = {decorator.removesuffix("()") for decorator in definition.decorators}
         definition.calls = tuple(call for call in definition.calls if call not in called)
 
-    def _definition_body(self, body: cst.BaseSuite, statement: Statement, definition: Definition) -> None:
+    def _definition_body(self, body: cst.BaseSuite, statement: Stmt, definition: Definition) -> None:
         context, self._context = self._context, 0
         self._suite(body, statement, 0)
         self._context = context
         definition.end_line = self.layout.ends[self.line_index]
         if statement.suites[0][0].is_docstring:
-            definition.traits |= Trait.DOCSTRING
+            definition.flags |= Flags.DOCSTRING
 
-    def _function(self, node: cst.FunctionDef, statement: Statement) -> None:
-        index = self._define(node.name.value, Form.FUNCTION, statement, Trait.ASYNC * bool(node.asynchronous))
-        definition = self.drafts[index].definition
+    def _function(self, node: cst.FunctionDef, statement: Stmt) -> None:
+        index = self._define(
+            node.name.value, DefKind.FUNCTION, statement, Flags.ASYNC * bool(node.asynchronous)
+        )
+        definition = self.builders[index].definition
         scope, owner, self.owner = self.scope, self.owner, index
         self._decorate(node, definition)
         self._emit("<async def" if node.asynchronous else "<def")
@@ -130,7 +132,7 @@ class Walk(BindingWalk):
         for annotation in (*(parameter.annotation for parameter in parameters), node.returns):
             self._emit("<annotation")
             if annotation is not None:
-                definition.traits |= Trait.ANNOTATED
+                definition.flags |= Flags.ANNOTATED
                 self.type_expression(annotation.annotation)
         annotations = self.tokens[first_annotation:]
         self.enter(ScopeKind.FUNCTION, index)
@@ -142,15 +144,15 @@ class Walk(BindingWalk):
         self.scope.parameters = tuple(parameter.name.value for parameter in parameters)
         function = Function(node, index, self.scope, annotations, statement.first_token)
         if scope.kind is ScopeKind.CLASS:
-            function.class_name = self.drafts[scope.definition].definition.name
+            function.class_name = self.builders[scope.definition].definition.name
         self.functions.append(function)
         self._definition_body(node.body, statement, definition)
         function.body = [inner for inner in statement.suites[0] if not inner.is_docstring]
         self.scope, self.owner = scope, owner
 
-    def _class(self, node: cst.ClassDef, statement: Statement) -> None:
-        index = self._define(node.name.value, Form.CLASS, statement)
-        definition = self.drafts[index].definition
+    def _class(self, node: cst.ClassDef, statement: Stmt) -> None:
+        index = self._define(node.name.value, DefKind.CLASS, statement)
+        definition = self.builders[index].definition
         scope, owner, self.owner = self.scope, self.owner, index
         self._decorate(node, definition)
         self._emit("<class")
@@ -163,7 +165,7 @@ class Walk(BindingWalk):
             if keyword.keyword is not None and keyword.keyword.value == "metaclass":
                 definition.target = dotted_name(keyword.value)
             else:
-                definition.traits |= Trait.CLASS_KEYWORDS
+                definition.flags |= Flags.CLASS_KEYWORDS
         self.enter(ScopeKind.CLASS, index)
         self._definition_body(node.body, statement, definition)
         self.scope, self.owner = scope, owner
@@ -181,32 +183,32 @@ class Walk(BindingWalk):
             is_variable = binder is not None and not binder.is_early and not binder.bound[root]
             definition.bases += (UNKNOWN if base.star or is_variable else name,)
 
-    def _expression_statement(self, node: cst.Expr, statement: Statement) -> None:
+    def _expression_statement(self, node: cst.Expr, statement: Stmt) -> None:
         value = node.value
         if (text := string_value(value)) is not None:
             statement.is_docstring = True
             if not statement.shares_line:
                 self.docstring_lines.append(self.line_index)
             for name in _AUTODOC.findall(text) if ".. auto" in text else ():
-                self.sightings.quoted_types.append((name, self.scope, self.owner))
+                self.deferred.quoted_types.append((name, self.scope, self.owner))
             if ">>>" in text:
-                self.sightings.docstrings.append(text)
-                self.drafts[self.scope.definition].definition.traits |= Trait.DOCTEST
+                self.deferred.docstrings.append(text)
+                self.builders[self.scope.definition].definition.flags |= Flags.DOCTEST
             return
         self._emit("<Expr")
         self.expression(value)
         if type(value) is cst.Call and dotted_name(value.func).startswith("__all__."):
-            self.sightings.exports.extend(argument.value for argument in value.args)
+            self.deferred.exports.extend(argument.value for argument in value.args)
         elif type(value) is not cst.Ellipsis:
             self._acts()
 
-    def _return(self, node: cst.Return, statement: Statement) -> None:
+    def _return(self, node: cst.Return, statement: Stmt) -> None:
         self._emit("<Return")
         if node.value is not None:
-            self.drafts[self.scope.definition].definition.traits |= Trait.RETURNS_VALUE
+            self.builders[self.scope.definition].definition.flags |= Flags.RETURNS_VALUE
         self.optional(node.value)
 
-    def _raise(self, node: cst.Raise, statement: Statement) -> None:
+    def _raise(self, node: cst.Raise, statement: Stmt) -> None:
         self._emit("<Raise")
         self.optional(node.exc)
         if node.cause is not None:
@@ -214,18 +216,18 @@ class Walk(BindingWalk):
             self.expression(node.cause.item)
         self._acts()
 
-    def _assert(self, node: cst.Assert, statement: Statement) -> None:
+    def _assert(self, node: cst.Assert, statement: Stmt) -> None:
         self._emit("<Assert")
-        self.drafts[self.scope.definition].definition.traits |= Trait.ASSERTS
+        self.builders[self.scope.definition].definition.flags |= Flags.ASSERTS
         self.expression(node.test)
         if node.msg is not None:
             self._emit("<,")
             self.expression(node.msg)
 
-    def _keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Statement) -> None:
+    def _keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Stmt) -> None:
         self._emit(tag(node))
 
-    def _if(self, node: cst.If, statement: Statement) -> None:
+    def _if(self, node: cst.If, statement: Stmt) -> None:
         """An elif chain is one statement, with a suite for each branch."""
         branch: cst.If | cst.Else | None = node
         while type(branch) is cst.If:
@@ -237,7 +239,7 @@ class Walk(BindingWalk):
             was_in_guard = self.in_main_guard
             if len(test) == 3 and set(test) == {"<Equal", "__name__", "'__main__"}:
                 self.in_main_guard = self.is_script = True
-            self._suite(branch.body, statement, Trait.CONDITIONAL | Trait.TYPE_CHECKING * for_types)
+            self._suite(branch.body, statement, Flags.CONDITIONAL | Flags.TYPE_CHECKING * for_types)
             self.in_main_guard = was_in_guard
             branch = branch.orelse
             if type(branch) is cst.If:
@@ -245,7 +247,7 @@ class Walk(BindingWalk):
         if type(branch) is cst.Else:
             self._clause(branch, statement)
 
-    def _for(self, node: cst.For, statement: Statement) -> None:
+    def _for(self, node: cst.For, statement: Stmt) -> None:
         self._emit("<async For" if node.asynchronous else "<For")
         self.expression(node.iter)
         self.target(node.target)
@@ -253,39 +255,39 @@ class Walk(BindingWalk):
         self._suite(node.body, statement)
         self._clause(node.orelse, statement)
 
-    def _while(self, node: cst.While, statement: Statement) -> None:
+    def _while(self, node: cst.While, statement: Stmt) -> None:
         self._emit("<While")
         self.expression(node.test)
         self._suite(node.body, statement)
         self._clause(node.orelse, statement)
 
-    def _with(self, node: cst.With, statement: Statement) -> None:
+    def _with(self, node: cst.With, statement: Stmt) -> None:
         self._emit("<async With" if node.asynchronous else "<With")
         for item in node.items:
             self.expression(item.item)
             self._as_name(item.asname)
         self._acts()
         # A context manager can catch, as contextlib.suppress and pytest.raises do.
-        self._suite(node.body, statement, Trait.GUARDED)
+        self._suite(node.body, statement, Flags.IN_TRY_OR_WITH)
 
     def _as_name(self, node: cst.AsName | None) -> None:
         if node is not None:
             self._emit("<as")
             self.target(node.name)
 
-    def _try(self, node: cst.Try | cst.TryStar, statement: Statement) -> None:
+    def _try(self, node: cst.Try | cst.TryStar, statement: Stmt) -> None:
         self._emit(tag(node))
-        self._suite(node.body, statement, Trait.GUARDED)
+        self._suite(node.body, statement, Flags.IN_TRY_OR_WITH)
         for handler in node.handlers:
             self.line_index += 1
             self._emit("<Except")
             self.optional(handler.type)
             self._as_name(handler.name)
-            self._suite(handler.body, statement, Trait.GUARDED)
-        self._clause(node.orelse, statement, Trait.GUARDED)
-        self._clause(node.finalbody, statement, Trait.GUARDED)
+            self._suite(handler.body, statement, Flags.IN_TRY_OR_WITH)
+        self._clause(node.orelse, statement, Flags.IN_TRY_OR_WITH)
+        self._clause(node.finalbody, statement, Flags.IN_TRY_OR_WITH)
 
-    def _match(self, node: cst.Match, statement: Statement) -> None:
+    def _match(self, node: cst.Match, statement: Stmt) -> None:
         self._emit("<Match")
         self.expression(node.subject)
         for case in node.cases:
@@ -308,7 +310,7 @@ class Walk(BindingWalk):
                 self.expression(node.cls)
             elif isinstance(node, cst.MatchKeywordElement):
                 self._emit("=" + node.key.value)
-                self.drafts[self.owner].attributes.add(node.key.value)
+                self.builders[self.owner].attributes.add(node.key.value)
             elif isinstance(node, cst.MatchAs | cst.MatchStar) and node.name is not None:
                 self.bind(node.name, Access.STORE)
             elif isinstance(node, cst.MatchMapping) and node.rest is not None:
@@ -321,7 +323,7 @@ class Walk(BindingWalk):
         del self.literals[known:]
 
 
-_HANDLERS: dict[type, Callable[[Walk, Any, Statement], None]] = {
+_HANDLERS: dict[type, Callable[[Walk, Any, Stmt], None]] = {
     cst.FunctionDef: Walk._function,
     cst.ClassDef: Walk._class,
     cst.Expr: Walk._expression_statement,

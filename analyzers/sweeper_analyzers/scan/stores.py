@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from sweeper_analyzers.facts import Store
-from sweeper_analyzers.scan.model import Function, Scope, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Function, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
 
 # Besides Python's own: debuggers, parser generators, and libraries that look for names in their caller.
@@ -48,7 +48,7 @@ def _never_read(walk: Walk, function: Function, counts: Counter[str]) -> Iterato
         if (name := _target(walk, statement)) in suspects and _only_computes(_value(walk, statement)):
             by_name[name].append(statement)
     for name, statements in by_name.items():
-        first, last = walk.drafts[function.definition].definition.start_line, _last_line(walk, function)
+        first, last = walk.builders[function.definition].definition.start_line, _last_line(walk, function)
         if len(statements) == counts[name] == _mentions(walk, name, first, last):
             is_literal = all(_is_literal(_value(walk, each)) for each in statements)
             for each in statements:
@@ -61,9 +61,9 @@ def _last_line(walk: Walk, function: Function) -> int:
     return walk.layout.starts[following] - 1 if following < len(walk.layout.starts) else len(walk.lines)
 
 
-def _overwritten(walk: Walk, function: Function, suite: list[Statement]) -> Iterator[Store]:
+def _overwritten(walk: Walk, function: Function, suite: list[Stmt]) -> Iterator[Store]:
     """First values that the same block replaces unread. A later one may be there to free its forerunner."""
-    waiting: dict[str, Statement] = {}
+    waiting: dict[str, Stmt] = {}
     for statement in suite:
         if type(statement.node) is cst.If:
             for branch in statement.suites:
@@ -75,11 +75,11 @@ def _overwritten(walk: Walk, function: Function, suite: list[Statement]) -> Iter
                 waiting[name] = statement
 
 
-def _is_first_mention(walk: Walk, function: Function, name: str, assignment: Statement) -> bool:
+def _is_first_mention(walk: Walk, function: Function, name: str, assignment: Stmt) -> bool:
     return walk.tokens.index(name, function.first_token) == assignment.first_token + 1
 
 
-def _is_replaced(walk: Walk, name: str, first: Statement, second: Statement) -> bool:
+def _is_replaced(walk: Walk, name: str, first: Stmt, second: Stmt) -> bool:
     """Of two literals in a row, the first is a setting to switch back to."""
     stretch = walk.tokens[first.first_token : second.end_token]
     is_unread = stretch.count(name) == 2 == _mentions(walk, name, first.start_line, second.end_line)
@@ -88,9 +88,9 @@ def _is_replaced(walk: Walk, name: str, first: Statement, second: Statement) -> 
 
 def _may_be_meant(walk: Walk, function: Function, store: Store) -> bool:
     """By its name, by a remark, or as a store to an outer variable that lacks its `nonlocal`."""
-    is_remarked = any(n in walk.layout.comments for n in range(store.start_line - 1, store.end_line + 1))
-    is_remarked |= bisect_right(walk.layout.starts, store.end_line) in walk.docstring_lines
-    return is_remarked or bool(_MEANT.match(store.name)) or _hides_outer(function.scope, store.name)
+    has_comment = any(n in walk.layout.comments for n in range(store.start_line - 1, store.end_line + 1))
+    has_comment |= bisect_right(walk.layout.starts, store.end_line) in walk.docstring_lines
+    return has_comment or bool(_MEANT.match(store.name)) or _hides_outer(function.scope, store.name)
 
 
 def _hides_outer(scope: Scope, name: str) -> bool:
@@ -98,7 +98,7 @@ def _hides_outer(scope: Scope, name: str) -> bool:
     return outer is not None and outer.kind is ScopeKind.FUNCTION
 
 
-def _unguarded(suite: list[Statement]) -> Iterator[Statement]:
+def _unguarded(suite: list[Stmt]) -> Iterator[Stmt]:
     """Inside a try or a with, the point of computing a value may be to see whether that fails."""
     for statement in suite:
         yield statement
@@ -107,7 +107,7 @@ def _unguarded(suite: list[Statement]) -> Iterator[Statement]:
                 yield from _unguarded(inner)
 
 
-def _target(walk: Walk, statement: Statement) -> str:
+def _target(walk: Walk, statement: Stmt) -> str:
     node = statement.node
     is_plain = (
         type(node) is cst.Assign and len(node.targets) == 1 and type(node.targets[0].target) is cst.Name
@@ -115,7 +115,7 @@ def _target(walk: Walk, statement: Statement) -> str:
     return walk.tokens[statement.first_token + 1] if is_plain and not statement.shares_line else ""
 
 
-def _value(walk: Walk, statement: Statement) -> list[str]:
+def _value(walk: Walk, statement: Stmt) -> list[str]:
     return walk.tokens[statement.first_token + _AT_THE_VALUE : statement.end_token]
 
 

@@ -7,7 +7,7 @@ import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.facts import Unreachable
-from sweeper_analyzers.scan.model import Access, Function, Statement
+from sweeper_analyzers.scan.model import Access, Function, Stmt
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import dotted_name
 
@@ -20,7 +20,7 @@ _FALSE = "a condition that is always false"
 
 
 class _Span(Struct):
-    statements: list[Statement]
+    statements: list[Stmt]
     start_line: int
     after: str
     obstacle: str = ""
@@ -64,7 +64,7 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
         )
 
 
-def _spans(walk: Walk, suite: list[Statement]) -> Iterator[_Span]:
+def _spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
     for position, statement in enumerate(suite, 1):
         if statement.suites and not isinstance(statement.node, cst.FunctionDef | cst.ClassDef):
             yield from _spans_within(walk, statement)
@@ -79,13 +79,13 @@ def _spans(walk: Walk, suite: list[Statement]) -> Iterator[_Span]:
             return
 
 
-def _switches_off(exit_: Statement) -> bool:
+def _switches_off(exit_: Stmt) -> bool:
     """Whether it looks put there to disable what follows, as a bare `return` does."""
     node = exit_.node
     return type(node) in _EXITS and not (isinstance(node, cst.Return) and node.value)
 
 
-def _spans_within(walk: Walk, statement: Statement) -> Iterator[_Span]:
+def _spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:
     dead = _dead_suites(statement)
     for position, suite in enumerate(statement.suites):
         if position not in dead:
@@ -103,7 +103,7 @@ def _spans_within(walk: Walk, statement: Statement) -> Iterator[_Span]:
                 yield _Span(suite, header, dead[position], obstacle, is_switched_off=True)
 
 
-def _dead_suites(statement: Statement) -> dict[int, str]:
+def _dead_suites(statement: Stmt) -> dict[int, str]:
     """By position, each with what cuts it off."""
     node, suites = statement.node, statement.suites
     if isinstance(node, cst.Try) and node.orelse and _leaves(suites[0]):
@@ -127,7 +127,7 @@ def _truth(test: cst.BaseExpression) -> bool | None:
     return None
 
 
-def _way_out(statement: Statement) -> str:
+def _way_out(statement: Stmt) -> str:
     """What keeps control from reaching the next statement. Empty if nothing does."""
     node = statement.node
     if isinstance(node, cst.Expr):
@@ -140,11 +140,11 @@ def _way_out(statement: Statement) -> str:
     )
 
 
-def _leaves(suite: list[Statement]) -> bool:
+def _leaves(suite: list[Stmt]) -> bool:
     return any(map(_always_leaves, suite))
 
 
-def _always_leaves(statement: Statement) -> bool:
+def _always_leaves(statement: Stmt) -> bool:
     node, suites = statement.node, statement.suites
     if not suites:
         return type(node) in _EXITS
@@ -168,7 +168,7 @@ def _always_leaves(statement: Statement) -> bool:
     return False
 
 
-def _breaks(suite: list[Statement]) -> bool:
+def _breaks(suite: list[Stmt]) -> bool:
     """Whether a loop's body has a break of its own. One in an inner loop's else is the outer loop's."""
     return any(
         isinstance(each.node, cst.Break)
@@ -177,7 +177,7 @@ def _breaks(suite: list[Statement]) -> bool:
     )
 
 
-def _only_reassures(exit_: Statement, rest: list[Statement]) -> bool:
+def _only_reassures(exit_: Stmt, rest: list[Stmt]) -> bool:
     """A last `assert False` or `return None` is there for readers and type checkers."""
     if len(rest) != 1:
         return not rest

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from rapidfuzz.distance import Indel
 
-from sweeper_analyzers.facts import MODULE_INDEX, FileFacts, Form, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, FileFacts, Flags
 from sweeper_analyzers.scan.layout import STRING, read_layout
 from sweeper_analyzers.scan.syntax import unquote
 
@@ -50,13 +50,13 @@ def find_untouched(before: str, facts: FileFacts, after: str) -> Iterator[Untouc
     while index < len(definitions):
         head = definitions[index]
         inside = range(index, bisect_right(starts, head.end_line, index))
-        index = index + 1 if head.form is Form.CLASS and opens_classes else inside.stop
+        index = index + 1 if head.kind is DefKind.CLASS and opens_classes else inside.stop
         if (at := bisect_left(run_ends, head.end_line)) == len(runs) or runs[at][0] > head.start_line:
             continue
         shift = runs[at][2]
         first, last = head.start_line + shift, head.end_line + shift
         text = "\n".join(new[first - 1 : last])
-        is_plain = head.name != "*" and not head.traits & Trait.SHARES_LINE and first in logical_starts
+        is_plain = head.name != "*" and not head.flags & Flags.SHARES_LINE and first in logical_starts
         if is_plain and commented.isdisjoint(inside) and not _SPEAKS_FOR_FILE.search(text):
             doctests = list(_doctests(text))
             if all(doctests):

@@ -9,13 +9,13 @@ from sweeper_analyzers.scan.statements import Walk
 
 def find_unread_writes(walk: Walk) -> tuple[Write, ...]:
     """A stored variable with a comment does not count: it is often there to keep an object alive."""
-    writes, comments = walk.sightings.writes, walk.layout.comments
+    writes, comments = walk.deferred.writes, walk.layout.comments
     counts = Counter(
-        each.attribute for each in writes if each.is_constant or not _is_remarked(each, comments)
+        each.attribute for each in writes if each.is_constant or not _has_comment(each, comments)
     )
     spelled = Counter(filter({f".{name}" for name in counts}.__contains__, walk.tokens if counts else ()))
     return tuple(each for each in writes if 0 < counts[each.attribute] == spelled[f".{each.attribute}"])
 
 
-def _is_remarked(write: Write, comments: Container[int]) -> bool:
+def _has_comment(write: Write, comments: Container[int]) -> bool:
     return write.start_line - 1 in comments or write.end_line in comments

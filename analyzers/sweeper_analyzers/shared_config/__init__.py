@@ -8,7 +8,7 @@ from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Member, find_groups
+from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, ConfigGroup, ConfigSite, find_groups
 from sweeper_analyzers.shared_config.planning import plan_hoisting
 from sweeper_analyzers.wording import listed, weight_of
 
@@ -23,19 +23,19 @@ _STRENGTH_OF_COPIES = 0.3
 
 
 def find(project: Project) -> Iterator[Candidate]:
-    buckets: defaultdict[tuple[str, Role, str], list[Member]] = defaultdict(list)
+    buckets: defaultdict[tuple[str, Role, str], list[ConfigSite]] = defaultdict(list)
     for module in project.reportable_modules():
         sets = module.facts.literal_sets
         per_statement = Counter((each.start_line, each.callee) for each in sets)
         for literals in sets:
-            member = Member(module, literals)
+            member = ConfigSite(module, literals)
             # Several in one statement are the rows of a table.
-            if per_statement[literals.start_line, literals.callee] == 1 and not project.is_silenced(
+            if per_statement[literals.start_line, literals.callee] == 1 and not project.is_suppressed(
                 _site(member), Kind.SHARED_CONFIG
             ):
                 is_shareable = module.role is Role.PRODUCTION
-                home = project.tree.top_package(module.path) if is_shareable else module.path
-                buckets[home, module.role, _purpose(literals.callee)].append(member)
+                destination = project.tree.top_package(module.path) if is_shareable else module.path
+                buckets[destination, module.role, _purpose(literals.callee)].append(member)
     for members in buckets.values():
         for group in find_groups(members, project.options.config_overlap):
             if _is_configuration(group):
@@ -53,12 +53,12 @@ def _is_telling(value: str) -> bool:
     return value not in _BLAND and not all(map(str.isidentifier, value.split(".")))
 
 
-def _site(member: Member) -> Site:
+def _site(member: ConfigSite) -> Site:
     module, literals = member.module, member.literals
     return Site(module.path, literals.start_line, literals.end_line, module.facts.symbol(literals.owner))
 
 
-def _is_configuration(group: Group) -> bool:
+def _is_configuration(group: ConfigGroup) -> bool:
     telling = sum(_is_telling(value) and key[:1].isalpha() for key, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
@@ -70,7 +70,7 @@ def _is_configuration(group: Group) -> bool:
     return telling >= 1 and not (is_declaration and not FEWEST_SHARED <= telling <= _MOST_DECLARED)
 
 
-def _candidate(project: Project, group: Group) -> Candidate:
+def _candidate(project: Project, group: ConfigGroup) -> Candidate:
     members, shared = group.members, group.shared
     sites = tuple(map(_site, members))
     callee, module = members[0].literals.callee, members[0].module
@@ -93,7 +93,7 @@ def _candidate(project: Project, group: Group) -> Candidate:
     )
 
 
-def _side_by_side(group: Group, sites: tuple[Site, ...]) -> tuple[str, ...]:
+def _side_by_side(group: ConfigGroup, sites: tuple[Site, ...]) -> tuple[str, ...]:
     columns = [dict(member.literals.items) for member in group.members[:_MOST_COLUMNS]]
     more = " | ..." if len(sites) > _MOST_COLUMNS else ""
     rows = ["in " + " | ".join(site.symbol or site.path for site in sites[:_MOST_COLUMNS]) + more]
@@ -104,7 +104,7 @@ def _side_by_side(group: Group, sites: tuple[Site, ...]) -> tuple[str, ...]:
     return tuple(rows)
 
 
-def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     def repeated_values(facts: FactsByPath) -> int:
         places = {(site.path, site.symbol) for site in candidate.sites}
         return sum(
@@ -120,6 +120,6 @@ def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bo
 SHARED_CONFIG = Analyzer(
     kind=Kind.SHARED_CONFIG,
     find=find,
-    codemod=Codemod(rewrite="sweeper_analyzers.shared_config.codemod:rewrite", remains=remains),
+    codemod=Codemod(rewrite="sweeper_analyzers.shared_config.codemod:rewrite", remains=still_present),
     guide=Path(__file__).with_name("guide.toml"),
 )

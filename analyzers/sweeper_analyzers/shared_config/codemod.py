@@ -8,12 +8,12 @@ import libcst as cst
 import msgspec
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import Form, Trait
+from sweeper_analyzers.facts import DefKind, Flags
 from sweeper_analyzers.fingerprints import LiteralSet
 from sweeper_analyzers.rewriting.insertion import insert_above, outermost
-from sweeper_analyzers.rewriting.source import Edit, Excerpt, Source
+from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.literal_sets import literal_items
-from sweeper_analyzers.shared_config.orders import Orders, run_at
+from sweeper_analyzers.shared_config.fix_spec import HoistSpec, run_at
 
 Entry = cst.DictElement | cst.Arg
 # These read a call or a dict as syntax, or need each key spelled out to be understood by type checkers.
@@ -21,44 +21,44 @@ _NEED_SPELLING = ("Field", "field", "Column", "mapped_column", "TypedDict", "set
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
-    orders = msgspec.msgpack.decode(encoded, type=Orders)
-    source = sources[orders.path]
+    spec = msgspec.msgpack.decode(encoded, type=HoistSpec)
+    source = sources[spec.path]
     facts = source.facts
     sets = [
         each
         for each in facts.literal_sets
-        if each.callee == orders.callee
-        and facts.symbol(each.owner) in orders.symbols
-        and run_at(each.items, orders.items) is not None
+        if each.callee == spec.callee
+        and facts.symbol(each.owner) in spec.symbols
+        and run_at(each.items, spec.items) is not None
     ]
-    if len(sets) < 2 or orders.callee.endswith(_NEED_SPELLING):
+    if len(sets) < 2 or spec.callee.endswith(_NEED_SPELLING):
         raise Declined("the values are not where they were, or cannot be passed with **")
-    if re.search(rf"\b{orders.constant}\b", "\n".join(source.lines)):
-        raise Declined(f"the name {orders.constant} is taken")
+    if re.search(rf"\b{spec.constant}\b", "\n".join(source.lines)):
+        raise Declined(f"the name {spec.constant} is taken")
     edits = []
     values = set()
     for literals in sets:
-        excerpt, entries = _locate(source, literals, orders)
+        excerpt, entries = _locate(source, literals, spec)
         first = excerpt.first_line_of(entries[0].value)
         last = first + len(entries) - 1
         for line, entry in enumerate(entries, first):
             if source.lines[line - 1].strip().removesuffix(",") != _code(excerpt, entry):
                 raise Declined("the shared values are not each alone on a line, without a comment")
         values.add(tuple(_value(excerpt, entry) for entry in entries))
-        edits.append(source.replace_lines(first, last, [f"{source.indent(first)}**{orders.constant},"]))
+        edits.append(source.replace_lines(first, last, [f"{source.indent(first)}**{spec.constant},"]))
     if len(values) > 1:
         raise Declined("the values only look the same")
     step = source.indent(first).removeprefix(source.indent(literals.start_line))
     step = step if step in ("\t", "  ") else "    "
-    lines = [f"{orders.constant} = {{", *(f"{step}{_as_item(excerpt, entry)}," for entry in entries), "}"]
+    lines = [f"{spec.constant} = {{", *(f"{step}{_as_item(excerpt, entry)}," for entry in entries), "}"]
     return [source.edited([*edits, _insertion(source, sets[0], lines)])]
 
 
-def _locate(source: Source, literals: LiteralSet, orders: Orders) -> tuple[Excerpt, Sequence[Entry]]:
+def _locate(source: Source, literals: LiteralSet, spec: HoistSpec) -> tuple[Excerpt, Sequence[Entry]]:
     excerpt = Excerpt(source, literals.start_line, literals.end_line)
-    for spot in excerpt.walk.sightings.literal_sets:
+    for spot in excerpt.walk.deferred.literal_sets:
         node = spot.node
-        if literal_items(node) == literals.items and isinstance(node, cst.Call) == bool(orders.callee):
+        if literal_items(node) == literals.items and isinstance(node, cst.Call) == bool(spec.callee):
             entries: list[Entry]
             if isinstance(node, cst.Call):
                 entries = [argument for argument in node.args if argument.keyword]
@@ -68,10 +68,10 @@ def _locate(source: Source, literals: LiteralSet, orders: Orders) -> tuple[Excer
                     for each in cst.ensure_type(node, cst.Dict).elements
                     if isinstance(each, cst.DictElement)
                 ]
-            start = run_at(literals.items, orders.items) or 0
+            start = run_at(literals.items, spec.items) or 0
             if isinstance(node, cst.Call) and any(argument.star == "*" for argument in node.args):
                 raise Declined("a call also takes *arguments, which cannot follow **")
-            return excerpt, entries[start : start + len(orders.items)]
+            return excerpt, entries[start : start + len(spec.items)]
     raise Declined("the values are not where they were")
 
 
@@ -98,10 +98,10 @@ def _value(excerpt: Excerpt, entry: Entry) -> str:
     return ast.dump(tree)
 
 
-def _insertion(source: Source, first_use: LiteralSet, lines: list[str]) -> Edit:
+def _insertion(source: Source, first_use: LiteralSet, lines: list[str]) -> TextEdit:
     """Above the top-level statement that first needs the constant."""
     holder = outermost(source, source.facts.definitions[first_use.owner])
-    line = first_use.start_line if holder.form is Form.MODULE else holder.start_line
-    if source.indent(line) or holder.traits & Trait.SHARES_LINE:
+    line = first_use.start_line if holder.kind is DefKind.MODULE else holder.start_line
+    if source.indent(line) or holder.flags & Flags.SHARES_LINE:
         raise Declined("the first site is inside a block, so the constant has no clear place")
-    return insert_above(source, line, lines, gap=2 if holder.form in (Form.FUNCTION, Form.CLASS) else 1)
+    return insert_above(source, line, lines, gap=2 if holder.kind in (DefKind.FUNCTION, DefKind.CLASS) else 1)

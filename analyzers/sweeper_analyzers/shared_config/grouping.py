@@ -14,13 +14,13 @@ _MOST_TRIES = 200
 Item = tuple[str, str]
 
 
-class Member(Struct, frozen=True, eq=False):
+class ConfigSite(Struct, frozen=True, eq=False):
     module: Module
     literals: LiteralSet
 
 
-class Group(Struct, frozen=True):
-    members: list[Member]
+class ConfigGroup(Struct, frozen=True):
+    members: list[ConfigSite]
     shared: list[Item]
 
     @property
@@ -29,9 +29,9 @@ class Group(Struct, frozen=True):
         return len(self.shared) / max(len(member.literals.items) for member in self.members)
 
 
-def find_groups(members: list[Member], least_overlap: float) -> Iterator[Group]:
+def find_groups(members: list[ConfigSite], least_overlap: float) -> Iterator[ConfigGroup]:
     """Each member is in at most one group. Groups below the overlap come last, from what is left."""
-    holders: defaultdict[Item, set[Member]] = defaultdict(set)
+    holders: defaultdict[Item, set[ConfigSite]] = defaultdict(set)
     for member in members:
         for item in member.literals.items:
             if item[1]:
@@ -51,14 +51,14 @@ def find_groups(members: list[Member], least_overlap: float) -> Iterator[Group]:
                 free -= best
                 chosen = sorted(best, key=order.__getitem__)
                 shared = [item for item in chosen[0].literals.items if best <= holders.get(item, set())]
-                yield Group(chosen, shared)
+                yield ConfigGroup(chosen, shared)
 
 
 def _best_core(
-    items: list[Item], holders: dict[Item, set[Member]], free: set[Member], threshold: float
-) -> set[Member]:
+    items: list[Item], holders: dict[Item, set[ConfigSite]], free: set[ConfigSite], threshold: float
+) -> set[ConfigSite]:
     """Each value added to the core leaves fewer holders. The best core spares the most repetition."""
-    best: set[Member] = set()
+    best: set[ConfigSite] = set()
     most = 0
     holding = free
     for size, item in enumerate(items, 1):

@@ -5,21 +5,21 @@ import re
 import msgspec
 
 from sweeper_analyzers.candidates import Plan
-from sweeper_analyzers.duplicates.frames import Frames
-from sweeper_analyzers.duplicates.observers import Observers
-from sweeper_analyzers.duplicates.words import shared_words, words_of
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, Group, Item
-from sweeper_analyzers.shared_config.orders import Orders, run_at
+from sweeper_analyzers.semantic.frames import Frames
+from sweeper_analyzers.semantic.names import Observers
+from sweeper_analyzers.shared_config.fix_spec import HoistSpec, run_at
+from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, ConfigGroup, Item
+from sweeper_analyzers.words import shared_words, words_of
 
 _FEWEST_HOISTED = 4
 _BRIDGES = re.compile(r"six\b|__future__\.(?!annotations)")
 
 
-def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
+def plan_hoisting(project: Project, group: ConfigGroup) -> tuple[Plan | None, str]:
     """A plan, or the reason that there is none."""
     members, module = group.members, group.members[0].module
     if module.role is not Role.PRODUCTION:
@@ -42,15 +42,15 @@ def plan_hoisting(project: Project, group: Group) -> tuple[Plan | None, str]:
         return None, f"the name {constant} is taken"
     if project.shared(Observers).is_searched(module):
         return None, f"{module.path} is searched for names at run time, which could turn up a new constant"
-    owners = (module.facts.definitions[member.literals.owner] for member in members)
+    module_of = (module.facts.definitions[member.literals.owner] for member in members)
     if _may_be_data(project, module) or any(
-        project.shared(Frames).may_be_compiled(module, o) for o in owners
+        project.shared(Frames).may_be_compiled(module, o) for o in module_of
     ):
         return None, "the code may be read from its source, by something that does not follow **"
     if project.tree.top_package(module.path) in project.shared(_packages_for_python_2):
         return None, "the package may still run on Python 2, which does not allow ** there"
-    orders = Orders(module.path, constant, members[0].literals.callee, symbols, run)
-    return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders)), ""
+    spec = HoistSpec(module.path, constant, members[0].literals.callee, symbols, run)
+    return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(spec)), ""
 
 
 def _packages_for_python_2(project: Project) -> set[str]:
@@ -64,13 +64,13 @@ def _packages_for_python_2(project: Project) -> set[str]:
 def _may_be_data(project: Project, module: Module) -> bool:
     """Whether it holds only values, and code that never imports it may parse it."""
     return (
-        all(each.form is Form.VARIABLE for each in module.facts.definitions[1:])
+        all(each.kind is DefKind.VARIABLE for each in module.facts.definitions[1:])
         and not project.usage.is_imported(module)
-        and any("ast.literal_eval" in each.facts.paths for each in project.modules.values())
+        and any("ast.literal_eval" in each.facts.qualified_names for each in project.modules.values())
     )
 
 
-def _longest_run(group: Group) -> tuple[Item, ...]:
+def _longest_run(group: ConfigGroup) -> tuple[Item, ...]:
     """Items that are adjacent everywhere can be spliced in without reordering, and immutable ones shared."""
     items = group.members[0].literals.items
     usable = {
@@ -90,7 +90,7 @@ def _longest_run(group: Group) -> tuple[Item, ...]:
 
 
 def _constant_name(callee: str, symbols: tuple[str, ...], stem: str) -> str:
-    callee, *owners = (name.rpartition(".")[2] for name in (callee, *symbols))
-    common = [word for word in shared_words(owners) if word not in ("get", "init", "test")]
+    callee, *module_of = (name.rpartition(".")[2] for name in (callee, *symbols))
+    common = [word for word in shared_words(module_of) if word not in ("get", "init", "test")]
     subject = (words_of(callee) if callee != "dict" else []) or common or words_of(stem.rpartition("/")[2])
     return "_".join(["", *(word for word in subject if not word.startswith("default")), "defaults"]).upper()

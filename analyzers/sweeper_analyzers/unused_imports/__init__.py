@@ -10,11 +10,11 @@ import msgspec
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.dead_code import CODEMOD
-from sweeper_analyzers.dead_code.orders import REPEATED, FileOrders
-from sweeper_analyzers.facts import Trait
+from sweeper_analyzers.facts import Flags
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import ImportStandings, Standing
+from sweeper_analyzers.rewriting.deletion_spec import REPEATED, DeletionSpec
+from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.wording import listed
 
@@ -24,7 +24,7 @@ _SHOWN = "the documentation may show this file, or quote it by line number"
 
 
 def find(project: Project) -> Iterator[Candidate]:
-    standings = project.shared(ImportStandings)
+    verdicts = project.shared(ImportVerdicts)
     for module in project.reportable_modules():
         # An example repeats its imports so that each part can be copied alone.
         if not _EXAMPLES.search(module.path):
@@ -32,27 +32,31 @@ def find(project: Project) -> Iterator[Candidate]:
                 yield _repeats(project, module, [module.first + index for index in repeated])
             yield from find_local_repeats(project, module)
         unused = [module.first + index for index in module.facts.unused_imports]
-        if all(map(standings.is_relied_on, unused)):
+        if all(map(verdicts.is_relied_on, unused)):
             continue
-        by_standing: defaultdict[Standing, list[int]] = defaultdict(list)
+        by_verdict: defaultdict[ImportVerdict, list[int]] = defaultdict(list)
         for import_id in unused:
             # One symbol is removed as a whole, so it is as good as its most needed binding.
             bindings = [module.first + index for index in module.facts.find(module.symbol(import_id))]
-            found = {standings.of(module)[each] if each in unused else Standing.NEEDED for each in bindings}
-            by_standing[next(each for each in reversed(Standing) if each in found)].append(import_id)
-        spare = by_standing[Standing.SPARE]
+            found = {
+                verdicts.of(module)[each] if each in unused else ImportVerdict.NEEDED for each in bindings
+            }
+            by_verdict[next(each for each in reversed(ImportVerdict) if each in found)].append(import_id)
+        spare = by_verdict[ImportVerdict.REMOVABLE]
         if spare:
             is_shown = _DOCS.search(module.path) and module.file_name != "conf.py"
             yield _candidate(project, module, spare, _SHOWN if is_shown else "")
-        doubts = [each for each in (Standing.ORDERS_LOADING, Standing.UNKNOWN_LIBRARY) if by_standing[each]]
+        doubts = [
+            each for each in (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY) if by_verdict[each]
+        ]
         if doubts:
-            ids = sorted(import_id for each in doubts for import_id in by_standing[each])
+            ids = sorted(import_id for each in doubts for import_id in by_verdict[each])
             yield _candidate(project, module, ids, doubts[0].value)
 
 
 def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
     names = list(dict.fromkeys(map(module.symbol, ids)))
-    orders = msgspec.msgpack.encode([FileOrders(module.path, (), redundant=tuple(names))])
+    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), redundant=tuple(names))])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,
         variant=REPEATED,
@@ -61,7 +65,7 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
         sites=tuple(dict.fromkeys(map(project.site, ids))),
         lines_saved=len({project.definitions[each].start_line for each in ids}),
         strength=0.75,
-        plan=Plan((module.path,), 0, orders, proven=True),
+        plan=Plan((module.path,), 0, spec, proven=True),
     )
 
 
@@ -72,12 +76,12 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
     whole = {
         each.start_line: each
         for each in (project.definitions[import_id] for import_id in ids)
-        if each.start_line not in kept_lines and not each.traits & Trait.SHARES_LINE
+        if each.start_line not in kept_lines and not each.flags & Flags.SHARES_LINE
     }.values()
     lines_fewer = sum(
-        each.code_lines for each in whole if not (each.parent or each.traits & Trait.CONDITIONAL)
+        each.code_lines for each in whole if not (each.parent or each.flags & Flags.CONDITIONAL)
     )
-    orders = msgspec.msgpack.encode([FileOrders(module.path, (), imports=symbols)])
+    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), imports=symbols)])
     file_name = "/".join(module.path.split("/")[-1 - module.is_package :])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,
@@ -91,7 +95,7 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
             for each in map(project.definitions.__getitem__, ids)
         ),
         strength=0.4 if declined else 0.88,
-        plan=None if declined else Plan((module.path,), lines_fewer, orders, proven=True),
+        plan=None if declined else Plan((module.path,), lines_fewer, spec, proven=True),
         declined=declined,
     )
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from sweeper_analyzers.candidates import Candidate, Kind
-from sweeper_analyzers.facts import Form, Trait, import_root
+from sweeper_analyzers.facts import DefKind, Flags, import_root
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module, join
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import listed
 
-_REPLACEABLE = Trait.REBOUND | Trait.CONDITIONAL | Trait.GUARDED
-_MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM | Trait.REBOUND | Trait.COMMENTED
+_REPLACEABLE = Flags.REBOUND | Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
+_MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM | Flags.REBOUND | Flags.COMMENTED
 
 
 def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
@@ -40,12 +40,12 @@ def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
 
 def _repeats_top(project: Project, import_id: int) -> bool:
     """If either is unused, that is the finding."""
-    module, inner = project.owners[import_id], project.definitions[import_id]
+    module, inner = project.module_of[import_id], project.definitions[import_id]
     top, *others = module.names[inner.name]
     outer = project.definitions[top]
     return (
-        (outer.form, outer.target, import_root(outer)) == (inner.form, inner.target, import_root(inner))
-        and not (others or outer.traits & _REPLACEABLE or inner.traits & _MEANT)
+        (outer.kind, outer.target, import_root(outer)) == (inner.kind, inner.target, import_root(inner))
+        and not (others or outer.flags & _REPLACEABLE or inner.flags & _MEANT)
         and {top - module.first, import_id - module.first}.isdisjoint(module.facts.unused_imports)
         and top < import_id
         and top not in project.usage.patched
@@ -54,20 +54,20 @@ def _repeats_top(project: Project, import_id: int) -> bool:
 
 def _is_needless(project: Project, import_id: int) -> bool:
     """A local import looks its name up at each call, and so sees whatever replaced it."""
-    usage, module, definition = project.usage, project.owners[import_id], project.definitions[import_id]
+    usage, module, definition = project.usage, project.module_of[import_id], project.definitions[import_id]
     target = usage.imported[import_id]
     # Loading a submodule of that name rebinds it in the package.
     is_hidden = module.is_package and join(module.stem, definition.name) in project.tree.stems
     if is_hidden or _may_run_alone(project, import_id) or not usage.patched.isdisjoint(target.through):
         return False
     library = definition.target.partition(".")[0]
-    if definition.traits & Trait.WHOLE_MODULE:
+    if definition.flags & Flags.WHOLE_MODULE:
         # Tests hide an optional library, or stand in for it, by its name in sys.modules.
         return library in STANDARD_LIBRARY or library not in usage.words
     if target.outside:
         return library != "sys" and definition.name not in usage.words
     passed = map(project.definitions.__getitem__, target.through)
-    return not any(each.form is Form.VARIABLE or each.traits & _REPLACEABLE for each in passed)
+    return not any(each.kind is DefKind.VARIABLE or each.flags & _REPLACEABLE for each in passed)
 
 
 def _may_run_alone(project: Project, import_id: int) -> bool:
@@ -75,5 +75,5 @@ def _may_run_alone(project: Project, import_id: int) -> bool:
     function_id = project.parent(import_id)
     function = project.definitions[function_id]
     holder = project.parent(function_id) if project.is_member(function_id) else function_id
-    is_nested = function.form is not Form.FUNCTION or not project.is_top_level(holder)
-    return is_nested or function.name == "__del__" or function.is_handed_over
+    is_nested = function.kind is not DefKind.FUNCTION or not project.is_top_level(holder)
+    return is_nested or function.name == "__del__" or function.is_passed_on

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.extraction import extract
 from sweeper_analyzers.duplicates.codemod.merging import merge
-from sweeper_analyzers.duplicates.orders import Extract, Job, read_orders
+from sweeper_analyzers.duplicates.fix_spec import Extract, Job, read_spec
 from sweeper_analyzers.facts import MODULE_INDEX
 from sweeper_analyzers.rewriting.removal import drop_orphaned_imports
 from sweeper_analyzers.rewriting.source import Source
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
-    orders = read_orders(encoded)
+    spec = read_spec(encoded)
     changed: dict[str, Source] = {}
     refusals = []
-    for ways in orders.jobs:
+    for ways in spec.jobs:
         try:
             changed |= _first_that_works(ways, {**sources, **changed})
         except Declined as refusal:
@@ -23,10 +23,10 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
     if not changed:
         raise refusals[0]
     tidied = [
-        drop_orphaned_imports(sources[path], source, orders.spare_imports.get(path, ()))
+        drop_orphaned_imports(sources[path], source, spec.removable_imports.get(path, ()))
         for path, source in changed.items()
     ]
-    if sum(_code_lines(sources[each.path]) - _code_lines(each) for each in tidied) < orders.lines_fewer:
+    if sum(_code_lines(sources[each.path]) - _code_lines(each) for each in tidied) < spec.lines_fewer:
         raise Declined("the part that can safely be shared saves too few lines")
     if sum(len(sources[each.path].lines) - len(each.lines) for each in tidied) <= 0:
         raise Declined("with its blank lines and comments, the result would be no shorter")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement, futures
-from sweeper_analyzers.duplicates.homes import UNSURE
-from sweeper_analyzers.duplicates.orders import Home
-from sweeper_analyzers.facts import BUILTINS, Form
+from sweeper_analyzers.duplicates.fix_spec import Destination
+from sweeper_analyzers.duplicates.placement import UNSURE
+from sweeper_analyzers.facts import BUILTINS, DefKind
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.syntax import all_parameters
 
@@ -22,8 +22,8 @@ _FEWEST_TO_SHOW_A_RULE = 10
 class Annotations:
     """For a definition that would start at a line of its home."""
 
-    def __init__(self, home: Home, target: Source, line: int) -> None:
-        self._home = home
+    def __init__(self, destination: Destination, target: Source, line: int) -> None:
+        self._destination = destination
         self._target = target
         self._line = line
         self.imports_needed: set[str] = set()
@@ -37,7 +37,7 @@ class Annotations:
     @property
     def are_required(self) -> bool:
         """Whether the file annotates all of its many functions, as a type checker can be set to demand."""
-        functions = sum(each.form is Form.FUNCTION for each in self._target.facts.definitions)
+        functions = sum(each.kind is DefKind.FUNCTION for each in self._target.facts.definitions)
         return _FEWEST_TO_SHOW_A_RULE <= functions <= sum(") ->" in line for line in self._target.lines)
 
     def of_result(self, runs: Sequence[Run]) -> str:
@@ -62,7 +62,9 @@ class Annotations:
         return text if all(self._is_known(run, name, name in evaluated) for name in _names_in(text)) else ""
 
     def need(self, text: str) -> None:
-        self.imports_needed.update(name for name in _names_in(text) if name in self._home.wanted)
+        self.imports_needed.update(
+            name for name in _names_in(text) if name in self._destination.imports_needed
+        )
 
     def _accepted(self, texts: set[str]) -> str:
         text = texts.pop() if len(texts) == 1 else ""
@@ -87,15 +89,15 @@ class Annotations:
     def _is_known(self, run: Run, name: str, is_evaluated: bool) -> bool:
         facts, holder = self._target.facts, run.name.rpartition(".")[0]
         in_class = (holder and run.source.facts.find(f"{holder}.{name}")) or (
-            self._home.holder and facts.find(f"{self._home.holder}.{name}")
+            self._destination.holder and facts.find(f"{self._destination.holder}.{name}")
         )
-        if in_class or name in self._home.foreign:
+        if in_class or name in self._destination.conflicts:
             return False
         bindings = [facts.definitions[index] for index in facts.find(name)]
         if not bindings:
-            return name in BUILTINS or name in self._home.wanted
+            return name in BUILTINS or name in self._destination.imports_needed
         return not is_evaluated or all(
-            each.end_line < self._line and not each.traits & UNSURE for each in bindings
+            each.end_line < self._line and not each.flags & UNSURE for each in bindings
         )
 
 

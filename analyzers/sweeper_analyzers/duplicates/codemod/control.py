@@ -4,7 +4,7 @@ import re
 
 import libcst as cst
 
-from sweeper_analyzers.scan.model import Scope, ScopeKind, Statement
+from sweeper_analyzers.scan.model import Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import dotted_name
 
 _MAY_SKIP = tuple("<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign <chain".split())
@@ -13,7 +13,7 @@ _SORTERS = frozenset({"sorted", ".sort", "min", "max"})
 _NEVER_SWALLOWS = re.compile(r"open|(.*[._])?r?lock", re.IGNORECASE)
 
 
-def clauses(statement: Statement, tokens: list[str]) -> list[tuple[range, list[str], list[Statement]]]:
+def clauses(statement: Stmt, tokens: list[str]) -> list[tuple[range, list[str], list[Stmt]]]:
     """Each suite with the span and the tokens of the header above it."""
     starts = [statement.first_token, *(suite[-1].end_token for suite in statement.suites)]
     return [

@@ -21,7 +21,7 @@ from sweeper_analyzers.duplicates.codemod.control import (
 )
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.scan.bodies import occurrences_in
-from sweeper_analyzers.scan.model import Access, Occurrence, Statement
+from sweeper_analyzers.scan.model import Access, Occurrence, Stmt
 
 _READS = (Access.READ, Access.STORE_ATTRIBUTE, Access.UPDATE, Access.DELETE)
 _STORES = (Access.STORE, Access.UPDATE, Access.DEFINE)
@@ -120,7 +120,7 @@ class _Interpreter:
         variables = self._of(state, Origin.RUN)
         return state ^ self._at(Origin.RUN, variables) | self._at(origin, variables)
 
-    def _suite(self, suite: Sequence[Statement], state: int) -> int:
+    def _suite(self, suite: Sequence[Stmt], state: int) -> int:
         run = self._run.statements
         for statement in suite:
             if not state:
@@ -147,7 +147,7 @@ class _Interpreter:
         self._exit |= state
         return state
 
-    def _statement(self, statement: Statement, state: int) -> int:
+    def _statement(self, statement: Stmt, state: int) -> int:
         node = statement.node
         self._raised |= state
         if isinstance(node, cst.If | cst.Match):
@@ -177,7 +177,7 @@ class _Interpreter:
             return state
         return 0
 
-    def _branches(self, statement: Statement, state: int) -> int:
+    def _branches(self, statement: Stmt, state: int) -> int:
         after = 0
         for span, tokens, suite in clauses(statement, self._run.walk.tokens):
             state = self._evaluate(span, state, may_skip=isinstance(statement.node, cst.Match))
@@ -186,7 +186,7 @@ class _Interpreter:
                 return after
         return after if matches_everything(statement.node) else after | state
 
-    def _loop(self, statement: Statement, state: int) -> int:
+    def _loop(self, statement: Stmt, state: int) -> int:
         (span, tokens, body), *rest = clauses(statement, self._run.walk.tokens)
         outer = self._broken, self._continued
         self._broken = self._continued = seen = entered = 0
@@ -206,7 +206,7 @@ class _Interpreter:
             state |= entered
         return broken | (self._suite(rest[0][2], state) if rest else state)
 
-    def _with(self, statement: Statement, state: int) -> int:
+    def _with(self, statement: Stmt, state: int) -> int:
         ((span, _, body),) = clauses(statement, self._run.walk.tokens)
         node = cst.ensure_type(statement.node, cst.With)
         # The first item can swallow what a later one raises.
@@ -216,7 +216,7 @@ class _Interpreter:
         raised, self._raised = self._raised, self._raised | outer | state
         return state | raised if may_swallow(node) else state
 
-    def _try(self, statement: Statement, state: int) -> int:
+    def _try(self, statement: Stmt, state: int) -> int:
         (_, _, body), *rest = clauses(statement, self._run.walk.tokens)
         outer, self._raised = self._raised, 0
         state = self._suite(body, state)
@@ -237,7 +237,7 @@ class _Interpreter:
         self._raised |= outer
         return state | handled
 
-    def _handler(self, span: range, suite: list[Statement], state: int) -> int:
+    def _handler(self, span: range, suite: list[Stmt], state: int) -> int:
         bound = sum(self._bits[each.node.value] for each in self._own(span) if each.access == Access.STORE)
         state = self._suite(suite, self._evaluate(span, state))
         if self._is_inside:

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.codemod import review
+from sweeper_analyzers.duplicates.codemod import readability
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
-from sweeper_analyzers.duplicates.codemod.contract import Contract
+from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.naming import helper_names, neutral_names
-from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
+from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
-from sweeper_analyzers.duplicates.orders import Extract, Home
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.duplicates.fix_spec import Destination, Extract
+from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.model import Access
@@ -24,7 +24,7 @@ _LEAST_PART = 0.6
 _LEAST_COVERED = 0.4
 
 
-def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
+def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
     """All of the runs if that works, or else the most of them that does."""
     runs = locate(job.places, sources)
     refusals = []
@@ -34,14 +34,14 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> Edits:
             covered = (len(parts) - 1) * len(parts[0].flattened())
             if covered < _LEAST_COVERED * (len(runs) - 1) * len(runs[0].flattened()):
                 raise Declined("too few of them are alike enough to share a helper")
-            review.check_size(parts[0])
-            contract = Contract(parts, job.mortal)
-            review.check_boundaries(parts)
-            review.check_interface(contract)
-            return _Extraction(contract, job, sources).edits()
+            readability.check_size(parts[0])
+            signature = HelperSignature(parts, job.finalizable)
+            readability.check_boundaries(parts)
+            readability.check_interface(signature)
+            return _Extraction(signature, job, sources).edits()
         except Declined as refusal:
             refusals.append(refusal)
-            if isinstance(refusal, review.Unworthy):
+            if isinstance(refusal, readability.NotWorthIt):
                 break
     raise refusals[0]
 
@@ -60,8 +60,8 @@ def _spans(run: Run) -> list[tuple[int, int]]:
 
 def _largest_alike(runs: list[Run], job: Extract) -> list[Run]:
     """The runs that match one template, which comes first, and is in the helper's file if any is."""
-    home = job.as_method or job.as_function
-    runs = sorted(runs, key=lambda run: home is None or run.source.path != home.path)
+    destination = job.as_method or job.as_function
+    runs = sorted(runs, key=lambda run: destination is None or run.source.path != destination.path)
     best: list[Run] = []
     refusal = Declined()
     while len(runs) > max(1, len(best)):
@@ -80,62 +80,66 @@ def _largest_alike(runs: list[Run], job: Extract) -> list[Run]:
 
 
 class _Extraction:
-    def __init__(self, contract: Contract, job: Extract, sources: Mapping[str, Source]) -> None:
-        self._contract = contract
-        self._runs = contract.runs
-        self._template = template = contract.runs[0]
+    def __init__(self, signature: HelperSignature, job: Extract, sources: Mapping[str, Source]) -> None:
+        self._signature = signature
+        self._runs = signature.runs
+        self._template = template = signature.runs[0]
         self._sources = sources
         self._job = job
-        if job.frames_show and contract.passes_exceptions():
+        if job.frames_show and signature.passes_exceptions():
             raise Declined("this package reads its tracebacks, in which a helper would be one frame more")
-        self._home = self._choose_home()
-        self._target = sources[self._home.path]
-        self._spot = Spot(self._home, self._target, self._runs)
-        self._annotations = Annotations(self._home, self._target, self._spot.evaluated_at)
-        self._receiver = template.function.scope.parameters[0] if self._home.holder else ""
-        self._inputs = [name for name in contract.inputs if name != self._receiver]
-        self._renamed = neutral_names(contract)
+        self._destination = self._choose_destination()
+        self._target = sources[self._destination.path]
+        self._spot = Anchor(self._destination, self._target, self._runs)
+        self._annotations = Annotations(self._destination, self._target, self._spot.evaluated_at)
+        self._receiver = template.function.scope.parameters[0] if self._destination.holder else ""
+        self._inputs = [name for name in signature.inputs if name != self._receiver]
+        self._renamed = neutral_names(signature)
         if "self" in self._inputs:
             self._renamed["self"] = self._noun_for_self()
         if self._renamed and shows_source(template.tokens):
             raise Declined("an f-string shows the name of a variable that a helper would have to rename")
         self._name = self._choose_name()
 
-    def edits(self) -> Edits:
-        contract, edits = self._contract, Edits(self._sources)
+    def edits(self) -> EditSet:
+        signature, edits = self._signature, EditSet(self._sources)
         header, result = self._header(), self._result()
         calls = [self._call(index) for index in range(len(self._runs))]
-        importers = {run.source.path for run in self._runs if not self._home.holder} - {self._home.path}
+        importers = {run.source.path for run in self._runs if not self._destination.holder} - {
+            self._destination.path
+        }
         body, ending = self._body(result)
         added = sum(map(len, (header, ending, *calls, importers)))
-        review.check_saving(contract, sum(run.code_lines for run in self._runs[1:]) - added)
+        readability.check_saving(signature, sum(run.code_lines for run in self._runs[1:]) - added)
         for run, call in zip(self._runs, calls, strict=True):
-            review.check_width(run, call[0])
+            readability.check_width(run, call[0])
             edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))
         edits.add(self._target, self._spot.insert([*header, *body, *ending]))
         for path in importers:
-            edits.import_name(path, self._home.imports[path], self._name)
-        edits.import_wanted(self._home, {*self._template.free_names, *self._annotations.imports_needed})
+            edits.import_name(path, self._destination.imports[path], self._name)
+        edits.import_wanted(
+            self._destination, {*self._template.free_names, *self._annotations.imports_needed}
+        )
         return edits
 
-    def _fitting_homes(self) -> list[Home | None]:
-        contract, template, function = self._contract, self._template, self._job.as_function
-        method = self._job.as_method if contract.shares_receiver() else None
-        if template.ties & Tie.CLASS:
+    def _fitting_destinations(self) -> list[Destination | None]:
+        signature, template, function = self._signature, self._template, self._job.as_function
+        method = self._job.as_method if signature.shares_receiver() else None
+        if template.context_uses & ContextUse.CLASS:
             classes = {(run.source.path, run.name.rpartition(".")[0]) for run in self._runs}
             if len(classes) > 1:
                 raise Declined("they use super() or a mangled name, which means something else in each class")
             return [method] if method and (method.path, method.holder) in classes else []
-        uses_receiver = method and template.function.scope.parameters[0] in contract.inputs
+        uses_receiver = method and template.function.scope.parameters[0] in signature.inputs
         return [method, function] if uses_receiver else [function, method]
 
-    def _choose_home(self) -> Home:
+    def _choose_destination(self) -> Destination:
         refusal = Declined("no class or module is a fitting home that all of them can safely reach")
-        for home in filter(None, self._fitting_homes()):
+        for destination in filter(None, self._fitting_destinations()):
             try:
                 for run in self._runs:
-                    run.check_portable(home, self._sources[home.path])
-                return home
+                    run.check_portable(destination, self._sources[destination.path])
+                return destination
             except Declined as reason:
                 refusal = reason
         raise refusal
@@ -145,39 +149,39 @@ class _Extraction:
         noun = self._job.receiver
         uses = (each for each in self._template.occurrences if each.node.value == "self" and each.attributes)
         is_intimate = any(e.attributes[0][0] == "_" or e.access == Access.STORE_ATTRIBUTE for e in uses)
-        if is_intimate or not self._contract.is_free(noun) or noun in self._renamed.values():
+        if is_intimate or not self._signature.is_free(noun) or noun in self._renamed.values():
             raise Declined("they work on self, and no class that they all have can safely take a helper")
         return noun
 
     def _choose_name(self) -> str:
-        paths = {self._home.path, *(run.source.path for run in self._runs)}
+        paths = {self._destination.path, *(run.source.path for run in self._runs)}
         texts = ["\n".join(self._sources[path].lines) for path in paths]
-        for name in helper_names(self._contract):
+        for name in helper_names(self._signature):
             is_written = any(name in text and re.search(rf"\b{name}\b", text) for text in texts)
-            if not is_written and not self._home.has_taken(name):
+            if not is_written and not self._destination.has_taken(name):
                 return name
-        raise review.Unworthy("nothing in the code suggests a good name for a helper")
+        raise readability.NotWorthIt("nothing in the code suggests a good name for a helper")
 
     def _typed(self, name: str) -> str:
-        return self._annotations.of_variable(self._runs, self._contract.spellings(name))
+        return self._annotations.of_variable(self._runs, self._signature.spellings(name))
 
     def _header(self) -> list[str]:
-        contract, indent = self._contract, self._spot.indent
+        signature, indent = self._signature, self._spot.indent
         is_typed = all(run.function.node.returns for run in self._runs)
         types = {self._renamed.get(name, name): self._typed(name) for name in self._inputs}
-        types |= {each.name: each.type if is_typed else "" for each in contract.parameters}
+        types |= {each.name: each.type if is_typed else "" for each in signature.parameters}
         parameters = [self._receiver] if self._receiver else []
         parameters += (f"{name}: {text}" if text else name for name, text in types.items())
         result = ""
-        if contract.returns_value or self._template.is_whole:
+        if signature.returns_value or self._template.is_whole:
             result = self._annotations.of_result(self._runs)
-        elif len(contract.outputs) == 1:
-            result = self._typed(contract.outputs[0])
-        elif is_typed and not contract.outputs:
+        elif len(signature.outputs) == 1:
+            result = self._typed(signature.outputs[0])
+        elif is_typed and not signature.outputs:
             result = "None"
         if self._annotations.are_required and not (result and all(types.values())):
-            raise review.Unworthy(
-                f"{self._home.path} annotates every function, and nothing tells the helper's types"
+            raise readability.NotWorthIt(
+                f"{self._destination.path} annotates every function, and nothing tells the helper's types"
             )
         head = f"{'async ' * self._template.awaits}def {self._name}"
         decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
@@ -187,13 +191,13 @@ class _Extraction:
         ]
 
     def _result(self) -> str:
-        return ", ".join(self._renamed.get(name, name) for name in self._contract.outputs)
+        return ", ".join(self._renamed.get(name, name) for name in self._signature.outputs)
 
     def _body(self, result: str) -> tuple[list[str], list[str]]:
         """The lifted statements, and the line that returns their results if one is needed."""
         template = self._template
         lifted = Lifted(template, first_line_with_comments(template), template.last_line)
-        for parameter in self._contract.parameters:
+        for parameter in self._signature.parameters:
             for node in parameter.nodes:
                 lifted.swap(node, parameter.name)
         for each in template.occurrences:
@@ -202,7 +206,7 @@ class _Extraction:
         lifted.carry_comments(self._runs[1:])
         indent = self._spot.indent + indent_unit(self._target)
         ending = [f"{indent}return {result}"] if result else []
-        if result and self._ends_by_assigning(targets := ", ".join(self._contract.outputs)):
+        if result and self._ends_by_assigning(targets := ", ".join(self._signature.outputs)):
             last_line = template.excerpt.line(template.statements[-1].start_line)
             lifted.swap_start(last_line, f"{targets} = ", "return ")
             ending = []
@@ -214,12 +218,12 @@ class _Extraction:
         text = template.source.lines[template.excerpt.line(last.start_line) - 1].strip()
         is_plain = isinstance(last.node, cst.Assign) and len(last.node.targets) == 1
         keeps_layout = last.start_line == last.end_line or text[-1] in "([{"
-        outputs = self._contract.outputs
+        outputs = self._signature.outputs
         is_captured = any(
             e.node.value in outputs and e.scope is not template.function.scope for e in template.occurrences
         )
         # Unpacking checks a length and runs an iterator, so every caller must still do it.
-        is_unpacked = len(outputs) == 1 or all(self._contract.needs_outputs)
+        is_unpacked = len(outputs) == 1 or all(self._signature.needs_outputs)
         return (
             is_plain
             and keeps_layout
@@ -230,16 +234,16 @@ class _Extraction:
         )
 
     def _call(self, index: int) -> list[str]:
-        contract, run = self._contract, self._runs[index]
-        names = contract.names[index]
+        signature, run = self._signature, self._runs[index]
+        names = signature.names[index]
         arguments = [names[name] for name in self._inputs]
-        arguments += (f"{each.name}={each.values[index]}" for each in contract.parameters)
+        arguments += (f"{each.name}={each.values[index]}" for each in signature.parameters)
         head = f"{self._receiver}.{self._name}" if self._receiver else self._name
         head, tail = ("await " if self._template.awaits else "yield from " * self._template.yields) + head, ""
-        if contract.returns_value and self._template.yields:
+        if signature.returns_value and self._template.yields:
             head, tail = f"return ({head}", ")"
-        elif contract.returns_value or (contract.returns and not run.ends_function):
+        elif signature.returns_value or (signature.returns and not run.ends_function):
             head = f"return {head}"
-        elif contract.needs_outputs[index]:
-            head = f"{', '.join(names[name] for name in contract.outputs)} = {head}"
+        elif signature.needs_outputs[index]:
+            head = f"{', '.join(names[name] for name in signature.outputs)} = {head}"
         return bracketed(run.source, run.source.indent(run.first_line), head, arguments, tail)

@@ -7,11 +7,11 @@ import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement
-from sweeper_analyzers.duplicates.lifetimes import MORTAL
-from sweeper_analyzers.facts import MODULE_INDEX, Trait
-from sweeper_analyzers.fingerprints import Tie
+from sweeper_analyzers.facts import MODULE_INDEX, Flags
+from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, occurrences_in
-from sweeper_analyzers.scan.model import Statement
+from sweeper_analyzers.scan.model import Stmt
+from sweeper_analyzers.semantic.lifetimes import HAS_FINALIZER
 
 _WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
 _READS_LOCALS = frozenset("locals vars eval exec dir _getframe currentframe".split())
@@ -27,7 +27,7 @@ def check_movable(run: Run) -> None:
 
 
 def _in_surroundings(run: Run) -> Iterator[str]:
-    scope, traits = run.function.scope, run.definition.traits
+    scope, flags = run.function.scope, run.definition.flags
     nodes = (each.node for each in every_statement(run.function.body))
     shared = {item.name.value for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names}
     if run.statements[-1].shares_line:
@@ -40,11 +40,11 @@ def _in_surroundings(run: Run) -> Iterator[str]:
         yield f"{run.name} calls itself there, and with a helper could go only half as deep"
     if run.function.node.type_parameters and any(each.binder is scope.parent for each in run.occurrences):
         yield f"{run.name} uses its type parameters"
-    if run.yields and (not run.is_whole or not traits & Trait.GENERATOR or traits & Trait.ASYNC):
+    if run.yields and (not run.is_whole or not flags & Flags.GENERATOR or flags & Flags.ASYNC):
         yield "they yield, and are only part of a generator or an async one"
-    if traits & Trait.GENERATOR and not run.yields and "<Return" in run.tokens:
+    if flags & Flags.GENERATOR and not run.yields and "<Return" in run.tokens:
         yield "they return from a generator"
-    if run.awaits and not traits & Trait.ASYNC:
+    if run.awaits and not flags & Flags.ASYNC:
         yield "they define a coroutine"
     if run.awaits and not run.is_whole and ("next" in run.free_names or "StopIteration" in run.walk.tokens):
         yield "a StopIteration cannot pass out of a coroutine"
@@ -55,9 +55,13 @@ def _in_statements(run: Run) -> Iterator[str]:
     first, last = run.statements[0].start_line, run.statements[-1].end_line
     if any(first <= run.walk.layout.starts[index] <= last for index in run.walk.docstring_lines):
         yield f"a docstring or a loose string in {run.name} would be lost"
-    if run.ties & Tie.GLOBAL:
+    if run.context_uses & ContextUse.GLOBAL:
         yield f"{run.name} rebinds a name outside itself"
-    if run.ties & Tie.FRAME or "stack" in run.free_names or any(map(_WARNS.fullmatch, set(tokens))):
+    if (
+        run.context_uses & ContextUse.FRAME
+        or "stack" in run.free_names
+        or any(map(_WARNS.fullmatch, set(tokens)))
+    ):
         yield "they may look at their own frame or their caller's, as a warning does"
     if "<class" in tokens or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
         yield "they define a function or class, whose qualified name would change"
@@ -89,17 +93,19 @@ def check_lifetimes(
             if head[1] in doomed or ".collect" in run.tokens:
                 raise Declined(f"they let go of {head[1]}, which the caller of a helper would still hold")
         elif not isinstance(statement.node, cst.With) and any(each.node.value in doomed for each in own):
-            mortal = [each for each in head if each.lstrip(".") in makers or MORTAL.fullmatch(each)]
+            finalizable = [
+                each for each in head if each.lstrip(".") in makers or HAS_FINALIZER.fullmatch(each)
+            ]
             # A generator that is left half way runs its finally clauses when it ends.
             if head[::2][:2] == ["<Assign1", "<Call"] and head[1] in resumed & doomed and head[3] != "iter":
-                mortal.append(head[3])
-            if mortal:
+                finalizable.append(head[3])
+            if finalizable:
                 raise Declined(
-                    f"an object made by {mortal[0].lstrip('.')} may have to outlive the statements"
+                    f"an object made by {finalizable[0].lstrip('.')} may have to outlive the statements"
                 )
 
 
-def _raises_again(suite: Sequence[Statement]) -> bool:
+def _raises_again(suite: Sequence[Stmt]) -> bool:
     for statement in suite:
         node = statement.node
         inner = statement.suites[:1] if isinstance(node, cst.Try | cst.TryStar) else statement.suites
@@ -139,7 +145,7 @@ def _names_locals_in_text(run: Run) -> bool:
     return not words.isdisjoint(run.function.scope.bound)
 
 
-def _head(run: Run, statement: Statement) -> list[str]:
+def _head(run: Run, statement: Stmt) -> list[str]:
     """The tokens of a statement, up to its first suite."""
     end = statement.suites[0][0].first_token if statement.suites else statement.end_token
     return run.walk.tokens[statement.first_token : end]

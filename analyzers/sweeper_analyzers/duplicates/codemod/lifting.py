@@ -7,10 +7,10 @@ import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.passages import likeness
+from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.rewriting.insertion import indent_unit, line_width
-from sweeper_analyzers.rewriting.source import Edit, Source
-from sweeper_analyzers.scan.model import Statement
+from sweeper_analyzers.rewriting.source import Source, TextEdit
+from sweeper_analyzers.scan.model import Stmt
 from sweeper_analyzers.scan.syntax import descendants
 
 _DIRECTIVE = re.compile(
@@ -95,11 +95,11 @@ class Lifted:
                 lines.append(each if is_kept else _shifted(each, old_indent, new_indent))
         return lines
 
-    def edit_in_place(self) -> Edit:
+    def edit_in_place(self) -> TextEdit:
         source = self._run.source
         last = self._first + len(self._lines) - 1
         end = source.offset(last, len(source.lines[last - 1]))
-        return Edit(source.offset(self._first), end, "\n".join(self.lines(source, "", "")))
+        return TextEdit(source.offset(self._first), end, "\n".join(self.lines(source, "", "")))
 
     def _string_lines(self) -> Iterator[int]:
         """The lines that begin inside a string, whose indentation is part of its value."""
@@ -134,7 +134,7 @@ def _comments(run: Run) -> list[tuple[int, str]]:
     ]
 
 
-def _last_own_line(statement: Statement) -> int:
+def _last_own_line(statement: Stmt) -> int:
     return statement.start_line if statement.suites else statement.end_line
 
 

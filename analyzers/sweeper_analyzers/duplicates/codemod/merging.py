@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
-from sweeper_analyzers.duplicates.codemod.patches import Edits, Spot
+from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
 from sweeper_analyzers.duplicates.codemod.uses import Use, uses_of
-from sweeper_analyzers.duplicates.orders import Fate, Merge
-from sweeper_analyzers.duplicates.passages import defaults_of, likeness
-from sweeper_analyzers.facts import MODULE_INDEX, Trait, is_private
+from sweeper_analyzers.duplicates.fix_spec import Merge, MergeAction
+from sweeper_analyzers.duplicates.fragments import defaults_of, likeness
+from sweeper_analyzers.facts import MODULE_INDEX, Flags, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.syntax import all_parameters
@@ -24,36 +24,38 @@ _LEAST_MIXIN_LINES = 8
 _SAME_DOCSTRING = 0.85
 
 
-def merge(job: Merge, sources: Mapping[str, Source]) -> Edits:
+def merge(job: Merge, sources: Mapping[str, Source]) -> EditSet:
     return _Merger(job, sources).edits()
 
 
 class _Merger:
     def __init__(self, job: Merge, sources: Mapping[str, Source]) -> None:
-        self._home = job.home
-        self._target = sources[job.home.path]
-        self._fates = dict(zip(locate(job.places, sources), (fate for _, fate in job.copies), strict=True))
-        self._kept, *self._others = self._fates
+        self._destination = job.destination
+        self._target = sources[job.destination.path]
+        self._actions = dict(
+            zip(locate(job.places, sources), (action for _, action in job.copies), strict=True)
+        )
+        self._kept, *self._others = self._actions
         self._name = self._kept.definition.name
-        self._edits = Edits(sources)
+        self._edits = EditSet(sources)
 
-    def edits(self) -> Edits:
+    def edits(self) -> EditSet:
         for copy in self._others:
             self._check_same(copy)
-        for copy, fate in self._fates.items():
-            copy.check_portable(self._home, self._target)
-            if fate is Fate.DROP and not self._can_drop(copy):
-                self._fates[copy] = Fate.DELEGATE
-            elif fate is Fate.IMPORT and (obstacle := self._obstacle_to_import(copy)):
+        for copy, action in self._actions.items():
+            copy.check_portable(self._destination, self._target)
+            if action is MergeAction.DROP and not self._can_drop(copy):
+                self._actions[copy] = MergeAction.DELEGATE
+            elif action is MergeAction.IMPORT and (obstacle := self._obstacle_to_import(copy)):
                 if copy is self._kept:
                     raise Declined(obstacle)
-                self._fates[copy] = Fate.DELEGATE
+                self._actions[copy] = MergeAction.DELEGATE
         self._keep()
-        for copy, fate in self._fates.items():
-            if fate is Fate.DELEGATE:
+        for copy, action in self._actions.items():
+            if action is MergeAction.DELEGATE:
                 self._delegate(copy)
-            elif fate is not Fate.KEEP:
-                self._remove(copy, fate)
+            elif action is not MergeAction.KEEP:
+                self._remove(copy, action)
         return self._edits
 
     def _check_same(self, copy: Run) -> None:
@@ -72,66 +74,68 @@ class _Merger:
             raise Declined("they define a class, whose qualified name would change")
         if ours != theirs and copy.function.node.params.star_kwarg:
             raise Declined("a keyword that one copy collects would name a parameter of the other")
-        if len(copy.walk.docstring_lines) > bool(copy.definition.traits & Trait.DOCSTRING):
+        if len(copy.walk.docstring_lines) > bool(copy.definition.flags & Flags.DOCSTRING):
             raise Declined(f"a docstring or a loose string in {copy.name} would be lost")
 
     def _keep(self) -> None:
         kept, source = self._kept, self._kept.source
-        if self._fates[kept] is Fate.KEEP:
+        if self._actions[kept] is MergeAction.KEEP:
             lifted = Lifted(kept, kept.first_line, kept.last_line)
             lifted.carry_comments(self._others)
             self._edits.add(source, lifted.edit_in_place())
             return
-        if self._target.facts.find(f"{self._home.holder}.{self._name}".lstrip(".")) or (
-            not self._home.holder and self._name in self._target.facts.global_names
+        if self._target.facts.find(f"{self._destination.holder}.{self._name}".lstrip(".")) or (
+            not self._destination.holder and self._name in self._target.facts.global_names
         ):
-            raise Declined(f"{self._name} already means something in {self._home.path}")
-        if self._home.holder:
-            self._check_not_taken_from(self._target, self._home.holder, kept)
-        is_new_class = self._home.is_mixin and not self._has_mixin()
-        place = replace(self._home, holder="") if is_new_class else self._home
-        spot = Spot(place, self._target, list(self._fates) if is_new_class else ())
+            raise Declined(f"{self._name} already means something in {self._destination.path}")
+        if self._destination.holder:
+            self._check_not_taken_from(self._target, self._destination.holder, kept)
+        is_new_class = self._destination.is_mixin and not self._has_mixin()
+        place = replace(self._destination, holder="") if is_new_class else self._destination
+        spot = Anchor(place, self._target, list(self._actions) if is_new_class else ())
         new_indent = indent_unit(self._target) if is_new_class else spot.indent
-        annotations = Annotations(self._home, self._target, spot.evaluated_at)
+        annotations = Annotations(self._destination, self._target, spot.evaluated_at)
         node = kept.function.node
         for annotation in filter(
             None, (*(each.annotation for each in all_parameters(node.params)), node.returns)
         ):
             if not (text := annotations.usable(kept, annotation)):
-                raise Declined(f"an annotation of {kept.name} could not be evaluated in {self._home.path}")
+                raise Declined(
+                    f"an annotation of {kept.name} could not be evaluated in {self._destination.path}"
+                )
             annotations.need(text)
         lifted = Lifted(
             kept, kept.definition.start_line - len(_comments_above(kept)), kept.definition.end_line
         )
         lifted.carry_comments(self._others)
         indent = source.indent(kept.definition.start_line)
-        if indent != new_indent and kept.definition.traits & Trait.DOCSTRING:
+        if indent != new_indent and kept.definition.flags & Flags.DOCSTRING:
             raise Declined(f"the docstring of {kept.name} would have to be indented anew")
         lines = lifted.lines(self._target, indent, new_indent)
         if is_new_class:
             # Where it takes the place of `object`, Python 2 needs it to derive from that.
             base = "(object)" if ("object",) in self._bases_of_copies() else ""
-            lines.insert(0, f"class {self._home.holder}{base}:")
+            lines.insert(0, f"class {self._destination.holder}{base}:")
             self._mix_in()
         self._edits.add(self._target, spot.insert(lines))
-        self._edits.import_wanted(self._home, {*kept.free_names, *annotations.imports_needed})
+        self._edits.import_wanted(self._destination, {*kept.free_names, *annotations.imports_needed})
 
     def _bases_of_copies(self) -> list[tuple[str, ...]]:
-        return [run.source.facts.definitions[run.definition.parent].bases for run in self._fates]
+        return [run.source.facts.definitions[run.definition.parent].bases for run in self._actions]
 
     def _has_mixin(self) -> bool:
         """Whether an earlier patch has made it already."""
-        if not self._target.facts.find(self._home.holder):
+        if not self._target.facts.find(self._destination.holder):
             return False
-        if not all(self._home.holder in bases for bases in self._bases_of_copies()):
-            raise Declined(f"{self._home.holder} already means something in {self._home.path}")
+        if not all(self._destination.holder in bases for bases in self._bases_of_copies()):
+            raise Declined(f"{self._destination.holder} already means something in {self._destination.path}")
         return True
 
     def _mix_in(self) -> None:
-        name = self._home.holder
+        name = self._destination.holder
         if sum(run.definition.code_lines for run in self._others) < _LEAST_MIXIN_LINES:
             raise Declined("the methods are too short to be worth a class of their own")
-        for run in self._fates:
+        for run in self._actions:
             source = run.source
             line = source.facts.definitions[run.definition.parent].start_line
             if (header := _CLASS_HEADER.fullmatch(source.lines[line - 1])) is None:
@@ -139,24 +143,24 @@ class _Merger:
             bases = [name] if header["bases"] in (None, "", "object") else [name, header["bases"]]
             text = f"{header['head']}({', '.join(bases)}){header['tail']}"
             self._edits.add(source, overwrite(source, line, line, [text]))
-            if source.path != self._home.path:
-                self._edits.import_name(source.path, self._home.imports[source.path], name)
+            if source.path != self._destination.path:
+                self._edits.import_name(source.path, self._destination.imports[source.path], name)
 
-    def _remove(self, copy: Run, fate: Fate) -> None:
+    def _remove(self, copy: Run, action: MergeAction) -> None:
         if copy is not self._kept and (loss := self._lost_with(copy)):
             raise Declined(f"{loss} of {copy.name} would be lost")
         self._edits.delete(copy)
-        if fate is Fate.INHERIT:
+        if action is MergeAction.INHERIT:
             self._check_not_taken_from(copy.source, copy.name.rpartition(".")[0], copy)
             return
         uses = list(self._uses(copy))
-        for use in uses if fate is Fate.DROP else ():
+        for use in uses if action is MergeAction.DROP else ():
             self._redirect(copy, use)
-        if copy.source.path != self._home.path and (uses or fate is Fate.IMPORT):
+        if copy.source.path != self._destination.path and (uses or action is MergeAction.IMPORT):
             is_exported = self._name in (copy.source.facts.exports or ())
             # Linters leave an unused import alone when it is spelled this way.
             name = self._name if uses or is_exported else f"{self._name} as {self._name}"
-            self._edits.import_name(copy.source.path, self._home.imports[copy.source.path], name)
+            self._edits.import_name(copy.source.path, self._destination.imports[copy.source.path], name)
 
     def _check_not_taken_from(self, source: Source, holder: str, method: Run) -> None:
         symbol = f"{holder}.{method.definition.name}"
@@ -200,14 +204,19 @@ class _Merger:
     def _check_name_is_free(self, copy: Run, name: str) -> None:
         facts = copy.source.facts
         is_taken = (
-            name in facts.global_names or facts.find(name) or facts.find("*") or self._home.has_taken(name)
+            name in facts.global_names
+            or facts.find(name)
+            or facts.find("*")
+            or self._destination.has_taken(name)
         )
-        if copy.source.path != self._home.path and is_taken:
+        if copy.source.path != self._destination.path and is_taken:
             raise Declined(f"{name} may already mean something in {copy.source.path}")
 
     def _uses(self, copy: Run) -> Iterator[Use]:
         going = [
-            run for run, fate in self._fates.items() if run.source is copy.source and fate is not Fate.KEEP
+            run
+            for run, action in self._actions.items()
+            if run.source is copy.source and action is not MergeAction.KEEP
         ]
         return uses_of(copy, going)
 
@@ -219,7 +228,7 @@ class _Merger:
                 self._edits.add(copy.source, use.excerpt.replace(keyword, names[keyword.value]))
 
     def _delegate(self, copy: Run) -> None:
-        traits, source = copy.definition.traits, copy.source
+        flags, source = copy.definition.flags, copy.source
         ours, theirs = (all_parameters(run.function.node.params) for run in (self._kept, copy))
         keyword_only = [each.name.value for each in copy.function.node.params.kwonly_params]
         arguments = [
@@ -229,7 +238,7 @@ class _Merger:
             for kept, own in zip(ours, theirs, strict=True)
         ]
         is_method = copy.definition.parent != MODULE_INDEX
-        if traits & Trait.GENERATOR and traits & Trait.ASYNC:
+        if flags & Flags.GENERATOR and flags & Flags.ASYNC:
             raise Declined("an async generator cannot hand its work to another")
         name = self._name
         if name == copy.definition.name:
@@ -238,19 +247,19 @@ class _Merger:
             raise Declined(f"{copy.name} has a parameter named {name}")
         head = f"{arguments.pop(0)}.{name}" if is_method else name
         head, tail = (
-            ("await " if traits & Trait.ASYNC else "yield from " * bool(traits & Trait.GENERATOR)) + head,
+            ("await " if flags & Flags.ASYNC else "yield from " * bool(flags & Flags.GENERATOR)) + head,
             "",
         )
         if any(
             isinstance(each.node, cst.Return) and each.node.value is not None for each in copy.flattened()
         ):
-            head, tail = (f"return ({head}", ")") if traits & Trait.GENERATOR else (f"return {head}", "")
+            head, tail = (f"return ({head}", ")") if flags & Flags.GENERATOR else (f"return {head}", "")
         call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)
         self._edits.add(source, overwrite(source, first_line_with_comments(copy), copy.last_line, call))
-        if source.path != self._home.path:
+        if source.path != self._destination.path:
             self._check_name_is_free(copy, name)
             imported = name if name == self._name else f"{self._name} as {name}"
-            self._edits.import_name(source.path, self._home.imports[source.path], imported)
+            self._edits.import_name(source.path, self._destination.imports[source.path], imported)
 
 
 def _comments_above(run: Run) -> list[str]:

@@ -8,10 +8,13 @@ from itertools import pairwise
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.codemod.contract import Contract
+from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.codemod.work import Work, subject_of
-from sweeper_analyzers.duplicates.words import (
+from sweeper_analyzers.duplicates.codemod.summary import Summary, subject_of
+from sweeper_analyzers.facts import is_special
+from sweeper_analyzers.scan.model import Access, Occurrence
+from sweeper_analyzers.scan.syntax import descendants, dotted_name
+from sweeper_analyzers.words import (
     LINKS,
     VERBS,
     is_telling,
@@ -20,9 +23,6 @@ from sweeper_analyzers.duplicates.words import (
     trimmed,
     words_of,
 )
-from sweeper_analyzers.facts import is_special
-from sweeper_analyzers.scan.model import Access, Occurrence
-from sweeper_analyzers.scan.syntax import descendants, dotted_name
 
 _FILLERS = frozenset("a an the our its their this that these those all any some".split())
 _CLAUSE_OPENERS = frozenset("if so since because when which where as by using unless before after".split())
@@ -34,59 +34,59 @@ _FEWEST_VAGUELY_NAMED = 7
 Words = list[str]
 
 
-def neutral_names(contract: Contract) -> dict[str, str]:
+def neutral_names(signature: HelperSignature) -> dict[str, str]:
     """New names for variables like min_width, which another site calls min_height."""
-    template = contract.runs[0]
+    template = signature.runs[0]
     fixed = {each.node.value for each in template.occurrences if each.access == Access.DEFINE}
     renamed: dict[str, str] = {}
-    for name in (each for each in contract.names[0] if each in template.function.scope.bound):
-        spellings = contract.spellings(name)
+    for name in (each for each in signature.names[0] if each in template.function.scope.bound):
+        spellings = signature.spellings(name)
         agreed = shared_words(spellings)
         if not is_telling("_".join(agreed)) or any(words_of(each) == agreed for each in spellings):
             continue
         # Without its last word, logo_png would no longer say what it is.
-        if name not in contract.outputs and words_of(name)[-1] not in agreed:
+        if name not in signature.outputs and words_of(name)[-1] not in agreed:
             endings = list(dict.fromkeys(words_of(each)[-1] for each in spellings))
             if len(endings) != 2 or not all(map(is_telling, endings)) or words_of(name)[:-1] != agreed:
                 continue
             agreed += [endings[0], "or", endings[1]]
         neutral = "_".join(trimmed(trimmed(agreed)[::-1])[::-1])
-        in_use = {*renamed.values(), *(each.lstrip("_") for each in contract.names[0])}
-        if name not in fixed and contract.is_free(neutral) and neutral not in in_use:
+        in_use = {*renamed.values(), *(each.lstrip("_") for each in signature.names[0])}
+        if name not in fixed and signature.is_free(neutral) and neutral not in in_use:
             renamed[name] = neutral
-        elif name in contract.outputs:
+        elif name in signature.outputs:
             raise Declined(f"{' and '.join(dict.fromkeys(spellings))} have no one name that fits them all")
     return renamed
 
 
-def helper_names(contract: Contract) -> Iterator[str]:
+def helper_names(signature: HelperSignature) -> Iterator[str]:
     """Best first. There may be none, for code that does not say what it does."""
     # A plain helper named _async_log would read as a forgotten await.
-    untrue = "" if contract.runs[0].awaits else "async"
-    ideas = ([word for word in words if word != untrue] for words in _Namer(contract).ideas())
+    untrue = "" if signature.runs[0].awaits else "async"
+    ideas = ([word for word in words if word != untrue] for words in _Namer(signature).ideas())
     names = ("_" + "_".join(words) for words in ideas if words)
     return (name for name in names if len(name) <= _LONGEST_NAME and name.isidentifier())
 
 
 class _Namer:
-    def __init__(self, contract: Contract) -> None:
-        self._contract = contract
-        self._runs = contract.runs
-        self._run = contract.runs[0]
-        self._inputs = contract.inputs
-        self._work = Work(self._run, self._inputs)
+    def __init__(self, signature: HelperSignature) -> None:
+        self._signature = signature
+        self._runs = signature.runs
+        self._run = signature.runs[0]
+        self._inputs = signature.inputs
+        self._summary = Summary(self._run, self._inputs)
         self._is_long = len(self._run.flattened()) >= _FEWEST_VAGUELY_NAMED
 
     def ideas(self) -> Iterator[Words]:
-        contract, runs = self._contract, self._runs
+        signature, runs = self._signature, self._runs
         if self._run.is_whole:
             yield from self._from_functions()
-        has_result = contract.outputs or contract.returns_value
+        has_result = signature.outputs or signature.returns_value
         yield from (words for words in map(_from_comment, runs) if has_result or words[:1] != ["get"])
         yield from self._from_results()
-        if contract.returns and all(2 * run.code_lines > run.whole.code_lines for run in runs):
+        if signature.returns and all(2 * run.code_lines > run.whole.code_lines for run in runs):
             yield from self._from_functions()
-        if contract.returns_value:
+        if signature.returns_value:
             yield from self._from_product()
         if self._run.is_whole or not has_result:
             yield from self._from_effects()
@@ -95,8 +95,8 @@ class _Namer:
 
     def _agreed(self, name: str) -> str:
         """A name without the words that only some sites use in it. Empty if it then says nothing."""
-        is_variable = name in self._contract.names[0]
-        agreed = "_".join(shared_words(self._contract.spellings(name))) if is_variable else name
+        is_variable = name in self._signature.names[0]
+        agreed = "_".join(shared_words(self._signature.spellings(name))) if is_variable else name
         return agreed if is_telling(agreed) else ""
 
     def _from_functions(self) -> Iterator[Words]:
@@ -116,13 +116,18 @@ class _Namer:
             yield common
         if list(map(len, middles)) == [1, 1] and (common or self._run.is_whole):
             yield [*head, *middles[0], "or", *middles[1], *tail]
-        if common and common[0] not in VERBS | LINKS and self._contract.returns_value and not self._work.acts:
+        if (
+            common
+            and common[0] not in VERBS | LINKS
+            and self._signature.returns_value
+            and not self._summary.acts
+        ):
             yield ["get", *common]
         if len(common) > 1:
             yield common
 
     def _from_results(self) -> Iterator[Words]:
-        results, last = self._contract.outputs, self._run.statements[-1]
+        results, last = self._signature.outputs, self._run.statements[-1]
         if isinstance(last.node, cst.Return):
             returned = (each.node.value for each in self._run.occurrences_in(last) if not each.attributes)
             results = [name for name in dict.fromkeys(returned) if name in self._run.bound_names]
@@ -133,9 +138,9 @@ class _Namer:
         is_named = len(telling) > len(unnamed) or (telling and self._is_long)
         if not is_named or not set(unnamed).isdisjoint(self._inputs):
             return
-        is_pure = not self._work.acts and set(self._work.changed) <= set(results)
+        is_pure = not self._summary.acts and set(self._summary.changed) <= set(results)
         # A name for its results would tell half the story, unless the rest is a small part.
-        if not is_pure and not self._work.is_mostly_for(results):
+        if not is_pure and not self._summary.is_mostly_for(results):
             return
         for verb in self._verbs(results) if is_pure else ["prepare"]:
             if len(telling) == 1:
@@ -148,7 +153,7 @@ class _Namer:
     def _verbs(self, results: Sequence[str]) -> tuple[str, str]:
         tokens = self._run.tokens
         if set(results) <= set(self._inputs):
-            accumulates = self._work.changed or any(
+            accumulates = self._summary.changed or any(
                 each.access == Access.UPDATE for each in self._run.occurrences
             )
             return ("update", "adjust") if accumulates else ("resolve", "update")
@@ -157,35 +162,39 @@ class _Namer:
         return ("get", "resolve") if {".append", ".extend", ".add"}.isdisjoint(tokens) else ("build", "get")
 
     def _from_product(self) -> Iterator[Words]:
-        last = self._work.statements[-1].node
-        if isinstance(last, cst.Return) and last.value and not self._work.acts:
+        last = self._summary.statements[-1].node
+        if isinstance(last, cst.Return) and last.value and not self._summary.acts:
             calls = (node for node in descendants(last.value) if isinstance(node, cst.Call))
             made = {dotted_name(call.func).rpartition(".")[2] for call in calls}
             if len(classes := [name for name in made if name[:1].isupper()]) == 1:
                 yield ["build", *words_of(classes[0])]
 
     def _from_effects(self) -> Iterator[Words]:
-        work = self._work
-        if "<Raise" in self._run.tokens and not (work.acts or work.changed or self._contract.returns_value):
+        summary = self._summary
+        if "<Raise" in self._run.tokens and not (
+            summary.acts or summary.changed or self._signature.returns_value
+        ):
             yield from self._from_checks()
-        changed = Counter(map(self._agreed, work.changed))
+        changed = Counter(map(self._agreed, summary.changed))
         fields = [each.attributes[0] for each in self._run.occurrences if _sets_field(each)]
-        if fields and len(fields) == len(work.changed) >= len(work.calls):
+        if fields and len(fields) == len(summary.changed) >= len(summary.calls):
             if len(changed) <= 2 and all(changed):
                 yield ["set", *words_of("_and_".join(changed))]
             elif theme := shared_start([words_of(field) for field in fields]):
                 yield ["set", *theme, "fields"]
         for name, count in changed.most_common(1):
-            if name and 2 * count >= max(len(work.changed), len(work.calls)):
+            if name and 2 * count >= max(len(summary.changed), len(summary.calls)):
                 yield ["update", *words_of(name)]
-        if work.changed and not any(changed) and not work.acts:
+        if summary.changed and not any(changed) and not summary.acts:
             yield from (["add", *words] for words in self._subject())
-        if set(work.calls) == {"print"} and not work.changed:
+        if set(summary.calls) == {"print"} and not summary.changed:
             yield from (["print", *words] for words in self._subject())
 
     def _from_checks(self) -> Iterator[Words]:
         raising = [
-            range(s.first_token, s.end_token) for s in self._work.statements if isinstance(s.node, cst.Raise)
+            range(s.first_token, s.end_token)
+            for s in self._summary.statements
+            if isinstance(s.node, cst.Raise)
         ]
         tested = Counter(
             self._agreed(subject_of(each))
@@ -220,12 +229,12 @@ class _Namer:
                 yield either
             subjects = [words_of(each) for each in map(self._agreed, self._inputs) if each][:1]
         else:
-            subjects = list(self._subject()) if len(self._contract.outputs) <= 2 else []
+            subjects = list(self._subject()) if len(self._signature.outputs) <= 2 else []
         yield from (["process", *words] for words in subjects if self._is_long and len(words) <= 2)
 
     def _subject(self) -> Iterator[Words]:
         """The one thing that it is given, besides a nameless container to fill."""
-        containers = [name for name in self._work.changed if not self._agreed(name)]
+        containers = [name for name in self._summary.changed if not self._agreed(name)]
         given = [name for name in self._inputs if name not in ("self", "cls", *containers)]
         if len(given) == 1 and (agreed := self._agreed(given[0])):
             yield words_of(agreed)

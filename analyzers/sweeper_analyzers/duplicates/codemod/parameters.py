@@ -8,9 +8,9 @@ from itertools import takewhile
 import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.words import is_telling, words_of
-from sweeper_analyzers.facts import BUILTINS, Form
+from sweeper_analyzers.facts import BUILTINS, DefKind
 from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
+from sweeper_analyzers.words import is_telling, words_of
 
 _ARGUMENT_NAMES = {
     **dict.fromkeys(("join", "split", "rsplit", "partition", "rpartition"), "separator"),
@@ -67,7 +67,7 @@ def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
     position = next((index for index, each in enumerate(positional) if each is holders[0]), None)
     facts, callee = run.source.facts, dotted_name(call.func).removeprefix("self.")
     found = [index for index, each in enumerate(facts.definitions) if each.name == callee]
-    if len(found) == 1 and facts.definitions[found[0]].form is Form.CLASS:
+    if len(found) == 1 and facts.definitions[found[0]].kind is DefKind.CLASS:
         found = facts.find(f"{facts.symbol(found[0])}.__init__")
     if position is not None and len(found) == 1:
         names = (each.partition("=")[0] for each in facts.definitions[found[0]].signature.split("\0"))

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.orders import Home
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form
+from sweeper_analyzers.duplicates.fix_spec import Destination
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.insertion import (
     add_imports,
@@ -14,18 +14,18 @@ from sweeper_analyzers.rewriting.insertion import (
     outermost,
     overwrite,
 )
-from sweeper_analyzers.rewriting.source import Edit, Source
+from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.layout import read_layout
 
 
-class Edits:
+class EditSet:
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self._sources = sources
-        self._edits: dict[str, list[Edit]] = {}
+        self._edits: dict[str, list[TextEdit]] = {}
         self._imports: dict[str, list[tuple[str, str]]] = {}
         self._deleted: dict[str, list[tuple[int, int]]] = {}
 
-    def add(self, source: Source, edit: Edit) -> None:
+    def add(self, source: Source, edit: TextEdit) -> None:
         self._edits.setdefault(source.path, []).append(edit)
 
     def delete(self, run: Run) -> None:
@@ -36,14 +36,16 @@ class Edits:
     def import_name(self, path: str, module: str, name: str) -> None:
         self._imports.setdefault(path, []).append((module, name))
 
-    def import_wanted(self, home: Home, names: Iterable[str]) -> None:
-        for name in home.wanted.keys() & names:
-            module = home.wanted[name].rpartition(".")[0]
-            facts = self._sources[home.path].facts
+    def import_wanted(self, destination: Destination, names: Iterable[str]) -> None:
+        for name in destination.imports_needed.keys() & names:
+            module = destination.imports_needed[name].rpartition(".")[0]
+            facts = self._sources[destination.path].facts
             if not (bindings := facts.find(name)):
-                self.import_name(home.path, module or name, name if module else "")
-            elif [facts.definitions[index].target for index in bindings] != [home.wanted[name]]:
-                raise Declined(f"{name} has come to mean something else in {home.path}")
+                self.import_name(destination.path, module or name, name if module else "")
+            elif [facts.definitions[index].target for index in bindings] != [
+                destination.imports_needed[name]
+            ]:
+                raise Declined(f"{name} has come to mean something else in {destination.path}")
 
     def applied(self) -> dict[str, Source]:
         changed = {}
@@ -64,18 +66,18 @@ class Edits:
         return changed
 
 
-class Spot:
+class Anchor:
     """Where in its home a new definition goes: near the code that uses it, and before any of it can run."""
 
-    def __init__(self, home: Home, target: Source, runs: Sequence[Run]) -> None:
+    def __init__(self, destination: Destination, target: Source, runs: Sequence[Run]) -> None:
         self._target = target
         definitions = target.facts.definitions
         local = [run.definition for run in runs if run.source.path == target.path]
-        self._goes_above = bool(local) and not home.holder
+        self._goes_above = bool(local) and not destination.holder
         self.indent = ""
-        if home.holder:
-            if len(found := target.facts.find(home.holder)) != 1:
-                raise Declined(f"{home.holder} in {home.path} has changed")
+        if destination.holder:
+            if len(found := target.facts.find(destination.holder)) != 1:
+                raise Declined(f"{destination.holder} in {destination.path} has changed")
             holder = definitions[found[0]]
             self.line = max(
                 (each.end_line for each in local if each.parent == found[0]), default=holder.end_line
@@ -87,13 +89,15 @@ class Spot:
         else:
             tops = [each for each in definitions[1:] if each.parent == MODULE_INDEX]
             plain = [
-                d for d in tops if d.form in (Form.FUNCTION, Form.CLASS) and not target.indent(d.start_line)
+                d
+                for d in tops
+                if d.kind in (DefKind.FUNCTION, DefKind.CLASS) and not target.indent(d.start_line)
             ]
             if not plain:
-                raise Declined(f"{home.path} defines no functions to put one beside")
+                raise Declined(f"{destination.path} defines no functions to put one beside")
             self.line = self.evaluated_at = plain[-1].end_line
 
-    def insert(self, lines: Sequence[str]) -> Edit:
+    def insert(self, lines: Sequence[str]) -> TextEdit:
         if self._goes_above:
             return insert_above(self._target, self.line, lines)
         if self.indent and self._target.lines[self.line - 1].rstrip() == f"{self.indent}pass":

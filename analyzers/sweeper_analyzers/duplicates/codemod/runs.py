@@ -9,13 +9,18 @@ from posixpath import dirname
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.orders import Home, Place
-from sweeper_analyzers.duplicates.passages import column
+from sweeper_analyzers.duplicates.fix_spec import Destination, Place
+from sweeper_analyzers.duplicates.fragments import column
 from sweeper_analyzers.facts import MODULE_INDEX, Definition
 from sweeper_analyzers.fingerprints import Column
 from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, calls_own_function, occurrences_in, tie_of
-from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Statement
+from sweeper_analyzers.scan.bodies import (
+    DEFINITION_OPENERS,
+    calls_own_function,
+    context_use_of,
+    occurrences_in,
+)
+from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Stmt
 
 _MAKES_TYPE = re.compile(r"\.?((Int|Str)?Enum|(Int)?Flag|NewType|NamedTuple|TypedDict|make_dataclass)")
 
@@ -23,7 +28,7 @@ _MAKES_TYPE = re.compile(r"\.?((Int|Str)?Enum|(Int)?Flag|NewType|NamedTuple|Type
 class Run:
     """Adjacent statements of a function that is not inside another."""
 
-    def __init__(self, excerpt: Excerpt, index: int, statements: list[Statement], is_whole: bool) -> None:
+    def __init__(self, excerpt: Excerpt, index: int, statements: list[Stmt], is_whole: bool) -> None:
         self.excerpt = excerpt
         self.source = excerpt.source
         self.walk = excerpt.walk
@@ -57,7 +62,7 @@ class Run:
     def occurrences(self) -> list[Occurrence]:
         return occurrences_in(self.walk, self.span.start, self.span.stop)
 
-    def occurrences_in(self, statement: Statement) -> list[Occurrence]:
+    def occurrences_in(self, statement: Stmt) -> list[Occurrence]:
         return occurrences_in(self.walk, statement.first_token, statement.end_token)
 
     @cached_property
@@ -75,8 +80,8 @@ class Run:
         }
 
     @cached_property
-    def ties(self) -> int:
-        return reduce(or_, map(tie_of, set(self.tokens)))
+    def context_uses(self) -> int:
+        return reduce(or_, map(context_use_of, set(self.tokens)))
 
     @cached_property
     def awaits(self) -> bool:
@@ -87,7 +92,7 @@ class Run:
         return "<Yield" in self.tokens
 
     @cached_property
-    def neighbours(self) -> tuple[Statement | None, Statement | None]:
+    def neighbours(self) -> tuple[Stmt | None, Stmt | None]:
         """The statements of the same suite just before it and just after it."""
         inner = (suite for each in every_statement(self.function.body) for suite in each.suites)
         suite = next(each for each in (self.function.body, *inner) if self.statements[0] in each)
@@ -108,13 +113,13 @@ class Run:
     def ends_function(self) -> bool:
         return self.statements[-1] is self.function.body[-1]
 
-    def flattened(self) -> list[Statement]:
+    def flattened(self) -> list[Stmt]:
         """Each statement at any depth, in source order, but for docstrings."""
         return [each for each in every_statement(self.statements) if not each.is_docstring]
 
-    def check_portable(self, home: Home, target: Source) -> None:
+    def check_portable(self, destination: Destination, target: Source) -> None:
         """Raise Declined unless the statements would do the same in their new home."""
-        if objection := home.objection(self.free_names):
+        if objection := destination.objection(self.free_names):
             raise Declined(objection)
         if target.path == self.source.path:
             return
@@ -155,7 +160,7 @@ def locate(places: Sequence[Place], sources: Mapping[str, Source]) -> list[Run]:
     return runs
 
 
-def _statements_from(excerpt: Excerpt, line: int) -> list[Statement]:
+def _statements_from(excerpt: Excerpt, line: int) -> list[Stmt]:
     for holder in every_statement(excerpt.statements):
         for suite in holder.suites:
             for index, statement in enumerate(suite):
@@ -164,7 +169,7 @@ def _statements_from(excerpt: Excerpt, line: int) -> list[Statement]:
     return []
 
 
-def every_statement(suite: Sequence[Statement]) -> Iterator[Statement]:
+def every_statement(suite: Sequence[Stmt]) -> Iterator[Stmt]:
     for statement in suite:
         yield statement
         for inner in statement.suites:

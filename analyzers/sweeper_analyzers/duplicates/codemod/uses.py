@@ -6,7 +6,7 @@ import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.duplicates.codemod.runs import Run, is_free
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
 from sweeper_analyzers.rewriting.source import Excerpt
 from sweeper_analyzers.scan.model import Access, Occurrence
 from sweeper_analyzers.scan.syntax import descendants
@@ -54,9 +54,9 @@ def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
 
 def _parsable(definitions: Sequence[Definition], user: Definition) -> Definition:
     """The method or top-level statement around a definition, which can be parsed by itself."""
-    while user.form is not Form.MODULE and (user.parent != MODULE_INDEX or user.traits & Trait.SHARES_LINE):
+    while user.kind is not DefKind.MODULE and (user.parent != MODULE_INDEX or user.flags & Flags.SHARES_LINE):
         holder = definitions[user.parent]
-        if user.form is Form.FUNCTION and holder.form is Form.CLASS and holder.parent == MODULE_INDEX:
+        if user.kind is DefKind.FUNCTION and holder.kind is DefKind.CLASS and holder.parent == MODULE_INDEX:
             break
         user = holder
     return user

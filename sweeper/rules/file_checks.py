@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from sweeper.records import Refutation
-from sweeper.rules.bystanders import disturbed_line
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
 from sweeper.rules.coverage import sites_left
+from sweeper.rules.unrelated_edits import first_unrelated_change
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.facts import (
     BUILTINS,
     MODULE_INDEX,
     Definition,
+    DefKind,
     FileFacts,
-    Form,
-    Trait,
+    Flags,
     Unparsed,
     is_special,
 )
@@ -42,7 +42,10 @@ def inspect_patch(
     violations = list(_unfixed(candidates, before, after))
     for file in files:
         violations += (Refutation(Rule.STILL_LOADS, fault) for fault in file.name_faults())
-        if fault := disturbed_line(before[file.path], after[file.path], sites) or file.stray_docstring():
+        if (
+            fault := first_unrelated_change(before[file.path], after[file.path], sites)
+            or file.stray_docstring()
+        ):
             violations.append(Refutation(Rule.HANDS_OFF, fault))
     left = sum(sites_left(each, before, after) for each in candidates)
     return Inspection(tuple(file.summary(lost_names) for file in files), tuple(violations), left)
@@ -85,7 +88,7 @@ def _symbols(facts: FileFacts) -> dict[str, list[Definition]]:
 
 
 def _imports(facts: FileFacts) -> set[Import]:
-    return {Import(d.target, runs_on_load(facts, d)) for d in facts.definitions if d.form is Form.IMPORT}
+    return {Import(d.target, runs_on_load(facts, d)) for d in facts.definitions if d.kind is DefKind.IMPORT}
 
 
 def _free_names(facts: FileFacts) -> dict[str, tuple[str, ...]]:
@@ -102,7 +105,8 @@ def _early_uses(facts: FileFacts) -> set[tuple[str, str]]:
     return {
         (user.name, used.name)
         for user in definitions
-        if user.form in (Form.VARIABLE, Form.CLASS) and definitions[user.parent].form is not Form.FUNCTION
+        if user.kind in (DefKind.VARIABLE, DefKind.CLASS)
+        and definitions[user.parent].kind is not DefKind.FUNCTION
         for used in map(definitions.__getitem__, user.uses)
         if used.parent == MODULE_INDEX and first_lines[used.name] > user.end_line
     }
@@ -124,7 +128,7 @@ class _Comparison:
         for name in sorted(unresolved):
             yield f"{name} is used in {self.path}, and would not be defined"
         for symbol in sorted(self._new.keys() - self._old.keys()):
-            kinds = Counter(d.target if d.form is Form.IMPORT else id(d) for d in self._new[symbol])
+            kinds = Counter(d.target if d.kind is DefKind.IMPORT else id(d) for d in self._new[symbol])
             if len(kinds) > 1 or (symbol in before.unbound_names and symbol not in after.unbound_names):
                 yield f"{symbol} would mean two things in {self.path}"
         for user, used in sorted(_early_uses(after) - _early_uses(before)):
@@ -138,7 +142,7 @@ class _Comparison:
             for symbol in sorted(self._old.keys() & self._new.keys())
         )
         for was, now in pairs:
-            if now.form is not Form.FUNCTION and now.traits & ~was.traits & Trait.DOCSTRING:
+            if now.kind is not DefKind.FUNCTION and now.flags & ~was.flags & Flags.DOCSTRING:
                 return f"a loose string would become the docstring of {now.name or self.path}"
         return ""
 
@@ -153,9 +157,9 @@ class _Comparison:
             - after.definitions[MODULE_INDEX].code_lines,
             lost=tuple(self.lost),
             gained={symbol: new[symbol][-1].signature for symbol in sorted(new.keys() - old.keys())},
-            redirected={symbol: now.target for symbol, was, now in kept if was.form is not now.form},
+            redirected={symbol: now.target for symbol, was, now in kept if was.kind is not now.kind},
             resigned=tuple(
-                s for s, was, now in kept if was.form is now.form and was.signature != now.signature
+                s for s, was, now in kept if was.kind is now.kind and was.signature != now.signature
             ),
             new_bases={
                 symbol: added
@@ -167,11 +171,11 @@ class _Comparison:
                 (symbol, each.target)
                 for symbol, definitions in old.items()
                 for each in definitions
-                if each.form is Form.IMPORT and each.target not in targets and not each.parent
+                if each.kind is DefKind.IMPORT and each.target not in targets and not each.parent
             ),
-            new_paths=tuple(sorted(set(after.paths).difference(before.paths))),
+            new_paths=tuple(sorted(set(after.qualified_names).difference(before.qualified_names))),
             paths_to_lost_names=tuple(
-                sorted(p for p in {*after.paths, *targets} if lost_names & set(p.split(".")))
+                sorted(p for p in {*after.qualified_names, *targets} if lost_names & set(p.split(".")))
             ),
             attributes_to_lost_names=tuple(sorted(self._attributes_at_risk() & lost_names)),
             vacated={

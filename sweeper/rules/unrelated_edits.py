@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Site
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.rewriting.source import Source
 
 
-def disturbed_line(before: Source, after: Source, sites: Sequence[Site]) -> str:
+def first_unrelated_change(before: Source, after: Source, sites: Sequence[Site]) -> str:
     """Names the first unrelated line that a patch changes or drops. Empty if there is none."""
     if before.text.encoding != after.text.encoding:
         return f"the encoding of {before.path} changed"
@@ -50,13 +50,13 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
         n for site in sites if site.path == source.path for n in range(site.start_line, site.end_line + 1)
     }
     for definition in source.facts.definitions:
-        if definition.form is Form.IMPORT:
+        if definition.kind is DefKind.IMPORT:
             related.update(range(definition.start_line, definition.end_line + 1))
     attached = set(related)
     # A class may gain a base to inherit a site from, and a base that gains a method loses its `pass`.
     holders = {site.symbol.rpartition(".")[0] for site in sites if site.path == source.path}
     for index, definition in enumerate(source.facts.definitions):
-        if definition.form is Form.CLASS:
+        if definition.kind is DefKind.CLASS:
             if source.facts.symbol(index) in holders:
                 related.add(definition.start_line)
             if source.lines[definition.end_line - 1].strip() == "pass":

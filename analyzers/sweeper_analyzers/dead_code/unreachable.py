@@ -8,13 +8,13 @@ import msgspec
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.dead_code.orders import OVERWRITTEN, UNREACHABLE, FileOrders
-from sweeper_analyzers.facts import Trait, Unreachable
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.facts import Flags, Unreachable
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.link.spare_imports import spare_imports
+from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, UNREACHABLE, DeletionSpec
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _LEFT_OVER, _PARKED = 0.85, 0.1
 _IN_A_TEST = "in a test, code that never runs may be a tripwire, or the very thing that is tested"
@@ -37,15 +37,15 @@ def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unre
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
     prose = module.facts.prose
     is_parked = any(
-        each.is_switched_off or prose.hedges_at(each.start_line, each.start_line) for each in spans
+        each.is_switched_off or prose.has_keep_hint(each.start_line, each.start_line) for each in spans
     )
     if is_parked:
         evidence.append("it looks switched off on purpose")
     plan = None
     if safe:
-        orders = [FileOrders(module.path, spare_imports(project, module), unreachable_in=symbol)]
+        spec = [DeletionSpec(module.path, removable_imports(project, module), unreachable_in=symbol)]
         lines_fewer = sum(span.code_lines - span.is_switched_off for span in safe)
-        plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(orders))
+        plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(spec))
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=UNREACHABLE,
@@ -65,7 +65,7 @@ def find_overwritten(project: Project) -> Iterator[Candidate]:
     for module in project.reportable_modules():
         by_symbol: defaultdict[str, list[int]] = defaultdict(list)
         for symbol_id, definition in enumerate(module.facts.definitions, module.first):
-            if definition.traits & Trait.OVERWRITTEN and life[symbol_id] != Life.DEAD:
+            if definition.flags & Flags.OVERWRITTEN and life[symbol_id] != Life.DEAD:
                 by_symbol[module.symbol(symbol_id)].append(symbol_id)
         yield from (
             _overwritten(project, ids) for ids in by_symbol.values() if not _may_be_seen(project, ids[0])
@@ -78,15 +78,15 @@ def _may_be_seen(project: Project, function_id: int) -> bool:
         return False
     class_id, listings = project.parent(function_id), project.usage.scoped_patterns
     is_listed = class_id in listings and listings[class_id].match("")
-    return is_listed or project.shared(Effects).has_metaclass(project.classes.ancestors(class_id))
+    return is_listed or project.shared(SideEffects).has_metaclass(project.classes.ancestors(class_id))
 
 
 def _overwritten(project: Project, ids: list[int]) -> Candidate:
-    module, sites = project.owners[ids[0]], tuple(map(project.site, ids))
+    module, sites = project.module_of[ids[0]], tuple(map(project.site, ids))
     symbol, line = sites[0].symbol, sites[0].start_line
     is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")
-    orders = msgspec.msgpack.encode(
-        [FileOrders(module.path, spare_imports(project, module), redundant=(symbol,))]
+    spec = msgspec.msgpack.encode(
+        [DeletionSpec(module.path, removable_imports(project, module), redundant=(symbol,))]
     )
     lines_fewer = sum(project.definitions[each].code_lines for each in ids)
     declined = _IN_A_TEST if module.role is Role.TEST else ""
@@ -97,8 +97,8 @@ def _overwritten(project: Project, ids: list[int]) -> Candidate:
         why="A later definition of the same name replaces it before anything can call it.",
         sites=sites,
         lines_saved=sum(site.end_line - site.start_line + 1 for site in sites),
-        strength=_PARKED if module.facts.prose.hedges_at(line, line) else _LEFT_OVER,
+        strength=_PARKED if module.facts.prose.has_keep_hint(line, line) else _LEFT_OVER,
         probable_bug=is_test,
-        plan=None if declined else Plan((module.path,), lines_fewer, orders),
+        plan=None if declined else Plan((module.path,), lines_fewer, spec),
         declined="the test never runs, and may only need a name of its own" if is_test else declined,
     )

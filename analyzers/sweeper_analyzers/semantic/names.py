@@ -27,7 +27,10 @@ class Observers:
             stem
             for module, targets in self._project.usage.targets.items()
             if module.role is not Role.TEST
-            and ("inspect.getmembers" in module.facts.paths or "setattr" in module.facts.unbound_names)
+            and (
+                "inspect.getmembers" in module.facts.qualified_names
+                or "setattr" in module.facts.unbound_names
+            )
             for target in targets
             if not target.definitions
             for stem in target.stems
@@ -84,7 +87,7 @@ class Observers:
         found: set[tuple[str, ...]] = set()
         for module, targets in self._project.usage.targets.items():
             facts = module.facts
-            paths = [*facts.dotted_strings, *(facts.paths[index] for index in facts.stored_paths)]
+            paths = [*facts.dotted_strings, *(facts.qualified_names[index] for index in facts.assigned_names)]
             held = (stem for each in targets if not each.definitions for stem in each.stems)
             if module.role is Role.TEST and (stems := set(held)):
                 words = BUILTINS & set().union(*(each.words for each in facts.definitions))
@@ -95,4 +98,6 @@ class Observers:
     def _reads_surroundings(self, module: Module) -> bool:
         """Whether loading a module sooner could fail, or could fix a setting before it is made."""
         facts = module.facts
-        return any(facts.paths[index].startswith(_SURROUNDINGS) for index in facts.early_paths)
+        return any(
+            facts.qualified_names[index].startswith(_SURROUNDINGS) for index in facts.import_time_names
+        )

@@ -9,16 +9,16 @@ from statistics import fmean
 
 from rapidfuzz.distance import Indel
 
-from sweeper_analyzers.duplicates.passages import Group, Passage
-from sweeper_analyzers.duplicates.words import words_of
-from sweeper_analyzers.facts import Trait
+from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment
+from sweeper_analyzers.facts import Flags
 from sweeper_analyzers.fingerprints import code_of
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import weight_of
+from sweeper_analyzers.words import words_of
 
 
-class Doubt(StrEnum):
+class Penalty(StrEnum):
     SCATTERED = "no two are in one file"
     JUMPS = "they hold a jump such as return or break, which a helper may not be able to make"
     ASIDE = "they are examples or experiments"
@@ -39,14 +39,14 @@ WEIGHTS: Signals = {
     "content per difference": 0.81,
     "variety": 1.48,
     "share of a function": 1.2,
-    Doubt.SCATTERED: -1.15,
-    Doubt.JUMPS: -1.07,
-    Doubt.ASIDE: -1.41,
-    Doubt.PARALLEL: -0.68,
-    Doubt.MIRRORED: -0.93,
-    Doubt.ASYNC: -0.77,
-    Doubt.RETIRING: -0.63,
-    Doubt.SEPARATE: -0.91,
+    Penalty.SCATTERED: -1.15,
+    Penalty.JUMPS: -1.07,
+    Penalty.ASIDE: -1.41,
+    Penalty.PARALLEL: -0.68,
+    Penalty.MIRRORED: -0.93,
+    Penalty.ASYNC: -0.77,
+    Penalty.RETIRING: -0.63,
+    Penalty.SEPARATE: -0.91,
 }
 _IN_TESTS = 0.3
 """Tests spell their steps out on purpose, and their debt costs less."""
@@ -63,14 +63,14 @@ _CALL_COST, _PARAMETER_COST = 6, 4
 """In characters of content."""
 
 
-def strength_of(group: Group, signals: Signals) -> float:
+def strength_of(group: CloneGroup, signals: Signals) -> float:
     score = sum(WEIGHTS[name] * value for name, value in signals.items())
-    chance = (_IN_TESTS if group.passages[0].module.role is Role.TEST else 1) / (1 + exp(-score))
+    chance = (_IN_TESTS if group.fragments[0].module.role is Role.TEST else 1) / (1 + exp(-score))
     return max(0.001, round(chance, 3))
 
 
-def measures_of(group: Group, lines_saved: int) -> Signals:
-    first, *others = group.passages[:_MOST_COMPARED]
+def measures_of(group: CloneGroup, lines_saved: int) -> Signals:
+    first, *others = group.fragments[:_MOST_COMPARED]
     shared = len(first.content) * group.likeness
     differences = fmean(_differences(first.content, each.content) for each in others)
     saved = (shared - _CALL_COST - _PARAMETER_COST * differences) * len(others)
@@ -82,30 +82,30 @@ def measures_of(group: Group, lines_saved: int) -> Signals:
         # Tables and runs of flags say the same few things again and again.
         "variety": len(set(first.content)) / len(first.content),
         # A run that is most of some function has its helper already.
-        "share of a function": 0 if group.is_whole else max(p.steps / p.body.steps for p in group.passages),
+        "share of a function": 0 if group.is_whole else max(p.steps / p.body.steps for p in group.fragments),
     }
 
 
-def doubts_of(project: Project, group: Group, is_in_family: bool) -> Signals:
-    passages = group.passages
-    modules = {each.module for each in passages}
-    is_scattered = len(modules) == len(passages)
+def penalties_of(project: Project, group: CloneGroup, is_in_family: bool) -> Signals:
+    fragments = group.fragments
+    modules = {each.module for each in fragments}
+    is_scattered = len(modules) == len(fragments)
     return {
-        Doubt.SCATTERED: is_scattered,
-        Doubt.JUMPS: not group.is_whole and not _JUMPS.isdisjoint(passages[0].content),
-        Doubt.ASIDE: _most(passages, _is_aside),
+        Penalty.SCATTERED: is_scattered,
+        Penalty.JUMPS: not group.is_whole and not _JUMPS.isdisjoint(fragments[0].content),
+        Penalty.ASIDE: _most(fragments, _is_aside),
         # Modules of one name in sibling folders, such as one for each back end, are meant to drift apart.
-        Doubt.PARALLEL: is_in_family or len(modules) > 1 == len({each.file_name for each in modules}),
-        Doubt.MIRRORED: group.is_whole and group.likeness < 1 and _are_mirrors(passages),
-        Doubt.ASYNC: len({each.function.traits & Trait.ASYNC for each in passages}) > 1,
-        Doubt.RETIRING: _most(passages, is_retiring),
-        Doubt.SEPARATE: is_scattered
+        Penalty.PARALLEL: is_in_family or len(modules) > 1 == len({each.file_name for each in modules}),
+        Penalty.MIRRORED: group.is_whole and group.likeness < 1 and _are_mirrors(fragments),
+        Penalty.ASYNC: len({each.function.flags & Flags.ASYNC for each in fragments}) > 1,
+        Penalty.RETIRING: _most(fragments, is_retiring),
+        Penalty.SEPARATE: is_scattered
         and len({project.tree.top_package(each.path) for each in modules}) == len(modules),
     }
 
 
-def _are_mirrors(passages: list[Passage]) -> bool:
-    words = {word for each in passages[:_MOST_COMPARED] for word in words_of(each.function.name)}
+def _are_mirrors(fragments: list[Fragment]) -> bool:
+    words = {word for each in fragments[:_MOST_COMPARED] for word in words_of(each.function.name)}
     return any(words.issuperset(pair.split("/")) for pair in _OPPOSITES)
 
 
@@ -123,19 +123,19 @@ def _differences(one: str, other: str) -> int:
     )
 
 
-def _most(passages: list[Passage], test: Callable[[Passage], bool]) -> bool:
+def _most(fragments: list[Fragment], test: Callable[[Fragment], bool]) -> bool:
     """Whether it holds for so many that fewer than two are left."""
-    return sum(not test(each) for each in passages[:20]) < 2
+    return sum(not test(each) for each in fragments[:20]) < 2
 
 
-def _is_aside(passage: Passage) -> bool:
-    return is_showcase(passage) or (passage.module.role is not Role.TEST and weight_of(passage.module) < 1)
+def _is_aside(fragment: Fragment) -> bool:
+    return is_showcase(fragment) or (fragment.module.role is not Role.TEST and weight_of(fragment.module) < 1)
 
 
-def is_retiring(passage: Passage) -> bool:
-    is_shim = passage.function.traits & Trait.SHIM and passage.function.code_lines < 4 * passage.lines
-    return bool(is_shim or _RETIRING_FILE.search(passage.module.path))
+def is_retiring(fragment: Fragment) -> bool:
+    is_shim = fragment.function.flags & Flags.SHIM and fragment.function.code_lines < 4 * fragment.lines
+    return bool(is_shim or _RETIRING_FILE.search(fragment.module.path))
 
 
-def is_showcase(passage: Passage) -> bool:
-    return weight_of(passage.module) == 1 and not _SHOWCASE.isdisjoint(words_of(passage.function.name))
+def is_showcase(fragment: Fragment) -> bool:
+    return weight_of(fragment.module) == 1 and not _SHOWCASE.isdisjoint(words_of(fragment.function.name))

@@ -29,7 +29,7 @@ class Variant(StrEnum):
     SAME_TEST = "same-test"
 
 
-class Passage(Struct, eq=False, gc=False):
+class Fragment(Struct, eq=False, gc=False):
     """A whole function, or a run of adjacent statements in one."""
 
     module: Module
@@ -43,7 +43,7 @@ class Passage(Struct, eq=False, gc=False):
     """A run's rows in Body.rows."""
 
     @classmethod
-    def whole(cls, module: Module, body: Body) -> "Passage":
+    def whole(cls, module: Module, body: Body) -> "Fragment":
         function = module.facts.definitions[body.function]
         return cls(module, body, function.start_line, function.end_line, body.lines, body.steps, body.content)
 
@@ -77,38 +77,40 @@ class Passage(Struct, eq=False, gc=False):
         return tuple(column(self.body, Column.VERBATIM)[rows.start : rows.stop])
 
 
-class Group(Struct, eq=False):
-    passages: list[Passage]
+class CloneGroup(Struct, eq=False):
+    fragments: list[Fragment]
     likeness: float
     """How much of its content a passage shares with the first, on average."""
-    inner: "list[Group]" = []
+    inner: "list[CloneGroup]" = []
     """Runs that the functions of a near-miss have in common, best first."""
 
     @property
     def is_whole(self) -> bool:
-        return self.passages[0].rows is None
+        return self.fragments[0].rows is None
 
     @property
     def repeated_lines(self) -> float:
-        sizes = [passage.lines for passage in self.passages]
+        sizes = [fragment.lines for fragment in self.fragments]
         return (sum(sizes) - max(sizes)) * self.likeness
 
     @property
     def variant(self) -> Variant:
-        passages = self.passages
-        if len({each.shape for each in passages}) > 1:
+        fragments = self.fragments
+        if len({each.shape for each in fragments}) > 1:
             return Variant.NEAR_MISS
-        if len({each.content for each in passages}) > 1:
+        if len({each.content for each in fragments}) > 1:
             return Variant.LITERALS
-        if len({each.verbatim for each in passages}) == 1:
+        if len({each.verbatim for each in fragments}) == 1:
             return Variant.IDENTICAL
-        is_consistent = not self.is_whole or len({each.body.exact for each in passages}) == 1
+        is_consistent = not self.is_whole or len({each.body.exact for each in fragments}) == 1
         return Variant.RENAMED if is_consistent else Variant.NEAR_MISS
 
 
-def group_of(passages: list[Passage]) -> Group:
-    first = passages[0].content
-    return Group(passages, sum(likeness(first, each.content) for each in passages[1:]) / (len(passages) - 1))
+def group_of(fragments: list[Fragment]) -> CloneGroup:
+    first = fragments[0].content
+    return CloneGroup(
+        fragments, sum(likeness(first, each.content) for each in fragments[1:]) / (len(fragments) - 1)
+    )
 
 
 def column(body: Body, which: int) -> "array[int]":

@@ -8,11 +8,11 @@ REPEATED = "repeated"
 OVERWRITTEN = "overwritten"
 
 
-class FileOrders(Struct, frozen=True):
+class DeletionSpec(Struct, frozen=True):
     """What to delete from one file."""
 
     path: str
-    spare_imports: tuple[str, ...]
+    removable_imports: tuple[str, ...]
     definitions: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""

@@ -6,12 +6,12 @@ from itertools import pairwise
 import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.codemod.contract import Contract
+from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.orders import FEWEST_LINES, least_helper_saving
-from sweeper_analyzers.duplicates.passages import likeness
+from sweeper_analyzers.duplicates.fix_spec import FEWEST_LINES, least_helper_saving
+from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.rewriting.insertion import line_width
-from sweeper_analyzers.scan.model import Access, Statement
+from sweeper_analyzers.scan.model import Access, Stmt
 
 _MOST_RESULTS = 4
 _MOST_ARGUMENTS = 5
@@ -24,7 +24,7 @@ _SERIES_LIKENESS = 0.75
 _EMPTY_VALUE = re.compile(r"<Assign1 \w+ (<annotation .* )?(#\S+|'|<(List|Dict|Tuple) <end)")
 
 
-class Unworthy(Declined):
+class NotWorthIt(Declined):
     """Cutting the statements shorter is no mend for this: it would only make a worse helper."""
 
 
@@ -43,22 +43,22 @@ def check_boundaries(runs: list[Run]) -> None:
         raise Declined("they start or end in the middle of another step")
 
 
-def check_interface(contract: Contract) -> None:
-    template, results = contract.runs[0], len(contract.outputs)
-    arguments = _values(contract) - results
+def check_interface(signature: HelperSignature) -> None:
+    template, results = signature.runs[0], len(signature.outputs)
+    arguments = _values(signature) - results
     if results > _MOST_RESULTS:
         raise Declined(f"a helper would have to return {results} values")
     if arguments > (_MOST_FORWARDED if template.is_whole else min(_MOST_ARGUMENTS, _MOST_VALUES - results)):
         raise Declined(f"a helper would need {arguments} parameters")
     imported = (each.node.value for each in template.occurrences if each.access == Access.DEFINE)
-    if name := next((each for each in imported if each in contract.outputs), ""):
+    if name := next((each for each in imported if each in signature.outputs), ""):
         raise Declined(f"a helper would have to return {name}, which they import")
 
 
-def check_saving(contract: Contract, saved: int) -> None:
-    least = least_helper_saving(max(len(run.source.lines) for run in contract.runs))
-    if saved < least + max(0, _values(contract) - _EASY_VALUES):
-        raise Unworthy("a helper would save too few lines for what has to be passed")
+def check_saving(signature: HelperSignature, saved: int) -> None:
+    least = least_helper_saving(max(len(run.source.lines) for run in signature.runs))
+    if saved < least + max(0, _values(signature) - _EASY_VALUES):
+        raise NotWorthIt("a helper would save too few lines for what has to be passed")
 
 
 def check_width(run: Run, call: str) -> None:
@@ -67,11 +67,11 @@ def check_width(run: Run, call: str) -> None:
         raise Declined("the call would not fit the file's lines")
 
 
-def _values(contract: Contract) -> int:
-    return len(set(contract.inputs) - {"self", "cls"}) + len(contract.parameters) + len(contract.outputs)
+def _values(signature: HelperSignature) -> int:
+    return len(set(signature.inputs) - {"self", "cls"}) + len(signature.parameters) + len(signature.outputs)
 
 
-def _edges(run: Run) -> list[tuple[Statement, Statement]]:
+def _edges(run: Run) -> list[tuple[Stmt, Stmt]]:
     """The pairs of statements between which the run is cut out."""
     before, after = run.neighbours
     return [(a, b) for a, b in ((before, run.statements[0]), (run.statements[-1], after)) if a and b]
@@ -88,7 +88,7 @@ def _splits_series(run: Run) -> bool:
     return False
 
 
-def _filled(statement: Statement) -> str:
+def _filled(statement: Stmt) -> str:
     """The variable, other than self, to whose attribute or item a statement assigns."""
     if isinstance(node := statement.node, cst.Assign):
         target = node.targets[0].target
@@ -118,5 +118,5 @@ def _has_loose_end(run: Run) -> bool:
     return bool(_EMPTY_VALUE.fullmatch(" ".join(run.walk.tokens[last.first_token : last.end_token])))
 
 
-def _touch(one: Statement, other: Statement) -> bool:
+def _touch(one: Stmt, other: Stmt) -> bool:
     return other.start_line <= one.end_line + 1

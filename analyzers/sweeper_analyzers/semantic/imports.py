@@ -4,35 +4,37 @@ from collections import Counter
 from enum import Enum
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait, is_private, is_special
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags, is_private, is_special
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, runs_on_load
-from sweeper_analyzers.link.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.side_effects import SideEffects
 
-_MEANT = Trait.EXCUSED | Trait.GUARDED | Trait.SHIM
+_MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM
 _FEWEST_GATHERED = 6
 _LISTS_MODULES = frozenset(f"sys.modules{how}" for how in ("", ".items", ".keys", ".values", ".copy"))
 Load = tuple[Module, ...] | str
 """What an import loads: modules of the repository, or the name of one outside it."""
 
 
-class Standing(Enum):
+class ImportVerdict(Enum):
     """What an import is worth once its file no longer uses it."""
 
-    SPARE = ""
+    REMOVABLE = ""
     ORDERS_LOADING = "removing it would change the order in which modules load"
     UNKNOWN_LIBRARY = "importing that library may do something that the code relies on"
     NEEDED = "something other than its file's code relies on it"
 
 
-def spare_imports(project: Project, module: Module) -> tuple[str, ...]:
+def removable_imports(project: Project, module: Module) -> tuple[str, ...]:
     """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
-    standings = project.shared(ImportStandings).of(module)
-    kept = {module.symbol(each) for each, standing in standings.items() if standing is not Standing.SPARE}
-    return tuple(sorted({module.symbol(each) for each in standings} - kept))
+    verdicts = project.shared(ImportVerdicts).of(module)
+    kept = {
+        module.symbol(each) for each, verdict in verdicts.items() if verdict is not ImportVerdict.REMOVABLE
+    }
+    return tuple(sorted({module.symbol(each) for each in verdicts} - kept))
 
 
 def is_plumbing(imported: Definition) -> bool:
@@ -55,7 +57,7 @@ def _gathers_a_namespace(module: Module) -> bool:
 
 def _announces_its_end(module: Module) -> bool:
     """A module that says it is deprecated, or only warns and imports, is a shim for old importers."""
-    is_said = module.facts.definitions[MODULE_INDEX].traits & Trait.SHIM
+    is_said = module.facts.definitions[MODULE_INDEX].flags & Flags.SHIM
     return bool(is_said) or (warns_on_load(module) and _defines_no_code(module))
 
 
@@ -70,55 +72,57 @@ def _is_run(module: Module) -> bool:
 
 
 def _defines_no_code(module: Module) -> bool:
-    return not any(each.form in (Form.FUNCTION, Form.CLASS) for each in module.facts.definitions)
+    return not any(each.kind in (DefKind.FUNCTION, DefKind.CLASS) for each in module.facts.definitions)
 
 
 def _parameters_and_words(module: Module) -> set[str]:
     return set(module.facts.parameter_names).union(*[each.words for each in module.facts.definitions])
 
 
-class ImportStandings:
+class ImportVerdicts:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._effects = project.shared(Effects)
+        self._effects = project.shared(SideEffects)
         self.of = cache(self._of)
         self._matters = cache(self._loading_matters)
         self._reexporting_lines = cache(self._lines_that_reexport)
         self._spelled = cache(_parameters_and_words)
 
-    def _of(self, module: Module) -> dict[int, Standing]:
+    def _of(self, module: Module) -> dict[int, ImportVerdict]:
         """Where loading matters, one name of the first statement that loads stays as its anchor."""
         facts, graph = module.facts, self._project.imports
-        standings = {
-            import_id: Standing.NEEDED if self.is_relied_on(import_id) else Standing.SPARE
+        verdicts = {
+            import_id: ImportVerdict.NEEDED if self.is_relied_on(import_id) else ImportVerdict.REMOVABLE
             for import_id, _ in module.imports
         }
         groups: dict[Load, list[int]] = {}
         for import_id, definition in sorted(module.imports, key=lambda each: each[1].parent != MODULE_INDEX):
-            if not definition.traits & Trait.TYPE_CHECKING:
+            if not definition.flags & Flags.TYPE_CHECKING:
                 groups.setdefault(self._load(module, definition), []).append(import_id)
         uses = Counter(module.first + index for each in facts.definitions for index in each.uses)
         loaded = self._loaded_before(module)
         for load, ids in groups.items():
             first = self._project.definitions[ids[0]]
-            is_sure = runs_on_load(facts, first) and not first.traits & (Trait.CONDITIONAL | Trait.GUARDED)
+            is_sure = runs_on_load(facts, first) and not first.flags & (
+                Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
+            )
             statement = [i for i in ids if self._project.definitions[i].start_line == first.start_line]
-            if not (is_sure and any(standings[each] is Standing.NEEDED for each in statement)):
-                standing = self._standing_of_load(module, load, first, loaded)
-                if standing is Standing.SPARE:
+            if not (is_sure and any(verdicts[each] is ImportVerdict.NEEDED for each in statement)):
+                verdict = self._verdict_of_load(module, load, first, loaded)
+                if verdict is ImportVerdict.REMOVABLE:
                     continue
                 for anchor in [max(statement, key=lambda each: uses[each])] if is_sure else ids:
-                    if standings[anchor] is Standing.SPARE:
-                        standings[anchor] = standing
+                    if verdicts[anchor] is ImportVerdict.REMOVABLE:
+                        verdicts[anchor] = verdict
             if is_sure and not isinstance(load, str):
                 loaded.update(*[graph.closure(each) for each in load if each not in loaded])
-        return standings
+        return verdicts
 
     def _load(self, module: Module, definition: Definition) -> Load:
         graph = self._project.imports
         if graph.modules_on(module, definition.target):
             return tuple(graph.loaded_by(module, definition.target))
-        if definition.traits & Trait.WHOLE_MODULE or definition.target in self._borrowed_submodules:
+        if definition.flags & Flags.WHOLE_MODULE or definition.target in self._borrowed_submodules:
             return definition.target
         return definition.target.rpartition(".")[0]
 
@@ -128,20 +132,20 @@ class ImportStandings:
         closures = [graph.closure(package) for package in graph.packages_of(module)]
         return {module}.union(*(closure for closure in closures if module not in closure))
 
-    def _standing_of_load(
+    def _verdict_of_load(
         self, module: Module, load: Load, first: Definition, loaded: set[Module]
-    ) -> Standing:
+    ) -> ImportVerdict:
         if isinstance(load, str):
             if load in self._borrowed_submodules:
-                return Standing.NEEDED
+                return ImportVerdict.NEEDED
             if self._effects.is_harmless_library(load):
                 library = load.partition(".")[0]
                 may_be_missing = library not in STANDARD_LIBRARY or library in knowledge().optional_modules
                 may_probe = may_be_missing and (first.parent != MODULE_INDEX or module in self._probed)
-                return Standing.UNKNOWN_LIBRARY if may_probe else Standing.SPARE
+                return ImportVerdict.UNKNOWN_LIBRARY if may_probe else ImportVerdict.REMOVABLE
             # A library that no file ever uses by name is there for what importing it does.
             is_ever_used = load.partition(".")[0] in self._used_libraries or not first.name.islower()
-            return Standing.UNKNOWN_LIBRARY if is_ever_used else Standing.NEEDED
+            return ImportVerdict.UNKNOWN_LIBRARY if is_ever_used else ImportVerdict.NEEDED
         graph = self._project.imports
         closures = [graph.closure(each) for each in load if each not in loaded]
         fresh = [each for each in frozenset().union(*closures) - loaded if not holds(each, module)]
@@ -149,12 +153,12 @@ class ImportStandings:
         if matters:
             anyway = [graph.closure(package) for package in graph.packages_of(module)]
             is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
-            return Standing.ORDERS_LOADING if is_loaded_anyway else Standing.NEEDED
+            return ImportVerdict.ORDERS_LOADING if is_loaded_anyway else ImportVerdict.NEEDED
         # A script that looks through sys.modules finds only what has been loaded.
         is_noticed = any(map(graph.in_cycle, fresh)) or (
-            fresh and _LISTS_MODULES.intersection(module.facts.paths)
+            fresh and _LISTS_MODULES.intersection(module.facts.qualified_names)
         )
-        return Standing.ORDERS_LOADING if is_noticed else Standing.SPARE
+        return ImportVerdict.ORDERS_LOADING if is_noticed else ImportVerdict.REMOVABLE
 
     def _loading_matters(self, module: Module) -> bool:
         return self._project.usage.is_expected_loaded(module) or self._effects.acts(module)
@@ -162,14 +166,14 @@ class ImportStandings:
     def is_relied_on(self, import_id: int) -> bool:
         """Whether the name that an import binds is of use to anything but the code of its own file."""
         project, usage = self._project, self._project.usage
-        definition, module = project.definitions[import_id], project.owners[import_id]
+        definition, module = project.definitions[import_id], project.module_of[import_id]
         name, facts = definition.name, module.facts
-        if name == "*" or definition.traits & _MEANT or definition.target in knowledge().acting_imports:
+        if name == "*" or definition.flags & _MEANT or definition.target in knowledge().acting_imports:
             return True
         parent = project.parent(import_id)
         if (looked_up := usage.scoped_patterns.get(parent)) and looked_up.match(name):
             return True
-        if project.is_silenced(project.site(import_id), "unused-import"):
+        if project.is_suppressed(project.site(import_id), "unused-import"):
             return True
         if definition.parent != MODULE_INDEX:
             # In a test, a local import may be all that is being tested.
@@ -177,7 +181,7 @@ class ImportStandings:
             is_whole_body = holder.code_lines - len(holder.decorators) <= 1 + definition.code_lines
             is_measured = any("profile" in decorator for decorator in holder.decorators)
             return (
-                holder.form is Form.CLASS
+                holder.kind is DefKind.CLASS
                 or is_whole_body
                 or is_measured
                 or self._is_tested(module, definition)
@@ -189,7 +193,7 @@ class ImportStandings:
         if is_special(name) or reads_itself or usage.is_named_unseen(module, name):
             return True
         # A package can want a private name that it never uses only to pass it on.
-        is_passed_on = module.is_package and not definition.traits & Trait.ALIASED
+        is_passed_on = module.is_package and not definition.flags & Flags.ALIASED
         if (is_passed_on or not is_private(name)) and self._offers_its_imports(module, import_id):
             return True
         conventions = self._effects.conventions(module)
@@ -202,7 +206,7 @@ class ImportStandings:
             return False
         test = module.facts.definitions[definition.parent]
         # A function inside a test may be its input, source text and all.
-        is_input = module.facts.definitions[test.parent].form is Form.FUNCTION
+        is_input = module.facts.definitions[test.parent].kind is DefKind.FUNCTION
         return (
             is_input
             or "import" in test.name.lower()
@@ -223,7 +227,7 @@ class ImportStandings:
         if definition.start_line in self._reexporting_lines(module):
             return True
         only_imports = all(
-            each.form is Form.IMPORT or is_special(each.name) for each in facts.definitions[1:]
+            each.kind is DefKind.IMPORT or is_special(each.name) for each in facts.definitions[1:]
         )
         is_facade = knowledge().facades.covers(module) or (only_imports and not _is_run(module))
         return is_facade or usage.is_held_whole(module)
@@ -240,14 +244,14 @@ class ImportStandings:
     def _may_be_for_pytest(self, import_id: int) -> bool:
         """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""
         project = self._project
-        name, module = project.definitions[import_id].name, project.owners[import_id]
+        name, module = project.definitions[import_id].name, project.module_of[import_id]
         if name in self._spelled(module):
             return not self._effects.is_harmless_library(project.definitions[import_id].target)
         target = project.usage.imported[import_id]
         if not target.definitions:
             return "fixture" in project.definitions[import_id].target
         return any(
-            (project.owners[each].role is not Role.PRODUCTION and self._effects.on_definition(each))
+            (project.module_of[each].role is not Role.PRODUCTION and self._effects.on_definition(each))
             or any("fixture" in decorator for decorator in project.definitions[each].decorators)
             for each in target.definitions
         )
@@ -260,14 +264,16 @@ class ImportStandings:
             loaded
             for module in self._project.modules.values()
             for _, each in module.imports
-            if each.traits & Trait.GUARDED
+            if each.flags & Flags.IN_TRY_OR_WITH
             for loaded in graph.loaded_by(module, each.target)[-1:]
         )
 
     @cached_property
     def _used_libraries(self) -> set[str]:
         return {
-            path.partition(".")[0] for module in self._project.modules.values() for path in module.facts.paths
+            path.partition(".")[0]
+            for module in self._project.modules.values()
+            for path in module.facts.qualified_names
         }
 
     @cached_property
@@ -280,8 +286,8 @@ class ImportStandings:
         for module in self._project.modules.values():
             strings = (each for each in module.facts.dotted_strings if "." in each)
             borrowed.update(each for each in strings if not self._effects.is_harmless_library(each))
-            whole = {each.target for _, each in module.imports if each.traits & Trait.WHOLE_MODULE}
-            for path in module.facts.paths if whole else ():
+            whole = {each.target for _, each in module.imports if each.flags & Flags.WHOLE_MODULE}
+            for path in module.facts.qualified_names if whole else ():
                 parts = path.split(".")
                 if len(parts) > 2 and parts[0] in whole and parts[0] not in ("os", "sys", "datetime"):
                     spelled = {".".join(parts[:size]) for size in range(2, len(parts))}

@@ -1,9 +1,9 @@
 """What a test runner or a type checker may collect, though nothing names it."""
 
-from sweeper_analyzers.facts import Definition, Form, Trait, is_private
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _TYPE_TESTS = (".assert_type", ".reveal_type")
 
@@ -12,33 +12,35 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
     """Runners can be told to collect any name, and a test that never runs is a bug, not debt."""
     classes = project.classes
     definition = project.definitions[symbol_id]
-    if project.owners[symbol_id].role is not Role.TEST:
+    if project.module_of[symbol_id].role is not Role.TEST:
         return _is_inline_test(project, project.outermost(symbol_id)) and not is_private(definition.name)
-    if definition.traits & Trait.DOCTEST:
+    if definition.flags & Flags.DOCTEST:
         return True
     # A type checker runs these without calling them.
-    paths = map(project.owners[symbol_id].facts.paths.__getitem__, definition.paths)
+    paths = map(project.module_of[symbol_id].facts.qualified_names.__getitem__, definition.qualified_names)
     if project.usage.test_patterns.match(definition.name) or any(p.endswith(_TYPE_TESTS) for p in paths):
         return True
-    if definition.form is Form.CLASS:
+    if definition.kind is DefKind.CLASS:
         members = [each for ids in classes.members(symbol_id).values() for each in ids]
         return (
-            project.shared(Effects).holds_tests(symbol_id)
+            project.shared(SideEffects).holds_tests(symbol_id)
             or any(_checks_something(project.definitions[each]) for each in members)
             or any(may_be_test(project, each) for each in members)
         )
-    if definition.form is Form.VARIABLE and "." in definition.target:
+    if definition.kind is DefKind.VARIABLE and "." in definition.target:
         # `db = other_tests.db` lends this module a fixture or a test.
         lent = definition.target.rpartition(".")[2]
-        return lent == definition.name or definition.name in project.owners[symbol_id].facts.parameter_names
+        return (
+            lent == definition.name or definition.name in project.module_of[symbol_id].facts.parameter_names
+        )
     return _checks_something(definition) and definition.signature.count("\0") <= 1
 
 
 def _is_inline_test(project: Project, symbol_id: int) -> bool:
     """Some projects keep each module's tests at its foot."""
     definition = project.definitions[symbol_id]
-    if definition.form is Form.CLASS:
-        return definition.name.startswith("Test") and project.shared(Effects).holds_tests(symbol_id)
+    if definition.kind is DefKind.CLASS:
+        return definition.name.startswith("Test") and project.shared(SideEffects).holds_tests(symbol_id)
     return definition.name.startswith("test") and (
         _checks_something(definition) or project.usage.collects_every_file
     )
@@ -46,7 +48,7 @@ def _is_inline_test(project: Project, symbol_id: int) -> bool:
 
 def _checks_something(function: Definition) -> bool:
     """Whether it asserts, and is not named like a helper."""
-    asserts = function.traits & Trait.ASSERTS or any(
+    asserts = function.flags & Flags.ASSERTS or any(
         name.startswith("assert") for name in function.own_attributes
     )
     return bool(asserts) and not function.name.startswith(("_", "assert", "check"))

@@ -2,7 +2,7 @@
 
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import Definition, Form, Trait
+from sweeper_analyzers.facts import Definition, DefKind, Flags
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
@@ -28,7 +28,9 @@ class Introspection:
 
     def is_taken_apart(self, class_id: int) -> bool:
         """Whether code that has the class may ask what is written in it, or what its bases are."""
-        return any(map(self._takes_classes_apart, (self._project.owners[class_id], *self._users(class_id))))
+        return any(
+            map(self._takes_classes_apart, (self._project.module_of[class_id], *self._users(class_id)))
+        )
 
     def _may_take_classes_apart(self, module: Module) -> bool:
         """By itself, or by handing them to a function of another module."""
@@ -42,11 +44,11 @@ class Introspection:
 
     def _may_be_anatomist(self, symbol_id: int) -> bool:
         definition = self._project.definitions[symbol_id]
-        return definition.form is Form.FUNCTION and (
+        return definition.kind is DefKind.FUNCTION and (
             not _ANATOMY.isdisjoint(definition.attributes) or self._calls(symbol_id, "vars")
         )
 
-    def may_have_unseen_heirs(self, class_id: int) -> bool:
+    def may_have_unseen_subclasses(self, class_id: int) -> bool:
         """Whether code that has the class makes classes whose bases are only known when it runs."""
         return any(
             module.facts.builds_classes
@@ -54,7 +56,7 @@ class Introspection:
                 UNKNOWN_BASE in self._classes.bases.get(i, ())
                 for i, _ in enumerate(module.facts.definitions, module.first)
             )
-            for module in (self._project.owners[class_id], *self._users(class_id))
+            for module in (self._project.module_of[class_id], *self._users(class_id))
         )
 
     def looks_at_itself(self, class_id: int) -> bool:
@@ -63,13 +65,13 @@ class Introspection:
     def _may_list_methods(self, class_id: int) -> bool:
         """Whether code may go through all of a class's methods, and so wrap or call a new one."""
         project = self._project
-        module, definition = project.owners[class_id], project.definitions[class_id]
+        module, definition = project.module_of[class_id], project.definitions[class_id]
         if any(
             "setattr" in each.facts.unbound_names for each in self._homes_of(module, *definition.decorators)
         ):
             return True
-        for relative in self._classes.kin(class_id):
-            module, members = project.owners[relative], self._members(relative)
+        for relative in self._classes.related(class_id):
+            module, members = project.module_of[relative], self._members(relative)
             builders = self._homes_of(module, project.definitions[relative].target)
             builders += [module] * ("__init_subclass__" in self._classes.members(relative))
             if any(map(_picks_functions, builders)) or any(map(self._lists_members, members)):
@@ -77,9 +79,10 @@ class Introspection:
         return False
 
     def _lists_members(self, function_id: int) -> bool:
-        paths = self._project.owners[function_id].facts.paths
+        paths = self._project.module_of[function_id].facts.qualified_names
         return self._calls(function_id, "dir") or any(
-            paths[index] == "inspect.getmembers" for index in self._project.definitions[function_id].paths
+            paths[index] == "inspect.getmembers"
+            for index in self._project.definitions[function_id].qualified_names
         )
 
     @cached_property
@@ -101,9 +104,9 @@ class Introspection:
         """What code outside a class's family may take from the class itself, to use on other objects."""
         family, definitions = set(self._classes.descendants(class_id)), self._project.definitions
         found = {name for each in family for name in self.taken_elsewhere(each)}
-        passed_around = [each for each in family if definitions[each].traits & Trait.PASSED_AROUND]
-        for module in {self._project.owners[each] for each in passed_around}:
-            handled = {each - module.first for each in passed_around}
+        escaping = [each for each in family if definitions[each].flags & Flags.ESCAPES]
+        for module in {self._project.module_of[each] for each in escaping}:
+            handled = {each - module.first for each in escaping}
             # Within one file, the facts do not say which attribute is taken from what.
             for user in module.facts.definitions:
                 is_stranger = module.first + user.parent not in family or "staticmethod" in user.decorators
@@ -114,7 +117,7 @@ class Introspection:
     def _taken_elsewhere(self, class_id: int) -> set[str]:
         """The attributes that other modules take from a class by its name, outside its heirs."""
         found: set[str] = set()
-        heirs = set(self._classes.descendants(class_id))
+        subclasses = set(self._classes.descendants(class_id))
         for module in self._users(class_id):
             takings = {
                 index: target.attributes[0]
@@ -122,8 +125,8 @@ class Introspection:
                 if target.attributes and class_id in target.definitions
             }
             for user in module.facts.definitions if takings else ():
-                if module.first + user.parent not in heirs:
-                    found.update(takings[index] for index in takings.keys() & user.paths)
+                if module.first + user.parent not in subclasses:
+                    found.update(takings[index] for index in takings.keys() & user.qualified_names)
         return found
 
     def _users(self, class_id: int) -> set[Module]:
@@ -135,15 +138,19 @@ class Introspection:
 
     def _homes_of(self, module: Module, *names: str) -> list[Module]:
         targets = (self._project.resolver.name(module, name.removesuffix("()")) for name in names if name)
-        return [self._project.owners[each] for target in targets for each in target.definitions]
+        return [self._project.module_of[each] for target in targets for each in target.definitions]
 
     def _calls(self, function_id: int, builtin: str) -> bool:
         project = self._project
         body = (
-            project.body(function_id) if builtin in project.owners[function_id].facts.unbound_names else None
+            project.body(function_id)
+            if builtin in project.module_of[function_id].facts.unbound_names
+            else None
         )
         return body is not None and builtin in body.free_names
 
 
 def _picks_functions(module: Module) -> bool:
-    return "callable" in module.facts.unbound_names or not _FUNCTION_TESTS.isdisjoint(module.facts.paths)
+    return "callable" in module.facts.unbound_names or not _FUNCTION_TESTS.isdisjoint(
+        module.facts.qualified_names
+    )

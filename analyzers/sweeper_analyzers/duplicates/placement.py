@@ -4,18 +4,18 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from sweeper_analyzers.duplicates.observers import Observers
-from sweeper_analyzers.duplicates.orders import Home
-from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.duplicates.words import shared_start
-from sweeper_analyzers.facts import BUILTINS, Definition, Form, Trait
-from sweeper_analyzers.link.effects import Effects
+from sweeper_analyzers.duplicates.fix_spec import Destination
+from sweeper_analyzers.duplicates.fragments import Fragment
+from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.names import Observers
+from sweeper_analyzers.semantic.side_effects import SideEffects
+from sweeper_analyzers.words import shared_start
 
-UNSURE = Trait.CONDITIONAL | Trait.GUARDED | Trait.REBOUND | Trait.TYPE_CHECKING
+UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_CHECKING
 _SHARED_MODULE = re.compile(r"_?((?P<theme>\w+)_)?(utils?|utilities|helpers?|common|shared|base)\.py")
 _NOT_EVERYWHERE = frozenset(
     "tkinter turtle curses readline fcntl termios tty pty pwd grp resource syslog posix nt winreg msvcrt"
@@ -26,22 +26,22 @@ _REBOUND_BY_OTHERS = frozenset({"sys.argv", "sys.path", "sys.stdin", "sys.stdout
 """Each module that imports one of these keeps the value that it had at that moment."""
 _STAND_IN = re.compile(r"stub|mock|fake|dummy")
 _MOST_TRIED = 4
-_MOST_BYSTANDERS = 5
+_MOST_OTHER_MODULES = 5
 """Among more modules than this, siblings are peers such as plug-ins, and none is the others' library."""
 
 
-class Homes:
+class Placement:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._may_import = cache(self._can_import)
         self._observers = project.shared(Observers)
         self._libraries = cache(self._libraries_of)
 
-    def for_functions(self, passages: Sequence[Passage], may_move: bool = True) -> Iterator[Home]:
+    def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
         """A module that the others can import: one they use already, one meant for sharing, or a sibling."""
-        modules = list(dict.fromkeys(each.module for each in passages))
+        modules = list(dict.fromkeys(each.module for each in fragments))
         if len(modules) == 1:
-            yield self.at(modules[0], passages, taken=self.reserved(modules))
+            yield self.at(modules[0], fragments, taken=self.reserved(modules))
             return
         graph = self._project.imports
         if any(graph.separates(modules[0], other) for other in modules[1:]):
@@ -54,42 +54,46 @@ class Homes:
             for each in neighbours
             if _is_meant_for_sharing(each, each in used) and (may_move or each in modules)
         ]
-        are_few = len(neighbours) - len(modules) <= _MOST_BYSTANDERS
+        are_few = len(neighbours) - len(modules) <= _MOST_OTHER_MODULES
         siblings = modules if are_few and all(module.folder == folder for module in modules) else []
         choices = dict.fromkeys([*(each for each in modules if each in used), *shared, *siblings])
-        for home in list(choices)[:_MOST_TRIED]:
-            others = [module for module in modules if module is not home]
-            is_fit = home.role is modules[0].role and not _STAND_IN.search(home.file_name)
-            if is_fit and all(self._may_import(other, home) for other in others):
-                imports = {other.path: self._spelling(other, home) for other in others}
-                yield self.at(home, passages, imports=imports, taken=self.reserved([home, *others]))
+        for destination in list(choices)[:_MOST_TRIED]:
+            others = [module for module in modules if module is not destination]
+            is_fit = destination.role is modules[0].role and not _STAND_IN.search(destination.file_name)
+            if is_fit and all(self._may_import(other, destination) for other in others):
+                imports = {other.path: self._spelling(other, destination) for other in others}
+                yield self.at(
+                    destination, fragments, imports=imports, taken=self.reserved([destination, *others])
+                )
 
     def at(
         self,
-        home: Module,
-        passages: Sequence[Passage],
+        destination: Module,
+        fragments: Sequence[Fragment],
         holder: str = "",
         imports: dict[str, str] | None = None,
         taken: tuple[str, ...] = (),
-    ) -> Home:
-        foreign, wanted = {}, {}
+    ) -> Destination:
+        conflicts, imports_needed = {}, {}
         readers: dict[str, dict[Module, None]] = {}
-        for passage in passages:
-            for name in (*passage.body.free_names, *passage.body.header_names):
-                readers.setdefault(name, {})[passage.module] = None
+        for fragment in fragments:
+            for name in (*fragment.body.free_names, *fragment.body.header_names):
+                readers.setdefault(name, {})[fragment.module] = None
         for name, modules in readers.items():
-            if not (others := [module for module in modules if module is not home]):
+            if not (others := [module for module in modules if module is not destination]):
                 continue
-            if any(self._observers.is_patched(module, name) for module in (home, *others)):
-                foreign[name] = f"{name} is patched from outside its module"
-            elif _is_vacant(home, name) and (target := self._standard_import(others, name)):
-                if self._observers.would_notice(home, name):
-                    foreign[name] = f"importing {name} would change what {home.path} offers to others"
+            if any(self._observers.is_patched(module, name) for module in (destination, *others)):
+                conflicts[name] = f"{name} is patched from outside its module"
+            elif _is_vacant(destination, name) and (target := self._standard_import(others, name)):
+                if self._observers.would_notice(destination, name):
+                    conflicts[name] = (
+                        f"importing {name} would change what {destination.path} offers to others"
+                    )
                 else:
-                    wanted[name] = target
-            elif not all(self._means_the_same(home, other, name) for other in others):
-                foreign[name] = f"{name} would not mean the same in {home.path}"
-        return Home(home.path, holder, imports or {}, foreign, wanted, taken)
+                    imports_needed[name] = target
+            elif not all(self._means_the_same(destination, other, name) for other in others):
+                conflicts[name] = f"{name} would not mean the same in {destination.path}"
+        return Destination(destination.path, holder, imports or {}, conflicts, imports_needed, taken)
 
     def reserved(self, modules: Collection[Module]) -> tuple[str, ...]:
         """Private names that some modules build at run time, or have as submodules."""
@@ -97,19 +101,21 @@ class Homes:
         patterns.update(*map(self._observers.submodules, modules))
         return tuple(sorted(each for each in patterns if each.startswith("_") and len(each.strip("_*")) > 1))
 
-    def _means_the_same(self, home: Module, other: Module, name: str) -> bool:
+    def _means_the_same(self, destination: Module, other: Module, name: str) -> bool:
         project = self._project
-        if not _binds(home, name) and not _binds(other, name) and name in BUILTINS:
-            return not any(project.may_star_import(module, name) for module in (home, other))
-        ours, theirs = ([project.definitions[i] for i in each.names.get(name, ())] for each in (home, other))
-        if any(each.traits & UNSURE or each.target in _REBOUND_BY_OTHERS for each in (*ours, *theirs)):
+        if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
+            return not any(project.may_star_import(module, name) for module in (destination, other))
+        ours, theirs = (
+            [project.definitions[i] for i in each.names.get(name, ())] for each in (destination, other)
+        )
+        if any(each.flags & UNSURE or each.target in _REBOUND_BY_OTHERS for each in (*ours, *theirs)):
             return False
         # `import a.b` binds a, and makes a.b work only where it is written.
         submodules = {
-            each.target for each in theirs if each.traits & Trait.WHOLE_MODULE and "." in each.target
+            each.target for each in theirs if each.flags & Flags.WHOLE_MODULE and "." in each.target
         }
         is_loaded = submodules <= {each.target for each in ours}
-        if not is_loaded or project.meaning(home, name) != project.meaning(other, name):
+        if not is_loaded or project.meaning(destination, name) != project.meaning(other, name):
             return False
         # A copy of a variable goes stale when its module is given another.
         return project.usage.patched.isdisjoint(project.resolver.name(other, name).through)
@@ -125,7 +131,7 @@ class Homes:
         return found.pop() if len(found) == 1 else ""
 
     def _is_standard(self, module: Module, definition: Definition) -> bool:
-        is_plain = definition.form is Form.IMPORT and not definition.traits & (UNSURE | Trait.ALIASED)
+        is_plain = definition.kind is DefKind.IMPORT and not definition.flags & (UNSURE | Flags.ALIASED)
         return (
             is_plain
             and definition.target not in _REBOUND_BY_OTHERS
@@ -142,23 +148,29 @@ class Homes:
                 by_folder.setdefault(module.folder, []).append(module)
         return by_folder
 
-    def _can_import(self, importer: Module, home: Module) -> bool:
+    def _can_import(self, importer: Module, destination: Module) -> bool:
         """Whether the import is allowed, and loads nothing new that acts or may not be installed."""
         graph = self._project.imports
-        is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(home).split(".")))
-        if not is_nameable or home.file_name == "__main__.py" or graph.may_import(importer, home):
+        is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(destination).split(".")))
+        if (
+            not is_nameable
+            or destination.file_name == "__main__.py"
+            or graph.may_import(importer, destination)
+        ):
             return False
-        if any(home in graph.modules_on(importer, each.target) for each in opening_imports(importer.facts)):
+        if any(
+            destination in graph.modules_on(importer, each.target) for each in opening_imports(importer.facts)
+        ):
             return True
         if importer.facts.is_script and not graph.edges(importer):
             return False
         loaded = self._surely_loaded(importer)
-        packages = [each for each in graph.packages_of(home) if not holds(each, importer)]
-        fresh = {each for start in (home, *packages) for each in graph.closure(start)} - loaded
+        packages = [each for each in graph.packages_of(destination) if not holds(each, importer)]
+        fresh = {each for start in (destination, *packages) for each in graph.closure(start)} - loaded
         if any(map(self._observers.reads_surroundings, fresh)):
             return False
         needed = set().union(*map(self._libraries, fresh))
-        return not any(map(self._project.shared(Effects).acts, fresh)) and (
+        return not any(map(self._project.shared(SideEffects).acts, fresh)) and (
             not needed or needed <= set().union(*map(self._libraries, loaded))
         )
 
@@ -174,22 +186,22 @@ class Homes:
         tops = {
             each.target.partition(".")[0]
             for _, each in module.imports
-            if runs_on_load(module.facts, each) and not each.traits & Trait.GUARDED
+            if runs_on_load(module.facts, each) and not each.flags & Flags.IN_TRY_OR_WITH
         }
         return {
             top for top in tops - _PORTABLE if top and not self._project.tree.top_level(module.folder, top)[1]
         }
 
-    def _spelling(self, importer: Module, home: Module) -> str:
+    def _spelling(self, importer: Module, destination: Module) -> str:
         """As the file spells that module already, or else relative if its other imports are."""
         graph, tree = self._project.imports, self._project.tree
         own = [each for each in opening_imports(importer.facts) if graph.modules_on(importer, each.target)]
-        of_home = [each for each in own if home in graph.modules_on(importer, each.target)]
-        absolute = tree.dotted_name(home)
+        of_home = [each for each in own if destination in graph.modules_on(importer, each.target)]
+        absolute = tree.dotted_name(destination)
         is_relative = [each.target[0] == "." for each in of_home or own]
-        if 2 * sum(is_relative) <= len(is_relative) and home in graph.modules_on(importer, absolute):
+        if 2 * sum(is_relative) <= len(is_relative) and destination in graph.modules_on(importer, absolute):
             return absolute
-        ours, theirs = importer.folder.split("/"), home.stem.split("/")
+        ours, theirs = importer.folder.split("/"), destination.stem.split("/")
         shared = len(shared_start([ours, theirs]))
         return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
 

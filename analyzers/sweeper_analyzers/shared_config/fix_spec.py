@@ -1,7 +1,7 @@
 from msgspec import Struct
 
 
-class Orders(Struct, frozen=True):
+class HoistSpec(Struct, frozen=True):
     path: str
     constant: str
     callee: str

@@ -14,12 +14,12 @@ from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.interface import Interface
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.facts import Definition, Form, Trait, is_private
+from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
-Sign = tuple[float, str]
+Feature = tuple[float, str]
 """A factor, and what to tell the reader, if the proposal does not already show it."""
 
 _ODDS = 10.0
@@ -33,7 +33,7 @@ _LINES_THAT_HAVE_TESTS, _FEWEST_TESTS = 5000, 0.02
 _UNUSED_IN_REPOSITORY, _UNUSED_IN_MODULE = 0.0065, 0.06
 
 
-class Chances:
+class Scorer:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._unused = project.shared(Unused)
@@ -41,16 +41,16 @@ class Chances:
 
     def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
         """The chance for a group of definitions, the least used first, and the reasons for it."""
-        signs = list(self._signs(group))
+        features = list(self._features(group))
         if kind is Kind.UNUSED_PUBLIC:
-            signs += self._signs_of_outside_use(group[0])
-        odds = _ODDS * prod(factor for factor, _ in signs)
-        return max(_LEAST_CHANCE, round(odds / (1 + odds), 2)), [reason for _, reason in signs if reason]
+            features += self._features_of_outside_use(group[0])
+        odds = _ODDS * prod(factor for factor, _ in features)
+        return max(_LEAST_CHANCE, round(odds / (1 + odds), 2)), [reason for _, reason in features if reason]
 
-    def _signs(self, group: list[int]) -> Iterator[Sign]:
+    def _features(self, group: list[int]) -> Iterator[Feature]:
         project = self._project
-        definition, module = project.definitions[group[0]], project.owners[group[0]]
-        if module.facts.prose.hedges_at(definition.start_line, definition.end_line):
+        definition, module = project.definitions[group[0]], project.module_of[group[0]]
+        if module.facts.prose.has_keep_hint(definition.start_line, definition.end_line):
             yield 0.25, "a comment or docstring suggests that it is kept on purpose"
         if definition.name in module.facts.prose.mentioned:
             yield 0.25, "a comment or docstring elsewhere in the file mentions it"
@@ -62,9 +62,9 @@ class Chances:
             yield 0.3, "other classes have an unused member of this name, perhaps by convention"
         if twin := self._twin_in_use(group[0]):
             yield 0.1, f"{twin.path} mirrors its file, and uses its own"
-        if definition.form is Form.VARIABLE and _is_in_table(module, definition):
+        if definition.kind is DefKind.VARIABLE and _is_in_table(module, definition):
             yield 0.55, "it is one of a table of constants"
-        if definition.form is Form.VARIABLE and definition.target:
+        if definition.kind is DefKind.VARIABLE and definition.target:
             is_constant = definition.target in ("True", "False", "None")
             yield 0.6, "" if is_constant else "it is an alias, perhaps for old callers"
         if self._unused.must_wait(group[0], group):
@@ -80,24 +80,24 @@ class Chances:
             yield 0.15, "the repository has almost no tests, and any kept elsewhere may use it"
         if self._is_shipped_test_kit(module):
             yield 0.1, "it is a test helper that ships with the package, perhaps for outsiders"
-        if definition.form is Form.CLASS and is_private(definition.name):
+        if definition.kind is DefKind.CLASS and is_private(definition.name):
             yield 0.4, ""
         if len(group) > 2:
             yield 0.4, ""
         if sum(project.definitions[each].code_lines for each in group) > _LONG:
             yield 0.65, ""
 
-    def _signs_of_outside_use(self, symbol_id: int) -> Iterator[Sign]:
+    def _features_of_outside_use(self, symbol_id: int) -> Iterator[Feature]:
         project = self._project
-        definition, module = project.definitions[symbol_id], project.owners[symbol_id]
-        if definition.traits & Trait.DOCSTRING:
+        definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
+        if definition.flags & Flags.DOCSTRING:
             yield 0.5, "it has a docstring"
         if module.role is Role.TEST:
             return
         yield 0.4, ""
         if project.is_member(symbol_id):
             yield 0.25, ""
-        if definition.form is Form.CLASS:
+        if definition.kind is DefKind.CLASS:
             yield 0.25, ""
         if module.is_private or any(map(is_private, module.symbol(symbol_id).split(".")[:-1])):
             yield 1.6, "it lies in a private module or class"
@@ -108,7 +108,7 @@ class Chances:
 
     def _twin_in_use(self, symbol_id: int) -> Module | None:
         """Such as the sync form of an async module. The two are kept in step, often by a script."""
-        module, life = self._project.owners[symbol_id], self._unused.liveness.life
+        module, life = self._project.module_of[symbol_id], self._unused.liveness.life
         for twin in self._mirrors(module):
             if any(
                 life[twin.first + each] == Life.LIVE for each in twin.facts.find(module.symbol(symbol_id))
@@ -161,10 +161,10 @@ class Chances:
 
 def _is_in_table(module: Module, variable: Definition) -> bool:
     siblings = (
-        d for d in module.facts.definitions if d.form is Form.VARIABLE and d.parent == variable.parent
+        d for d in module.facts.definitions if d.kind is DefKind.VARIABLE and d.parent == variable.parent
     )
     return sum(abs(each.start_line - variable.start_line) <= 3 for each in siblings) > 3
 
 
 def _own_names(module: Module) -> set[str]:
-    return {d.name for d in module.facts.definitions[1:] if not d.parent and d.form is not Form.IMPORT}
+    return {d.name for d in module.facts.definitions[1:] if not d.parent and d.kind is not DefKind.IMPORT}

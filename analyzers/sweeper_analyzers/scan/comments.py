@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sweeper_analyzers.facts import Definition, Form, Prose, Silence, Trait, is_private
+from sweeper_analyzers.facts import Definition, DefKind, Flags, Prose, Suppression, is_private
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.statements import Walk
 
@@ -46,19 +46,19 @@ _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECAS
 
 
 def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
-    by_name = {each.name: each for each in definitions if each.form is not Form.IMPORT}
-    hedges, mentioned = [], set()
+    by_name = {each.name: each for each in definitions if each.kind is not DefKind.IMPORT}
+    keep_hints, mentioned = [], set()
     users: list[tuple[int, str]] = []
     for line, text in _prose(walk):
         words = IDENTIFIER.findall(text)
         if not _HEDGES.isdisjoint(map(str.lower, words)):
-            hedges.append(line)
+            keep_hints.append(line)
         if not _SERVICE.isdisjoint(words):
             users += ((line, name) for name in _USER.findall(text))
         for name in by_name.keys() & words:
             if not by_name[name].start_line - 1 <= line <= by_name[name].end_line:
                 mentioned.add(name)
-    return Prose(tuple(sorted(hedges)), tuple(sorted(mentioned)), tuple(sorted(users)))
+    return Prose(tuple(sorted(keep_hints)), tuple(sorted(mentioned)), tuple(sorted(users)))
 
 
 def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
@@ -69,35 +69,35 @@ def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
         yield starts[index], "\n".join(lines[starts[index] - 1 : ends[index]])
 
 
-def find_silences(walk: Walk) -> tuple[Silence, ...]:
+def find_suppressions(walk: Walk) -> tuple[Suppression, ...]:
     starts, ends = walk.layout.starts, walk.layout.ends
-    silences: list[Silence] = []
+    suppressions: list[Suppression] = []
     opened = 0
     for line, comment in walk.layout.comments.items():
         # A generator rewrites whatever stands between its marks.
         if edge := _GENERATED_EDGE.match(comment):
             generated = starts[bisect_left(starts, opened) : bisect_left(starts, line)] if opened else ()
-            silences += (Silence(each, ()) for each in generated)
+            suppressions += (Suppression(each, ()) for each in generated)
             opened = 0 if edge[1].upper() == "END" else line
         if match := _SILENCE.search(comment):
             # A comment on a line of its own speaks for the next statement.
             index = bisect_left(ends, line)
             subject = max(line, starts[index]) if index < len(starts) else line
             kinds = tuple(kind.strip() for kind in (match[2] or "").split(",") if kind.strip())
-            silences.append(Silence(0 if match[1] else subject, kinds))
-    return tuple(silences)
+            suppressions.append(Suppression(0 if match[1] else subject, kinds))
+    return tuple(suppressions)
 
 
-def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
+def mark_comments(walk: Walk, definitions: list[Definition]) -> None:
     comments = walk.layout.comments
     comment_lines = list(comments)
     statement_ends = set(walk.layout.ends)
     excuses_file = any(_FILE_EXCUSE.match(c) for line, c in comments.items() if line not in statement_ends)
     shims = _shim_lines(walk.source)
-    if shims and definitions[0].traits & Trait.DOCSTRING:
+    if shims and definitions[0].flags & Flags.DOCSTRING:
         # A docstring's opening words are about its whole module.
         opening = walk.body[0].start_line
-        definitions[0].traits |= Trait.SHIM * any(opening <= line <= opening + 1 for line, _ in shims)
+        definitions[0].flags |= Flags.SHIM * any(opening <= line <= opening + 1 for line, _ in shims)
     for definition in definitions[1:]:
         first = definition.start_line
         while first - 1 in comments and first - 1 not in statement_ends:
@@ -106,23 +106,23 @@ def mark_remarks(walk: Walk, definitions: list[Definition]) -> None:
             bisect_left(comment_lines, first) : bisect_left(comment_lines, definition.end_line + 1)
         ]
         if own:
-            definition.traits |= Trait.COMMENTED
-        if definition.form is Form.IMPORT:
+            definition.flags |= Flags.COMMENTED
+        if definition.kind is DefKind.IMPORT:
             near = [line for line in own if line >= definition.start_line - 1]
             near = [line for line in near if not _is_for_another(walk, line, definition.name)]
             if excuses_file or any(_EXCUSE.search(comments[line]) for line in near):
-                definition.traits |= Trait.EXCUSED
+                definition.flags |= Flags.NOQA
         for line, is_weak in shims[bisect_left(shims, (first, False)) :]:
             if line > definition.end_line:
                 break
-            in_remark = definition.form is not Form.IMPORT or line in comments
+            in_remark = definition.kind is not DefKind.IMPORT or line in comments
             if in_remark and not (is_weak and is_private(definition.name)):
-                definition.traits |= Trait.SHIM
+                definition.flags |= Flags.SHIM
                 break
     # A comment above a run of aliases speaks for them all.
     for above, below in pairwise(definitions) if shims else ():
-        if below.form is Form.VARIABLE and below.target and below.start_line == above.end_line + 1:
-            below.traits |= above.traits & Trait.SHIM if above.form is Form.VARIABLE else 0
+        if below.kind is DefKind.VARIABLE and below.target and below.start_line == above.end_line + 1:
+            below.flags |= above.flags & Flags.SHIM if above.kind is DefKind.VARIABLE else 0
 
 
 def _is_for_another(walk: Walk, line: int, name: str) -> bool:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import msgspec
 from msgspec import Struct
 
-from sweeper_analyzers.duplicates.passages import Passage, column, own_rows
+from sweeper_analyzers.duplicates.fragments import Fragment, column, own_rows
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.fingerprints import Body, Column
 
@@ -28,12 +28,15 @@ class Place(Struct, frozen=True, array_like=True):
     """How many such runs come before it in the function."""
 
     @classmethod
-    def of(cls, passage: Passage) -> "Place":
-        if passage.rows is None:
-            return cls(passage.module.path, passage.symbol)
-        run = passage.verbatim
+    def of(cls, fragment: Fragment) -> "Place":
+        if fragment.rows is None:
+            return cls(fragment.module.path, fragment.symbol)
+        run = fragment.verbatim
         return cls(
-            passage.module.path, passage.symbol, run, _starts_of(run, passage.body).index(passage.rows.start)
+            fragment.module.path,
+            fragment.symbol,
+            run,
+            _starts_of(run, fragment.body).index(fragment.rows.start),
         )
 
     def locate(self, facts: FileFacts) -> tuple[Body, range] | None:
@@ -48,7 +51,7 @@ class Place(Struct, frozen=True, array_like=True):
         return (body, range(starts[0], starts[0] + len(self.run))) if starts else None
 
 
-class Home(Struct, frozen=True):
+class Destination(Struct, frozen=True):
     """Where shared code can go."""
 
     path: str
@@ -56,9 +59,9 @@ class Home(Struct, frozen=True):
     """The class that takes it as a method. Empty for the module's top level."""
     imports: dict[str, str] = {}
     """How each other file would spell the home's module in an import."""
-    foreign: dict[str, str] = {}
+    conflicts: dict[str, str] = {}
     """Names that the code must not use, each with the reason."""
-    wanted: dict[str, str] = {}
+    imports_needed: dict[str, str] = {}
     """Names that the home lacks and may import, each with what to import."""
     taken: tuple[str, ...] = ()
     """Patterns of names that a helper must not have."""
@@ -67,7 +70,7 @@ class Home(Struct, frozen=True):
 
     def objection(self, names: Iterable[str]) -> str:
         """Why code that uses these names cannot move here, if it cannot."""
-        return next((self.foreign[name] for name in names if name in self.foreign), "")
+        return next((self.conflicts[name] for name in names if name in self.conflicts), "")
 
     def has_taken(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.taken)
@@ -77,17 +80,17 @@ class Extract(Struct, frozen=True, tag=True):
     """Put what the places share in a new helper."""
 
     places: tuple[Place, ...]
-    as_function: Home | None
-    as_method: Home | None
+    as_function: Destination | None
+    as_method: Destination | None
     receiver: str
     """What a function would call the object that the places call self. Empty if it should not take one."""
     frames_show: bool
     """Whether the package reads the frames of its tracebacks."""
-    mortal: tuple[str, ...]
+    finalizable: tuple[str, ...]
     """Names that may make an object whose end is noticed."""
 
 
-class Fate(IntEnum):
+class MergeAction(IntEnum):
     KEEP = 0
     DROP = 1
     """Its callers call the kept copy."""
@@ -99,8 +102,8 @@ class Fate(IntEnum):
 class Merge(Struct, frozen=True, tag=True):
     """Keep the first copy, moving it to the home if its own fate is not KEEP."""
 
-    copies: tuple[tuple[Place, Fate], ...]
-    home: Home
+    copies: tuple[tuple[Place, MergeAction], ...]
+    destination: Destination
 
     @property
     def places(self) -> tuple[Place, ...]:
@@ -110,14 +113,14 @@ class Merge(Struct, frozen=True, tag=True):
 Job = Extract | Merge
 
 
-class Orders(Struct, frozen=True):
+class DuplicateSpec(Struct, frozen=True):
     jobs: tuple[tuple[Job, ...], ...]
     """For each set of copies, the ways to consolidate it, best first."""
     lines_fewer: int
-    spare_imports: dict[str, tuple[str, ...]]
+    removable_imports: dict[str, tuple[str, ...]]
 
 
-read_orders = msgspec.msgpack.Decoder(Orders).decode
+read_spec = msgspec.msgpack.Decoder(DuplicateSpec).decode
 
 
 def least_helper_saving(file_lines: int) -> int:

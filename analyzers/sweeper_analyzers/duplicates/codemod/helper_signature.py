@@ -13,13 +13,13 @@ from sweeper_analyzers.duplicates.codemod.hazards import check_lifetimes, check_
 from sweeper_analyzers.duplicates.codemod.parameters import parameter_names
 from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
 from sweeper_analyzers.facts import BUILTINS
-from sweeper_analyzers.scan.model import Access, Statement
+from sweeper_analyzers.scan.model import Access, Stmt
 
 _MOST_PARAMETERS = 3
 _LONGEST_ARGUMENT = 80
 
 
-class Parameter(Struct):
+class HelperParameter(Struct):
     """A literal that differs between the runs."""
 
     name: str
@@ -29,10 +29,10 @@ class Parameter(Struct):
     type: str
 
 
-class Contract:
+class HelperSignature:
     """Variables go by the names that the first run gives them."""
 
-    def __init__(self, runs: Sequence[Run], mortal: Sequence[str]) -> None:
+    def __init__(self, runs: Sequence[Run], finalizable: Sequence[str]) -> None:
         self.runs = runs
         template = runs[0]
         for run in runs:
@@ -54,8 +54,8 @@ class Contract:
             self._check_flow(run, flow, names)
             if flow.falls_through and not run.ends_function:
                 returned = [names[name] for name in self.outputs if flow.outputs]
-                check_lifetimes(run, mortal, returned, flow.held)
-        self.parameters: list[Parameter] = []
+                check_lifetimes(run, finalizable, returned, flow.held)
+        self.parameters: list[HelperParameter] = []
         self._add_parameters(alignments)
 
     def spellings(self, name: str) -> list[str]:
@@ -138,7 +138,7 @@ class Contract:
         for (values, _), nodes in places.items():
             if not (name := next((name for node in nodes for name in ideas[node] if self.is_free(name)), "")):
                 raise Declined(f"a helper would take {values[0]} as an argument, and no name for it is clear")
-            self.parameters.append(Parameter(name, nodes, values, _type_of(values)))
+            self.parameters.append(HelperParameter(name, nodes, values, _type_of(values)))
 
 
 def _code(node: cst.BaseExpression) -> str:
@@ -156,7 +156,7 @@ def _type_of(values: Sequence[str]) -> str:
     return next((kind for kind, shape in kinds if all(re.fullmatch(shape, value) for value in values)), "")
 
 
-def _own_statements(suite: Sequence[Statement]) -> list[Statement]:
+def _own_statements(suite: Sequence[Stmt]) -> list[Stmt]:
     """Those of the function itself, as against the functions defined in it."""
     found = list(suite)
     for statement in found:

@@ -161,10 +161,10 @@ def test_no_function_reaches_into_the_private_parts_of_an_object():
 
 
 def test_twin_special_methods_go_to_a_mixin_and_never_to_the_base():
-    heirs = "".join(
+    subclasses = "".join(
         f"\n\nclass {n}Page(Page):\n    size = 9\n\n{method('__call__')}" for n in ("Web", "Wiki")
     )
-    after = patched({"app/pages.py": f"class Page:\n    size = 1\n{heirs}"})["app/pages.py"]
+    after = patched({"app/pages.py": f"class Page:\n    size = 1\n{subclasses}"})["app/pages.py"]
     assert "class Page:\n    size = 1\n\n\nclass _PageMixin:\n    def __call__(" in after
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, Form, Trait
-from sweeper_analyzers.link.knowledge import Convention, knowledge
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
+from sweeper_analyzers.knowledge import Convention, knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -19,12 +19,13 @@ def _sifts_classes(module: Module) -> bool:
     if "issubclass" not in facts.unbound_names or module.role is Role.FIXTURE:
         return False
     lists = (
-        not {"vars", "dir", "globals"}.isdisjoint(facts.unbound_names) or "inspect.getmembers" in facts.paths
+        not {"vars", "dir", "globals"}.isdisjoint(facts.unbound_names)
+        or "inspect.getmembers" in facts.qualified_names
     )
     return lists or any("__dict__" in each.attributes for each in facts.definitions if facts.loads_modules)
 
 
-class Effects:
+class SideEffects:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._known = knowledge()
@@ -38,16 +39,16 @@ class Effects:
         definitions = module.facts.definitions
         for symbol_id, definition in enumerate(definitions, module.first):
             if (
-                definitions[definition.parent].form is Form.FUNCTION
-                or definition.traits & Trait.UNDER_MAIN_GUARD
+                definitions[definition.parent].kind is DefKind.FUNCTION
+                or definition.flags & Flags.UNDER_MAIN_GUARD
             ):
                 continue
-            if definition.form is Form.IMPORT:
-                if definition.traits & Trait.EXCUSED or self.is_acting_import(definition):
+            if definition.kind is DefKind.IMPORT:
+                if definition.flags & Flags.NOQA or self.is_acting_import(definition):
                     return True
                 if definition.name == "*" and self._is_missing(module, definition.target[:-1]):
                     return True
-            elif definition.traits & Trait.ACTS or self.on_definition(symbol_id):
+            elif definition.flags & Flags.HAS_SIDE_EFFECTS or self.on_definition(symbol_id):
                 return True
         return False
 
@@ -67,15 +68,15 @@ class Effects:
 
     def on_definition(self, symbol_id: int) -> bool:
         """Whether merely defining something may register it, or change anything else."""
-        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
+        definition, module = self._project.definitions[symbol_id], self._project.module_of[symbol_id]
         if any(not self._is_harmless_call(module, call, definition.parent) for call in definition.calls):
             return True
         if self.has_registering_decorator(symbol_id):
             return True
-        return definition.form is Form.CLASS and self.is_discovered(symbol_id)
+        return definition.kind is DefKind.CLASS and self.is_discovered(symbol_id)
 
     def has_registering_decorator(self, symbol_id: int) -> bool:
-        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
+        definition, module = self._project.definitions[symbol_id], self._project.module_of[symbol_id]
         return any(
             self._registers(module, name, definition.parent)
             for name in definition.decorators
@@ -96,7 +97,7 @@ class Effects:
         """Whether making an instance runs no code, as with a sentinel."""
         definition = self._project.definitions[symbol_id]
         if (
-            definition.form is not Form.CLASS
+            definition.kind is not DefKind.CLASS
             or definition.bases
             or definition.decorators
             or definition.target
@@ -119,24 +120,24 @@ class Effects:
 
     def _keeps_records(self, symbol_id: int) -> bool:
         """Whether a decorator's own code names a variable of its module, or adds to something."""
-        definition, module = self._project.definitions[symbol_id], self._project.owners[symbol_id]
-        used = (module.facts.definitions[index].form for index in definition.uses)
-        return Form.VARIABLE in used or not {"append", "add", "register"}.isdisjoint(definition.attributes)
+        definition, module = self._project.definitions[symbol_id], self._project.module_of[symbol_id]
+        used = (module.facts.definitions[index].kind for index in definition.uses)
+        return DefKind.VARIABLE in used or not {"append", "add", "register"}.isdisjoint(definition.attributes)
 
     def _only_wraps(self, function_id: int, is_called: bool) -> bool:
-        definition, module = self._project.definitions[function_id], self._project.owners[function_id]
+        definition, module = self._project.definitions[function_id], self._project.module_of[function_id]
         inner = (each for each in module.facts.definitions if module.first + each.parent == function_id)
         return (
-            bool(definition.traits & Trait.ONLY_WRAPS)
+            bool(definition.flags & Flags.ONLY_WRAPS)
             and not definition.decorators
-            and (not is_called or all(each.traits & Trait.ONLY_WRAPS for each in inner))
+            and (not is_called or all(each.flags & Flags.ONLY_WRAPS for each in inner))
         )
 
     def _is_discovered(self, class_id: int) -> bool:
         """Whether a base class or a metaclass may find a class that nothing names."""
         classes, known = self._project.classes, self._known
         ancestors = classes.ancestors(class_id)
-        if self.has_metaclass(ancestors) or self._project.definitions[class_id].traits & Trait.CLASS_KEYWORDS:
+        if self.has_metaclass(ancestors) or self._project.definitions[class_id].flags & Flags.CLASS_KEYWORDS:
             return "typing.TypedDict" not in classes.outside_bases(ancestors)
         if any(
             "__init_subclass__" in classes.members(each) or self._is_listed(each) for each in ancestors[1:]
@@ -155,9 +156,9 @@ class Effects:
             name.startswith("test") for each in classes.ancestors(class_id) for name in classes.members(each)
         )
 
-    def is_specimen(self, class_id: int) -> bool:
+    def is_test_double(self, class_id: int) -> bool:
         """A class in tests that runs none is a fake or an input, whose members may be only for show."""
-        is_in_tests = self._project.owners[class_id].role is Role.TEST
+        is_in_tests = self._project.module_of[class_id].role is Role.TEST
         return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
 
     def has_metaclass(self, class_ids: Iterable[int]) -> bool:
@@ -196,7 +197,9 @@ class Effects:
                 for module, index in functions
                 if module.facts.definitions[index].signature and project.is_top_level(module.first + index)
             ]
-            functions = {caller for taker in takers for caller in project.usage.holders.callers(*taker)}
+            functions = {
+                caller for taker in takers for caller in project.usage.lookup_targets.callers(*taker)
+            }
             askers.update(module for module, _ in functions)
         listed: set[int] = set()
         for module in askers:

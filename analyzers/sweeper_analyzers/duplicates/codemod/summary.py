@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.scan.model import Access, Occurrence, Statement
+from sweeper_analyzers.scan.model import Access, Occurrence, Stmt
 from sweeper_analyzers.scan.syntax import dotted_name
 
 _MUTATORS = frozenset("append extend add update insert remove discard clear setdefault write".split())
-_BYSTANDING = re.compile(
+_INCIDENTAL = re.compile(
     r"log(ger|ging)?\.|verbose|debug|assert|check|validate|raise_for|^print$|\.(sort|reverse|pop)$"
 )
 _MOSTLY = 0.6
 
 
-class Work:
+class Summary:
     def __init__(self, run: Run, inputs: Sequence[str]) -> None:
         self._run = run
         self._inputs = inputs
@@ -32,7 +32,7 @@ class Work:
             each
             for each in self.statements
             if isinstance(each.node, cst.Assign | cst.AnnAssign | cst.AugAssign)
-            or not all(map(_BYSTANDING.search, _callees([each])))
+            or not all(map(_INCIDENTAL.search, _callees([each])))
         ]
         for statement in reversed(steps):
             variables = self._run.occurrences_in(statement)
@@ -56,7 +56,7 @@ class Work:
                 yield subject_of(each)
 
 
-def _callees(statements: Sequence[Statement]) -> list[str]:
+def _callees(statements: Sequence[Stmt]) -> list[str]:
     """What they call for the effect alone."""
     values = (each.node.value for each in statements if isinstance(each.node, cst.Expr))
     calls = (value.expression if isinstance(value, cst.Await) else value for value in values)
@@ -66,7 +66,7 @@ def _callees(statements: Sequence[Statement]) -> list[str]:
 def _is_incidental(callee: str) -> bool:
     """Whether it only logs, checks or fills a container."""
     receiver, _, method = callee.rpartition(".")
-    return bool((receiver and method in _MUTATORS) or _BYSTANDING.search(callee))
+    return bool((receiver and method in _MUTATORS) or _INCIDENTAL.search(callee))
 
 
 def subject_of(occurrence: Occurrence) -> str:

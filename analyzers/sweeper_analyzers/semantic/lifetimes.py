@@ -3,15 +3,15 @@
 import re
 from functools import cache
 
-from sweeper_analyzers.duplicates.frames import named_by
-from sweeper_analyzers.duplicates.passages import Passage
-from sweeper_analyzers.facts import Form
+from sweeper_analyzers.duplicates.fragments import Fragment
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.semantic.frames import named_by
 
 _VANISHING = re.compile(r"\w*Temporary\w+|finalize|\w*(Photo|Bitmap)Image")
 """These take something with them that other code may still be using, such as a file."""
-MORTAL = re.compile(
+HAS_FINALIZER = re.compile(
     rf"\.?({_VANISHING.pattern}|tempfile|weakref|Weak\w+|Font|(String|Int|Double|Boolean)Var|Q[A-Z]\w+|open"
     r"|fdopen|Popen|socket|connect|mmap|\w*Pool\w*|\w*Lock|create_task|ensure_future|ctypes|ffi"
     r"|create_string_buffer)"
@@ -25,42 +25,45 @@ class Lifetimes:
         self._is_maker = cache(self._may_make)
         self._minds_lifetimes = cache(_minds_lifetimes)
 
-    def makers(self, passage: Passage) -> tuple[str, ...]:
+    def makers(self, fragment: Fragment) -> tuple[str, ...]:
         """The names and attributes in a function that may make such an object in this repository."""
-        project, module, function = self._project, passage.module, passage.function
-        callees = named_by(project, passage)
-        if project.is_member(passage.id):
-            members = map(project.classes.members, project.classes.ancestors(project.parent(passage.id)))
+        project, module, function = self._project, fragment.module, fragment.function
+        callees = named_by(project, fragment)
+        if project.is_member(fragment.id):
+            members = map(project.classes.members, project.classes.ancestors(project.parent(fragment.id)))
             own = (i for each in members for name in function.own_attributes for i in each.get(name, ()))
             callees.update(filter(self._uses_vanishing, own))
         found = {project.definitions[each].name for each in callees if self._is_maker(each)}
         if self._minds_lifetimes(module):
             named = (project.definitions[each] for each in callees)
-            found.update(each.name for each in named if each.form is Form.CLASS)
-        imports = (project.definitions[i] for n in passage.body.free_names for i in module.names.get(n, ()))
+            found.update(each.name for each in named if each.kind is DefKind.CLASS)
+        imports = (project.definitions[i] for n in fragment.body.free_names for i in module.names.get(n, ()))
         aliases = [
             each.name
             for each in imports
-            if (original := each.target.rpartition(".")[2]) in found or MORTAL.fullmatch(original)
+            if (original := each.target.rpartition(".")[2]) in found or HAS_FINALIZER.fullmatch(original)
         ]
         return tuple(sorted({*found, *aliases}))
 
     def _may_make(self, symbol_id: int) -> bool:
         project = self._project
-        form = project.definitions[symbol_id].form
-        if form is Form.CLASS:
+        kind = project.definitions[symbol_id].kind
+        if kind is DefKind.CLASS:
             lineage = project.classes.ancestors(symbol_id)
             members = (i for each in lineage for ids in project.classes.members(each).values() for i in ids)
-            return any(self._minds_lifetimes(project.owners[each]) for each in lineage) or any(
+            return any(self._minds_lifetimes(project.module_of[each]) for each in lineage) or any(
                 map(self._uses_vanishing, members)
             )
-        return form is Form.FUNCTION and (
-            self._minds_lifetimes(project.owners[symbol_id]) or self._uses_vanishing(symbol_id)
+        return kind is DefKind.FUNCTION and (
+            self._minds_lifetimes(project.module_of[symbol_id]) or self._uses_vanishing(symbol_id)
         )
 
     def _uses_vanishing(self, function_id: int) -> bool:
-        paths = self._project.owners[function_id].facts.paths
-        used = (paths[index].rpartition(".")[2] for index in self._project.definitions[function_id].paths)
+        paths = self._project.module_of[function_id].facts.qualified_names
+        used = (
+            paths[index].rpartition(".")[2]
+            for index in self._project.definitions[function_id].qualified_names
+        )
         return any(map(_VANISHING.fullmatch, used))
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 
 from sweeper_analyzers.analyzer import FactsByPath
 from sweeper_analyzers.candidates import Candidate
-from sweeper_analyzers.duplicates.orders import Place, read_orders
-from sweeper_analyzers.duplicates.passages import column
+from sweeper_analyzers.duplicates.fix_spec import Place, read_spec
+from sweeper_analyzers.duplicates.fragments import column
 from sweeper_analyzers.fingerprints import Body, Column
 
 Span = tuple[str, int, int]
 _LEAST_SHARE_REMOVED = 1 / 3
 
 
-def remains(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     """A plan may cover only some sites, so it is enough that one of its sets of copies is gone."""
     sites = [(site.path, site.start_line, site.end_line) for site in candidate.sites]
-    jobs = read_orders(candidate.plan.orders).jobs if candidate.plan else ()
+    jobs = read_spec(candidate.plan.orders).jobs if candidate.plan else ()
     targets = [sites, *(list(_spans(job.places, before)) for ways in jobs for job in ways)]
     paths = {
         *(path for path, _, _ in sites),

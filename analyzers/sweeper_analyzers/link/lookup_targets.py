@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from sweeper_analyzers.facts import MODULE_INDEX, Form, Lookup, Receiver, is_special
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, NameLookup, Receiver, is_special
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.roles import Role
 
 
-class Holders:
+class LookupTargets:
     def __init__(
         self,
         by_stem: Mapping[str, list[Module]],
@@ -21,7 +21,7 @@ class Holders:
         self._targets = targets
         self._users = users
 
-    def of(self, module: Module, lookup: Lookup) -> Iterable[int]:
+    def of(self, module: Module, lookup: NameLookup) -> Iterable[int]:
         """The ids of the modules, classes and functions in which a name is looked up."""
         callers = () if is_special(lookup.pattern) else self.callers(module, lookup.owner)
         match lookup.receiver:
@@ -40,13 +40,15 @@ class Holders:
                 return [user.first + index for user, index in callers]
             case Receiver.CALLER_GLOBALS:
                 return {user.first for user, _ in callers}
-        own = (i for i, each in enumerate(module.facts.definitions, module.first) if each.form is Form.CLASS)
+        own = (
+            i for i, each in enumerate(module.facts.definitions, module.first) if each.kind is DefKind.CLASS
+        )
         return (*own, *(each for target in self._targets[module] for each in target.definitions))
 
     def within_reach(self, module: Module, lister: int) -> Iterator[int]:
         """What else may get to a function that lists members: through a table, `self`, or a helper."""
         definitions = module.facts.definitions
-        if definitions[lister].form is not Form.FUNCTION or is_special(definitions[lister].name):
+        if definitions[lister].kind is not DefKind.FUNCTION or is_special(definitions[lister].name):
             return
         callers = list(self.callers(module, lister))
         sources = [(module, lister), *callers]
@@ -58,11 +60,16 @@ class Holders:
                 sources += self.callers(user, index)
         for user, index in sources:
             nearby = user.facts.definitions
-            for each in (index, *(used for used in nearby[index].uses if nearby[used].form is Form.VARIABLE)):
+            for each in (
+                index,
+                *(used for used in nearby[index].uses if nearby[used].kind is DefKind.VARIABLE),
+            ):
                 yield from self._passed_by(user, each)
-        if any(path.startswith("pkgutil.") for path in module.facts.paths):
+        if any(path.startswith("pkgutil.") for path in module.facts.qualified_names):
             packages = {
-                stem for path in definitions[lister].paths for stem in self._targets[module][path].stems
+                stem
+                for path in definitions[lister].qualified_names
+                for stem in self._targets[module][path].stems
             }
             yield from (each.first for each in self._targets if each.folder in packages)
 
@@ -73,7 +80,9 @@ class Holders:
         """
         function = module.facts.definitions[index]
         is_method = function.parent != MODULE_INDEX
-        if function.form is not Form.FUNCTION or (is_special(function.name) and function.name != "__init__"):
+        if function.kind is not DefKind.FUNCTION or (
+            is_special(function.name) and function.name != "__init__"
+        ):
             return
         named = module.first + (function.parent if is_method else index)
         attribute = function.name if is_method and function.name != "__init__" else ""
@@ -88,16 +97,16 @@ class Holders:
                     is_caller = attribute in each.attributes or attribute in each.own_attributes
                 else:
                     is_caller = named - user.first in each.uses
-                if is_caller or (paths and not paths.isdisjoint(each.paths)):
+                if is_caller or (paths and not paths.isdisjoint(each.qualified_names)):
                     yield user, caller
 
     def _passed_by(self, module: Module, index: int) -> Iterator[int]:
         """The classes and modules that a definition may hand over, or their instances."""
         definitions = module.facts.definitions
         for used in definitions[index].uses:
-            if definitions[used].form is Form.CLASS:
+            if definitions[used].kind is DefKind.CLASS:
                 yield module.first + used
-        for path in definitions[index].paths if module.role is Role.PRODUCTION else ():
+        for path in definitions[index].qualified_names if module.role is Role.PRODUCTION else ():
             yield from self._ends(self._targets[module][path])
 
     def _ends(self, target: Target) -> list[int]:
