@@ -42,8 +42,8 @@ services:
       - 127.0.0.1:8265:8265
     volumes:
       - state:/state
-      # The roster, if there is one:
-      # - ~/.config/sweeper:/home/sweeper/.config/sweeper:ro
+      # The roster, if there is one, as config.toml in this folder:
+      # - ~/.config/sweeper:/state/settings:ro
     healthcheck:
       test: [CMD, ray, health-check, --address=head:6379]
       interval: 15s

@@ -42,7 +42,7 @@ spec:
                   - secretRef: { name: sweeper-keys, optional: true }
                 volumeMounts:
                   - { name: state, mountPath: /state }
-                  - { name: config, mountPath: /home/sweeper/.config/sweeper }
+                  - { name: config, mountPath: /state/settings }
             volumes:
               - name: state
                 persistentVolumeClaim: { claimName: sweeper-state }

@@ -1,6 +1,7 @@
 #!/bin/sh
 # One night: update a clone of the repository, sweep it, write the reports, and perhaps open pull requests.
 # FOLDER keeps the clone, the database and the reports. Sweep options such as `--ray auto` come last.
+# FOLDER/settings/config.toml, if it is there, is given as --config. It is the place for a jury's roster.
 set -eu
 
 open_prs=false
@@ -17,6 +18,8 @@ folder=$2
 shift 2
 clone=$folder/sweeper-clone
 db=$folder/sweeper.duckdb
+config=$folder/settings/config.toml
+[ -f "$config" ] || config=
 
 export GIT_TERMINAL_PROMPT=0
 [ ! -d "$url" ] || url=$(cd "$url" && pwd)
@@ -29,12 +32,12 @@ git -C "$clone" checkout --quiet --force -B "${default#origin/}" "$default"
 
 # Exit code 3 comes from `--fail-on new`, after a sweep that is worth reporting.
 code=0
-sweeper sweep "$clone" --db "$db" "$@" || code=$?
+sweeper sweep "$clone" --db "$db" ${config:+--config "$config"} "$@" || code=$?
 [ "$code" -eq 0 ] || [ "$code" -eq 3 ] || exit "$code"
 
 sweeper report --db "$db" --output "$folder/sweeper-report.html"
 sweeper export sarif --db "$db" --output "$folder/sweeper.sarif"
 if "$open_prs"; then
-    sweeper batch "$clone" --db "$db" --open-prs
+    sweeper batch "$clone" --db "$db" ${config:+--config "$config"} --open-prs
 fi
 exit "$code"
