@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from sweeper.batch.checkout import Checkout
 from sweeper.batch.hunks import Hunk, apply_hunks, hunks_between, lines_of
 from sweeper.batch.plan import Edits
-from sweeper.batch.shell import run_shell, without_secrets
+from sweeper.batch.shell import command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 
@@ -17,7 +17,8 @@ def format_changes(checkout: Checkout, settings: Settings, before: Edits, after:
     checkout.write(after)
     files = shlex.join(f"./{path}" for path in after if path.endswith(".py"))
     command = f"{checkout.localise(settings.batch.format_command or '')} {files}"
-    finished = run_shell(command, checkout.folder, without_secrets(settings), settings.batch.test_timeout)
+    env = command_environment(settings.batch.pass_env)
+    finished = run_shell(command, checkout.folder, env, settings.batch.test_timeout)
     if finished.code != 0:
         raise SweeperError(f"The formatter {finished}. Mend batch.format_command, or remove it.")
     return {

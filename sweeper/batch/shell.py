@@ -1,23 +1,23 @@
 """Running the repository's own commands: with a time limit, without secrets, and leaving nothing behind."""
 
 import os
-import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.config.settings import Settings
-
-_SECRET_NAME = re.compile(
-    r"(^|_)(API_?KEY|KEYS?|TOKENS?|SECRETS?|CREDENTIALS?|JWT|PAT|ASKPASS)(_|$)"
-    r"|^(AWS|AZURE|VERTEXAI|GIT)_|^SSH_AUTH_SOCK$",
-    re.IGNORECASE,
+# Who and where the user is, how text is shown, and where programs and libraries are found.
+_HARMLESS = frozenset(
+    """
+    HOME USER LOGNAME SHELL TMPDIR TZ CI XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
+    TERM LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE PYTHONUTF8
+    PATH PYTHONPATH PYTHONHOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION
+    LD_LIBRARY_PATH DYLD_LIBRARY_PATH SSL_CERT_DIR SSL_CERT_FILE
+    """.split()
 )
-_SHORTEST_SECRET = 16
 # The subshell waits on a pipe from us, so the whole group dies with us even if we get SIGKILL.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec sh -c "$1" 3<&-'
 
@@ -34,18 +34,12 @@ class Finished:
         return f"exited {self.code}" + (f" ({self.last_line})" if self.last_line else "")
 
 
-def without_secrets(settings: Settings) -> dict[str, str]:
-    """Our environment, less the variables that are named like a secret or that quote one."""
-    seats = (*settings.jurors, settings.judge, settings.implementer)
-    named = {settings.forge.token_env, *(seat.api_key_env for seat in seats if seat)}
-    secret = {name for name in os.environ if name in named or _SECRET_NAME.search(name)}
-    values = [os.environ[name] for name in secret if re.search("KEY|TOKEN|SECRET", name) or name in named]
-    values = [value for value in values if len(value) >= _SHORTEST_SECRET]
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in secret and not any(hidden in value for hidden in values)
-    }
+def command_environment(wanted: Collection[str]) -> dict[str, str]:
+    """The harmless variables of our environment, and the `wanted` ones.
+
+    Any other could hold a password or point at a live service, whatever its name.
+    """
+    return {name: value for name, value in os.environ.items() if name in _HARMLESS or name in wanted}
 
 
 def run_shell(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Finished:

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from sweeper.batch.checkout import Checkout
 from sweeper.batch.plan import Edits
-from sweeper.batch.shell import Finished, run_shell, without_secrets
+from sweeper.batch.shell import Finished, command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
@@ -103,6 +103,7 @@ class Suite:
             raise SweeperError(
                 f"The test command {run.finished} on a clean checkout of HEAD, so it cannot judge a patch."
                 " Mend the command or the tests, or leave it out."
+                " If it needs variables of your environment, name them in batch.pass_env."
             )
         return run
 
@@ -141,7 +142,7 @@ class Suite:
     def _environment(self) -> dict[str, str]:
         checkout = self._checkout
         startup = shutil.copytree(Path(__file__).with_name("startup"), checkout.scratch / "startup")
-        env = without_secrets(self._settings)
+        env = command_environment(self._settings.batch.pass_env)
         sources = [str(checkout.folder / folder) for folder in _source_roots(self._snapshot)]
         report = shlex.quote(f"--junitxml={self._junit}")
         return env | {

@@ -15,6 +15,12 @@ def _as_typed(command: str) -> str:
     return command
 
 
+def _variable_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError("give each variable's name alone, such as DATABASE_URL.")
+    return name
+
+
 _Command = Annotated[str, AfterValidator(_as_typed)]
 
 
@@ -25,6 +31,8 @@ class BatchSettings(Section):
     """Seconds allowed for one run of the test or format command."""
     format_command: _Command | None = None
     """Formats in place the files named after it, such as `ruff format`. Only changed lines are kept."""
+    pass_env: tuple[Annotated[str, AfterValidator(_variable_name)], ...] = ()
+    """More variables for the test and format commands. A repository's own file cannot set this."""
     max_branches: int = Field(default=5, ge=1)
     """The most new branches in one run. `--all` lifts it."""
     max_proposals: int = Field(default=20, ge=1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sweeper.batch.checkout import Checkout, scratch_folder
-from sweeper.batch.shell import run_shell, without_secrets
+from sweeper.batch.shell import command_environment, run_shell
 from sweeper.batch.suite import Suite
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
@@ -118,33 +118,13 @@ def test_the_checkouts_code_is_imported_however_the_project_is_installed(
     assert not list((root / folder).rglob("__pycache__"))
 
 
-def test_secrets_stay_out_of_the_environment(monkeypatch):
-    secrets = [
-        "OPENAI_API_KEY",
-        "GITHUB_TOKEN",
-        "AWS_SECRET_ACCESS_KEY",
-        "CI_JOB_TOKEN",
-        "ODD_ONE",
-        "ODD_TWO",
-    ]
-    for name in secrets:
-        monkeypatch.setenv(name, f"hidden-value-of-{name}")
-    monkeypatch.setenv("CI_REPOSITORY_URL", "https://ci:hidden-value-of-CI_JOB_TOKEN@x.test/a/b")
-    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
-    env = without_secrets(
-        Settings(judge={"model": "m", "api_key_env": "ODD_ONE"}, forge={"token_env": "ODD_TWO"})
-    )
-    assert "hidden-value" not in repr(env)
-    assert {"PATH", "TOKENIZERS_PARALLELISM"} <= env.keys()
-
-
 def is_running(pid_file):
     state = subprocess.run(["ps", "-o", "stat=", "-p", pid_file.read_text().strip()], capture_output=True)
     return state.stdout.strip()[:1] not in (b"", b"Z")
 
 
 def test_the_time_limit_ends_the_whole_process_group(tmp_path):
-    finished = run_shell("sleep 600 & echo $! > pid; wait", tmp_path, without_secrets(Settings()), 1)
+    finished = run_shell("sleep 600 & echo $! > pid; wait", tmp_path, command_environment(()), 1)
     assert finished.code is None
     wait_for(lambda: not is_running(tmp_path / "pid"))
 
