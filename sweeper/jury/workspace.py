@@ -1,7 +1,7 @@
 """All of a repository that a model may see, and the read-only tools that show it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel
 
 from sweeper.jury.schema import hint
-from sweeper.masking import is_secret_file, mask_file, masked_literals
+from sweeper.masking import is_secret_file, mask_diff, mask_file, secret_literals
 from sweeper.repo.git import OFFLINE, GitError, git
 from sweeper.repo.snapshot import Snapshot
 from sweeper_analyzers.roles import Role
@@ -18,6 +18,8 @@ _MOST_LINES = 150
 _MOST_MATCHES = 30
 _MOST_CHARACTERS = 7000
 _LINE_WIDTH = 240
+_CONTEXT = 3
+_ALL_LINES = 10_000_000
 # The same for a hidden file as for a missing one.
 _NO_FILE = "No such file."
 _NO_MATCH = "No match."
@@ -58,12 +60,9 @@ class Workspace:
             self._masked[path] = mask_file(path, self._texts[path]).removesuffix("\n").split("\n")
         return self._masked[path]
 
-    def secrets(self, path: str) -> set[str]:
+    def secrets(self, path: str) -> frozenset[str]:
         """The string literals that are masked in a file."""
-        pairs = zip(self._texts[path].split("\n"), self.lines(path), strict=False)
-        return {
-            secret for line, masked in pairs if line != masked for secret in masked_literals(line, masked)
-        }
+        return secret_literals(path, self._texts[path])
 
     def numbered(self, path: str, first: int, last: int) -> list[str]:
         lines = enumerate(self.lines(path)[first - 1 : last], first)
@@ -131,7 +130,9 @@ class Workspace:
     def _diff(self, argument: str) -> str:
         named = None if argument in self else re.fullmatch(r"([0-9a-f]{6,64})\s+(.+)", argument)
         commit, path = named.groups() if named else ("HEAD", argument)
-        return self._history(path, commit, "-1", "--format=%h %as %s", "-p", "--no-ext-diff", "--no-textconv")
+        # The whole file is masked, as the name that gives a credential away may be far above the change.
+        whole_file = ["-p", f"--unified={_ALL_LINES}", "--no-ext-diff", "--no-textconv"]
+        return self._history(path, commit, "-1", "--format=%h %as %s", *whole_file)
 
     def _history(self, path: str, commit: str, *options: str) -> str:
         if path not in self:
@@ -145,7 +146,24 @@ class Workspace:
             text = git(self._root, "log", *options, *plain, *only, env=OFFLINE).decode(errors="replace")
         except GitError:
             return "No such commit."
-        return abridged(map(clip, mask_file(path, text).splitlines())) or _NO_MATCH
+        return abridged(map(clip, _near_changes(mask_diff(path, text)))) or _NO_MATCH
+
+
+def _near_changes(diff: str) -> Iterator[str]:
+    """A whole-file diff without the lines that are far from any change."""
+    header, *hunk = re.split(r"(?m)^@@.*\n", diff, maxsplit=1)
+    yield from header.splitlines()
+    lines = "".join(hunk).splitlines()
+    number, is_skipping = 1, True
+    for index, line in enumerate(lines):
+        nearby = lines[max(0, index - _CONTEXT) : index + _CONTEXT + 1]
+        is_near = any(other.startswith(("+", "-")) for other in nearby)
+        if is_near:
+            if is_skipping:
+                yield f"@@ line {number}"
+            yield line
+        is_skipping = not is_near
+        number += line.startswith((" ", "+"))
 
 
 def indent_of(line: str) -> int:

@@ -1,12 +1,26 @@
-"""Keeping credentials from models, logs and the database. Masking never changes the number of lines."""
+"""Keeps credentials out of all text that leaves the machine. Masking never changes the number of lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
-MASK = "<masked>"
+from sweeper.masking.patterns import MASK, Span, spans_anywhere, spans_in_settings
+from sweeper.masking.syntax import secret_spans, spans_in_prose
+from sweeper.masking.tokens import read_statements
+
+__all__ = [
+    "MASK",
+    "hide_keys",
+    "hide_literals",
+    "is_secret_file",
+    "mask",
+    "mask_diff",
+    "mask_file",
+    "mask_quoting",
+    "secret_literals",
+]
 
 _SECRET_FILES = GitIgnoreSpec.from_lines(
     """
@@ -18,48 +32,9 @@ _SECRET_FILES = GitIgnoreSpec.from_lines(
     !*.py secrets.py local_settings.py
     """.split()
 )
-
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<secret>[^()]{40,8000}?)(?=-----END )", re.DOTALL
-)
-_STRONG_NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|pass)(?![a-z])|secret|credentials?"
-    r"|(?:api|access|private|master|signing|encryption|account|license)[_-]?key"
-    r"|(?:api|access|auth|bot|refresh|session)[_-]?token(?![a-z]))"
-)
-_WEAK_NAME = r"(?:token|key|auth|authorization|salt|dsn|cookie)(?![a-z])"
-_ANY_SUFFIX = r"(?!\w{0,20}_(?:name|env|var|field|file|path|url|type|label|error)s?\b)\w{0,20}"
-# What lies between a name and its literal: `name = `, `"name": `, `name: str = `, `getenv("NAME", `.
-_GIVEN = r"""(?:["']?\]?[ \t]*(?::[ \t]*[\w\[\]| ]{1,30}=|[=!]?=|:)|(?-i:(?<=[A-Z]))["'],)"""
-_OPENING = r"""(?:[ \t]*(?:(?:Secret\w{0,5})?\(\s{0,40})?)[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'])"""
-_PATTERNS = [
-    re.compile(pattern)
-    for pattern in (
-        r"\b(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|xai-"
-        r"|pypi-|npm_|whsec_|ya29\.)(?=[\w-]{0,200}[0-9A-Z])[\w-]{12,}|AIza[\w-]{30,}|A[KS]IA[0-9A-Z]{16}"
-        r"|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)",
-        r"://[^\s:/@]{0,100}:(?P<secret>[^\s/\"'{}]{1,200})@",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
-        r"\b(?:Bearer|Basic|Token) (?P<secret>(?=[\w.+/-]{0,200}[\d=])[\w.+/=-]{8,})",
-        rf"(?i){_STRONG_NAME}{_ANY_SUFFIX}{_GIVEN}{_OPENING}"
-        r"""(?![,)\]:] |\{[\w.]*\}["']|(?<=f["'])[^"'\n]{0,40}\{)"""
-        r"""(?P<secret>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?P=quote)""",
-        rf"(?i){_WEAK_NAME}{_GIVEN}{_OPENING}"
-        r"""(?P<secret>(?=[^\s"']{0,200}\d|[a-z]{16})[^\s"'{}]{10,2000})(?P=quote)""",
-        r"""(?i)(?:auth=?|login)\([^,()\n]{1,80}, ?["'](?P<secret>[^"'\n]+)["']\)""",
-        # Unquoted, as in a shell script, a YAML file, a comment or a query string.
-        rf"(?i)(?:{_STRONG_NAME}|token)(?:_key)?(?:=|: | = )"
-        r"""(?P<secret>(?=[\w!@#%^*+/=-]{0,200}\d)[\w!@#%^*+/=-]{6,})(?=[ \t]*(?:$|\n|[&;#"']))""",
-    )
-]
-_SETTING = re.compile(
-    rf"(?im)(?:{_STRONG_NAME}|token|_key)[\w-]{{0,20}}[\"']?[ \t]*[:=>][ \t]*(?P<secret>[^\s$][^\n]*)"
-)
-_LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1""")
+_PYTHON = (".py", ".pyi")
+_HUNK = re.compile(r"(?m)^(@@+ [-+\d, ]+ @@+)((?: .*)?$(?:\n(?!--- .*\n\+\+\+ )(?:[-+ \\].*|$))*)")
 _TELLING_PREFIX = 16
-_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{32,}")
-_HEX = re.compile(r"[0-9a-fA-F]+")
-_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
 def is_secret_file(path: str) -> bool:
@@ -67,32 +42,73 @@ def is_secret_file(path: str) -> bool:
 
 
 def mask(text: str, keys: Iterable[str] = ()) -> str:
-    """Hide the given keys, and whatever looks like a credential."""
-    return _mask_lookalikes(hide_keys(text, keys))
+    """Hide the given keys, and the credentials in prose or in scraps of code. Call it before cutting text."""
+    return _mask_prose(hide_keys(text, keys))
 
 
 @lru_cache(maxsize=256)  # Each docket goes to several seats.
-def _mask_lookalikes(text: str) -> str:
-    for pattern in (_PRIVATE_KEY, *_PATTERNS):
-        text = pattern.sub(_hide_secret, text)
-    return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)
+def _mask_prose(text: str) -> str:
+    return _hide(text, spans_in_prose(text) + spans_anywhere(text))
 
 
 def mask_file(path: str, text: str) -> str:
-    """Outside Python a bare word can be a password, so all that follows a telling name is hidden."""
-    return mask(text if path.endswith((".py", ".pyi", ".diff")) else _SETTING.sub(_hide_secret, text))
+    """Hide the credentials in a whole file. A path that ends in `.diff` stands for a diff of Python files."""
+    if path.endswith(".diff"):
+        return mask_diff("a.py", text)
+    return _hide(text, _spans_in_file(path, text))
 
 
-def masked_literals(line: str, masked: str) -> set[str]:
-    """The contents of the strings that masking changed in a line."""
-    return {match[2] for match in _LITERAL.finditer(line) if match[0] not in masked}
+def mask_diff(path: str, diff: str) -> str:
+    """Hide the credentials in a unified diff of the file at `path`, reading each side as the code it is."""
+
+    def mask_hunk(hunk: re.Match[str]) -> str:
+        # After the line numbers git repeats a line from above, which may open the statement.
+        lines = hunk[2].split("\n")
+        masked = list(lines)
+        for other_side in "+-":
+            numbers = [number for number, line in enumerate(lines) if not line.startswith((other_side, "\\"))]
+            side = "\n".join(masked[number][1:] for number in numbers)
+            # A hunk may start inside a long string, which makes its code look like text, and the reverse.
+            hidden = _hide(side, _spans_in_file(path, side) + spans_in_prose(side))
+            for number, line in zip(numbers, hidden.split("\n"), strict=True):
+                masked[number] = lines[number][:1] + line
+        return hunk[1] + "\n".join(masked)
+
+    hunks_masked = _HUNK.sub(mask_hunk, diff)
+    return mask(hunks_masked) if path.endswith(_PYTHON) else mask_file("settings", hunks_masked)
+
+
+def mask_quoting(text: str, sources: Mapping[str, str]) -> str:
+    """Mask text that quotes literals from these files, away from the names that gave them away."""
+    literals = {literal for path, source in sources.items() for literal in secret_literals(path, source)}
+    return mask(hide_literals(text, literals))
+
+
+@lru_cache(maxsize=256)  # A file has many findings.
+def secret_literals(path: str, source: str) -> frozenset[str]:
+    """The lines of each string that holds a credential. In a secret file, any string may be one."""
+    spans = [(0, len(source))] if is_secret_file(path) else _spans_in_file(path, source)
+    if not spans:
+        return frozenset()
+    hidden = bytearray(len(source))
+    for start, end in spans:
+        hidden[start:end] = b"\1" * (end - start)
+    return frozenset(
+        line[0].strip()
+        for token in read_statements(source)[1]
+        if token.kind == "string"
+        for line in re.finditer(r".*\S", token.text)
+        if any(hidden[token.start + line.start() : token.start + line.end()])
+    )
 
 
 def hide_literals(text: str, literals: Iterable[str]) -> str:
-    """For text that quotes them, whole or cut short, away from the names that gave them away."""
-    for literal in sorted(literals):
-        rest = r"""[^"'\n]*""" if len(literal) > _TELLING_PREFIX else r"""(?=["'])"""
-        text = re.sub(rf"""(?<=["']){re.escape(literal[:_TELLING_PREFIX])}{rest}""", MASK, text)
+    """Hide these literals where text quotes them, whole or cut short, or gives them a line of their own."""
+    for literal in sorted(literals, key=lambda literal: (-len(literal), literal)):
+        if (start := literal[:_TELLING_PREFIX]) in text:
+            whole = rf"""{re.escape(literal)}(?= *(?:["']|$))"""
+            cut = rf"""|{re.escape(start)}[^"'\n]*""" if start != literal else ""
+            text = re.sub(rf"""(?m)(["'] *|^[-+]?[ \t]*)(?:{whole}{cut})""", rf"\1{MASK}", text)
     return text
 
 
@@ -104,18 +120,22 @@ def hide_keys(text: str, keys: Iterable[str]) -> str:
     return text
 
 
-def _hide_secret(match: re.Match[str]) -> str:
-    start, end = (position - match.start() for position in match.span("secret"))
-    lines = match["secret"].split("\n")
-    # The first character of a later line may be a diff's marker.
-    hidden = [MASK, *(re.sub(r"(?<=.)\S.*", MASK, line) for line in lines[1:])]
-    return match[0][:start] + "\n".join(hidden) + match[0][end:]
+def _spans_in_file(path: str, text: str) -> list[Span]:
+    if path.endswith(_PYTHON):
+        return secret_spans(text) + spans_anywhere(text)
+    return spans_in_settings(text) + spans_in_prose(text) + spans_anywhere(text)
 
 
-def _looks_random(word: str) -> bool:
-    """Names and paths are made of words; a key changes between digits and cases every few characters."""
-    runs = _RUN.findall(word)
-    if not any(run.isdigit() for run in runs) or len(runs) < 8:
-        return False
-    mixed_case = word != word.lower() and word != word.upper()
-    return bool(_HEX.fullmatch(word)) or (mixed_case and sum(map(len, runs)) / len(runs) < 2.8)
+def _hide(text: str, spans: Iterable[Span]) -> str:
+    """Replace each span line by line, keeping the indentation. Spans may overlap."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    pieces, position = [], 0
+    for start, end in merged:
+        pieces += [text[position:start], re.sub(r"\S.*", MASK, text[start:end])]
+        position = end
+    return "".join([*pieces, text[position:]])

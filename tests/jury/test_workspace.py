@@ -57,6 +57,16 @@ def test_history_is_shown_masked(look):
     assert "+class Shop:" in look("diff", f"{oldest.split()[0]} app/shop.py")
 
 
+def test_a_change_far_below_a_telling_name_is_masked(tmp_path):
+    code = "import os\n\n\nclass Shop:\n    api_keys = [\n" + "        None,\n" * 9 + '        "{}",\n    ]\n'
+    root = make_repo(tmp_path, {"a.py": code.format("swordfish")})
+    write_files(root, {"a.py": code.format("marlin")})
+    commit_all(root, "Rotate")
+    shown = Workspace.of(take_snapshot(root, PathSettings())).run(Lookup(tool="diff", argument="a.py"))
+    changed = '-        "<masked>",\n+        "<masked>",\n     ]'
+    assert shown.endswith("+++ b/a.py\n@@ line 12\n" + "         None,\n" * 3 + changed)
+
+
 @pytest.mark.parametrize("tool", ["read", "grep", "references", "find", "list", "log", "diff"])
 def test_no_argument_reaches_what_is_hidden(repo, look, tool):
     blob = run_git(repo, "rev-parse", "HEAD:secrets.yaml")
