@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_uppercase
 
 from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Site
@@ -94,13 +95,19 @@ def _candidate(project: Project, group: ConfigGroup) -> Candidate:
 
 
 def _side_by_side(group: ConfigGroup, sites: tuple[Site, ...]) -> tuple[str, ...]:
+    """Return a row for each key, which shows where its values agree.
+
+    Letters stand for the values. Any of them may be a secret, and evidence is published in pull requests.
+    """
     columns = [dict(member.literals.items) for member in group.members[:_MOST_COLUMNS]]
     more = " | ..." if len(sites) > _MOST_COLUMNS else ""
     rows = ["in " + " | ".join(site.symbol or site.path for site in sites[:_MOST_COLUMNS]) + more]
     shared = dict(group.shared)
     for key in dict.fromkeys(key for column in columns for key in column):
-        cells = (column[key] or "(computed)" if key in column else "(absent)" for column in columns)
-        rows.append(f"{key}: {shared[key]} in all" if key in shared else f"{key}: {' | '.join(cells)}{more}")
+        values = [column.get(key) for column in columns]
+        labels = dict(zip(dict.fromkeys(filter(None, values)), ascii_uppercase, strict=False))
+        cells = ("(absent)" if value is None else labels.get(value, "(computed)") for value in values)
+        rows.append(f"{key}: the same in all" if key in shared else f"{key}: {' | '.join(cells)}{more}")
     return tuple(rows)
 
 
