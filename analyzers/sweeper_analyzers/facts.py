@@ -3,6 +3,7 @@
 import builtins
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Final
 
 from msgspec import Struct
@@ -64,6 +65,41 @@ class Flags:
     """A function that a later one of the same name replaces before anything can read it."""
 
 
+class ParameterKind(IntEnum):
+    POSITIONAL_ONLY = 0
+    POSITIONAL_OR_KEYWORD = 1
+    VAR_POSITIONAL = 2
+    KEYWORD_ONLY = 3
+    VAR_KEYWORD = 4
+
+
+class Default(Struct, array_like=True, frozen=True, gc=False):
+    """The default value of a parameter."""
+
+    fingerprint: str
+    """Equal for defaults that are written alike."""
+    names: tuple[str, ...]
+    is_constant: bool
+    may_keep_state: bool
+
+
+class Parameter(Struct, array_like=True, frozen=True, gc=False):
+    name: str
+    kind: ParameterKind
+    default: Default | None = None
+
+    @property
+    def is_positional(self) -> bool:
+        return self.kind <= ParameterKind.POSITIONAL_OR_KEYWORD
+
+    @property
+    def is_variadic(self) -> bool:
+        return self.kind in (ParameterKind.VAR_POSITIONAL, ParameterKind.VAR_KEYWORD)
+
+
+Signature = tuple[Parameter, ...]
+
+
 class Definition(Struct, array_like=True, gc=False, eq=False):
     """A module, function, class, import, or a variable of a module or class, with what its code uses."""
 
@@ -81,8 +117,7 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     bases: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
     """What is called when the definition itself is evaluated: in a value, a default or a class body."""
-    signature: str = ""
-    """Parameter names, kinds and defaults."""
+    signature: Signature = ()
     uses: tuple[int, ...] = ()
     """Definitions of this file that it names."""
     qualified_names: tuple[int, ...] = ()
@@ -95,9 +130,13 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     """Identifiers in its strings that may name code."""
 
     @property
+    def defaults(self) -> list[Default]:
+        return [parameter.default for parameter in self.signature if parameter.default]
+
+    @property
     def has_stateful_default(self) -> bool:
         """Whether one of its defaults may keep state between calls."""
-        return any(mark in self.signature for mark in ("<Dict", "<List", "<Set", "<Call"))
+        return any(default.may_keep_state for default in self.defaults)
 
     @property
     def is_plainly_decorated(self) -> bool:
@@ -209,7 +248,7 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
         return any(start_line - 2 <= line <= end_line for line in self.keep_hints)
 
 
-class FileFacts(Struct, array_like=True, gc=False):
+class FileFacts(Struct, array_like=True, dict=True):
     definitions: list[Definition]
     """In source order, with the module itself first."""
     lines: int = 0
@@ -276,9 +315,15 @@ class FileFacts(Struct, array_like=True, gc=False):
         return f"{self.symbol(store.function)}.{store.name}"
 
     def find(self, symbol: str) -> list[int]:
-        """Every definition with this qualified name."""
-        name = symbol.rpartition(".")[2]
-        return [i for i, d in enumerate(self.definitions) if d.name == name and self.symbol(i) == symbol]
+        """Return the index of every definition with this qualified name."""
+        return list(self.by_symbol.get(symbol, ()))
+
+    @cached_property
+    def by_symbol(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index in range(len(self.definitions)):
+            found.setdefault(self.symbol(index), []).append(index)
+        return found
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ def code_of(token: str, codes: range = WORD_CODES) -> str:
     return chr(codes[crc32(token.encode(errors="replace")) % len(codes)])
 
 
+JUMP_CODES: Final = frozenset(map(code_of, ("<Return", "<Continue", "<Break")))
+
+
 class Column:
     """The cells of one row of Body.rows."""
 

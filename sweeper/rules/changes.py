@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from sweeper.records import Refutation
+from sweeper_analyzers.facts import Signature
 
 
 class Import(Struct, frozen=True, order=True, array_like=True):
@@ -15,7 +16,7 @@ class FileChange(Struct, frozen=True, kw_only=True):
     lines_fewer: int = 0
     lost: tuple[str, ...] = ()
     """Symbols that are no longer bound, but for those inside a lost one."""
-    gained: dict[str, str] = {}
+    gained: dict[str, Signature] = {}
     """New symbols, each with its signature."""
     redirected: dict[str, str] = {}
     """Functions and classes that became an import or an alias, each with what it now stands for."""

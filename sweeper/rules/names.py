@@ -6,7 +6,7 @@ from itertools import combinations
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange
-from sweeper_analyzers.facts import DefKind, is_mangled, is_private
+from sweeper_analyzers.facts import DefKind, Signature, is_mangled, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -92,7 +92,7 @@ class NameCheck:
         )
         return bool(is_heritable and self._inherited_signatures(symbol_id))
 
-    def _inherited_signatures(self, symbol_id: int) -> list[str | None]:
+    def _inherited_signatures(self, symbol_id: int) -> list[Signature | None]:
         """Those that the class's bases will have for a member's name. None is one that cannot be read."""
         project, classes = self._project, self._project.classes
         name = project.definitions[symbol_id].name
@@ -100,7 +100,7 @@ class NameCheck:
         module = project.module_of[symbol_id]
         own = self._changes.get(module)
         added = own.new_bases.get(module.symbol(ancestors[0]), ()) if own else ()
-        found: list[str | None] = [
+        found: list[Signature | None] = [
             other.gained[f"{base}.{name}"]
             for base in added
             for other in self._changes.values()
@@ -151,10 +151,9 @@ class NameCheck:
             return False
         if symbol in change.lost:
             inherited = self._inherited_signatures(symbol_id) if project.is_member(symbol_id) else []
-            takes_anything = all(
-                part.startswith("*") for part in definition.signature.split("\0")[1:] or [""]
-            )
-            return bool(inherited) and (inherited[0] == definition.signature or takes_anything)
+            passed_on = definition.signature[1:]
+            takes_anything = passed_on and all(parameter.is_variadic for parameter in passed_on)
+            return bool(inherited) and (inherited[0] == definition.signature or bool(takes_anything))
         if not (target := change.redirected[symbol]):
             return False
         is_import = any(each.target == target for each in change.new_imports)

@@ -126,10 +126,6 @@ def own_rows(body: Body) -> range:
     return range(first, end)
 
 
-def defaults_of(function: Definition) -> list[str]:
-    return [each.partition("=")[2] for each in function.signature.split("\0")]
-
-
 def literal_share(content: str) -> float:
     return len(_LITERAL.findall(content)) / max(1, len(content))
 

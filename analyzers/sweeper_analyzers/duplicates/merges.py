@@ -1,11 +1,10 @@
 """Decides which of some identical functions stays, where, and what becomes of the others."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.fix_spec import Destination, Merge, MergeAction, Place
-from sweeper_analyzers.duplicates.fragments import Fragment, defaults_of
+from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.duplicates.methods import Methods
 from sweeper_analyzers.duplicates.placement import Placement
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, DefKind, Flags, is_private, is_special
@@ -15,8 +14,6 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.names import Observers
 
-_CONSTANT_DEFAULT = re.compile(r"(<Minus )?#\S+|'[^\0]*|<Tuple <end")
-_PREFIXED_DEFAULT = re.compile(r"='[^\0]*\0[br](\0|$)")
 _INHERITABLE = frozenset(
     "__repr__ __str__ __len__ __iter__ __next__ __contains__ __getitem__ __setitem__ __delitem__ __call__"
     " __enter__ __exit__ __bool__".split()
@@ -150,7 +147,7 @@ class Merges:
             and is_own
             and not is_hidden
             and is_alike
-            and defaults_of(copy.function) == defaults_of(kept.function)
+            and copy.function.defaults == kept.function.defaults
         ):
             return MergeAction.DROP
         return MergeAction.DELEGATE
@@ -185,20 +182,10 @@ def _may_be_generated(method: Fragment) -> bool:
     )
 
 
-def _parameters(copy: Fragment) -> list[str]:
-    return copy.function.signature.split("\0")
-
-
-def _convention(copy: Fragment) -> list[int | str]:
-    """Equal for functions that are called alike, whatever their parameters are named."""
-    return [
-        copy.function.flags & Flags.ASYNC,
-        *(re.sub(r"\w+", "x", each.partition("=")[0]) for each in _parameters(copy)),
-    ]
+def _convention(copy: Fragment) -> list[int]:
+    """Return a key that is equal for functions that are called alike, whatever their parameters are named."""
+    return [copy.function.flags & Flags.ASYNC, *(parameter.kind for parameter in copy.function.signature)]
 
 
 def _has_constant_defaults(copy: Fragment) -> bool:
-    # The prefix of a bytes or raw default is set off like a parameter, so those do not count.
-    return not _PREFIXED_DEFAULT.search(copy.function.signature) and all(
-        not default or _CONSTANT_DEFAULT.fullmatch(default) for default in defaults_of(copy.function)
-    )
+    return all(default.is_constant for default in copy.function.defaults)

@@ -272,7 +272,7 @@ class Methods:
         receiver = "cls" if "classmethod" in function.decorators else "self"
         return (
             self._project.is_member(method.id)
-            and function.signature.partition("\0")[0] == receiver
+            and [first.name for first in function.signature[:1] if first.is_positional] == [receiver]
             and not any(_REBINDING.search(each) for each in function.decorators if each != "classmethod")
             and function.name not in _CLASS_HOOKS
             and function.name not in self._introspection.borrowed(self._project.parent(method.id))

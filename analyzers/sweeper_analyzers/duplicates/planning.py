@@ -33,6 +33,8 @@ from sweeper_analyzers.words import shared_start, words_of
 
 _MOST_JOBS = 12
 _MOST_PLACES = 60
+_MOST_TRACED_LINES = 12_000
+"""The codemod traces the variables of a whole function for each place in it, so this bounds its work."""
 _LEAST_SHARE = 0.25
 """Of what nearly equal functions repeat, how much a patch of their common runs must remove."""
 _TOO_LITTLE = "a helper for the statements that match exactly would save too few lines"
@@ -121,7 +123,8 @@ class Planner:
                     ways += make(part)
                 except Declined as declined:
                     reason = reason or str(declined)
-            best = best or (ways and saving(part)) or 0
+            if ways and not best:
+                best = saving(part)
         if not ways:
             raise Declined(reason or _TOO_LITTLE)
         return best, tuple(ways)
@@ -153,6 +156,8 @@ class Planner:
         least = least_helper_saving(max(each.module.facts.lines for each in fragments))
         if saving(fragments) < least or max(each.lines for each in fragments) < FEWEST_LINES:
             raise Declined(_TOO_LITTLE)
+        if sum(fragment.body.lines for fragment in fragments) > _MOST_TRACED_LINES:
+            raise Declined("the functions around them are too long to follow their variables at every site")
         is_whole = fragments[0].rows is None
         holders = {self._project.parent(each.id) for each in fragments}
         if is_whole and len(holders) > 1 and fragments[0].body.context_uses & ContextUse.CLASS:

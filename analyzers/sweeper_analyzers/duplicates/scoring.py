@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel
 
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment
 from sweeper_analyzers.facts import Flags
-from sweeper_analyzers.fingerprints import code_of
+from sweeper_analyzers.fingerprints import JUMP_CODES
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import weight_of
@@ -57,7 +57,6 @@ _OPPOSITES = (
     " open/close read/write encode/decode next/previous up/down upper/lower approve/reject dense/sparse"
 ).split()
 _SHOWCASE = frozenset({"demo", "example", "benchmark"})
-_JUMPS = frozenset(map(code_of, ("<Return", "<Continue", "<Break")))
 _MOST_COMPARED = 8
 _CALL_COST, _PARAMETER_COST = 6, 4
 """In characters of content."""
@@ -90,12 +89,13 @@ def penalties_of(project: Project, group: CloneGroup, is_in_family: bool) -> Sig
     fragments = group.fragments
     modules = {each.module for each in fragments}
     is_scattered = len(modules) == len(fragments)
+    are_namesakes = len(modules) > 1 and len({module.file_name for module in modules}) == 1
     return {
         Penalty.SCATTERED: is_scattered,
-        Penalty.JUMPS: not group.is_whole and not _JUMPS.isdisjoint(fragments[0].content),
+        Penalty.JUMPS: not group.is_whole and not JUMP_CODES.isdisjoint(fragments[0].content),
         Penalty.ASIDE: _most(fragments, _is_aside),
         # Modules of one name in sibling folders, such as one for each back end, are meant to drift apart.
-        Penalty.PARALLEL: is_in_family or len(modules) > 1 == len({each.file_name for each in modules}),
+        Penalty.PARALLEL: is_in_family or are_namesakes,
         Penalty.MIRRORED: group.is_whole and group.likeness < 1 and _are_mirrors(fragments),
         Penalty.ASYNC: len({each.function.flags & Flags.ASYNC for each in fragments}) > 1,
         Penalty.RETIRING: _most(fragments, is_retiring),

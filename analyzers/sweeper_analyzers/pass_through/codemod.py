@@ -42,6 +42,9 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
     printed = (node for node in nodes if isinstance(node, cst.FormattedStringExpression) and node.equal)
     if any(dotted_name(part).endswith(wrapper.name) for node in printed for part in descendants(node)):
         raise Declined(f"an f-string prints the text of a call to {wrapper.name}")
+    widest = max(88, *map(len, source.lines))
+    assignment = re.compile(rf"\bself\.({'|'.join(forward.callee.split('.')[1:])})\s*=(?!=)")
+    may_be_replaced = is_method and any(map(assignment.search, source.lines))
     for use in excerpt.walk.occurrences:
         if not _is_use(use, wrapper, is_method):
             continue
@@ -54,7 +57,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
         if wrapper.flags & Flags.ASYNC and call not in awaited:
             raise Declined(f"{wrapper.name} is called without being awaited at once")
         _check_arguments(call, wrapper, forward, is_method)
-        if is_method and _may_be_replaced_by_argument(source, call, forward):
+        if may_be_replaced and _has_call_in_arguments(call):
             raise Declined(
                 f"an argument may replace {forward.callee}, which would now be looked up before it"
             )
@@ -65,9 +68,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
             raise Declined(f"{callee} means something else where {wrapper.name} is called")
         edit = excerpt.replace(call.func, callee)
         line = source.lines[excerpt.first_line_of(call.func) - 1]
-        if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > max(
-            88, *map(len, source.lines)
-        ):
+        if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > widest:
             raise Declined("a call would no longer fit its line")
         yield edit
 
@@ -81,22 +82,18 @@ def _is_use(use: Occurrence, wrapper: Definition, is_method: bool) -> bool:
 
 def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_method: bool) -> None:
     """The callee must get them just as the wrapper passed them."""
-    parameters = [part for part in wrapper.signature.split("\0")[is_method:] if part not in ("", "/")]
-    named = list(takewhile(lambda part: not part.startswith("*"), parameters))
+    parameters = wrapper.signature[is_method:]
+    named = [parameter.name for parameter in parameters if parameter.is_positional]
     by_position = [name for name in named if name not in forward.by_keyword]
     leading = list(takewhile(lambda argument: not (argument.keyword or argument.star), call.args))
-    has_rest = (
-        len(named) < len(parameters) and parameters[len(named)].startswith("*") and not forward.by_keyword
-    )
+    has_rest = len(named) < len(parameters) and not forward.by_keyword
     is_exact = len(leading) == len(by_position) and (has_rest or not any(each.star for each in call.args))
     if not (is_exact or (has_rest and len(leading) >= len(by_position))):
         raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
 
 
-def _may_be_replaced_by_argument(source: Source, call: cst.Call, forward: Forward) -> bool:
-    assignment = re.compile(rf"\bself\.({'|'.join(forward.callee.split('.')[1:])})\s*=(?!=)")
-    runs_code = any(isinstance(node, cst.Call) for each in call.args for node in descendants(each.value))
-    return runs_code and any(map(assignment.search, source.lines))
+def _has_call_in_arguments(call: cst.Call) -> bool:
+    return any(isinstance(node, cst.Call) for argument in call.args for node in descendants(argument.value))
 
 
 def _root(node: cst.BaseExpression) -> cst.BaseExpression:

@@ -12,7 +12,6 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, Forward, is_mang
 from sweeper_analyzers.fingerprints import Body, ContextUse
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.semantic.imports import removable_imports
 from sweeper_analyzers.semantic.side_effects import SideEffects
@@ -101,8 +100,8 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         return None
     if _counts_frames(project, method_id):
         return None
-    parameters = method.signature.split("\0")[1:]
-    takes_anything = [part.count("*") for part in parameters] == [1, 2]
+    parameters = method.signature[1:]
+    takes_anything = len(parameters) == 2 and all(parameter.is_variadic for parameter in parameters)
     if takes_anything and method.name in project.shared(_inspected_attributes):
         return None
     declined = ""
@@ -204,18 +203,12 @@ def _is_same_interface(
         original is None or original.annotations != body.annotations
     )
     # With no parameter to annotate, `-> None` on an __init__ says nothing new.
-    says_nothing = method.name == "__init__" and "\0" not in method.signature
+    says_nothing = method.name == "__init__" and len(method.signature) <= 1
     if (narrows_types and not says_nothing) or method.has_stateful_default:
         return False
-    return takes_anything or (
-        method.signature == parent.signature
-        and _means_the_same(project, method_id, parent_id, _default_names(method))
-    )
-
-
-def _default_names(method: Definition) -> list[str]:
-    tokens = (token for part in method.signature.split("\0") for token in part.partition("=")[2].split(" "))
-    return [token for token in tokens if IDENTIFIER.fullmatch(token)]
+    names = [name for default in method.defaults for name in default.names]
+    is_alike = method.signature == parent.signature and _means_the_same(project, method_id, parent_id, names)
+    return takes_anything or is_alike
 
 
 def _means_the_same(project: Project, one: int, other: int, names: Collection[str]) -> bool:
@@ -283,6 +276,6 @@ def _candidate(
 
 def _chance(method: Definition, variant: str, declined: str) -> float:
     """A constructor is often there to show its parameters, the more so the more it has."""
-    if method.name == "__init__" and method.signature.count("\0") > _FEW_PARAMETERS:
+    if method.name == "__init__" and len(method.signature[1:]) > _FEW_PARAMETERS:
         return 0.45
     return 0.7 if declined else 0.9 if variant == "repeats-parent" else 0.8

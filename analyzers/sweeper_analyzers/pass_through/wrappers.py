@@ -53,12 +53,13 @@ def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
         target = project.resolver.name(module, forward.callee)
         callees = list(target.definitions)
         # A method that takes nothing and calls a function is a seam for tests and subclasses.
-        is_seam = project.is_member(wrapper_id) and wrapper.signature in ("", "self")
+        is_seam = project.is_member(wrapper_id) and [each.name for each in wrapper.signature] in (
+            [],
+            ["self"],
+        )
         if is_seam or any(project.definitions[each].flags & Flags.REBOUND for each in target.through):
             return True
-    if "=" in wrapper.signature and {project.definitions[each].signature for each in callees} != {
-        wrapper.signature
-    }:
+    if wrapper.defaults and {project.definitions[each].signature for each in callees} != {wrapper.signature}:
         return True
     if not forward.returns and any(project.definitions[each].flags & Flags.RETURNS_VALUE for each in callees):
         return True
@@ -101,7 +102,7 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
 def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
     if wrapper_id in project.usage.users:
         return "other files call it, and would each need an import of what it calls"
-    if "=" in project.definitions[wrapper_id].signature:
+    if project.definitions[wrapper_id].defaults:
         return "its defaults would have to be written out at each call"
     if project.is_member(wrapper_id) and not forward.callee.startswith("self."):
         return "a method may be overridden outside the repository, and the function that it calls cannot"

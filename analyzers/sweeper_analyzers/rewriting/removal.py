@@ -27,11 +27,14 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
         else:
             spans.append(_with_attribute_docstring(source, definition))
     edits = []
+    removed_lines = {line for first, last in spans for line in range(first, last + 1)}
+    by_line = defaultdict(list)
+    for definition in definitions[1:]:
+        by_line[definition.start_line].append(definition)
     for span, names in shared.items():
-        if any(first <= span[0] <= last for first, last in spans):
+        if span[0] in removed_lines:
             continue
-        on_line = (each for each in definitions[1:] if each.start_line == span[0])
-        if all(each.name in names and not each.flags & Flags.SHARES_LINE for each in on_line):
+        if all(each.name in names and not each.flags & Flags.SHARES_LINE for each in by_line[span[0]]):
             spans.append(span)
         elif edit := _without_names(source, span, names):
             edits.append(edit)

@@ -8,7 +8,7 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, Write, is_privat
 from sweeper_analyzers.scan.expressions import ExpressionWalk, tag
 from sweeper_analyzers.scan.layout import LineLayout
 from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind, Stmt
-from sweeper_analyzers.scan.syntax import dotted_name
+from sweeper_analyzers.scan.syntax import dotted_name, is_blank_value
 
 
 class BindingWalk(ExpressionWalk):
@@ -81,7 +81,7 @@ class BindingWalk(ExpressionWalk):
             and dotted_name(target.value) == self.scope.self_name
             and not statement.shares_line
         ):
-            is_constant = _is_constant(value)
+            is_constant = is_blank_value(value) or type(value) is cst.SimpleString
             if is_constant or type(value) is cst.Name:
                 lines = statement.start_line, self.layout.ends[self.line_index]
                 self.deferred.writes.append(Write(self.scope.definition, name, *lines, is_constant))
@@ -163,11 +163,3 @@ def _plain_names(targets: Sequence[cst.BaseExpression]) -> list[str]:
     ]
     names = [part.value for part in parts if type(part) is cst.Name]
     return names if len(names) == len(parts) else []
-
-
-def _is_constant(node: cst.BaseExpression) -> bool:
-    if isinstance(node, cst.List | cst.Tuple | cst.Dict):
-        return not node.elements
-    if isinstance(node, cst.Name):
-        return node.value in ("None", "True", "False")
-    return isinstance(node, cst.BaseNumber | cst.SimpleString)

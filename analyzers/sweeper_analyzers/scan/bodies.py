@@ -22,8 +22,8 @@ from sweeper_analyzers.fingerprints import (
 )
 from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS
 
-DEFINITION_OPENERS = frozenset({"<def", "<async def", "<class", "<@"})
 _BARE_SYNTAX = frozenset(
     "<end <: <Call <Expr <Assign1 <Attribute <Tuple <absent <annotation <param <field <as <, <for <Pass"
     " <ConcatenatedString <f-string <Await".split()
@@ -74,7 +74,7 @@ def calls_own_function(walk: Walk, occurrence: Occurrence) -> bool:
         and owner.kind is DefKind.FUNCTION
         and owner.parent == MODULE_INDEX
         and not (owner.decorators or occurrence.attributes)
-        and walk.tokens[occurrence.token - 1] == "<Call"
+        and occurrence.starts_callee
     )
 
 

@@ -10,14 +10,11 @@ from typing import Any
 
 import libcst as cst
 
-from sweeper_analyzers.facts import MODULE_INDEX, Flags
-from sweeper_analyzers.scan.model import (
-    Access,
-    Occurrence,
-    ScopeKind,
-)
+from sweeper_analyzers.facts import MODULE_INDEX, Default, Flags, Parameter, ParameterKind, Signature
+from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
 from sweeper_analyzers.scan.recorder import TRACKED_CALLS, Recorder
 from sweeper_analyzers.scan.syntax import all_parameters, dotted_name, unquote
+from sweeper_analyzers.scan.tokens import TAGS
 
 END = "<end"
 ABSENT = "<absent"
@@ -29,15 +26,12 @@ _TAKES_QUOTED_TYPES = frozenset(
 )
 _GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
 _LITERAL_SET_SIZE = 3
-_TAGS = {
-    kind: f"<{name}"
-    for name, kind in vars(cst).items()
-    if isinstance(kind, type) and issubclass(kind, cst.CSTNode)
-}
+_PARAMETER_KINDS = tuple(ParameterKind)
+_STATEFUL = ("<Dict", "<List", "<Set", "<Call")
 
 
 def tag(node: cst.CSTNode) -> str:
-    return _TAGS[type(node)]
+    return TAGS[type(node)]
 
 
 class ExpressionWalk(Recorder):
@@ -74,24 +68,27 @@ class ExpressionWalk(Recorder):
             if access == Access.STORE and type(node) is cst.Subscript:
                 self._note_written(node.value)
 
-    def defaults(self, parameters: cst.Parameters) -> str:
-        """Walk the defaults, which belong to the outer scope, and return the signature."""
-        parts = []
-        for parameter in all_parameters(parameters):
-            first = len(self.tokens)
+    def signature(self, node: cst.Parameters) -> Signature:
+        """Return the parameters. Their defaults are walked here, as they belong to the outer scope."""
+        parameters = []
+        for parameter, kind in _with_kinds(node):
             self._emit(f"<param{parameter.star if isinstance(parameter.star, str) else ''}")
-            part = self.tokens[first].removeprefix("<param") + parameter.name.value
-            if parameter.default is not None:
-                self.expression(parameter.default)
-                part += "=" + " ".join(self.tokens[first + 1 :])
-            parts.append(part)
-        if type(parameters.star_arg) is cst.ParamStar:
-            parts.insert(len(parameters.posonly_params) + len(parameters.params), "*")
-            self._emit(f"<keywords{len(parameters.kwonly_params)}")
-        if parameters.posonly_params:
-            parts.insert(len(parameters.posonly_params), "/")
-            self._emit(f"<positional{len(parameters.posonly_params)}")
-        return "\0".join(parts)
+            default = self._default(parameter.default) if parameter.default else None
+            parameters.append(Parameter(parameter.name.value, kind, default))
+        if type(node.star_arg) is cst.ParamStar:
+            self._emit(f"<keywords{len(node.kwonly_params)}")
+        if node.posonly_params:
+            self._emit(f"<positional{len(node.posonly_params)}")
+        return tuple(parameters)
+
+    def _default(self, node: cst.BaseExpression) -> Default:
+        first_token, first_occurrence = len(self.tokens), len(self.occurrences)
+        self.expression(node)
+        tokens = self.tokens[first_token:]
+        names = tuple(occurrence.node.value for occurrence in self.occurrences[first_occurrence:])
+        is_constant = tokens == ["<Tuple", END] or (tokens[-1][0] in "'#" and tokens[:-1] in ([], ["<Minus"]))
+        may_keep_state = any(token.startswith(_STATEFUL) for token in tokens)
+        return Default(" ".join(tokens), names, is_constant, may_keep_state)
 
     def arguments(self, arguments: Sequence[cst.Arg]) -> int:
         """Walk a call's arguments, and count those given by keyword."""
@@ -143,7 +140,10 @@ class ExpressionWalk(Recorder):
         token = len(self.tokens)
         self._emit("<Call")
         function = node.func
+        first_occurrence = len(self.occurrences)
         _HANDLERS[type(function)](self, function)
+        if len(self.occurrences) > first_occurrence and self.occurrences[first_occurrence].token == token + 1:
+            self.occurrences[first_occurrence].starts_callee = True
         if self.scope.is_early and (self.owner != MODULE_INDEX or not self.in_main_guard):
             self.builders[self.owner].definition.calls += (dotted_name(function),)
         if type(function) is cst.Attribute:
@@ -214,21 +214,21 @@ class ExpressionWalk(Recorder):
 
     def _operation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> None:
         operator, left, right = node.operator, node.left, node.right
-        self._emit(_TAGS[type(operator)])
+        self._emit(TAGS[type(operator)])
         _HANDLERS[type(left)](self, left)
         _HANDLERS[type(right)](self, right)
         if type(left) is cst.SimpleString or (type(right) is cst.SimpleString and type(operator) is cst.Add):
             self.deferred.built_strings.append(self._spot(node))
 
     def _unary(self, node: cst.UnaryOperation) -> None:
-        self._emit(_TAGS[type(node.operator)])
+        self._emit(TAGS[type(node.operator)])
         self.expression(node.expression)
 
     def _comparison(self, node: cst.Comparison) -> None:
         if len(node.comparisons) > 1:
             self._emit(f"<chain{len(node.comparisons)}")
         for comparison in node.comparisons:
-            self._emit(_TAGS[type(comparison.operator)])
+            self._emit(TAGS[type(comparison.operator)])
         self.expression(node.left)
         for comparison in node.comparisons:
             self.expression(comparison.comparator)
@@ -259,7 +259,7 @@ class ExpressionWalk(Recorder):
         self.in_type = was_in_type
 
     def _sequence(self, node: cst.Tuple | cst.List | cst.Set) -> None:
-        self._emit(_TAGS[type(node)])
+        self._emit(TAGS[type(node)])
         for element in node.elements:
             value = element if type(element) is cst.StarredElement else element.value
             _HANDLERS[type(value)](self, value)
@@ -311,7 +311,7 @@ class ExpressionWalk(Recorder):
 
     def _lambda(self, node: cst.Lambda) -> None:
         self._emit("<Lambda")
-        self.defaults(node.params)
+        self.signature(node.params)
         outer = self.enter(ScopeKind.LAMBDA)
         self._emit(END)
         for parameter in all_parameters(node.params):
@@ -346,6 +346,12 @@ class ExpressionWalk(Recorder):
 
     def _ellipsis(self, node: cst.Ellipsis) -> None:
         self._emit("<Ellipsis")
+
+
+def _with_kinds(node: cst.Parameters) -> list[tuple[cst.Param, ParameterKind]]:
+    groups = (node.posonly_params, node.params, [node.star_arg], node.kwonly_params, [node.star_kwarg])
+    pairs = zip(groups, _PARAMETER_KINDS, strict=True)
+    return [(parameter, kind) for group, kind in pairs for parameter in group if type(parameter) is cst.Param]
 
 
 def _string_token(prefix: str, text: str) -> str:

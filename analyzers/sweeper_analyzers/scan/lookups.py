@@ -27,8 +27,9 @@ _MOST_VALUES = 8
 
 def find_lookups(walk: Walk) -> tuple[NameLookup, ...]:
     lookups: set[NameLookup] = set()
+    result_uses = _result_uses(walk)
     for spot in walk.deferred.reflections:
-        lookups.update(replace(lookup, owner=spot.owner) for lookup in _reflection(walk, spot))
+        lookups.update(replace(lookup, owner=spot.owner) for lookup in _reflection(walk, spot, result_uses))
     # A name may be built in one place and looked up in another, so any that looks like one counts.
     built = {text + "*" for text, _ in walk.deferred.strings if text.endswith("_") and text[:2] != "__"}
     built.update(head[1] + "*" for text, _ in walk.deferred.strings if (head := _REGEX_HEAD.match(text)))
@@ -55,7 +56,7 @@ def _built_patterns(walk: Walk, spot: NodeContext) -> list[str]:
     return _patterns(node, spot.scope)
 
 
-def _reflection(walk: Walk, spot: NodeContext) -> list[NameLookup]:
+def _reflection(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, set[str]]) -> list[NameLookup]:
     node, scope = spot.node, spot.scope
     keys = _keys(spot)
     in_module = [NameLookup(key, Receiver.SCOPE, MODULE_INDEX) for key in keys]
@@ -93,7 +94,7 @@ def _reflection(walk: Walk, spot: NodeContext) -> list[NameLookup]:
         return _listing(walk, spot, receiver)
     if name in _KEYED and len(arguments) > 1:
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
-        actions = set() if name == "hasattr" else _result_uses(walk, spot)
+        actions = set() if name == "hasattr" else result_uses[node]
         if "<Call" in actions:
             return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
         if "<Return" in actions and not is_special(walk.builders[scope.definition].definition.name):
@@ -128,12 +129,20 @@ def _listing(walk: Walk, spot: NodeContext, receiver: str) -> list[NameLookup]:
     ]
 
 
-def _result_uses(walk: Walk, spot: NodeContext) -> set[str]:
-    """The tokens of what is done with a call's result, at once or through a variable."""
-    holders = {name for name, values in spot.scope.values.items() if any(v is spot.node for v in values)}
-    occurrences = walk.occurrences if holders else ()
-    uses = (e for e in occurrences if e.binder is spot.scope and e.node.value in holders and not e.attributes)
-    return {walk.tokens[token - 1] for token in (spot.token, *(each.token for each in uses))}
+def _result_uses(walk: Walk) -> dict[cst.CSTNode, set[str]]:
+    """Return the tokens of what is done with each reflective call's result, at once or through a variable."""
+    spots = walk.deferred.reflections
+    found: dict[cst.CSTNode, set[str]] = {spot.node: {walk.tokens[spot.token - 1]} for spot in spots}
+    variable_uses: dict[tuple[Scope | None, str], set[str]] = {}
+    scopes = {spot.scope for spot in spots}
+    for use in walk.occurrences if spots else ():
+        if use.binder in scopes and not use.attributes:
+            variable_uses.setdefault((use.binder, use.node.value), set()).add(walk.tokens[use.token - 1])
+    for (scope, name), uses in variable_uses.items():
+        for value in scope.values.get(name, ()) if scope else ():
+            if value in found:
+                found[value] |= uses
+    return found
 
 
 def _receiver_name(node: cst.BaseExpression) -> str:

@@ -84,6 +84,8 @@ class Occurrence(Struct, eq=False):
     """("b", "c") for the `a` of `a.b.c`."""
     binder: Scope | None = None
     """Where the name is bound; filled in when the walk ends."""
+    starts_callee: bool = False
+    """True for the `a` of `a()` and of `a.b()`."""
 
 
 class Literal(Struct, eq=False):

@@ -36,6 +36,7 @@ class References:
         self.dotted_strings: set[str] = set()
         self.global_names: set[str] = set()
         self.unbound_names: set[str] = set()
+        self._resolved: set[tuple[object, ...]] = set()
         for occurrence in walk.occurrences:
             self._resolve(occurrence)
         self._read_strings()
@@ -51,6 +52,12 @@ class References:
             builder.attributes.update(attributes)
             return
         definitions = binder.bound[name]
+        if len(definitions) > 1:
+            # Each use goes through all the bindings of its name, so a repeated use is skipped.
+            use = (occurrence.scope, occurrence.owner, name, access, attributes, occurrence.starts_callee)
+            if use in self._resolved:
+                return
+            self._resolved.add(use)
         if access == Access.DEFINE:
             if len(definitions) > 1 or binder is not occurrence.scope:
                 self._mark_rebound(definitions)
@@ -70,7 +77,7 @@ class References:
                 self.stored_attributes.add(attributes[-1])
             if access != Access.READ and access != Access.STORE_ATTRIBUTE:
                 self._mark_rebound(definitions, Flags.REASSIGNED)
-            elif attributes or self._walk.tokens[occurrence.token - 1] != "<Call":
+            elif attributes or not occurrence.starts_callee:
                 builders[definitions[0]].definition.flags |= Flags.ESCAPES
             for path in self._use_definitions(definitions, attributes, builder):
                 if occurrence.scope.is_early:

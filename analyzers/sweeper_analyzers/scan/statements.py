@@ -46,6 +46,11 @@ class Walk(BindingWalk):
         return before[bisect_right(starts, end_line)] - before[bisect_left(starts, start_line)]
 
     @cached_property
+    def calls(self) -> dict[cst.BaseExpression, cst.Call]:
+        """Each call, by the expression that it calls."""
+        return {node.func: node for node in descendants(self.tree) if isinstance(node, cst.Call)}
+
+    @cached_property
     def lines(self) -> list[str]:
         return self.source.split("\n")
 
@@ -125,7 +130,7 @@ class Walk(BindingWalk):
         self._decorate(node, definition)
         self._emit("<async def" if node.asynchronous else "<def")
         self.bind(node.name, Access.DEFINE).append(index)
-        definition.signature = self.defaults(node.params)
+        definition.signature = self.signature(node.params)
         self._type_parameters(node.type_parameters)
         parameters = all_parameters(node.params)
         first_annotation = len(self.tokens)

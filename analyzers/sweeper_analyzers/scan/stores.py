@@ -1,9 +1,10 @@
 """Values that a function stores in a local variable, and never reads."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 import libcst as cst
 
@@ -19,6 +20,7 @@ _READS_LOCALS = frozenset(
     " interact lex yacc query evaluate sql execute from_formula dmatrix dmatrices inline".split()
 )
 _MEANT = re.compile(r"_|[^a-z]+$|.*(?i:unused|dummy|ignore|keep|junk|ref$)")
+_WORD = re.compile(r"(?<![\w.])\w+")
 _IN_LITERALS = frozenset({"<Tuple", "<List", "<Dict", "<Minus", "<end"})
 _ACTS = frozenset({"<Await", "<Yield", "<NamedExpr", "<Lambda"})
 _HARMLESS_CALLS = frozenset({"len", "set", "dict", "list"})
@@ -34,56 +36,79 @@ def find_unread_stores(walk: Walk, function: Function) -> list[Store]:
     tokens = walk.tokens[function.first_token : function.body[-1].end_token]
     if not _READS_LOCALS.isdisjoint(tokens):
         return []
-    counts = Counter(tokens)
-    stores = [*_never_read(walk, function, counts), *_overwritten(walk, function, function.body)]
-    stores.sort(key=lambda each: each.start_line)
-    return [each for each in stores if not _may_be_meant(walk, function, each)]
+    stores = _StoreFinder(walk, function, tokens).find()
+    return [store for store in stores if not _may_be_meant(walk, function, store)]
 
 
-def _never_read(walk: Walk, function: Function, counts: Counter[str]) -> Iterator[Store]:
-    """Variables with no use but to be assigned."""
-    suspects = {name for name, values in function.scope.values.items() if counts[name] == len(values)}
-    by_name = defaultdict(list)
-    for statement in _unguarded(function.body) if suspects else ():
-        if (name := _target(walk, statement)) in suspects and _only_computes(_value(walk, statement)):
-            by_name[name].append(statement)
-    for name, statements in by_name.items():
-        first, last = walk.builders[function.definition].definition.start_line, _last_line(walk, function)
-        if len(statements) == counts[name] == _mentions(walk, name, first, last):
-            is_literal = all(_is_literal(_value(walk, each)) for each in statements)
-            for each in statements:
-                yield Store(function.definition, name, each.start_line, each.end_line, is_literal, False)
+class _StoreFinder:
+    def __init__(self, walk: Walk, function: Function, tokens: list[str]) -> None:
+        self._walk = walk
+        self._function = function
+        self._tokens = tokens
+        self._counts = Counter(tokens)
 
+    def find(self) -> list[Store]:
+        stores = [*self._never_read(), *self._overwritten(self._function.body)]
+        return sorted(stores, key=lambda store: store.start_line)
 
-def _last_line(walk: Walk, function: Function) -> int:
-    """With the comments that follow its last statement."""
-    following = bisect_right(walk.layout.starts, function.body[-1].end_line)
-    return walk.layout.starts[following] - 1 if following < len(walk.layout.starts) else len(walk.lines)
+    def _never_read(self) -> Iterator[Store]:
+        """Yield the assignments to variables that have no other use."""
+        walk, function, counts = self._walk, self._function, self._counts
+        suspects = {name for name, values in function.scope.values.items() if counts[name] == len(values)}
+        by_name = defaultdict(list)
+        for statement in _unguarded(function.body) if suspects else ():
+            if (name := _target(walk, statement)) in suspects and _only_computes(_value(walk, statement)):
+                by_name[name].append(statement)
+        for name, statements in by_name.items():
+            if len(statements) == counts[name] == len(self._lines_by_word[name]):
+                is_literal = all(_is_literal(_value(walk, statement)) for statement in statements)
+                for each in statements:
+                    yield Store(function.definition, name, each.start_line, each.end_line, is_literal, False)
 
+    def _overwritten(self, suite: list[Stmt]) -> Iterator[Store]:
+        """Yield first values that the same block replaces unread. A later one may free its forerunner."""
+        walk, function = self._walk, self._function
+        waiting: dict[str, Stmt] = {}
+        for statement in suite:
+            if type(statement.node) is cst.If:
+                for branch in statement.suites:
+                    yield from self._overwritten(branch)
+            elif len(function.scope.values.get(name := _target(walk, statement), ())) > 1:
+                if (first := waiting.pop(name, None)) and self._is_replaced(name, first, statement):
+                    yield Store(function.definition, name, first.start_line, first.end_line, True, True)
+                elif (
+                    _is_literal(_value(walk, statement)) and self._positions[name][0] > statement.first_token
+                ):
+                    waiting[name] = statement
 
-def _overwritten(walk: Walk, function: Function, suite: list[Stmt]) -> Iterator[Store]:
-    """First values that the same block replaces unread. A later one may be there to free its forerunner."""
-    waiting: dict[str, Stmt] = {}
-    for statement in suite:
-        if type(statement.node) is cst.If:
-            for branch in statement.suites:
-                yield from _overwritten(walk, function, branch)
-        elif len(function.scope.values.get(name := _target(walk, statement), ())) > 1:
-            if (first := waiting.pop(name, None)) and _is_replaced(walk, name, first, statement):
-                yield Store(function.definition, name, first.start_line, first.end_line, True, True)
-            elif _is_literal(_value(walk, statement)) and _is_first_mention(walk, function, name, statement):
-                waiting[name] = statement
+    def _is_replaced(self, name: str, first: Stmt, second: Stmt) -> bool:
+        """Whether nothing reads the first value. Of two literals, the first is a setting to go back to."""
+        if (
+            _is_literal(_value(self._walk, second))
+            or bisect_left(self._positions[name], second.end_token) != 2
+        ):
+            return False
+        lines = self._lines_by_word[name]
+        return bisect_right(lines, second.end_line) - bisect_left(lines, first.start_line) == 2
 
+    @cached_property
+    def _positions(self) -> defaultdict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, token in enumerate(self._tokens, self._function.first_token):
+            positions[token].append(position)
+        return positions
 
-def _is_first_mention(walk: Walk, function: Function, name: str, assignment: Stmt) -> bool:
-    return walk.tokens.index(name, function.first_token) == assignment.first_token + 1
-
-
-def _is_replaced(walk: Walk, name: str, first: Stmt, second: Stmt) -> bool:
-    """Of two literals in a row, the first is a setting to switch back to."""
-    stretch = walk.tokens[first.first_token : second.end_token]
-    is_unread = stretch.count(name) == 2 == _mentions(walk, name, first.start_line, second.end_line)
-    return is_unread and not _is_literal(_value(walk, second))
+    @cached_property
+    def _lines_by_word(self) -> defaultdict[str, list[int]]:
+        """Where each word stands in the text, as a string or a comment may speak of a variable too."""
+        walk, function, starts = self._walk, self._function, self._walk.layout.starts
+        following = bisect_right(starts, function.body[-1].end_line)
+        end = starts[following] if following < len(starts) else len(walk.lines) + 1
+        lines = defaultdict(list)
+        for line in range(walk.builders[function.definition].definition.start_line, end):
+            for word in _WORD.findall(walk.lines[line - 1]):
+                lines[word].append(line)
+        return lines
 
 
 def _may_be_meant(walk: Walk, function: Function, store: Store) -> bool:
@@ -128,8 +153,3 @@ def _only_computes(value: list[str]) -> bool:
     return _ACTS.isdisjoint(value) and all(
         name in _HARMLESS_CALLS and rest[0] != "." for name, rest in called
     )
-
-
-def _mentions(walk: Walk, name: str, first: int, last: int) -> int:
-    """In the text, where a string or a comment may speak of a variable too."""
-    return len(re.findall(rf"{name}(?<![\w.]{name})\b", "\n".join(walk.lines[first - 1 : last])))

@@ -39,6 +39,22 @@ def unquote(literal: str) -> tuple[str, str]:
     return literal[:start], literal[start + width : -width]
 
 
+def sole_target(node: cst.CSTNode | None) -> cst.BaseExpression | None:
+    """Return what a statement assigns to, if it is an `=` with one target."""
+    if isinstance(node, cst.Assign) and len(node.targets) == 1:
+        return node.targets[0].target
+    return node.target if isinstance(node, cst.AnnAssign) else None
+
+
+def is_blank_value(node: cst.CSTNode | None) -> bool:
+    """Whether it is a number, a flag, None, or an empty string or container."""
+    if isinstance(node, cst.List | cst.Tuple | cst.Dict):
+        return not node.elements
+    if isinstance(node, cst.Name):
+        return node.value in ("None", "True", "False")
+    return isinstance(node, cst.BaseNumber) or (node is not None and string_value(node) == "")
+
+
 def all_parameters(parameters: cst.Parameters) -> list[cst.Param]:
     stars = (parameters.star_arg, *parameters.kwonly_params, parameters.star_kwarg)
     return [*parameters.posonly_params, *parameters.params, *(p for p in stars if type(p) is cst.Param)]

@@ -7,6 +7,7 @@ import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.facts import Unreachable
+from sweeper_analyzers.scan.bodies import occurrences_in
 from sweeper_analyzers.scan.model import Access, Function, Stmt
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.syntax import dotted_name
@@ -36,17 +37,18 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
     if not spans:
         return
     dead = {token for span in spans for token in span.tokens}
-    own = [each for each in walk.occurrences if each.binder is function.scope and each.token not in dead]
+    occurrences = occurrences_in(walk, function.first_token, function.body[-1].end_token)
+    own = [each for each in occurrences if each.binder is function.scope and each.token not in dead]
     bound_only_there = {each.node.value for each in own} - {
         e.node.value for e in own if e.access in _BINDINGS
     }
-    uses = [each for each in walk.occurrences if each.owner == function.definition]
+    uses = [each for each in occurrences if each.owner == function.definition]
     read_only_there = {e.node.value for e in uses} - {e.node.value for e in uses if e.token not in dead}
+    yields = set(function.scope.yields)
+    is_generator_in_name = bool(yields) and yields <= dead
     for span in spans:
         # A yield that never runs still makes the function a generator.
-        if dead.issuperset(function.scope.yields) and any(
-            each in span.tokens for each in function.scope.yields
-        ):
+        if is_generator_in_name and not yields.isdisjoint(span.tokens):
             continue
         tokens = walk.tokens[span.tokens.start : span.tokens.stop]
         obstacle = span.obstacle

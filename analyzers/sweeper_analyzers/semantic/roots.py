@@ -120,7 +120,7 @@ class Roots:
         if self._is_conventional(name, module) or _MANGLED.match(name):
             return True
         is_bare = definition.kind is DefKind.VARIABLE or (definition.bases and definition.code_lines <= 2)
-        if definition.flags & Flags.IN_TRY_OR_WITH and (is_bare or "=" in definition.signature):
+        if definition.flags & Flags.IN_TRY_OR_WITH and (is_bare or definition.defaults):
             # Reading a name, even as a default, or deriving a class inside a try may probe for a feature.
             return True
         if may_be_test(self._project, symbol_id) or (

@@ -33,7 +33,7 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
         return (
             lent == definition.name or definition.name in project.module_of[symbol_id].facts.parameter_names
         )
-    return _checks_something(definition) and definition.signature.count("\0") <= 1
+    return _checks_something(definition) and len(definition.signature) <= 2
 
 
 def _is_inline_test(project: Project, symbol_id: int) -> bool:

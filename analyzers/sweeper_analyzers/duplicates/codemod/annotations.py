@@ -11,6 +11,7 @@ from sweeper_analyzers.duplicates.placement import UNSURE
 from sweeper_analyzers.facts import BUILTINS, DefKind
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.syntax import all_parameters
+from sweeper_analyzers.scan.tokens import contains
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _QUOTED = re.compile(r"""(["']).*?\1""")
@@ -107,7 +108,7 @@ def _names_in(text: str) -> list[str]:
 
 def _assumes_a_value(run: Run, name: str) -> bool:
     """Whether code before the run may have ruled out None, as the run itself never tests for it."""
-    tests = ("<Is", "<IsNot", "<If", "<IfExp", "<Not", "<And", "<Or")
+    tests = (cst.Is, cst.IsNot, cst.If, cst.IfExp, cst.Not, cst.And, cst.Or)
     uses = (each for each in run.occurrences if each.node.value == name and not each.attributes)
-    is_tested = any(run.walk.tokens[each.token - 1] in tests for each in uses)
+    is_tested = any(contains([run.walk.tokens[each.token - 1]], *tests) for each in uses)
     return not (run.is_whole or is_tested or name in run.bound_names)

@@ -6,10 +6,8 @@ import libcst as cst
 
 from sweeper_analyzers.scan.model import Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import dotted_name
+from sweeper_analyzers.scan.tokens import leaves_code_to_run
 
-_MAY_SKIP = tuple("<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign <chain".split())
-_CONSUMERS = frozenset("any all sum min max sorted list tuple set frozenset dict".split())
-_SORTERS = frozenset({"sorted", ".sort", "min", "max"})
 _NEVER_SWALLOWS = re.compile(r"open|(.*[._])?r?lock", re.IGNORECASE)
 
 
@@ -20,10 +18,6 @@ def clauses(statement: Stmt, tokens: list[str]) -> list[tuple[range, list[str], 
         (range(start, suite[0].first_token), tokens[start : suite[0].first_token], suite)
         for start, suite in zip(starts, statement.suites, strict=False)
     ]
-
-
-def may_skip_part(tokens: list[str]) -> bool:
-    return any(each.startswith(_MAY_SKIP) for each in tokens)
 
 
 def may_swallow(node: cst.With) -> bool:
@@ -46,18 +40,3 @@ def is_deferred(scope: Scope | None, function: Scope, tokens: list[str]) -> bool
         kinds.add(scope.kind)
         scope = scope.parent
     return bool(kinds - {ScopeKind.COMPREHENSION, ScopeKind.LAMBDA}) or leaves_code_to_run(tokens)
-
-
-def leaves_code_to_run(tokens: list[str]) -> bool:
-    """Whether a statement makes a generator that it does not use up, or a lambda that is no sort key."""
-    for index, token in enumerate(tokens):
-        opener, before = tokens[index - 2], tokens[index - 1]
-        if (
-            token == "<GeneratorExp"
-            and before != ".join"
-            and not (opener == "<Call" and before in _CONSUMERS)
-        ):
-            return True
-        if token == "<Lambda" and (before != "=key" or _SORTERS.isdisjoint(tokens)):
-            return True
-    return False

@@ -11,19 +11,15 @@ import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.codemod.control import (
-    clauses,
-    is_deferred,
-    leaves_code_to_run,
-    matches_everything,
-    may_skip_part,
-    may_swallow,
-)
+from sweeper_analyzers.duplicates.codemod.control import clauses, is_deferred, matches_everything, may_swallow
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.scan.bodies import occurrences_in
 from sweeper_analyzers.scan.model import Access, Occurrence, Stmt
+from sweeper_analyzers.scan.syntax import dotted_name, sole_target
+from sweeper_analyzers.scan.tokens import contains, leaves_code_to_run, may_skip_part
 
 _READS = (Access.READ, Access.STORE_ATTRIBUTE, Access.UPDATE, Access.DELETE)
+_ASSIGNMENTS = (cst.Assign, cst.AnnAssign, cst.AugAssign, cst.FunctionDef, cst.ClassDef)
 _STORES = (Access.STORE, Access.UPDATE, Access.DEFINE)
 
 
@@ -160,12 +156,7 @@ class _Interpreter:
             return self._with(statement, state)
         if isinstance(node, cst.AnnAssign) and node.value is None and isinstance(node.target, cst.Name):
             return state
-        is_assignment = isinstance(
-            node, cst.Assign | cst.AnnAssign | cst.AugAssign | cst.FunctionDef | cst.ClassDef
-        )
-        state = self._evaluate(
-            range(statement.first_token, statement.end_token), state, stores_last=is_assignment
-        )
+        state = self._evaluate(range(statement.first_token, statement.end_token), state, node)
         if isinstance(node, cst.Break):
             self._broken |= state
         elif isinstance(node, cst.Continue):
@@ -182,7 +173,7 @@ class _Interpreter:
         for span, tokens, suite in clauses(statement, self._run.walk.tokens):
             state = self._evaluate(span, state, may_skip=isinstance(statement.node, cst.Match))
             after |= self._suite(suite, state)
-            if "<Else" in tokens:
+            if contains(tokens, cst.Else):
                 return after
         return after if matches_everything(statement.node) else after | state
 
@@ -201,8 +192,8 @@ class _Interpreter:
         broken = self._broken
         self._broken, self._continued = outer
         if isinstance(statement.node, cst.While):
-            state = 0 if tokens[1] == "#True" else entered
-        elif "<NamedExpr" in tokens:
+            state = 0 if dotted_name(statement.node.test) == "True" else entered
+        elif contains(tokens, cst.NamedExpr):
             state |= entered
         return broken | (self._suite(rest[0][2], state) if rest else state)
 
@@ -222,11 +213,11 @@ class _Interpreter:
         state = self._suite(body, state)
         caught, handled = self._raised, 0
         for span, tokens, suite in rest:
-            if "<Except" in tokens:
+            if contains(tokens, cst.ExceptHandler):
                 handled |= self._handler(span, suite, caught)
                 if isinstance(statement.node, cst.TryStar):
                     caught |= handled | self._raised
-            elif "<Else" in tokens:
+            elif contains(tokens, cst.Else):
                 state = self._suite(suite, state)
             else:
                 unwound = self._suite(suite, self._raised | self._broken | self._continued)
@@ -253,19 +244,22 @@ class _Interpreter:
         found = occurrences_in(self._run.walk, span.start, span.stop)
         return [each for each in found if each.binder is self._scope and each.node.value in self._bits]
 
-    def _evaluate(self, span: range, state: int, stores_last: bool = False, may_skip: bool = False) -> int:
+    def _evaluate(
+        self, span: range, state: int, node: cst.CSTNode | None = None, may_skip: bool = False
+    ) -> int:
         if not state or not (occurrences := self._own(span)):
             return state
         tokens = self._run.walk.tokens[span.start : span.stop]
-        if "<NamedExpr" in tokens:
+        stores_last = isinstance(node, _ASSIGNMENTS)
+        if contains(tokens, cst.NamedExpr):
             may_skip = may_skip or stores_last or may_skip_part(tokens)
-            if "<GeneratorExp" in tokens and leaves_code_to_run(tokens):
+            if contains(tokens, cst.GeneratorExp) and leaves_code_to_run(tokens):
                 raise Declined(f"a generator in {self._run.name} may assign a variable at any later time")
         if may_skip:
             occurrences.sort(key=lambda each: each.access not in _STORES)
         elif stores_last:
             occurrences.sort(key=lambda each: each.access in _STORES)
-        is_atomic = tokens[:1] == ["<Assign1"] and occurrences[-1].token == span.start + 1 and not may_skip
+        is_atomic = isinstance(sole_target(node), cst.Name) and not may_skip
         for each in occurrences:
             bit = self._bits[each.node.value]
             if each.access in _READS:

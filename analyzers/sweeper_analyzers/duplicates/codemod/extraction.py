@@ -12,12 +12,13 @@ from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignatur
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.naming import helper_names, neutral_names
 from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
-from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.fix_spec import Destination, Extract
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.model import Access
+from sweeper_analyzers.scan.tokens import shows_source
 
 _MOST_TRIES = 14
 _LEAST_PART = 0.6

@@ -9,8 +9,10 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement
 from sweeper_analyzers.facts import MODULE_INDEX, Flags
 from sweeper_analyzers.fingerprints import ContextUse
-from sweeper_analyzers.scan.bodies import DEFINITION_OPENERS, occurrences_in
+from sweeper_analyzers.scan.bodies import occurrences_in
 from sweeper_analyzers.scan.model import Stmt
+from sweeper_analyzers.scan.syntax import dotted_name, sole_target
+from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, contains, strings
 from sweeper_analyzers.semantic.lifetimes import HAS_FINALIZER
 
 _WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
@@ -42,7 +44,7 @@ def _in_surroundings(run: Run) -> Iterator[str]:
         yield f"{run.name} uses its type parameters"
     if run.yields and (not run.is_whole or not flags & Flags.GENERATOR or flags & Flags.ASYNC):
         yield "they yield, and are only part of a generator or an async one"
-    if flags & Flags.GENERATOR and not run.yields and "<Return" in run.tokens:
+    if flags & Flags.GENERATOR and not run.yields and contains(run.tokens, cst.Return):
         yield "they return from a generator"
     if run.awaits and not flags & Flags.ASYNC:
         yield "they define a coroutine"
@@ -63,11 +65,11 @@ def _in_statements(run: Run) -> Iterator[str]:
         or any(map(_WARNS.fullmatch, set(tokens)))
     ):
         yield "they may look at their own frame or their caller's, as a warning does"
-    if "<class" in tokens or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
+    if contains(tokens, cst.ClassDef) or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
         yield "they define a function or class, whose qualified name would change"
     if _raises_again(run.statements):
         yield "a bare raise belongs with the except clause around them"
-    if "<TypeAlias" in tokens:
+    if contains(tokens, cst.TypeAlias):
         yield "they define a type alias"
 
 
@@ -88,17 +90,23 @@ def check_lifetimes(
     for statement in run.flattened():
         head = _head(run, statement)
         end = statement.first_token + len(head)
+        target = dotted_name(sole_target(statement.node) or statement.node)
+        value = getattr(statement.node, "value", None) or statement.node
         own = (each for each in occurrences_in(run.walk, statement.first_token, end) if each.binder is scope)
-        if head[::2] == ["<Assign1", "#None"] and head[1] in held:
-            if head[1] in doomed or ".collect" in run.tokens:
-                raise Declined(f"they let go of {head[1]}, which the caller of a helper would still hold")
+        if target in held and dotted_name(value) == "None":
+            if target in doomed or ".collect" in run.tokens:
+                raise Declined(f"they let go of {target}, which the caller of a helper would still hold")
         elif not isinstance(statement.node, cst.With) and any(each.node.value in doomed for each in own):
             finalizable = [
                 each for each in head if each.lstrip(".") in makers or HAS_FINALIZER.fullmatch(each)
             ]
             # A generator that is left half way runs its finally clauses when it ends.
-            if head[::2][:2] == ["<Assign1", "<Call"] and head[1] in resumed & doomed and head[3] != "iter":
-                finalizable.append(head[3])
+            if (
+                target in resumed & doomed
+                and isinstance(value, cst.Call)
+                and dotted_name(value.func) != "iter"
+            ):
+                finalizable.append(dotted_name(value.func))
             if finalizable:
                 raise Declined(
                     f"an object made by {finalizable[0].lstrip('.')} may have to outlive the statements"
@@ -140,7 +148,7 @@ def _names_locals_in_text(run: Run) -> bool:
     for statement in run.whole.flattened():
         head = _head(run, statement)
         is_run = has_duckdb or not _TEXT_RUNNERS.isdisjoint(head)
-        for text in (each for each in head if each[0] == "'"):
+        for text in strings(head):
             words.update(re.findall(r"\w+" if is_run else r"(?<=@)\w+", text))
     return not words.isdisjoint(run.function.scope.bound)
 

@@ -14,6 +14,7 @@ from sweeper_analyzers.duplicates.codemod.parameters import parameter_names
 from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
 from sweeper_analyzers.facts import BUILTINS
 from sweeper_analyzers.scan.model import Access, Stmt
+from sweeper_analyzers.scan.tokens import contains
 
 _MOST_PARAMETERS = 3
 _LONGEST_ARGUMENT = 80
@@ -71,9 +72,8 @@ class HelperSignature:
         """Whether the runs raise, or call back into code that they were given."""
         template = self.runs[0]
         variables = (each for each in template.occurrences if each.binder and not each.attributes)
-        tokens = template.walk.tokens
-        return "<Raise" in template.tokens or any(
-            each.binder is template.function.scope and tokens[each.token - 1] == "<Call" for each in variables
+        return contains(template.tokens, cst.Raise) or any(
+            each.binder is template.function.scope and each.starts_callee for each in variables
         )
 
     def shares_receiver(self) -> bool:
@@ -128,7 +128,7 @@ class HelperSignature:
             if any("\n" in value or len(value) > _LONGEST_ARGUMENT for value in values):
                 raise Declined("a literal that differs is too long to pass")
             if (names := parameter_names(template, literal.node)) is None:
-                raise Declined(f"{values[0]} has to stay a literal, for translation or another tool")
+                raise Declined("a value that differs has to stay a literal, for translation or another tool")
             ideas[literal.node] = names
             # Two flags agree by chance too often to be taken for one.
             role = "".join(names[:1]) if _type_of(values) == "bool" else ""
@@ -137,7 +137,7 @@ class HelperSignature:
                 raise Declined("they differ in too many literals to pass")
         for (values, _), nodes in places.items():
             if not (name := next((name for node in nodes for name in ideas[node] if self.is_free(name)), "")):
-                raise Declined(f"a helper would take {values[0]} as an argument, and no name for it is clear")
+                raise Declined("a helper would take a literal as an argument, and no name for it is clear")
             self.parameters.append(HelperParameter(name, nodes, values, _type_of(values)))
 
 

@@ -10,14 +10,15 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
-from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate, shows_source
+from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.codemod.uses import Use, uses_of
 from sweeper_analyzers.duplicates.fix_spec import Merge, MergeAction
-from sweeper_analyzers.duplicates.fragments import defaults_of, likeness
+from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.facts import MODULE_INDEX, Flags, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.syntax import all_parameters
+from sweeper_analyzers.scan.tokens import contains, shows_source
 
 _CLASS_HEADER = re.compile(r"(?P<head>class \w+)(\((?P<bases>[^#()]*)\))?(?P<tail>:\s*(#.*)?)")
 _LEAST_MIXIN_LINES = 8
@@ -68,9 +69,9 @@ class _Merger:
         )
         if alignment.literals or len(ours) != len(theirs) or not is_parallel:
             raise Declined(f"{copy.name} is no longer the same as {kept.name}")
-        if kept.self_calls and defaults_of(kept.definition) != defaults_of(copy.definition):
+        if kept.self_calls and kept.definition.defaults != copy.definition.defaults:
             raise Declined("they call themselves, each with its own defaults")
-        if "<class" in copy.tokens:
+        if contains(copy.tokens, cst.ClassDef):
             raise Declined("they define a class, whose qualified name would change")
         if ours != theirs and copy.function.node.params.star_kwarg:
             raise Declined("a keyword that one copy collects would name a parameter of the other")
@@ -190,8 +191,11 @@ class _Merger:
 
     def _can_drop(self, copy: Run) -> bool:
         renames = copy.function.scope.parameters != self._kept.function.scope.parameters
-        for use in self._uses(copy):
-            if not use.is_call or use.would_mistake(self._name) or shows_source(use.excerpt.walk.tokens):
+        uses = list(self._uses(copy))
+        if any(shows_source(walk.tokens) for walk in {use.excerpt.walk for use in uses}):
+            return False
+        for use in uses:
+            if not use.is_call or use.would_mistake(self._name):
                 return False
             if renames and any(argument.star == "**" for argument in use.arguments):
                 return False

@@ -14,6 +14,7 @@ from sweeper_analyzers.duplicates.codemod.summary import Summary, subject_of
 from sweeper_analyzers.facts import is_special
 from sweeper_analyzers.scan.model import Access, Occurrence
 from sweeper_analyzers.scan.syntax import descendants, dotted_name
+from sweeper_analyzers.scan.tokens import contains, count
 from sweeper_analyzers.words import (
     LINKS,
     VERBS,
@@ -26,7 +27,7 @@ from sweeper_analyzers.words import (
 
 _FILLERS = frozenset("a an the our its their this that these those all any some".split())
 _CLAUSE_OPENERS = frozenset("if so since because when which where as by using unless before after".split())
-_ARITHMETIC = frozenset("<Subtract <Multiply <Divide <FloorDivide <Power".split())
+_ARITHMETIC = (cst.Subtract, cst.Multiply, cst.Divide, cst.FloorDivide, cst.Power)
 _ACTIONS = frozenset("send fetch load save store emit render draw dump parse register report".split())
 _LONGEST_NAME = 44
 _MOST_JOINED_WORDS = 4
@@ -157,7 +158,7 @@ class _Namer:
                 each.access == Access.UPDATE for each in self._run.occurrences
             )
             return ("update", "adjust") if accumulates else ("resolve", "update")
-        if sum(token in _ARITHMETIC for token in tokens) > 1:
+        if count(tokens, *_ARITHMETIC) > 1:
             return "compute", "get"
         return ("get", "resolve") if {".append", ".extend", ".add"}.isdisjoint(tokens) else ("build", "get")
 
@@ -171,7 +172,7 @@ class _Namer:
 
     def _from_effects(self) -> Iterator[Words]:
         summary = self._summary
-        if "<Raise" in self._run.tokens and not (
+        if contains(self._run.tokens, cst.Raise) and not (
             summary.acts or summary.changed or self._signature.returns_value
         ):
             yield from self._from_checks()
@@ -182,8 +183,8 @@ class _Namer:
                 yield ["set", *words_of("_and_".join(changed))]
             elif theme := shared_start([words_of(field) for field in fields]):
                 yield ["set", *theme, "fields"]
-        for name, count in changed.most_common(1):
-            if name and 2 * count >= max(len(summary.changed), len(summary.calls)):
+        for name, times in changed.most_common(1):
+            if name and 2 * times >= max(len(summary.changed), len(summary.calls)):
                 yield ["update", *words_of(name)]
         if summary.changed and not any(changed) and not summary.acts:
             yield from (["add", *words] for words in self._subject())
@@ -209,8 +210,7 @@ class _Namer:
     def _from_action(self) -> Iterator[Words]:
         """What it has one of two things do to the other: "send payload", for connection.send(...)."""
         given = [name for name in self._inputs if name not in ("self", "cls")]
-        tokens = self._run.walk.tokens
-        calls = (each for each in self._run.occurrences if tokens[each.token - 1] == "<Call")
+        calls = (each for each in self._run.occurrences if each.starts_callee)
         actions = Counter(
             (each.node.value, verb)
             for each in calls

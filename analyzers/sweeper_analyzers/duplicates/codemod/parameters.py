@@ -9,7 +9,7 @@ import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.facts import BUILTINS, DefKind
-from sweeper_analyzers.scan.syntax import descendants, dotted_name, string_value
+from sweeper_analyzers.scan.syntax import dotted_name, string_value
 from sweeper_analyzers.words import is_telling, words_of
 
 _ARGUMENT_NAMES = {
@@ -40,11 +40,8 @@ _NEEDS_LITERAL = re.compile(
 def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
     """What a literal's surroundings call it. None for one that has to stay a literal."""
     chain: list[cst.CSTNode] = [literal]
-    parents = {
-        id(child): node for s in run.statements for node in descendants(s.node) for child in node.children
-    }
-    while id(chain[-1]) in parents:
-        chain.append(parents[id(chain[-1])])
+    while chain[-1] in run.parents:
+        chain.append(run.parents[chain[-1]])
     for node in chain:
         if isinstance(node, cst.Annotation) or (
             isinstance(node, cst.Call) and _NEEDS_LITERAL.fullmatch(dotted_name(node.func).rpartition(".")[2])
@@ -70,10 +67,11 @@ def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
     if len(found) == 1 and facts.definitions[found[0]].kind is DefKind.CLASS:
         found = facts.find(f"{facts.symbol(found[0])}.__init__")
     if position is not None and len(found) == 1:
-        names = (each.partition("=")[0] for each in facts.definitions[found[0]].signature.split("\0"))
-        declared = [name for name in names if name not in ("self", "cls", "/")]
-        if "*" not in "".join(declared[: position + 1]):
-            yield from filter(is_telling, declared[position : position + 1])
+        signature = facts.definitions[found[0]].signature
+        declared = [
+            each.name for each in signature if each.is_positional and each.name not in ("self", "cls")
+        ]
+        yield from filter(is_telling, declared[position : position + 1])
 
 
 def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None) -> Iterator[str]:

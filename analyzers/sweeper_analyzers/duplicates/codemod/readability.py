@@ -1,6 +1,5 @@
 """Helpers that would work, but that a maintainer would send back."""
 
-import re
 from itertools import pairwise
 
 import libcst as cst
@@ -12,6 +11,8 @@ from sweeper_analyzers.duplicates.fix_spec import FEWEST_LINES, least_helper_sav
 from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.rewriting.insertion import line_width
 from sweeper_analyzers.scan.model import Access, Stmt
+from sweeper_analyzers.scan.syntax import is_blank_value, sole_target
+from sweeper_analyzers.scan.tokens import count
 
 _MOST_RESULTS = 4
 _MOST_ARGUMENTS = 5
@@ -21,7 +22,6 @@ _MOST_VALUES = 6
 _EASY_VALUES = 4
 """Each argument or result beyond these costs a reader as much as a line does."""
 _SERIES_LIKENESS = 0.75
-_EMPTY_VALUE = re.compile(r"<Assign1 \w+ (<annotation .* )?(#\S+|'|<(List|Dict|Tuple) <end)")
 
 
 class NotWorthIt(Declined):
@@ -113,9 +113,10 @@ def _has_loose_end(run: Run) -> bool:
     """Whether it ends by returning what it was given, or by emptying a variable for the next step."""
     last = run.statements[-1]
     if isinstance(last.node, cst.Return) and isinstance(last.node.value, cst.Name):
-        is_alone = run.tokens.count("<Return") == 1
+        is_alone = count(run.tokens, cst.Return) == 1
         return is_alone and last.node.value.value in run.function.scope.bound.keys() - run.bound_names
-    return bool(_EMPTY_VALUE.fullmatch(" ".join(run.walk.tokens[last.first_token : last.end_token])))
+    is_assignment = isinstance(sole_target(last.node), cst.Name)
+    return is_assignment and is_blank_value(getattr(last.node, "value", None))
 
 
 def _touch(one: Stmt, other: Stmt) -> bool:

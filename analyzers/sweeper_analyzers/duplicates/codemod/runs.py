@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from operator import or_
 from posixpath import dirname
 
+import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
@@ -14,13 +15,10 @@ from sweeper_analyzers.duplicates.fragments import column
 from sweeper_analyzers.facts import MODULE_INDEX, Definition
 from sweeper_analyzers.fingerprints import Column
 from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.scan.bodies import (
-    DEFINITION_OPENERS,
-    calls_own_function,
-    context_use_of,
-    occurrences_in,
-)
+from sweeper_analyzers.scan.bodies import calls_own_function, context_use_of, occurrences_in
 from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Stmt
+from sweeper_analyzers.scan.syntax import descendants
+from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, awaits, contains, imports_relatively, is_import
 
 _MAKES_TYPE = re.compile(r"\.?((Int|Str)?Enum|(Int)?Flag|NewType|NamedTuple|TypedDict|make_dataclass)")
 
@@ -85,11 +83,11 @@ class Run:
 
     @cached_property
     def awaits(self) -> bool:
-        return any(token == "<Await" or token.startswith("<async ") for token in self.tokens)
+        return awaits(self.tokens)
 
     @property
     def yields(self) -> bool:
-        return "<Yield" in self.tokens
+        return contains(self.tokens, cst.Yield)
 
     @cached_property
     def neighbours(self) -> tuple[Stmt | None, Stmt | None]:
@@ -100,10 +98,15 @@ class Run:
         return padded[padded.index(self.statements[0]) - 1], padded[padded.index(self.statements[-1]) + 1]
 
     @cached_property
-    def self_calls(self) -> list[Occurrence]:
+    def parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
+        nodes = (node for statement in self.statements for node in descendants(statement.node))
+        return {child: node for node in nodes for child in node.children}
+
+    @cached_property
+    def self_calls(self) -> set[Occurrence]:
         """Where a top-level function calls itself."""
         is_top_level = self.definition.parent == MODULE_INDEX
-        return [each for each in self.occurrences if is_top_level and calls_own_function(self.walk, each)]
+        return {each for each in self.occurrences if is_top_level and calls_own_function(self.walk, each)}
 
     @property
     def literals(self) -> list[Literal]:
@@ -125,8 +128,7 @@ class Run:
             return
         if self.walk.builds_classes or any(map(_MAKES_TYPE.fullmatch, self.tokens)):
             raise Declined(f"{self.name} makes a class, which would belong to another module")
-        imports_relatively = any(token.startswith("<import .") for token in self.tokens)
-        if imports_relatively and dirname(target.path) != dirname(self.source.path):
+        if imports_relatively(self.tokens) and dirname(target.path) != dirname(self.source.path):
             raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
         harmless = {"annotations"} if DEFINITION_OPENERS.isdisjoint(self.tokens) else set()
         if (futures(self.source) ^ futures(target)) - harmless:
@@ -215,11 +217,6 @@ def futures(source: Source) -> set[str]:
     return {each.name for each in source.facts.definitions if each.target.startswith("__future__.")}
 
 
-def shows_source(tokens: Sequence[str]) -> bool:
-    """Whether there is a field like {name=} in an f-string, whose text changes with any name in it."""
-    return any(token.startswith("<field") and "=" in token for token in tokens)
-
-
 def is_free(occurrence: Occurrence) -> bool:
     return occurrence.binder is None or occurrence.binder.kind is ScopeKind.MODULE
 
@@ -234,7 +231,7 @@ def _name_matters(run: Run, occurrence: Occurrence) -> bool:
     """An inner function has a __name__ and takes keywords, and a class's names are attributes."""
     binder = occurrence.binder
     if occurrence.access == Access.DEFINE:
-        return not run.walk.tokens[occurrence.token - 1].startswith("<import")
+        return not is_import(run.walk.tokens[occurrence.token - 1])
     if binder is None or binder is run.function.scope or binder.kind is ScopeKind.COMPREHENSION:
         return False
     is_sort_key = binder.kind is ScopeKind.LAMBDA and len(binder.bound) == 1 and "=key" in run.tokens

@@ -7,7 +7,7 @@ import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.scan.model import Access, Occurrence, Stmt
-from sweeper_analyzers.scan.syntax import dotted_name
+from sweeper_analyzers.scan.syntax import dotted_name, sole_target
 
 _MUTATORS = frozenset("append extend add update insert remove discard clear setdefault write".split())
 _INCIDENTAL = re.compile(
@@ -43,17 +43,21 @@ class Summary:
 
     def _changes(self) -> Iterator[str]:
         """What it alters of the things that it is given, once for each time."""
-        tokens = self._run.walk.tokens
+        containers = {_container_changed(statement.node) for statement in self.statements}
         for each in (each for each in self._run.occurrences if each.node.value in self._inputs):
-            opener = next(token for token in reversed(tokens[: each.token]) if token != "<Subscript")
-            stores_item = tokens[each.token - 1] == "<Subscript" and opener in (
-                "<Assign1",
-                "<AddAssign",
-                "<Del",
-            )
             is_mutated = len(each.attributes) > 0 and each.attributes[-1] in _MUTATORS
-            if stores_item or is_mutated or each.access == Access.STORE_ATTRIBUTE:
+            if each.node in containers or is_mutated or each.access == Access.STORE_ATTRIBUTE:
                 yield subject_of(each)
+
+
+def _container_changed(node: cst.CSTNode) -> cst.CSTNode | None:
+    """Return the `a` of a statement that assigns or deletes an item such as `a.b[c]`."""
+    target = node.target if isinstance(node, cst.AugAssign | cst.Del) else sole_target(node)
+    if not isinstance(target, cst.Subscript):
+        return None
+    while isinstance(target, cst.Subscript | cst.Attribute):
+        target = target.value
+    return target
 
 
 def _callees(statements: Sequence[Stmt]) -> list[str]:

@@ -9,7 +9,6 @@ from sweeper_analyzers.duplicates.codemod.runs import Run, is_free
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
 from sweeper_analyzers.rewriting.source import Excerpt
 from sweeper_analyzers.scan.model import Access, Occurrence
-from sweeper_analyzers.scan.syntax import descendants
 
 
 class Use(Struct):
@@ -18,14 +17,11 @@ class Use(Struct):
 
     @property
     def is_call(self) -> bool:
-        return (
-            not self.occurrence.attributes and self.excerpt.walk.tokens[self.occurrence.token - 1] == "<Call"
-        )
+        return not self.occurrence.attributes and self.occurrence.starts_callee
 
     @property
     def arguments(self) -> Sequence[cst.Arg]:
-        calls = (node for node in descendants(self.excerpt.walk.tree) if isinstance(node, cst.Call))
-        return next(call.args for call in calls if call.func is self.occurrence.node)
+        return self.excerpt.walk.calls[self.occurrence.node].args
 
     def would_mistake(self, name: str) -> bool:
         """Whether another top-level name is hidden here by a local one."""
