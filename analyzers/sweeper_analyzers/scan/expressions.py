@@ -5,7 +5,7 @@ brackets. A variable is its name, an attribute starts with ".", a string with "'
 keyword argument with "=", and syntax with "<".
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import libcst as cst
@@ -350,7 +350,7 @@ class ExpressionWalk(Recorder):
 
 def _with_kinds(node: cst.Parameters) -> list[tuple[cst.Param, ParameterKind]]:
     groups = (node.posonly_params, node.params, [node.star_arg], node.kwonly_params, [node.star_kwarg])
-    pairs = zip(groups, _PARAMETER_KINDS, strict=True)
+    pairs: Iterable[tuple[Sequence[object], ParameterKind]] = zip(groups, _PARAMETER_KINDS, strict=True)
     return [(parameter, kind) for group, kind in pairs for parameter in group if type(parameter) is cst.Param]
 
 
