@@ -109,5 +109,7 @@ class Outcome:
     """By address, the pull requests that people have merged or closed since the last run."""
     held: dict[str, str] = field(default_factory=dict)
     """The branches left alone, and why."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """By branch, why the forge refused its push or its pull request."""
     removed: list[str] = field(default_factory=list)
     """Our own stale branches."""

@@ -1,11 +1,13 @@
 """Matching the backlog to what a fresh survey finds at HEAD. The sweep saw a working tree, maybe days ago."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from sweeper.batch.commits import CommitWriter
 from sweeper.batch.plan import Cause, Cleanup, Omission
 from sweeper.records import Finding
+from sweeper.store.batches import load_offered_doubts
 from sweeper.store.database import Database
+from sweeper.store.patches import doubt_keys, new_doubts, patch_digest
 from sweeper.store.proposals import Proposal
 from sweeper.store.sweeps import identify
 from sweeper.survey import Survey
@@ -22,10 +24,12 @@ def refresh(
     """The proposals that still hold at HEAD, with their patches made anew, and those that do not."""
     findings = survey.analysis.findings
     fresh = dict(zip(identify(db, findings), findings, strict=True))
+    offered = load_offered_doubts(db)
     cleanups, stale = {}, []
     for proposal in proposals:
         try:
             cleanup = _refresh(proposal, fresh.get(proposal.id), survey)
+            _check_still_on_offer(proposal, cleanup, offered.get(proposal.id))
             if lossy := next((path for path in cleanup.patch.paths if not writer.can_edit(path)), None):
                 raise _Stale(f"git would rewrite other lines of {lossy}; run `git add --renormalize` on it")
             cleanups[proposal.id] = cleanup
@@ -57,6 +61,20 @@ def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Clean
     # What made it ready was decided on the stored patch.
     if not set(patch.check.public_names_lost) <= set(stored.patch.check.public_names_lost):
         raise _Stale("at HEAD its patch removes a public name, which needs approval")
-    if stored.patch.proven and not patch.proven:
-        raise _Stale("at HEAD its patch is no longer mechanically proven")
+    if patch_digest(patch) != patch_digest(stored.patch):
+        raise _Stale("at HEAD its patch is not the patch that was swept")
+    doubts = new_doubts(patch.check, doubt_keys(stored.patch.check))
+    if doubts and proposal.held_by != "unverified":
+        raise _Stale(f"at HEAD its patch has a new doubt: {doubts[0].text}")
     return Cleanup(proposal.id, fresh, patch, proposal.priority, proposal.after or None)
+
+
+def _check_still_on_offer(proposal: Proposal, cleanup: Cleanup, offered: Set[str] | None) -> None:
+    """Take a patch out of its open pull request if it lacks more than a verdict.
+
+    `offered` are the keys of the doubts that the pull request tells its reader of, if they are known.
+    """
+    if proposal.held_by == "dismissal":
+        raise _Stale("its patch changes code that was dismissed")
+    if proposal.held_by and offered is not None and (doubts := new_doubts(cleanup.patch.check, offered)):
+        raise _Stale(f"its patch has a new doubt: {doubts[0].text}")

@@ -8,6 +8,7 @@ from sweeper.batch.plan import Cause, Cleanup, Edits, Omission
 from sweeper.batch.suite import Suite
 from sweeper.records import DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
+from sweeper.store.patches import doubt_keys, new_doubts
 from sweeper.survey import Survey
 
 Violations = tuple[Refutation, ...]
@@ -49,7 +50,12 @@ class Vetting:
         allowed = {name for cleanup in layout.placed for name in cleanup.patch.check.public_names_lost}
         unapproved = sorted(set(check.public_names_lost) - allowed)
         lost = (Refutation(Rule.PUBLIC_NAMES.value, f"the public name {name} is lost") for name in unapproved)
-        return (*check.violations, *lost)
+        accepted = {key for cleanup in layout.placed for key in doubt_keys(cleanup.patch.check)}
+        doubted = (
+            Refutation(Rule.SAME_MEANING.value, f"the verifier has a new doubt: {doubt.text}")
+            for doubt in new_doubts(check, accepted)
+        )
+        return (*check.violations, *lost, *doubted)
 
     def _failed_check(self, cleanup: Cleanup, violations: Violations) -> Omission:
         alone = self._builder.lay_out([cleanup])

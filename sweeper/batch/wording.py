@@ -17,6 +17,7 @@ from sweeper.markdown import code_of, inert, text_of
 from sweeper.records import DiffCheck
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.store.batches import Review
+from sweeper.store.patches import patch_digest
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.wording import listed
 
@@ -35,6 +36,7 @@ _DEEDS: dict[str, str] = {
     Kind.DUPLICATE_BLOCK: "Extract the lines repeated in",
 }
 _LONGEST_BODY = 50_000
+_PATCHES = re.compile(r"<!-- sweeper patches:([\w= ]*)-->")
 
 
 def branch_name(cleanups: Sequence[Cleanup], taken: Container[str]) -> str:
@@ -78,7 +80,14 @@ def description(
     )
     if len(text) > _LONGEST_BODY:
         text = text[: text.rindex("\n### ", 0, _LONGEST_BODY)] + "\nThe commit messages give the rest."
-    return text.strip()
+    patches = " ".join(f"{cleanup.id}={patch_digest(cleanup.patch)}" for cleanup in cleanups)
+    return f"{text.strip()}\n\n<!-- sweeper patches: {patches} -->"
+
+
+def patches_in(body: str) -> dict[str, str]:
+    """Return the digest of each patch that a pull request's description names, by proposal."""
+    marker = _PATCHES.search(body)
+    return dict(re.findall(r"(\w+)=(\w+)", marker[1])) if marker else {}
 
 
 def _subject(cleanup: Cleanup) -> str:

@@ -9,7 +9,9 @@ SELECT
         WHEN merged THEN true
         -- A family was dismissed in one stroke, which is no verdict on each of its members.
         WHEN dismissals.proposal_id IS NOT NULL THEN if(family IS NULL, false, NULL)
-        WHEN approved THEN true
+        -- Nor is a closed pull request.
+        WHEN held_by = 'closed-pr' THEN NULL
+        WHEN approved OR approval_lapsed THEN true
     END AS good,
     (SELECT arg_max(head, run_id) FROM sweeps WHERE gone_run IS NULL OR run_id < gone_run) AS head
 FROM proposals

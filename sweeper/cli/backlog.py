@@ -87,6 +87,8 @@ def backlog(
             else f"{len(rows):,} of {total:,} (--limit 0 for all)"
         )
         where = f" --db {shlex.quote(str(db))}" if db else ""
+        if any(row["status"] == "open" and row["check_passed"] for row in rows):
+            tell("An open proposal with a patch is held back: `show` says why, and `triage` asks for a yes.")
         tell(f"{shown}. Next: {program()} show {rows[0]['id']}{where}")
     else:
         tell("No proposal matches." if kind or path or owner or status or new else "The backlog is empty.")
@@ -99,6 +101,7 @@ def print_proposals(rows: Sequence["Row"]) -> None:
             "id": row["id"],
             "status": row["status"],
             "patch": "yes" if row["check_passed"] else "no",
+            "doubts": len(row["doubts"]) if row["check_passed"] else None,
             "kind": row["kind"],
             "lines": row["lines_saved"],
             "proposal": f"{row['home']}:{row['line']}: {row['title']}",

@@ -7,6 +7,7 @@ import typer
 
 from sweeper.cli.backlog import SHALLOW_NOTE
 from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.status import explain_status
 from sweeper.cli.terminal import console, counted, printable, tell
 
 if TYPE_CHECKING:
@@ -53,13 +54,15 @@ def print_details(details: "Details") -> None:
     labels += ["probably a bug"] if proposal["probable_bug"] else []
     labels += [counted(proposal["lines_saved"], "line"), f"first seen {proposal['first_seen']:%Y-%m-%d}"]
     lines = [(proposal["title"], "bold"), (", ".join([*labels, *proposal["owners"]]), "dim")]
-    lines += [("", ""), (proposal["why"], ""), (_standing(proposal), "yellow")]
+    lines += [("", ""), (proposal["why"], ""), (explain_status(details), "yellow")]
     sections = {
         "Sites": [(f"{_place(site)}  {site['symbol']}", "") for site in details.sites],
         "Evidence": [(line, "") for line in proposal["observations"]],
+        "Doubts": list(_doubts(details)),
+        "Shown by the verifier": [(sentence, "green") for sentence in details.verification.shown],
         "Refuted by the gate": [(f"Rule {r['rule']}: {r['evidence']}", "red") for r in details.refutations],
         "Jury": list(_verdicts(details)),
-        "Diff checks": list(_checks(details)),
+        "Rules checked on the diff": list(_checks(details)),
         "Decisions": [(_decision(decision), "") for decision in details.decisions],
         "Rank": list(_rank(proposal)) if proposal["rank"] else [],
     }
@@ -76,35 +79,11 @@ def _place(site: "Row") -> str:
     return f"{site['path']}:{site['start_line']}-{site['end_line']}"
 
 
-def _standing(proposal: "Row") -> str:
-    """Why it has its status, and what would move it on."""
-    approve = f"`sweeper approve {proposal['id']}`"
-    match proposal["status"]:
-        case "gone":
-            return (
-                f"Merged: {proposal['pr_url']}"
-                if proposal["merged"]
-                else "The last sweep no longer found it."
-            )
-        case "dismissed":
-            return f"Dismissed: {proposal['dismissed_because']}"
-        case "in_pr":
-            return f"In a pull request: {proposal['pr_url']}"
-        case "refuted":
-            return f"Refuted by the {proposal['refuted_by']}."
-        case "escalated":
-            return f"The jury could not settle it: {approve}, or dismiss it."
-        case "ready":
-            unreviewed = " No jury has reviewed it." if proposal["unreviewed"] else ""
-            return f"Ready for `sweeper batch`.{unreviewed}"
-    if not proposal["has_patch"]:
-        return f"There is no patch: {proposal['declined']}".rstrip(":. ") + "."
-    if not proposal["check_passed"]:
-        return "Its patch failed a check, so it needs a fix by hand."
-    if proposal["ruling"] == "rework":
-        return f"The jury wants this cleanup, but not this patch. Fix it by hand, or overrule: {approve}."
-    deferred = f" The jury put it off: {proposal['deferred']}" if proposal["deferred"] else ""
-    return f"Its patch needs a yes, from a jury or from you: {approve}.{deferred}"
+def _doubts(details: "Details") -> Iterator[Line]:
+    for doubt in details.verification.doubts:
+        yield doubt.text, "yellow"
+        for line in doubt.diff.splitlines():
+            yield f"  {line}", _DIFF_STYLES.get(line[:1], "")
 
 
 def _verdicts(details: "Details") -> Iterator[Line]:
@@ -114,6 +93,8 @@ def _verdicts(details: "Details") -> Iterator[Line]:
         rule = f", rule {row['rule']}" if row["rule"] else ""
         yield f"{who}: {verdict}{rule}", "green" if verdict in _GOOD else "yellow"
         yield "  " + row["reason"], ""
+    for answer in details.answers:
+        yield f"  On the doubt at {answer}", ""
 
 
 def _checks(details: "Details") -> Iterator[Line]:

@@ -63,7 +63,9 @@ def sweep(
     if summary.shallow:
         tell(SHALLOW_NOTE)
     size = f"{counted(summary.python_files, 'Python file')} ({counted(summary.python_lines, 'line')})"
-    print(f"Swept {size} in {time.monotonic() - started:.1f} s.\n", *_counts(summary, settings), "", sep="\n")
+    within = printable(f" In {summary.scope}:") if summary.scope else ""
+    print(f"Swept {size} in {time.monotonic() - started:.1f} s.{within}\n")
+    print(*_counts(summary, settings), "", sep="\n")
     if dry_run:
         print(printable(result.preview or "Dry run: nothing was saved. With no jury, nothing would be sent."))
     else:
@@ -84,6 +86,10 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
         "escalated to you": summary.escalated,
         "more waiting for budget": summary.out_of_budget,
     }
+    waiting = {
+        "with doubts": summary.doubted,
+        "without doubts, but a matter of taste": summary.to_approve - summary.doubted,
+    }
     cost = f", ${summary.cost_usd:,.2f}" if summary.cost_usd else ""
     rows = [
         ("Found", summary.found, those({"dismissed": summary.dismissed})),
@@ -92,12 +98,8 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
         ("Promoted", summary.promoted, ""),
         ("In the backlog", summary.backlog, those({"new": summary.new, "gone": summary.gone})),
         ("Lines to save", summary.lines_saved, ""),
-        ("Ready", summary.ready, "with a checked patch" if summary.ready else ""),
-        (
-            "To approve",
-            summary.to_approve,
-            "with a checked patch that needs a yes" if summary.to_approve else "",
-        ),
+        ("Ready", summary.ready, "with no doubts, or with a yes" if summary.ready else ""),
+        ("To approve", summary.to_approve, those(waiting)),
         ("Tokens", summary.tokens, f"of {settings.budget.tokens:,}{cost}" if settings.jurors else ""),
         ("Files skipped", summary.skipped_files, ""),
     ]
@@ -109,13 +111,15 @@ def _next_steps(summary: "Summary", root: Path, db: Path) -> list[str]:
     from sweeper.repo.root import find_root
 
     where = "" if db == resolve_db(None, root) else f" --db {shlex.quote(str(db))}"
+    folder = f" {shlex.quote(str(root / summary.scope))}" if summary.scope else ""
+    within = f" --path {shlex.quote(summary.scope)}" if summary.scope else ""
     steps = [(f"show {row['id']}", "the best one, with its evidence") for row in summary.best[:1]]
     if summary.backlog > len(summary.best):
-        steps.append(("backlog", "more of the list"))
+        steps.append((f"backlog{within}", "more of the list"))
     if summary.ready:
-        steps.append(("batch", f"make local branches from the {summary.ready:,} ready"))
+        steps.append((f"batch{folder}", f"make local branches from the {summary.ready:,} ready"))
     if waiting := summary.escalated + summary.to_approve:
-        steps.append(("triage", f"decide on the {waiting:,} waiting for you"))
+        steps.append((f"triage{within}", f"approve or dismiss the {waiting:,} waiting for you"))
     if summary.skipped_files:
         steps.append(("sql 'FROM skipped_files'", "what was skipped, and why"))
     if not steps:

@@ -21,6 +21,11 @@ Under = Annotated[
 ]
 Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for whoever reads it later.")]
 
+_OBSTACLES = {
+    "no-patch": "it has no patch, and a later one needs a yes of its own",
+    "dismissal": "its patch would change dismissed code",
+}
+
 
 def dismiss(reason: Reason, ids: Ids = None, kind: Kind = "", path: Under = "", db: Db = None) -> None:
     """Take proposals out of the backlog for good. A family includes its future members.
@@ -40,7 +45,7 @@ def approve(
     reason: Reason = "",
     db: Db = None,
 ) -> None:
-    """Let a checked patch ship without a ruling, or against one. Lapses when the code changes.
+    """Let a patch ship, with the doubts that it has. Lapses when the patch changes or a new doubt appears.
 
     \b
     Examples:
@@ -49,21 +54,47 @@ def approve(
     _decide("approve", ids, "", "", reason, db)
 
 
-def reopen(ids: Ids = None, kind: Kind = "", path: Under = "", reason: Reason = "", db: Db = None) -> None:
+def reopen(
+    ids: Ids = None,
+    kind: Kind = "",
+    path: Under = "",
+    pull_request: Annotated[
+        int | None, typer.Option("--pr", metavar="NUMBER", help="Every patch of this closed pull request.")
+    ] = None,
+    reason: Reason = "",
+    db: Db = None,
+) -> None:
     """Take back a decision. A closed pull request or a failed test run counts as one.
 
     \b
     Examples:
       sweeper reopen 3fa9
+      sweeper reopen --pr 41
       sweeper reopen --kind duplicate-block --path examples
     """
-    _decide("reopen", ids, kind, path, reason, db)
+    from sweeper.repo.root import find_root
+    from sweeper.store.triage import reopen_pull_request
+
+    if pull_request is None:
+        _decide("reopen", ids, kind, path, reason, db)
+        return
+    if ids or kind or path:
+        raise typer.BadParameter("Give it without ids, --kind or --path.", param_hint="--pr")
+    root = find_root(Path.cwd())
+    proposals = reopen_pull_request(resolve_db(db, root), root, pull_request, printable(reason))
+    _list(proposals)
+    _remind(len(proposals))
 
 
-def triage(db: Db = None) -> None:
-    """Go through what waits for a person, with each diff on screen.
+def triage(
+    path: Annotated[
+        str, typer.Option("--path", metavar="PATH", help="With a site in this file, folder or glob.")
+    ] = "",
+    db: Db = None,
+) -> None:
+    """Go through what waits for a person, with each diff and its doubts on screen.
 
-    Escalated proposals come first, then checked patches that need an approval. Each answer is saved at once.
+    Escalated proposals come first, then patches that need an approval. Each answer is saved at once.
 
     \b
     Examples:
@@ -78,7 +109,7 @@ def triage(db: Db = None) -> None:
     root = find_root(Path.cwd())
     file = resolve_db(db, root)
     with open_reader(file) as database:
-        ids = awaiting_a_person(database)
+        ids = awaiting_a_person(database, path)
     if not ids:
         tell("Nothing waits for a decision.")
         return
@@ -89,15 +120,17 @@ def triage(db: Db = None) -> None:
         print_details(details)
         # A long diff has pushed the title off the screen.
         answer, title = "", printable(details.proposal["title"])
+        # And the doubts with it.
+        doubts = "".join(f"\n  Doubt: {printable(doubt)}" for doubt in details.proposal["doubts"] or ())
         while answer not in ("a", "d", "s", "q"):
-            question = f"\n[{number}/{len(ids)}] {title}\n(a)pprove, (d)ismiss, (s)kip or (q)uit"
+            question = f"\n[{number}/{len(ids)}] {title}{doubts}\n(a)pprove, (d)ismiss, (s)kip or (q)uit"
             answer = typer.prompt(question, default="s", err=True).strip().lower()[:1]
         if answer == "q":
             break
         if answer != "s":
             verb: Verb = "approve" if answer == "a" else "dismiss"
             reason = printable(typer.prompt("Why", err=True)) if verb == "dismiss" else ""
-            _list(decide(file, root, verb, [proposal_id], reason, as_seen=details.proposal["evidence_hash"]))
+            _list(decide(file, root, verb, [proposal_id], reason, as_seen=details.proposal))
             decided += 1
         print()
     if decided:
@@ -121,9 +154,13 @@ def _decide(verb: "Verb", ids: list[str] | None, kind: str, path: str, reason: s
 
 def _list(proposals: list["Row"]) -> None:
     for proposal in proposals:
-        stuck = proposal["approved"] and not proposal["check_passed"]
-        status = proposal["status"] + (" (approved, but it has no patch that passes)" if stuck else "")
+        status = proposal["status"]
+        if proposal["approved"] and proposal["held_by"]:
+            status += f" (approved, but {_OBSTACLES.get(proposal['held_by'], 'it has no patch that passes')})"
         print(printable(f"{proposal['id']} is {status}: {proposal['title']}"))
+        if proposal["approved"]:
+            for doubt in proposal["doubts"] or ():
+                print(printable(f"  Accepted doubt: {doubt}"))
 
 
 def _remind(decided: int) -> None:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Self
 
 from sweeper.config.settings import Settings
+from sweeper.jury.doubts import Question, questions_for, show_doubts
 from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.prompts import read_prompt
@@ -14,6 +16,7 @@ from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.masking import hide_literals, mask
 from sweeper.records import Finding, Patch
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
+from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind
 
 _IN_FULL = Room(code=3500, differences=2000, sites=6000, elsewhere=3500, width=400, prose=400, thorough=True)
@@ -43,6 +46,8 @@ class Case:
     """The juror who raised it."""
     notes: str = ""
     """What the trial has added: reports, questions and the results of lookups."""
+    questions: tuple[Question, ...] = ()
+    """The doubts that the judge must answer for the patch to ship."""
 
     @property
     def quotable(self) -> str:
@@ -73,6 +78,8 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         return one_line(hide_literals(mask(text), secrets), width)
 
     diff = _without_secrets(patch, secrets, workspace) if patch and patch.check.passed else ""
+    verification = patch.check.verification if patch and diff else Verification()
+    doubts = show_doubts(verification, workspace, partial(safe, width=400))
     title, why = safe(candidate.title), safe(candidate.why, 600)
     # A long chain's list of unreferenced names would crowd out the warnings that follow it.
     evidence = [f"* {safe(line)}" for line in candidate.evidence if not line.endswith("never referenced")]
@@ -84,7 +91,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
             code.insert(1, "\n".join(show_surroundings(sites[0], workspace)))
         citing = [candidate.why, *(candidate.evidence if room.thorough else ())]
         cited = show_cited("\n".join(citing), sites, workspace, room)
-        return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited]))
+        return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited, doubts]))
 
     whole = f"Title: {title}\n{exhibits(evidence, _IN_FULL)}"
     if _listing_says_it_all(candidate):
@@ -96,7 +103,8 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     else:
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
-    return Case(candidate.sites[0].path, claim, brief, whole, diff, author)
+    questions = questions_for(verification, workspace)
+    return Case(candidate.sites[0].path, claim, brief, whole, diff, author, questions=questions)
 
 
 def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:

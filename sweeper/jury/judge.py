@@ -10,12 +10,14 @@ from sweeper.config.settings import Settings
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.docket import Case, instructions, write_docket
 from sweeper.jury.opinion import Opinion
+from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Holding, Judgement, judgement_on
 from sweeper.jury.workspace import one_line
 
 PANEL = "panel"
 _TOKENS_PER_HOLDING = 150
+_TOKENS_PER_DOUBT = 120
 _TOKENS_BESIDES = 100
 _REPORT_CHARACTERS = 250
 
@@ -27,12 +29,15 @@ class Ruling:
     rule: int | None = None
     judge: str = PANEL
     rounds: int = 0
+    probable_bug: bool = False
 
 
 def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]:
+    cases = [case.noting(read_prompt("doubts")) if case.questions else case for case in cases]
     messages = [system(instructions("judge", settings)), user(write_docket(cases))]
-    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases)
-    reply = judgement_on(len(cases))
+    doubts = sum(len(case.questions) for case in cases)
+    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases) + _TOKENS_PER_DOUBT * doubts
+    reply = judgement_on(len(cases), doubts=doubts > 0)
     return Prompt("judge", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
 
 
@@ -45,7 +50,7 @@ def before_judge(
     case: Case, opinions: Sequence[Opinion], questions: Sequence[str], models: Collection[str]
 ) -> Case:
     """With the reports, unsigned and shuffled. Where anyone doubts, the judge gets the whole case."""
-    disputed = bool(questions) or any(opinion.verdict != "approve" for opinion in opinions)
+    disputed = bool(questions or case.questions) or any(opinion.verdict != "approve" for opinion in opinions)
     reports = sorted(unsigned(opinion.summary(), case.whole, models) for opinion in opinions)
     # Seeded by the content, so that the same reports make the same request.
     random.Random("".join([case.exhibits, *reports])).shuffle(reports)
@@ -128,8 +133,7 @@ def reported_bug(opinions: Sequence[Opinion]) -> Ruling | None:
 
 
 def _as_bug(reason: str) -> Ruling:
-    # The `proposals` view knows a bug by these opening words.
-    return Ruling("escalated", f"Probably a bug: {reason}")
+    return Ruling("escalated", f"Probably a bug: {reason}", probable_bug=True)
 
 
 def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:

@@ -9,6 +9,7 @@ from sweeper.jury.roster import Roster
 from sweeper.jury.trial import Decision
 from sweeper.store.database import Database, Row
 from sweeper.store.jury import record_deferrals
+from sweeper.store.patches import doubt_keys, patch_digest
 from sweeper.store.proposals import Proposal
 
 _VOTES_TO_JUDGE_BY = 20
@@ -49,7 +50,11 @@ class Minutes:
                 seat = {"model": jurors[opinion.juror].model, "family": jurors[opinion.juror].family}
                 opinions.append({**about, **seat, **vars(opinion), "path": decision.case.path})
             if decision.ruling:
-                record = {"trail": decision.trail, "saw_patch": bool(decision.case.diff)}
+                record: Row = {"trail": decision.trail, "saw_patch": bool(decision.case.diff)}
+                if (patch := proposal.finding.patch) and decision.case.diff:
+                    record["patch_digest"] = patch_digest(patch)
+                    record["doubt_keys"] = sorted(doubt_keys(patch.check))
+                    record |= decision.answers.columns()
                 rulings.append({**about, **vars(decision.ruling), **record})
         db.insert("opinions", opinions)
         db.insert("rulings", rulings)

@@ -8,13 +8,15 @@ from sweeper.jury.packing import fit_together, packed
 from sweeper.jury.roster import Roster
 from sweeper.jury.workspace import Workspace
 from sweeper.store.database import Database
-from sweeper.store.jury import load_authors, load_put_off, load_upheld_ideas
+from sweeper.store.jury import load_authors, load_put_off
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Candidate, Kind
 
 _OLDEST_EVERY = 5
 _DOCKETS_PER_SLOT = 3
+# The patch may ship as it is, or no ruling could ship it.
+_NEEDS_NO_HEARING = (None, "dismissal", "closed-pr", "unverified")
 
 Docket = list[tuple[Proposal, Case]]
 
@@ -94,13 +96,8 @@ def current_proposals(db: Database, survey: Survey, statuses: Collection[str]) -
 
 
 def _awaiting_review(db: Database, survey: Survey) -> list[Proposal]:
-    upheld_ideas = load_upheld_ideas(db)
-
-    def needs_hearing(proposal: Proposal) -> bool:
-        if proposal.ruling is None:
-            return proposal.status == "open"
-        patch = proposal.finding.patch
-        return proposal.id in upheld_ideas and bool(patch and patch.check.passed and patch.model is None)
-
-    current = current_proposals(db, survey, ["open", "ready"])
-    return [proposal for proposal in current if needs_hearing(proposal) and not proposal.approved]
+    return [
+        proposal
+        for proposal in current_proposals(db, survey, ["open", "in_pr"])
+        if proposal.ruling is None and not proposal.approved and proposal.held_by not in _NEEDS_NO_HEARING
+    ]

@@ -62,11 +62,22 @@ class Report(BaseModel):
     raised: Annotated[list[Raised], hint(maxItems=1)] = Field(default_factory=list)
 
 
+class DoubtAnswer(BaseModel):
+    doubt: int
+    quote: Quote
+    reason: Sentence
+
+
 class Holding(Numbered):
+    answers: list[DoubtAnswer] = []
     reason: Sentence
     quote: Quote = ""
     rule: int | None = None
     outcome: Literal["upheld", "rework", "refuted", "bug", "question", "council"]
+
+
+class _HoldingWithoutDoubts(Holding):
+    answers: SkipJsonSchema[list[DoubtAnswer]] = []
 
 
 class Judgement(BaseModel):
@@ -84,9 +95,10 @@ def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
 
 
 @cache
-def judgement_on(cases: int) -> type[Judgement]:
+def judgement_on(cases: int, *, doubts: bool = False) -> type[Judgement]:
+    holding: Any = Holding if doubts else _HoldingWithoutDoubts
     exactly = Field(min_length=cases, max_length=cases)
-    return create_model("Judgement", __base__=Judgement, holdings=(list[Holding], exactly))
+    return create_model("Judgement", __base__=Judgement, holdings=(list[holding], exactly))
 
 
 N = TypeVar("N", bound=Numbered)

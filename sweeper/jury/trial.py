@@ -9,6 +9,7 @@ from msgspec import Struct
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Admission, Calls, Client
 from sweeper.jury.docket import Case, citable_rules
+from sweeper.jury.doubts import verified_answers
 from sweeper.jury.judge import (
     Ruling,
     apply_holding,
@@ -28,6 +29,7 @@ from sweeper.jury.prompts import read_prompt
 from sweeper.jury.replies import Holding, Raised, in_docket_order
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.workspace import Workspace, one_line
+from sweeper.store.jury import NO_ANSWERS, Answers
 
 FOLLOW_UP_ROUNDS = 2
 _CONTENT_WITH = {"upheld": ("approve",), "rework": ("approve", "rework")}
@@ -47,6 +49,8 @@ class Decision:
     """The panel's opinions in each round."""
     trail: list[Step] = field(default_factory=list)
     ruling: Ruling | None = None
+    answers: Answers = NO_ANSWERS
+    """To the patch's doubts, from the judge's latest word."""
     failure: NoAnswer | None = None
 
     @property
@@ -208,6 +212,8 @@ class Jury:
     def _rule(self, judge: Member, decision: Decision, holding: Holding, quorum: int, rounds: int) -> None:
         said = one_line(holding.reason, 400)
         decision.trail.append(Step(rounds, judge.name, holding.outcome, said))
+        given = holding.answers if holding.outcome == "upheld" else []
+        decision.answers = verified_answers(decision.case.questions, given)
         ruling = apply_holding(
             holding, decision.case, decision.opinions, quorum, citable_rules(self.settings)
         )

@@ -17,6 +17,7 @@ _SCRIPTS = ("dom.js", "charts.js", "detail.js", "backlog.js")
 _SHOWN = (
     *("id", "rank", "kind", "status", "title", "why", "observations", "lines_saved", "is_new", "owners"),
     *("sites", "diff", "declined", "deferred", "patch_model", "probable_bug", "pr_url"),
+    *("doubts", "shown"),
 )
 
 

@@ -72,6 +72,7 @@ def _result(proposal: Row) -> dict[str, Any]:
         f"{_text(proposal['title']).rstrip('.')}.",
         _text(proposal["why"]),
         links and f"Also at {links}.",
+        proposal["doubts"] and f"Its patch has doubts: {_text(' '.join(proposal['doubts']))}",
         f"Proposal {proposal['id']}.",
     ]
     return {
@@ -82,7 +83,7 @@ def _result(proposal: Row) -> dict[str, Any]:
         "relatedLocations": [{"id": n, **_location(site)} for n, site in related.items()],
         # The one fingerprint that GitHub reads. A proposal's id outlives shifts and reformatting.
         "partialFingerprints": {"primaryLocationLineHash": f"{proposal['id']}:1"},
-        "properties": {name: proposal[name] for name in ("status", "rank", "lines_saved")},
+        "properties": {name: proposal[name] for name in ("status", "rank", "lines_saved", "doubts")},
     }
 
 

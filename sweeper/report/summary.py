@@ -15,7 +15,7 @@ def to_markdown(db: Database) -> bytes:
     environment.filters.update(text=text_of, code=code_of, number="{:,}".format)
     template = environment.from_string(asset("summary.md.jinja"))
     proposals = db.rows(
-        "SELECT id, kind, status, title, home, line, lines_saved, is_new FROM backlog ORDER BY rank"
+        "SELECT id, kind, status, title, home, line, lines_saved, is_new, doubts FROM backlog ORDER BY rank"
     )
     return template.render(
         mark=OUTPUT_MARK, sweep=last_sweep(db), proposals=proposals, listed=_LISTED

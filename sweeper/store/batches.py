@@ -1,11 +1,12 @@
 """What `sweeper batch` reads from the database, and the facts that it adds."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from sweeper.store.database import Database
+from sweeper.store.jury import load_answers
 
 
 class PullState(NamedTuple):
@@ -16,6 +17,8 @@ class PullState(NamedTuple):
     number: int
     url: str
     state: str
+    patch_digest: str | None = None
+    """The patch that the pull request holds for it, if that is known."""
 
 
 class Vote(NamedTuple):
@@ -37,6 +40,8 @@ class Review(NamedTuple):
     votes: list[Vote]
     ruling: Ruling | None
     approved: bool
+    answers: Sequence[str] = ()
+    """The judge's answers to the doubts about its patch."""
 
 
 def pull_states(db: Database) -> dict[str, PullState]:
@@ -52,11 +57,22 @@ def record_pull_states(db: Database, run: int, states: Iterable[PullState]) -> N
     rows = []
     for state in newest.values():
         last = known.get(state.proposal_id)
-        if not last or (
-            state.number >= last.number and (state.number, state.state) != (last.number, last.state)
-        ):
+        if not last or (state.number >= last.number and _news(state) != _news(last)):
             rows.append({"run_id": run, **state._asdict()})
     db.insert("pull_requests", rows)
+
+
+def _news(state: PullState) -> tuple[int, str, str | None]:
+    return state.number, state.state, state.patch_digest
+
+
+def load_offered_doubts(db: Database) -> dict[str, set[str]]:
+    """By proposal, the keys of the doubts that its patch had when it was last put on a branch."""
+    rows = db.tuples(
+        "SELECT proposal_id, arg_max(doubt_keys, rowid) FROM diff_checks"
+        " WHERE stage = 'batch' AND doubt_keys IS NOT NULL GROUP BY proposal_id"
+    )
+    return {proposal_id: set(keys) for proposal_id, keys in rows}
 
 
 def forge_read_until(db: Database, project: str) -> datetime | None:
@@ -77,9 +93,9 @@ def load_reviews(db: Database, ids: Collection[str]) -> dict[str, Review]:
     rulings = {
         proposal_id: Ruling(*ruling)
         for proposal_id, *ruling in db.tuples(
-            "SELECT proposal_id, judge, outcome, reason FROM rulings"
-            " SEMI JOIN findings USING (proposal_id, evidence_hash) ORDER BY rulings.rowid"
+            "SELECT proposal_id, judge, outcome, reason FROM current_rulings"
         )
     }
-    approved = {row[0] for row in db.tuples("SELECT id FROM proposals WHERE approved")}
-    return {each: Review(votes[each], rulings.get(each), each in approved) for each in ids}
+    approved = {row[0] for row in db.tuples("SELECT proposal_id FROM shipping WHERE approved")}
+    answers = load_answers(db)
+    return {key: Review(votes[key], rulings.get(key), key in approved, answers.get(key, ())) for key in ids}

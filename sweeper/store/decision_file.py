@@ -30,6 +30,10 @@ class Decision(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=T
     """Path, symbol and body hash: with the commit, enough to find the proposal without a database."""
     commit: str = ""
     evidence_hash: str = ""
+    patch: str = ""
+    """The digest of the patch that was approved. An approval without one ships no patch."""
+    doubts: tuple[str, ...] = ()
+    """The keys of the doubts that the patch had then."""
 
     def __post_init__(self) -> None:
         if not self.id and not (self.decision == "dismiss" and (self.kind or self.path)):

@@ -8,7 +8,7 @@ from sweeper.store.database import Database, Row
 from sweeper.store.decision_file import Decision, parse, read_decisions
 from sweeper.store.findings import load_shapes, load_stored
 from sweeper.store.identity import Shape, lineage, match, moved_by
-from sweeper.store.selection import family_members
+from sweeper.store.selection import family_members, tidy_path
 
 
 def remembered(db: Database) -> list[Decision]:
@@ -46,6 +46,7 @@ def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision
         db.insert("decision_lines", [{"line": decision.line} for decision in decisions])
     elif not decisions:
         return
+    _save_dismissed_paths(db, decisions)
 
     standing = {
         row["proposal_id"]: row
@@ -66,6 +67,17 @@ def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision
     db.insert(
         "decisions", [{**row, "run_id": run} for key, row in wanted.items() if row != standing.get(key)]
     )
+
+
+def _save_dismissed_paths(db: Database, decisions: list[Decision]) -> None:
+    families = {decision.entry: decision for decision in decisions if decision.path and not decision.id}
+    rows = [
+        {"kind": family.kind, "pattern": tidy_path(family.path), "entry": entry}
+        for entry, family in families.items()
+    ]
+    if rows != db.rows("FROM dismissed_paths ORDER BY rowid"):
+        db.execute("TRUNCATE dismissed_paths")
+        db.insert("dismissed_paths", rows)
 
 
 def _targets(
@@ -98,6 +110,8 @@ def _row(proposal_id: str, decision: Decision) -> Row:
         "decision": decision.decision,
         "reason": decision.reason,
         "evidence_hash": decision.evidence_hash or None,
+        "patch_digest": decision.patch or None,
+        "doubt_keys": list(decision.doubts) or None,
         "decided_by": decision.by or None,
         "decided_at": decision.at,
         "entry": decision.entry,

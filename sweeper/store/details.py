@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 from sweeper.store.database import Database, Row
+from sweeper.store.jury import load_answers
+from sweeper.store.proposals import STATUSES, load_proposals
+from sweeper.verifier.result import Verification
 
 
 class Details(NamedTuple):
@@ -15,6 +18,14 @@ class Details(NamedTuple):
     """The latest of each stage."""
     decisions: list[Row]
     diff: str | None
+    verification: Verification
+    """Empty without a patch, and for a patch that has not been verified."""
+    answers: list[str]
+    """The judge's answers to its doubts."""
+    protected_by: str | None
+    """The dismissal that holds its patch back."""
+    closed_in: int | None
+    """The number of the closed pull request that does."""
     shallow: bool
 
 
@@ -23,7 +34,10 @@ def load_details(db: Database, proposal_id: str) -> Details:
         return db.rows(sql, [proposal_id])
 
     of_this_code = "SEMI JOIN findings USING (proposal_id, evidence_hash) WHERE proposal_id = ?"
-    patches = rows("SELECT diff FROM patches WHERE proposal_id = ?")
+    [proposal] = load_proposals(db, STATUSES, ids=[proposal_id])
+    patch = proposal.finding.patch
+    protections = rows("FROM protections WHERE proposal_id = ?")
+    closed = rows("FROM closed_patches WHERE proposal_id = ?")
     return Details(
         proposal=rows("FROM proposals WHERE id = ?")[0],
         sites=rows("FROM sites WHERE proposal_id = ? ORDER BY ordinal"),
@@ -31,14 +45,18 @@ def load_details(db: Database, proposal_id: str) -> Details:
             "FROM refutations WHERE proposal_id = ? AND current AND refuted_by = 'gate' ORDER BY rule"
         ),
         votes=rows("FROM votes WHERE proposal_id = ? ORDER BY juror"),
-        rulings=rows(f"FROM rulings {of_this_code} ORDER BY rulings.rowid DESC LIMIT 1"),
+        rulings=rows("FROM current_rulings WHERE proposal_id = ?"),
         checks=rows(
             f"FROM diff_checks {of_this_code}"
             " QUALIFY row_number() OVER (PARTITION BY stage ORDER BY diff_checks.rowid DESC) = 1"
             " ORDER BY diff_checks.rowid"
         ),
         decisions=rows("FROM decisions WHERE proposal_id = ? ORDER BY rowid"),
-        diff=patches[0]["diff"] if patches else None,
+        diff=patch.diff if patch else None,
+        verification=patch.check.verification if patch else Verification(),
+        answers=load_answers(db).get(proposal_id, []),
+        protected_by=protections[0]["protected_by"] if protections else None,
+        closed_in=closed[0]["number"] if closed else None,
         shallow=is_shallow(db),
     )
 

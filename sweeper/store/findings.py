@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sweeper.records import DiffCheck, Finding
 from sweeper.store.database import Database, Row
 from sweeper.store.identity import Mark, Shape, lineage
+from sweeper.store.patches import doubt_keys, patch_columns
 from sweeper_analyzers.candidates import Kind, Site
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def save_findings(
         elif before.evidence_hash != finding.evidence_hash:
             tables["sightings"].append({**fact, "event": "changed"})
 
-        checked = digest((finding.evidence_hash, finding.refutations, finding.patch and finding.patch.check))
+        checked = _checked_digest(finding)
         checked_run = before.checked_run if before and before.checked_digest == checked else run
         if checked_run == run:
             tables["gate_refutations"] += [
@@ -149,6 +150,18 @@ def save_findings(
         db.insert(table, rows)
 
 
+def _checked_digest(finding: Finding) -> str:
+    """Digest what the rules say of a finding. A new digest gives a patch that failed its tests another try.
+
+    So the verifier's sentences are left out: they change whenever a line that they name shifts.
+    """
+    check = None
+    if finding.patch:
+        check = msgspec.structs.asdict(finding.patch.check)
+        del check["verification"]
+    return digest((finding.evidence_hash, finding.refutations, check))
+
+
 def _reclaim(db: Database, table: str) -> None:
     """DuckDB keeps the space of deleted rows until all their neighbours go too."""
     if db.tuples(f"SELECT max(rowid) - min(rowid) > 1.3 * count(*) + 100 FROM {table}") == [(True,)]:
@@ -156,6 +169,14 @@ def _reclaim(db: Database, table: str) -> None:
             f"CREATE TEMP TABLE kept AS FROM {table}; TRUNCATE {table}; CHECKPOINT;"
             f" INSERT INTO {table} FROM kept; DROP TABLE kept"
         )
+
+
+def record_check(
+    db: Database, run: int, proposal_id: str, evidence_hash: str, stage: str, check: DiffCheck
+) -> None:
+    """A failure takes `ready` away, until that stage passes, the code changes or a person reopens it."""
+    fact = {"run_id": run, "proposal_id": proposal_id, "evidence_hash": evidence_hash}
+    db.insert("diff_checks", [{**fact, **check_row(stage, check)}])
 
 
 def check_row(stage: str, check: DiffCheck) -> Row:
@@ -170,6 +191,7 @@ def check_row(stage: str, check: DiffCheck) -> Row:
         "promised_lines": check.promised_lines,
         "actual_lines": check.actual_lines,
         "public_names_lost": list(check.public_names_lost),
+        "doubt_keys": sorted(doubt_keys(check)),
     }
 
 
@@ -189,6 +211,7 @@ def _row(finding: Finding) -> Row:
         "diff": patch and patch.diff,
         "patch_paths": patch and list(patch.paths),
         "proven": bool(patch and patch.proven),
+        **(patch_columns(patch) if patch else {}),
         "fingerprint": digest(finding),
         "record": replace(
             finding,

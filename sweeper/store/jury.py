@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, to_builtins
 
-from sweeper.store.database import Database
+from sweeper.store.database import Database, Row
 
 
 class Call(Struct, frozen=True):
@@ -24,6 +24,20 @@ class Call(Struct, frozen=True):
     detail: str | None = None
 
 
+class Answers(Struct, frozen=True):
+    """The judge's answers to a patch's doubts, as far as their quotes were found in the repository."""
+
+    keys: tuple[str, ...] = ()
+    """The keys of the doubts that are answered."""
+    texts: tuple[str, ...] = ()
+
+    def columns(self) -> Row:
+        return {"answered_keys": list(self.keys), "answers": list(self.texts)}
+
+
+NO_ANSWERS = Answers()
+
+
 def record_calls(db: Database, run: int, calls: Sequence[Call]) -> None:
     db.insert("calls", [{"run_id": run, **to_builtins(call)} for call in calls])
 
@@ -33,21 +47,16 @@ def load_authors(db: Database) -> dict[str, str]:
     return dict(db.tuples("SELECT proposal_id, arg_max(juror, rowid) FROM authors GROUP BY proposal_id"))
 
 
-def load_upheld_ideas(db: Database) -> set[str]:
-    """Proposals whose latest ruling upheld them without a diff."""
-    rows = db.tuples(
-        "SELECT proposal_id FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash)"
-        " GROUP BY proposal_id HAVING arg_max(outcome = 'upheld' AND NOT saw_patch, rulings.rowid)"
-    )
-    return {proposal_id for (proposal_id,) in rows}
-
-
 def load_sent_back(db: Database) -> dict[str, str]:
-    """By proposal, what its latest ruling found wrong with the patch."""
+    """By proposal, what its ruling found wrong with the patch."""
+    return dict(db.tuples("SELECT proposal_id, reason FROM current_rulings WHERE outcome = 'rework'"))
+
+
+def load_answers(db: Database) -> dict[str, list[str]]:
+    """By proposal, the judge's answers to the doubts about its current patch."""
     rows = db.tuples(
-        "SELECT proposal_id, arg_max(reason, rulings.rowid) FROM rulings"
-        " SEMI JOIN findings USING (proposal_id, evidence_hash)"
-        " GROUP BY proposal_id HAVING arg_max(outcome = 'rework', rulings.rowid)"
+        "SELECT proposal_id, if(model IS NULL, current_rulings.answers, patches.answers) AS given"
+        " FROM patches LEFT JOIN current_rulings USING (proposal_id) WHERE len(given) > 0 AND len(doubts) > 0"
     )
     return dict(rows)
 

@@ -28,6 +28,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     approved: bool
     check_passed: bool
     shippable: bool
+    held_by: str | None
     promoted: bool
     finding: Finding
     """Its patch is the model's, where one wrote a patch that has not expired."""
@@ -37,13 +38,17 @@ class Proposal(Struct, frozen=True, kw_only=True):
     """For a model's patch, each file once edited."""
 
 
-def load_proposals(db: Database, statuses: Collection[str] = BACKLOG_STATUSES) -> list[Proposal]:
-    """Best first."""
+def load_proposals(
+    db: Database, statuses: Collection[str] = BACKLOG_STATUSES, *, ids: Collection[str] | None = None
+) -> list[Proposal]:
+    """Return the proposals of these statuses, best first. With `ids`, only those."""
     rows = db.rows(
         f"SELECT {', '.join(Proposal.__struct_fields__[:-3])} FROM proposals"
         " WHERE list_contains(?, status) ORDER BY rank, priority DESC, id",
         [list(statuses)],
     )
+    if ids is not None:
+        rows = [row for row in rows if row["id"] in ids]
     findings = load_findings(db, [row["id"] for row in rows])
     written = {
         row["proposal_id"]: row

@@ -9,9 +9,11 @@ from sweeper.store.decisions import apply_decisions, current_decisions, remember
 
 
 class Summary(Struct, frozen=True, kw_only=True):
-    """Where things stand as a run ends."""
+    """Where things stand as a run ends. After a sweep of one folder, it covers that folder."""
 
     run: int
+    scope: str
+    """The folder or file that was swept. Empty for the whole repository."""
     found: int
     """Every proposal that is not gone, refuted and dismissed ones included."""
     backlog: int
@@ -33,7 +35,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     promoted: int
     ready: int
     to_approve: int
-    """Those with a checked patch that only an approval or a ruling can make ready."""
+    """Those with a patch that passed the rules, and that waits for a person's yes."""
+    doubted: int
+    """How many of those the verifier doubts."""
     escalated: int
     out_of_budget: int
     tokens: int
@@ -71,9 +75,8 @@ def finish_run(db: Database, run: int) -> Summary:
         CREATE OR REPLACE TEMP TABLE standing AS
         SELECT
             kind, status, newness, is_new, lines_saved, refuted_by, unreviewed, promoted, out_of_budget,
-            rank, id, home, line, title, check_passed,
-            status NOT IN ('gone', 'dismissed', 'refuted') AS listed,
-            status = 'open' AND check_passed AND needs_ruling AS to_approve
+            rank, id, home, line, title, check_passed, doubts, held_by, awaits_approval,
+            status NOT IN ('gone', 'dismissed', 'refuted') AS listed
         FROM proposals
         WHERE status != 'gone' OR gone_at >= (SELECT started_at FROM runs WHERE id = ?)
         """,
@@ -81,12 +84,16 @@ def finish_run(db: Database, run: int) -> Summary:
     )
     sweep = db.rows("SELECT run_id, python_files, python_lines, shallow FROM sweeps ORDER BY 1 DESC LIMIT 1")
     size = sweep[0] if sweep else {"run_id": None, "python_files": 0, "python_lines": 0, "shallow": False}
+    scope = ""
     if size.pop("run_id") == run:
+        [(scope,)] = db.tuples("SELECT scope FROM sweeps WHERE run_id = ?", [run])
         db.execute(
             "INSERT INTO tallies SELECT ?, kind, status, newness, count(*), sum(lines_saved) FROM standing"
             " GROUP BY kind, status, newness ORDER BY kind, status, newness",
             [run],
         )
+    if scope:
+        _narrow_standing(db, scope)
     [counts] = db.rows(
         """
         SELECT
@@ -102,7 +109,8 @@ def finish_run(db: Database, run: int) -> Summary:
             count(*) FILTER (status != 'gone' AND NOT unreviewed) AS reviewed,
             count(*) FILTER (listed AND promoted) AS promoted,
             count(*) FILTER (status = 'ready') AS ready,
-            count(*) FILTER (to_approve) AS to_approve,
+            count(*) FILTER (awaits_approval) AS to_approve,
+            count(*) FILTER (awaits_approval AND len(doubts) > 0) AS doubted,
             count(*) FILTER (status = 'escalated') AS escalated,
             count(*) FILTER (listed AND out_of_budget) AS out_of_budget,
             (SELECT coalesce(sum(charged_tokens), 0) FROM calls WHERE run_id = $run) AS tokens,
@@ -113,4 +121,19 @@ def finish_run(db: Database, run: int) -> Summary:
         {"run": run},
     )
     best = db.rows("FROM standing WHERE listed ORDER BY rank LIMIT 3")
-    return Summary(run=run, best=best, **counts, **size)
+    return Summary(run=run, scope=scope, best=best, **counts, **size)
+
+
+def _narrow_standing(db: Database, scope: str) -> None:
+    """Keep the proposals with a site in the scope, and place each at its first site there."""
+    db.execute(
+        """
+        CREATE OR REPLACE TEMP TABLE standing AS
+        SELECT standing.* REPLACE (inside.path AS home, inside.start_line AS line)
+        FROM standing JOIN (
+            FROM sites WHERE path = $scope OR starts_with(path, $scope || '/')
+            QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY ordinal) = 1
+        ) inside ON proposal_id = id
+        """,
+        {"scope": scope},
+    )

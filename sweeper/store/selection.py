@@ -7,7 +7,20 @@ from sweeper.errors import SweeperError
 from sweeper.store.database import Database, Row
 from sweeper_analyzers.candidates import Kind
 
-LISTED = ("rank", "id", "kind", "status", "newness", "lines_saved", "home", "line", "title", "owners")
+LISTED = (
+    "rank",
+    "id",
+    "kind",
+    "status",
+    "newness",
+    "lines_saved",
+    "home",
+    "line",
+    "title",
+    "owners",
+    "doubts",
+    "held_by",
+)
 _SHORTEST_PREFIX = 4
 _PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
 
@@ -91,9 +104,11 @@ def list_backlog(
     return rows, totals[0] if totals else 0
 
 
-def awaiting_a_person(db: Database) -> list[str]:
+def awaiting_a_person(db: Database, path: str = "") -> list[str]:
+    """Return the ids that `triage` asks about, of the proposals with a site under the path."""
     rows = db.tuples(
-        "SELECT id FROM backlog WHERE status = 'escalated'"
-        " OR (status = 'open' AND check_passed AND needs_ruling) ORDER BY status, rank"
+        "SELECT id FROM backlog WHERE ((status = 'escalated' AND held_by != 'unverified') OR awaits_approval)"
+        f" AND id IN (SELECT proposal_id FROM sites WHERE {_PATH_MATCHES}) ORDER BY status, rank",
+        {"path": tidy_path(path)},
     )
     return [proposal_id for (proposal_id,) in rows]

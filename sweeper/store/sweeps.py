@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from sweeper.records import Analysis, DiffCheck, Finding, Patch
+from sweeper.records import Analysis, Finding
 from sweeper.repo.history import read_history
 from sweeper.repo.snapshot import Snapshot
 from sweeper.store.closing import find_gone
 from sweeper.store.database import Database, cache_dir
 from sweeper.store.decisions import apply_decisions, current_decisions, stray_shapes
 from sweeper.store.files import follow_renames, load_files, save_files
-from sweeper.store.findings import Stored, check_row, load_stored, save_findings
+from sweeper.store.findings import Stored, load_stored, save_findings
 from sweeper.store.identity import Shape, mint, shape_of
 from sweeper.store.recognition import dismissed_sites, recognise, split_off_dismissed
 from sweeper.store.runs import start_run
@@ -109,34 +109,6 @@ def identify(db: Database, findings: Sequence[Finding]) -> list[str | None]:
         ids.get(index) if list(split_off_dismissed(finding, dismissed)) == [finding] else None
         for index, finding in enumerate(findings)
     ]
-
-
-def record_patch(
-    db: Database, run: int, proposal_id: str, evidence_hash: str, patch: Patch, after: Mapping[str, bytes]
-) -> None:
-    """Store a patch that a model made from the files of the latest sweep."""
-    digests = dict(db.tuples("SELECT path, digest FROM files WHERE list_contains(?, path)", [list(after)]))
-    row = {
-        "run_id": run,
-        "proposal_id": proposal_id,
-        "evidence_hash": evidence_hash,
-        "model": patch.model,
-        "diff": patch.diff,
-        "paths": list(after),
-        "digests": [digests.get(path, "") for path in after],
-        "contents": list(after.values()),
-        "diff_check": patch.check,
-    }
-    db.insert("model_patches", [row])
-    record_check(db, run, proposal_id, evidence_hash, "model", patch.check)
-
-
-def record_check(
-    db: Database, run: int, proposal_id: str, evidence_hash: str, stage: str, check: DiffCheck
-) -> None:
-    """A failure takes `ready` away, until that stage passes, the code changes or a person reopens it."""
-    fact = {"run_id": run, "proposal_id": proposal_id, "evidence_hash": evidence_hash}
-    db.insert("diff_checks", [{**fact, **check_row(stage, check)}])
 
 
 def _never(kind: str, old: str, new: str) -> bool:

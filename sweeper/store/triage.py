@@ -11,44 +11,76 @@ from sweeper.store.decisions import apply_decisions, current_decisions
 from sweeper.store.runs import end_run, now, start_run
 from sweeper.store.selection import check_kinds, family_members, resolve_id, tidy_path
 
+_ON_SCREEN = ("evidence_hash", "patch_digest", "doubts")
+
 
 def decide(
-    path: Path, root: Path, verb: Verb, prefixes: Sequence[str], reason: str, *, as_seen: str | None = None
+    path: Path, root: Path, verb: Verb, prefixes: Sequence[str], reason: str, *, as_seen: Row | None = None
 ) -> list[Row]:
-    """Returns the proposals as they now stand. `as_seen` is the evidence hash of what was on screen."""
+    """Decide on proposals, and return them as they now stand. `as_seen` is the row that was on screen."""
     require(path)
     with open_writer(path, root) as db:
         run = start_run(db, verb)
-        ids = [resolve_id(db, prefix) for prefix in prefixes]
-        [(head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
-        author = _author(root)
-        made = []
-        for proposal in _proposals(db, ids):
-            if as_seen not in (None, proposal["evidence_hash"]):
-                raise SweeperError(f"The code of {proposal['id']} has just changed. Look at it again.")
+        proposals = _proposals(db, [resolve_id(db, prefix) for prefix in prefixes])
+        for proposal in proposals:
+            if as_seen and any(as_seen[column] != proposal[column] for column in _ON_SCREEN):
+                raise SweeperError(f"{proposal['id']} has just changed. Look at it again.")
             _check(db, verb, proposal)
-            sites = db.tuples(
-                "SELECT path, symbol, body_hash FROM sites WHERE proposal_id = ? ORDER BY ordinal",
-                [proposal["id"]],
-            )
-            made.append(
-                Decision(
-                    id=proposal["id"],
-                    decision=verb,
-                    reason=reason,
-                    kind=proposal["kind"],
-                    by=author,
-                    at=now(),
-                    sites=tuple(sites),
-                    commit=head or "",
-                    evidence_hash=proposal["evidence_hash"] if verb == "approve" else "",
-                )
-            )
-        earlier = db.tuples(
-            "SELECT entry FROM decisions WHERE NOT family AND list_contains(?, proposal_id)", [ids]
+        return _record(db, run, root, verb, proposals, reason)
+
+
+def reopen_pull_request(path: Path, root: Path, number: int, reason: str) -> list[Row]:
+    """Offer the patches of a closed pull request again, and return their proposals."""
+    require(path)
+    with open_writer(path, root) as db:
+        run = start_run(db, "reopen")
+        closed = db.tuples(
+            "SELECT proposal_id FROM closed_patches ANTI JOIN dismissals USING (proposal_id)"
+            " WHERE number = ?",
+            [number],
         )
-        _replace(db, run, root, {*ids, *(entry for (entry,) in earlier)}, made)
-        return _proposals(db, ids)
+        if not closed:
+            raise SweeperError(
+                f"No patch is held back by pull request {number}."
+                " If it was closed since the last `sweeper batch --open-prs`, run that first."
+            )
+        return _record(db, run, root, "reopen", _proposals(db, [key for (key,) in closed]), reason)
+
+
+def _record(db: Database, run: int, root: Path, verb: Verb, proposals: list[Row], reason: str) -> list[Row]:
+    ids = [proposal["id"] for proposal in proposals]
+    [(head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
+    author = _author(root)
+    doubts = dict(db.tuples("SELECT proposal_id, doubt_keys FROM patches"))
+    made = []
+    for proposal in proposals:
+        sites = db.tuples(
+            "SELECT path, symbol, body_hash FROM sites WHERE proposal_id = ? ORDER BY ordinal",
+            [proposal["id"]],
+        )
+        # Taking back a closed pull request must not cost its patches the approvals that they had.
+        keeps_approval = verb == "reopen" and proposal["approved"] and proposal["held_by"] == "closed-pr"
+        approves = verb == "approve" or keeps_approval
+        made.append(
+            Decision(
+                id=proposal["id"],
+                decision="approve" if approves else verb,
+                reason=reason,
+                kind=proposal["kind"],
+                by=author,
+                at=now(),
+                sites=tuple(sites),
+                commit=head or "",
+                evidence_hash=proposal["evidence_hash"] if approves else "",
+                patch=(proposal["patch_digest"] or "") if approves else "",
+                doubts=tuple(doubts.get(proposal["id"], ())) if approves else (),
+            )
+        )
+    earlier = db.tuples(
+        "SELECT entry FROM decisions WHERE NOT family AND list_contains(?, proposal_id)", [ids]
+    )
+    _replace(db, run, root, {*ids, *(entry for (entry,) in earlier)}, made)
+    return _proposals(db, ids)
 
 
 def decide_family(path: Path, root: Path, verb: Verb, kind: str, pattern: str, reason: str) -> list[Row]:
@@ -86,9 +118,12 @@ def _check(db: Database, verb: Verb, proposal: Mapping[str, object]) -> None:
         raise SweeperError(
             f"{key} breaks a non-negotiable, which no approval lifts. See `sweeper show {key}`."
         )
+    if verb == "approve" and proposal["has_patch"] and proposal["patch_digest"] is None:
+        raise SweeperError(f"The patch of {key} has not been verified. Run `sweeper sweep` first.")
     if verb == "reopen" and proposal["dismissed_because"] is None:
         undoable = db.tuples(
             "SELECT 1 FROM decisions WHERE proposal_id = $id HAVING arg_max(decision, rowid) = 'approve'"
+            " UNION ALL SELECT 1 FROM closed_patches WHERE proposal_id = $id"
             " UNION ALL SELECT 1 FROM diff_checks"
             " WHERE proposal_id = $id AND outcome = 'failed' AND stage NOT IN ('codemod', 'model')",
             {"id": key},

@@ -11,9 +11,9 @@ from sweeper.engine import open_engine
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import take_snapshot
 from sweeper.store.database import cache_dir, open_writer
+from sweeper.store.model_patches import record_patch
 from sweeper.store.proposals import load_proposals
 from sweeper.store.runs import start_run
-from sweeper.store.sweeps import record_patch
 from sweeper.survey import Survey
 from tests.support.batches import branches, changed, module, query, shop, statuses, sweeper
 from tests.support.repos import commit_all, make_repo, run_git, write_files

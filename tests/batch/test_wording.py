@@ -6,6 +6,8 @@ from sweeper.batch import wording
 from sweeper.batch.plan import Cleanup
 from sweeper.records import DiffCheck, Finding, Patch
 from sweeper.store.batches import Review, Ruling, Vote
+from sweeper.store.patches import patch_digest
+from sweeper.verifier.result import Doubt, Verification
 from sweeper_analyzers.candidates import Candidate, Site
 
 LOUD = (
@@ -13,7 +15,12 @@ LOUD = (
     " [skip ci] <img src=x> [a](b) a_b`<img>``c_d \\`<img>` `<!-- sweeper end -->`"
 )
 CHECK = DiffCheck(
-    rules=(4, 5), violations=(), promised_lines=2, actual_lines=3, public_names_lost=("a.py:f",)
+    rules=(4, 5),
+    violations=(),
+    promised_lines=2,
+    actual_lines=3,
+    public_names_lost=("a.py:f",),
+    verification=Verification(doubts=(Doubt(path="a.py", line=1, text=LOUD, key="f"),), shown=(LOUD,)),
 )
 
 
@@ -29,13 +36,16 @@ def cleanup(text, path="src/shop/a.py", model=None, kind="semantic"):
 def test_code_and_model_text_stay_text():
     loud = cleanup(LOUD, "a`@b #1.py", model="vendor/writer")
     votes = [Vote("one", "vendor/yes", "approve", "Fine."), Vote("two", "vendor/no", "reject", LOUD)]
-    reviews = {"ab12": Review(votes, Ruling("vendor/judge", "upheld", LOUD), False)}
+    reviews = {"ab12": Review(votes, Ruling("vendor/judge", "upheld", LOUD), False, [LOUD])}
     body = wording.description([loud], reviews, ["@acme/web"], CHECK, LOUD)
+    assert wording.patches_in(body) == {"ab12": patch_digest(loud.patch)}
+    body = body.rpartition("\n")[0]
     for text in (body, wording.title([loud]), wording.commit_message(loud)):
         assert not re.search(r"@\w|#\d|GH-\d|issues/\d|\[skip ci|<!--", text)
     assert not re.search("^/", body, re.M)
     assert not re.search("<img|<a |<h1", MarkdownIt().render(body))
     assert "**Dissent** from `vendor/no`" in body and "A model wrote this patch" in body
+    assert "could not show that this change keeps behaviour" in body and "**Doubt:** Ask" in body
     assert "removes public names" in body and "no jury" not in body
     assert wording.commit_message(loud).endswith(
         "\n\nSweeper-Proposal: ab12\nSweeper-Written-By: vendor/writer\n"

@@ -126,4 +126,4 @@ def test_a_patch_that_needs_approval_leads_to_triage(tmp_path, monkeypatch):
     result = run("sweep")
     assert (counts(result)["Ready"], counts(result)["To approve"]) == (0, 1)
     assert "sweeper triage" in result.stdout
-    assert re.search(r" open +yes +unused-public ", run("backlog").stdout)
+    assert re.search(r" open +yes +\d +unused-public ", run("backlog").stdout)

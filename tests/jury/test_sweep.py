@@ -147,7 +147,7 @@ def test_a_patch_that_comes_after_the_ruling_is_reviewed(tmp_path):
     with ModelServer(agreeable) as server:
         nights.sweep(full_bench(server))
         with open_writer(nights.db, None) as db:
-            db.execute("UPDATE rulings SET saw_patch = false")
+            db.execute("UPDATE rulings SET saw_patch = false, patch_digest = NULL")
         assert [nights.sweep(full_bench(server)).jury.reviewed for _ in range(2)] == [1, 0]
 
 

@@ -84,7 +84,7 @@ def test_a_link_opens_the_jurys_trail_and_text_stays_text(visit, backlog, hostil
     page = visit(backlog, "#" + backlog.column("id")[hostile])
     assert page.text_content("#detail h2") == hostile
     expect(page.locator(".step b")).to_have_text(
-        ["Diff check (codemod)", "first juror", "the judge", "Ruling by big"]
+        ["Verifier", "Diff check (codemod)", "first juror", "the judge", "Ruling by big"]
     )
     assert page.text_content("#detail").count(hostile) == 5
     assert page.locator("img").count() == 0

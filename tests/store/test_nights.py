@@ -48,7 +48,7 @@ def test_ten_nights(tmp_path, monkeypatch, cli):
         return {row["symbol"]: row["state"] for row in rows}
 
     assert night({}) == {"total": "new", "_old": "new", "_hook": "new"}
-    assert set(backlog.column().values()) == {"ready"}
+    assert set(backlog.column("check_passed").values()) == {True}
 
     cli("dismiss", ids["_hook"], "--reason", "The scheduler calls it by name")
     steady = {"total": "persisting", "_old": "persisting", "_hook": "dismissed"}

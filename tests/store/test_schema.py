@@ -30,11 +30,14 @@ def test_a_database_of_the_first_schema_opens_whole(tmp_path, monkeypatch):
     scripts["migrations"]["9999_later"] = "ALTER TABLE findings ADD COLUMN later INTEGER DEFAULT 7"
     monkeypatch.setattr(schema, "_scripts", scripts.get)
 
+    # The patch was never verified.
+    statuses = {status: status for status in STATUSES} | {"ready": "open"}
+
     def assert_whole(db):
         assert {table: len(db.rows(f"FROM {table}")) for table in counts} == counts
         assert db.tuples("SELECT DISTINCT later FROM findings") == [(7,)]
         proposals = load_proposals(db, STATUSES)
-        assert {each.finding.candidate.title: each.status for each in proposals} == {s: s for s in STATUSES}
+        assert {each.finding.candidate.title: each.status for each in proposals} == statuses
         assert db.tuples("SELECT proposals, gone FROM trend") == [(6, 0), (5, 1)]
 
     with open_reader(path) as db:

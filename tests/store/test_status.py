@@ -4,9 +4,10 @@ import pytest
 
 from sweeper.records import Patch
 from sweeper.store.database import open_reader, open_writer
+from sweeper.store.findings import record_check
+from sweeper.store.model_patches import record_patch
 from sweeper.store.proposals import load_proposals
 from sweeper.store.runs import start_run
-from sweeper.store.sweeps import record_check, record_patch
 from tests.support.backlogs import PASSED, check, finding
 from tests.support.repos import commit_all, write_files
 
@@ -59,7 +60,7 @@ def test_rulings_hold_until_the_code_changes(backlog):
 
 def test_a_ruling_on_the_idea_does_not_ship_a_later_patch(backlog):
     backlog.sweep(finding("a.py:f", checked=None), jury=True)
-    backlog.add("rulings", "Remove f", outcome="upheld", saw_patch=False)
+    backlog.add("rulings", "Remove f", outcome="upheld")
     backlog.sweep(finding("a.py:f"), jury=True)
     assert backlog.only()["status"] == "open"
 
@@ -104,7 +105,7 @@ def test_a_models_patch_needs_a_ruling_and_expires_with_its_files(backlog):
 
 
 def test_pull_requests_move_proposals_on(backlog, cli):
-    states = {"open": "in_pr", "merged": "gone", "closed": "dismissed", "withdrawn": "ready"}
+    states = {"open": "in_pr", "merged": "gone", "closed": "open", "withdrawn": "ready"}
     findings = [finding(f"a.py:{state}", title=state) for state in states]
     backlog.sweep(*findings)
     backlog.add("pull_requests", "withdrawn", state="open")

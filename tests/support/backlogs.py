@@ -8,20 +8,37 @@ from sweeper.repo.snapshot import take_snapshot
 from sweeper.store.database import default_path, open_reader, open_writer
 from sweeper.store.runs import finish_run, start_run
 from sweeper.store.sweeps import record_sweep
+from sweeper.verifier.result import Doubt, Verification
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 
 
-def check(*broken, lines=3, lost=()):
+def doubt(key, path="b.py", line=1):
+    return Doubt(path=path, line=line, text=f"`{key}` is named in `{path}:{line}`.", key=key)
+
+
+def check(*broken, lines=3, lost=(), doubts=(), removes=True, names=()):
     violations = tuple(Refutation(rule, f"breaks rule {rule}") for rule in broken)
     return DiffCheck(
-        rules=(4, 5, 7), violations=violations, promised_lines=1, actual_lines=lines, public_names_lost=lost
+        rules=(4, 5, 7),
+        violations=violations,
+        promised_lines=1,
+        actual_lines=lines,
+        public_names_lost=lost,
+        verification=Verification(
+            doubts=tuple(doubts), shown=("Nothing names it.",), only_removes=removes, new_names=names
+        ),
     )
 
 
 PASSED = check()
 
 
-def finding(*sites, kind="dead-code", checked=PASSED, proven=False, refuted=(), **fields):
+def deletion(path, symbol, line=100):
+    """By default it lies below every site, so that no dismissal stands in its way."""
+    return f"--- a/{path}\n+++ b/{path}\n@@ -{line},2 +{line} @@\n-def {symbol}(): ...\n kept\n"
+
+
+def finding(*sites, kind="dead-code", checked=PASSED, proven=False, refuted=(), diff=None, **fields):
     """Each site is `path:symbol`, then optionally `:body` and `:line`. `checked=None` means no patch."""
     places, bodies = [], []
     for site in sites:
@@ -29,7 +46,7 @@ def finding(*sites, kind="dead-code", checked=PASSED, proven=False, refuted=(), 
         places.append(Site(path, int(line or 1), int(line or 1) + 1, symbol))
         bodies.append(body or symbol)
     paths = tuple(sorted({place.path for place in places}))
-    diff = f"--- a/{paths[0]}\n+++ b/{paths[0]}\n@@ -1,2 +1 @@\n-def {places[0].symbol}(): ...\n kept\n"
+    diff = diff or deletion(paths[0], places[0].symbol)
     described = {"title": f"Remove {places[0].symbol}", "why": "Nothing uses it.", "lines_saved": 3, **fields}
     plan = checked and Plan(paths, 1, b"\x00orders", proven)
     return Finding(
@@ -72,7 +89,9 @@ class Backlog:
         """Add a row to a table of the jury's or the batcher's, about the proposal as it now is."""
         with open_writer(self.db, self.root) as db:
             [row] = db.rows(
-                "SELECT id AS proposal_id, evidence_hash, home AS path FROM proposals WHERE title = ?",
+                "SELECT proposal_id, evidence_hash, home AS path, findings.patch_digest, doubt_keys"
+                " FROM findings JOIN (SELECT id AS proposal_id, home FROM proposals) USING (proposal_id)"
+                " WHERE title = ?",
                 [title],
             )
             row |= {"run_id": start_run(db, "test"), **values}

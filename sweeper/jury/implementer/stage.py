@@ -24,10 +24,10 @@ from sweeper.records import Patch
 from sweeper.rules.diff_check import promised_paths
 from sweeper.store.council import Implementation, attempted, load_last_words, record_implementation
 from sweeper.store.database import Database
-from sweeper.store.findings import digest
+from sweeper.store.findings import digest, record_check
 from sweeper.store.jury import load_authors, load_sent_back
+from sweeper.store.model_patches import record_patch
 from sweeper.store.proposals import Proposal, load_proposals
-from sweeper.store.sweeps import record_check, record_patch
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Declined, Kind
 
@@ -198,5 +198,5 @@ class _Bench:
         if decision.ruling.outcome != "upheld":
             record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
             return Implementation("rejected", decision.ruling.reason, patch.diff, decision.trail)
-        record_patch(self.db, self.run, proposal.id, finding.evidence_hash, patch, after)
+        record_patch(self.db, self.run, proposal.id, finding.evidence_hash, patch, after, decision.answers)
         return Implementation("accepted", decision.ruling.reason, patch.diff, decision.trail)

@@ -6,9 +6,9 @@ const TOKEN = new RegExp(
 );
 const TOKEN_STYLES = ["span", "span.comment", "span.string", "span.keyword"];
 const TONES = {
-  approve: "good", upheld: "good", passed: "good",
+  approve: "good", upheld: "good", passed: "good", shown: "good",
   reject: "bad", refuted: "bad", failed: "bad",
-  rework: "doubt", bug: "doubt", escalated: "doubt",
+  rework: "doubt", bug: "doubt", escalated: "doubt", doubt: "doubt",
 };
 
 // One element for each line of Python, with its tokens coloured.
@@ -77,6 +77,8 @@ function drawDetail(proposal) {
     el("h3", "Patch"),
     proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
     diff ? diffFigures(diff) : el("p.muted", proposal.declined ? `None: ${proposal.declined}` : "None."),
+    proposal.doubts?.map((text) => stepOf({ who: "Verifier", outcome: "doubt", text })),
+    proposal.shown?.length > 0 && stepOf({ who: "Verifier", outcome: "shown", text: proposal.shown.join("\n") }),
     checks.map(stepOf),
     el("h3", "Jury"),
     trail.length ? trail.map(stepOf) : el("p.muted", `Not reviewed. ${proposal.deferred ?? ""}`),

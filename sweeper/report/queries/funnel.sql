@@ -10,7 +10,7 @@ WITH reached AS (
     END AS step
     FROM proposals
 ), steps (step, name) AS (
-    VALUES (1, 'Candidates'), (2, 'Passed the gate'), (3, 'Patch checked'), (4, 'Ready'), (5, 'Pull request'), (6, 'Merged')
+    VALUES (1, 'Candidates'), (2, 'Passed the gate'), (3, 'Patch within the rules'), (4, 'Ready'), (5, 'Pull request'), (6, 'Merged')
 )
 SELECT name, count(reached.step) AS proposals
 FROM steps LEFT JOIN reached ON reached.step >= steps.step

@@ -19,28 +19,22 @@
 -- size_factor: log2(1 + max(1, lines_saved)).
 -- commits: Commits in the last year to the busiest of its files.
 -- churn: 1 + log2(1 + commits) / 4, or 1 for a deletion.
--- acceptance_rate: For its kind, (accepted + 2) / (accepted + dismissed + 4). A dismissed family counts once.
+-- acceptance_rate: For its kind, (accepted + 2) / (accepted + dismissed + 4). A dismissed family counts once, and so does a closed pull request.
 -- agreement: 1, and in a promoted file 0.25 more for each juror, and each family, after the first.
--- strength: The analyzer's estimate, up to 1, of the chance that a maintainer wants the change.
 -- files_touched: The files that its patch edits, or else those that hold a site.
 -- promoted: Whether two or more jurors flagged live proposals in its home file.
 -- flagged_by: How many jurors did.
 -- flagged_by_families: How many model families they come from.
--- has_patch: Whether a patch exists for the code as it is now.
--- check_passed: Whether that patch passed its latest check at every stage.
--- proven: Whether the patch is so mechanical that a jury has nothing to add.
 -- patch_model: The model that wrote the patch, or null for a codemod.
--- needs_ruling: Whether only a ruling or an approval can make it ready: it removes a public name, or a model wrote it.
+-- awaits_approval: Whether it is open, and `sweeper triage` asks about it.
 -- declined: Why no codemod wrote a patch. Empty if one did.
 -- shippable: Whether it is ready, or would be if it were not in a pull request.
 -- refuted_by: gate or judge.
 -- approvals: Jurors who approve of it.
 -- rejections: Jurors who reject it, or its patch.
--- ruling: upheld, rework, refuted or escalated, for the code as it is now.
 -- unreviewed: Whether it has no such ruling.
 -- deferred: Why the jury left it unreviewed in the latest sweep.
 -- out_of_budget: Whether that was for want of budget.
--- approved: Whether a person approved it, for the code as it is now.
 -- dismissed_because: The reason for dismissing it.
 -- pr_url: Its latest pull request.
 -- merged: Whether that was merged, and the finding has not returned since.
@@ -49,7 +43,7 @@
 -- gone_at: When a sweep found it gone, in UTC.
 -- evidence_hash: Changes when the code at any site does, which expires verdicts and approvals.
 WITH tonight AS (
-    SELECT max(run_id) AS last_sweep, arg_max(jury_configured, run_id) AS jury_configured FROM sweeps
+    SELECT max(run_id) AS last_sweep FROM sweeps
 ), seen AS (
     SELECT
         proposal_id,
@@ -71,39 +65,13 @@ WITH tonight AS (
     FROM sites LEFT JOIN files USING (path)
     GROUP BY proposal_id
 ), decided AS (
-    SELECT proposal_id, decision, evidence_hash AS decided_hash, run_id AS decided_run
-    FROM decisions QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY rowid DESC) = 1
-), patch AS (
-    SELECT proposal_id, run_id AS patch_run, model AS patch_model, len(paths) AS patch_files, proven
-    FROM patches
-), latest_checks AS (
-    SELECT proposal_id, stage IN ('codemod', 'model') AS as_written, outcome, actual_lines, public_names_lost
-    FROM diff_checks
-    SEMI JOIN findings USING (proposal_id, evidence_hash)
-    JOIN patch USING (proposal_id)
-    LEFT JOIN decided USING (proposal_id)
-    WHERE CASE stage
-        WHEN 'codemod' THEN patch_model IS NULL AND run_id = patch_run
-        WHEN 'model' THEN patch_model IS NOT NULL AND run_id = patch_run
-        -- Reopening gives a patch that failed on a branch another try.
-        ELSE run_id >= patch_run AND run_id >= CASE WHEN decision = 'reopen' THEN decided_run ELSE 0 END
-    END
-    QUALIFY row_number() OVER (PARTITION BY proposal_id, stage ORDER BY diff_checks.rowid DESC) = 1
-), checked AS (
-    SELECT
-        proposal_id,
-        bool_and(outcome = 'passed') AS passed,
-        max(actual_lines) FILTER (as_written AND outcome = 'passed') AS actual_lines,
-        bool_or(as_written AND len(public_names_lost) > 0) AS loses_names
-    FROM latest_checks
+    SELECT proposal_id, arg_max(decision, rowid) AS decision FROM decisions GROUP BY proposal_id
+), described AS (
+    SELECT proposal_id, model AS patch_model, len(paths) AS patch_files, patch_digest, doubts, shown FROM patches
+), ruled_bugs AS (
+    SELECT proposal_id, bool_or(rulings.probable_bug) AS ruled_bug
+    FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash)
     GROUP BY proposal_id
-), gated AS (
-    SELECT DISTINCT proposal_id, run_id AS checked_run, true AS gate_refuted FROM gate_refutations
-), ruled AS (
-    SELECT
-        proposal_id, evidence_hash, outcome AS ruling, saw_patch IS NOT false AS saw_patch,
-        outcome = 'escalated' AND starts_with(reason, 'Probably a bug') AS ruled_bug
-    FROM rulings QUALIFY row_number() OVER (PARTITION BY proposal_id, evidence_hash ORDER BY rowid DESC) = 1
 ), voted AS (
     SELECT
         proposal_id,
@@ -125,25 +93,25 @@ WITH tonight AS (
     SELECT proposal_id, reason AS dismissed_because, coalesce(family, proposal_id) AS dismissal FROM dismissals
 ), facts AS (
     SELECT
-        * EXCLUDE (diff, patch_paths, record, probable_bug, proven, approvals, rejections),
+        * EXCLUDE (probable_bug, approvals, rejections),
         probable_bug OR coalesce(voted_bug, false) OR coalesce(ruled_bug, false) AS probable_bug,
         coalesce(approvals, 0) AS approvals,
         coalesce(rejections, 0) AS rejections,
         coalesce(pr_state = 'merged' AND pr_run >= arrived_run, false) AS merged,
-        coalesce(decision = 'approve' AND decided_hash = evidence_hash, false) AS approved,
-        coalesce(passed, false) AS check_passed,
-        coalesce(patch_proven, false) AS proven,
-        coalesce(loses_names, false) OR patch_model IS NOT NULL OR kind = 'unused-public' AS needs_ruling,
         coalesce(actual_lines, estimated_lines) AS lines_saved,
         greatest(1, coalesce(patch_files, site_files)) AS files_touched
-    FROM findings
+    FROM (
+        SELECT proposal_id, kind, variant, title, why, evidence, estimated_lines, probable_bug, declined, evidence_hash
+        FROM findings
+    )
     CROSS JOIN tonight
+    JOIN shipping USING (proposal_id)
     JOIN seen USING (proposal_id)
     JOIN placed USING (proposal_id)
-    LEFT JOIN (SELECT * RENAME (proven AS patch_proven) FROM patch) USING (proposal_id)
-    LEFT JOIN checked USING (proposal_id)
-    LEFT JOIN gated USING (proposal_id, checked_run)
-    LEFT JOIN ruled USING (proposal_id, evidence_hash)
+    LEFT JOIN described USING (proposal_id)
+    LEFT JOIN (SELECT proposal_id, actual_lines FROM patch_checks) USING (proposal_id)
+    LEFT JOIN (SELECT proposal_id, url AS closed_url FROM closed_patches) USING (proposal_id)
+    LEFT JOIN ruled_bugs USING (proposal_id)
     LEFT JOIN voted USING (proposal_id)
     LEFT JOIN put_off USING (proposal_id)
     LEFT JOIN pulled USING (proposal_id)
@@ -152,22 +120,18 @@ WITH tonight AS (
 ), judged AS (
     SELECT
         *,
-        CASE WHEN gate_refuted THEN 'gate' WHEN ruling = 'refuted' AND NOT approved THEN 'judge' END AS refuted_by,
-        check_passed AND refuted_by IS NULL AND CASE
-            WHEN approved THEN true
-            -- A model's patch has a review of its own. A codemod's must have been before the jury.
-            WHEN ruling = 'rework' THEN patch_model IS NOT NULL
-            WHEN ruling != 'upheld' THEN false
-            WHEN ruling = 'upheld' AND (saw_patch OR patch_model IS NOT NULL) THEN true
-            ELSE NOT needs_ruling AND (proven OR NOT jury_configured)
-        END AS shippable,
+        CASE
+            WHEN gate_refuted THEN 'gate'
+            -- A person who overruled the judge is asked again about a new patch.
+            WHEN ruling = 'refuted' AND NOT approved AND NOT approval_lapsed THEN 'judge'
+        END AS refuted_by,
         CASE
             WHEN gone_at IS NOT NULL OR merged THEN 'gone'
             WHEN dismissal IS NOT NULL THEN 'dismissed'
             WHEN pr_state = 'open' THEN 'in_pr'
             WHEN refuted_by IS NOT NULL THEN 'refuted'
             WHEN ruling = 'escalated' AND NOT approved THEN 'escalated'
-            WHEN shippable THEN 'ready'
+            WHEN held_by IS NULL THEN 'ready'
             ELSE 'open'
         END AS status,
         status NOT IN ('gone', 'dismissed', 'refuted') AS in_backlog
@@ -183,8 +147,8 @@ WITH tonight AS (
 ), rates AS (
     SELECT
         kind,
-        count(*) FILTER (dismissal IS NULL AND (decision = 'approve' OR merged)) AS accepted,
-        (accepted + 2) / (accepted + count(DISTINCT dismissal) + 4) AS acceptance_rate
+        count(*) FILTER (coalesce(dismissal, closed_url) IS NULL AND (decision = 'approve' OR merged)) AS accepted,
+        (accepted + 2) / (accepted + count(DISTINCT coalesce(dismissal, closed_url)) + 4) AS acceptance_rate
     FROM judged
     GROUP BY kind
 ), scored AS (
@@ -214,11 +178,16 @@ SELECT
     owners, variant, why, evidence AS observations, probable_bug, site_count,
     size_factor, commits, churn, acceptance_rate, agreement, strength, files_touched,
     flagged_by >= 2 AS promoted, flagged_by, flagged_by_families,
-    patch_run IS NOT NULL AS has_patch, check_passed, proven, patch_model, needs_ruling, declined,
-    shippable AND in_backlog AS shippable,
+    has_patch, check_passed, doubts, shown, proven, patch_model, patch_digest, needs_ruling, declined,
+    held_by,
+    held_by IS NULL AND in_backlog AS shippable,
+    status = 'open' AND (
+        held_by IN ('doubts', 'public-name', 'model-written', 'weak', 'new-name')
+        OR (held_by IN ('objection', 'no-ruling') AND approval_lapsed)
+    ) AS awaits_approval,
     refuted_by, approvals, rejections, ruling,
     ruling IS NULL AS unreviewed,
     CASE WHEN ruling IS NULL THEN deferral END AS deferred,
     ruling IS NULL AND coalesce(unfunded, false) AS out_of_budget,
-    approved, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash
+    approved, approval_lapsed, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash
 FROM scored

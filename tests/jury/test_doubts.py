@@ -1,0 +1,73 @@
+import asyncio
+
+import pytest
+from msgspec.structs import replace
+
+from sweeper.jury.client import Client
+from sweeper.jury.docket import build_case
+from sweeper.jury.doubts import verified_answers
+from sweeper.jury.replies import DoubtAnswer
+from sweeper.jury.roster import seat_roster
+from sweeper.jury.trial import Jury
+from sweeper.jury.workspace import Workspace
+from tests.support.backlogs import check, deletion, doubt, finding
+from tests.support.jurors import agreeable, full_bench, holdings, role_of
+from tests.support.model_server import ModelServer
+
+WORKSPACE = Workspace(
+    {
+        "a.py": "def f(): ...\nkept\n",
+        "b.py": "print('f is a letter')\n",
+        "c.py": "columns = ['e', 'f', 'g']\n",
+    }
+)
+ANSWERS = [
+    {"doubt": 1, "quote": "f is a letter", "reason": "It is prose."},
+    {"doubt": 2, "quote": "['e', 'f', 'g']", "reason": "It is a column."},
+]
+
+
+def case_with(*doubts, removes=True):
+    found = finding("a.py:f", checked=check(doubts=doubts, removes=removes), diff=deletion("a.py", "f", 1))
+    return build_case(found, WORKSPACE)
+
+
+def test_the_judge_is_shown_each_doubt_with_its_lines_and_answers_it(tmp_path, engine):
+    def script(request):
+        if role_of(request) != "judge":
+            return agreeable(request)
+        assert "answers" in request.schema["properties"]["holdings"]["items"]["properties"]
+        return {"holdings": [holdings(request)["holdings"][0] | {"answers": ANSWERS}]}
+
+    with ModelServer(script) as server:
+        settings = full_bench(server)
+        jury = Jury(Client(settings, engine, tmp_path, 1), seat_roster(settings), settings, WORKSPACE)
+        [decision] = asyncio.run(jury.try_cases([case_with(doubt("one"), doubt("two", "c.py"))])).decisions
+    assert (decision.ruling.outcome, decision.answers.keys) == ("upheld", ("one", "two"))
+    assert all("Doubt 2: `two` is named in `c.py:1`.\n columns = " in asked.text for asked in server.requests)
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"quote": "columns are not called"},
+        {"quote": "`two` is named in `c.py:1`."},
+        {"quote": "f is a letter"},
+        {"quote": ""},
+        {"reason": " "},
+        {"doubt": 3},
+    ],
+)
+def test_an_answer_needs_a_reason_and_a_quote_from_the_file_in_doubt(flaw):
+    given = [DoubtAnswer(**ANSWERS[0]), DoubtAnswer(**ANSWERS[1] | flaw)]
+    first, second = doubt("one"), doubt("two", "c.py")
+    assert verified_answers(case_with(first, second).questions, given).keys == ("one",)
+    assert verified_answers(case_with(first, replace(second, key="one")).questions, given).keys == ()
+
+
+def test_no_answer_is_sought_where_only_a_person_can_decide():
+    assert case_with(doubt("one")).questions
+    assert not case_with(doubt("one"), removes=False).questions
+    assert not case_with(*(doubt(str(n)) for n in range(9))).questions
+    hidden = case_with(doubt("one"), doubt("two", "local_settings.py"))
+    assert not hidden.questions and "local_settings" not in hidden.whole + hidden.exhibits
