@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from sweeper.batch.grouping import OwnersOf, group_cleanups
+from sweeper.batch.grouping import group_cleanups
 from sweeper.batch.plan import Cause, Cleanup, Group, Omission
 from sweeper.batch.standing import Standing
 from sweeper.config.batch import BatchSettings
+from sweeper.repo.owners import OwnersOf
 
 
 def standing_groups(

@@ -1,12 +1,11 @@
 """Which cleanups share a branch: one theme and one set of owners, near each other, and not too many."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sweeper.batch.plan import Cleanup, Group
 from sweeper.config.batch import BatchSettings
-
-OwnersOf = Callable[[str], tuple[str, ...]]
+from sweeper.repo.owners import OwnersOf
 
 
 def owners(cleanups: Iterable[Cleanup], owners_of: OwnersOf) -> tuple[str, ...]:

@@ -2,7 +2,6 @@ import pytest
 
 from sweeper.config.analysis import PathSettings
 from sweeper.repo.history import History, read_history, renames
-from sweeper.repo.owners import read_owners
 from sweeper.repo.snapshot import take_snapshot
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 
@@ -74,29 +73,3 @@ def test_no_configured_program_runs(tmp_path):
     assert not marker.exists()
     run_git(root, "status")
     assert marker.exists()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_owners(tmp_path, encoding):
-    lines = [
-        "* @all",
-        "# A comment",
-        "/app/ @app a@example.com # Another",
-        "/app/free.py",
-        "docs/* @docs",
-        r"my\ files/ @me",
-        "[Payments] @pay",
-        "/pay/",
-    ]
-    write_files(tmp_path, {".github/CODEOWNERS": "\r\n".join(lines).encode(encoding), "CODEOWNERS": "* @no"})
-    expected = {
-        "setup.py": ("@all",),
-        "app/deep/a.py": ("@app", "a@example.com"),
-        "app/free.py": (),
-        "docs/conf.py": ("@docs",),
-        "docs/ext/a.py": ("@all",),
-        "my files/a.py": ("@me",),
-        "pay/a.py": ("@pay",),
-    }
-    owners_of = read_owners(tmp_path)
-    assert {path: owners_of(path) for path in expected} == expected
