@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sweeper.batch.plan import Edits
+from sweeper.errors import SweeperError
 from sweeper.repo.git import GitError, fields, git
 from sweeper.repo.snapshot import Snapshot
 
@@ -30,16 +31,23 @@ class CommitWriter:
         content = self._snapshot.files[path].content
         return self._is_stored_as_read(path) or self._convert(path, content) == self._tree[path][2]
 
-    def write(self, branches: Sequence[Sequence[tuple[str, Edits]]]) -> list[str]:
+    def write(self, branches: Sequence[Sequence[tuple[str, Edits]]], *, sign_off: bool = False) -> list[str]:
         """Commit each branch's messages and edits on top of HEAD. Returns the tips, and moves no ref."""
         when = f"{time.time():.0f} {time.strftime('%z')}".encode()
         email = self._author[self._author.index(b"<") :]
         people = b"author %s %s\ncommitter %s %s %s\n" % (self._author, when, COMMITTER.encode(), email, when)
+        if sign_off and self._author == _NO_IDENTITY:
+            raise SweeperError(
+                "batch.sign_off needs your name and address. Set git's user.name and user.email."
+            )
+        # Each message ends in its trailers.
+        last_trailer = b"Signed-off-by: %s\n" % self._author if sign_off else b""
         stream = []
         for commits in branches:
             stream.append(b"reset refs/sweeper\nfrom %s\n" % self._head.encode())
             for message, edits in commits:
-                stream += [b"commit refs/sweeper\nmark :1\n", people, _data(message.encode(errors="replace"))]
+                text = message.encode(errors="replace") + last_trailer
+                stream += [b"commit refs/sweeper\nmark :1\n", people, _data(text)]
                 stream += [self._change(path, content) for path, content in edits.items()]
             stream.append(b"\nget-mark :1\n")
         # A ref that ends up reset to nothing is never written.

@@ -3,18 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from contextlib import suppress
+from itertools import islice, takewhile
 
-from sweeper.batch.forge.dialects import Forge, PullRequest
+from sweeper.batch.forge.api import Refused
+from sweeper.batch.forge.dialects import MARKER, Forge, PullRequest
 from sweeper.batch.refs import PREFIX
 from sweeper.batch.remote import Remote
+from sweeper.batch.wording import patches_in
+from sweeper.progress import Progress
 from sweeper.store import batches
 from sweeper.store.batches import PullState
 from sweeper.store.database import Database
 
 _SECTION = re.compile(
-    r"<!-- sweeper (?P<word>proposals|withdrawn):(?P<ids>[\w ]*)-->.*?<!-- sweeper end -->", re.S
+    rf"{MARKER} (?P<word>proposals|withdrawn):(?P<ids>[\w ]*)-->.*?<!-- sweeper end -->", re.S
 )
+_RECENT = 100
+"""How many pull requests the first reading lists before it turns to the forge's search."""
 _WITHDRAWN = (
     "Sweeper closed this, because none of its changes can ship as the code now stands."
     " Any that can later will come in a new pull request."
@@ -24,11 +30,12 @@ _WITHDRAWN = (
 class Pulls:
     """Reads the forge when made, and records in the database all that it reads or does."""
 
-    def __init__(self, forge: Forge, remote: Remote, db: Database, run: int) -> None:
+    def __init__(self, forge: Forge, remote: Remote, db: Database, run: int, progress: Progress) -> None:
         self.remote = remote
         self._forge = forge
         self._db = db
         self._run = run
+        self._progress = progress
         self._known: dict[int, list[PullState]] = defaultdict(list)
         for state in batches.pull_states(db).values():
             self._known[state.number].append(state)
@@ -74,19 +81,35 @@ class Pulls:
         body = _body(pull.body, "withdrawn", self.proposals_of(pull), _WITHDRAWN)
         self._record(self._forge.edit(pull.number, pull.title, body, close=True))
         del self.open[pull.branch]
-        self.remote.push(pull.branch, None)
 
     def _read(self) -> list[PullRequest]:
-        """Those that are open, and those that changed since the last reading."""
-        project = self._forge.api.url
-        since = batches.forge_read_until(self._db, project)
-        still_open = list(self._forge.pulls(only_open=True)) if since else []
-        changed = list(
-            takewhile(lambda pull: not since or pull.updated >= since, self._forge.pulls(only_open=False))
-        )
-        if changed:
-            batches.record_forge_read(self._db, self._run, project, changed[0].updated)
-        return list({pull.number: pull for pull in still_open + changed}.values())
+        """Those that are open, and those that have ended since the last reading."""
+        since = batches.forge_read_until(self._db, self._forge.url)
+        listing = self._forge.pulls(only_open=False)
+        if since:
+            found = list(takewhile(lambda pull: pull.updated >= since, listing))
+        else:
+            found = list(islice(listing, _RECENT))
+        if found:
+            batches.record_forge_read(self._db, self._run, self._forge.url, found[0].updated)
+        if not since:
+            if len(found) < _RECENT:
+                return found
+            found += self._older(listing)
+        pulls = {pull.number: pull for pull in [*found, *self._forge.pulls(only_open=True)]}
+        for number, states in self._known.items():
+            if number not in pulls and any(state.state == "open" for state in states):
+                with suppress(Refused):  # It was deleted.
+                    pulls[number] = self._forge.pull(number)
+        return list(pulls.values())
+
+    def _older(self, rest_of_listing: Iterator[PullRequest]) -> list[PullRequest]:
+        """Those that people turned down before this database was made."""
+        try:
+            return list(self._forge.search_closed())
+        except Refused as refusal:
+            self._progress.note(f"Reading every pull request once, as the search failed. {refusal}")
+            return list(rest_of_listing)
 
     def _record(self, *pulls: PullRequest) -> None:
         batches.record_pull_states(
@@ -97,9 +120,13 @@ class Pulls:
         section = _SECTION.search(pull.body)
         by_us = pull.state == "closed" and section and section["word"] == "withdrawn"
         ids = self.proposals_of(pull)
+        outcome = "withdrawn" if by_us else pull.state
+        # A person may have deleted our section of the body.
+        digests = {state.proposal_id: state.patch_digest for state in self._known[pull.number]}
+        digests |= patches_in(pull.body)
         for proposal_id in ids:
             yield PullState(
-                proposal_id, pull.branch, pull.number, pull.url, "withdrawn" if by_us else pull.state
+                proposal_id, pull.branch, pull.number, pull.url, outcome, digests.get(proposal_id)
             )
         for state in self._known[pull.number]:
             if state.proposal_id not in ids:
@@ -108,6 +135,6 @@ class Pulls:
 
 def _body(old: str, word: str, ids: Sequence[str], text: str) -> str:
     """Replace our section of a body, and keep what people wrote around it."""
-    section = f"<!-- sweeper {word}: {' '.join(ids)} -->\n\n{text}\n\n<!-- sweeper end -->"
+    section = f"{MARKER} {word}: {' '.join(ids)} -->\n\n{text}\n\n<!-- sweeper end -->"
     body, replaced = _SECTION.subn(lambda _: section, old, count=1)
     return body if replaced else f"{old}\n\n{section}".strip()

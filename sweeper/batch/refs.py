@@ -41,6 +41,12 @@ def proposals_on(root: Path, head: str, tip: str) -> list[str]:
     return _log(root, f"%(trailers:key={TRAILER},valueonly)", f"{head}..{tip}").split()
 
 
+def paths_on(root: Path, head: str, tip: str) -> set[str]:
+    """The files that Sweeper's commits on a branch change."""
+    options = ("--name-only", "--no-renames", "-z", f"--committer={COMMITTER}")
+    return set(_log(root, "", *options, f"{head}..{tip}").split("\0")) - {""}
+
+
 def same_work(root: Path, head: str, tip: str, other: str) -> bool:
     """Whether two branches have the same messages and the same files at each commit."""
     return _log(root, "%T%B", f"{head}..{tip}") == _log(root, "%T%B", f"{head}..{other}")

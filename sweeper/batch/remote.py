@@ -1,21 +1,26 @@
 """The git side of a forge: what its branches point at, and pushing ours."""
 
 import os
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from sweeper.batch.credentials import token_environment
+from sweeper.batch.forge.api import Refused
 from sweeper.batch.forge.location import Location
 from sweeper.batch.refs import PREFIX
 from sweeper.config.batch import ForgeSettings
 from sweeper.errors import SweeperError
 from sweeper.repo.git import OFFLINE, GitError, fields, git
 
+_REJECTION = re.compile(r"^ ! \[(?:remote )?rejected\] +\S+(?: -> \S+)? \((?P<reason>.*)\)$", re.MULTILINE)
+_SERVER_MESSAGE = re.compile(r"^remote:(.*)", re.MULTILINE)
+
 
 class Remote:
     def __init__(self, root: Path, head: str, settings: ForgeSettings, location: Location) -> None:
         self._root = root
         self._name = settings.remote
-        self._env = _credentials(location)
+        self._env = token_environment(root, settings.remote, location)
         try:
             default, tips = self._list()
         except GitError as error:
@@ -48,7 +53,21 @@ class Remote:
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{self.tips.get(branch, '')}"
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no", lease)
-        git(self._root, "push", *options, "--", self._name, f"{tip or ''}:{ref}", env=self._env)
+        try:
+            git(self._root, "push", *options, "--", self._name, f"{tip or ''}:{ref}", env=self._env)
+        except GitError as error:
+            rejection = _REJECTION.search(error.stderr)
+            if not rejection:
+                raise SweeperError(
+                    f"Cannot push to {self._name}: {error} Check that the token or SSH key may push there."
+                ) from None
+            if rejection["reason"] == "stale info":
+                raise Refused("Someone changed the branch during this run.") from None
+            message = " ".join(" ".join(_SERVER_MESSAGE.findall(error.stderr)).split())
+            action = "push" if tip else "deletion"
+            raise Refused(
+                f"The forge refused the {action} ({rejection['reason']}). {message}".strip()
+            ) from None
 
     def _list(self) -> tuple[str, dict[str, str]]:
         """The default branch, and the tip of each branch."""
@@ -76,16 +95,3 @@ class Remote:
         except GitError:
             return False
         return True
-
-
-def _credentials(location: Location) -> dict[str, str]:
-    """Lets git offer the token to the forge's server alone, without storing it or putting it in argv."""
-    site = urlsplit(location.site)
-    key = f"credential.{site.scheme}://{site.netloc}.helper"
-    helper = f'!f() {{ echo username={location.dialect.push_user}; echo "password=$SWEEPER_PUSH_TOKEN"; }}; f'
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    env = {"SWEEPER_PUSH_TOKEN": location.token, "GIT_CONFIG_COUNT": str(first + 2)}
-    # The empty value drops the user's own helpers, which would save the token.
-    for index, value in enumerate(("", helper), first):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return env

@@ -1,7 +1,8 @@
 """One run of `sweeper batch`: choose, vet, commit, record and publish."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,15 +11,19 @@ from sweeper.batch import refs, wording
 from sweeper.batch.checkout import Checkout, scratch_folder
 from sweeper.batch.choosing import by_precedence, new_groups, standing_groups
 from sweeper.batch.commits import CommitWriter
+from sweeper.batch.forge.api import Refused
 from sweeper.batch.forge.location import locate
 from sweeper.batch.formatter import format_changes
 from sweeper.batch.grouping import owners
+from sweeper.batch.holds import Holds
 from sweeper.batch.layout import Builder
 from sweeper.batch.plan import Batch, Branch, Cleanup, Group, Outcome
 from sweeper.batch.pulls import Pulls
 from sweeper.batch.recording import record_outcome
 from sweeper.batch.remote import Remote
+from sweeper.batch.reuse import can_stay
 from sweeper.batch.selection import refresh
+from sweeper.batch.signing import git_signs_commits, is_signed, sign_branch
 from sweeper.batch.standing import Standing, standing_branches
 from sweeper.batch.suite import Suite
 from sweeper.batch.vetting import Vetting
@@ -68,10 +73,11 @@ def make_batches(
         if location:
             forge = stack.enter_context(location.connect(progress))
             with progress.stage("Reading pull requests"):
-                pulls = Pulls(forge, Remote(root, head, settings.forge, location), db, number)
+                pulls = Pulls(forge, Remote(root, head, settings.forge, location), db, number, progress)
         checkout = Checkout(root, head, stack.enter_context(scratch_folder()))
         run = _Run(db, number, checkout, pulls, settings, options, progress)
-        if proposals := run.proposals_within(path.resolve()):
+        proposals = run.proposals_within(path.resolve())
+        if proposals or (pulls and pulls.open):
             engine = stack.enter_context(open_engine(None))
             run.build(
                 Survey(checkout.snapshot(settings.paths), settings, engine, cache_dir(db.path), progress),
@@ -137,7 +143,7 @@ class _Run:
         writer = CommitWriter(survey.snapshot, self._head)
         self._cleanups, stale = refresh(self._db, survey, writer, proposals)
         shippable = {each.id for each in proposals if each.shippable and each.status in ("ready", "in_pr")}
-        self._review_holds(proposals)
+        self._review_holds(Holds(self._db, survey, proposals, self._cleanups), shippable)
         groups = self._choose(shippable)
         caps, runs_code = self._settings.batch, not self._options.dry_run
         polish = (
@@ -158,22 +164,17 @@ class _Run:
         if suite and branches:
             self.outcome.tests = suite.summary()
 
-    def _review_holds(self, proposals: list[Proposal]) -> None:
-        """Now that HEAD is surveyed, hold pull requests that only lack a verdict, and warn of stale ones."""
-        sound = {
-            each.id: each
-            for each in proposals
-            if each.id in self._cleanups and each.check_passed and each.status == "in_pr"
-        }
+    def _review_holds(self, holds: Holds, shippable: set[str]) -> None:
+        """Now that HEAD is surveyed, hold the pull requests that must wait, and warn of stale held ones."""
         for name, branch in self._standing.items():
             if branch.hold:
                 if stale := sorted(branch.ids - self._cleanups.keys()):
                     self.outcome.held[name] += f"; look again at {', '.join(stale)}, now out of date"
-            elif branch.ids <= sound.keys():
-                # As after a lost database, when the jury has not yet come round to them again.
-                rulings = {sound[each].ruling for each in branch.ids if not sound[each].shippable}
-                if rulings == {None}:
-                    self.outcome.held[name] = hold = "awaits a ruling or an approval"
+            elif self._pulls:
+                blocked = branch.ids - (shippable & self._cleanups.keys())
+                paths = refs.paths_on(self._root, self._head, self._pulls.remote.tips[name])
+                if hold := holds.reason_to_wait(blocked, paths):
+                    self.outcome.held[name] = hold
                     self._standing[name] = Standing(branch.ids, hold)
 
     def _choose(self, shippable: set[str]) -> list[Group]:
@@ -214,23 +215,35 @@ class _Run:
             messages = [
                 [(wording.commit_message(each), edits) for each, edits in b.commits] for b in branches
             ]
-            tips = writer.write(messages)
+            tips = writer.write(messages, sign_off=self._settings.batch.sign_off)
         batches = []
         for branch, tip in zip(branches, tips, strict=True):
             cleanups = branch.cleanups
             name = branch.group.name or wording.branch_name(cleanups, taken)
             taken.add(name)
-            # A branch that would come out the same keeps its commits, and so its reviews and CI results.
-            earlier = [ours.get(name), self._local[name].tip if name in self._local else None]
-            tip = next(
-                (old for old in earlier if old and tip and refs.same_work(self._root, self._head, old, tip)),
-                tip,
-            )
+            if tip:
+                tip = self._final_tip(name, tip, ours.get(name))
             check = vetting.check(cleanups, branch.edits)
             batches.append(
                 Batch(name, tip, wording.title(cleanups), owners(cleanups, self._owners_of), cleanups, check)
             )
         return batches
+
+    def _final_tip(self, name: str, built: str, on_forge: str | None) -> str:
+        """An earlier tip that does the same work, which keeps its reviews and CI results, or else `built`."""
+        root, head = self._root, self._head
+        earlier = [
+            tip
+            for tip in (on_forge, self._local[name].tip if name in self._local else None)
+            if tip and refs.same_work(root, head, tip, built)
+        ]
+        has_pull = self._pulls and name in self._pulls.open
+        if has_pull and on_forge and can_stay(root, head, on_forge, built, self._checkout.scratch):
+            earlier.insert(0, on_forge)
+        wanted = self._settings.batch.sign
+        if self._options.dry_run or not (git_signs_commits(root) if wanted is None else wanted):
+            return next(iter(earlier), built)
+        return next((tip for tip in earlier if is_signed(root, tip)), None) or sign_branch(root, head, built)
 
     def save(self) -> None:
         outcome = self.outcome
@@ -248,13 +261,24 @@ class _Run:
         self._db.publish()
         for name, pull in list(pulls.open.items()):
             if name not in self.tips and name not in outcome.held:
-                pulls.withdraw(pull)
-                outcome.pull_requests[name] = ("withdrawn", pull.url)
+                with self._noting_refusal(name):
+                    pulls.withdraw(pull)
+                    outcome.pull_requests[name] = ("withdrawn", pull.url)
+                    pulls.remote.push(name, None)
         reviews = load_reviews(self._db, self._cleanups)
         for batch in outcome.batches:
             if batch.name in pulls.open or len(pulls.open) < self._settings.batch.max_open_prs:
                 own = {cleanup.id: reviews[cleanup.id] for cleanup in batch.cleanups}
                 text = wording.description(batch.cleanups, own, batch.owners, batch.check, outcome.tests)
-                outcome.pull_requests[batch.name] = pulls.publish(
-                    batch.name, batch.tip, list(own), batch.title, text
-                )
+                with self._noting_refusal(batch.name):
+                    outcome.pull_requests[batch.name] = pulls.publish(
+                        batch.name, batch.tip, list(own), batch.title, text
+                    )
+
+    @contextmanager
+    def _noting_refusal(self, branch: str) -> Iterator[None]:
+        """One refused branch, such as one in a merge queue, does not stop the others."""
+        try:
+            yield
+        except Refused as refusal:
+            self.outcome.refused[branch] = str(refusal)

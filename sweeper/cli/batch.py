@@ -8,6 +8,7 @@ import typer
 
 from sweeper.cli.options import Config, Db, Repo, resolve_db
 from sweeper.cli.terminal import TerminalProgress, counted, printable
+from sweeper.errors import SweeperError
 
 if TYPE_CHECKING:
     from sweeper.batch.plan import Outcome
@@ -21,7 +22,7 @@ _WAITS = {
 }
 _ENDINGS = {
     "merged": "Merged",
-    "closed": "Closed, so its proposals are dismissed (`sweeper reopen ID` undoes that)",
+    "closed": "Closed, so its patches are not offered again (`sweeper reopen --pr NUMBER` undoes that)",
 }
 
 
@@ -68,6 +69,8 @@ def batch(
     options = Options(everything=everything, open_prs=open_prs, dry_run=dry_run, export=export)
     outcome = make_batches(repo, resolve_db(db, root), settings, options, progress)
     print(printable("\n".join([*_branches(outcome, options), *_summary(outcome, options)])))
+    if outcome.refused:
+        raise SweeperError(f"Not published: {', '.join(outcome.refused)}. The next run will try again.")
 
 
 def _branches(outcome: "Outcome", options: "Options") -> list[str]:
@@ -79,9 +82,10 @@ def _branches(outcome: "Outcome", options: "Options") -> list[str]:
             lines += [f"    {cleanup.id}  {cleanup.candidate.title}" for cleanup in made.cleanups]
         elif made.name in outcome.pull_requests:
             lines.append("  Pull request {}: {}".format(*outcome.pull_requests[made.name]))
-        elif options.open_prs:
+        elif options.open_prs and made.name not in outcome.refused:
             lines.append("  No pull request yet: batch.max_open_prs are open.")
     lines += [f"Withdrew {url}" for done, url in outcome.pull_requests.values() if done == "withdrawn"]
+    lines += [f"Refused {name}: {why}" for name, why in outcome.refused.items()]
     lines += [f"Left {name} alone: it {why}." for name, why in outcome.held.items()]
     if outcome.removed:
         lines.append(f"Removed as out of date: {', '.join(outcome.removed)}")

@@ -33,6 +33,10 @@ class BatchSettings(Section):
     """Formats in place the files named after it, such as `ruff format`. Only changed lines are kept."""
     pass_env: tuple[Annotated[str, AfterValidator(_variable_name)], ...] = ()
     """More variables for the test and format commands. A repository's own file cannot set this."""
+    sign: bool | None = None
+    """Whether to sign commits with git's signing key. By default, as git's `commit.gpgSign` says."""
+    sign_off: bool = False
+    """Add a `Signed-off-by` trailer with git's `user.name` and `user.email` to each commit."""
     max_branches: int = Field(default=5, ge=1)
     """The most new branches in one run. `--all` lifts it."""
     max_proposals: int = Field(default=20, ge=1)

@@ -19,6 +19,10 @@ OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 class GitError(SweeperError):
     """Git exited with an error."""
 
+    def __init__(self, message: str, stderr: str = "") -> None:
+        super().__init__(message)
+        self.stderr = stderr
+
 
 def git(
     root: Path,
@@ -43,14 +47,20 @@ def git(
     except FileNotFoundError:
         raise SweeperError("git was not found: install it, and put it on PATH") from None
     if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split()) or f"exit code {done.returncode}"
-        raise GitError(f"git {args[0]} failed: {said}")
+        stderr = done.stderr.decode(errors="replace")
+        said = " ".join(stderr.split()) or f"exit code {done.returncode}"
+        raise GitError(f"git {args[0]} failed: {said}", stderr)
     return done.stdout
 
 
 def fields(output: bytes) -> list[str]:
     """The fields of git's `-z` output. Bytes that are not UTF-8 survive, as in os.fsdecode."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def git_setting(root: Path, key: str, *options: str) -> str:
+    """A value of git's configuration, or an empty string if it is not set."""
+    return os.fsdecode(git(root, "config", *options, "--default=", "--get", key)).removesuffix("\n")
 
 
 def is_repository(root: Path) -> bool:

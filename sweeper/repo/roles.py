@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec, PathSpec
+from pathspec import GitIgnoreSpec
 
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
@@ -103,8 +103,9 @@ def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettin
     ):
         if patterns := getattr(settings, name):
             try:
-                # The last match wins. GitIgnoreSpec would let an earlier `!*.py` lift a later `private/`.
-                spec = PathSpec(GitIgnoreSpec.from_lines(patterns).patterns)
+                spec = GitIgnoreSpec.from_lines(
+                    pattern.removeprefix(".") if pattern.startswith("./") else pattern for pattern in patterns
+                )
             except ValueError as error:
                 raise SweeperError(f"paths.{name} needs .gitignore patterns: {error}") from None
             for path in spec.match_files(contents):

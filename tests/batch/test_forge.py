@@ -7,7 +7,7 @@ from sweeper.batch.forge.location import check_forge, locate
 from sweeper.config.batch import ForgeSettings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
-from tests.support.forges import TOKEN, GitHubProject, GitLabProject, serving
+from tests.support.forges import DROP, TOKEN, GitHubProject, GitLabProject, serving
 from tests.support.repos import make_repo, run_git
 
 TOKENS = ("GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN", "MINE")
@@ -55,7 +55,9 @@ def test_the_remote_decides_the_server_and_the_token(
     for name in TOKENS:
         monkeypatch.setenv(name, f"value-of-{name}")
     location = locate(with_remote(tmp_path, address), ForgeSettings(**settings))
-    assert location.dialect.api_url(location.site, location.repository) == api
+    assert (
+        location.dialect.api_url(location.site) + location.dialect.repository_path(location.repository) == api
+    )
     assert location.token == f"value-of-{token_env}"
     assert location.token not in repr(location)
 
@@ -97,6 +99,7 @@ def connected(request, tmp_path, monkeypatch):
         monkeypatch.setenv(project.token_env, TOKEN)
         root = with_remote(tmp_path, f"{project.url}/{project.repository}.git")
         with locate(root, ForgeSettings(kind=project.kind)).connect(Progress()) as forge:
+            project.requests.clear()
             yield project, forge
 
 
@@ -141,3 +144,31 @@ def test_a_failed_write_is_explained_and_not_repeated(connected, reply, message)
     with pytest.raises(SweeperError, match=message):
         forge.create("branch", "main", "Title", "Body")
     assert len(project.requests) == 1
+
+
+def test_a_dropped_connection_costs_one_page_and_never_repeats_a_new_pull_request(connected, monkeypatch):
+    project, forge = connected
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    for number in range(5):
+        project.add(f"branch-{number}")
+    project.replies += [None, DROP]
+    assert len(list(forge.pulls(only_open=False))) == 5
+    assert [target[-1] for _, target in project.requests] == list("1223")
+    project.replies.append(DROP)
+    assert forge.edit(1, "New", "Body").title == "New"
+    project.replies.append(DROP)
+    with pytest.raises(SweeperError, match="Cannot reach"):
+        forge.create("branch", "main", "Title", "Body")
+    assert [method for method, _ in project.requests].count("POST") == 1
+
+
+def test_a_redirect_keeps_the_method_and_never_takes_the_token_to_another_server(connected, tmp_path):
+    project, forge = connected
+    project.add("branch")
+    project.replies.append((301, {"Location": f"{project.collection}/1"}, {}))
+    assert forge.edit(7, "New", "Body").title == "New"
+    with serving(GitHubProject, tmp_path / "other") as other:
+        project.replies.append((301, {"Location": other.url}, {}))
+        with pytest.raises(SweeperError, match="update the remote"):
+            forge.pull(1)
+    assert not other.requests

@@ -1,58 +1,12 @@
 import shutil
 from contextlib import chdir
 
-import pytest
 from typer.testing import CliRunner
 
 from sweeper.cli import app
-from tests.support.batches import branches, module, query, shop, statuses, sweeper
-from tests.support.forges import GitHubProject, GitLabProject, serving
-from tests.support.gitea import running_gitea
+from tests.support.batches import branches, module, query, statuses, sweeper
+from tests.support.forges import on, states, tip_on_forge
 from tests.support.repos import commit_all, run_git, write_files
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with running_gitea() as new_project:
-        yield new_project
-
-
-@pytest.fixture
-def project(request, tmp_path):
-    if request.param == "gitea":
-        yield request.getfixturevalue("gitea")()
-    else:
-        with serving(
-            {"github": GitHubProject, "gitlab": GitLabProject}[request.param], tmp_path / "bare"
-        ) as served:
-            yield served
-
-
-@pytest.fixture
-def start(project, tmp_path, home, monkeypatch):
-    def start(names, caps, **files):
-        root = shop(tmp_path, names, **{"sweeper.toml": f"[batch]\n{caps}\n"}, **files)
-        run_git(root, "remote", "add", "origin", project.remote)
-        project.push(root, "main")
-        write_files(home, {".config/sweeper/config.toml": project.config})
-        for name, value in project.env.items():
-            monkeypatch.setenv(name, value)
-        sweeper("sweep", root)
-        return root
-
-    return start
-
-
-def on(*forges):
-    return pytest.mark.parametrize("project", forges, indirect=True)
-
-
-def states(project):
-    return [(pull["branch"].rpartition("-")[2], pull["state"]) for pull in project.pulls()]
-
-
-def tip_on_forge(project, root, branch):
-    return run_git(root, "ls-remote", project.own_remote, f"refs/heads/{branch}").partition("\t")[0]
 
 
 @on("gitea")
@@ -60,7 +14,7 @@ def test_a_wrong_token_is_named_as_the_cause(project, start, monkeypatch):
     root = start(["cart"], "")
     monkeypatch.setenv("GITEA_TOKEN", "expired")
     result = CliRunner().invoke(app, ["batch", str(root), "--open-prs"])
-    assert (result.exit_code, "rejected the token" in result.stderr) == (1, True)
+    assert (result.exit_code, "Put a valid token in GITEA_TOKEN" in result.stderr) == (1, True)
 
 
 @on("gitea", "github", "gitlab")
@@ -81,10 +35,9 @@ def test_nights_of_opening_merging_and_closing(project, start):
     output = sweeper("batch", root, "--open-prs")
     assert states(project) == [("cart", "merged"), ("stock", "closed"), ("tax", "open"), ("till", "open")]
     assert statuses(root) == {"cart": "gone", "stock": "open", "tax": "in_pr", "till": "in_pr"}
-    assert "Pull request updated" in output
-    assert (output.count("Merged: "), output.count("Closed, so its proposals are dismissed")) == (1, 1)
+    assert (output.count("Merged: "), output.count("Closed, so its patches are not offered")) == (1, 1)
     tip = tip_on_forge(project, root, "sweeper/dead-code-shop-tax")
-    assert run_git(root, "rev-parse", f"{tip}^") == run_git(root, "rev-parse", "main")
+    assert run_git(root, "rev-parse", f"{tip}^") == run_git(root, "rev-parse", "main^")
     assert project.token not in output
     assert not any(project.token.encode() in path.read_bytes() for path in root.rglob("*") if path.is_file())
 
@@ -140,18 +93,18 @@ def test_a_commit_pushed_while_the_tests_run_is_not_overwritten(project, start):
     root = start(["cart"], "")
     sweeper("batch", root, "--open-prs")
     [name] = branches(root)
-    write_files(root, {"NEWS": "Main moves on, so the branch is rebuilt.\n"})
+    write_files(root, {"sweeper.toml": "batch.sign_off = true  # So the branch is rebuilt.\n"})
     theirs = commit_all(root)
     project.push(root, "main")
     push = f"git -C {project.remote} update-ref refs/heads/{name} {theirs}"
-    sweeper("batch", root, "--open-prs", "--test-command", push, code=1)
+    assert "Someone changed" in sweeper("batch", root, "--open-prs", "--test-command", push, code=1)
     assert tip_on_forge(project, root, name) == theirs
 
 
 @on("github")
 def test_a_run_that_failed_after_pushing_is_finished_by_the_next(project, start):
     root = start(["cart"], "")
-    project.replies += [(200, {}, []), (502, {}, {})]
+    project.replies += [None, None, (502, {}, {})]
     assert "Running again is safe" in sweeper("batch", root, "--open-prs", code=1)
     sweeper("batch", root, "--open-prs")
     assert [pull["branch"] for pull in project.pulls()] == ["sweeper/dead-code-shop-cart"]

@@ -8,16 +8,36 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
+
+import pytest
 
 from tests.support.repos import run_git
 
 TOKEN = "forge-token-0123456789abcdef"
 PAGE = 2
+DROP = "drop"
+
+
+def on(*forges):
+    """Run a test with the `project` fixture on each of these forges."""
+    return pytest.mark.parametrize("project", forges, indirect=True)
+
+
+def states(project):
+    return [(pull["branch"].rpartition("-")[2], pull["state"]) for pull in project.pulls()]
+
+
+def tip_on_forge(project, root, branch):
+    return run_git(root, "ls-remote", project.own_remote, f"refs/heads/{branch}").partition("\t")[0]
 
 
 class _Project:
-    """Has the same methods as GiteaProject. `replies` are sent first, in place of the real answers."""
+    """Has the same methods as GiteaProject.
+
+    `replies` are sent first, in place of the real answers. Among them, None is the real answer, and DROP
+    closes the connection.
+    """
 
     token = TOKEN
 
@@ -28,6 +48,7 @@ class _Project:
         self.config = f'[forge]\nkind = "{self.kind}"\nurl = "{url}"\nrepository = "{self.repository}"\n'
         self.requests = []
         self.replies = []
+        self._old_path = None
         self._pulls = []
         self._clock = count()
 
@@ -50,21 +71,36 @@ class _Project:
             run_git(clone, "merge", "-q", "--no-ff", "--no-edit", f"origin/{pull['branch']}")
             run_git(clone, "push", "-q", "origin", "HEAD", f":{pull['branch']}")
 
+    def rename(self, name):
+        self._old_path = self.path
+        self.repository = f"{self.repository.rpartition('/')[0]}/{name}"
+
     def push(self, root, refspec):
         run_git(root, "push", "-q", self.remote, refspec)
 
     def answer(self, method, target, headers, fields):
         self.requests.append((method, target))
-        if self.replies:
-            return self.replies.pop(0)
+        if self.replies and (reply := self.replies.pop(0)):
+            return reply
         if headers.get("Authorization") != f"Bearer {TOKEN}":
             return 401, {}, {"message": "Bad credentials"}
         parts = urlsplit(target)
+        if self._old_path and parts.path.startswith(self._old_path):
+            if method != "GET" and self.kind == "gitlab":
+                return 405, {}, {"message": "Non GET methods are not allowed for moved projects"}
+            moved = {"Location": self.url + target.replace(self._old_path, self.path)}
+            return 301 if method == "GET" else 307, moved, {}
+        if parts.path == self.path:
+            return 200, {}, {self.name_field: self.repository}
+        if parts.path == "/api/v3/search/issues":
+            return self._search(dict(parse_qsl(parts.query)))
         if not parts.path.startswith(self.collection):
             return 404, {}, {"message": "Not Found"}
         number = parts.path.removeprefix(self.collection).strip("/")
         if method == "GET" and not number:
             return self._list(dict(parse_qsl(parts.query)))
+        if method == "GET" and int(number) <= len(self._pulls):
+            return 200, {}, self.show(self._pulls[int(number) - 1])
         if method == "POST" and not number:
             return self._create(*(fields[name] for name in self.create_fields))
         if method == self.edit_method and number:
@@ -72,9 +108,13 @@ class _Project:
         return 404, {}, {"message": "Not Found"}
 
     def _list(self, query):
-        only_open, by_update = self.listing(query)
-        pulls = [pull for pull in self._pulls if pull["state"] == "open" or not only_open]
+        state, by_update = self.listing(query)
+        pulls = [pull for pull in self._pulls if state in (pull["state"], "all")]
+        pulls = [pull for pull in pulls if query.get("search", "") in pull["title"] + pull["body"]]
         pulls.sort(key=lambda pull: pull["updated" if by_update else "number"], reverse=True)
+        return self._page(pulls, query)
+
+    def _page(self, pulls, query):
         page = int(query.get("page", 1))
         more = {"Link": f'<{self.url}{self.collection}?page={page + 1}>; rel="next"'}
         shown = [self.show(pull) for pull in pulls[(page - 1) * PAGE : page * PAGE]]
@@ -90,13 +130,24 @@ class _Project:
 
 class GitHubProject(_Project):
     kind, token_env, repository = "github", "GH_ENTERPRISE_TOKEN", "acme/shop"
-    collection = "/api/v3/repos/acme/shop/pulls"
+    name_field = "full_name"
+    path = property(lambda self: f"/api/v3/repos/{self.repository}")
+    collection = property(lambda self: f"{self.path}/pulls")
     create_fields = ("head", "base", "title", "body")
     edit_method = "PATCH"
 
     def listing(self, query):
-        only_open = {"open": True, "all": False}[query.get("state", "open")]
-        return only_open, (query.get("sort"), query.get("direction")) == ("updated", "desc")
+        return query.get("state", "open"), (query.get("sort"), query.get("direction")) == ("updated", "desc")
+
+    def _search(self, query):
+        *terms, head = query["q"].split()
+        if terms != [f"repo:{self.repository}", "is:pr", "is:closed", "is:unmerged"]:
+            return 422, {}, {"message": "Validation Failed"}
+        closed = [pull for pull in self._pulls if pull["state"] == "closed"]
+        found = [pull for pull in closed if pull["branch"].startswith(head.removeprefix("head:"))]
+        status, headers, shown = self._page(found, query)
+        items = [{"number": pull["number"]} for pull in shown]
+        return status, headers, {"total_count": len(found), "incomplete_results": False, "items": items}
 
     def changes(self, fields):
         return {name: fields[name] for name in ("title", "body", "state") if name in fields}
@@ -117,13 +168,15 @@ class GitHubProject(_Project):
 
 class GitLabProject(_Project):
     kind, token_env, repository = "gitlab", "GITLAB_TOKEN", "acme/web/shop"
-    collection = "/api/v4/projects/acme%2Fweb%2Fshop/merge_requests"
+    name_field = "path_with_namespace"
+    path = property(lambda self: f"/api/v4/projects/{quote(self.repository, safe='')}")
+    collection = property(lambda self: f"{self.path}/merge_requests")
     create_fields = ("source_branch", "target_branch", "title", "description")
     edit_method = "PUT"
 
     def listing(self, query):
-        only_open = {"opened": True, "all": False}[query.get("state", "all")]
-        return only_open, (query.get("order_by"), query.get("sort", "desc")) == ("updated_at", "desc")
+        state = {"opened": "open", "closed": "closed", "all": "all"}[query.get("state", "all")]
+        return state, (query.get("order_by"), query.get("sort", "desc")) == ("updated_at", "desc")
 
     def changes(self, fields):
         closing = {"state": "closed"} if fields.get("state_event") == "close" else {}
@@ -150,9 +203,10 @@ def serving(project_class, bare):
     class Handler(BaseHTTPRequestHandler):
         def handle_any(self):
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, reply = project.answer(
-                self.command, self.path, self.headers, json.loads(sent or "{}")
-            )
+            answer = project.answer(self.command, self.path, self.headers, json.loads(sent or "{}"))
+            if answer == DROP:
+                return
+            status, headers, reply = answer
             self.send_response(status)
             for name, value in headers.items():
                 self.send_header(name, value)

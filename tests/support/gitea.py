@@ -45,7 +45,8 @@ LEVEL = Error
 class GiteaProject:
     """One repository, as its maintainer sees it."""
 
-    def __init__(self, url, token, name):
+    def __init__(self, url, token, name, token_with):
+        self.token_with = token_with
         self.token = token
         self.env = {"GITEA_TOKEN": token}
         self.config = ""
@@ -81,6 +82,10 @@ class GiteaProject:
                 ).is_success
             )
         )
+
+    def rename(self, name):
+        self.call("PATCH", "", name=name).raise_for_status()
+        self._api = f"{self._api.rpartition('/')[0]}/{name}"
 
     def push(self, root, refspec):
         run_git(root, "push", "-q", self.own_remote, refspec)
@@ -133,14 +138,17 @@ def running_gitea():
             secrets.token_hex(12),
         )
         admin("admin", "user", "create", *person, "--must-change-password=false")
-        token = admin(
-            "admin", "user", "generate-access-token", "-u", USER, "--scopes", "all", "--raw"
-        ).split()[-1]
+
+        def token_with(scopes):
+            options = ("-u", USER, "--token-name", secrets.token_hex(4), "--scopes", scopes, "--raw")
+            return admin("admin", "user", "generate-access-token", *options).split()[-1]
+
+        token = token_with("all")
         url = f"http://127.0.0.1:{port}"
         with subprocess.Popen([*gitea, "web"], stdout=subprocess.DEVNULL, **how) as server:
             try:
                 wait_for(lambda: server.poll() is not None or httpx.get(f"{url}/api/v1/version").is_success)
                 assert server.poll() is None, "Gitea stopped"
-                yield lambda: GiteaProject(url, token, f"shop-{secrets.token_hex(3)}")
+                yield lambda: GiteaProject(url, token, f"shop-{secrets.token_hex(3)}", token_with)
             finally:
                 server.kill()

@@ -1,13 +1,21 @@
-"""How each forge spells the same four operations on pull requests."""
+"""How each forge spells the same operations on pull requests."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote, urlsplit
 
-from sweeper.batch.forge.api import Api
+from sweeper.batch.forge.api import Api, Refused
+from sweeper.batch.refs import PREFIX
+from sweeper.errors import SweeperError
+
+MARKER = "<!-- sweeper"
+"""Opens our section of a pull request's body."""
+_SEARCH_WORD = "sweeper"
+_MOST_SEARCH_RESULTS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,19 +32,40 @@ class PullRequest:
 
 
 class Forge(ABC):
+    """One repository on a forge."""
+
     push_user: ClassVar[str]
     """The user name that goes with a token in a push over HTTP."""
+    _name_field: ClassVar[str]
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, repository: str) -> None:
+        """Asks the forge for the repository's present name, as an old one serves only for reading."""
         self.api = api
+        about = api.call("GET", self.repository_path(repository))
+        if not isinstance(about, dict) or self._name_field not in about:
+            raise SweeperError(f"{api.url} did not describe {repository}. Check forge.kind and forge.url.")
+        self.repository: str = about[self._name_field]
+        self._path = self.repository_path(self.repository)
+        self.url = api.url + self._path
 
     @staticmethod
     @abstractmethod
-    def api_url(site: str, repository: str) -> str: ...
+    def api_url(site: str) -> str: ...
+
+    @staticmethod
+    @abstractmethod
+    def repository_path(repository: str) -> str: ...
 
     @abstractmethod
     def pulls(self, *, only_open: bool) -> Iterator[PullRequest]:
         """The most recently changed first."""
+
+    @abstractmethod
+    def pull(self, number: int) -> PullRequest: ...
+
+    @abstractmethod
+    def search_closed(self) -> Iterator[PullRequest]:
+        """Sweeper's that were closed unmerged, and maybe others. Raises Refused if it cannot find all."""
 
     @abstractmethod
     def create(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
@@ -47,27 +76,43 @@ class Forge(ABC):
 
 class GitHub(Forge):
     push_user = "x-access-token"
+    _name_field = "full_name"
     _listing: ClassVar = {"sort": "updated", "direction": "desc", "per_page": "100"}
     _branch_field = "ref"
 
     @staticmethod
-    def api_url(site: str, repository: str) -> str:
+    def api_url(site: str) -> str:
         host = urlsplit(site).netloc
         hosted = host == "github.com" or host.endswith(".ghe.com")
-        return (f"https://api.{host}" if hosted else f"{site}/api/v3") + f"/repos/{quote(repository)}"
+        return f"https://api.{host}" if hosted else f"{site}/api/v3"
+
+    @staticmethod
+    def repository_path(repository: str) -> str:
+        return f"/repos/{quote(repository)}"
 
     def pulls(self, *, only_open: bool) -> Iterator[PullRequest]:
         query = {**self._listing, "state": "open" if only_open else "all"}
+        listed = chain.from_iterable(self.api.pages(f"{self._path}/pulls", query))
         # Gitea lists a pull request that it fails to load as null.
-        return map(self._read, filter(None, self.api.pages("/pulls", query)))
+        return map(self._read, filter(None, listed))
+
+    def pull(self, number: int) -> PullRequest:
+        return self._read(self.api.call("GET", f"{self._path}/pulls/{number}"))
+
+    def search_closed(self) -> Iterator[PullRequest]:
+        terms = f"repo:{self.repository} is:pr is:closed is:unmerged head:{PREFIX}"
+        for page in self.api.pages("/search/issues", {"q": terms, "sort": "created", "per_page": "100"}):
+            if page["incomplete_results"] or page["total_count"] > _MOST_SEARCH_RESULTS:
+                raise Refused("The forge's search gave only some of its results.")
+            yield from (self.pull(issue["number"]) for issue in page["items"])
 
     def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        return self._read(self.api.call("POST", "/pulls", fields))
+        return self._read(self.api.call("POST", f"{self._path}/pulls", fields))
 
     def edit(self, number: int, title: str, body: str, *, close: bool = False) -> PullRequest:
         fields = {"title": title, "body": body} | ({"state": "closed"} if close else {})
-        return self._read(self.api.call("PATCH", f"/pulls/{number}", fields))
+        return self._read(self.api.call("PATCH", f"{self._path}/pulls/{number}", fields))
 
     def _read(self, pull: Any) -> PullRequest:
         head, base = pull["head"], pull["base"]
@@ -92,29 +137,50 @@ class Gitea(GitHub):
     _branch_field = "label"
 
     @staticmethod
-    def api_url(site: str, repository: str) -> str:
-        return f"{site}/api/v1/repos/{quote(repository)}"
+    def api_url(site: str) -> str:
+        return f"{site}/api/v1"
+
+    def search_closed(self) -> Iterator[PullRequest]:
+        query = {"type": "pulls", "state": "closed", "q": _SEARCH_WORD, "limit": "50"}
+        for issue in chain.from_iterable(self.api.pages(f"{self._path}/issues", query)):
+            if MARKER in issue["body"] and not issue["pull_request"]["merged"]:
+                yield self.pull(issue["number"])
 
 
 class GitLab(Forge):
     push_user = "oauth2"
+    _name_field = "path_with_namespace"
 
     @staticmethod
-    def api_url(site: str, repository: str) -> str:
-        return f"{site}/api/v4/projects/{quote(repository, safe='')}"
+    def api_url(site: str) -> str:
+        return f"{site}/api/v4"
+
+    @staticmethod
+    def repository_path(repository: str) -> str:
+        return f"/projects/{quote(repository, safe='')}"
 
     def pulls(self, *, only_open: bool) -> Iterator[PullRequest]:
-        state = "opened" if only_open else "all"
-        query = {"state": state, "order_by": "updated_at", "sort": "desc", "per_page": "100"}
-        return map(self._read, self.api.pages("/merge_requests", query))
+        return self._list(state="opened" if only_open else "all")
+
+    def pull(self, number: int) -> PullRequest:
+        return self._read(self.api.call("GET", f"{self._path}/merge_requests/{number}"))
+
+    def search_closed(self) -> Iterator[PullRequest]:
+        return self._list(state="closed", search=_SEARCH_WORD)
+
+    def _list(self, **filters: str) -> Iterator[PullRequest]:
+        query = {**filters, "order_by": "updated_at", "sort": "desc", "per_page": "100"}
+        return map(self._read, chain.from_iterable(self.api.pages(f"{self._path}/merge_requests", query)))
 
     def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
-        return self._read(self.api.call("POST", "/merge_requests", {**fields, "remove_source_branch": True}))
+        return self._read(
+            self.api.call("POST", f"{self._path}/merge_requests", {**fields, "remove_source_branch": True})
+        )
 
     def edit(self, number: int, title: str, body: str, *, close: bool = False) -> PullRequest:
         fields = {"title": title, "description": body} | ({"state_event": "close"} if close else {})
-        return self._read(self.api.call("PUT", f"/merge_requests/{number}", fields))
+        return self._read(self.api.call("PUT", f"{self._path}/merge_requests/{number}", fields))
 
     def _read(self, request: Any) -> PullRequest:
         return PullRequest(

@@ -43,9 +43,11 @@ class Location:
 
     @contextmanager
     def connect(self, progress: Progress) -> Iterator[Forge]:
-        url = self.dialect.api_url(self.site, self.repository)
-        with closing(Api(url, self.token, self.token_env, progress)) as api:
-            yield self.dialect(api)
+        with closing(Api(self.dialect.api_url(self.site), self.token, self.token_env, progress)) as api:
+            forge = self.dialect(api, self.repository)
+            if forge.repository.lower() != self.repository.lower():
+                progress.note(f"The forge now calls {self.repository} {forge.repository}.")
+            yield forge
 
 
 def check_forge(root: Path, settings: ForgeSettings) -> str:
@@ -53,7 +55,7 @@ def check_forge(root: Path, settings: ForgeSettings) -> str:
     location = locate(root, settings)
     with location.connect(Progress()) as forge:
         next(forge.pulls(only_open=True), None)
-    return f"{location.site}/{location.repository}"
+    return f"{location.site}/{forge.repository}"
 
 
 def locate(root: Path, settings: ForgeSettings) -> Location:
