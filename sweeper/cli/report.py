@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from sweeper.cli.options import Db, resolve_db
-from sweeper.cli.terminal import TerminalProgress, printable
+from sweeper.cli.terminal import TerminalProgress, printable, printable_csv
 from sweeper.errors import SweeperError
 
 
@@ -74,10 +74,10 @@ def export(
             Format.CSV: partial(tables.to_csv, database),
             Format.PARQUET: partial(tables.to_parquet, database),
         }[form]()
+    if form is Format.CSV:
+        content = printable_csv(content.decode()).encode()
     if output:
         _save(content, output, path)
-    elif sys.stdout.isatty():
-        print(printable(content.decode("utf-8-sig").replace("\r\n", "\n")), end="")
     else:
         sys.stdout.buffer.write(content)
 

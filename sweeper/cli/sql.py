@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from sweeper.cli.options import Db, resolve_db
-from sweeper.cli.terminal import counted, printable, tell
+from sweeper.cli.terminal import counted, printable, printable_csv, tell
 
 _WIDEST_ON_SCREEN = 80
 _NARROWEST_COLUMN = 40
@@ -69,8 +69,7 @@ def print_rows(
     if form is Format.JSON:
         sys.stdout.write(to_json(rows))
     elif form is Format.CSV:
-        text = to_csv(columns, rows)
-        sys.stdout.write(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+        sys.stdout.write(printable_csv(to_csv(columns, rows)))
     else:
         on_screen = sys.stdout.isatty()
         lines = _aligned(columns, rows, cut and on_screen)

@@ -26,6 +26,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def printable_csv(text: str) -> str:
+    """Return CSV with printable cells. Through a pipe or a file, it may still end up on a terminal."""
+    return "\r\n".join(map(printable, text.split("\r\n")))
+
+
 def console(*, stderr: bool = False) -> "rich.console.Console":
     """A rich console, on stdout unless told. It honours NO_COLOR, and reads no markup in text."""
     from rich.console import Console

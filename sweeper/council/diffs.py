@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
-from sweeper.masking import is_secret_file, mask_file
+from sweeper.masking import is_secret_file, mask_diff
 from sweeper.progress import Progress
 from sweeper.repo.roles import assign_roles
 from sweeper_analyzers.roles import Role
@@ -43,7 +43,7 @@ def read_diff(stream: BinaryIO, root: Path, settings: PathSettings, progress: Pr
             hidden.append(min(secret, key=len))
         else:
             # Text of no known file is masked as strictly as configuration.
-            kept.append(mask_file(next((path for path in paths if path != "dev/null"), ""), section))
+            kept.append(mask_diff(next((path for path in paths if path != "dev/null"), ""), section))
     if hidden:
         progress.note(f"Not sent, being secret or excluded: {', '.join(hidden)}")
     if len(hidden) >= len(sections):

@@ -8,8 +8,9 @@ from pathlib import PurePath
 import msgspec
 from jinja2 import Template
 
+from sweeper.masking import mask
 from sweeper.repo.snapshot import OUTPUT_MARK
-from sweeper.report.reading import asset, last_sweep, query
+from sweeper.report.reading import asset, last_sweep, masked_backlog, query
 from sweeper.store.database import Database, Row
 from sweeper_analyzers.candidates import CONSOLIDATIONS
 
@@ -46,12 +47,12 @@ def _proposals(db: Database) -> list[Row]:
     proposals: dict[str, Row] = {
         row["id"]: {name: row[name] for name in _SHOWN}
         | {"has_copies": row["kind"] in CONSOLIDATIONS, "checks": [], "trail": []}
-        for row in db.rows(query("proposals"))
+        for row in masked_backlog(db)
     }
     for part in ("checks", "trail"):
         for step in db.rows(query(part)):
             if proposal := proposals.get(step.pop("proposal_id")):
-                proposal[part].append(step)
+                proposal[part].append(step | {"text": mask(step["text"])})
     return list(proposals.values())
 
 

@@ -5,12 +5,11 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import OUTPUT_MARK
-from sweeper.report.reading import query
+from sweeper.report.reading import masked_backlog
 from sweeper.store.database import Database, Row
+from sweeper.store.tables import ascii_json
 from sweeper_analyzers.candidates import Kind
 
 # GitHub shows no more than these, and refuses a file that is far above them.
@@ -35,7 +34,7 @@ _HELP = (
 
 
 def to_sarif(db: Database, progress: Progress) -> bytes:
-    proposals = db.rows(query("proposals"))
+    proposals = masked_backlog(db)
     if len(proposals) > MAX_RESULTS:
         progress.note(
             f"Exported the best {MAX_RESULTS:,} of {len(proposals):,} proposals, all that GitHub shows."
@@ -48,7 +47,7 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
         "results": [_result(proposal) for proposal in proposals[:MAX_RESULTS]],
     }
     log = {"version": "2.1.0", "properties": {"about": OUTPUT_MARK}, "$schema": _SCHEMA, "runs": [run]}
-    return msgspec.json.encode(log) + b"\n"
+    return ascii_json(log).encode() + b"\n"
 
 
 def _rule(kind: str) -> dict[str, Any]:
@@ -81,18 +80,16 @@ def _result(proposal: Row) -> dict[str, Any]:
         "message": {"text": " ".join(filter(None, sentences))},
         "locations": [_location(home)],
         "relatedLocations": [{"id": n, **_location(site)} for n, site in related.items()],
-        # The one fingerprint that GitHub reads. A proposal's id outlives shifts and reformatting.
-        "partialFingerprints": {"primaryLocationLineHash": f"{proposal['id']}:1"},
+        # Not `primaryLocationLineHash`: upload-sarif computes that one, and warns of any other value.
+        "partialFingerprints": {"sweeperProposal/v1": proposal["id"]},
         "properties": {name: proposal[name] for name in ("status", "rank", "lines_saved", "doubts")},
     }
 
 
 def _location(site: Row) -> dict[str, Any]:
     region = {"startLine": site["start_line"], "startColumn": 1, "endLine": site["end_line"]}
-    lines = site["code"].removesuffix("\n").split("\n")
-    # The store keeps only the start of a long site. Without an end column, a region ends with its line.
-    if len(lines) == site["end_line"] - site["start_line"] + 1:
-        region["endColumn"] = len(lines[-1]) + 1
+    if site["end_column"]:
+        region["endColumn"] = site["end_column"]
     return {"physicalLocation": {"artifactLocation": {"uri": quote(site["path"])}, "region": region}}
 
 

@@ -184,7 +184,12 @@ def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iter
 def _exists(path: Path) -> bool:
     if path.exists() and not path.is_file():
         raise SweeperError(f"{path} is not a file. Give --db a file name, such as sweeper.duckdb.")
-    return path.exists() and path.stat().st_size > 0
+    if path.exists() and not path.stat().st_size:
+        raise SweeperError(
+            f"{path} is empty, so any history that it held is lost. Restore it, or delete it and sweep again:"
+            " decisions come back from the repository."
+        )
+    return path.exists()
 
 
 def _first_link(path: Path) -> Path | None:

@@ -131,16 +131,18 @@ def save_findings(
         )
         # A juror's finding is found again by its whole text.
         kept = None if finding.candidate.kind == Kind.SEMANTIC else _LINES_OF_CODE_KEPT
-        tables["sites"] += [
-            {
-                **msgspec.structs.asdict(site),
-                "proposal_id": proposal_id,
-                "ordinal": index + 1,
-                "body_hash": finding.site_hashes[index],
-                "code": "\n".join(lines_of(site.path)[site.start_line - 1 : site.end_line][:kept]),
-            }
-            for index, site in enumerate(finding.candidate.sites)
-        ]
+        for index, site in enumerate(finding.candidate.sites):
+            lines = lines_of(site.path)[site.start_line - 1 : site.end_line]
+            tables["sites"].append(
+                {
+                    **msgspec.structs.asdict(site),
+                    "proposal_id": proposal_id,
+                    "ordinal": index + 1,
+                    "body_hash": finding.site_hashes[index],
+                    "code": "\n".join(lines[:kept]),
+                    "end_column": len(lines[-1]) + 1 if lines else 1,
+                }
+            )
 
     if replaced := [proposal_id for proposal_id in findings if proposal_id in stored]:
         for table in ("findings", "sites"):

@@ -19,10 +19,14 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def ascii_json(value: Any) -> str:
+    """Return JSON in ASCII, so that neither a locale nor a terminal can change it."""
+    return re.sub(r"[^\x00-\x7e]+", lambda found: json.dumps(found[0])[1:-1], _encode(value).decode())
+
+
 def to_json(rows: Iterable[Mapping[str, Any]]) -> str:
-    """One array, an object to a line. It is ASCII, so neither a locale nor a terminal can change it."""
-    text = "[" + ",\n ".join(_encode(row).decode() for row in rows) + "]\n"
-    return re.sub(r"[^\x00-\x7e]+", lambda found: json.dumps(found[0])[1:-1], text)
+    """One array, an object to a line."""
+    return "[" + ",\n ".join(map(ascii_json, rows)) + "]\n"
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:

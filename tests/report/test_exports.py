@@ -1,6 +1,9 @@
 import csv
+import gzip
 import io
 import json
+import re
+from base64 import b64decode
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -8,10 +11,14 @@ import duckdb
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from sweeper.cli import app
 from sweeper.report import sarif
+from sweeper.report.page import to_page
+from sweeper.store.database import open_reader
+from sweeper_analyzers.candidates import Site
 from tests.support.backlogs import finding
 from tests.support.repos import write_files
 
@@ -81,10 +88,49 @@ def test_a_sarif_fingerprint_outlives_a_shift(unswept):
     unswept.sweep(finding("shop/cart.py:total::3"))
     [after] = sarif_run(unswept)["results"]
     assert after["locations"] != before["locations"]
-    assert (
-        after["partialFingerprints"]["primaryLocationLineHash"]
-        == before["partialFingerprints"]["primaryLocationLineHash"]
+    assert after["partialFingerprints"] == before["partialFingerprints"]
+    assert "primaryLocationLineHash" not in after["partialFingerprints"]
+
+
+def test_a_long_site_has_its_end_column(unswept):
+    write_files(unswept.root, {"long.py": "def _f():\n" + "    print(1)\n" * 200 + "    return 'é'\n"})
+    found = finding("long.py:_f")
+    unswept.sweep(replace(found, candidate=replace(found.candidate, sites=(Site("long.py", 1, 202, "_f"),))))
+    [result] = sarif_run(unswept)["results"]
+    region = result["locations"][0]["physicalLocation"]["region"]
+    assert (region["endLine"], region["endColumn"]) == (202, 15)
+
+
+@pytest.mark.parametrize("form", FORMATS[:-1])
+def test_no_text_export_holds_a_code_that_a_terminal_would_obey(unswept, form):
+    path = "a\x1b[31m\x9b\u202e\r.py"
+    write_files(unswept.root, {path: "_f = 1\n"})
+    unswept.sweep(finding(f"{path}:_f"))
+    text = export(unswept, form).decode().replace("\r\n", "\n")
+    assert "31m" in text and not set(text) & set("\x1b\x9b\u202e\r")
+
+
+def test_exports_and_the_report_hold_no_credential(unswept):
+    files = {"db.py": '_password = "hunter2-secret"\n', "local_settings.py": '_DSN = "plain-words"\n'}
+    write_files(unswept.root, files)
+    unswept.sweep(
+        *(
+            finding(
+                f"{path}:_x",
+                why=f"All pass {text.split(' = ')[1]}",
+                diff=f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-{text}+f({text.split()[-1]})\n",
+            )
+            for path, text in files.items()
+        )
     )
+    with open_reader(unswept.db) as db:
+        packed = max(re.findall(rb"[A-Za-z0-9+/=]+", to_page(db)), key=len)
+    texts = [
+        gzip.decompress(b64decode(packed)),
+        *(export(unswept, form) for form in ("sarif", "json", "csv")),
+    ]
+    for text in texts:
+        assert b"All pass" in text and b"hunter2" not in text and b"plain-words" not in text
 
 
 def test_sarif_keeps_the_best_within_githubs_limits(backlog, monkeypatch):
@@ -118,7 +164,7 @@ def test_csv_holds_no_formula(backlog, hostile):
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
     assert [row["id"] for row in rows] == ranked_ids(backlog)
     assert rows[0]["sites"] == "shop/cart.py:2-3; shop/cart.py:7-8"
-    assert f"'{hostile}" in [row["title"] for row in rows]
+    assert "'" + hostile.replace("\x1b", "\\x1b") in [row["title"] for row in rows]
 
 
 def test_parquet_keeps_types(backlog, tmp_path):

@@ -79,7 +79,7 @@ def test_text_stays_text(swept, cli):
     as_json = cli("sql", "--format", "json", query).stdout
     assert as_json.isascii() and json.loads(as_json) == [{"title": HOSTILE, "n": -1}]
     as_csv = cli("sql", "--format", "csv", query).stdout
-    assert list(csv.reader(io.StringIO(as_csv))) == [["title", "n"], [f"'{HOSTILE}", "-1"]]
+    assert list(csv.reader(io.StringIO(as_csv))) == [["title", "n"], ["'=cmd() [bold]\\x1b[2J\\x9b'é", "-1"]]
 
 
 def test_sql_gives_plain_json_for_any_type(backlog, cli):
@@ -153,3 +153,12 @@ print(sorted({{"ray", "litellm", "libcst", "duckdb"}} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("['duckdb']\n")
+
+
+def test_the_sweep_of_a_folder_reports_that_folder_alone(backlog, cli):
+    inside = [finding("lib/c.py:f"), finding("a.py:g", "lib/c.py:g::7", kind="duplicate-function")]
+    backlog.sweep(*inside, finding("b.py:outside", lines_saved=50, checked=None), finding("a.py:h"))
+    summary = backlog.sweep(*inside, scope="lib")
+    assert (summary.found, summary.backlog, summary.ready) == (2, 2, 2)
+    assert sorted((row["home"], row["line"]) for row in summary.best) == [("lib/c.py", 1), ("lib/c.py", 7)]
+    assert backlog.rows("SELECT proposals FROM trend") == [{"proposals": 4}] * 2

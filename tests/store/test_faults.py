@@ -127,6 +127,7 @@ def scramble(path):
     [
         (lambda path: path.write_text("id,kind\n"), "damaged"),
         (lambda path: path.write_bytes(b"SQLite format 3\0" + bytes(20_000)), "damaged"),
+        (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_bytes(path.read_bytes()[:15_000]), "damaged"),
         (scramble, "damaged"),
         (run_sql("DROP TABLE migrations"), "not a Sweeper database"),

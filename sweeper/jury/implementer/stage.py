@@ -18,7 +18,7 @@ from sweeper.jury.provider import Outcome
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import one_line
-from sweeper.masking import mask
+from sweeper.masking import mask, mask_file
 from sweeper.progress import Progress
 from sweeper.records import Patch
 from sweeper.rules.diff_check import promised_paths
@@ -186,7 +186,7 @@ class _Bench:
             msgspec.structs.replace(finding, patch=patch), jury.workspace, self.authors.get(proposal.id)
         )
         # A listing leaves out what a codemod can be trusted with. Here every changed line must be seen.
-        whole = f"{case.whole}\nThe whole patch:\n{mask(case.diff)}"
+        whole = f"{case.whole}\nThe whole patch:\n{mask_file('patch.diff', case.diff)}"
         claim = f"{case.claim} A model wrote this patch. Vote on the patch, and check every line."
         if faults := self.sent_back.get(proposal.id):
             claim += f" An earlier patch was sent back: {one_line(faults, 600)}"

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sweeper.jury.listing.edits import Edits
 from sweeper.jury.workspace import indent_of
-from sweeper.masking import mask
+from sweeper.masking import mask_file
 
 KEPT, REMOVED, ADDED = " ", "-", "+"
 
@@ -37,7 +37,9 @@ def take_rows(lines: Sequence[str], first: int, last: int, edits: Edits) -> tupl
     """
 
     def added(line: int) -> list[str]:
-        return mask("\n".join(edits.added.pop(line))).split("\n") if line in edits.added else []
+        return (
+            mask_file("added.py", "\n".join(edits.added.pop(line))).split("\n") if line in edits.added else []
+        )
 
     edited = added(last) if last < first else []
     for number in range(first, last + 1):

@@ -42,7 +42,8 @@ SELECT
     approvals.proposal_id IS NOT NULL AND NOT approved AS approval_lapsed,
     outcome AS ruling,
     coalesce(
-        list_has_all(if(by_model, patches.answered_keys, current_rulings.answered_keys), patches.doubt_keys), false
+        list_has_all(CASE WHEN by_model THEN patches.answered_keys ELSE current_rulings.answered_keys END, patches.doubt_keys),
+        false
     ) AS doubts_answered,
     jury_configured
 FROM findings
