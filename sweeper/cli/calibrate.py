@@ -51,11 +51,11 @@ def calibrate(
     import msgspec
 
     from sweeper.calibration import run
-    from sweeper.config.loading import load_settings
+    from sweeper.config.loading import load_jury_settings
     from sweeper.repo.root import find_root
 
     progress, root = TerminalProgress(), find_root(Path.cwd())
-    settings = with_flags(load_settings(root, config, progress), budget=budget)
+    settings = with_flags(load_jury_settings(root, config, progress, sends_code=not dry_run), budget=budget)
     starter = not files if starter is None else starter
     report = run.calibrate(
         files or [],

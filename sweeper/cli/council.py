@@ -76,10 +76,10 @@ def council(
 
 
 def _forum(db: Path | None, config: Path | None, budget: int | None, dry_run: bool) -> "Forum":
-    from sweeper.config.loading import load_settings
+    from sweeper.config.loading import load_jury_settings
     from sweeper.council.commands import Forum
     from sweeper.repo.root import find_root
 
     progress, root = TerminalProgress(), find_root(Path.cwd())
-    settings = with_flags(load_settings(root, config, progress), budget=budget)
+    settings = with_flags(load_jury_settings(root, config, progress, sends_code=not dry_run), budget=budget)
     return Forum(root, resolve_db(db, root), settings, progress, dry_run)

@@ -15,21 +15,28 @@ def init(
     workflow: Annotated[
         bool, typer.Option("--workflow", help="Also write a nightly GitHub Actions workflow.")
     ] = False,
+    jury: Annotated[
+        bool | None,
+        typer.Option(help="Allow your models to be sent this repository's code, or withdraw that."),
+    ] = None,
 ) -> None:
     """Write a short, commented configuration.
 
-    The repository gets a sweeper.toml with its test command. Your per-user file gets a jury, from the
-    providers whose keys are in the environment. A file that exists is left alone.
+    The repository gets a sweeper.toml with its test command. A file that exists is left alone.
+
+    With --jury, you allow the models in your per-user file to be sent the code of this repository, and of
+    no other. If that file lists none, it gets a jury from the providers whose keys are in the environment.
 
     \b
     Examples:
       sweeper init
+      sweeper init --jury
       sweeper init --workflow
     """
     from sweeper.onboarding.starter import write_starter
     from sweeper.repo.root import find_root
 
-    for line in write_starter(find_root(repo), workflow=workflow):
+    for line in write_starter(find_root(repo), workflow=workflow, jury=jury):
         print(printable(line))
     tell(f"Next: {program()} doctor --tests")
 
@@ -45,7 +52,7 @@ def doctor(
 ) -> None:
     """Check the configuration, git, Ray, each model and the forge.
 
-    Each model gets one short question, which holds none of your code.
+    Each model gets a request of the shape that a sweep sends, about made-up code and none of yours.
 
     \b
     Examples:

@@ -1,6 +1,7 @@
 """Reads the text and TOML files that people write by hand."""
 
 import json
+import os
 import re
 import tomllib
 import unicodedata
@@ -8,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from sweeper.errors import SweeperError
+
+
+def user_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "sweeper"
 
 
 def read_text(path: Path) -> str:

@@ -2,13 +2,17 @@
 
 import os
 import re
+from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from sweeper.config.files import read_toml
+from sweeper.config.consent import is_allowed
+from sweeper.config.files import read_toml, user_folder
 from sweeper.config.mistakes import explain
+from sweeper.config.patterns import from_root
 from sweeper.config.settings import TRUSTED_ONLY, Settings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
@@ -17,11 +21,12 @@ Layer = dict[str, Any]
 
 # Merged key by key. A seat or a forge is replaced whole, so a key never meets another file's endpoint.
 _MERGED_TABLES = ("paths", "analysis", "budget", "jury", "batch")
+_SEATS = ("jurors", "judge", "implementer")
 _NAMES_OUR_TABLE = re.compile(rb"""^\W*tool["'\s]*\.["'\s]*sweeper\b""", re.MULTILINE)
 
 
 def user_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "sweeper" / "config.toml"
+    return user_folder() / "config.toml"
 
 
 def repository_files(root: Path) -> list[Path]:
@@ -31,7 +36,44 @@ def repository_files(root: Path) -> list[Path]:
 
 
 def load_settings(root: Path, config: Path | None, progress: Progress) -> Settings:
-    user = _validated(_read(user_file()), user_file()) if user_file().is_file() else {}
+    """The settings for a repository. The per-user file's models count only where the user allowed them."""
+    return _merged(root, config, progress, with_user_seats=is_allowed(root))
+
+
+def load_jury_settings(root: Path, config: Path | None, progress: Progress, *, sends_code: bool) -> Settings:
+    """The same, for a command that asks models. It says when the user's models are left out.
+
+    A dry run and `doctor` send no code, so they get those models in any repository.
+    """
+    if is_allowed(root):
+        return load_settings(root, config, progress)
+    with_seats = _merged(root, config, Progress(), with_user_seats=True)
+    without_seats = load_settings(root, config, progress)
+    if with_seats != without_seats:
+        progress.note(
+            f"The models in {user_file()} may not see this repository's code."
+            f" To allow it, run `sweeper init --jury` in {root}"
+        )
+    return without_seats if sends_code else with_seats
+
+
+def user_settings() -> Settings:
+    """The per-user file alone."""
+    return Settings.model_validate(_user_layer())
+
+
+def setting_origin(root: Path, config: Path | None, table: str, key: str) -> Path | None:
+    """The file whose value of a setting wins, for a setting that any file may make."""
+    files = (config, *repository_files(root)[:1], user_file())
+    return next(
+        (path for path in files if path and path.is_file() and key in _read(path).get(table, {})), None
+    )
+
+
+def _merged(root: Path, config: Path | None, progress: Progress, *, with_user_seats: bool) -> Settings:
+    user = _user_layer()
+    if not with_user_seats:
+        user = {key: value for key, value in user.items() if key not in _SEATS}
     chosen = _validated(_read(config), config) if config else {}
     repository = _repository_layer(root, config, progress)
     raised: list[str] = []
@@ -44,17 +86,22 @@ def load_settings(root: Path, config: Path | None, progress: Progress) -> Settin
         )
 
     layers = (user, repository, chosen)
+    for layer in layers:
+        # A repository's `/build` is its own folder, even in a checkout that lies under /build.
+        _anchor_paths(layer, root, may_cover_root=layer is not repository)
     merged = user | repository | chosen
     for table in _MERGED_TABLES:
         merged[table] = {key: value for layer in layers for key, value in layer.get(table, {}).items()}
-    # No file lifts what another hides or protects. The last pattern wins, so the repository's go first.
+    # No file lifts what the user hides or protects. The last pattern wins, so the user's go last.
     for key in merged["paths"]:
         merged["paths"][key] = [
-            pattern for layer in (repository, user, chosen) for pattern in layer.get("paths", {}).get(key, ())
+            pattern for layer in (repository, chosen, user) for pattern in layer.get("paths", {}).get(key, ())
         ]
-    merged["rules"] = [
-        *{rule["number"]: rule for layer in layers for rule in layer.get("rules", ())}.values()
-    ]
+    for key in merged["analysis"].keys() & {"keep", "disable"}:
+        merged["analysis"][key] = [
+            *dict.fromkeys([*user.get("analysis", {}).get(key, ()), *merged["analysis"][key]])
+        ]
+    merged["rules"] = _all_rules((repository, chosen, user), progress)
     merged["analysis"]["site_packages"] = [
         str(_folder(root, name)) for name in merged["analysis"].get("site_packages", ())
     ]
@@ -62,6 +109,36 @@ def load_settings(root: Path, config: Path | None, progress: Progress) -> Settin
         return Settings.model_validate(merged)
     except ValidationError as error:
         raise SweeperError(f"The configuration files disagree: {explain(error, Settings)}") from None
+
+
+def _user_layer() -> Layer:
+    return _validated(_read(user_file()), user_file()) if user_file().is_file() else {}
+
+
+def _anchor_paths(layer: Layer, root: Path, *, may_cover_root: bool) -> None:
+    paths = layer.get("paths", {})
+    for key in paths:
+        paths[key] = from_root(paths[key], root, may_cover_root=may_cover_root)
+    for rule in layer.get("rules", ()):
+        rule["protect"] = from_root(rule.get("protect", ()), root, may_cover_root=may_cover_root)
+
+
+def _all_rules(layers: Iterable[Layer], progress: Progress) -> list[Layer]:
+    """Every file's rules. One whose number an earlier file has taken gets a free number."""
+    written = [rule for layer in layers for rule in layer.get("rules", ())]
+    free_numbers = count(max((rule["number"] for rule in written), default=0) + 1)
+    rules: dict[int, Layer] = {}
+    for index, rule in enumerate(written):
+        if rule in written[:index]:
+            continue
+        number = next(free_numbers) if rule["number"] in rules else rule["number"]
+        if number != rule["number"]:
+            progress.note(
+                f"Two files have a rule {rule['number']}, and both apply."
+                f" Here rule {number} is: {' '.join(rule['text'].split())}"
+            )
+        rules[number] = rule | {"number": number}
+    return list(rules.values())
 
 
 def _has_our_table(pyproject: Path) -> bool:
@@ -110,10 +187,12 @@ def _repository_layer(root: Path, config: Path | None, progress: Progress) -> La
     if not all(name.isprintable() and _folder(root, name).is_relative_to(root.resolve()) for name in folders):
         del layer["analysis"]["site_packages"]
         ignored.append("analysis.site_packages")
+    if layer.get("batch", {}).pop("pass_env", None):
+        ignored.append("batch.pass_env")
     if ignored:
         progress.note(
             f"Ignored {', '.join(ignored)} in {path}: a repository's own file cannot choose models,"
-            f" endpoints, keys or outside folders. If you trust it, pass --config {path}"
+            f" endpoints, keys, variables or outside folders. If you trust it, pass --config {path}"
         )
     return layer
 

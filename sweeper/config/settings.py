@@ -23,6 +23,10 @@ class Settings(Section):
     batch: BatchSettings = BatchSettings()
     forge: ForgeSettings = ForgeSettings()
 
+    @property
+    def seats(self) -> list[Seat]:
+        return [seat for seat in (*self.jurors, self.judge, self.implementer) if seat]
+
     @field_validator("rules")
     @classmethod
     def _numbers_differ(cls, rules: tuple[RepositoryRule, ...]) -> tuple[RepositoryRule, ...]:

@@ -13,7 +13,7 @@ _PANEL_SIZE = 3
 
 class Provider(NamedTuple):
     jurors: tuple[str, ...]
-    judge: str
+    judge: str | None
 
 
 PROVIDERS = {
@@ -30,7 +30,8 @@ PROVIDERS = {
     "MISTRAL_API_KEY": Provider(
         ("mistral/mistral-medium-latest", "mistral/mistral-small-latest"), "mistral/mistral-large-latest"
     ),
-    "XAI_API_KEY": Provider(("xai/grok-4.3", "xai/grok-4.6"), "xai/grok-4.7"),
+    # No budget can hold xAI's reasoning models, which leaves one.
+    "XAI_API_KEY": Provider(("xai/grok-4.20-non-reasoning",), None),
     "DEEPSEEK_API_KEY": Provider(("deepseek/deepseek-flash",), "deepseek/deepseek-v4-pro"),
 }
 
@@ -40,9 +41,10 @@ def guess_roster() -> Provider | None:
     found = [provider for key, provider in PROVIDERS.items() if os.environ.get(key, "").strip()]
     if not found:
         return None
-    in_turn = (each.jurors[turn : turn + 1] for turn in range(_PANEL_SIZE) for each in found)
-    judging = found[_PANEL_SIZE] if len(found) > _PANEL_SIZE else found[0]
-    return Provider(tuple(islice(chain.from_iterable(in_turn), _PANEL_SIZE)), judging.judge)
+    in_turn = (provider.jurors[turn : turn + 1] for turn in range(_PANEL_SIZE) for provider in found)
+    # Best from a provider that has no juror.
+    judges = (provider.judge for provider in (*found[_PANEL_SIZE:], *found) if provider.judge)
+    return Provider(tuple(islice(chain.from_iterable(in_turn), _PANEL_SIZE)), next(judges, None))
 
 
 def guess_test_command(root: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""Writes the first configuration files. A file that is already there is never changed."""
+"""Writes the first configuration files. Nothing that is already in one is changed."""
 
 import json
 import os
@@ -8,32 +8,54 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from sweeper.config.loading import repository_files, user_file
+from sweeper.config.consent import allow, is_allowed, withdraw
+from sweeper.config.files import read_text
+from sweeper.config.loading import repository_files, user_file, user_settings
+from sweeper.errors import SweeperError
 from sweeper.onboarding.guessing import PROVIDERS, guess_format_command, guess_roster, guess_test_command
 
 
-def write_starter(root: Path, *, workflow: bool) -> Iterator[str]:
-    """Yields a line about each file."""
+def write_starter(root: Path, *, workflow: bool, jury: bool | None) -> Iterator[str]:
+    """Yields a line about each step. `jury` gives or withdraws consent, and None leaves it as it is."""
     if existing := repository_files(root):
         yield f"Kept {existing[0]}"
     else:
         commands = {"test_command": guess_test_command(root), "format_command": guess_format_command(root)}
         yield _create(root / "sweeper.toml", _render("sweeper.toml", **commands))
 
-    if user_file().exists():
-        yield f"Kept {user_file()}"
-    elif roster := guess_roster():
-        yield _create(user_file(), _render("config.toml", **roster._asdict()))
-        models = ", ".join([*roster.jurors, roster.judge])
-        yield f"Sweeps will now send code to {models}, unless given --no-jury."
-    else:
-        yield "No provider key was found, so there is no jury and nothing leaves this machine."
-        yield f"For a jury, run this again with any of these set: {', '.join(PROVIDERS)}"
+    if jury is False:
+        withdraw(root)
+    if jury:
+        yield from _allow_jury(root)
+    elif not is_allowed(root):
+        yield "No model may see this repository's code. To allow a jury, run `sweeper init --jury`."
 
     if workflow:
         text = (files("sweeper.onboarding") / "templates" / "github-actions.yml").read_text("utf-8")
         yield _create(root / ".github" / "workflows" / "sweeper.yml", text)
         yield "Before its first night, set the repository variable SWEEPER_SOURCE, as its comments explain."
+
+
+def _allow_jury(root: Path) -> Iterator[str]:
+    if not user_settings().seats:
+        yield _write_roster()
+    allow(root)
+    models = ", ".join(dict.fromkeys(seat.model for seat in user_settings().seats))
+    yield f"Code from {root} will now be sent to {models}. `sweeper init --no-jury` withdraws this."
+
+
+def _write_roster() -> str:
+    roster = guess_roster()
+    if roster is None:
+        raise SweeperError(
+            f"No provider key was found. Set any of {', '.join(PROVIDERS)},"
+            f" or list [[jurors]] in {user_file()}"
+        )
+    text = _render("config.toml", **roster._asdict())
+    if not user_file().exists():
+        return _create(user_file(), text)
+    user_file().write_text(f"{read_text(user_file())}\n{text}", "utf-8")
+    return f"Added a jury to {user_file()}"
 
 
 def _render(name: str, **values: object) -> str:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
+from pathspec import GitIgnoreSpec, PathSpec
 
 from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
@@ -103,9 +103,8 @@ def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettin
     ):
         if patterns := getattr(settings, name):
             try:
-                spec = GitIgnoreSpec.from_lines(
-                    pattern.removeprefix(".") if pattern.startswith("./") else pattern for pattern in patterns
-                )
+                # The last match wins. GitIgnoreSpec would let an earlier `!*.py` lift a later `private/`.
+                spec = PathSpec(GitIgnoreSpec.from_lines(patterns).patterns)
             except ValueError as error:
                 raise SweeperError(f"paths.{name} needs .gitignore patterns: {error}") from None
             for path in spec.match_files(contents):

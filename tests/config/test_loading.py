@@ -2,10 +2,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sweeper.config.loading import load_settings, user_file
+from sweeper.config.consent import allow
+from sweeper.config.loading import load_settings, setting_origin, user_file
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
+from sweeper.repo.roles import assign_roles
+from sweeper_analyzers.roles import Role
 
 ROSTER = """
 [[jurors]]
@@ -68,20 +71,97 @@ def test_later_files_win_key_by_key(load):
         own="[analysis]\nconfig_overlap = 0.8\nkeep = ['own']",
         chosen="[analysis]\nkeep = ['chosen']",
     ).analysis
-    assert (analysis.application, analysis.config_overlap, analysis.keep) == (True, 0.8, ("chosen",))
+    assert (analysis.application, analysis.config_overlap, analysis.keep) == (True, 0.8, ("user", "chosen"))
 
 
-def test_a_repository_cannot_lift_what_the_user_excludes(load):
-    paths = load(user="paths.exclude = ['secret/']", own="paths.exclude = ['!secret/']").paths
-    assert paths.exclude == ("!secret/", "secret/")
+def excluded(root, settings):
+    roles = assign_roles(root, {"secret/a.py": b"", "b.py": b""}, settings.paths)
+    return [path for path, role in roles.items() if role is Role.EXCLUDED]
 
 
-def test_rules_add_up_by_number(load):
+@pytest.mark.parametrize("layer", ["own", "chosen"])
+@pytest.mark.parametrize("pattern", ["!secret/", "!*.py", "!secret/a.py"])
+def test_no_other_file_lifts_what_the_user_excludes(load, root, layer, pattern):
+    loaded = load(user="paths.exclude = ['secret/']", **{layer: f"paths.exclude = ['{pattern}']"})
+    assert excluded(root, loaded) == ["secret/a.py"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{root}/secret",
+        "{root}/secret/",
+        "{root}/secret/*.py",
+        "{root}/**/a.py",
+        "{parent}/*/secret",
+        "{parent}/**/secret/",
+        "{parent}/link/secret",
+        "~/repo/secret",
+        "$HOME/repo/secret",
+        "../repo/secret",
+        "./secret",
+        "/secret",
+        "secret\\a.py",
+    ],
+)
+def test_a_path_is_excluded_however_it_is_written(load, root, monkeypatch, pattern):
+    monkeypatch.setenv("HOME", str(root.parent))
+    (root.parent / "link").symlink_to(root)
+    written = pattern.format(root=root, parent=root.parent)
+    assert excluded(root, load(user=f"paths.exclude = ['{written}']")) == ["secret/a.py"]
+
+
+def test_a_folder_above_the_repository_excludes_all_of_it_and_one_beside_it_nothing(load, root):
+    assert excluded(root, load(user=f"paths.exclude = ['{root.parent}']")) == ["secret/a.py", "b.py"]
+    assert excluded(root, load(user=f"paths.exclude = ['{root}-other/secret']")) == []
+
+
+def test_an_anchored_pattern_is_not_taken_for_a_folder_above(load, root):
+    top = root.parts[1]
+    assert excluded(root, load(f"paths.exclude = ['/{top}']")) == []
+    (root / top).mkdir()
+    assert excluded(root, load(user=f"paths.exclude = ['/{top}']")) == []
+
+
+def test_a_rule_protects_an_absolute_path(load, root):
+    [rule] = load(user=f"rules = [{{number = 10, text = 'a', protect = ['{root}/secret']}}]").rules
+    assert "/secret" in rule.protect
+
+
+@pytest.mark.parametrize("layer", ["own", "chosen"])
+def test_rules_of_one_number_in_two_files_both_apply(load, notes, layer):
     rules = load(
-        own="rules = [{number = 10, text = 'old'}, {number = 11, text = 'kept'}]",
-        chosen="rules = [{number = 10, text = 'new'}]",
+        user="rules = [{number = 10, text = 'mine', protect = ['a/']}, {number = 11, text = 'same'}]",
+        **{layer: "rules = [{number = 10, text = 'ours'}, {number = 11, text = 'same'}]"},
     ).rules
-    assert [(rule.number, rule.text) for rule in rules] == [(10, "new"), (11, "kept")]
+    assert [(rule.number, rule.text, rule.protect) for rule in rules] == [
+        (10, "ours", ()),
+        (11, "same", ()),
+        (12, "mine", ("a/",)),
+    ]
+    assert notes.lines == ["Two files have a rule 10, and both apply. Here rule 12 is: mine"]
+
+
+def test_a_repository_cannot_lift_what_the_user_keeps_or_disables(load):
+    analysis = load(
+        "analysis = {keep = ['b'], disable = []}", user="analysis = {keep = ['a'], disable = ['semantic']}"
+    ).analysis
+    assert (analysis.keep, analysis.disable) == (("a", "b"), ("semantic",))
+
+
+def test_a_repository_cannot_ask_for_variables(load, notes):
+    text = "batch.pass_env = ['OPENAI_API_KEY']"
+    assert load(text).batch.pass_env == ()
+    assert "batch.pass_env" in notes.lines[0]
+    assert load(chosen=text).batch.pass_env == ("OPENAI_API_KEY",)
+
+
+def test_the_origin_of_a_setting_is_the_file_that_wins(load, root):
+    load("batch.test_command = 'a'", user="batch = {test_command = 'b', format_command = 'c'}")
+    origins = [
+        setting_origin(root, None, "batch", key) for key in ("test_command", "format_command", "max_lines")
+    ]
+    assert origins == [root / "sweeper.toml", user_file(), None]
 
 
 def test_two_rules_of_one_file_cannot_share_a_number(load):
@@ -89,7 +169,8 @@ def test_two_rules_of_one_file_cannot_share_a_number(load):
         load("rules = [{number = 10, text = 'a'}, {number = 10, text = 'b'}]")
 
 
-def test_a_repository_cannot_choose_models(load, notes):
+def test_a_repository_cannot_choose_models(load, root, notes):
+    allow(root)
     loaded = load(ROSTER + "[analysis]\napplication = true", user="[judge]\nmodel = 'mine'")
     assert (loaded.jurors, loaded.judge.model, loaded.analysis.application) == ((), "mine", True)
     [note] = notes.lines
@@ -103,7 +184,8 @@ def test_passing_the_repository_file_trusts_it(load, root, notes):
     assert (loaded.jurors[0].model, loaded.budget.tokens, notes.lines) == ("openai/one", 9_000_000, [])
 
 
-def test_a_seat_never_inherits_another_files_endpoint(load):
+def test_a_seat_never_inherits_another_files_endpoint(load, root):
+    allow(root)
     loaded = load(user="judge = {model = 'a', api_base = 'http://127.0.0.1:9'}", chosen="judge.model = 'b'")
     assert loaded.judge.api_base is None
 

@@ -48,9 +48,9 @@ def test_the_roster_is_mixed_and_holds_no_key(tmp_path, monkeypatch, keys):
     for key in keys:
         monkeypatch.setenv(key, "very-secret")
     root = make_repo(tmp_path, {"a.py": ""})
-    said, settings = init(root)
-    models = [seat.model for seat in (*settings.jurors, settings.judge)]
-    assert len({model.split("/")[0] for model in models[:-1]}) == min(3, len(keys))
+    said, settings = init(root, "--jury")
+    models = [seat.model for seat in settings.seats]
+    assert len({seat.model.split("/")[0] for seat in settings.jurors}) == min(3, len(keys))
     assert len(set(models)) == len(models)
     assert all(model in said for model in models)
     assert "very-secret" not in said + user_file().read_text()
@@ -61,7 +61,7 @@ def test_the_roster_is_mixed_and_holds_no_key(tmp_path, monkeypatch, keys):
 
 def test_litellm_knows_each_suggested_model():
     prices = load_litellm().model_cost
-    for model in (model for each in PROVIDERS.values() for model in (*each.jurors, each.judge)):
+    for model in (model for each in PROVIDERS.values() for model in (*each.jurors, each.judge) if model):
         assert (prices.get(model) or prices[model.partition("/")[2]])["supports_response_schema"]
 
 
@@ -73,7 +73,7 @@ def test_files_that_exist_are_left_alone(tmp_path, monkeypatch):
         tmp_path, {"pyproject.toml": "[tool.sweeper]", ".github/workflows/sweeper.yml": "# ours"}
     )
     said, _ = init(root, "--workflow")
-    assert [line.split()[0] for line in said.splitlines()[:3]] == ["Kept"] * 3
+    assert [line.split()[0] for line in said.splitlines()[:3]] == ["Kept", "No", "Kept"]
     assert not (root / "sweeper.toml").exists()
     assert (user_file().read_text(), (root / ".github/workflows/sweeper.yml").read_text()) == (
         "# mine",

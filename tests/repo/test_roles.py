@@ -88,7 +88,7 @@ def test_settings_overrule_conventions_and_the_strictest_wins(tmp_path):
         tmp_path,
         production=("external/", "app/docs.py"),
         tests=("app/test/", "app/wire_pb2.py"),
-        protected=("./app/docs.py", "app/keys.py"),
+        protected=("/app/docs.py", "app/keys.py"),
         exclude=("k*.py",),
     )
     assert found["external/lib.py"] == "production"

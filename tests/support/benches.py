@@ -5,6 +5,7 @@ import json
 from typer.testing import CliRunner
 
 from sweeper.cli import app
+from sweeper.config.consent import allow
 from sweeper.config.loading import user_file
 from sweeper.store.database import default_path, open_reader
 from tests.support.repos import make_repo
@@ -24,6 +25,7 @@ class Desk:
         monkeypatch.chdir(self.root)
 
     def configure(self, settings):
+        allow(self.root)
         chosen = settings.model_dump(mode="json", exclude_defaults=True)
         user_file().parent.mkdir(parents=True, exist_ok=True)
         user_file().write_text("".join(f"{key} = {_toml(value)}\n" for key, value in chosen.items()))
