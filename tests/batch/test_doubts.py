@@ -1,0 +1,43 @@
+"""No branch holds a doubt that none of its patches had when it got its yes."""
+
+import pytest
+from msgspec.structs import replace
+
+from sweeper.survey import Survey
+from tests.support.backlogs import doubt
+from tests.support.batches import branches, changed, query, shop, statuses, sweeper
+
+
+def doubt_when(monkeypatch, paths):
+    """Add a doubt to the check of any branch that changes all these files."""
+    real_check = Survey.check
+
+    def check(survey, candidates, after):
+        found = real_check(survey, candidates, after)
+        if not after.keys() >= paths:
+            return found
+        return replace(found, verification=replace(found.verification, doubts=(doubt("both"),)))
+
+    monkeypatch.setattr(Survey, "check", check)
+
+
+@pytest.mark.parametrize("per_branch", [1, 20])
+def test_a_doubt_about_two_patches_together_drops_one(tmp_path, monkeypatch, per_branch):
+    root = shop(tmp_path, **{"sweeper.toml": f"[batch]\nmax_proposals = {per_branch}\n"})
+    sweeper("sweep", root)
+    doubt_when(monkeypatch, {"shop/cart.py", "shop/till.py"})
+    sweeper("batch", root, "--all")
+    assert sorted(path for name in branches(root) for path in changed(root, name)) == [
+        "shop/cart.py",
+        "shop/stock.py",
+    ]
+    [(cause, detail)] = query(root, "SELECT cause, detail FROM batch_omissions")
+    assert cause == "overlap" and "a new doubt: `both` is named" in detail
+
+
+def test_a_patch_whose_own_branch_raises_a_doubt_is_rejected(tmp_path, monkeypatch):
+    root = shop(tmp_path)
+    sweeper("sweep", root)
+    doubt_when(monkeypatch, {"shop/till.py"})
+    assert "a new doubt" in sweeper("batch", root, "--all")
+    assert statuses(root) == {"cart": "ready", "stock": "ready", "till": "open"}
