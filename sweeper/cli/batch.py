@@ -57,7 +57,7 @@ def batch(
       sweeper batch --open-prs
     """
     from sweeper.batch.run import Options, make_batches
-    from sweeper.config.loading import load_settings
+    from sweeper.config.loading import load_settings, setting_origin
     from sweeper.repo.root import find_root
 
     progress = TerminalProgress()
@@ -66,6 +66,13 @@ def batch(
     if test_command is not None:
         caps = settings.batch.model_copy(update={"test_command": test_command})
         settings = settings.model_copy(update={"batch": caps})
+    for key in ("test_command", "format_command"):
+        if command := getattr(settings.batch, key):
+            from_flag = key == "test_command" and test_command is not None
+            origin = "--test-command" if from_flag else setting_origin(root, config, "batch", key)
+            progress.note(f"The {key.replace('_', ' ')}, from {origin}, is: {command}")
+    if passed := settings.batch.pass_env:
+        progress.note(f"Commands also get {', '.join(passed)} from your environment.")
     options = Options(everything=everything, open_prs=open_prs, dry_run=dry_run, export=export)
     outcome = make_batches(repo, resolve_db(db, root), settings, options, progress)
     print(printable("\n".join([*_branches(outcome, options), *_summary(outcome, options)])))
