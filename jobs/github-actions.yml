@@ -57,6 +57,7 @@ jobs:
           restore-keys: sweeper-
 
       - name: Sweep
+        id: sweep
         # Less than the job's limit, so that there is time to save what was paid for.
         timeout-minutes: 90
         env:
@@ -72,12 +73,15 @@ jobs:
           sweeper sweep --ray local "$@"
 
       - name: Write the reports
+        # A sweep whose jury could not sit fails, but has saved its findings.
+        if: ${{ !cancelled() && steps.sweep.outcome != 'skipped' }}
         run: |
           sweeper export markdown >> "$GITHUB_STEP_SUMMARY"
           sweeper export sarif --output "$RUNNER_TEMP/sweeper.sarif"
           sweeper report --output "$RUNNER_TEMP/sweeper-report.html"
 
       - name: Upload the report
+        if: ${{ !cancelled() && steps.sweep.outcome != 'skipped' }}
         uses: actions/upload-artifact@v7
         with:
           name: sweeper-report

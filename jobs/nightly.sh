@@ -30,10 +30,15 @@ git -C "$clone" remote set-head origin --auto >/dev/null
 default=$(git -C "$clone" symbolic-ref --short refs/remotes/origin/HEAD)
 git -C "$clone" checkout --quiet --force -B "${default#origin/}" "$default"
 
-# Exit code 3 comes from `--fail-on new`, after a sweep that is worth reporting.
+# A sweep may save its findings and still exit 1, if its jury could not sit, or 3 under `--fail-on new`.
 code=0
 sweeper sweep "$clone" --db "$db" ${config:+--config "$config"} "$@" || code=$?
-[ "$code" -eq 0 ] || [ "$code" -eq 3 ] || exit "$code"
+case $code in
+    0 | 3) ;;
+    1) open_prs=false ;;
+    *) exit "$code" ;;
+esac
+[ -f "$db" ] || exit "$code"
 
 sweeper report --db "$db" --output "$folder/sweeper-report.html"
 sweeper export sarif --db "$db" --output "$folder/sweeper.sarif"

@@ -106,6 +106,11 @@ def test_two_nights_of_the_script_follow_a_rewritten_and_renamed_branch(tmp_path
     assert statuses(state / "sweeper.duckdb") == {"a.py": "gone", "b.py": "ready"}
     assert "b.py" in (state / "sweeper.sarif").read_text()
     assert (state / "sweeper-report.html").exists()
+
+    (state / "sweeper-report.html").unlink()
+    write_files(state, {"settings/config.toml": "not TOML"})
+    assert run(JOBS / "nightly.sh", "--open-prs", origin, state, code=1).count("not valid TOML") == 1
+    assert (state / "sweeper-report.html").exists()
     assert "usage" in run(JOBS / "nightly.sh", "--open-prs", origin, code=2)
 
 
