@@ -15,7 +15,9 @@ RUN --mount=type=bind,target=/source pip install --no-cache-dir --no-deps "$SWEE
     && pip install --no-cache-dir --constraint "$tested" "$SWEEPER_SOURCE" "ray[default]"
 COPY --chmod=755 jobs/nightly.sh /usr/local/bin/sweeper-nightly
 
-RUN useradd --create-home --uid 1000 sweeper && install -d -o sweeper /state
+# Without the last file, a Ray head asks cloud metadata addresses where it runs.
+RUN useradd --create-home --uid 1000 sweeper && install -d -o sweeper /state \
+    && echo '{}' >/home/sweeper/ray_bootstrap_config.yaml
 USER 1000
 WORKDIR /home/sweeper
 ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
