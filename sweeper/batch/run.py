@@ -162,7 +162,7 @@ class _Run:
         branches = [branch for branch in layout.branches if not branch.group.held]
         self.outcome.batches = self._commit(branches, vetting, writer)
         if suite and branches:
-            self.outcome.tests = suite.summary()
+            self.outcome.tests = suite.summary({path for branch in branches for path in branch.edits})
 
     def _review_holds(self, holds: Holds, shippable: set[str]) -> None:
         """Now that HEAD is surveyed, hold the pull requests that must wait, and warn of stale held ones."""

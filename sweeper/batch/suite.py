@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ _EXITS_ZERO = ""
 """Stands among the passed tests when the command as a whole succeeds."""
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _CONFIRMATIONS = 2
+_NOT_PYTHON = b"Sweeper checks that this file is loaded.\n"
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,21 @@ class Suite:
         self._steady: set[str] = set()
         self._verdicts: dict[frozenset[tuple[str, bytes]], str | None] = {}
 
-    def summary(self) -> str:
-        """What holds for edits that broke nothing."""
+    def summary(self, changed: Collection[str]) -> str:
+        """What the tests show of edits to the `changed` files that broke nothing."""
+        if self._notices_damage(changed):
+            return self._outcome()
+        return f"{self._outcome()}, but that shows nothing, as the command loads none of the patched files"
+
+    def _notices_damage(self, paths: Collection[str]) -> bool:
+        """Whether tests fail once these files are ruined.
+
+        If none does, nothing imports the files, or the command reaches another copy, as `python -I` can.
+        """
+        run = self._run(dict.fromkeys(paths, _NOT_PYTHON), "Checking that the tests load the patched files")
+        return not self._baseline.passed - self._flaky <= run.passed
+
+    def _outcome(self) -> str:
         tests = len(self._baseline.passed - self._flaky - {_EXITS_ZERO})
         if not tests:
             return "the test command succeeds, as it did before"
