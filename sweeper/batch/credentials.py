@@ -23,8 +23,10 @@ def token_environment(root: Path, remote: str, location: Location) -> dict[str, 
     settings = [(key, ""), (key, helper)]
     if addresses := _addresses_without_passwords(root, remote, location):
         settings += addresses + _headers_without_authorization(root)
-        # With a user in the address, this makes git ask the helper before curl can look in ~/.netrc.
-        settings.append((f"http.{site.scheme}://{site.netloc}.emptyAuth", "true"))
+        # Git must ask the helper before curl can look in ~/.netrc. A git that lacks proactiveAuth does so
+        # under emptyAuth, given a user in the address.
+        section = f"http.{site.scheme}://{site.netloc}"
+        settings += [(f"{section}.proactiveAuth", "basic"), (f"{section}.emptyAuth", "true")]
 
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     env = {"SWEEPER_PUSH_TOKEN": location.token, "GIT_CONFIG_COUNT": str(first + len(settings))}
