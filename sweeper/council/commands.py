@@ -82,7 +82,7 @@ class Forum:
             raise SweeperError(f"The question is over {_LONGEST_QUESTION:,} characters. Shorten it.")
         if not self.settings.jurors:
             raise SweeperError(
-                "No [[jurors]] are configured. Run `sweeper init`, or pass a roster with --config."
+                "No [[jurors]] are configured. Run `sweeper init --jury`, or pass a roster with --config."
             )
 
     def _workspace(self, needed: bool = False) -> Workspace:

@@ -58,6 +58,8 @@ COMMENT ON COLUMN pull_requests.patch_digest IS 'The patch that it held for the 
 ALTER TABLE diff_checks ADD COLUMN doubt_keys VARCHAR[];
 COMMENT ON COLUMN diff_checks.doubt_keys IS 'The doubts that the patch had then. Null if it had not been verified.';
 
+COMMENT ON COLUMN calls.outcome IS 'ok, malformed, cut-off, refused, rate-limited, overloaded, unreachable, denied, invalid, too-large or lost.';
+
 CREATE TABLE dismissed_paths (
     kind VARCHAR NOT NULL,
     pattern VARCHAR NOT NULL,
