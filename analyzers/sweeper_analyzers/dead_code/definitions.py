@@ -78,7 +78,7 @@ def _use_of(project: Project, symbol_id: int) -> str:
         project.module_of[each].path
         if project.definitions[each].kind is DefKind.IMPORT
         else project.module_of[each].symbol(each)
-        for each in sorted(project.shared(Unused).users.get(symbol_id, ()))
+        for each in sorted(project.shared(Unused).users.get(symbol_id, ()), key=project.position)
     ]
     use = f"used only by unused code in {listed(users)}" if users else "never referenced"
     return f"{project.module_of[symbol_id].symbol(symbol_id)} is {use}"

@@ -19,7 +19,7 @@ class Unused:
         self.liveness = Liveness(project)
         life = self.liveness.life
         self._outermost: dict[int, int] = {}
-        for symbol_id, level in enumerate(life):
+        for symbol_id, level in life.items():
             if level != Life.LIVE:
                 parent = project.parent(symbol_id)
                 self._outermost[symbol_id] = self._outermost[parent] if life[parent] == level else symbol_id
@@ -91,7 +91,7 @@ class Unused:
                 neighbours[member].add(other)
                 neighbours[other].add(member)
         seen: set[int] = set()
-        for start in sorted(members):
+        for start in sorted(members, key=project.position):
             if start in seen or project.definitions[start].kind is DefKind.IMPORT:
                 continue
             group = [start]
@@ -102,8 +102,9 @@ class Unused:
                 group += fresh
             yield sorted(group, key=self._order)
 
-    def _order(self, symbol_id: int) -> tuple[bool, bool, int]:
-        return self._project.definitions[symbol_id].kind is DefKind.IMPORT, symbol_id in self.users, symbol_id
+    def _order(self, symbol_id: int) -> tuple[bool, bool, tuple[str, int]]:
+        is_import = self._project.definitions[symbol_id].kind is DefKind.IMPORT
+        return is_import, symbol_id in self.users, self._project.position(symbol_id)
 
     def _namesakes(self, symbol_id: int) -> Iterator[int]:
         """Other bindings of the same name, and the overrides of a method."""

@@ -23,7 +23,7 @@ class Liveness:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._roots = project.shared(Roots)
-        self.life = bytearray(len(project.definitions))
+        self.life = dict.fromkeys(project.definitions, Life.DEAD)
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""
         self.unreached: defaultdict[int, set[int]] = defaultdict(set)
@@ -115,7 +115,7 @@ class Liveness:
             self._pending += project.module_of[symbol_id].names[name]
 
     def _spread(self) -> None:
-        project, life, pending, level = self._project, self.life, self._pending, int(self._level)
+        project, life, pending, level = self._project, self.life, self._pending, self._level
         definitions, module_of, imported = project.definitions, project.module_of, project.usage.imported
         attributes, words, sought = self._attributes, self._words, project.usage.sought
         while pending:

@@ -5,7 +5,7 @@ logistic fit.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from math import prod
@@ -37,6 +37,9 @@ class Scorer:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._unused = project.shared(Unused)
+        life = self._unused.liveness.life
+        unused = (symbol_id for symbol_id, level in life.items() if level is Life.IF_OUTSIDERS_USE_IT)
+        self._unused_in = Counter(project.module_of[symbol_id] for symbol_id in unused)
         self._mirrors = cache(self._mirrors_of)
 
     def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
@@ -103,7 +106,7 @@ class Scorer:
             yield 1.6, "it lies in a private module or class"
         if project.shared(Interface).is_near(symbol_id):
             yield 0.5, "its class or module is exported or documented"
-        if self._unused_in(module) > _UNUSED_IN_MODULE * len(module.facts.definitions):
+        if self._unused_in[module] > _UNUSED_IN_MODULE * len(module.facts.definitions):
             yield 0.45, "much of its module is unused here, like an interface for outsiders"
 
     def _twin_in_use(self, symbol_id: int) -> Module | None:
@@ -131,10 +134,6 @@ class Scorer:
             files[module.file_name].append(module)
         return files
 
-    def _unused_in(self, module: Module) -> int:
-        end = module.first + len(module.facts.definitions)
-        return self._unused.liveness.life.count(Life.IF_OUTSIDERS_USE_IT, module.first, end)
-
     def _is_shipped_test_kit(self, module: Module) -> bool:
         is_helper = module.role is Role.TEST and not _HOLDS_TESTS.match(module.file_name)
         return is_helper and self._project.tree.top_package(module.path) in self._shipped
@@ -156,7 +155,7 @@ class Scorer:
     @cached_property
     def _is_for_outsiders(self) -> bool:
         size = sum(len(each.facts.definitions) for each in self._production)
-        return sum(map(self._unused_in, self._production)) > _UNUSED_IN_REPOSITORY * size
+        return sum(self._unused_in[module] for module in self._production) > _UNUSED_IN_REPOSITORY * size
 
 
 def _is_in_table(module: Module, variable: Definition) -> bool:

@@ -38,7 +38,9 @@ class Merges:
             for each in copies
         ):
             return
-        copies = sorted(copies, key=_merit, reverse=True)
+        copies = sorted(
+            sorted(copies, key=lambda copy: self._project.position(copy.id)), key=_merit, reverse=True
+        )
         if all(each.function.parent == MODULE_INDEX for each in copies):
             if not any(each.function.decorators for each in copies):
                 yield from self._merge_functions(copies)
@@ -161,12 +163,12 @@ class Merges:
         )
 
 
-def _merit(copy: Fragment) -> tuple[bool, bool, bool, int, int]:
+def _merit(copy: Fragment) -> tuple[bool, bool, bool, int]:
     """The copy to keep is public, documented, annotated, and the longest with its remarks."""
     function = copy.function
     is_documented = bool(function.flags & Flags.DOCSTRING)
     remarks = function.end_line - function.start_line - function.code_lines
-    return not is_private(function.name), is_documented, bool(copy.body.header_names), remarks, -copy.id
+    return not is_private(function.name), is_documented, bool(copy.body.header_names), remarks
 
 
 def _are_twins(copies: Sequence[Fragment]) -> bool:

@@ -88,7 +88,7 @@ class Methods:
     def mixin(self, methods: Sequence[Fragment]) -> Destination | None:
         """A new first base for just the classes that have the method, of which no class inherits from two."""
         project = self._project
-        holders = sorted({project.parent(each.id) for each in methods})
+        holders = sorted({project.parent(each.id) for each in methods}, key=project.position)
         subclasses = [subclass for each in holders for subclass in self._classes.descendants(each)]
         if (
             len(set(subclasses)) < len(subclasses)

@@ -1,7 +1,7 @@
 """The class hierarchy, as far as the repository shows it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
 from sweeper_analyzers.facts import Definition, DefKind
@@ -13,7 +13,7 @@ UNKNOWN_BASE = "?"
 
 class Classes:
     def __init__(
-        self, definitions: Sequence[Definition], module_of: Sequence[Module], resolver: Resolver
+        self, definitions: Mapping[int, Definition], module_of: Mapping[int, Module], resolver: Resolver
     ) -> None:
         self._definitions = definitions
         self._module_of = module_of
@@ -21,7 +21,7 @@ class Classes:
         """For each class, in order: the ids of bases in the repository and the full names of others."""
         self.subclasses: defaultdict[int, list[int]] = defaultdict(list)
         resolved: dict[tuple[Module, str, int], list[int | str]] = {}
-        for class_id, definition in enumerate(definitions):
+        for class_id, definition in definitions.items():
             if definition.kind is not DefKind.CLASS:
                 continue
             bases = self.bases[class_id] = []
@@ -60,7 +60,7 @@ class Classes:
     def _members(self, class_id: int) -> dict[str, list[int]]:
         module, end_line = self._module_of[class_id], self._definitions[class_id].end_line
         members: dict[str, list[int]] = {}
-        for member_id in range(class_id + 1, module.first + len(module.facts.definitions)):
+        for member_id in range(class_id + 1, module.ids.stop):
             member = self._definitions[member_id]
             if member.start_line > end_line:
                 break

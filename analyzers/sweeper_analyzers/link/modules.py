@@ -1,13 +1,17 @@
 """Where each file sits among packages and distributions, and which files an import can mean."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
+from hashlib import blake2b
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, FileFacts, is_private
+from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.roles import Role
 
+_INDEX_BITS = 24
 _BUILD_FILES = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 _SOURCE_FOLDERS = ("", "src", "lib", "python")
 # Gone from recent releases, and still imported by code that supports old ones.
@@ -24,17 +28,24 @@ def folder_of(path: str) -> str:
 
 
 class Module:
-    """One parsed file. Its definitions have the project-wide ids first, first + 1, and so on."""
+    """One parsed file. Its definitions have the project-wide ids first, first + 1, and so on.
 
-    def __init__(self, path: str, role: Role, facts: FileFacts, first: int) -> None:
+    `first` is a hash of the path, so no change to another file can shift them.
+    """
+
+    def __init__(self, path: str, role: Role, facts: FileFacts) -> None:
         self.path = path
         self.role = role
         self.facts = facts
-        self.first = first
+        self.first = int.from_bytes(blake2b(os.fsencode(path), digest_size=8).digest()) << _INDEX_BITS
         self.folder, _, self.file_name = path.rpartition("/")
         self.is_package = self.file_name == "__init__.py"
         self.stem = self.folder if self.is_package else path.removesuffix(".py")
         """The path that imports lead to: "src/app/models" for a module or a package of that name."""
+
+    @property
+    def ids(self) -> range:
+        return range(self.first, self.first + len(self.facts.definitions))
 
     @property
     def is_private(self) -> bool:
@@ -55,6 +66,10 @@ class Module:
         return [
             each for each in enumerate(self.facts.definitions, self.first) if each[1].kind is DefKind.IMPORT
         ]
+
+    @cached_property
+    def bodies(self) -> dict[int, Body]:
+        return {body.function: body for body in self.facts.bodies}
 
     def symbol(self, symbol_id: int) -> str:
         return self.facts.symbol(symbol_id - self.first)

@@ -1,6 +1,6 @@
 """Resolves dotted names across files, through re-exports and star imports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
@@ -37,8 +37,8 @@ class Resolver:
         self,
         tree: Tree,
         by_stem: dict[str, list[Module]],
-        definitions: Sequence[Definition],
-        module_of: Sequence[Module],
+        definitions: Mapping[int, Definition],
+        module_of: Mapping[int, Module],
     ) -> None:
         self._tree = tree
         self._by_stem = by_stem

@@ -29,7 +29,7 @@ class LinkOptions(Struct, frozen=True, kw_only=True):
 
 
 class Project:
-    """Every definition has an integer id, which indexes `definitions` and `owners`."""
+    """Every definition has an integer id, which is its key in `definitions` and `module_of`."""
 
     def __init__(
         self,
@@ -43,13 +43,14 @@ class Project:
         """What other files name, Python files that did not parse among them."""
         self.modules: dict[str, Module] = {}
         self.by_stem: dict[str, list[Module]] = {}
-        self.definitions: list[Definition] = []
-        self.module_of: list[Module] = []
+        self.definitions: dict[int, Definition] = {}
+        self.module_of: dict[int, Module] = {}
         for path, (role, facts) in files.items():
-            module = self.modules[path] = Module(path, role, facts, len(self.definitions))
+            module = self.modules[path] = Module(path, role, facts)
             self.by_stem.setdefault(module.stem, []).append(module)
-            self.definitions += facts.definitions
-            self.module_of += [module] * len(facts.definitions)
+            ids = list(module.ids)
+            self.definitions.update(zip(ids, facts.definitions, strict=True))
+            self.module_of.update(dict.fromkeys(ids, module))
         self.tree = Tree([*files, *(path for path in mentions if path.endswith(".py"))], mentions)
         self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.module_of)
         self.library = Library(read_library)
@@ -78,6 +79,10 @@ class Project:
         unreported = (Role.FIXTURE, Role.EXCLUDED)
         return (module for module in self.modules.values() if module.role not in unreported)
 
+    def position(self, symbol_id: int) -> tuple[str, int]:
+        """Return a key that sorts definitions by file, and then as they are written."""
+        return self.module_of[symbol_id].path, symbol_id
+
     def parent(self, symbol_id: int) -> int:
         return self.module_of[symbol_id].first + self.definitions[symbol_id].parent
 
@@ -93,9 +98,7 @@ class Project:
 
     def body(self, function_id: int) -> Body | None:
         module = self.module_of[function_id]
-        return next(
-            (body for body in module.facts.bodies if module.first + body.function == function_id), None
-        )
+        return module.bodies.get(function_id - module.first)
 
     def is_top_level(self, symbol_id: int) -> bool:
         return self.definitions[symbol_id].parent == MODULE_INDEX

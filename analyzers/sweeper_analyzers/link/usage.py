@@ -298,7 +298,7 @@ class Usage:
                     self.distinctive_patterns.add(f"{prefix}*")
             if not (found.dotted or found.documented_whole):
                 continue
-            place = Module(path, Role.EXCLUDED, FileFacts([]), 0)
+            place = Module(path, Role.EXCLUDED, FileFacts([]))
             stems = {stem for dotted in found.dotted for stem in self._pin(place, dotted).stems}
             self._pin_members(stems, set(found.words))
             self.loaded_by_name.update(() if found.documented else stems)

@@ -94,7 +94,7 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
         return []
     if any(wrapper_id - module.first in each.uses for each in module.facts.definitions):
         return []
-    users = [user_id for user_id, each in enumerate(project.definitions) if name in each.own_attributes]
+    users = [user_id for user_id, each in project.definitions.items() if name in each.own_attributes]
     are_siblings = all(project.parent(each) == class_id for each in users)
     return [project.definitions[each].name for each in users] if are_siblings else []
 

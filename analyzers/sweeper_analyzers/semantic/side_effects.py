@@ -203,7 +203,7 @@ class SideEffects:
             askers.update(module for module, _ in functions)
         listed: set[int] = set()
         for module in askers:
-            listed.update(range(module.first, module.first + len(module.facts.definitions)))
+            listed.update(module.ids)
             listed.update(*[target.definitions for target in project.usage.targets[module]])
         return listed
 
