@@ -12,6 +12,7 @@ from sweeper_analyzers.fingerprints import Body, LiteralSet
 
 MODULE_INDEX: Final = 0
 BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
+IMPLICIT_CLASS_METHODS: Final = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 class DefKind(IntEnum):
@@ -139,6 +140,10 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
         return any(default.may_keep_state for default in self.defaults)
 
     @property
+    def is_abstract(self) -> bool:
+        return any("abstract" in decorator for decorator in self.decorators)
+
+    @property
     def is_plainly_decorated(self) -> bool:
         return {"staticmethod", "classmethod", "property"}.issuperset(self.decorators)
 
@@ -173,10 +178,23 @@ class NameLookup(Struct, array_like=True, frozen=True, order=True, gc=False):
     """It says too little to be about code far away: subclasses in other files, or the whole repository."""
     owner: int = MODULE_INDEX
     """The definition whose code looks."""
+    line: int = 0
+    is_listing: bool = False
+    """It goes through a namespace, as vars() does, where getattr() would also find what is inherited."""
 
     @property
     def is_in_own_module(self) -> bool:
         return self.receiver is Receiver.SCOPE and self.scope == MODULE_INDEX
+
+
+class Reflection(Struct, array_like=True, frozen=True, order=True, gc=False):
+    """A use of a name that may let the program observe itself."""
+
+    line: int
+    name: str
+    """Resolved through the file's imports, and spelled as in reflection.toml."""
+    owner: int
+    is_on_self: bool
 
 
 class Unreachable(Struct, array_like=True, frozen=True, gc=False):
@@ -270,6 +288,7 @@ class FileFacts(Struct, array_like=True, dict=True):
     """The strings in __all__."""
     computed_exports: bool = False
     lookups: tuple[NameLookup, ...] = ()
+    reflections: tuple[Reflection, ...] = ()
     loads_modules: bool = False
     """It gets hold of modules at run time, so any attribute it takes may be a module's."""
     builds_classes: bool = False
@@ -310,6 +329,10 @@ class FileFacts(Struct, array_like=True, dict=True):
             names.append(definition.name)
             index = definition.parent
         return ".".join(reversed(names))
+
+    def users_of(self, index: int) -> list[Definition]:
+        """Return the definitions of this file that name the one at an index."""
+        return [definition for definition in self.definitions if index in definition.uses]
 
     def symbol_of(self, store: Store) -> str:
         return f"{self.symbol(store.function)}.{store.name}"

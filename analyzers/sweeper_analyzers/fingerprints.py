@@ -44,10 +44,8 @@ class ContextUse:
 
     CLASS: Final = 1 << 0
     """super(), __class__ or a mangled name."""
-    FRAME: Final = 1 << 1
-    """It looks at its own frame or at its caller's."""
-    CLOSURE: Final = 1 << 2
-    GLOBAL: Final = 1 << 3
+    CLOSURE: Final = 1 << 1
+    GLOBAL: Final = 1 << 2
 
 
 class Body(Struct, array_like=True, gc=False):

@@ -7,7 +7,7 @@ import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.dead_code.groups import Unused
-from sweeper_analyzers.dead_code.interface import Interface
+from sweeper_analyzers.dead_code.intent import Interface
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.dead_code.scoring import Scorer
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
@@ -15,7 +15,7 @@ from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
 from sweeper_analyzers.semantic.imports import removable_imports
-from sweeper_analyzers.semantic.side_effects import SideEffects
+from sweeper_analyzers.semantic.names import RemoveUnused
 from sweeper_analyzers.wording import listed
 
 _MOST_EVIDENCE = 12
@@ -48,7 +48,8 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
     symbols = list(dict.fromkeys(project.module_of[each].symbol(each) for each in defined))
     noun = _noun(project, group[0])
     chance, hints = project.shared(Scorer).of(kind, defined)
-    declined = next(filter(None, (_obstacle(project, each, group) for each in defined)), "")
+    doomed = frozenset(group)
+    declined = next(filter(None, (_obstacle(project, each, doomed) for each in defined)), "")
     return Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
@@ -93,7 +94,7 @@ def _noun(project: Project, symbol_id: int) -> str:
     return "method" if is_member and kind is DefKind.FUNCTION else kind.name.lower()
 
 
-def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
+def _obstacle(project: Project, symbol_id: int, doomed: frozenset[int]) -> str:
     definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
     if project.shared(Unused).must_wait(symbol_id, doomed):
         return "the dead code or unused import that names it must go first"
@@ -105,14 +106,16 @@ def _obstacle(project: Project, symbol_id: int, doomed: list[int]) -> str:
             return f"a remark says that {user} uses it, which is not in this repository"
     if _may_be_marker(project, symbol_id):
         return "several modules set this constant and none reads it, so some outside tool may"
-    for index in definition.uses if definition.kind is DefKind.VARIABLE else ():
-        used = module.facts.definitions[index]
-        is_lively = "defaultdict" in str(used.calls) or project.shared(SideEffects).on_definition(
-            module.first + index
-        )
-        if used.kind is DefKind.VARIABLE and is_lively:
-            return f"reading {used.name} may change it"
-    return _member_obstacle(project, symbol_id, doomed) if project.is_member(symbol_id) else ""
+    if reason := RemoveUnused(symbol_id, doomed).blocked_by(project):
+        return str(reason)
+    is_public_member = project.is_member(symbol_id) and not is_private(definition.name)
+    if (
+        is_public_member
+        and not project.options.application
+        and project.shared(Interface).exports(project.parent(symbol_id))
+    ):
+        return "its class is exported, so it may have to be deprecated first"
+    return ""
 
 
 def _may_be_marker(project: Project, symbol_id: int) -> bool:
@@ -121,22 +124,6 @@ def _may_be_marker(project: Project, symbol_id: int) -> bool:
         return False
     namesakes = project.shared(Unused).by_name[definition.name]
     return len({project.module_of[each] for each in namesakes}) >= _FEWEST_MARKED
-
-
-def _member_obstacle(project: Project, member_id: int, doomed: list[int]) -> str:
-    classes, class_id, name = project.classes, project.parent(member_id), project.definitions[member_id].name
-    members = (each for ids in classes.members(class_id).values() for each in ids)
-    abstract = {each for each in members if "abstract" in str(project.definitions[each].decorators)}
-    if abstract and abstract.issubset(doomed):
-        return "its class would no longer be abstract"
-    related, lookups = classes.related(class_id), project.usage.inherited_patterns
-    if any(lookups[each].match(name) for each in related & lookups.keys()):
-        return "a base class looks members up by a name that it is given"
-    if project.shared(SideEffects).inspects_subclasses(related):
-        return "a metaclass or __init_subclass__ may go through the members of its class"
-    if not (is_private(name) or project.options.application) and project.shared(Interface).exports(class_id):
-        return "its class is exported, so it may have to be deprecated first"
-    return ""
 
 
 def _plan(project: Project, group: list[int]) -> Plan:

@@ -1,7 +1,7 @@
 """Sorts unused definitions into groups that must be deleted together."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 from sweeper_analyzers.dead_code.liveness import Life, Liveness
@@ -42,17 +42,11 @@ class Unused:
 
     def _used_by(self, symbol_id: int) -> Iterator[int]:
         project = self._project
-        definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
-        if definition.kind is DefKind.IMPORT:
-            yield from project.usage.imported[symbol_id].through
-            return
-        names = {*definition.attributes, *definition.own_attributes, *definition.words}
-        yield from (module.first + index for index in definition.uses)
+        definition = project.definitions[symbol_id]
+        yield from project.references(symbol_id)
         yield from project.usage.sought.get(symbol_id, ())
-        for index in definition.qualified_names:
-            target = project.usage.targets[module][index]
-            names.update(target.attributes)
-            yield from target.through
+        names = {*definition.attributes, *definition.own_attributes, *definition.words}
+        names.update(*(target.attributes for target in project.targets_of(symbol_id)))
         for name in names:
             # A member of an unused class can only be meant by code that also names the class.
             for each in self.by_name.get(name, ()):
@@ -60,7 +54,7 @@ class Unused:
                 if is_attribute and self._outermost[each] == each and each not in project.usage.imported:
                     yield each
 
-    def must_wait(self, symbol_id: int, group: list[int]) -> bool:
+    def must_wait(self, symbol_id: int, group: Collection[int]) -> bool:
         """Whether dead code outside its group names a definition, and so has to go first."""
         others, liveness = self.users.get(symbol_id, set()).difference(group), self.liveness
         return any(liveness.life[each] == Life.DEAD or each in liveness.unreached for each in others)

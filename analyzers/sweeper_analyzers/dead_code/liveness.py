@@ -4,11 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable
 from enum import IntEnum
 
-from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private, mangle
+from sweeper_analyzers.dead_code.intent import intent_to_keep
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private, is_special, mangle
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
+from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.roles import EDITABLE
+from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.semantic.model import Reason
 from sweeper_analyzers.semantic.roots import Roots
+
+_NEVER_REPORTED = (Role.FIXTURE, Role.EXCLUDED)
+_NOT_REPORTED = Reason("its file is excluded, or is input for tests")
+_IS_TEST = Reason("it is named like a test")
+_IS_SPECIAL = Reason("a name with underscores at both ends belongs to a protocol")
 
 
 class Life(IntEnum):
@@ -18,11 +26,14 @@ class Life(IntEnum):
 
 
 class Liveness:
-    """A definition waits for its parent to be live, then for live code to name it or a keeper to keep it."""
+    """Marks what is live. A definition needs a live parent, and must be a root or be named by live code."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._roots = project.shared(Roots)
+        self.roots: dict[int, Reason] = {}
+        """The definitions that are kept although no live code had named them."""
+        self.order: list[int] = []
+        """The definitions that are not dead, in the order in which that was found."""
         self.life = dict.fromkeys(project.definitions, Life.DEAD)
         self.untouchable: list[int] = []
         """Dead, but in files that no patch may edit, so what they use must stay."""
@@ -42,7 +53,7 @@ class Liveness:
         self._member_names: set[str] = set()
         self._trusts_hierarchy = not any(each.facts.builds_classes for each in project.modules.values())
         self._index()
-        self._settle(self._roots.keeps)
+        self._settle(self._is_kept)
         self._settle(self._keep_untouchable)
         if not project.options.application:
             self._level = Life.IF_OUTSIDERS_USE_IT
@@ -56,24 +67,37 @@ class Liveness:
                 helpers = (module.names.get(name, ()) for name in span.sole_names if is_private(name))
                 if not (span.is_switched_off or span.obstacle):
                     self.unreached[first + span.function].update(*helpers)
-            is_obvious = self._roots.obvious_keeper(module)
             for symbol_id, definition in enumerate(definitions[1:], first + 1):
                 parent = definition.parent
                 if definition.kind is DefKind.IMPORT:
                     self._imports.append(symbol_id)
                     continue
-                (self._kept_with if is_obvious(definition.name) else self._children)[first + parent].append(
-                    symbol_id
-                )
+                children = self._kept_with if self.obvious_reason(module, definition.name) else self._children
+                children[first + parent].append(symbol_id)
                 if parent and definitions[parent].kind is DefKind.CLASS:
                     self._member_names.add(definition.name)
 
+    def obvious_reason(self, module: Module, name: str) -> Reason | None:
+        """Return one of the commonest reasons to keep a name, which cost nothing to check."""
+        if module.role in _NEVER_REPORTED:
+            return _NOT_REPORTED
+        if name.startswith("test") and module.role is Role.TEST:
+            return _IS_TEST
+        return _IS_SPECIAL if is_special(name) else None
+
+    def _is_kept(self, symbol_id: int) -> bool:
+        project = self._project
+        if reason := project.shared(Roots).reason(symbol_id) or intent_to_keep(project, symbol_id):
+            self.roots[symbol_id] = reason
+        return reason is not None
+
     def _keep_untouchable(self, symbol_id: int) -> bool:
-        if self._roots.keeps(symbol_id):
+        if self._is_kept(symbol_id):
             return True
         if self._project.module_of[symbol_id].role in EDITABLE:
             return False
         self.untouchable.append(symbol_id)
+        self.roots[symbol_id] = Reason("nothing uses it, but its file may not be edited")
         return True
 
     def _may_have_outside_users(self, symbol_id: int) -> bool:
@@ -83,7 +107,7 @@ class Liveness:
         return is_public or self._keep_untouchable(symbol_id)
 
     def _settle(self, keeps: Callable[[int], bool]) -> None:
-        """Matching names is cheap, asking keepers is dear, and dearest for imports, so they take turns."""
+        """Mark all that is named or that `keeps` accepts. Names go first and imports last, by their cost."""
         life, parent = self.life, self._project.parent
         asked: set[int] = set()
         while True:
@@ -105,7 +129,7 @@ class Liveness:
         asked.update(waiting)
 
     def _keep(self, symbol_id: int) -> None:
-        """Whatever looks a name up finds each binding of it, and each override."""
+        """Keep a definition with its other bindings and its overrides, which a lookup would find too."""
         project = self._project
         name, parent = project.definitions[symbol_id].name, project.parent(symbol_id)
         self._pending.append(symbol_id)
@@ -123,6 +147,7 @@ class Liveness:
             if life[symbol_id]:
                 continue
             life[symbol_id] = level
+            self.order.append(symbol_id)
             if symbol_id in imported:
                 pending += imported[symbol_id].through
                 continue
@@ -146,7 +171,7 @@ class Liveness:
             words.update(definition.words)
             # A name that is taken from anything already keeps all that self could.
             if not attributes.issuperset(definition.own_attributes):
-                owner = enclosing_class(project, symbol_id)
+                owner = _enclosing_class(project, symbol_id)
                 for name in definition.own_attributes:
                     self._own_uses[name].add(owner)
 
@@ -171,10 +196,10 @@ class Liveness:
         return users is not None and (parent in users or any(self._may_mean(u, parent, name) for u in users))
 
     def _may_be_spelled(self, symbol_id: int) -> bool:
-        """A public name is often an everyday word, which a string in some unrelated file does not mean."""
+        """Whether a string may mean a public name. Many are everyday words, so it has to be near."""
         usage, module = self._project.usage, self._project.module_of[symbol_id]
         name = self._project.definitions[symbol_id].name
-        is_near = name in usage.outside_words or any(name in each.words for each in module.facts.definitions)
+        is_near = name in usage.outside_words or name in module.words
         return is_near or self._may_be_attribute(symbol_id)
 
     def _may_be_attribute(self, symbol_id: int) -> bool:
@@ -183,7 +208,12 @@ class Liveness:
         name = self._project.definitions[symbol_id].name
         is_no_plugin = module.file_name.startswith("test_") or usage.is_imported(module)
         is_explained = name in self._member_names if is_private(name) else is_no_plugin
-        return not is_explained or usage.may_be_held(module, name)
+        return not is_explained or bool(usage.holder_of(module, name))
+
+    def may_reach(self, function_id: int, member_id: int) -> bool:
+        """Whether a function that takes a member's name from self can get that member."""
+        project, name = self._project, self._project.definitions[member_id].name
+        return self._may_mean(_enclosing_class(project, function_id), project.parent(member_id), name)
 
     def _may_mean(self, user: int, holder: int, name: str) -> bool:
         """Whether `self.name` in one class can reach the member of another."""
@@ -202,20 +232,15 @@ class Liveness:
 
     def _may_borrow(self, borrower: int, lender: int) -> bool:
         """Whether a class names another, as `run = Other.run` or `Other.run(self)` does."""
-        project = self._project
-        module, lenders = project.module_of[borrower], project.classes.descendants(lender)
-        members = (each for ids in project.classes.members(borrower).values() for each in ids)
-        for definition in map(project.definitions.__getitem__, (borrower, *members)):
-            named = {module.first + index for index in definition.uses}
-            named.update(
-                *(project.usage.targets[module][index].definitions for index in definition.qualified_names)
-            )
-            if not named.isdisjoint(lenders):
-                return True
-        return False
+        project, classes = self._project, self._project.classes
+        lenders = set(classes.descendants(lender))
+        return any(
+            not lenders.isdisjoint(project.references(user))
+            for user in (borrower, *classes.member_ids(borrower))
+        )
 
 
-def enclosing_class(project: Project, symbol_id: int) -> int:
+def _enclosing_class(project: Project, symbol_id: int) -> int:
     """The class of the method that a definition is or lies in."""
     while project.definitions[symbol_id].parent != MODULE_INDEX:
         is_function = project.definitions[symbol_id].kind is DefKind.FUNCTION

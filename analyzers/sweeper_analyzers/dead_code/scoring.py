@@ -12,7 +12,7 @@ from math import prod
 
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.dead_code.groups import Unused
-from sweeper_analyzers.dead_code.interface import Interface
+from sweeper_analyzers.dead_code.intent import Interface
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import Module

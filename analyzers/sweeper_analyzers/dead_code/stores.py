@@ -8,60 +8,41 @@ import msgspec
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.facts import Flags, Receiver, Store
+from sweeper_analyzers.facts import Store
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import UNREAD, DeletionSpec
+from sweeper_analyzers.semantic.frames import RemoveLocal
+from sweeper_analyzers.semantic.model import Reason
 from sweeper_analyzers.wording import listed, weight_of
-
-_FRAME_READER = "inspect.getargvalues"
 
 
 def find_unread_stores(project: Project) -> Iterator[Candidate]:
-    frames = _Frames(project)
     for module in project.reportable_modules():
         # In a test, an unread value hints at a missing assertion. In an example, it is there to be seen.
         if module.facts.unread_stores and weight_of(module) == 1:
             by_obstacle = defaultdict(list)
             for store in module.facts.unread_stores:
-                if store.name not in frames.names and _is_debt(project, module, store):
-                    by_obstacle[_obstacle(project, module, store, frames)].append(store)
+                reason = RemoveLocal(module.first + store.function, store.name).blocked_by(project)
+                if (reason is None or reason.is_guess) and _is_debt(project, module, store):
+                    by_obstacle[_obstacle(module, store, reason)].append(store)
             yield from (_candidate(module, stores, obstacle) for obstacle, stores in by_obstacle.items())
 
 
-class _Frames:
-    """What the repository takes from the locals of frames, which may be any function's."""
-
-    def __init__(self, project: Project) -> None:
-        self.names: set[str] = set()
-        self.packages_that_take_all: set[str] = set()
-        for module in project.modules.values():
-            keys = {each.pattern for each in module.facts.lookups if each.receiver is Receiver.CALLER_LOCALS}
-            self.names |= keys
-            if any("*" in key for key in keys) or _FRAME_READER in module.facts.qualified_names:
-                self.packages_that_take_all.add(project.tree.top_package(module.path))
-
-
 def _is_debt(project: Project, module: Module, store: Store) -> bool:
-    function_id = module.first + store.function
-    function, looked_up = project.definitions[function_id], project.usage.scoped_patterns.get(function_id)
-    # As in sacred, the locals of a function can be the settings that its decorator collects.
-    may_list_settings = function.is_passed_on and not function.flags & Flags.RETURNS_VALUE
+    is_in_dead_code = project.shared(Unused).liveness.life[module.first + store.function] == Life.DEAD
+    # Without it the name would mean the module's, which may be what it was meant to set.
+    may_lack_global = store.name in module.names
     return not (
-        project.shared(Unused).liveness.life[function_id] == Life.DEAD
-        or may_list_settings
-        or (looked_up and looked_up.match(store.name))
-        # Without it the name would mean the module's, which may be what it was meant to set.
-        or store.name in module.names
-        or project.is_suppressed(_site(module, store), Kind.DEAD_CODE)
+        is_in_dead_code or may_lack_global or project.is_suppressed(_site(module, store), Kind.DEAD_CODE)
     )
 
 
-def _obstacle(project: Project, module: Module, store: Store, frames: _Frames) -> str:
+def _obstacle(module: Module, store: Store, reason: Reason | None) -> str:
     if not store.is_literal:
         return "computing the value may raise an error, or keep an object alive"
-    if project.tree.top_package(module.path) in frames.packages_that_take_all:
-        return "this package reads the locals of its callers"
+    if reason:
+        return str(reason)
     if len(module.facts.find(module.facts.symbol(store.function))) > 1:
         return "its function is defined more than once"
     return ""

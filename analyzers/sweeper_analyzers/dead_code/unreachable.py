@@ -13,8 +13,8 @@ from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, UNREACHABLE, DeletionSpec
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.classes import RemoveOverwritten
 from sweeper_analyzers.semantic.imports import removable_imports
-from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _LEFT_OVER, _PARKED = 0.85, 0.1
 _IN_A_TEST = "in a test, code that never runs may be a tripwire, or the very thing that is tested"
@@ -67,18 +67,9 @@ def find_overwritten(project: Project) -> Iterator[Candidate]:
         for symbol_id, definition in enumerate(module.facts.definitions, module.first):
             if definition.flags & Flags.OVERWRITTEN and life[symbol_id] != Life.DEAD:
                 by_symbol[module.symbol(symbol_id)].append(symbol_id)
-        yield from (
-            _overwritten(project, ids) for ids in by_symbol.values() if not _may_be_seen(project, ids[0])
-        )
-
-
-def _may_be_seen(project: Project, function_id: int) -> bool:
-    """A metaclass sees each binding in a class body, and a listing shows the place of the first."""
-    if not project.is_member(function_id):
-        return False
-    class_id, listings = project.parent(function_id), project.usage.scoped_patterns
-    is_listed = class_id in listings and listings[class_id].match("")
-    return is_listed or project.shared(SideEffects).has_metaclass(project.classes.ancestors(class_id))
+        for ids in by_symbol.values():
+            if not RemoveOverwritten(ids[0]).blocked_by(project):
+                yield _overwritten(project, ids)
 
 
 def _overwritten(project: Project, ids: list[int]) -> Candidate:

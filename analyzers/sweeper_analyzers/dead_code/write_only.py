@@ -7,13 +7,12 @@ import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
+from sweeper_analyzers.dead_code.intent import intent_to_keep_member
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.facts import Write, mangle
+from sweeper_analyzers.facts import Write
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import WRITE_ONLY, DeletionSpec
-from sweeper_analyzers.semantic.roots import Roots
-
-_SEES_ALL_STATE = frozenset({"__dict__", "__setattr__", "__getstate__", "__reduce__", "__reduce_ex__"})
+from sweeper_analyzers.semantic.classes import RemoveAttribute
 
 
 def find_write_only(project: Project) -> Iterator[Candidate]:
@@ -39,21 +38,9 @@ def find_write_only(project: Project) -> Iterator[Candidate]:
 
 
 def _may_be_read(project: Project, class_id: int, name: str) -> bool:
-    """In any way but from self."""
-    usage, classes = project.usage, project.classes
-    if any(
-        each in usage.attributes or each in usage.words
-        for each in (name, mangle(name, project.definitions[class_id].name))
-    ):
-        return True
-    for relative in classes.related(class_id):
-        members = classes.members(relative)
-        taken = (project.definitions[each].own_attributes for ids in members.values() for each in ids)
-        if name in members or not _SEES_ALL_STATE.isdisjoint(set(members).union(*taken)):
-            return True
-        if "vars" in project.module_of[relative].facts.unbound_names:
-            return True
-    return project.shared(Roots).may_read(name, class_id)
+    """Whether an attribute may be read other than from self, or is kept on purpose."""
+    reason = RemoveAttribute(class_id, name).blocked_by(project)
+    return bool(reason or intent_to_keep_member(project, project.attribute(class_id, name), class_id))
 
 
 def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:

@@ -12,7 +12,7 @@ from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-from sweeper_analyzers.semantic.names import Observers
+from sweeper_analyzers.semantic.names import AddName, RedirectCalls
 
 _INHERITABLE = frozenset(
     "__repr__ __str__ __len__ __iter__ __next__ __contains__ __getitem__ __setitem__ __delitem__ __call__"
@@ -26,7 +26,6 @@ class Merges:
         self._project = project
         self._placement = destinations
         self._methods = methods
-        self._observers = project.shared(Observers)
 
     def ways(self, copies: Sequence[Fragment]) -> Iterator[Merge]:
         first = copies[0]
@@ -72,15 +71,17 @@ class Merges:
             at_destination = [each for each in copies if each.module.path == destination.path]
             kept = self._first_needed(at_destination) if at_destination else copies[0]
             used = (*kept.body.free_names, *(() if at_destination else kept.body.header_names))
-            if destination.objection(used) or self._project.usage.patched.intersection(
-                each.id for each in copies
+            if destination.objection(used) or self._project.usage.patched.origin(
+                *(each.id for each in copies)
             ):
                 continue
             gainers = {self._project.modules[destination.path], *(each.module for each in copies)}
             name = kept.function.name
             if self._may_be_rebound(self._project.modules[destination.path], name, copies):
                 continue
-            if any(name not in each.names and self._observers.would_notice(each, name) for each in gainers):
+            if any(
+                name not in each.names and AddName(each, name).blocked_by(self._project) for each in gainers
+            ):
                 continue
             actions = {each: self._action(each, kept, destination) for each in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
@@ -94,9 +95,11 @@ class Merges:
 
     def _may_be_rebound(self, destination: Module, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""
-        is_open = "globals" in destination.facts.unbound_names or self._observers.is_searched(destination)
+        is_open = "globals" in destination.facts.unbound_names or AddName(destination).blocked_by(
+            self._project
+        )
         is_shared = any(each.module is not destination for each in copies)
-        return self._project.may_star_import(destination, name) or (is_open and is_shared)
+        return self._project.may_star_import(destination, name) or bool(is_open and is_shared)
 
     def _first_needed(self, copies: list[Fragment]) -> Fragment:
         """The best copy, unless code that runs before it is defined may call an earlier one."""
@@ -122,7 +125,7 @@ class Merges:
             not copy.function.flags & Flags.DOCTEST
             and not name.startswith("__")
             and not self._has_attributes_taken(copy)
-            and not ((looked_up := usage.scoped_patterns.get(copy.module.first)) and looked_up.match(name))
+            and not usage.lookup_in(copy.module.first, name)
         )
         if name == kept.function.name:
             # An import stands further up than the function did, where the name may mean something else.
@@ -134,15 +137,11 @@ class Merges:
             are_compared = any(each.role is not Role.TEST for each in both)
             if is_replaceable and _are_twins([copy, kept]) and not are_compared:
                 return MergeAction.IMPORT
-            return None if self._observers.is_searched(copy.module) else MergeAction.DELEGATE
+            return None if AddName(copy.module).blocked_by(self._project) else MergeAction.DELEGATE
         is_own = (
             is_private(name) and name not in (copy.module.facts.exports or ()) and copy.id not in usage.users
         )
-        is_hidden = (
-            usage.is_named_dynamically(copy.id, name, copy.module.first)
-            or usage.may_be_held(copy.module, name)
-            or usage.is_named_unseen(copy.module, name)
-        )
+        is_hidden = RedirectCalls(copy.id).blocked_by(self._project)
         is_alike = copy.body.annotations == kept.body.annotations or not copy.body.header_names
         if (
             is_replaceable

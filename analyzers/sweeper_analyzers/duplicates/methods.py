@@ -1,7 +1,7 @@
 """Which class may take code that methods share, without any other class noticing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -9,22 +9,22 @@ from msgspec.structs import replace
 from sweeper_analyzers.duplicates.fix_spec import Destination
 from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.duplicates.placement import UNSURE, Placement
-from sweeper_analyzers.facts import MODULE_INDEX, is_mangled, is_private, is_special
+from sweeper_analyzers.facts import IMPLICIT_CLASS_METHODS, MODULE_INDEX, is_mangled, is_private
 from sweeper_analyzers.fingerprints import ContextUse
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.semantic.classes import Introspection
-from sweeper_analyzers.semantic.names import Observers
-from sweeper_analyzers.semantic.side_effects import SideEffects
+from sweeper_analyzers.semantic.classes import (
+    AddHelperMethod,
+    CallOnSelf,
+    ChangeInheritance,
+    MoveMethod,
+    ShareMethod,
+)
+from sweeper_analyzers.semantic.names import AddName, RedirectCalls
 from sweeper_analyzers.words import shared_class_name, words_of
 
-_PLAIN_BASES = frozenset({"abc.ABC", "typing.Generic"})
-_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
-_PLAIN_DECORATORS = ((), ("property",), ("classmethod",), ("staticmethod",))
-_HOOKS = frozenset({"__getattr__", "__getattribute__", "__init_subclass__", "__slots__"})
 _REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.IGNORECASE)
 """Decorators that may hand a method something other than an instance."""
-_CLASS_HOOKS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
-"""These are handed the class, whatever they call it."""
 
 
 class Methods:
@@ -32,10 +32,7 @@ class Methods:
         self._project = project
         self._classes = project.classes
         self._placement = destinations
-        self._introspection = Introspection(project)
         self._mixins: dict[str, list[int]] = {}
-        self._is_plain = cache(self._is_plain_class)
-        self._intercepts = cache(self._intercepts_lookups)
         self._taken = cache(self._taken_names)
 
     def helper_destination(self, methods: Sequence[Fragment]) -> Destination | None:
@@ -45,36 +42,21 @@ class Methods:
             return None
         holders = {project.parent(each.id) for each in methods}
         base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
-        if (
-            base is None
-            or "typing.Protocol" in self._classes.bases[base]
-            or self._introspection.lists_methods(base)
-        ):
+        if base is None or AddHelperMethod(base).blocked_by(project):
             return None
         if len(holders) > 1 and self._lacks_attributes(base, methods):
             return None
-        return None if self._intercepts(base) else self._destination(base, methods, self._taken(base))
+        return self._destination(base, methods, self._taken(base))
 
     def pulled_up(self, methods: Sequence[Fragment]) -> Destination | None:
         """The base to which identical methods of one name can move, with every lookup ending as before."""
         classes, name = self._classes, methods[0].function.name
         base = self._common_base(methods)
-        if base is None or not self._may_move(methods) or not self._is_plain(base):
+        if base is None or not self._may_move(methods):
             return None
-        could_be_noticed = (
-            is_special(name)
-            or name in self._project.usage.words
-            or name in self._introspection.probed_attributes
-            or self._project.usage.patterns.match(name)
-            or self._is_handled(base, methods[0])
-            or self._introspection.may_have_unseen_subclasses(base)
-            or any(self._may_miss(each, name) for each in classes.ancestors(base))
-        )
-        # An attribute of this name could no longer be set on the base's other objects.
-        blocks_stores = (
-            "property" in methods[0].function.decorators and name in self._project.usage.attributes
-        )
-        if could_be_noticed or blocks_stores:
+        if ChangeInheritance(base).blocked_by(self._project) or base in self._project.usage.documented_whole:
+            return None
+        if ShareMethod(base, methods[0].id).blocked_by(self._project):
             return None
         # Where code is typed, a checker would object.
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
@@ -118,8 +100,8 @@ class Methods:
             return None
         modules = (project.modules[destination.path], *(each.module for each in methods))
         is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
-        is_listed = any(map(project.shared(Observers).is_searched, modules)) or any(
-            map(project.usage.may_be_plugin, modules)
+        is_listed = any(
+            AddName(module).blocked_by(project) or project.usage.plugin_loader(module) for module in modules
         )
         return None if is_taken or is_listed else replace(destination, holder=name, is_mixin=True)
 
@@ -140,53 +122,25 @@ class Methods:
         return False
 
     def _may_move(self, methods: Sequence[Fragment]) -> bool:
-        return (
-            methods[0].function.decorators in _PLAIN_DECORATORS
-            # Its callers spell a mangled name with their own class's.
-            and not is_mangled(methods[0].function.name)
-            and all(self._is_plain(self._project.parent(each.id)) for each in methods)
-            and not any(map(self._is_named_in_class, methods))
-            and not any(map(self._is_looked_up, methods))
-            and not any(self._is_handled(self._project.parent(each.id), each) for each in methods)
-        )
-
-    def _is_handled(self, class_id: int, method: Fragment) -> bool:
-        """Whether other files may take the function from a class, and compare it, mark it or replace it."""
-        name = method.function.name
-        is_called_that_way = not {"classmethod", "staticmethod"}.isdisjoint(method.function.decorators)
-        takers = self._project.usage.users.get(class_id, ())
-        return name in self._introspection.taken_elsewhere(class_id) and (
-            not is_called_that_way or any(each.facts.stored_attributes for each in takers)
-        )
-
-    def _is_looked_up(self, method: Fragment) -> bool:
-        """Whether its class, or a relative, is searched for names that the method's could be among."""
-        holder, scoped = self._project.parent(method.id), self._project.usage.scoped_patterns
-        return self._introspection.is_taken_apart(holder) or any(
-            each in scoped and scoped[each].match(method.function.name)
-            for each in self._classes.related(holder)
-        )
-
-    def _is_plain_class(self, class_id: int) -> bool:
-        """Whether nothing in a class's family cares which class a method is written in."""
-        project, classes = self._project, self._classes
-        related = classes.related(class_id)
-        return not (
-            classes.outside_bases(classes.ancestors(class_id)) - _PLAIN_BASES
-            or project.shared(SideEffects).has_metaclass(related)
-            or project.definitions[class_id].decorators
-            or class_id in project.usage.documented_whole
-            or any(not _HOOKS.isdisjoint(classes.members(each)) for each in related)
-            or any(map(self._introspection.looks_at_itself, related))
-        )
+        project, function = self._project, methods[0].function
+        # The callers of a mangled name spell it with their own class's.
+        if not function.is_plainly_decorated or is_mangled(function.name):
+            return False
+        for method in methods:
+            class_id = project.parent(method.id)
+            changes = (ChangeInheritance(class_id), MoveMethod(method.id))
+            if class_id in project.usage.documented_whole or any(
+                change.blocked_by(project) for change in changes
+            ):
+                return False
+        return True
 
     def cannot_be_overridden(self, method: Fragment) -> bool:
         """Whether a call of self.method is sure to reach this very definition."""
         project, name = self._project, method.function.name
         return (
             is_private(name)
-            and not project.usage.is_named_dynamically(method.id, name, project.parent(method.id))
-            and name not in project.usage.attributes
+            and not RedirectCalls(method.id).blocked_by(project)
             and not self._classes.is_redefined(project.parent(method.id), name)
             and self._takes_own_object(method)
         )
@@ -225,14 +179,11 @@ class Methods:
     def _lacks_attributes(self, base: int, methods: Sequence[Fragment]) -> bool:
         """A base is no place for code that needs what only its heirs have."""
         shared = set.intersection(*(set(each.function.own_attributes) for each in methods))
-        return bool(shared - self._known_attributes(base) - {methods[0].function.name})
+        known = self._names_on_self(self._classes.ancestors(base))
+        return bool(shared.difference(known, dir(object), ["__dict__", methods[0].function.name]))
 
-    def _known_attributes(self, class_id: int) -> set[str]:
-        known = set(dir(object)) | {"__dict__"}
-        for each in self._classes.ancestors(class_id):
-            for name, ids in self._classes.members(each).items():
-                known.update((name,), *(self._project.definitions[i].own_attributes for i in ids))
-        return known
+    def _names_on_self(self, class_ids: Collection[int]) -> set[str]:
+        return self._classes.own_attributes(*class_ids).union(*map(self._classes.members, class_ids))
 
     def _finds_the_same(self, subclass: int, name: str, base: int, holders: set[int]) -> bool:
         """Whether a class, and each super() call on its objects, would reach the same code after the move."""
@@ -241,7 +192,11 @@ class Methods:
         definers = [
             each
             for each in order
-            if each not in _PLAIN_BASES and (isinstance(each, str) or name in self._classes.members(each))
+            if (
+                each not in knowledge().empty_bases
+                if isinstance(each, str)
+                else name in self._classes.members(each)
+            )
         ]
         first = next((index for index, each in enumerate(definers) if each in holders), None)
         if first is None:
@@ -252,21 +207,6 @@ class Methods:
             )
         return all(each in holders or order.index(each) > order.index(base) for each in definers[first:])
 
-    def _intercepts_lookups(self, class_id: int) -> bool:
-        """Whether something else is asked for self.helper first, as the classes of a metaclass are."""
-        related = self._classes.related(class_id)
-        is_metaclass = not _METACLASSES.isdisjoint(self._classes.outside_bases(related))
-        return is_metaclass or any("__getattribute__" in self._classes.members(each) for each in related)
-
-    def _may_miss(self, class_id: int, name: str) -> bool:
-        """Whether a base has the name already, or its own objects may try it and expect to fail."""
-        members = self._classes.members(class_id)
-        users = (self._project.definitions[each] for ids in members.values() for each in ids)
-        return name in members or any(name in each.own_attributes for each in users)
-
-    def _is_named_in_class(self, method: Fragment) -> bool:
-        return any(method.body.function in each.uses for each in method.module.facts.definitions)
-
     def _takes_own_object(self, method: Fragment) -> bool:
         function = method.function
         receiver = "cls" if "classmethod" in function.decorators else "self"
@@ -274,17 +214,14 @@ class Methods:
             self._project.is_member(method.id)
             and [first.name for first in function.signature[:1] if first.is_positional] == [receiver]
             and not any(_REBINDING.search(each) for each in function.decorators if each != "classmethod")
-            and function.name not in _CLASS_HOOKS
-            and function.name not in self._introspection.borrowed(self._project.parent(method.id))
+            and function.name not in IMPLICIT_CLASS_METHODS
+            and not CallOnSelf(method.id).blocked_by(self._project)
         )
 
     def _taken_names(self, class_id: int) -> tuple[str, ...]:
         project, classes = self._project, self._classes
         related = classes.related(class_id)
-        names: set[str] = set()
-        for each in related:
-            for name, ids in classes.members(each).items():
-                names.update((name,), *(project.definitions[i].own_attributes for i in ids))
+        names = self._names_on_self(related)
         hooks = [project.library.hooks(outside) for outside in classes.outside_bases(related)]
         names.update(*(each.names for each in hooks))
         modules = {project.module_of[each] for each in related}
@@ -294,7 +231,7 @@ class Methods:
         )
         for each in related:
             for name, ids in classes.members(each).items():
-                is_wrapped = any(project.definitions[i].decorators not in _PLAIN_DECORATORS for i in ids)
+                is_wrapped = any(not project.definitions[i].is_plainly_decorated for i in ids)
                 if is_unclear or is_wrapped or f"_{name}" in project.usage.attributes:
                     names.add(f"_{name}")
         return (*sorted(filter(is_private, names)), *self._placement.reserved(modules))

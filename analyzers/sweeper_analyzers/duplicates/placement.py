@@ -11,8 +11,8 @@ from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-from sweeper_analyzers.semantic.names import Observers
-from sweeper_analyzers.semantic.side_effects import SideEffects
+from sweeper_analyzers.semantic.model import first
+from sweeper_analyzers.semantic.names import AddName, LoadEarlier, MoveReader
 from sweeper_analyzers.words import shared_start
 
 UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_CHECKING
@@ -34,7 +34,6 @@ class Placement:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._may_import = cache(self._can_import)
-        self._observers = project.shared(Observers)
         self._libraries = cache(self._libraries_of)
 
     def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
@@ -82,10 +81,11 @@ class Placement:
         for name, modules in readers.items():
             if not (others := [module for module in modules if module is not destination]):
                 continue
-            if any(self._observers.is_patched(module, name) for module in (destination, *others)):
-                conflicts[name] = f"{name} is patched from outside its module"
+            moves = (MoveReader(module, name) for module in (destination, *others))
+            if reason := first(move.blocked_by(self._project) for move in moves):
+                conflicts[name] = str(reason)
             elif _is_vacant(destination, name) and (target := self._standard_import(others, name)):
-                if self._observers.would_notice(destination, name):
+                if AddName(destination, name).blocked_by(self._project):
                     conflicts[name] = (
                         f"importing {name} would change what {destination.path} offers to others"
                     )
@@ -98,7 +98,7 @@ class Placement:
     def reserved(self, modules: Collection[Module]) -> tuple[str, ...]:
         """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
-        patterns.update(*map(self._observers.submodules, modules))
+        patterns.update(*map(self._project.tree.submodules, modules))
         return tuple(sorted(each for each in patterns if each.startswith("_") and len(each.strip("_*")) > 1))
 
     def _means_the_same(self, destination: Module, other: Module, name: str) -> bool:
@@ -118,7 +118,7 @@ class Placement:
         if not is_loaded or project.meaning(destination, name) != project.meaning(other, name):
             return False
         # A copy of a variable goes stale when its module is given another.
-        return project.usage.patched.isdisjoint(project.resolver.name(other, name).through)
+        return not project.usage.patched.origin(*project.resolver.name(other, name).through)
 
     def _standard_import(self, modules: list[Module], name: str) -> str:
         """What all the modules import under a name, if it is one thing of the standard library."""
@@ -167,12 +167,10 @@ class Placement:
         loaded = self._surely_loaded(importer)
         packages = [each for each in graph.packages_of(destination) if not holds(each, importer)]
         fresh = {each for start in (destination, *packages) for each in graph.closure(start)} - loaded
-        if any(map(self._observers.reads_surroundings, fresh)):
+        if any(LoadEarlier(module).blocked_by(self._project) for module in fresh):
             return False
         needed = set().union(*map(self._libraries, fresh))
-        return not any(map(self._project.shared(SideEffects).acts, fresh)) and (
-            not needed or needed <= set().union(*map(self._libraries, loaded))
-        )
+        return not needed or needed <= set().union(*map(self._libraries, loaded))
 
     def _surely_loaded(self, importer: Module) -> set[Module]:
         graph = self._project.imports

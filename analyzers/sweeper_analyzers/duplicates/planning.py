@@ -24,10 +24,10 @@ from sweeper_analyzers.facts import MODULE_INDEX, DefKind
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
-from sweeper_analyzers.semantic.frames import Frames
+from sweeper_analyzers.semantic.frames import ChangeFrames, ChangeSource, reads_tracebacks
 from sweeper_analyzers.semantic.imports import removable_imports
 from sweeper_analyzers.semantic.lifetimes import Lifetimes
-from sweeper_analyzers.semantic.names import Observers
+from sweeper_analyzers.semantic.names import AddName
 from sweeper_analyzers.wording import weight_of
 from sweeper_analyzers.words import shared_start, words_of
 
@@ -51,8 +51,6 @@ class Planner:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._placement = Placement(project)
-        self._observers = project.shared(Observers)
-        self._frames = project.shared(Frames)
         self._lifetimes = Lifetimes(project)
         self._methods = Methods(project, self._placement)
         self._merges = Merges(project, self._placement, self._methods)
@@ -135,8 +133,10 @@ class Planner:
             return f"{module.path} may not be edited"
         if is_showcase(fragment) or (module.role is not Role.TEST and weight_of(module) < 1):
             return "an example reads best when it stands alone"
-        if obstacle := self._frames.obstacle(fragment):
-            return obstacle
+        lines = range(fragment.start_line, fragment.end_line + 1)
+        for change in (ChangeSource(fragment.id), ChangeFrames(fragment.id, lines)):
+            if reason := change.blocked_by(self._project):
+                return str(reason)
         if fragment.body.context_uses & ContextUse.GLOBAL and fragment.rows is None:
             return f"{symbol} rebinds a name outside itself"
         if is_retiring(fragment):
@@ -168,7 +168,7 @@ class Planner:
             destination
             for destination in self._placement.for_functions(fragments)
             if not any(
-                self._observers.is_searched(modules[path])
+                AddName(modules[path]).blocked_by(self._project)
                 for path in (destination.path, *destination.imports)
             )
         )
@@ -183,15 +183,16 @@ class Planner:
             ]
             if all(reasons):
                 raise Declined(reasons[0])
-        frames_show = bool(self._frames.tracebacks(fragments[0].module))
-        finalizable = () if is_whole else self._lifetimes.makers(fragments[0])
+        frames_show = reads_tracebacks(self._project, fragments[0].module)
+        finalizable = () if is_whole else self._lifetimes.makers(fragments[0].id)
         places = tuple(map(Place.of, fragments))
         yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show, finalizable)
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:
         first = fragments[0].module
-        if searched := next((p.module for p in fragments if self._observers.is_searched(p.module)), None):
-            return f"{searched.path} is searched for names at run time, which could turn up a helper"
+        for fragment in fragments:
+            if reason := AddName(fragment.module).blocked_by(self._project):
+                return str(reason)
         reasons = (
             self._project.imports.separates(first, p.module) for p in fragments if p.module is not first
         )

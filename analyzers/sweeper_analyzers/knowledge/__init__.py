@@ -1,15 +1,15 @@
-"""Reads frameworks.toml."""
+"""What is known of Python and its libraries, read from frameworks.toml and reflection.toml."""
 
 import re
 import tomllib
+from enum import StrEnum, auto
 from fnmatch import translate
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.roles import Role
 
 
@@ -25,13 +25,12 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return name in self._plain or bool(self._wild and self._wild.match(name))
 
-    def covers(self, module: Module) -> bool:
-        return module.file_name in self or f"/{module.path}" in self
+    def covers(self, path: str) -> bool:
+        return path.rpartition("/")[2] in self or f"/{path}" in self
 
 
 class Convention(msgspec.Struct, forbid_unknown_fields=True):
     framework: str
-    """For the reader of frameworks.toml."""
     needs: str = ""
     tests: bool = False
     files: Names | None = None
@@ -39,9 +38,9 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
     members: Names = Names()
     imports: Names = Names()
 
-    def applies_to(self, module: Module) -> bool:
-        in_role = not self.tests or module.role is Role.TEST
-        return in_role and (self.files is None or self.files.covers(module))
+    def applies_to(self, path: str, role: Role) -> bool:
+        in_role = not self.tests or role is Role.TEST
+        return in_role and (self.files is None or self.files.covers(path))
 
 
 class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
@@ -49,6 +48,10 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     caching_decorators: Names
     harmless_calls: Names
     harmless_methods: Names
+    compiling_decorators: Names
+    environment: Names
+    probed_methods: Names
+    empty_bases: Names
     plain_bases: Names
     declarative_bases: Names
     undiscovered_bases: Names
@@ -62,10 +65,58 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     conventions: list[Convention]
 
 
+class Aspect(StrEnum):
+    """What a name in reflection.toml lets a program observe. That file explains each."""
+
+    STACK = auto()
+    WARNING = auto()
+    CALL_SITE = auto()
+    LOGGING = auto()
+    TRACEBACK = auto()
+    LOCALS = auto()
+    FORMULA = auto()
+    MAYBE_LOCALS = auto()
+    CALLER_LOCALS = auto()
+    SOURCE = auto()
+    SIGNATURE = auto()
+    OWN_MEMBERS = auto()
+    ATTRIBUTE_DICT = auto()
+    ALL_MEMBERS = auto()
+    SETS_MEMBERS = auto()
+    ANCESTRY = auto()
+    SUBCLASSES = auto()
+    SUBCLASS_TEST = auto()
+    FUNCTION_TEST = auto()
+
+
+@cache
+def _read(file_name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(file_name).read_text(encoding="utf-8"))
+
+
 @cache
 def knowledge() -> Knowledge:
-    def names(kind: type, text: Any) -> Names:
-        return Names(text)
+    return msgspec.convert(_read("frameworks.toml"), Knowledge, dec_hook=lambda _, text: Names(text))
 
-    data = tomllib.loads(Path(__file__).with_name("frameworks.toml").read_text(encoding="utf-8"))
-    return msgspec.convert(data, Knowledge, dec_hook=names)
+
+@cache
+def _reflection() -> tuple[dict[Aspect, Names], Names]:
+    """Return the names of each aspect, and the last parts of them all."""
+    table = _read("reflection.toml")
+    last_parts = {name.rpartition(".")[2] for names in table.values() for name in names.split()} - {"*"}
+    return {Aspect(aspect): Names(names) for aspect, names in table.items()}, Names(" ".join(last_parts))
+
+
+@cache
+def aspects_of(name: str) -> frozenset[Aspect]:
+    """Return what a resolved name observes. It is spelled as in reflection.toml."""
+    as_attribute = name if name.startswith("=") else "." + name.rpartition(".")[2]
+    return frozenset(
+        aspect for aspect, names in _reflection()[0].items() if name in names or as_attribute in names
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def may_reflect(name: str) -> bool:
+    """Whether the last part of a name is that of one in reflection.toml, or its library is listed whole."""
+    return name.rpartition(".")[2] in _reflection()[1] or name.partition(".")[0] in _reflection()[1]

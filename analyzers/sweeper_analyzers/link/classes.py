@@ -68,6 +68,15 @@ class Classes:
                 members.setdefault(member.name, []).append(member_id)
         return members
 
+    def member_ids(self, *class_ids: int) -> list[int]:
+        return [member for class_id in class_ids for ids in self.members(class_id).values() for member in ids]
+
+    def own_attributes(self, *class_ids: int) -> set[str]:
+        """Return all that the methods of some classes take from self."""
+        return set().union(
+            *(self._definitions[member].own_attributes for member in self.member_ids(*class_ids))
+        )
+
     def is_redefined(self, class_id: int, name: str) -> bool:
         """Whether a relative has a member of this name too, or a class whose bases only running can tell."""
         others = (self.related(class_id) | self._of_unknown_descent) - {class_id}

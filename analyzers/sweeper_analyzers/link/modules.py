@@ -71,6 +71,16 @@ class Module:
     def bodies(self) -> dict[int, Body]:
         return {body.function: body for body in self.facts.bodies}
 
+    @cached_property
+    def words(self) -> set[str]:
+        """The identifiers in all of its strings."""
+        return set().union(*[definition.words for definition in self.facts.definitions])
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        """All that it takes from objects of unknown type."""
+        return set().union(*[definition.attributes for definition in self.facts.definitions])
+
     def symbol(self, symbol_id: int) -> str:
         return self.facts.symbol(symbol_id - self.first)
 
@@ -104,7 +114,9 @@ class Tree:
         self._nameless = sorted(self._roots & self.packages)
         self._roots -= self.packages - {""}
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        self._children: dict[str, list[str]] = {}
         for stem in sorted(self.stems):
+            self._children.setdefault(folder_of(stem), []).append(stem.rpartition("/")[2])
             self._by_name[stem.rpartition("/")[2]].append(stem)
         self.top_level = cache(self._top_level)
 
@@ -153,6 +165,10 @@ class Tree:
             if folder in self.packages:
                 outermost = folder
         return outermost
+
+    def submodules(self, module: Module) -> list[str]:
+        """Return the names that a package is given when they are imported, whatever it had bound to them."""
+        return self._children.get(module.stem, []) if module.is_package else []
 
     def dotted_name(self, module: Module) -> str:
         """The name that a module is imported by."""

@@ -14,7 +14,8 @@ from sweeper_analyzers.link.classes import Classes
 from sweeper_analyzers.link.import_graph import ImportGraph
 from sweeper_analyzers.link.library import Library, LibraryModule
 from sweeper_analyzers.link.modules import Module, Tree
-from sweeper_analyzers.link.names import Resolver
+from sweeper_analyzers.link.names import Resolver, Target
+from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.usage import Usage
 from sweeper_analyzers.mentions import Mentions
 from sweeper_analyzers.roles import Role
@@ -95,6 +96,35 @@ class Project:
     def site(self, symbol_id: int) -> Site:
         definition, module = self.definitions[symbol_id], self.module_of[symbol_id]
         return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))
+
+    def origin(self, symbol_id: int) -> Origin:
+        return Origin(self.module_of[symbol_id].path, self.definitions[symbol_id].start_line)
+
+    def users_of(self, symbol_id: int) -> list[Module]:
+        """Return the other modules that import or reach a top-level name."""
+        return sorted(self.usage.users.get(symbol_id, ()), key=lambda module: module.path)
+
+    def targets_of(self, symbol_id: int) -> list[Target]:
+        """Return what each imported name that a definition uses resolves to."""
+        targets = self.usage.targets[self.module_of[symbol_id]]
+        return [targets[index] for index in self.definitions[symbol_id].qualified_names]
+
+    def references(self, symbol_id: int) -> list[int]:
+        """Return the definitions and imports that a definition's own code names, in any file."""
+        if imported := self.usage.imported.get(symbol_id):
+            return list(imported.through)
+        own = [self.module_of[symbol_id].first + index for index in self.definitions[symbol_id].uses]
+        return own + [passed for target in self.targets_of(symbol_id) for passed in target.through]
+
+    def modules_defining(self, module: Module, *names: str) -> list[Module]:
+        """Return the modules that define some names or decorators, as they are written in one module."""
+        targets = (self.resolver.name(module, name.removesuffix("()")) for name in names if name)
+        return [self.module_of[symbol_id] for target in targets for symbol_id in target.definitions]
+
+    def attribute(self, class_id: int, name: str) -> Definition:
+        """Return a stand-in definition for an attribute of a class's instances."""
+        line = self.definitions[class_id].start_line
+        return Definition(name, DefKind.VARIABLE, class_id - self.module_of[class_id].first, line, line)
 
     def body(self, function_id: int) -> Body | None:
         module = self.module_of[function_id]

@@ -1,10 +1,10 @@
-"""Who names what across files, whether or not the naming code is itself alive."""
+"""Who names what across files, whether or not the naming code is itself alive. Each fact has its origin."""
 
 import fnmatch
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain, product
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.lookup_targets import LookupTargets
 from sweeper_analyzers.link.modules import Module, join
 from sweeper_analyzers.link.names import Resolver, Target
-from sweeper_analyzers.link.patterns import Patterns
+from sweeper_analyzers.link.origins import Origin, Patterns, Sourced
 from sweeper_analyzers.mentions import Mentions
 from sweeper_analyzers.roles import Role
 
@@ -38,39 +38,41 @@ class Usage:
         """What each of a module's FileFacts.qualified_names means."""
         self.imported: dict[int, Target] = {}
         """What each import means."""
-        self.users: defaultdict[int, set[Module]] = defaultdict(set)
+        self.users: dict[int, set[Module]] = {}
         """The other modules that import or reach each top-level name."""
-        self.pinned: set[int] = set()
+        self.pinned = Sourced[int]()
         """Reached in ways that no edit can follow: by a dotted string, a star import or a module object."""
-        self.patched: set[int] = set()
+        self.patched = Sourced[int]()
         """Assigned to from outside their module, or named by a dotted string as mock.patch takes."""
-        self.escaped: set[str] = set()
+        self.escaped = Sourced[str]()
         """The stems of modules that are handled as objects, so that any public name may be read."""
-        self.loaded_by_name: set[str] = set()
+        self.loaded_by_name = Sourced[str]()
         """The stems of modules that configuration names, for some framework to load and search."""
-        self._escaped_in_tests: set[str] = set()
-        self._named_stems: set[str] = set()
-        self.implicit_stems: set[str] = set()
+        self._escaped_in_tests = Sourced[str]()
+        self._named_stems = Sourced[str]()
+        self.implicit_stems = Sourced[str]()
         """Submodules that some code reaches as attributes of their package, without importing them."""
         self.patterns = Patterns()
         """Built names that may be looked up on anything."""
         self.distinctive_patterns = Patterns()
         """Without strings like "get_" and "%s_id", which are everywhere, like the public names they fit."""
-        self.scoped_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
+        self.scoped_patterns: dict[int, Patterns] = {}
         """Built names that are looked up in the module, class or function with this id."""
-        self.inherited_patterns: defaultdict[int, Patterns] = defaultdict(Patterns)
-        """Those of them that also reach the class's subclasses in other files."""
-        self.sought: defaultdict[int, set[int]] = defaultdict(set)
+        self.inherited_patterns: dict[int, Patterns] = {}
+        """Built names that are looked up in the class with this id, and in its subclasses in other files."""
+        self.listings: dict[int, Patterns] = {}
+        """Those of the scoped patterns that are looked for in the namespace itself."""
+        self.sought: dict[int, set[int]] = {}
         """The top-level names that a definition may read from its own module, as with globals() or eval."""
-        self.outside_words: set[str] = set()
+        self.outside_words = Sourced[str]()
         """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
-        self.starred_by_packages: set[int] = set()
+        self.starred_by_packages = Sourced[int]()
         """The ids of modules whose public names an __init__.py offers with a star import."""
-        self._unparsed = [set(found.words) for path, found in mentions.items() if path.endswith(".py")]
-        self.test_patterns = Patterns(each for found in mentions.values() for each in found.test_patterns)
+        self._unparsed = {path: set(found.words) for path, found in mentions.items() if path.endswith(".py")}
+        self.test_patterns = Patterns()
         self.collects_every_file = any(found.collects_every_file for found in mentions.values())
-        self.documented: set[str] = set()
-        self.documented_whole: set[int] = set()
+        self.documented = Sourced[str]()
+        self.documented_whole = Sourced[int]()
         for module in modules.values():
             self._read_module(module)
         self.lookup_targets = LookupTargets(by_stem, resolver, self.targets, self.users)
@@ -79,114 +81,112 @@ class Usage:
         self._read_mentions(mentions)
 
     @cached_property
-    def words(self) -> set[str]:
+    def words(self) -> Sourced[str]:
         """Every identifier in a string or in a file that is not Python."""
-        words = set(self.outside_words)
+        words = Sourced({word: list(origins) for word, origins in self.outside_words.items()})
         for module in self._modules.values():
-            words.update(*[definition.words for definition in module.facts.definitions])
+            words.add(module.words, Origin(module.path))
         return words
 
     @cached_property
-    def attributes(self) -> set[str]:
+    def attributes(self) -> Sourced[str]:
         """Every attribute taken from something whose type is unknown, other than self."""
-        attributes: set[str] = set()
+        attributes = Sourced[str]()
         for module, targets in self.targets.items():
-            attributes.update(*[definition.attributes for definition in module.facts.definitions])
-            attributes.update(*[target.attributes for target in targets])
+            taken = module.attributes.union(*[target.attributes for target in targets])
+            attributes.add(taken, Origin(module.path))
         return attributes
 
-    def is_named_dynamically(self, symbol_id: int, name: str, parent_id: int) -> bool:
-        """Whether a string or a built name may lead to a definition, which no edit could follow."""
-        scoped = self.scoped_patterns.get(parent_id)
-        return (
-            symbol_id in self.pinned
-            or name in self.words
-            or self.patterns.match(name)
-            or self.may_be_joined(name)
-            or (scoped is not None and scoped.match(name))
-        )
+    def lookup_in(self, scope_id: int, name: str, inherited: bool = False) -> Origin | None:
+        """Return where a computed name that may be this one is looked up in a module, class or function."""
+        patterns = (self.inherited_patterns if inherited else self.scoped_patterns).get(scope_id)
+        return patterns.match(name) if patterns else None
 
-    def may_be_joined(self, name: str) -> bool:
-        """Whether a string is the head of a private name, for code like `"%s_%s" % (head, kind)` to complete.
+    def joined(self, name: str) -> Origin | None:
+        """Return where a string is the head of a private name, for code like `head + kind` to finish.
 
         The head of a public name is an everyday word, which says nothing.
         """
-        heads = (name[: boundary.start()] for boundary in _NEXT_WORD.finditer(name, 2))
-        return name.startswith("_") and not self.words.isdisjoint(heads)
+        for boundary in _NEXT_WORD.finditer(name, 2) if name.startswith("_") else ():
+            if origin := self.words.origin(head := name[: boundary.start()]):
+                return replace(origin, spelling=head)
+        return None
 
-    def is_named_unseen(self, module: Module, name: str) -> bool:
-        """Whether an unparsed file, or a string built from __name__, may take a name from a module."""
+    def unseen_use(self, module: Module, name: str) -> Origin | None:
+        """Return where an unparsed file, or a string built from __name__, may take a name from a module."""
         module_name = module.stem.rpartition("/")[2]
-        if any(name in words and module_name in words for words in self._unparsed):
-            return True
-        return "__name__" in module.facts.global_names and f".{name}" in module.facts.dotted_strings
+        for path, words in self._unparsed.items():
+            if name in words and module_name in words:
+                return Origin(path)
+        is_built = "__name__" in module.facts.global_names and f".{name}" in module.facts.dotted_strings
+        return Origin(module.path) if is_built else None
 
-    def may_be_held(self, module: Module, attribute: str) -> bool:
-        """Whether code may have a module as an object, and so take the attribute from it."""
-        is_passed = module.role is Role.TEST and module.stem in self._escaped_in_tests
+    def holder_of(self, module: Module, attribute: str) -> Origin | None:
+        """Return where code may have a module as an object, and so take the attribute from it."""
         return (
-            is_passed
-            or module.stem in self.escaped
-            or attribute in self._attributes_of_loaders
-            or attribute in self._taken_beside.get(module.stem.rpartition("/")[2], ())
+            (self._escaped_in_tests.origin(module.stem) if module.role is Role.TEST else None)
+            or self.escaped.origin(module.stem)
+            or self._attributes_of_loaders.origin(attribute)
+            or self._taken_beside.origin((module.stem.rpartition("/")[2], attribute))
         )
 
     @cached_property
-    def _taken_beside(self) -> dict[str, set[str]]:
-        """By a module's name, what else is taken by code that takes that name, as in `thing.util.run`."""
+    def _taken_beside(self) -> Sourced[tuple[str, str]]:
+        """Each module's name with what else is taken by code that takes that name, as in `thing.util.run`."""
         names = {stem.rpartition("/")[2] for stem in self._by_stem}
-        beside: dict[str, set[str]] = {}
+        beside = Sourced[tuple[str, str]]()
         for module in self._modules.values():
+            pairs: set[tuple[str, str]] = set()
             for definition in module.facts.definitions:
-                for name in names.intersection(definition.attributes) if definition.attributes else ():
-                    beside.setdefault(name, set()).update(definition.attributes)
+                if not names.isdisjoint(definition.attributes):
+                    pairs.update(product(names.intersection(definition.attributes), definition.attributes))
+            beside.add(pairs, Origin(module.path))
         return beside
 
-    def may_be_plugin(self, module: Module) -> bool:
-        """Whether a module that nothing imports is named by a string, or lies in a package that is."""
-        places = (module.stem, module.stem.rpartition("/")[0])
-        return not self._named_stems.isdisjoint(places) and not self.is_imported(module)
+    def plugin_loader(self, module: Module) -> Origin | None:
+        """Return where a string names a module that nothing imports, or the package that it lies in."""
+        origin = self._named_stems.origin(module.stem, module.stem.rpartition("/")[0])
+        return origin if origin and not self.is_imported(module) else None
 
-    def is_held_whole(self, module: Module) -> bool:
-        """Whether code that holds or loads a module may read any public name in it."""
-        is_held = module.stem in self.escaped or module.stem in self.loaded_by_name
-        return is_held or self._is_searched_plugin(module)
-
-    def _is_searched_plugin(self, module: Module) -> bool:
-        """Whether a plug-in's loader may want any of its names, as it has no entry point such as `setup`."""
-        if module.role is Role.TEST or not self.may_be_plugin(module):
-            return False
-        own = module.names.keys() - {each.name for _, each in module.imports}
-        return not any(name in knowledge().entry_points for name in own)
+    def whole_use(self, module: Module) -> Origin | None:
+        """Return where code that holds or loads a module may read any public name in it."""
+        origin = self.escaped.origin(module.stem) or self.loaded_by_name.origin(module.stem)
+        if not origin and module.role is not Role.TEST and (loader := self.plugin_loader(module)):
+            # A plug-in with an entry point such as `setup` is asked for nothing else.
+            own = module.names.keys() - {imported.name for _, imported in module.imports}
+            origin = None if any(name in knowledge().entry_points for name in own) else loader
+        return origin and replace(origin, spelling=module.stem.rpartition("/")[2])
 
     def is_expected_loaded(self, module: Module) -> bool:
         """Whether code may reach a module through its package or sys.modules, without importing it."""
-        package = module.stem.rpartition("/")[0]
-        is_searched = any(each.first in self.scoped_patterns for each in self._by_stem.get(package, ()))
+        packages = self._by_stem.get(module.stem.rpartition("/")[0], ())
+        is_searched = any(package.first in self.scoped_patterns for package in packages)
         return module.stem in self.implicit_stems or module.stem in self._named_stems or is_searched
 
     def is_imported(self, module: Module) -> bool:
         """Whether other code imports names from a module. A plug-in is loaded, and never imported."""
-        return any(each in self.users for ids in module.names.values() for each in ids)
+        return any(symbol_id in self.users for ids in module.names.values() for symbol_id in ids)
 
     @cached_property
-    def _attributes_of_loaders(self) -> set[str]:
-        """With those of code that calls a loading function, which may hand it the module."""
-        names: set[str] = set()
-        for module in (each for each in self._modules.values() if each.facts.loads_modules):
-            for index, each in enumerate(module.facts.definitions):
-                names.update(each.attributes, each.words)
+    def _attributes_of_loaders(self) -> Sourced[str]:
+        """The names taken by files that load modules, and by the callers of their loading functions."""
+        names = Sourced[str]()
+        for module in self._modules.values():
+            facts = module.facts
+            if not facts.loads_modules:
+                continue
+            names.add(module.attributes | module.words, Origin(module.path))
+            for index, loader in enumerate(facts.definitions):
                 if any(
-                    module.facts.qualified_names[path].endswith(".import_module")
-                    for path in each.qualified_names
+                    facts.qualified_names[used].endswith(".import_module") for used in loader.qualified_names
                 ):
                     for user, caller in self.lookup_targets.callers(module, index):
-                        names.update(user.facts.definitions[caller].attributes)
+                        names.add(user.facts.definitions[caller].attributes, Origin(user.path))
         return names
 
     def _read_module(self, module: Module) -> None:
-        facts, resolve = module.facts, self._resolver.path
-        targets = self.targets[module] = [resolve(module, path) for path in facts.qualified_names]
+        facts, resolve, origin = module.facts, self._resolver.path, Origin(module.path)
+        targets = self.targets[module] = [resolve(module, name) for name in facts.qualified_names]
         reached: set[int] = set()
         escaped: set[str] = set()
         implicit: set[str] = set()
@@ -195,42 +195,47 @@ class Usage:
             if target.stems and not target.definitions:
                 escaped.update(target.stems)
             implicit.update(target.implicit_stems)
-        used = {module.first + index for each in facts.definitions for index in each.uses} if implicit else ()
         for import_id, definition in module.imports:
             if definition.name != "*":
                 target = self.imported[import_id] = resolve(module, definition.target)
                 reached.update(target.through)
                 # `from a import b` binds b, and leaves a.b to whoever else spells it.
-                is_spelled_out = definition.flags & Flags.WHOLE_MODULE or import_id in used
-                implicit.difference_update(target.implicit_stems if is_spelled_out else ())
+                if (
+                    definition.flags & Flags.WHOLE_MODULE
+                    or import_id - module.first not in facts.unused_imports
+                ):
+                    implicit.difference_update(target.implicit_stems)
         star_sources = self._resolver.star_sources(module) if "*" in module.names else []
         unspelled = self._bound_by_loading(module, star_sources)
         escaped |= unspelled
-        self.implicit_stems |= implicit | unspelled
+        self.implicit_stems.add(implicit | unspelled, origin)
         for index in facts.assigned_names:
-            self.patched.update(self._last_bindings(module, facts.qualified_names[index]))
-        if "*" in module.names:
-            starred = self._resolver.starred(module)
-            if module.is_package:
-                self.starred_by_packages.update(each.first for each in star_sources)
-            wanted = starred.keys() if facts.is_reflective else starred.keys() & facts.global_names
-            for name in (*wanted, *(starred.keys() & (facts.exports or ()))):
-                self.pinned.update(starred[name])
-                reached.update(starred[name])
+            self.patched.add(self._last_bindings(module, facts.qualified_names[index]), origin)
+        if star_sources:
+            reached |= self._read_star_imports(module, star_sources)
         for symbol_id in reached:
-            self.users[symbol_id].add(module)
-        (self._escaped_in_tests if module.role is Role.TEST else self.escaped).update(escaped)
+            self.users.setdefault(symbol_id, set()).add(module)
+        (self._escaped_in_tests if module.role is Role.TEST else self.escaped).add(escaped, origin)
         named = {stem for dotted in facts.dotted_strings for stem in self._pin(module, dotted).stems}
-        escaped |= named
         if module.role is not Role.TEST:
-            self._named_stems |= named | (
-                {module.stem} if module.is_package and facts.loads_modules else set()
-            )
-        if escaped:
-            self._pin_members(escaped, set().union(*[each.attributes for each in facts.definitions]))
-            self.patched |= self._pin_members(
-                escaped, set().union(*[each.words for each in facts.definitions])
-            )
+            self._named_stems.add(named, origin)
+            if module.is_package and facts.loads_modules:
+                self._named_stems.add([module.stem], origin)
+        if held := escaped | named:
+            self._pin_members(held, module.attributes, origin)
+            self.patched.add(self._pin_members(held, module.words, origin), origin)
+
+    def _read_star_imports(self, module: Module, sources: list[Module]) -> set[int]:
+        """Pin the definitions that a module may use through its star imports, and return them."""
+        facts, starred = module.facts, self._resolver.starred(module)
+        if module.is_package:
+            self.starred_by_packages.add((source.first for source in sources), Origin(module.path))
+        wanted = starred.keys() & (
+            starred if facts.is_reflective else {*facts.global_names, *(facts.exports or ())}
+        )
+        found = {symbol_id for name in wanted for symbol_id in starred[name]}
+        self.pinned.add(found, Origin(module.path))
+        return found
 
     def _bound_by_loading(self, module: Module, star_sources: list[Module]) -> set[str]:
         """Loading a submodule binds its name in the package, whose code may then use it with no import."""
@@ -246,12 +251,12 @@ class Usage:
     def _pin(self, module: Module, dotted: str) -> Target:
         target = self._resolver.path(module, dotted)
         if target.through:
-            self.pinned.update(target.through)
-            self.patched.update(self._last_bindings(module, dotted))
+            self.pinned.add(target.through, Origin(module.path))
+            self.patched.add(self._last_bindings(module, dotted), Origin(module.path))
         return target
 
-    def _pin_members(self, stems: set[str], spelled: set[str]) -> set[int]:
-        """A file that holds or names a module may take from it any name that the file spells, and go on."""
+    def _pin_members(self, stems: set[str], spelled: set[str], origin: Origin) -> set[int]:
+        """Pin and return each name that a file spells, in the modules that it holds and those below."""
         found: set[int] = set()
         held, seen = list(stems), set(stems)
         for stem in held:
@@ -261,16 +266,16 @@ class Usage:
                     further = set(self._resolver.member(stem, name).stems) - seen
                     seen |= further
                     held += further
-        self.pinned |= found
+        self.pinned.add(found, origin)
         return found
 
     def _read_lookups(self, module: Module) -> None:
         for lookup in module.facts.lookups:
             if lookup.receiver in _ANYWHERE and not lookup.is_local:
                 if module.role is not Role.FIXTURE:
-                    self.patterns.add(lookup.pattern)
-                    if lookup.receiver is Receiver.ANY or not _EVERYDAY.fullmatch(lookup.pattern):
-                        self.distinctive_patterns.add(lookup.pattern)
+                    self._add_pattern(
+                        lookup.pattern, Origin(module.path, lookup.line), lookup.receiver is Receiver.ANY
+                    )
                 continue
             self._look_up(module, lookup, self.lookup_targets.of(module, lookup))
             if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
@@ -278,31 +283,47 @@ class Usage:
                 guess = replace(lookup, pattern="_*", is_local=True)
                 self._look_up(module, guess, set(self.lookup_targets.within_reach(module, lookup.owner)))
 
-    def _look_up(self, module: Module, lookup: NameLookup, holders: Iterable[int]) -> None:
-        for holder in holders:
-            self.scoped_patterns[holder].add(lookup.pattern)
+    def _add_pattern(self, pattern: str, origin: Origin, is_looked_up: bool) -> None:
+        if not origin.line:
+            origin = replace(origin, spelling=max(pattern.split("*"), key=len))
+        self.patterns.add(pattern, origin)
+        if is_looked_up or not _EVERYDAY.fullmatch(pattern):
+            self.distinctive_patterns.add(pattern, origin)
+
+    def _look_up(self, module: Module, lookup: NameLookup, scopes: Iterable[int]) -> None:
+        origin = Origin(module.path, lookup.line)
+        for scope in scopes:
+            self.scoped_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
+            if lookup.is_listing:
+                self.listings.setdefault(scope, Patterns()).add(lookup.pattern, origin)
             if not lookup.is_local:
-                self.inherited_patterns[holder].add(lookup.pattern)
-            if searched := self._by_id.get(holder):
-                names = fnmatch.filter(searched.names, lookup.pattern)
-                found = self.sought[module.first + lookup.owner] if lookup.is_in_own_module else self.pinned
-                found.update(*[searched.names[name] for name in names])
+                self.inherited_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
+            if searched := self._by_id.get(scope):
+                found = chain(
+                    *(searched.names[name] for name in fnmatch.filter(searched.names, lookup.pattern))
+                )
+                if lookup.is_in_own_module:
+                    self.sought.setdefault(module.first + lookup.owner, set()).update(found)
+                else:
+                    self.pinned.add(found, origin)
 
     def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
         for path, found in mentions.items():
-            self.outside_words.update(found.words)
-            self.documented.update(found.documented)
-            for prefix in (word for word in found.words if word.endswith("_") and len(word.strip("_")) > 1):
-                self.patterns.add(f"{prefix}*")
-                if not _EVERYDAY.fullmatch(f"{prefix}*"):
-                    self.distinctive_patterns.add(f"{prefix}*")
+            origin = Origin(path)
+            self.outside_words.add(found.words, origin)
+            self.documented.add(found.documented, origin)
+            for pattern in found.test_patterns:
+                self.test_patterns.add(pattern, origin)
+            for word in found.words:
+                if word.endswith("_") and len(word.strip("_")) > 1:
+                    self._add_pattern(f"{word}*", origin, is_looked_up=False)
             if not (found.dotted or found.documented_whole):
                 continue
             place = Module(path, Role.EXCLUDED, FileFacts([]))
             stems = {stem for dotted in found.dotted for stem in self._pin(place, dotted).stems}
-            self._pin_members(stems, set(found.words))
-            self.loaded_by_name.update(() if found.documented else stems)
+            self._pin_members(stems, set(found.words), origin)
+            self.loaded_by_name.add(() if found.documented else stems, origin)
             for dotted in found.documented_whole:
                 target = self._resolver.path(place, dotted)
-                self.documented_whole.update(target.definitions)
-                self.documented_whole.update(m.first for s in target.stems for m in self._by_stem.get(s, ()))
+                modules = (module.first for stem in target.stems for module in self._by_stem.get(stem, ()))
+                self.documented_whole.add((*target.definitions, *modules), origin)

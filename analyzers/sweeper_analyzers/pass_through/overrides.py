@@ -9,11 +9,16 @@ from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Definition, DefKind, Flags, Forward, is_mangled, is_special
-from sweeper_analyzers.fingerprints import Body, ContextUse
+from sweeper_analyzers.fingerprints import Body
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
+from sweeper_analyzers.semantic.classes import ChangeSignature, MoveMethod
+from sweeper_analyzers.semantic.frames import ChangeFrames
 from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.model import first
+from sweeper_analyzers.semantic.names import MoveReader
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 # Defining one of these has an effect of its own, such as unsetting __hash__.
@@ -31,9 +36,6 @@ _DELIBERATE = (
 )
 _FEW_PARAMETERS = 4
 _CALLING = Flags.ASYNC | Flags.GENERATOR
-_PLAIN_DECORATORS = ((), ("classmethod",), ("staticmethod",), ("property",))
-_SIGNATURE_READERS = frozenset({"inspect.signature", "inspect.getfullargspec"})
-_ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
 
 
 def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
@@ -61,8 +63,8 @@ def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
         else:
             found = _repeats_parent(project, method_id, body)
         is_generated = holder.decorators and is_special(method.name)
-        is_aliased = found and any(body.function in each.uses for each in definitions)
-        if found and method.decorators in _PLAIN_DECORATORS and not (is_generated or is_aliased):
+        is_aliased = found and module.facts.users_of(body.function)
+        if found and method.is_plainly_decorated and not (is_generated or is_aliased):
             yield found
 
 
@@ -79,7 +81,7 @@ def _inherited(project: Project, method_id: int) -> set[int | str] | None:
         if (order := project.classes.resolution_order(subclass)) is None:
             return None
         for base in [*order[order.index(class_id) + 1 :], "builtins.object"]:
-            if isinstance(base, str) and base not in ("abc.ABC", "typing.Generic"):
+            if isinstance(base, str) and base not in knowledge().empty_bases:
                 found.add(base)
                 break
             if isinstance(base, int) and name in project.classes.members(base):
@@ -98,13 +100,15 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
         return None
     if not forward.returns and any(_gives_result(project, parent, method.name) for parent in inherited):
         return None
-    if _counts_frames(project, method_id):
+    called = (parent for parent in inherited if isinstance(parent, int))
+    frames = first(ChangeFrames(function_id).blocked_by(project) for function_id in (method_id, *called))
+    if frames and not frames.is_guess:
         return None
     parameters = method.signature[1:]
     takes_anything = len(parameters) == 2 and all(parameter.is_variadic for parameter in parameters)
-    if takes_anything and method.name in project.shared(_inspected_attributes):
+    if takes_anything and ChangeSignature(method_id).blocked_by(project):
         return None
-    declined = ""
+    declined = str(frames or "")
     for parent in inherited:
         if isinstance(parent, int):
             if not _is_same_interface(project, method_id, body, parent, takes_anything):
@@ -128,28 +132,6 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
     return replace(
         _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence
     )
-
-
-def _inspected_attributes(project: Project) -> set[str]:
-    """Those taken by code that reads signatures, to which `*args, **kwargs` differs from the parent's."""
-    found: set[str] = set()
-    for facts in (module.facts for module in project.modules.values()):
-        if readers := {
-            index for index, path in enumerate(facts.qualified_names) if path in _SIGNATURE_READERS
-        }:
-            for each in facts.definitions:
-                if not readers.isdisjoint(each.qualified_names):
-                    found.update(each.attributes, each.own_attributes)
-    return found
-
-
-def _counts_frames(project: Project, method_id: int) -> bool:
-    """Whether a method that it may lead to looks up the stack, as a warning's `stacklevel` does."""
-    classes, name = project.classes, project.definitions[method_id].name
-    namesakes = (
-        i for each in classes.related(project.parent(method_id)) for i in classes.members(each).get(name, ())
-    )
-    return any(body.context_uses & ContextUse.FRAME for body in map(project.body, namesakes) if body)
 
 
 def _gives_result(project: Project, parent: int | str, name: str) -> bool:
@@ -178,6 +160,9 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
     if original is None or original.exact != body.exact or body.context_uses or is_explicit:
         return None
     if not _means_the_same(project, method_id, parent, body.free_names):
+        return None
+    frames = ChangeFrames(method_id).blocked_by(project)
+    if frames and not frames.is_guess:
         return None
     site = project.site(parent)
     why = f"It is a copy of {site.symbol} ({site.path}:{site.start_line}), which it would inherit."
@@ -218,34 +203,9 @@ def _means_the_same(project: Project, one: int, other: int, names: Collection[st
 
     here, there = project.module_of[one], project.module_of[other]
     is_patched = any(
-        each in project.usage.patched
-        for name in names
-        for m in (here, there)
-        for each in m.names.get(name, ())
+        MoveReader(module, name).blocked_by(project) for name in names for module in (here, there)
     )
     return meanings(one) == meanings(other) and (here is there or not is_patched)
-
-
-def _is_looked_for(project: Project, method_id: int) -> bool:
-    """Whether a base may ask if a subclass has its own version of the method."""
-    name, ancestors = (
-        project.definitions[method_id].name,
-        project.classes.ancestors(project.parent(method_id)),
-    )
-    effects = project.shared(SideEffects)
-    if effects.has_metaclass(ancestors) or any(map(effects.has_registering_decorator, ancestors)):
-        return True
-    for module in {project.module_of[each] for each in ancestors}:
-        asks_type = {body.function for body in module.facts.bodies if "type" in body.free_names}
-        for index, each in enumerate(module.facts.definitions):
-            is_curious = index in asks_type or not _ASKS_WHO_DEFINED_IT.isdisjoint(
-                (*each.attributes, *each.own_attributes)
-            )
-            if each.name == "__init_subclass__" and name in each.own_attributes:
-                return True
-            if name in each.words or (name in each.attributes and is_curious):
-                return True
-    return False
 
 
 def _candidate(
@@ -256,8 +216,7 @@ def _candidate(
         project.definitions[method_id],
         project.site(method_id),
     )
-    if not declined and _is_looked_for(project, method_id):
-        declined = "a base class, metaclass or class decorator may check whether the method is overridden"
+    declined = declined or str(MoveMethod(method_id).blocked_by(project) or "")
     spec = msgspec.msgpack.encode(
         PassThroughSpec(module.path, site.symbol, removable_imports(project, module))
     )

@@ -6,10 +6,11 @@ import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Flags, Forward, is_private
-from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
+from sweeper_analyzers.semantic.frames import ChangeFrames
+from sweeper_analyzers.semantic.names import RedirectCalls
 from sweeper_analyzers.wording import listed
 
 _DELIBERATE = (
@@ -21,10 +22,6 @@ _DELIBERATE = (
     | Flags.DOCTEST
     | Flags.ESCAPES
 )
-# These look at the frame that calls them, or at its caller.
-_FRAME_READERS = frozenset(
-    "locals globals vars dir eval exec super warn _getframe currentframe stack".split()
-)
 
 
 def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
@@ -33,18 +30,20 @@ def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
         is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.flags & _DELIBERATE
         if not (is_plain and is_private(wrapper.name)) or _does_a_job(project, wrapper_id, forward):
             continue
-        if project.usage.is_named_dynamically(wrapper_id, wrapper.name, project.parent(wrapper_id)):
+        frames = ChangeFrames(wrapper_id).blocked_by(project)
+        if RedirectCalls(wrapper_id).blocked_by(project) or (frames and not frames.is_guess):
             continue
         is_function = project.is_top_level(wrapper_id)
         if callers := (_function_callers if is_function else _method_callers)(project, wrapper_id):
-            yield _candidate(project, wrapper_id, forward, callers)
+            declined = _obstacle(project, wrapper_id, forward) or str(frames or "")
+            yield _candidate(project, wrapper_id, forward, callers, declined)
 
 
 def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
-    """It may supply defaults, hide a way through several objects, delay a lookup, or be a counted frame."""
+    """Whether it supplies defaults, hides a way through several objects, or delays a lookup."""
     module, wrapper = project.module_of[wrapper_id], project.definitions[wrapper_id]
     name = forward.callee.rpartition(".")[2]
-    if forward.callee.count(".") > 1 or name in _FRAME_READERS or forward.callee.startswith("super()"):
+    if forward.callee.count(".") > 1 or forward.callee.partition("(")[0] == "super":
         return True
     if forward.callee.startswith("self.") and project.is_member(wrapper_id):
         related = project.classes.related(project.parent(wrapper_id))
@@ -63,36 +62,25 @@ def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
         return True
     if not forward.returns and any(project.definitions[each].flags & Flags.RETURNS_VALUE for each in callees):
         return True
-    bodies = (project.body(each) for each in callees)
-    return wrapper_id in callees or any(body.context_uses & ContextUse.FRAME for body in bodies if body)
+    return wrapper_id in callees
 
 
 def _function_callers(project: Project, wrapper_id: int) -> list[str]:
     module, name = project.module_of[wrapper_id], project.definitions[wrapper_id].name
     if name in project.usage.attributes or name in (module.facts.exports or ()):
         return []
-    own = [
-        each.name or "the module"
-        for each in module.facts.definitions
-        if wrapper_id - module.first in each.uses
-    ]
+    own = [user.name or "the module" for user in module.facts.users_of(wrapper_id - module.first)]
     return own + sorted(user.path for user in project.usage.users.get(wrapper_id, ()))
 
 
 def _method_callers(project: Project, wrapper_id: int) -> list[str]:
-    """None if it may be there to be overridden, or is called from outside its class."""
+    """Return its callers, or none if it may be there to be overridden or is called from outside."""
     if not project.is_member(wrapper_id):
         return []
     module, name = project.module_of[wrapper_id], project.definitions[wrapper_id].name
-    class_id, classes, usage = project.parent(wrapper_id), project.classes, project.usage
-    related = classes.related(class_id)
-    is_hook = classes.outside_bases(related) or classes.is_redefined(class_id, name)
-    is_looked_up = any(
-        usage.scoped_patterns[each].match(name) for each in related & usage.scoped_patterns.keys()
-    )
-    if is_hook or is_looked_up or name in usage.attributes:
-        return []
-    if any(wrapper_id - module.first in each.uses for each in module.facts.definitions):
+    class_id, classes = project.parent(wrapper_id), project.classes
+    is_hook = classes.outside_bases(classes.related(class_id)) or classes.is_redefined(class_id, name)
+    if is_hook or module.facts.users_of(wrapper_id - module.first):
         return []
     users = [user_id for user_id, each in project.definitions.items() if name in each.own_attributes]
     are_siblings = all(project.parent(each) == class_id for each in users)
@@ -109,7 +97,9 @@ def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
     return ""
 
 
-def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: list[str]) -> Candidate:
+def _candidate(
+    project: Project, wrapper_id: int, forward: Forward, callers: list[str], declined: str
+) -> Candidate:
     module, wrapper, site = (
         project.module_of[wrapper_id],
         project.definitions[wrapper_id],
@@ -118,7 +108,6 @@ def _candidate(project: Project, wrapper_id: int, forward: Forward, callers: lis
     spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, (), inline=True))
     # A docstring or many callers suggest that the name is the point.
     earns_its_name = wrapper.flags & Flags.DOCSTRING or len(callers) > 3
-    declined = _obstacle(project, wrapper_id, forward)
     return Candidate(
         kind=Kind.PASS_THROUGH,
         variant="wrapper",

@@ -1,6 +1,7 @@
 """Deletes statements as a maintainer would: with their comments, and leaving the spacing right."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from sweeper_analyzers.rewriting.source import Source, TextEdit
@@ -133,14 +134,17 @@ class Deletion:
     def _keep_divider(self, first: int, last: int) -> None:
         """Where a run straddles two paragraphs, such as groups of imports, they stay apart."""
         neighbours = (first - 1, last + 1)
-        indent = self._source.indent(first)
+        indent, ends = self._source.indent(first), self._source.layout.ends
         if all(0 < line <= len(self._source.lines) and self._is_code_at(line, indent) for line in neighbours):
-            between = (n for n in self._source.layout.ends if first <= n < last and self._is_blank(n + 1))
+            between = (
+                n for n in ends[bisect_left(ends, first) : bisect_left(ends, last)] if self._is_blank(n + 1)
+            )
             if line := next(between, 0):
                 self._doomed.discard(line + 1)
 
     def _statement_before(self, line: int) -> int:
-        return max((start for start in self._source.layout.starts if start < line), default=line)
+        starts = self._source.layout.starts
+        return starts[bisect_left(starts, line) - 1] if starts[0] < line else line
 
     def _follows_function_docstring(self, line: int, following: int) -> bool:
         lines, previous = self._source.lines, self._statement_before(line)

@@ -1,4 +1,9 @@
+"""What the deleting codemod is told to do, and how to tell that it has. This needs no libcst."""
+
 from msgspec import Struct
+
+from sweeper_analyzers.analyzer import Codemod, FactsByPath
+from sweeper_analyzers.candidates import Candidate
 
 # The variants whose patch removes no name.
 UNREACHABLE = "unreachable"
@@ -23,3 +28,27 @@ class DeletionSpec(Struct, frozen=True):
     """Local variables, each after the symbol of its function, that lose their unread literals."""
     redundant: tuple[str, ...] = ()
     """Names that lose only their repeated imports and overwritten definitions."""
+
+
+def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    site = candidate.sites[0]
+    facts = after[site.path]
+    if candidate.variant in (REPEATED, OVERWRITTEN):
+        return not {each.symbol for each in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
+    if candidate.variant == UNREACHABLE:
+        return any(
+            facts.symbol(each.function) == site.symbol and not each.obstacle for each in facts.unreachable
+        )
+    if candidate.variant == UNREAD:
+        return not {each.symbol for each in candidate.sites}.isdisjoint(
+            map(facts.symbol_of, facts.unread_stores)
+        )
+    if candidate.variant == WRITE_ONLY:
+        holder, _, name = site.symbol.rpartition(".")
+        return any(
+            name in each.own_attributes and facts.symbol(each.parent) == holder for each in facts.definitions
+        )
+    return any(after[each.path].find(each.symbol) for each in candidate.sites)
+
+
+CODEMOD = Codemod(rewrite="sweeper_analyzers.rewriting.deletion_codemod:rewrite", remains=still_present)

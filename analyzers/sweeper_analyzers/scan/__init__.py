@@ -16,6 +16,7 @@ from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
 from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind
 from sweeper_analyzers.scan.references import References
+from sweeper_analyzers.scan.reflection import find_reflections
 from sweeper_analyzers.scan.statements import Walk
 from sweeper_analyzers.scan.stores import find_unread_stores
 from sweeper_analyzers.scan.syntax import descendants, string_value
@@ -85,6 +86,7 @@ def facts_of(walk: Walk) -> FileFacts:
         exports=tuple(sorted(exports)) if exported else None,
         computed_exports=any(_is_computed(node) for node in exported),
         lookups=lookups,
+        reflections=find_reflections(walk),
         loads_modules=not _MODULE_LOADERS.isdisjoint(walk.tokens),
         builds_classes=walk.builds_classes,
         is_script=walk.is_script,

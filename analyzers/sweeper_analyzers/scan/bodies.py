@@ -33,12 +33,6 @@ _CONSTANTS = _TRUTH_VALUES | {"#None"}
 _CONTEXT_USES = {
     **dict.fromkeys(("super", "__class__"), ContextUse.CLASS),
     **dict.fromkeys(("<Global", "<Nonlocal"), ContextUse.GLOBAL),
-    **dict.fromkeys(
-        "locals vars globals eval exec dir breakpoint .set_trace _getframe ._getframe currentframe inspect"
-        " .currentframe .extract_stack .format_stack .print_stack .f_back .tb_frame warn .warn =stacklevel"
-        " =stack_info namedtuple .namedtuple __tracebackhide__".split(),
-        ContextUse.FRAME,
-    ),
 }
 _MANGLED = re.compile(r"\.?__\w*(?<!__)")
 _TOKEN = attrgetter("token")
@@ -83,8 +77,7 @@ def context_use_of(token: str) -> int:
         return 0
     if "__" in token and _MANGLED.fullmatch(token):
         return ContextUse.CLASS
-    # Helpers that warn of a deprecation count frames to find the caller.
-    return _CONTEXT_USES.get(token) or ContextUse.FRAME * ("eprecat" in token)
+    return _CONTEXT_USES.get(token, 0)
 
 
 def fingerprints(walk: Walk) -> tuple[Body, ...]:

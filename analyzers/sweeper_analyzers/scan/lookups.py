@@ -5,7 +5,15 @@ import re
 import libcst as cst
 from msgspec.structs import replace
 
-from sweeper_analyzers.facts import MODULE_INDEX, DefKind, NameLookup, Receiver, import_root, is_special
+from sweeper_analyzers.facts import (
+    IMPLICIT_CLASS_METHODS,
+    MODULE_INDEX,
+    DefKind,
+    NameLookup,
+    Receiver,
+    import_root,
+    is_special,
+)
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.model import NodeContext, Scope
 from sweeper_analyzers.scan.statements import Walk
@@ -19,7 +27,6 @@ _REGEX_HEAD = re.compile(r"\^?(\w+_)\(?(?:\\w|\.[*+]|\[|\?P)")
 _KEYED = frozenset({"getattr", "hasattr", "getattr_static"})
 _LISTING = frozenset({"vars", "dir", "getmembers", "getmembers_static"})
 _CASE_CHANGES = frozenset({"lower", "upper", "title", "capitalize", "strip", "replace"})
-_CLASS_HOOKS = ("__new__", "__init_subclass__", "__class_getitem__")
 _MOST_ALTERNATIVES = 64
 _DEEPEST_VARIABLE = 3
 _MOST_VALUES = 8
@@ -29,7 +36,9 @@ def find_lookups(walk: Walk) -> tuple[NameLookup, ...]:
     lookups: set[NameLookup] = set()
     result_uses = _result_uses(walk)
     for spot in walk.deferred.reflections:
-        lookups.update(replace(lookup, owner=spot.owner) for lookup in _reflection(walk, spot, result_uses))
+        line = walk.layout.starts[spot.line_index]
+        found = _reflection(walk, spot, result_uses)
+        lookups.update(replace(lookup, owner=spot.owner, line=line) for lookup in found)
     # A name may be built in one place and looked up in another, so any that looks like one counts.
     built = {text + "*" for text, _ in walk.deferred.strings if text.endswith("_") and text[:2] != "__"}
     built.update(head[1] + "*" for text, _ in walk.deferred.strings if (head := _REGEX_HEAD.match(text)))
@@ -124,9 +133,9 @@ def _listing(walk: Walk, spot: NodeContext, receiver: str) -> list[NameLookup]:
     keys, root = _keys(spot), receiver.partition(".")[0]
     binder = spot.scope.resolve(root)
     is_known = binder is not None and (binder.bound[root] or root == binder.self_name)
-    return _on(walk, spot.scope, receiver, keys) + [
-        NameLookup(key, Receiver.GIVEN) for key in keys if not is_known
-    ]
+    lookups = _on(walk, spot.scope, receiver, keys)
+    lookups += (NameLookup(key, Receiver.GIVEN) for key in keys if not is_known)
+    return [replace(lookup, is_listing=True) for lookup in lookups]
 
 
 def _result_uses(walk: Walk) -> dict[cst.CSTNode, set[str]]:
@@ -179,7 +188,9 @@ def _is_in_metaclass(walk: Walk, method_scope: Scope) -> bool:
     method = walk.builders[method_scope.definition].definition
     bases = walk.builders[method.parent].definition.bases
     takes_class = (
-        method_scope.self_name == "cls" and not method.decorators and method.name not in _CLASS_HOOKS
+        method_scope.self_name == "cls"
+        and not method.decorators
+        and method.name not in IMPLICIT_CLASS_METHODS
     )
     return takes_class or any(base.endswith(("type", "Meta", "Metaclass")) for base in bases)
 

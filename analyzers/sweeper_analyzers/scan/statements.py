@@ -31,6 +31,8 @@ class Walk(BindingWalk):
         self.docstring_lines: list[int] = []
         """Indexes into the layout."""
         self.is_script = source.startswith("#!")
+        self.line_tokens: list[int] = []
+        """The position of the first token of each logical line."""
         self.line_index = -1
         self.body = self._block(self.tree.body)
         if self.body and self.body[0].is_docstring:
@@ -61,10 +63,14 @@ class Walk(BindingWalk):
             sizes[index] = 0
         return [0, *accumulate(sizes)]
 
+    def _next_line(self) -> None:
+        self.line_index += 1
+        self.line_tokens.append(len(self.tokens))
+
     def _block(self, nodes: Sequence[cst.CSTNode]) -> list[Stmt]:
         statements: list[Stmt] = []
         for node in nodes:
-            self.line_index += 1
+            self._next_line()
             if type(node) is cst.SimpleStatementLine:
                 for small in node.body:
                     statements.append(self._statement(small, len(node.body) > 1))
@@ -96,7 +102,7 @@ class Walk(BindingWalk):
         self, node: cst.Else | cst.Finally | None, statement: Stmt, context: int = Flags.CONDITIONAL
     ) -> None:
         if node is not None:
-            self.line_index += 1
+            self._next_line()
             self._emit(tag(node))
             self._suite(node.body, statement, context)
 
@@ -105,7 +111,7 @@ class Walk(BindingWalk):
             expression = decorator.decorator
             self._emit("<@")
             self.expression(expression)
-            self.line_index += 1
+            self._next_line()
             if type(expression) is cst.Call:
                 definition.decorators += (dotted_name(expression.func) + "()",)
             else:
@@ -248,7 +254,7 @@ class Walk(BindingWalk):
             self.in_main_guard = was_in_guard
             branch = branch.orelse
             if type(branch) is cst.If:
-                self.line_index += 1
+                self._next_line()
         if type(branch) is cst.Else:
             self._clause(branch, statement)
 
@@ -284,7 +290,7 @@ class Walk(BindingWalk):
         self._emit(tag(node))
         self._suite(node.body, statement, Flags.IN_TRY_OR_WITH)
         for handler in node.handlers:
-            self.line_index += 1
+            self._next_line()
             self._emit("<Except")
             self.optional(handler.type)
             self._as_name(handler.name)
@@ -296,7 +302,7 @@ class Walk(BindingWalk):
         self._emit("<Match")
         self.expression(node.subject)
         for case in node.cases:
-            self.line_index += 1
+            self._next_line()
             self._emit("<Case")
             self._pattern(case.pattern)
             self.optional(case.guard)

@@ -12,13 +12,6 @@ from sweeper_analyzers.facts import Store
 from sweeper_analyzers.scan.model import Function, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
 
-# Besides Python's own: debuggers, parser generators, and libraries that look for names in their caller.
-_READS_LOCALS = frozenset(
-    f"{dot}{name}"
-    for dot in ("", ".")
-    for name in "locals vars dir eval exec _getframe currentframe f_locals stack breakpoint set_trace embed"
-    " interact lex yacc query evaluate sql execute from_formula dmatrix dmatrices inline".split()
-)
 _MEANT = re.compile(r"_|[^a-z]+$|.*(?i:unused|dummy|ignore|keep|junk|ref$)")
 _WORD = re.compile(r"(?<![\w.])\w+")
 _IN_LITERALS = frozenset({"<Tuple", "<List", "<Dict", "<Minus", "<end"})
@@ -34,8 +27,6 @@ def find_unread_stores(walk: Walk, function: Function) -> list[Store]:
     if not (function.scope.values and function.body):
         return []
     tokens = walk.tokens[function.first_token : function.body[-1].end_token]
-    if not _READS_LOCALS.isdisjoint(tokens):
-        return []
     stores = _StoreFinder(walk, function, tokens).find()
     return [store for store in stores if not _may_be_meant(walk, function, store)]
 

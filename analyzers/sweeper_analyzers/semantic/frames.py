@@ -1,160 +1,179 @@
-"""Code that looks at stack frames or at source text, to which a helper makes a difference."""
+"""Changes to a function's stack frame, its local variables and its source text."""
 
-import re
 from collections.abc import Iterator
-from enum import IntEnum
-from functools import cache, cached_property
-from itertools import chain
 
-from sweeper_analyzers.duplicates.fragments import Fragment
-from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, FileFacts, Flags
-from sweeper_analyzers.fingerprints import ContextUse, code_of
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, DefKind, Flags, Receiver
+from sweeper_analyzers.knowledge import Aspect, knowledge
 from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.model import Change, Observations, Reason, Reasons, because, seen
 
-_STACK_READERS = frozenset(
-    {"sys._getframe", "inspect.currentframe", "inspect.stack", "traceback.extract_stack"}
-)
-_WARN = "warnings.warn"
-_LONGEST_WARNER = 12
+_LONGEST_WARNING_HELPER = 12
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
-_TRACEBACK_READERS = frozenset(
-    {"inspect.getinnerframes", "inspect.trace", "traceback.extract_tb", "traceback.walk_tb"}
-)
-_TRACEBACK_LINKS = frozenset({"tb_frame", "tb_next"})
-_LOGGING = frozenset(
-    code_of(f".{name}") for name in "debug info warning error exception critical log".split()
-)
-_SOURCE_READERS = ("inspect.getsource", "numba.", "torch.jit.")
-_COMPILING = re.compile(
-    r"jit|vectorize|script|cython|numba|cfunc|kernel|triton|component|udf|virtualenv|inline"
-)
 
 
-class Reading(IntEnum):
-    """How a package reads the frames of its own tracebacks."""
+class ChangeFrames(Change, frozen=True):
+    """A function's statements, or those on some lines, come to run one frame deeper or shallower."""
 
-    NONE = 0
-    SOMEWHERE = 1
-    BY_EXCEPTIONS = 2
-    """Its exceptions describe their own frames, so those are part of what it shows to its users."""
+    function_id: int
+    lines: range | None = None
+
+    def reasons(self, project: Project) -> Reasons:
+        observations, module = project.shared(Observations), project.module_of[self.function_id]
+        symbol = module.symbol(self.function_id)
+        variable_readers = observations.within(self.function_id, Aspect.LOCALS, Aspect.STACK)
+        yield seen(variable_readers, f"{symbol} may look at the stack, or at its own variables by name")
+        moved = observations.within(self.function_id, Aspect.WARNING, Aspect.CALL_SITE, lines=self.lines)
+        yield seen(moved, f"{symbol} may look at its own frame or its caller's, as a warning does")
+        readers = project.shared(_FrameReaders)
+        for name, origin in readers.called_by(self.function_id):
+            yield because(origin, f"{name} looks at its caller, which would become another")
+        if origin := readers.exceptions.origin(project.tree.top_package(module.path)):
+            yield Reason("this package's exceptions describe their own frames", origin, is_guess=True)
+        origin = project.usage.words.origin("funcName")
+        if origin and observations.within(self.function_id, Aspect.LOGGING, lines=self.lines):
+            yield Reason("log lines name their function, which would become another", origin, is_guess=True)
 
 
-class Frames:
+class ChangeSource(Change, frozen=True):
+    """The text of a definition comes to depend on a new helper or constant."""
+
+    symbol_id: int
+
+    def reasons(self, project: Project) -> Reasons:
+        definition, module = project.definitions[self.symbol_id], project.module_of[self.symbol_id]
+        text = f"{module.symbol(self.symbol_id)} may be compiled or run from its source alone"
+        if any(decorator in knowledge().compiling_decorators for decorator in definition.decorators):
+            yield Reason(text)
+        receivers = project.modules_defining(module, *definition.decorators)
+        if definition.flags & Flags.ESCAPES:
+            receivers += (module, *project.imports.edges(module))
+        for receiver in receivers:
+            yield seen(project.shared(Observations).in_module(receiver, Aspect.SOURCE), text)
+
+
+class RemoveLocal(Change, frozen=True):
+    """A function no longer gives a local variable a value, which its own code never read."""
+
+    function_id: int
+    name: str
+
+    def reasons(self, project: Project) -> Reasons:
+        function, module = project.definitions[self.function_id], project.module_of[self.function_id]
+        aspects = (Aspect.STACK, Aspect.LOCALS, Aspect.FORMULA, Aspect.MAYBE_LOCALS)
+        yield seen(project.shared(Observations).within(self.function_id, *aspects), "its locals may be read")
+        readers = project.shared(_FrameReaders)
+        origin = project.usage.lookup_in(self.function_id, self.name) or readers.locals.origin(self.name)
+        yield because(origin, "it is looked up among the locals of a frame")
+        if function.is_passed_on and not function.flags & Flags.RETURNS_VALUE:
+            yield Reason("its locals may be the settings that a decorator collects")
+        if origin := readers.all_locals.origin(project.tree.top_package(module.path)):
+            yield Reason("this package reads the locals of its callers", origin, is_guess=True)
+
+
+def reads_tracebacks(project: Project, module: Module) -> bool:
+    """Whether a module's package looks at the frames of tracebacks anywhere."""
+    return project.tree.top_package(module.path) in project.shared(_FrameReaders).tracebacks
+
+
+def named_by(project: Project, function_id: int) -> set[int]:
+    """Return the repository's definitions that a function names, directly or through their modules."""
+    module, body = project.module_of[function_id], project.body(function_id)
+    names = [name for name in body.free_names if name in module.names or name not in BUILTINS] if body else []
+    targets = [*(project.resolver.name(module, name) for name in names), *project.targets_of(function_id)]
+    return {symbol_id for target in targets for symbol_id in target.definitions}
+
+
+class _FrameReaders:
+    """The repository's code that looks at frames other than its own."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._reads_source = cache(_reads_source)
+        self._observations = project.shared(Observations)
+        self.tracebacks: Sourced[str] = Sourced()
+        """The packages that read the frames of tracebacks."""
+        self.exceptions: Sourced[str] = Sourced()
+        """The packages whose exceptions do so, which makes frames part of what their users see."""
+        self.locals: Sourced[str] = Sourced()
+        """The names that are taken from the locals of a caller."""
+        self.all_locals: Sourced[str] = Sourced()
+        """The packages that take any name from there."""
+        self._readers: Sourced[int] = Sourced()
+        self._methods: Sourced[str] = Sourced()
+        self._find_traceback_readers()
+        self._find_readers_of_locals()
+        self._find_stack_readers()
 
-    def obstacle(self, fragment: Fragment) -> str:
-        """Why a function's statements must stay in its own frame and its own text, if they must."""
-        if self.tracebacks(fragment.module) is Reading.BY_EXCEPTIONS:
-            return "this package's exceptions describe their own frames, which a patch would change"
-        if self.may_be_compiled(fragment.module, fragment.function):
-            return f"{fragment.symbol} may be compiled or run from its source alone, with no helper"
-        if fragment.body.context_uses & ContextUse.FRAME and fragment.rows is None:
-            return f"{fragment.symbol} may look at its own frame or its caller's"
-        if callee := min(self._stack_reading_callees(fragment), default=""):
-            return f"{callee} looks at its caller, which would become another"
-        if not _LOGGING.isdisjoint(fragment.content) and "funcName" in self._project.usage.words:
-            return "this repository's log lines name their function, which would become another"
-        return ""
+    def called_by(self, function_id: int) -> Iterator[tuple[str, Origin | None]]:
+        """Yield each name that a function may call, and where that reads the stack if it does."""
+        project, function = self._project, self._project.definitions[function_id]
+        callees = named_by(project, function_id)
+        if project.is_member(function_id) and function.own_attributes:
+            for relative in project.classes.related(project.parent(function_id)):
+                members = project.classes.members(relative)
+                callees.update(*(members.get(name, ()) for name in function.own_attributes))
+        for callee in sorted(callees, key=project.position):
+            name = project.definitions[callee].name
+            yield name, self._readers.origin(callee)
+            if project.definitions[callee].kind is DefKind.FUNCTION:
+                warnings = self._observations.within(callee, Aspect.WARNING)
+                yield from ((name, warning.origin) for warning in warnings)
+        imported = (name for target in project.targets_of(function_id) for name in target.attributes)
+        for name in (*function.attributes, *function.own_attributes, *imported):
+            yield name, self._methods.origin(name)
 
-    def may_be_compiled(self, module: Module, function: Definition) -> bool:
-        """Whether it may be run from its source text, with only part of Python or of its module."""
-        project = self._project
-        decorators = (project.resolver.name(module, each.removesuffix("()")) for each in function.decorators)
-        takers = [project.module_of[each] for target in decorators for each in target.definitions]
-        if function.flags & Flags.ESCAPES:
-            takers += (module, *project.imports.edges(module))
-        return any(map(_COMPILING.search, function.decorators)) or any(map(self._reads_source, takers))
+    def _find_traceback_readers(self) -> None:
+        project, classes = self._project, self._project.classes
+        for found in self._observations.everywhere(Aspect.TRACEBACK):
+            if found.module.role is Role.PRODUCTION:
+                package = [project.tree.top_package(found.module.path)]
+                self.tracebacks.add(package, found.origin)
+                if project.is_member(found.symbol_id):
+                    bases = classes.outside_bases(classes.ancestors(project.parent(found.symbol_id)))
+                    if any(base.endswith(("Exception", "Error")) for base in bases):
+                        self.exceptions.add(package, found.origin)
 
-    def tracebacks(self, module: Module) -> Reading:
-        return self._readings.get(self._project.tree.top_package(module.path), Reading.NONE)
+    def _find_readers_of_locals(self) -> None:
+        top_package = self._project.tree.top_package
+        for found in self._observations.everywhere(Aspect.CALLER_LOCALS):
+            self.all_locals.add([top_package(found.module.path)], found.origin)
+        for module in self._project.modules.values():
+            for lookup in module.facts.lookups:
+                if lookup.receiver is Receiver.CALLER_LOCALS and "*" in lookup.pattern:
+                    self.all_locals.add([top_package(module.path)], Origin(module.path, lookup.line))
+                elif lookup.receiver is Receiver.CALLER_LOCALS:
+                    self.locals.add([lookup.pattern], Origin(module.path, lookup.line))
 
-    @cached_property
-    def _readings(self) -> dict[str, Reading]:
-        project = self._project
-        by_package: dict[str, Reading] = {}
-        follows_links = not _TRACEBACK_LINKS.isdisjoint(project.usage.attributes)
-        for module in project.modules.values():
-            may_read = follows_links or not _TRACEBACK_READERS.isdisjoint(module.facts.qualified_names)
-            if module.role is Role.PRODUCTION and may_read and (reading := self._reading_in(module)):
-                package = project.tree.top_package(module.path)
-                by_package[package] = max(reading, by_package.get(package, Reading.NONE))
-        return by_package
-
-    def _reading_in(self, module: Module) -> Reading:
-        project, reading = self._project, Reading.NONE
-        readers = {
-            index for index, path in enumerate(module.facts.qualified_names) if path in _TRACEBACK_READERS
-        }
-        for each in module.facts.definitions:
-            if not (
-                _TRACEBACK_LINKS.isdisjoint(each.attributes) and readers.isdisjoint(each.qualified_names)
-            ):
-                holder, classes = module.first + each.parent, project.classes
-                is_member = project.definitions[holder].kind is DefKind.CLASS
-                bases = classes.outside_bases(classes.ancestors(holder)) if is_member else ()
-                if any(base.endswith(("Exception", "Error")) for base in bases):
-                    return Reading.BY_EXCEPTIONS
-                reading = Reading.SOMEWHERE
-        return reading
-
-    def _stack_reading_callees(self, fragment: Fragment) -> Iterator[str]:
-        if readers := self._stack_readers:
-            project, function = self._project, fragment.function
-            imported = (
-                project.usage.targets[fragment.module][index].attributes for index in function.qualified_names
+    def _find_stack_readers(self) -> None:
+        """Note the functions that read the stack, and the top-level functions that call them."""
+        project, direct = self._project, Sourced[int]()
+        for found in self._observations.everywhere(Aspect.STACK):
+            direct.add([found.symbol_id], found.origin)
+        for found in self._observations.everywhere(Aspect.WARNING):
+            # A function that is only there to warn points its warning at a caller, and seldom at the nearest.
+            function = project.definitions[found.symbol_id]
+            is_short = (
+                function.code_lines <= _LONGEST_WARNING_HELPER and not function.flags & Flags.RETURNS_VALUE
             )
-            attributes = chain(function.attributes, function.own_attributes, *imported)
-            yield from self._stack_reading_methods.intersection(attributes)
-            yield from (project.definitions[each].name for each in named_by(project, fragment) & readers)
+            if found.name == "warnings.warn" and is_short and function.parent == MODULE_INDEX:
+                direct.add([found.symbol_id], found.origin)
+        users = (
+            module for reader in direct for module in (project.module_of[reader], *project.users_of(reader))
+        )
+        for module in dict.fromkeys(users):
+            for symbol_id, definition in enumerate(module.facts.definitions, module.first):
+                if definition.kind is DefKind.FUNCTION:
+                    used = project.references(symbol_id) if definition.parent == MODULE_INDEX else ()
+                    if origin := direct.origin(symbol_id, *used):
+                        self._add_reader(symbol_id, origin)
 
-    @cached_property
-    def _stack_readers(self) -> set[int]:
-        """Functions that find their caller on the stack, those that call them there, and such classes."""
-        project = self._project
-        found: set[int] = set()
-        for module in project.modules.values():
-            facts = module.facts
-            if _STACK_READERS.isdisjoint(facts.qualified_names) and _WARN not in facts.qualified_names:
-                continue
-            functions = {i: each for i, each in enumerate(facts.definitions) if each.kind is DefKind.FUNCTION}
-            readers = {index for index, each in functions.items() if _reads_stack(facts, each)}
-            for index, each in functions.items():
-                if index in readers or (each.parent == MODULE_INDEX and not readers.isdisjoint(each.uses)):
-                    found.add(module.first + index)
-                    if each.name in _CONSTRUCTORS and project.is_member(module.first + index):
-                        found.update(project.classes.descendants(module.first + each.parent))
-        return found
-
-    @cached_property
-    def _stack_reading_methods(self) -> set[str]:
-        project = self._project
-        methods = (each for each in self._stack_readers if project.module_of[each].role is not Role.TEST)
-        names = (project.definitions[each].name for each in methods if project.is_member(each))
-        return {name for name in names if not name.startswith("__")}
-
-
-def named_by(project: Project, function: Fragment) -> set[int]:
-    """The definitions of the repository that a function names, directly or through their modules."""
-    module = function.module
-    names = (name for name in function.body.free_names if name in module.names or name not in BUILTINS)
-    targets = (
-        *(project.resolver.name(module, name) for name in names),
-        *(project.usage.targets[module][index] for index in function.function.qualified_names),
-    )
-    return {each for target in targets for each in target.definitions}
-
-
-def _reads_stack(facts: FileFacts, function: Definition) -> bool:
-    """A function that is only there to warn points its warning at a caller, and seldom at the nearest."""
-    used = {facts.qualified_names[index] for index in function.qualified_names}
-    is_short = function.code_lines <= _LONGEST_WARNER and not function.flags & Flags.RETURNS_VALUE
-    only_warns = _WARN in used and is_short and function.parent == MODULE_INDEX
-    return only_warns or not used.isdisjoint(_STACK_READERS)
-
-
-def _reads_source(module: Module) -> bool:
-    return any(path.startswith(_SOURCE_READERS) for path in module.facts.qualified_names)
+    def _add_reader(self, function_id: int, origin: Origin) -> None:
+        project, name = self._project, self._project.definitions[function_id].name
+        self._readers.add([function_id], origin)
+        if project.is_member(function_id) and name in _CONSTRUCTORS:
+            self._readers.add(project.classes.descendants(project.parent(function_id)), origin)
+        is_called_by_name = project.is_member(function_id) and not name.startswith("__")
+        if is_called_by_name and project.module_of[function_id].role is not Role.TEST:
+            self._methods.add([name], origin)

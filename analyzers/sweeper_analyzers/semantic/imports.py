@@ -8,8 +8,10 @@ from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags, is
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, runs_on_load
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.model import Reason, Reasons, because, first
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM
@@ -75,10 +77,6 @@ def _defines_no_code(module: Module) -> bool:
     return not any(each.kind in (DefKind.FUNCTION, DefKind.CLASS) for each in module.facts.definitions)
 
 
-def _parameters_and_words(module: Module) -> set[str]:
-    return set(module.facts.parameter_names).union(*[each.words for each in module.facts.definitions])
-
-
 class ImportVerdicts:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -86,13 +84,12 @@ class ImportVerdicts:
         self.of = cache(self._of)
         self._matters = cache(self._loading_matters)
         self._reexporting_lines = cache(self._lines_that_reexport)
-        self._spelled = cache(_parameters_and_words)
 
     def _of(self, module: Module) -> dict[int, ImportVerdict]:
         """Where loading matters, one name of the first statement that loads stays as its anchor."""
         facts, graph = module.facts, self._project.imports
         verdicts = {
-            import_id: ImportVerdict.NEEDED if self.is_relied_on(import_id) else ImportVerdict.REMOVABLE
+            import_id: ImportVerdict.NEEDED if self.reliance(import_id) else ImportVerdict.REMOVABLE
             for import_id, _ in module.imports
         }
         groups: dict[Load, list[int]] = {}
@@ -102,13 +99,13 @@ class ImportVerdicts:
         uses = Counter(module.first + index for each in facts.definitions for index in each.uses)
         loaded = self._loaded_before(module)
         for load, ids in groups.items():
-            first = self._project.definitions[ids[0]]
-            is_sure = runs_on_load(facts, first) and not first.flags & (
+            opening = self._project.definitions[ids[0]]
+            is_sure = runs_on_load(facts, opening) and not opening.flags & (
                 Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
             )
-            statement = [i for i in ids if self._project.definitions[i].start_line == first.start_line]
+            statement = [i for i in ids if self._project.definitions[i].start_line == opening.start_line]
             if not (is_sure and any(verdicts[each] is ImportVerdict.NEEDED for each in statement)):
-                verdict = self._verdict_of_load(module, load, first, loaded)
+                verdict = self._verdict_of_load(module, load, opening, loaded)
                 if verdict is ImportVerdict.REMOVABLE:
                     continue
                 for anchor in [max(statement, key=lambda each: uses[each])] if is_sure else ids:
@@ -133,7 +130,7 @@ class ImportVerdicts:
         return {module}.union(*(closure for closure in closures if module not in closure))
 
     def _verdict_of_load(
-        self, module: Module, load: Load, first: Definition, loaded: set[Module]
+        self, module: Module, load: Load, opening: Definition, loaded: set[Module]
     ) -> ImportVerdict:
         if isinstance(load, str):
             if load in self._borrowed_submodules:
@@ -141,10 +138,10 @@ class ImportVerdicts:
             if self._effects.is_harmless_library(load):
                 library = load.partition(".")[0]
                 may_be_missing = library not in STANDARD_LIBRARY or library in knowledge().optional_modules
-                may_probe = may_be_missing and (first.parent != MODULE_INDEX or module in self._probed)
+                may_probe = may_be_missing and (opening.parent != MODULE_INDEX or module in self._probed)
                 return ImportVerdict.UNKNOWN_LIBRARY if may_probe else ImportVerdict.REMOVABLE
             # A library that no file ever uses by name is there for what importing it does.
-            is_ever_used = load.partition(".")[0] in self._used_libraries or not first.name.islower()
+            is_ever_used = load.partition(".")[0] in self._used_libraries or not opening.name.islower()
             return ImportVerdict.UNKNOWN_LIBRARY if is_ever_used else ImportVerdict.NEEDED
         graph = self._project.imports
         closures = [graph.closure(each) for each in load if each not in loaded]
@@ -161,45 +158,58 @@ class ImportVerdicts:
         return ImportVerdict.ORDERS_LOADING if is_noticed else ImportVerdict.REMOVABLE
 
     def _loading_matters(self, module: Module) -> bool:
-        return self._project.usage.is_expected_loaded(module) or self._effects.acts(module)
+        return self._project.usage.is_expected_loaded(module) or self._effects.on_load(module)
 
-    def is_relied_on(self, import_id: int) -> bool:
-        """Whether the name that an import binds is of use to anything but the code of its own file."""
+    def reliance(self, import_id: int) -> Reason | None:
+        """Return what relies on the name that an import binds, other than the code of its own file."""
+        return first(self._reliances(import_id))
+
+    def _reliances(self, import_id: int) -> Reasons:
+        project = self._project
+        definition, parent = project.definitions[import_id], project.parent(import_id)
+        if (
+            definition.name == "*"
+            or definition.flags & _MEANT
+            or definition.target in knowledge().acting_imports
+        ):
+            yield Reason("it is marked as meant, tried, or known to have side effects")
+        yield because(project.usage.lookup_in(parent, definition.name), "its scope is searched for names")
+        if project.is_suppressed(project.site(import_id), "unused-import"):
+            yield Reason("a comment or the `keep` setting says to leave it")
+        if project.is_top_level(import_id):
+            yield from self._reliances_on_top_level(import_id)
+            return
+        scope = project.definitions[parent]
+        is_whole_body = scope.code_lines - len(scope.decorators) <= 1 + definition.code_lines
+        is_measured = any("profile" in decorator for decorator in scope.decorators)
+        if scope.kind is DefKind.CLASS:
+            yield Reason("it makes a member of its class")
+        if is_whole_body or is_measured or self._is_tested(project.module_of[import_id], definition):
+            yield Reason("importing may be what its function tests or measures")
+
+    def _reliances_on_top_level(self, import_id: int) -> Reasons:
         project, usage = self._project, self._project.usage
         definition, module = project.definitions[import_id], project.module_of[import_id]
         name, facts = definition.name, module.facts
-        if name == "*" or definition.flags & _MEANT or definition.target in knowledge().acting_imports:
-            return True
-        parent = project.parent(import_id)
-        if (looked_up := usage.scoped_patterns.get(parent)) and looked_up.match(name):
-            return True
-        if project.is_suppressed(project.site(import_id), "unused-import"):
-            return True
-        if definition.parent != MODULE_INDEX:
-            # In a test, a local import may be all that is being tested.
-            holder = project.definitions[parent]
-            is_whole_body = holder.code_lines - len(holder.decorators) <= 1 + definition.code_lines
-            is_measured = any("profile" in decorator for decorator in holder.decorators)
-            return (
-                holder.kind is DefKind.CLASS
-                or is_whole_body
-                or is_measured
-                or self._is_tested(module, definition)
-            )
-        if import_id in usage.users or import_id in usage.pinned or name in (facts.exports or ()):
-            return True
-        # A file that reads its own source may paste it above other code.
-        reads_itself = "__file__" in facts.global_names and module.file_name in facts.dotted_strings
-        if is_special(name) or reads_itself or usage.is_named_unseen(module, name):
-            return True
+        for user in project.users_of(import_id):
+            yield Reason("another file takes it from here", Origin(user.path))
+        yield because(
+            usage.pinned.origin(import_id) or usage.unseen_use(module, name), "other code may name it"
+        )
+        if "__file__" in facts.global_names and module.file_name in facts.dotted_strings:
+            yield Reason("its file reads its own source, and may paste it above other code")
         # A package can want a private name that it never uses only to pass it on.
         is_passed_on = module.is_package and not definition.flags & Flags.ALIASED
-        if (is_passed_on or not is_private(name)) and self._offers_its_imports(module, import_id):
-            return True
-        conventions = self._effects.conventions(module)
-        if any(name in each.imports or (each.tests and name in each.names) for each in conventions):
-            return True
-        return module.role is Role.TEST and self._may_be_for_pytest(import_id)
+        is_listed = is_special(name) or name in (facts.exports or ())
+        if is_listed or (
+            (is_passed_on or not is_private(name)) and self._offers_its_imports(module, import_id)
+        ):
+            yield Reason("its module offers it to others")
+        for convention in self._effects.conventions(module):
+            if name in convention.imports or (convention.tests and name in convention.names):
+                yield Reason(f"its name follows a convention of {convention.framework}")
+        if module.role is Role.TEST and self._may_be_for_pytest(import_id):
+            yield Reason("pytest may find it as a fixture or a test")
 
     def _is_tested(self, module: Module, definition: Definition) -> bool:
         if module.role is not Role.TEST:
@@ -229,8 +239,8 @@ class ImportVerdicts:
         only_imports = all(
             each.kind is DefKind.IMPORT or is_special(each.name) for each in facts.definitions[1:]
         )
-        is_facade = knowledge().facades.covers(module) or (only_imports and not _is_run(module))
-        return is_facade or usage.is_held_whole(module)
+        is_facade = knowledge().facades.covers(module.path) or (only_imports and not _is_run(module))
+        return is_facade or bool(usage.whole_use(module))
 
     def _lines_that_reexport(self, module: Module) -> set[int]:
         """Where a statement imports one name only for other code, its others are probably for that too."""
@@ -245,7 +255,7 @@ class ImportVerdicts:
         """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""
         project = self._project
         name, module = project.definitions[import_id].name, project.module_of[import_id]
-        if name in self._spelled(module):
+        if name in module.words or name in module.facts.parameter_names:
             return not self._effects.is_harmless_library(project.definitions[import_id].target)
         target = project.usage.imported[import_id]
         if not target.definitions:

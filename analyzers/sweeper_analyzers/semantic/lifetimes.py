@@ -3,7 +3,6 @@
 import re
 from functools import cache
 
-from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
@@ -25,19 +24,22 @@ class Lifetimes:
         self._is_maker = cache(self._may_make)
         self._minds_lifetimes = cache(_minds_lifetimes)
 
-    def makers(self, fragment: Fragment) -> tuple[str, ...]:
+    def makers(self, function_id: int) -> tuple[str, ...]:
         """The names and attributes in a function that may make such an object in this repository."""
-        project, module, function = self._project, fragment.module, fragment.function
-        callees = named_by(project, fragment)
-        if project.is_member(fragment.id):
-            members = map(project.classes.members, project.classes.ancestors(project.parent(fragment.id)))
+        project, module = self._project, self._project.module_of[function_id]
+        function, body = project.definitions[function_id], project.body(function_id)
+        callees = named_by(project, function_id)
+        if project.is_member(function_id):
+            members = map(project.classes.members, project.classes.ancestors(project.parent(function_id)))
             own = (i for each in members for name in function.own_attributes for i in each.get(name, ()))
             callees.update(filter(self._uses_vanishing, own))
         found = {project.definitions[each].name for each in callees if self._is_maker(each)}
         if self._minds_lifetimes(module):
             named = (project.definitions[each] for each in callees)
             found.update(each.name for each in named if each.kind is DefKind.CLASS)
-        imports = (project.definitions[i] for n in fragment.body.free_names for i in module.names.get(n, ()))
+        imports = (
+            project.definitions[i] for n in (body.free_names if body else ()) for i in module.names.get(n, ())
+        )
         aliases = [
             each.name
             for each in imports

@@ -1,103 +1,159 @@
-"""Code elsewhere that could tell that a module has gained a name, or lost one."""
+"""Changes to the names that a module binds, and to when it is loaded."""
 
-from functools import cache, cached_property
-
-from sweeper_analyzers.facts import BUILTINS
+from sweeper_analyzers.facts import BUILTINS, DefKind
+from sweeper_analyzers.knowledge import Aspect, knowledge
 from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.model import Change, Observations, Reason, Reasons, because
+from sweeper_analyzers.semantic.side_effects import SideEffects
 
-_SURROUNDINGS = ("os.environ", "os.getenv", "os.getcwd", "sys.argv")
 
+class AddName(Change, frozen=True):
+    """A module gains a name. The default stands for a private one that is yet to be chosen."""
 
-class Observers:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.reads_surroundings = cache(self._reads_surroundings)
+    module: Module
+    name: str = "_"
 
-    def is_searched(self, module: Module) -> bool:
-        """Whether code may go through all of a module's names, and so come upon a helper."""
-        patterns = self._project.usage.scoped_patterns.get(module.first)
-        return (patterns is not None and patterns.match("*")) or module.stem in self._listed_stems
-
-    @cached_property
-    def _listed_stems(self) -> set[str]:
-        """Modules that a file which lists or sets members handles as objects."""
-        return {
-            stem
-            for module, targets in self._project.usage.targets.items()
-            if module.role is not Role.TEST
-            and (
-                "inspect.getmembers" in module.facts.qualified_names
-                or "setattr" in module.facts.unbound_names
-            )
-            for target in targets
-            if not target.definitions
-            for stem in target.stems
-        }
-
-    def would_notice(self, module: Module, name: str) -> bool:
-        """Whether a name that is new to a module could hide another, or be taken for the module's own."""
-        project = self._project
-        if self.is_searched(module) or name in self.submodules(module):
-            return True
+    def reasons(self, project: Project) -> Reasons:
+        module, name = self.module, self.name
+        yield because(
+            _search_of(project, module),
+            f"{module.path} is searched for names at run time, which could turn up a new one",
+        )
+        if name in project.tree.submodules(module):
+            yield Reason(f"loading the submodule {name} would replace it")
         if name.startswith("_"):
-            return False
-        return (
-            "__getattr__" in module.names
-            or module.stem in project.usage.escaped
-            or any(
-                name in each.names
-                or name in each.facts.global_names
-                or name in project.resolver.starred(each)
-                for each in self._star_importers.get(module, ())
-            )
-        )
+            return
+        if "__getattr__" in module.names:
+            yield Reason(f"it would hide what the __getattr__ of {module.path} answers")
+        yield because(project.usage.escaped.origin(module.stem), f"{module.path} is handled as an object")
+        for importer in project.shared(_star_importers).get(module, ()):
+            if any(name in bound for bound in (importer.names, importer.facts.global_names)) or (
+                name in project.resolver.starred(importer)
+            ):
+                yield Reason(f"a star import would hide another {name}", Origin(importer.path))
 
-    def submodules(self, module: Module) -> list[str]:
-        """Names that a package is given when they are imported, whatever it had bound to them."""
-        return self._children.get(module.stem, []) if module.is_package else []
 
-    @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for stem in self._project.tree.stems:
-            package, _, name = stem.rpartition("/")
-            found.setdefault(package, []).append(name)
-        return found
+class MoveReader(Change, frozen=True):
+    """Code that reads a name moves into or out of a module, so that it finds another binding of it."""
 
-    @cached_property
-    def _star_importers(self) -> dict[Module, list[Module]]:
-        found: dict[Module, list[Module]] = {}
-        for module in (each for each in self._project.modules.values() if "*" in each.names):
-            for source in self._project.resolver.star_sources(module):
-                if source.facts.exports is None or source.facts.computed_exports:
-                    found.setdefault(source, []).append(module)
-        return found
+    module: Module
+    name: str
 
-    def is_patched(self, module: Module, name: str) -> bool:
-        ids = module.names.get(name, ())
-        if ids and (self.is_searched(module) or not self._project.usage.patched.isdisjoint(ids)):
-            return True
-        return (module.stem.rpartition("/")[2], name) in self._patched_tails
+    def reasons(self, project: Project) -> Reasons:
+        text = f"{self.name} is patched from outside its module"
+        if bindings := self.module.names.get(self.name):
+            yield because(project.usage.patched.origin(*bindings) or _search_of(project, self.module), text)
+        module_name = self.module.stem.rpartition("/")[2]
+        yield because(project.shared(_patched_names).origin((module_name, self.name)), text)
 
-    @cached_property
-    def _patched_tails(self) -> set[tuple[str, ...]]:
-        """A patch can give a module a name that it does not bind, such as `open`."""
-        found: set[tuple[str, ...]] = set()
-        for module, targets in self._project.usage.targets.items():
-            facts = module.facts
-            paths = [*facts.dotted_strings, *(facts.qualified_names[index] for index in facts.assigned_names)]
-            held = (stem for each in targets if not each.definitions for stem in each.stems)
-            if module.role is Role.TEST and (stems := set(held)):
-                words = BUILTINS & set().union(*(each.words for each in facts.definitions))
-                found.update((stem.rpartition("/")[2], word) for stem in stems for word in words)
-            found.update(tuple(each.rsplit(".", 2)[-2:]) for each in paths)
-        return found
 
-    def _reads_surroundings(self, module: Module) -> bool:
-        """Whether loading a module sooner could fail, or could fix a setting before it is made."""
-        facts = module.facts
-        return any(
-            facts.qualified_names[index].startswith(_SURROUNDINGS) for index in facts.import_time_names
-        )
+class RedirectCalls(Change, frozen=True):
+    """A function goes, and the calls that plainly name it are rewritten."""
+
+    function_id: int
+
+    def reasons(self, project: Project) -> Reasons:
+        usage, module = project.usage, project.module_of[self.function_id]
+        name, parent = project.definitions[self.function_id].name, project.parent(self.function_id)
+        named = usage.pinned.origin(self.function_id) or usage.words.origin(name)
+        yield because(named, f"a string, a star import or a module object leads to {name}")
+        yield because(usage.patterns.match(name) or usage.joined(name), f"a built name may be {name}")
+        for scope in project.classes.related(parent) if project.is_member(self.function_id) else [parent]:
+            yield because(usage.lookup_in(scope, name), f"{name} may be looked up by a computed name")
+        if project.is_member(self.function_id):
+            yield because(usage.attributes.origin(name), f"{name} is taken from an object of unknown type")
+        else:
+            unseen = usage.holder_of(module, name) or usage.unseen_use(module, name)
+            yield because(unseen, f"{name} may be taken from its module as an attribute")
+
+
+class RemoveUnused(Change, frozen=True):
+    """A definition that no live code names is deleted, with the rest of its group."""
+
+    symbol_id: int
+    group: frozenset[int]
+
+    def reasons(self, project: Project) -> Reasons:
+        definition, module = project.definitions[self.symbol_id], project.module_of[self.symbol_id]
+        effects, classes = project.shared(SideEffects), project.classes
+        for index in definition.uses if definition.kind is DefKind.VARIABLE else ():
+            used = module.facts.definitions[index]
+            fills_itself = any("defaultdict" in call for call in used.calls)
+            if used.kind is DefKind.VARIABLE and (
+                fills_itself or effects.on_definition(module.first + index)
+            ):
+                yield Reason(f"reading {used.name} may change it")
+        if not project.is_member(self.symbol_id):
+            return
+        class_id = project.parent(self.symbol_id)
+        abstract = {
+            member for member in classes.member_ids(class_id) if project.definitions[member].is_abstract
+        }
+        if abstract and abstract <= self.group:
+            yield Reason("its class would no longer be abstract")
+        for relative in classes.related(class_id):
+            origin = project.usage.lookup_in(relative, definition.name, inherited=True)
+            yield because(origin, "a base class looks members up by a name that it is given")
+        if effects.inspects_subclasses(classes.related(class_id)):
+            yield Reason("a metaclass or __init_subclass__ may go through the members of its class")
+
+
+class LoadEarlier(Change, frozen=True):
+    """A module is loaded where it was not before, or sooner."""
+
+    module: Module
+
+    def reasons(self, project: Project) -> Reasons:
+        facts = self.module.facts
+        if any(facts.qualified_names[index] in knowledge().environment for index in facts.import_time_names):
+            yield Reason("it reads its environment as it loads", Origin(self.module.path))
+        if project.shared(SideEffects).on_load(self.module):
+            yield Reason("loading it has side effects", Origin(self.module.path))
+
+
+def _search_of(project: Project, module: Module) -> Origin | None:
+    """Return where code may go through all of a module's names."""
+    return project.usage.lookup_in(module.first, "*") or project.shared(_listed_modules).origin(module.stem)
+
+
+def _held_modules(project: Project, module: Module) -> set[str]:
+    """Return the stems of the modules that a file handles as objects."""
+    return {
+        stem for target in project.usage.targets[module] if not target.definitions for stem in target.stems
+    }
+
+
+def _listed_modules(project: Project) -> Sourced[str]:
+    """Return the stems of the modules that are held by a file which lists or sets members."""
+    stems = Sourced[str]()
+    observations = project.shared(Observations).everywhere(Aspect.ALL_MEMBERS, Aspect.SETS_MEMBERS)
+    for module, origin in {found.module: found.origin for found in observations}.items():
+        if module.role is not Role.TEST:
+            stems.add(_held_modules(project, module), origin)
+    return stems
+
+
+def _star_importers(project: Project) -> dict[Module, list[Module]]:
+    """Return the modules that take every public name of each module."""
+    importers: dict[Module, list[Module]] = {}
+    for module in project.modules.values():
+        for source in project.resolver.star_sources(module) if "*" in module.names else ():
+            if source.facts.exports is None or source.facts.computed_exports:
+                importers.setdefault(source, []).append(module)
+    return importers
+
+
+def _patched_names(project: Project) -> Sourced[tuple[str, ...]]:
+    """Return each patched name, after its module's. The module may not bind it, as with `open`."""
+    patched = Sourced[tuple[str, ...]]()
+    for module in project.modules.values():
+        facts, origin = module.facts, Origin(module.path)
+        dotted = [*facts.dotted_strings, *(facts.qualified_names[index] for index in facts.assigned_names)]
+        patched.add((tuple(name.rsplit(".", 2)[-2:]) for name in dotted), origin)
+        if module.role is Role.TEST and (stems := _held_modules(project, module)):
+            builtins = BUILTINS & module.words
+            patched.add(((stem.rpartition("/")[2], name) for stem in stems for name in builtins), origin)
+    return patched

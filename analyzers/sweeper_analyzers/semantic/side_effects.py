@@ -4,37 +4,26 @@ from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
-from sweeper_analyzers.knowledge import Convention, knowledge
+from sweeper_analyzers.knowledge import Aspect, Convention, knowledge
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.model import Observations
 
 _DEEPEST_HANDOVER = 3
 _ACCESSORS = (".setter", ".getter", ".deleter")
-
-
-def _sifts_classes(module: Module) -> bool:
-    """Whether a file goes through the contents of modules, and picks classes by their base."""
-    facts = module.facts
-    if "issubclass" not in facts.unbound_names or module.role is Role.FIXTURE:
-        return False
-    lists = (
-        not {"vars", "dir", "globals"}.isdisjoint(facts.unbound_names)
-        or "inspect.getmembers" in facts.qualified_names
-    )
-    return lists or any("__dict__" in each.attributes for each in facts.definitions if facts.loads_modules)
 
 
 class SideEffects:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._known = knowledge()
-        self.acts = cache(self._acts)
+        self.on_load = cache(self._on_load)
         self.conventions = cache(self._conventions)
         self.is_discovered = cache(self._is_discovered)
         self._registers = cache(self._decorator_registers)
 
-    def _acts(self, module: Module) -> bool:
+    def _on_load(self, module: Module) -> bool:
         """Whether loading a module may register or change something. What it imports is not counted."""
         definitions = module.facts.definitions
         for symbol_id, definition in enumerate(definitions, module.first):
@@ -140,7 +129,8 @@ class SideEffects:
         if self.has_metaclass(ancestors) or self._project.definitions[class_id].flags & Flags.CLASS_KEYWORDS:
             return "typing.TypedDict" not in classes.outside_bases(ancestors)
         if any(
-            "__init_subclass__" in classes.members(each) or self._is_listed(each) for each in ancestors[1:]
+            "__init_subclass__" in classes.members(each) or each in self._listed_classes
+            for each in ancestors[1:]
         ):
             return True
         return any(
@@ -170,26 +160,21 @@ class SideEffects:
         members = map(self._project.classes.members, class_ids)
         return self.has_metaclass(class_ids) or any("__init_subclass__" in each for each in members)
 
-    def _is_listed(self, class_id: int) -> bool:
-        """Whether some code may ask this class for its __subclasses__."""
-        return class_id in self._listed_classes
-
     @cached_property
     def _listed_classes(self) -> set[int]:
         """Any class that is defined or named by a file that asks for subclasses, or by its users."""
         project = self._project
-        askers: set[Module] = set()
+        observations = project.shared(Observations)
+        askers = {found.module for found in observations.everywhere(Aspect.SUBCLASS_TEST)}
+        askers = set(filter(self._sifts_classes, askers))
         functions: set[tuple[Module, int]] = set()
-        for module in project.modules.values():
-            targets = project.usage.targets[module]
-            for index, each in enumerate(module.facts.definitions):
-                if "__subclasses__" in each.attributes or "__subclasses__" in each.own_attributes:
-                    askers.add(module)
-                    outermost = project.outermost(module.first + index)
-                    askers.update(project.usage.users.get(outermost, ()))
-                    functions.add((module, outermost - module.first))
-            if any("__subclasses__" in target.attributes for target in targets) or _sifts_classes(module):
-                askers.add(module)
+        for found in observations.everywhere(Aspect.SUBCLASSES):
+            askers.add(found.module)
+            # `module.Base.__subclasses__()` names its class, and needs none from a caller.
+            if found.name == ".__subclasses__":
+                outermost = project.outermost(found.symbol_id)
+                askers.update(project.users_of(outermost))
+                functions.add((found.module, outermost - found.module.first))
         # The class may be handed down through a few helpers.
         for _ in range(_DEEPEST_HANDOVER):
             takers = [
@@ -207,12 +192,21 @@ class SideEffects:
             listed.update(*[target.definitions for target in project.usage.targets[module]])
         return listed
 
+    def _sifts_classes(self, module: Module) -> bool:
+        """Whether a file that tests for subclasses also goes through the contents of modules."""
+        observations, facts = self._project.shared(Observations), module.facts
+        lists = observations.in_module(module, Aspect.OWN_MEMBERS, Aspect.ALL_MEMBERS)
+        lists_loaded = facts.loads_modules and observations.in_module(module, Aspect.ATTRIBUTE_DICT)
+        return module.role is not Role.FIXTURE and bool(
+            lists or lists_loaded or "globals" in facts.unbound_names
+        )
+
     def _conventions(self, module: Module) -> list[Convention]:
         return [
             convention
             for convention in self._known.conventions
             if (not convention.needs or convention.needs in self._imported_packages)
-            and convention.applies_to(module)
+            and convention.applies_to(module.path, module.role)
         ]
 
     @cached_property

@@ -21,7 +21,7 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
     if project.usage.test_patterns.match(definition.name) or any(p.endswith(_TYPE_TESTS) for p in paths):
         return True
     if definition.kind is DefKind.CLASS:
-        members = [each for ids in classes.members(symbol_id).values() for each in ids]
+        members = classes.member_ids(symbol_id)
         return (
             project.shared(SideEffects).holds_tests(symbol_id)
             or any(_checks_something(project.definitions[each]) for each in members)

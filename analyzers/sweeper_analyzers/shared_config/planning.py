@@ -9,8 +9,9 @@ from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
-from sweeper_analyzers.semantic.frames import Frames
-from sweeper_analyzers.semantic.names import Observers
+from sweeper_analyzers.semantic.frames import ChangeSource
+from sweeper_analyzers.semantic.model import first
+from sweeper_analyzers.semantic.names import AddName
 from sweeper_analyzers.shared_config.fix_spec import HoistSpec, run_at
 from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, ConfigGroup, Item
 from sweeper_analyzers.words import shared_words, words_of
@@ -40,12 +41,10 @@ def plan_hoisting(project: Project, group: ConfigGroup) -> tuple[Plan | None, st
     constant = _constant_name(members[0].literals.callee, symbols, module.stem)
     if constant in project.resolver.starred(module):
         return None, f"the name {constant} is taken"
-    if project.shared(Observers).is_searched(module):
-        return None, f"{module.path} is searched for names at run time, which could turn up a new constant"
-    module_of = (module.facts.definitions[member.literals.owner] for member in members)
-    if _may_be_data(project, module) or any(
-        project.shared(Frames).may_be_compiled(module, o) for o in module_of
-    ):
+    changes = [AddName(module), *(ChangeSource(module.first + member.literals.owner) for member in members)]
+    if reason := first(change.blocked_by(project) for change in changes):
+        return None, str(reason)
+    if _may_be_data(project, module):
         return None, "the code may be read from its source, by something that does not follow **"
     if project.tree.top_package(module.path) in project.shared(_packages_for_python_2):
         return None, "the package may still run on Python 2, which does not allow ** there"

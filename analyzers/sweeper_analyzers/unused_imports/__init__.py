@@ -9,11 +9,10 @@ import msgspec
 
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.dead_code import CODEMOD
 from sweeper_analyzers.facts import Flags
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.rewriting.deletion_spec import REPEATED, DeletionSpec
+from sweeper_analyzers.rewriting.deletion_spec import CODEMOD, REPEATED, DeletionSpec
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.wording import listed
@@ -32,7 +31,7 @@ def find(project: Project) -> Iterator[Candidate]:
                 yield _repeats(project, module, [module.first + index for index in repeated])
             yield from find_local_repeats(project, module)
         unused = [module.first + index for index in module.facts.unused_imports]
-        if all(map(verdicts.is_relied_on, unused)):
+        if all(map(verdicts.reliance, unused)):
             continue
         by_verdict: defaultdict[ImportVerdict, list[int]] = defaultdict(list)
         for import_id in unused:

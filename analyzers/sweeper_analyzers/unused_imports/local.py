@@ -58,7 +58,7 @@ def _is_needless(project: Project, import_id: int) -> bool:
     target = usage.imported[import_id]
     # Loading a submodule of that name rebinds it in the package.
     is_hidden = module.is_package and join(module.stem, definition.name) in project.tree.stems
-    if is_hidden or _may_run_alone(project, import_id) or not usage.patched.isdisjoint(target.through):
+    if is_hidden or _may_run_alone(project, import_id) or usage.patched.origin(*target.through):
         return False
     library = definition.target.partition(".")[0]
     if definition.flags & Flags.WHOLE_MODULE:

@@ -23,7 +23,7 @@ _ASSIGNMENTS = (cst.Assign, cst.AnnAssign, cst.AugAssign, cst.FunctionDef, cst.C
 _STORES = (Access.STORE, Access.UPDATE, Access.DEFINE)
 
 
-class Origin(IntEnum):
+class Provenance(IntEnum):
     UNBOUND = 0
     OUTSIDE = 1
     RUN = 2
@@ -69,9 +69,11 @@ class _Interpreter:
 
     def flow(self) -> Flow:
         parameters = sum(self._bits.get(name, 0) for name in self._scope.parameters)
-        reached = 1 << len(Origin) * self._width
+        reached = 1 << len(Provenance) * self._width
         start = (
-            reached | self._at(Origin.OUTSIDE, parameters) | self._at(Origin.UNBOUND, self._all ^ parameters)
+            reached
+            | self._at(Provenance.OUTSIDE, parameters)
+            | self._at(Provenance.UNBOUND, self._all ^ parameters)
         )
         self._suite(self._run.function.body, start)
         if not self._entry:
@@ -86,13 +88,13 @@ class _Interpreter:
             if variables:
                 raise Declined(f"{min(self._names(variables))} in {self._run.name} {fault}")
         # A variable that never has a value yet is the helper's own, and fails there just as it would here.
-        valued = self._from_before(self._entry & ~self._at(Origin.UNBOUND, self._all))
+        valued = self._from_before(self._entry & ~self._at(Provenance.UNBOUND, self._all))
         return Flow(
             inputs=self._names(self._inputs & (valued | ~self._stored)),
             outputs=self._names(self._outputs),
             passed_through=self._names(self._from_before(self._exit)),
-            unbound=self._names(self._of(self._entry, Origin.UNBOUND)),
-            held=self._names(self._of(self._entry, Origin.OUTSIDE)),
+            unbound=self._names(self._of(self._entry, Provenance.UNBOUND)),
+            held=self._names(self._of(self._entry, Provenance.OUTSIDE)),
             falls_through=bool(self._exit),
             returns=self._returns,
         )
@@ -100,21 +102,21 @@ class _Interpreter:
     def _names(self, variables: int) -> set[str]:
         return {name for name, bit in self._bits.items() if variables & bit}
 
-    def _at(self, origin: Origin, variables: int) -> int:
+    def _at(self, origin: Provenance, variables: int) -> int:
         return variables << origin * self._width
 
-    def _of(self, state: int, origin: Origin) -> int:
+    def _of(self, state: int, origin: Provenance) -> int:
         return state >> origin * self._width & self._all
 
     def _from_before(self, state: int) -> int:
         found = 0
-        for origin in Origin:
-            found |= 0 if origin is Origin.RUN else self._of(state, origin)
+        for origin in Provenance:
+            found |= 0 if origin is Provenance.RUN else self._of(state, origin)
         return found
 
-    def _relabelled(self, state: int, origin: Origin) -> int:
-        variables = self._of(state, Origin.RUN)
-        return state ^ self._at(Origin.RUN, variables) | self._at(origin, variables)
+    def _relabelled(self, state: int, origin: Provenance) -> int:
+        variables = self._of(state, Provenance.RUN)
+        return state ^ self._at(Provenance.RUN, variables) | self._at(origin, variables)
 
     def _suite(self, suite: Sequence[Stmt], state: int) -> int:
         run = self._run.statements
@@ -128,7 +130,7 @@ class _Interpreter:
         return state
 
     def _through_run(self, state: int) -> int:
-        state = self._relabelled(state, Origin.EARLIER)
+        state = self._relabelled(state, Provenance.EARLIER)
         self._entry |= state
         self._repeats |= self._loops > 0
         raised, broken, continued = self._raised, self._broken, self._continued
@@ -138,7 +140,7 @@ class _Interpreter:
         self._is_inside = False
         if self._broken or self._continued:
             raise Declined("they break out of, or continue, a loop around them")
-        self._raised = raised | self._relabelled(self._raised, Origin.INTERRUPTED)
+        self._raised = raised | self._relabelled(self._raised, Provenance.INTERRUPTED)
         self._broken, self._continued = broken, continued
         self._exit |= state
         return state
@@ -234,7 +236,7 @@ class _Interpreter:
         if self._is_inside:
             self._unbinds |= bound
             return state
-        unbound = self._at(Origin.UNBOUND, bound)
+        unbound = self._at(Provenance.UNBOUND, bound)
         self._raised |= unbound
         self._broken |= self._broken and unbound
         self._continued |= self._continued and unbound
@@ -274,21 +276,23 @@ class _Interpreter:
         return state
 
     def _read(self, bit: int, state: int) -> None:
-        self._interrupted |= self._of(state, Origin.INTERRUPTED) & bit
-        self._outputs |= self._of(state, Origin.EARLIER) & bit
+        self._interrupted |= self._of(state, Provenance.INTERRUPTED) & bit
+        self._outputs |= self._of(state, Provenance.EARLIER) & bit
         if self._is_inside:
             self._inputs |= self._from_before(state) & bit
         else:
-            self._outputs |= self._of(state, Origin.RUN) & bit
+            self._outputs |= self._of(state, Provenance.RUN) & bit
 
     def _store(self, bit: int, occurrence: Occurrence, state: int, may_skip: bool) -> int:
         if not may_skip:
-            state &= ~sum(self._at(origin, bit) for origin in Origin)
+            state &= ~sum(self._at(origin, bit) for origin in Provenance)
         if self._is_inside:
             self._stored |= bit
-            return state | self._at(Origin.RUN, bit)
+            return state | self._at(Provenance.RUN, bit)
         self._stored_later |= bit if occurrence.token > self._run.span.start else 0
-        return state | self._at(Origin.UNBOUND if occurrence.access == Access.DELETE else Origin.OUTSIDE, bit)
+        return state | self._at(
+            Provenance.UNBOUND if occurrence.access == Access.DELETE else Provenance.OUTSIDE, bit
+        )
 
     def _hold(self, bit: int, occurrence: Occurrence) -> None:
         if self._is_inside:

@@ -9,16 +9,13 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement
 from sweeper_analyzers.facts import MODULE_INDEX, Flags
 from sweeper_analyzers.fingerprints import ContextUse
+from sweeper_analyzers.knowledge import Aspect, aspects_of, may_reflect
 from sweeper_analyzers.scan.bodies import occurrences_in
 from sweeper_analyzers.scan.model import Stmt
 from sweeper_analyzers.scan.syntax import dotted_name, sole_target
 from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, contains, strings
 from sweeper_analyzers.semantic.lifetimes import HAS_FINALIZER
 
-_WARNS = re.compile(r"(?!\.warning$)\.?\w*warn\w*")
-_READS_LOCALS = frozenset("locals vars eval exec dir _getframe currentframe".split())
-_TEXT_RUNNERS = frozenset(".eval .query .evaluate evaluate .dmatrix dmatrix .dmatrices dmatrices".split())
-"""pandas, numexpr, DuckDB and patsy look up the words of a string among their caller's variables."""
 _RESUMERS = frozenset({"send", "__next__", "__enter__"})
 
 
@@ -36,7 +33,7 @@ def _in_surroundings(run: Run) -> Iterator[str]:
         yield f"the statements in {run.name} share a line with other code"
     if not shared.isdisjoint(run.tokens) or not scope.declared_global.isdisjoint(run.bound_names):
         yield f"{run.name} rebinds a name outside itself"
-    if _reads_locals(run):
+    if _names_locals_in_text(run):
         yield f"{run.name} may look at its own variables by name"
     if _recurses(run):
         yield f"{run.name} calls itself there, and with a helper could go only half as deep"
@@ -59,12 +56,6 @@ def _in_statements(run: Run) -> Iterator[str]:
         yield f"a docstring or a loose string in {run.name} would be lost"
     if run.context_uses & ContextUse.GLOBAL:
         yield f"{run.name} rebinds a name outside itself"
-    if (
-        run.context_uses & ContextUse.FRAME
-        or "stack" in run.free_names
-        or any(map(_WARNS.fullmatch, set(tokens)))
-    ):
-        yield "they may look at their own frame or their caller's, as a warning does"
     if contains(tokens, cst.ClassDef) or (not run.is_whole and not DEFINITION_OPENERS.isdisjoint(tokens)):
         yield "they define a function or class, whose qualified name would change"
     if _raises_again(run.statements):
@@ -129,27 +120,20 @@ def _recurses(run: Run) -> bool:
     return any(each.node.value in receiver and each.attributes == (name,) for each in run.occurrences)
 
 
-def _reads_locals(run: Run) -> bool:
-    tokens = run.walk.tokens
-    builtins = (each for each in run.walk.occurrences if each.binder is None)
-    return (
-        _names_locals_in_text(run)
-        or not {"._getframe", ".currentframe"}.isdisjoint(tokens)
-        or any(e.node.value in _READS_LOCALS and not _lists_an_object(tokens, e.token) for e in builtins)
-    )
-
-
 def _names_locals_in_text(run: Run) -> bool:
-    tokens = run.walk.tokens
-    has_duckdb = any(each.target.startswith("duckdb") for each in run.source.facts.definitions)
-    if not has_duckdb and _TEXT_RUNNERS.isdisjoint(tokens):
+    """Whether a string names a local variable, for a library such as pandas to look up in its caller."""
+    imported = (definition.target for definition in run.source.facts.definitions)
+    imports_engine = any(Aspect.FORMULA in aspects_of(target) for target in imported if may_reflect(target))
+    methods = {token for token in run.walk.tokens if token[0] == "." and may_reflect(token)}
+    engines = {method for method in methods if Aspect.FORMULA in aspects_of(method)}
+    if not (imports_engine or engines):
         return False
     words: set[str] = set()
     for statement in run.whole.flattened():
         head = _head(run, statement)
-        is_run = has_duckdb or not _TEXT_RUNNERS.isdisjoint(head)
+        is_formula = imports_engine or not engines.isdisjoint(head)
         for text in strings(head):
-            words.update(re.findall(r"\w+" if is_run else r"(?<=@)\w+", text))
+            words.update(re.findall(r"\w+" if is_formula else r"(?<=@)\w+", text))
     return not words.isdisjoint(run.function.scope.bound)
 
 
@@ -157,7 +141,3 @@ def _head(run: Run, statement: Stmt) -> list[str]:
     """The tokens of a statement, up to its first suite."""
     end = statement.suites[0][0].first_token if statement.suites else statement.end_token
     return run.walk.tokens[statement.first_token : end]
-
-
-def _lists_an_object(tokens: list[str], at: int) -> bool:
-    return tokens[at] in ("vars", "dir") and tokens[at - 1] == "<Call" and tokens[at + 1][0] != "<"

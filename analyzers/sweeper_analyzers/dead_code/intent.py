@@ -1,16 +1,71 @@
-"""Which public names a repository offers to outsiders, by exporting or documenting them."""
+"""Unused code that its authors seem to keep on purpose. Deleting it would be safe, but unwelcome."""
 
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
+from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.imports import warns_on_load
+from sweeper_analyzers.semantic.model import Reason
+from sweeper_analyzers.semantic.side_effects import SideEffects
+
+_OLD_NAME = Reason("it is an old name, kept for outsiders")
+_OFFERED = Reason("it is exported or documented")
+
+
+def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
+    """Return the sign that a definition is kept on purpose, if there is one."""
+    definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
+    if definition.kind is DefKind.IMPORT:
+        return None
+    if definition.flags & Flags.SHIM:
+        return Reason("it is marked as deprecated or kept for compatibility")
+    if any(
+        project.is_suppressed(project.site(symbol_id), kind) for kind in (Kind.DEAD_CODE, Kind.UNUSED_PUBLIC)
+    ):
+        return Reason("a comment or the `keep` setting says to leave it")
+    if project.is_member(symbol_id):
+        return intent_to_keep_member(project, definition, project.parent(symbol_id))
+    if not project.is_top_level(symbol_id):
+        is_judged = definition.kind is DefKind.FUNCTION and module.role is not Role.TEST
+        return None if is_judged else Reason("it is a local class, or is local to a test")
+    if is_private(definition.name):
+        return _OLD_NAME if _is_old_name(definition, module) else None
+    if definition.kind is DefKind.VARIABLE and definition.target and warns_on_load(module):
+        return _OLD_NAME
+    return _OFFERED if project.shared(Interface).offers(symbol_id) else None
+
+
+def intent_to_keep_member(project: Project, member: Definition, class_id: int) -> Reason | None:
+    classes, class_name = project.classes, project.definitions[class_id].name
+    if _is_old_name(member, project.module_of[class_id]):
+        return _OLD_NAME
+    if project.shared(SideEffects).is_test_double(class_id):
+        return Reason("its class is a fake or an input for tests")
+    if "Mixin" in class_name and not is_private(class_name) and class_id not in classes.subclasses:
+        return Reason("its class is a mixin, whose subclasses are all outside the repository")
+    if is_private(member.name):
+        return None
+    members = map(project.definitions.__getitem__, classes.member_ids(*classes.ancestors(class_id)))
+    if member.kind is DefKind.VARIABLE and all(other.kind is DefKind.VARIABLE for other in members):
+        return Reason("its class lists the constants of some protocol")
+    return _OFFERED if project.shared(Interface).offers_member(member, class_id) else None
+
+
+def _is_old_name(variable: Definition, module: Module) -> bool:
+    """Whether it is like `_connect = connect`, which is left for outsiders when a name is made public."""
+    originals = (module.facts.definitions[index].kind for index in variable.uses)
+    is_alias = variable.name.lstrip("_") == variable.target
+    return is_alias and any(kind in (DefKind.FUNCTION, DefKind.CLASS) for kind in originals)
 
 
 class Interface:
+    """The public names that a repository offers to outsiders, by exporting or documenting them."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
 
@@ -72,7 +127,9 @@ class Interface:
 
     def _documents(self, definition: Definition, *holders: int) -> bool:
         usage = self._project.usage
-        is_listed = definition.flags & Flags.DOCSTRING and not usage.documented_whole.isdisjoint(holders)
+        is_listed = definition.flags & Flags.DOCSTRING and not usage.documented_whole.keys().isdisjoint(
+            holders
+        )
         return bool(is_listed) or definition.name in usage.documented
 
     @cached_property
