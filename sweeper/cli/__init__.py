@@ -25,6 +25,7 @@ from sweeper.cli import (
     sql,
     sweep,
     triage,
+    why,
 )
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
@@ -86,6 +87,7 @@ def _overview(
 app.command()(sweep.sweep)
 app.command()(backlog.backlog)
 app.command()(show.show)
+app.command()(why.why)
 app.command()(sql.sql)
 app.command()(triage.triage)
 app.command()(triage.dismiss)
