@@ -3,7 +3,6 @@
 import asyncio
 import copy
 import hashlib
-import random
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from sweeper.config.jury import Stage
 from sweeper.config.settings import Settings
 from sweeper.engine import Engine
 from sweeper.jury.cache import ReplyCache
+from sweeper.jury.dialect import Message
 from sweeper.jury.lanes import Breaker, Lane
 from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
 from sweeper.jury.pricing import (
@@ -30,7 +30,7 @@ from sweeper.jury.pricing import (
     upper_bound,
 )
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.provider import ANSWERED, Message, Outcome, Reply, Request, complete
+from sweeper.jury.provider import ANSWERED, BUSY, Outcome, Reply, Request, complete
 from sweeper.jury.roster import Member, seat_roster
 from sweeper.jury.schema import schema_of
 from sweeper.masking import mask
@@ -43,8 +43,12 @@ BACKOFF_SECONDS = 1.0
 _INPUT_SHARE = 0.27
 _LONGEST_WAIT = 90.0
 _FAILURES_TO_STOP = 3
+_LEAST_THINKING, _MOST_THINKING = 4096, 32_768
+# Servers differ by a few tokens in what they count as output.
+_CAP_TOLERANCE = 64
 _ATTEMPTS = {
-    Outcome.RATE_LIMITED: 6,
+    Outcome.RATE_LIMITED: 20,
+    Outcome.OVERLOADED: 20,
     Outcome.LOST: 3,
     Outcome.UNREACHABLE: 3,
     Outcome.MALFORMED: 2,
@@ -55,6 +59,7 @@ _MENDS = {
     Outcome.DENIED: "; check its model name, api_base and key (api_key_env)",
     Outcome.UNREACHABLE: "; check its api_base, and that the server is running",
     Outcome.RATE_LIMITED: "; check the account's quota, or set limits under [jury.providers]",
+    Outcome.OVERLOADED: "; try again later",
     Outcome.TOO_LARGE: "; give the model a larger context window",
     Outcome.CUT_OFF: "; if it is a reasoning model, give its seat a reasoning level",
 }
@@ -126,8 +131,7 @@ def build_request(member: Member, prompt: Prompt[Any], timeout: float, keys: Seq
         schema=schema_of(cast(type, prompt.reply)),
         max_tokens=min(max_tokens, member.output_limit or max_tokens),
         reasoning=member.seat.reasoning,
-        # Providers refuse a temperature together with reasoning.
-        temperature=0 if member.seat.reasoning in (None, "none") else None,
+        dialect=member.dialect,
         timeout=timeout,
     )
 
@@ -136,8 +140,15 @@ class Client:
     """For use within one event loop, on the driver."""
 
     def __init__(
-        self, settings: Settings, engine: Engine, cache_dir: Path, run: int = 0, salt: str = ""
+        self,
+        settings: Settings,
+        engine: Engine,
+        cache_dir: Path,
+        run: int = 0,
+        salt: str = "",
+        patient: bool = True,
     ) -> None:
+        """Unless it is `patient`, it does not wait for a busy provider."""
         self.ledger = Ledger(settings.budget)
         self.cache = ReplyCache(cache_dir / "replies")
         self.calls: list[Call] = []
@@ -154,12 +165,19 @@ class Client:
         self._run = run
         self._salt = salt
         self._failures: Counter[str] = Counter()
-        self._fixed_temperature: set[str] = set()
+        self._attempts = _ATTEMPTS if patient else _ATTEMPTS | dict.fromkeys(BUSY, 2)
+        self._learned = {member.name: member for member in members}
+        """Each seat with the dialect, and the room to reason, that its replies have shown it to need."""
         self._input_shares = dict.fromkeys((member.name for member in members), _INPUT_SHARE)
 
     @property
     def concurrency(self) -> int:
         return sum(lane.width for lane in self._lanes.values())
+
+    @property
+    def failing(self) -> set[str]:
+        """The seats that are stopped, or whose last question ended in a fault of their own."""
+        return {*self.stopped, *(name for name, failures in self._failures.items() if failures)}
 
     def rerun(self, salt: str) -> Self:
         """A client on the same budget that does not reuse this one's replies."""
@@ -171,7 +189,7 @@ class Client:
         """Room for one call by each member, all or none. Raises OutOfBudget."""
         bounds, likely = [], []
         for member, prompt in calls:
-            request = self._request(member, prompt)
+            request = self._request(self._learned[member.name], prompt)
             bounds.append(Hold(prompt.stage, upper_bound(member, request)))
             tokens = int(self._input_shares[member.name] * input_bound(request))
             likely.append(Hold(prompt.stage, priced(member, tokens, int(OUTPUT_SHARE * request.max_tokens))))
@@ -181,37 +199,55 @@ class Client:
     async def ask(self, member: Member, prompt: Prompt[R], admission: Admission | None = None) -> R:
         """The member's validated reply. Raises NoAnswer, or its subclass OutOfBudget."""
         tries: Counter[Outcome] = Counter()
+        dialects = [self._learned[member.name].dialect]
         while True:
-            reply = await self._attempt(member, prompt, admission)
+            adapted = replace(self._learned[member.name], dialect=dialects[-1])
+            reply = await self._attempt(adapted, prompt, admission)
             outcome = reply.outcome
+            if outcome in ANSWERED and len(dialects) > 1:
+                # Only now, as a request may be rejected for something other than its wording.
+                self._learned[member.name] = replace(self._learned[member.name], dialect=dialects[-1])
+            if outcome is Outcome.CUT_OFF and reply.reasoned:
+                self._make_room_to_reason(adapted)
             if outcome is Outcome.OK:
                 self._failures[member.name] = 0
                 return _parse(prompt.reply, reply.text)
             tries[outcome] += 1
-            if outcome is Outcome.INVALID and "temperature" in reply.text and tries[outcome] == 1:
-                self._fixed_temperature.add(member.name)
-            elif tries[outcome] >= _ATTEMPTS.get(outcome, 1) or (reply.retry_after or 0) > _LONGEST_WAIT:
+            plainer = dialects[-1].after_rejection(reply.text) if outcome is Outcome.INVALID else None
+            if plainer and plainer not in dialects:
+                dialects.append(plainer)
+            elif tries[outcome] >= self._attempts.get(outcome, 1) or (reply.retry_after or 0) > _LONGEST_WAIT:
                 if prompt.divisible and outcome in _CURED_BY_HALVING:
                     raise Unwieldy(_complaint(member, reply))
                 raise self._give_up(member, reply)
             elif outcome is Outcome.CUT_OFF:
-                prompt = replace(prompt, max_tokens=2 * prompt.max_tokens + member.thinking_tokens)
+                prompt = replace(prompt, max_tokens=2 * prompt.max_tokens)
             elif outcome is Outcome.MALFORMED:
                 schema = msgspec.json.encode(schema_of(prompt.reply)).decode()
                 prompt = prompt.then(user(read_prompt("malformed").format(schema=schema)))
-            elif outcome is Outcome.RATE_LIMITED and reply.retry_after is None:
-                await asyncio.sleep(BACKOFF_SECONDS * 2 ** tries[outcome] * random.uniform(0.25, 0.75))
+
+    async def ask_once(self, member: Member, prompt: Prompt[Any]) -> Reply:
+        """One request with no retry, in the dialect that has worked. Raises NoAnswer if it cannot be sent."""
+        return await self._attempt(replace(member, dialect=self._learned[member.name].dialect), prompt, None)
+
+    def _make_room_to_reason(self, cut_off: Member) -> None:
+        room = min(
+            max(_LEAST_THINKING, 2 * cut_off.thinking_tokens), _MOST_THINKING, cut_off.context_window // 2
+        )
+        learned = self._learned[cut_off.name]
+        self._learned[cut_off.name] = replace(learned, thinking_tokens=max(room, learned.thinking_tokens))
 
     def _request(self, member: Member, prompt: Prompt[Any]) -> Request:
         return build_request(member, prompt, self._timeout, self._keys)
 
     async def _attempt(self, member: Member, prompt: Prompt[Any], admission: Admission | None) -> Reply:
         request = self._request(member, prompt)
-        public = msgspec.structs.replace(request, api_key=None, timeout=0)
-        digest = hashlib.sha256(msgspec.json.encode((member.name, self._salt, public))).hexdigest()
+        # A whole reply is good whatever cap and dialect it came under.
+        asked = (request.model, request.api_base, request.reasoning, request.messages, request.schema)
+        digest = hashlib.sha256(msgspec.json.encode((member.name, self._salt, asked))).hexdigest()
         # An unusable reply is kept for this run alone: a restart does not pay for it again,
         # and the next run gets a fresh try.
-        unusable = f"{digest}-{self._run}"
+        unusable = f"{digest}-{self._run}-{request.max_tokens}"
         earmark = admission.earmarks.pop(member.name, None) if admission else None
         call = Call(prompt.stage, member.name, member.model, prompt.path, digest)
         if reply := self.cache.get(digest, Reply) or self.cache.get(unusable, Reply):
@@ -231,12 +267,17 @@ class Client:
                 if member.name in self.stopped:
                     raise NoAnswer(self.stopped[member.name])
                 used = hold.amount
-                reply = _validated(prompt.reply, await self._send(member, request))
+                reply = _validated(prompt.reply, await self._send(request))
                 if reply.outcome in ANSWERED:
                     self.cache.put(digest if reply.outcome is Outcome.OK else unusable, reply)
                 if 0 < (reply.retry_after or 0) <= _LONGEST_WAIT:
                     breaker.lane.pause(reply.retry_after or 0)
-                breaker.record(failed=reply.outcome in (Outcome.LOST, Outcome.UNREACHABLE))
+                breaker.record(reply.outcome)
+                if reply.output_tokens > request.max_tokens + _CAP_TOLERANCE:
+                    self.stopped[member.name] = (
+                        f"{member.name}: it wrote {reply.output_tokens:,} tokens under a cap of"
+                        f" {request.max_tokens:,}, so it cannot be held to the budget; use another model"
+                    )
                 if breaker.is_open or reply.outcome is Outcome.DENIED:
                     self.stopped.setdefault(member.name, _complaint(member, reply))
             used = charge(member, reply, hold.amount)
@@ -258,9 +299,7 @@ class Client:
         )
         return reply
 
-    async def _send(self, member: Member, request: Request) -> Reply:
-        if member.name in self._fixed_temperature:
-            request = msgspec.structs.replace(request, temperature=None)
+    async def _send(self, request: Request) -> Reply:
         try:
             return await asyncio.wrap_future(self._engine.call(complete, request))
         except Exception as error:

@@ -2,12 +2,17 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sweeper.config.jury import JurySettings, ProviderLimits
+from sweeper.jury.provider import BUSY, Outcome
 
+# A lost call is charged in full. A busy provider charges nothing, and is worth about ten minutes' wait.
 _PROBES = 5
+_PROBES_WHEN_BUSY = 16
+_LONGEST_BACKOFF = 60
 
 
 class Lane:
@@ -31,35 +36,38 @@ class Lane:
 
 
 class Breaker:
-    """A lost call is charged in full, so after one a seat gets a call at a time until it answers again."""
+    """After a failure a seat gets a call at a time, with growing waits, until it answers again."""
 
     def __init__(self, lane: Lane, backoff: float) -> None:
         self.lane = lane
         self._backoff = backoff
-        self._failing = False
-        self._probes = 0
+        self._failure: Outcome | None = None
+        self._probes: Counter[bool] = Counter()
+        """Since the last answer, by whether the seat was only busy."""
         self._one_at_a_time = asyncio.Lock()
 
     @property
     def is_open(self) -> bool:
-        return self._failing and self._probes >= _PROBES
+        return self._probes[True] >= _PROBES_WHEN_BUSY or self._probes[False] >= _PROBES
 
-    def record(self, *, failed: bool) -> None:
-        self._failing = failed
-        if not failed:
-            self._probes = 0
+    def record(self, outcome: Outcome) -> None:
+        self._failure = outcome if outcome in (*BUSY, Outcome.LOST, Outcome.UNREACHABLE) else None
+        if not self._failure:
+            self._probes.clear()
 
     @asynccontextmanager
     async def slot(self, tokens: int) -> AsyncIterator[None]:
         while True:
             async with self.lane.slot(tokens):
-                if not self._failing:
+                if not self._failure:
                     yield
                     return
             async with self._one_at_a_time:
-                if self._failing:
-                    await asyncio.sleep(0 if self.is_open else self._backoff * 2**self._probes / 2)
+                if self._failure:
+                    is_busy = self._failure in BUSY
+                    wait = self._backoff * min(2 ** self._probes[is_busy] / 2, _LONGEST_BACKOFF)
+                    await asyncio.sleep(0 if self.is_open else wait)
                     async with self.lane.slot(tokens):
-                        self._probes += 1
+                        self._probes[is_busy] += 1
                         yield
                         return

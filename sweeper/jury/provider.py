@@ -1,18 +1,27 @@
 """One model call through litellm. This is the only part of the jury that runs on a worker."""
 
 import asyncio
+import json
 import logging
+import math
 import os
 import warnings
+from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
+import httpx
 from msgspec import Struct
 
+from sweeper.jury.dialect import Dialect, Message
 from sweeper.masking import hide_keys, mask
 
-Message = dict[str, str]
+# The provider says that it did not take the request on.
+_OVERLOADED = (503, 529)
+# The others in the 400s mean that the request was turned away.
+_TIMED_OUT = (408, 499)
+_NO_CREDENTIALS = ("DefaultCredentialsError", "RefreshError", "NoCredentialsError")
 
 
 class Outcome(StrEnum):
@@ -21,6 +30,7 @@ class Outcome(StrEnum):
     CUT_OFF = "cut-off"
     REFUSED = "refused"
     RATE_LIMITED = "rate-limited"
+    OVERLOADED = "overloaded"
     UNREACHABLE = "unreachable"
     DENIED = "denied"
     INVALID = "invalid"
@@ -30,6 +40,7 @@ class Outcome(StrEnum):
 
 
 ANSWERED = frozenset({Outcome.OK, Outcome.MALFORMED, Outcome.CUT_OFF, Outcome.REFUSED})
+BUSY = frozenset({Outcome.RATE_LIMITED, Outcome.OVERLOADED})
 
 
 class Key(str):
@@ -41,6 +52,12 @@ class Key(str):
         return "<key>"
 
 
+class AzureToken(Key):
+    """A Microsoft Entra ID token, which goes in another header than a key."""
+
+    __slots__ = ()
+
+
 class Request(Struct, frozen=True, kw_only=True):
     model: str
     api_base: str | None
@@ -49,7 +66,7 @@ class Request(Struct, frozen=True, kw_only=True):
     schema: dict[str, Any]
     max_tokens: int
     reasoning: str | None
-    temperature: float | None
+    dialect: Dialect
     timeout: float
 
 
@@ -60,6 +77,8 @@ class Reply(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     retry_after: float | None = None
+    reasoned: bool = False
+    """Whether some of the output went on reasoning."""
 
 
 @cache
@@ -79,71 +98,117 @@ async def complete(request: Request) -> Reply:
     """Sends exactly one request. Failures come back as replies, with the key taken out."""
     litellm = load_litellm()
     keys = [request.api_key] if request.api_key else []
+    key_name = "azure_ad_token" if isinstance(request.api_key, AzureToken) else "api_key"
+    is_azure = request.model.startswith("azure/")
     try:
         async with asyncio.timeout(request.timeout):
             response = await litellm.acompletion(
                 model=request.model,
                 api_base=request.api_base,
-                api_key=request.api_key and str(request.api_key),
-                messages=request.messages,
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {"name": "reply", "schema": request.schema, "strict": True},
-                },
-                max_tokens=request.max_tokens,
+                **{key_name: request.api_key and str(request.api_key)},
+                **request.dialect.arguments(request.messages, request.schema, request.max_tokens),
                 reasoning_effort=request.reasoning,
-                temperature=request.temperature,
+                # litellm cannot tell that an Azure deployment reasons, and would drop the level.
+                allowed_openai_params=["reasoning_effort"] if is_azure and request.reasoning else None,
                 drop_params=True,
                 timeout=request.timeout,
                 max_retries=0,
                 num_retries=0,
             )
-        choice, usage = response.choices[0], response.usage
-        text = hide_keys(choice.message.content or "", keys).encode(errors="replace").decode()
-        return Reply(_ending(choice), text, usage.prompt_tokens or 0, usage.completion_tokens or 0)
+        return _reply(response, request.max_tokens, keys)
     except Exception as error:
-        outcome = _failure(error)
+        outcome, status = _failure(error), _status(error)
         # A provider that rejects a key often quotes part of it, which no mask would recognise.
-        said = "" if outcome is Outcome.DENIED else " ".join(mask(str(error), keys).split())[:300]
-        status = getattr(error, "status_code", None)
+        is_about_key = outcome is Outcome.DENIED and not _is_local(error)
+        said = "" if is_about_key else " ".join(mask(str(error), keys).split())[:300]
         text = said or (f"HTTP {status}" if status else type(error).__name__)
         return Reply(outcome, text, retry_after=_retry_after(error))
 
 
-def _ending(choice: Any) -> Outcome:
-    if choice.finish_reason == "length":
-        return Outcome.CUT_OFF
-    refusal = getattr(choice.message, "refusal", None)
-    return Outcome.REFUSED if refusal or choice.finish_reason == "content_filter" else Outcome.OK
+def _reply(response: Any, cap: int, keys: list[Key]) -> Reply:
+    choice, usage = response.choices[0], response.usage
+    text = hide_keys(choice.message.content or "", keys).encode(errors="replace").decode()
+    input_tokens = usage.prompt_tokens or 0
+    # Some servers count reasoning only in the total.
+    output_tokens = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - input_tokens)
+    reasoned = bool(
+        getattr(usage.completion_tokens_details, "reasoning_tokens", None)
+        or getattr(choice.message, "reasoning_content", None)
+        or (output_tokens and not text)
+    )
+    # litellm reports every reply from Ollama's /api/generate as complete.
+    if choice.finish_reason == "length" or (output_tokens >= cap and not _is_json(text)):
+        outcome = Outcome.CUT_OFF
+    elif getattr(choice.message, "refusal", None) or choice.finish_reason == "content_filter":
+        outcome = Outcome.REFUSED
+    else:
+        outcome = Outcome.OK
+    return Reply(outcome, text, input_tokens, output_tokens, reasoned=reasoned)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _failure(error: Exception) -> Outcome:
     litellm = load_litellm()
-    status = getattr(error, "status_code", None)
+    status = _status(error) or 0
+    if status in _OVERLOADED:
+        return Outcome.OVERLOADED
     if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
         return Outcome.TOO_LARGE
     if isinstance(error, litellm.ContentPolicyViolationError):
         return Outcome.REFUSED
-    if isinstance(error, litellm.AuthenticationError) or status in (401, 402, 403, 404):
+    if isinstance(error, litellm.AuthenticationError) or status in (401, 402, 403, 404) or _is_local(error):
         return Outcome.DENIED
     if status == 429:
-        return Outcome.RATE_LIMITED
-    if status == 400:
+        # No wait helps a request that is larger than a whole minute's allowance.
+        return Outcome.TOO_LARGE if "Request too large" in str(error) else Outcome.RATE_LIMITED
+    if 400 <= status < 500 and status not in _TIMED_OUT:
         return Outcome.INVALID
     return Outcome.UNREACHABLE if _never_connected(error) else Outcome.LOST
 
 
-def _never_connected(error: BaseException | None) -> bool:
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
     while error and id(error) not in seen:
-        if isinstance(error, ConnectionRefusedError) or type(error).__name__.startswith("ClientConnector"):
-            return True
+        yield error
         seen.add(id(error))
         error = error.__cause__ or error.__context__
-    return False
+
+
+def _status(error: Exception) -> int | None:
+    """As the server sent it. litellm turns Anthropic's 529 and 503 into 500."""
+    for cause in _causes(error):
+        if isinstance(cause, httpx.HTTPStatusError):
+            return cause.response.status_code
+    # litellm gives 422 for a reply that it cannot read, which was paid for all the same.
+    status: int | None = getattr(error, "status_code", None)
+    return None if status == 422 else status
+
+
+def _never_connected(error: Exception) -> bool:
+    return any(
+        isinstance(cause, ConnectionRefusedError) or type(cause).__name__.startswith("ClientConnector")
+        for cause in _causes(error)
+    )
+
+
+def _is_local(error: Exception) -> bool:
+    """Whether a package or a cloud's credentials are missing here, so that nothing was sent."""
+    return any(
+        isinstance(cause, ImportError) or type(cause).__name__ in _NO_CREDENTIALS for cause in _causes(error)
+    )
 
 
 def _retry_after(error: Exception) -> float | None:
+    # OpenAI's 429 for an account with no credit.
+    if any("insufficient_quota" in str(cause) for cause in _causes(error)):
+        return math.inf
     headers = getattr(error, "litellm_response_headers", None) or {}
     try:
         return float(headers.get("retry-after", ""))

@@ -1,15 +1,17 @@
 """Who sits where: each configured seat with its name, family, key and prices."""
 
-import os
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import pairwise
 from urllib.parse import urlsplit
 
 from sweeper.config.jury import Seat
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
+from sweeper.jury.dialect import Dialect, first_dialect
+from sweeper.jury.keys import find_key, require_key
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.provider import Key, load_litellm
 
@@ -23,12 +25,15 @@ _FAMILIES = {
     "llama": r"(?<!o)llama",
     "mistral": r"(mi[sx]|code?s|devs|magis|minis)tral",
 }
-# Other vendors' servers speak these providers' protocols, and must not be handed these providers' keys.
-_PROTOCOLS = ("openai", "anthropic", "gemini", "custom_openai", "text-completion-openai")
 # Providers count reasoning inside the output cap, so it gets room on top of the answer's.
 _THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 4096, "high": 8192}
+# In a smaller budget, room that an unknown model may not need would crowd out reviews.
+_ROOMY_BUDGET = 100_000
+# xAI's output cap leaves out reasoning, on every endpoint. Only these models of theirs do none.
+_GROK_WITHOUT_REASONING = re.compile(r"non-reasoning|grok-[23](?!-mini)(?![.\d])")
 _UNKNOWN_WINDOW = 16_384
 _OLLAMA_WINDOW = 4096
+_DAYS_OF_NOTICE = 30
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Member:
     thinking_tokens: int
     output_limit: int | None
     context_window: int
+    dialect: Dialect
+    deprecation_date: date | None
 
     @property
     def model(self) -> str:
@@ -84,19 +91,20 @@ def seat_roster(settings: Settings) -> Roster:
     for seat in settings.jurors:
         name = f"{seat.model} ({seat.persona})" if seat.persona in PERSONAS else seat.model
         namesakes[name] += 1
-        jurors.append(_seat(name if namesakes[name] == 1 else f"{name} #{namesakes[name]}", seat))
+        jurors.append(_seat(name if namesakes[name] == 1 else f"{name} #{namesakes[name]}", seat, settings))
     judge, implementer = (
-        _seat(f"{role}: {seat.model}", seat) if seat else None
+        _seat(f"{role}: {seat.model}", seat, settings) if seat else None
         for role, seat in (("judge", settings.judge), ("implementer", settings.implementer))
     )
     return Roster(tuple(jurors), judge, implementer, settings.jury.quorum)
 
 
 def check_roster(settings: Settings) -> list[str]:
-    """Refuses a roster that cannot work, and returns notes on one that is less independent than it looks."""
+    """Refuses a roster that cannot work, and returns notes on its weaknesses."""
     roster = seat_roster(settings)
     for member in roster.members:
-        _require_key(member)
+        _require_a_cap(member)
+        require_key(member.seat, member.provider)
         if settings.budget.dollars is not None and member.prices is None:
             raise SweeperError(
                 f"budget.dollars is set, but the price of {member.model} is unknown."
@@ -124,37 +132,78 @@ def check_roster(settings: Settings) -> list[str]:
             )
     if not roster.judge:
         notes.append("There is no [judge], so one verified objection refutes a proposal without appeal.")
-    return notes
+    return notes + _deprecations(roster)
 
 
-def _seat(name: str, seat: Seat) -> Member:
+def _seat(name: str, seat: Seat, settings: Settings) -> Member:
     litellm = load_litellm()
     try:
         bare_name, provider, _, _ = litellm.get_llm_provider(seat.model)
     except litellm.BadRequestError:
         raise SweeperError(
             f"The model {seat.model!r} names no provider that litellm knows."
-            " Write it as provider/model, such as openai/gpt-5-mini."
+            " Write it as provider/model, such as openai/gpt-5.4-mini."
         ) from None
     facts = litellm.model_cost.get(seat.model) or litellm.model_cost.get(bare_name) or {}
-    reasoning = seat.reasoning or ("medium" if facts.get("supports_reasoning") else "none")
+    window = seat.context_window or _context_window(provider, facts.get("max_input_tokens"))
+    if seat.reasoning or facts:
+        thinking = _THINKING_TOKENS[
+            seat.reasoning or ("medium" if facts.get("supports_reasoning") else "none")
+        ]
+    else:
+        thinking = (
+            min(_THINKING_TOKENS["medium"], window // 4) if settings.budget.tokens >= _ROOMY_BUDGET else 0
+        )
+    deprecated = facts.get("deprecation_date")
     member = Member(
         name=name,
         seat=seat,
         provider=provider,
         family=seat.family or _family(bare_name),
         persona=read_prompt(f"persona-{seat.persona}") if seat.persona in PERSONAS else seat.persona or "",
-        key=_key(seat, provider),
+        key=find_key(seat, provider),
         prices=None,
-        thinking_tokens=_THINKING_TOKENS[reasoning],
+        thinking_tokens=thinking,
         output_limit=facts.get("max_output_tokens"),
-        context_window=seat.context_window or _context_window(provider, facts.get("max_input_tokens")),
+        context_window=window,
+        dialect=first_dialect(
+            provider,
+            bare_name,
+            takes_format=_takes_format(provider, bare_name),
+            reasons_on_request=seat.reasoning not in (None, "none"),
+        ),
+        deprecation_date=date.fromisoformat(deprecated) if deprecated else None,
     )
     if seat.input_price is not None and seat.output_price is not None:
         return replace(member, prices=(seat.input_price / 1e6, seat.output_price / 1e6))
     if "input_cost_per_token" in facts:
         return replace(member, prices=(facts["input_cost_per_token"], facts.get("output_cost_per_token", 0)))
     return member
+
+
+def _takes_format(provider: str, model: str) -> bool:
+    """litellm drops a format that a provider lacks, and the model would never see the schema."""
+    if provider.startswith("ollama"):
+        return True  # litellm would ask a server at the default address.
+    return "response_format" in (load_litellm().get_supported_openai_params(model, provider) or ())
+
+
+def _require_a_cap(member: Member) -> None:
+    name = member.model.lower()
+    if (member.provider == "xai" or "grok" in name) and not _GROK_WITHOUT_REASONING.search(name):
+        raise SweeperError(
+            f"{member.model} cannot be held to the budget, because xAI's output cap leaves out reasoning."
+            " Use a model that does not reason, such as xai/grok-4.20-non-reasoning."
+        )
+
+
+def _deprecations(roster: Roster) -> list[str]:
+    today = date.today()
+    return [
+        f"{model} {'was' if day <= today else 'will be'} deprecated on {day}. Choose a newer model."
+        for model, day in {member.model: member.deprecation_date for member in roster.members}.items()
+        if day and (day - today).days <= _DAYS_OF_NOTICE
+    ]
 
 
 def _context_window(provider: str, listed: int | None) -> int:
@@ -166,32 +215,3 @@ def _family(model: str) -> str:
     name = model.lower().rpartition("/")[2]
     known = (family for family, pattern in _FAMILIES.items() if re.search(pattern, name))
     return next(known, re.split(r"[-_:.\d]", name)[0] or name)
-
-
-def _key(seat: Seat, provider: str) -> Key | None:
-    key = os.environ.get(seat.api_key_env or f"{provider.upper()}_API_KEY", "").strip()
-    if seat.api_base and not seat.api_key_env and provider in _PROTOCOLS:
-        on_this_machine = urlsplit(seat.api_base).hostname in ("localhost", "127.0.0.1", "::1")
-        return Key(key if key and on_this_machine else "none")
-    return Key(key) if key else None
-
-
-def _require_key(member: Member) -> None:
-    seat = member.seat
-    if member.key or (seat.api_base and not seat.api_key_env):
-        return
-    usual = f"{member.provider.upper()}_API_KEY"
-    if seat.api_key_env:
-        # Someone may have pasted the key itself here.
-        missing = [
-            seat.api_key_env if re.fullmatch(r"[A-Z_][A-Z\d_]*", seat.api_key_env) else "its api_key_env"
-        ]
-    elif usual in os.environ:
-        missing = [usual]
-    else:
-        needed = load_litellm().validate_environment(seat.model)["missing_keys"]
-        missing = [name for name in needed if not name.endswith("_API_BASE")]
-    if missing:
-        raise SweeperError(
-            f"{seat.model} has no key: set the variable {' or '.join(missing)}, or sweep with --no-jury."
-        )

@@ -32,3 +32,18 @@ def schema_of(model: type[BaseModel]) -> dict[str, Any]:
         return node
 
     return plain(root)
+
+
+def without_array_bounds(node: dict[str, Any]) -> dict[str, Any]:
+    """The schema with each array's length asked for in words."""
+    node = dict(node)
+    least, most = node.pop("minItems", 0), node.pop("maxItems", None)
+    if most is not None:
+        node["description"] = f"Exactly {most}" if least == most else f"At most {most}"
+    if "items" in node:
+        node["items"] = without_array_bounds(node["items"])
+    if "anyOf" in node:
+        node["anyOf"] = [without_array_bounds(option) for option in node["anyOf"]]
+    if "properties" in node:
+        node["properties"] = {name: without_array_bounds(field) for name, field in node["properties"].items()}
+    return node

@@ -1,7 +1,7 @@
 """A night's review: the backlog, high-churn files, what jurors raised, councils and the implementer."""
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
@@ -27,6 +27,8 @@ from sweeper_analyzers.candidates import Kind
 
 # After so many proposals in a row that were too big for what is left, a smaller one is not worth seeking.
 _REFUSALS_TO_STOP = 25
+_AWKWARD_PROPOSALS = 2
+_WITHHELD = "it touches a file that no model may see"
 
 SettlePlans = Callable[[Database, int, Survey, Jury, Progress], Awaitable[None]]
 
@@ -42,6 +44,8 @@ class JuryReport(Struct, frozen=True, kw_only=True):
     raised: int
     patches: int
     tokens: int
+    failure: str | None
+    """Why the jury could not sit, if it could not."""
 
     @property
     def reviewed(self) -> int:
@@ -102,15 +106,36 @@ class _Session:
             raised=raised,
             patches=patches,
             tokens=client.ledger.spent.tokens,
+            failure=self._failure(),
         )
         if report.reviewed or report.raised or report.patches:
             self._progress.note(report.describe())
         return report
 
+    def _failure(self) -> str | None:
+        """A few awkward proposals, or one lost juror of several, are no failure of the jury."""
+        roster, failing, minutes = self._jury.roster, self._jury.client.failing, self._minutes
+        faults = Counter(
+            str(failure)
+            for failure in minutes.deferred.values()
+            if not isinstance(failure, OutOfBudget) and str(failure) != _WITHHELD
+        )
+        working = sum(juror.name not in failing for juror in roster.jurors)
+        lacks_seats = working < roster.quorum(len(roster.jurors)) or (
+            roster.judge and roster.judge.name in failing
+        )
+        ruled_on_nothing = not minutes.outcomes and faults.total() > _AWKWARD_PROPOSALS
+        if not faults or not (lacks_seats or ruled_on_nothing):
+            return None
+        return (
+            f"The jury could not sit, and left {faults.total():,} unreviewed: {faults.most_common(1)[0][0]}."
+            " The findings are saved. Check the seats with `sweeper doctor`."
+        )
+
     async def _review(self, stage: str) -> None:
         queue = Queue(self._db, self._survey, self._jury.workspace, self._minutes.tried)
         for proposal in queue.withheld:
-            self._minutes.deferred[proposal.id] = NoAnswer("it touches a file that no model may see")
+            self._minutes.deferred[proposal.id] = NoAnswer(_WITHHELD)
         if not queue.proposals:
             return
         with self._progress.stage(stage, len(queue.proposals)) as advance:

@@ -8,19 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from sweeper.batch.checkout import Checkout, scratch_folder
 from sweeper.batch.forge.location import check_forge
 from sweeper.batch.suite import Suite
-from sweeper.config.loading import load_settings, repository_files, user_file
+from sweeper.config.loading import load_jury_settings, repository_files, user_file
 from sweeper.config.settings import Settings
 from sweeper.engine import Crashed, open_engine
 from sweeper.errors import SweeperError
-from sweeper.jury.client import Client, Prompt, user
-from sweeper.jury.ledger import NoAnswer
-from sweeper.jury.prompts import read_prompt
-from sweeper.jury.roster import Member, check_roster, seat_roster
+from sweeper.jury.client import Client
+from sweeper.jury.roster import check_roster, seat_roster
+from sweeper.onboarding.models import try_seats
 from sweeper.progress import Progress
 from sweeper.repo.git import git, head_commit
 from sweeper.store.database import open_reader
@@ -40,15 +37,11 @@ class Check(NamedTuple):
     message: str
 
 
-class Ping(BaseModel):
-    ready: bool
-
-
 def examine(
     root: Path, db: Path, config: Path | None, ray: str | None, progress: Progress, *, run_tests: bool
 ) -> Iterator[Check]:
     try:
-        settings = load_settings(root, config, progress)
+        settings = load_jury_settings(root, config, progress, sends_code=False)
     except SweeperError as error:
         settings = None
         yield Check(State.FAILED, "configuration", str(error))
@@ -133,9 +126,11 @@ def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
 
 
 def _models(settings: Settings) -> Iterator[Check]:
-    if not (settings.jurors or settings.judge or settings.implementer):
+    if not settings.seats:
         yield Check(
-            State.NOTE, "models", "None, so nothing leaves this machine. `sweeper init` sets up a jury."
+            State.NOTE,
+            "models",
+            "None, so nothing leaves this machine. `sweeper init --jury` sets up a jury.",
         )
         return
     try:
@@ -146,19 +141,7 @@ def _models(settings: Settings) -> Iterator[Check]:
     yield from (Check(State.NOTE, "models", note) for note in notes)
     # A new cache, since an old answer says nothing about today's key.
     with open_engine(None) as engine, tempfile.TemporaryDirectory() as cache:
-        yield from asyncio.run(
-            _ping_all(Client(settings, engine, Path(cache)), seat_roster(settings).members)
-        )
-
-
-async def _ping_all(client: Client, members: list[Member]) -> list[Check]:
-    prompt = Prompt("calibration", [user(read_prompt("ping"))], Ping, max_tokens=50)
-
-    async def ping(member: Member) -> Check:
-        try:
-            await client.ask(member, prompt)
-        except NoAnswer as error:
-            return Check(State.FAILED, "model", f"{error}")
-        return Check(State.OK, "model", f"{member.name} answered.")
-
-    return await asyncio.gather(*map(ping, members))
+        client = Client(settings, engine, Path(cache), patient=False)
+        failures = asyncio.run(try_seats(client, seat_roster(settings), settings))
+    for name, failure in failures.items():
+        yield Check(State.FAILED if failure else State.OK, "model", failure or f"{name} answered.")

@@ -27,9 +27,7 @@ PROVIDERS = {
     "GEMINI_API_KEY": Provider(
         ("gemini/gemini-flash-latest", "gemini/gemini-flash-lite-latest"), "gemini/gemini-pro-latest"
     ),
-    "MISTRAL_API_KEY": Provider(
-        ("mistral/mistral-medium-latest", "mistral/mistral-small-latest"), "mistral/mistral-large-latest"
-    ),
+    "MISTRAL_API_KEY": Provider(("mistral/mistral-small-latest",), "mistral/mistral-large-latest"),
     # No budget can hold xAI's reasoning models, which leaves one.
     "XAI_API_KEY": Provider(("xai/grok-4.20-non-reasoning",), None),
     "DEEPSEEK_API_KEY": Provider(("deepseek/deepseek-flash",), "deepseek/deepseek-v4-pro"),

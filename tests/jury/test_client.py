@@ -1,59 +1,14 @@
-import asyncio
 import socket
 import threading
 import time
 
 import pytest
-from pydantic import BaseModel
 
-from sweeper.config.settings import Settings
-from sweeper.jury.client import Client, Prompt, system, user
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
-from sweeper.jury.roster import seat_roster
 from tests.support.model_server import WIRES, Fault, HttpError, ModelServer, NoUsage
+from tests.support.questions import GOOD, KEY, Word, in_turn, outcomes
 
-KEY = "wholly-unremarkable-words"
-GOOD = {"word": "yes"}
 every_wire = pytest.mark.parametrize("wire", WIRES)
-
-
-class Word(BaseModel):
-    word: str
-
-
-def in_turn(*answers):
-    queue = list(answers)
-    return lambda request: queue.pop(0) if len(queue) > 1 else queue[0]
-
-
-@pytest.fixture
-def ask(engine, tmp_path, monkeypatch):
-    """Puts questions to one seat; returns the client and each reply or failure."""
-    monkeypatch.setenv("TEST_KEY", KEY)
-
-    def ask(seat, questions=("?",), run=1, together=False, **settings):
-        settings = Settings(jurors=[{"api_key_env": "TEST_KEY", **seat}], **settings)
-        client = Client(settings, engine, tmp_path, run)
-        member = seat_roster(settings).jurors[0]
-
-        async def one(question):
-            try:
-                return await client.ask(member, Prompt("jury", [system("Answer."), user(question)], Word, 50))
-            except NoAnswer as failure:
-                return failure
-
-        async def each():
-            if together:
-                return await asyncio.gather(*map(one, questions))
-            return [await one(question) for question in questions]
-
-        return client, asyncio.run(each())
-
-    return ask
-
-
-def outcomes(client):
-    return [call.outcome for call in client.calls]
 
 
 @every_wire

@@ -18,6 +18,14 @@ def local(*models):
         ({"jurors": local("openai/a"), "judge": {"model": "gemini/gemini-2.5-pro"}}, "GEMINI_API_KEY"),
         ({"jurors": [{"model": "openai/a", "api_key_env": "UNSET_NAME", **LOCAL}]}, "UNSET_NAME"),
         ({"jurors": [{"model": "openai/a", "api_key_env": "sk-pasted"}]}, "variable its api_key_env"),
+        ({"jurors": [{"model": "bedrock/a"}]}, "BEDROCK or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+        ({"jurors": [{"model": "azure/a"}]}, "AZURE_OPENAI_API_KEY or AZURE_AD_TOKEN,"),
+        ({"jurors": local("xai/grok-4.3")}, "leaves out reasoning"),
+        ({"jurors": local("xai/grok-3-mini")}, "leaves out reasoning"),
+        (
+            {"jurors": local("openai/a"), "judge": local("openrouter/x-ai/grok-4.7")[0]},
+            "leaves out reasoning",
+        ),
         ({"jurors": [{"model": "nobody-knows"}]}, "provider/model"),
         ({"jurors": local("openai/a"), "budget": {"dollars": 1}}, "input_price"),
         ({"jurors": local("openai/a"), "jury": {"quorum": 2}}, "jury.quorum"),
@@ -27,6 +35,26 @@ def local(*models):
 def test_a_roster_that_cannot_work_is_refused(settings, message):
     with pytest.raises(SweeperError, match=message):
         check_roster(Settings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("model", "variable"),
+    [
+        ("bedrock/a", "AWS_BEARER_TOKEN_BEDROCK"),
+        ("bedrock/a", "AWS_PROFILE"),
+        ("azure/a", "AZURE_AD_TOKEN"),
+        ("azure/a", "AZURE_OPENAI_API_KEY"),
+        ("gemini/a", "GOOGLE_API_KEY"),
+        ("xai/grok-4.20-non-reasoning", "XAI_API_KEY"),
+    ],
+)
+def test_each_way_to_sign_in_counts_as_a_key(monkeypatch, model, variable):
+    monkeypatch.setenv(variable, "some-value")
+    assert len(check_roster(Settings(jurors=[{"model": model}]))) == 1  # That there is no judge.
+
+
+def test_a_deprecated_model_is_pointed_out():
+    assert "was deprecated on 2026-" in check_roster(Settings(jurors=local("openai/gpt-5-mini")))[-1]
 
 
 def test_an_empty_key_is_a_missing_key(monkeypatch):
@@ -42,12 +70,12 @@ def test_a_providers_key_is_not_given_to_another_vendor(monkeypatch):
 
 
 def test_a_mixed_roster_needs_no_note():
-    jurors = local("openai/gpt-5", "anthropic/claude-sonnet-4-5", "openai/o3")
-    assert check_roster(Settings(jurors=jurors, judge=local("gemini/gemini-2.5-pro")[0])) == []
+    jurors = local("openai/gpt-a", "anthropic/claude-b", "openai/o3-c")
+    assert check_roster(Settings(jurors=jurors, judge=local("gemini/gemini-d")[0])) == []
 
 
 def test_shared_blind_spots_are_pointed_out():
-    jurors = local("anthropic/claude-sonnet-4-5", "openrouter/anthropic/claude-opus-4")
+    jurors = local("anthropic/claude-a", "openrouter/anthropic/claude-b")
     family, judge, implementer = check_roster(Settings(jurors=jurors, judge=jurors[0], implementer=jurors[1]))
     assert "claude family" in family
     assert judge.startswith("The judge")

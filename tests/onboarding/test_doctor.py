@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 from sweeper.cli import app
 from sweeper.engine import open_engine
 from sweeper.onboarding import doctor
-from tests.support.model_server import Fault, ModelServer
+from tests.support.jurors import agreeable
+from tests.support.model_server import Fault, HttpError, ModelServer, Reasoned
 from tests.support.repos import make_repo, run_git, write_files
 
 
@@ -20,6 +21,10 @@ def without_ray(monkeypatch):
 def examine(root, *flags):
     result = CliRunner().invoke(app, ["doctor", str(root), *map(str, flags)], catch_exceptions=False)
     return result.exit_code, [line.split(maxsplit=2) for line in result.stdout.splitlines()]
+
+
+def healthy(request):
+    return Fault.CUT_OFF if "numbers" in request.schema["properties"] else agreeable(request)
 
 
 def failures(root, *flags):
@@ -61,7 +66,7 @@ def test_a_missing_key_and_a_configured_forge_say_what_to_set(tmp_path, without_
 
 def test_each_model_is_asked_afresh_and_sees_no_code(tmp_path, without_ray):
     root = make_repo(tmp_path, {"a.py": "private_name = 1\n"})
-    with ModelServer(lambda request: Fault.BAD_KEY if request.model == "bad" else {"ready": True}) as server:
+    with ModelServer(lambda request: Fault.BAD_KEY if request.model == "bad" else healthy(request)) as server:
         seats = [server.seat("openai", "good"), server.seat("anthropic", "bad")]
         lines = (
             f"[[jurors]]\nmodel = '{seat['model']}'\napi_base = '{seat['api_base']}'\n" for seat in seats
@@ -72,8 +77,43 @@ def test_each_model_is_asked_afresh_and_sees_no_code(tmp_path, without_ray):
     good, bad = [(state, message) for state, subject, message in checks if subject == "model"]
     assert (code, good, bad[0]) == (1, ("ok", "openai/good answered."), "FAILED")
     assert "anthropic/bad" in bad[1] and "api_key_env" in bad[1]
-    assert len(server.asked("good")) == 2
+    assert len(server.asked("good")) == 4
     assert not any("private_name" in request.text for request in server.requests)
+
+
+def one_seat(tmp_path, server, more=""):
+    seat = server.seat("openai", "m")
+    text = f"model = 'openai/m'\napi_base = '{seat['api_base']}'\n"
+    root = make_repo(tmp_path, {"team.toml": f"{more}\n[[jurors]]\n{text}[judge]\n{text}"})
+    return root, "--config", root / "team.toml"
+
+
+def test_a_seat_is_asked_for_as_many_votes_as_a_sweep_would_ask_for(tmp_path, without_ray):
+    def script(request):
+        is_long = request.schema["properties"].get("votes", {}).get("maxItems", 99) > 8
+        return (
+            HttpError(400, "Too complex.") if is_long and "votes" in str(request.schema) else healthy(request)
+        )
+
+    with ModelServer(script) as server:
+        assert "Too complex." in failures(*one_seat(tmp_path, server))["model"]
+    assert any("holdings" in request.schema["properties"] for request in server.requests)
+
+
+def test_a_small_budget_is_tried_with_one_proposal(tmp_path, without_ray):
+    with ModelServer(healthy) as server:
+        assert examine(*one_seat(tmp_path, server, "budget.tokens = 12_000"))[0] == 0
+    assert server.tokens <= 12_000
+
+
+def test_a_seat_that_writes_past_its_cap_fails(tmp_path, without_ray):
+    def script(request):
+        if "numbers" in request.schema["properties"]:
+            return Reasoned({"numbers": []}, 500, within_cap=False)
+        return agreeable(request)
+
+    with ModelServer(script) as server:
+        assert "cannot be held to the budget" in failures(*one_seat(tmp_path, server))["model"]
 
 
 @pytest.mark.parametrize(

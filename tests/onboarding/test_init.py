@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -5,8 +6,9 @@ from typer.testing import CliRunner
 
 from sweeper.cli import app
 from sweeper.config.loading import load_settings, user_file
+from sweeper.config.settings import Settings
 from sweeper.jury.provider import load_litellm
-from sweeper.jury.roster import check_roster
+from sweeper.jury.roster import check_roster, seat_roster
 from sweeper.onboarding.guessing import PROVIDERS
 from sweeper.progress import Progress
 from tests.support.repos import make_repo
@@ -63,6 +65,19 @@ def test_litellm_knows_each_suggested_model():
     prices = load_litellm().model_cost
     for model in (model for each in PROVIDERS.values() for model in (*each.jurors, each.judge) if model):
         assert (prices.get(model) or prices[model.partition("/")[2]])["supports_response_schema"]
+
+
+def test_no_model_that_we_suggest_is_deprecated_in_the_pinned_map():
+    root = Path(__file__).parents[2]
+    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("jobs/*"), *root.glob("infra/*.yaml")]
+    text = "".join(page.read_text("utf-8") for page in pages if page.is_file())
+    shown = set(re.findall(r'model = "([^"]+)"', text))
+    assert len(shown) > 3
+    suggested = {
+        model for provider in PROVIDERS.values() for model in (*provider.jurors, provider.judge) if model
+    }
+    members = seat_roster(Settings(jurors=[{"model": model} for model in shown | suggested])).members
+    assert [member.model for member in members if member.deprecation_date] == []
 
 
 def test_files_that_exist_are_left_alone(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""A scripted model server that speaks OpenAI's, Anthropic's and Gemini's wire formats.
+"""A scripted model server that speaks OpenAI's, Anthropic's and Gemini's wire formats, and a few more.
 
 It proves plumbing, never judgement. It keeps its own count of tokens and of overlapping calls.
 """
@@ -34,6 +34,15 @@ class NoUsage:
 
 
 @dataclass
+class Reasoned:
+    """An answer after hidden reasoning, in OpenAI's format. As at xAI, the cap may leave that out."""
+
+    answer: dict
+    tokens: int
+    within_cap: bool = True
+
+
+@dataclass
 class HttpError:
     status: int
     message: str
@@ -61,7 +70,7 @@ class Request:
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`script(request)` returns a dict or str to answer with, or a Fault, NoUsage or HttpError."""
+    """`script(request)` returns a dict or str to answer with, or a Fault, NoUsage, Reasoned or HttpError."""
 
     request_queue_size = 256
 
@@ -142,7 +151,14 @@ class _Handler(BaseHTTPRequestHandler):
     def _read(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         wire = self.path.split("/")[1]
-        if wire == "gemini":
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if wire == "ollama":
+            model, messages = body.get("model", ""), [("user", body.get("prompt", ""))]
+            schema, cap = body.get("format"), body.get("options", {}).get("num_predict", 0)
+        elif wire == "bedrock":
+            model, cap = self.path.split("/")[3], body["inferenceConfig"]["maxTokens"]
+            messages, schema = [(turn["role"], _text(turn["content"])) for turn in body["messages"]], {}
+        elif wire == "gemini":
             config = body["generationConfig"]
             turns = [{"role": "system", **body["system_instruction"]}] if "system_instruction" in body else []
             messages = [(turn["role"], _text(turn["parts"])) for turn in turns + body["contents"]]
@@ -157,9 +173,9 @@ class _Handler(BaseHTTPRequestHandler):
             messages = [("system", _text(body["system"]))] if "system" in body else []
             messages += [(turn["role"], _text(turn["content"])) for turn in body["messages"]]
             model, cap = body["model"], body.get("max_tokens") or body["max_completion_tokens"]
-            if wire == "openai":
-                schema = body["response_format"]["json_schema"]["schema"]
-                key = self.headers["Authorization"].removeprefix("Bearer ")
+            if wire != "anthropic":
+                schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+                schema = schema or json.loads(messages[0][1].rpartition("\n")[2])
             else:
                 schema = (
                     body["tools"][0]["input_schema"] if "tools" in body else body["output_format"]["schema"]
@@ -170,7 +186,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _respond(self, request, answer):
         count = self.server.count_tokens
         error = answer if isinstance(answer, HttpError) else _errors(request, answer)
-        if error is None or error.status >= 500:
+        if error is None or (error.status >= 500 and error.status not in (503, 529)):
             # The worst case: whatever got past the front door is billed, however it ends.
             request.input_tokens = count(request.text + json.dumps(request.schema))
             request.output_tokens = request.max_tokens
@@ -181,15 +197,15 @@ class _Handler(BaseHTTPRequestHandler):
                 {"type": "error", "error": {"code": error.status, "message": error.message}},
                 headers,
             )
+        if isinstance(answer, Reasoned):
+            return 200, _reasoned(request, answer, count), {}
         content = answer.answer if isinstance(answer, NoUsage) else answer
         if isinstance(content, Fault):
             content = "I cannot help with that." if content is Fault.REFUSAL else '{"votes": [{"propo'
         text = content if isinstance(content, str) else json.dumps(content)
         if answer not in (Fault.CUT_OFF, Fault.HANG, Fault.DISCONNECT):
             request.output_tokens = min(count(text), request.max_tokens)
-        payload = {"openai": _openai, "anthropic": _anthropic, "gemini": _gemini}[request.wire](
-            request, answer, text
-        )
+        payload = _PAYLOADS.get(request.wire, _openai)(request, answer, text)
         if isinstance(answer, NoUsage):
             del payload["usageMetadata" if request.wire == "gemini" else "usage"]
         return 200, payload, {}
@@ -209,7 +225,7 @@ def _errors(request, answer):
         Fault.RATE_LIMIT: HttpError(429, "Slow down.", "0.01"),
         Fault.SERVER_ERROR: HttpError(500, f"Failed while serving the holder of {request.key}."),
         Fault.BAD_KEY: HttpError(401, f"Incorrect API key provided: {request.key}."),
-        Fault.TOO_LARGE: HttpError(400, too_large[request.wire]),
+        Fault.TOO_LARGE: HttpError(400, too_large.get(request.wire, too_large["openai"])),
     }
     return errors.get(answer) if isinstance(answer, Fault) else None
 
@@ -259,3 +275,42 @@ def _gemini(request, answer, text):
             "totalTokenCount": request.input_tokens + request.output_tokens,
         },
     }
+
+
+def _ollama(request, answer, text):
+    return {
+        "model": request.model,
+        "response": text,
+        "done": True,
+        "done_reason": "length" if answer is Fault.CUT_OFF else "stop",
+        "prompt_eval_count": request.input_tokens,
+        "eval_count": request.output_tokens,
+    }
+
+
+def _bedrock(request, answer, text):
+    return {
+        "output": {"message": {"role": "assistant", "content": [{"text": text}]}},
+        "stopReason": "end_turn",
+        "usage": {
+            "inputTokens": request.input_tokens,
+            "outputTokens": request.output_tokens,
+            "totalTokens": request.input_tokens + request.output_tokens,
+        },
+    }
+
+
+def _reasoned(request, answer, count):
+    text = json.dumps(answer.answer)
+    request.output_tokens = answer.tokens + count(text)
+    if answer.within_cap and request.output_tokens > request.max_tokens:
+        request.output_tokens = request.max_tokens
+        return _openai(request, Fault.CUT_OFF, "")
+    payload = _openai(request, answer, text)
+    payload["usage"]["completion_tokens_details"] = {"reasoning_tokens": answer.tokens}
+    if not answer.within_cap:
+        payload["usage"]["completion_tokens"] -= answer.tokens
+    return payload
+
+
+_PAYLOADS = {"anthropic": _anthropic, "gemini": _gemini, "ollama": _ollama, "bedrock": _bedrock}
