@@ -11,7 +11,7 @@ import typer
 from sweeper.cli.backlog import SHALLOW_NOTE, print_proposals
 from sweeper.cli.options import Budget, Config, Db, DryRun, Ray, Repo, resolve_db, with_flags
 from sweeper.cli.terminal import TerminalProgress, counted, printable, program, tell
-from sweeper.errors import ExitCode
+from sweeper.errors import ExitCode, SweeperError
 
 if TYPE_CHECKING:
     from sweeper.config.settings import Settings
@@ -36,7 +36,8 @@ def sweep(
 ) -> None:
     """Find the debt in a repository, and update its backlog.
 
-    The repository's code is never run or changed. With no jurors configured, nothing leaves this machine.
+    The repository's code is never run or changed. Code is sent only to a jury that you pass with --config,
+    or have allowed here with `sweeper init --jury`.
 
     \b
     Examples:
@@ -48,13 +49,17 @@ def sweep(
     started = time.monotonic()
 
     from sweeper import pipeline
-    from sweeper.config.loading import load_settings
+    from sweeper.config.loading import load_jury_settings, load_settings
     from sweeper.repo.root import find_root
     from sweeper.repo.snapshot import take_snapshot
 
     progress = TerminalProgress()
     root = find_root(repo)
-    settings = with_flags(load_settings(root, config, progress), budget=budget, no_jury=no_jury)
+    if no_jury:
+        settings = load_settings(root, config, progress)
+    else:
+        settings = load_jury_settings(root, config, progress, sends_code=not dry_run)
+    settings = with_flags(settings, budget=budget, no_jury=no_jury)
     snapshot = take_snapshot(repo, settings.paths)
     path = resolve_db(db, root)
     result = pipeline.sweep(snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run)
@@ -73,6 +78,8 @@ def sweep(
             print_proposals(summary.best)
             print()
         print(printable("\n".join(_next_steps(summary, root, path))))
+    if result.jury and result.jury.failure:
+        raise SweeperError(result.jury.failure)
     if fail_on is FailOn.NEW and summary.new:
         raise typer.Exit(ExitCode.FINDINGS)
 

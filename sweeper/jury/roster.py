@@ -27,7 +27,7 @@ _FAMILIES = {
 }
 # Providers count reasoning inside the output cap, so it gets room on top of the answer's.
 _THINKING_TOKENS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 4096, "high": 8192}
-# In a smaller budget, room that an unknown model may not need would crowd out reviews.
+# In a smaller budget or window, an unknown model gets room to reason only once it shows the need.
 _ROOMY_BUDGET = 100_000
 # xAI's output cap leaves out reasoning, on every endpoint. Only these models of theirs do none.
 _GROK_WITHOUT_REASONING = re.compile(r"non-reasoning|grok-[23](?!-mini)(?![.\d])")
@@ -146,14 +146,8 @@ def _seat(name: str, seat: Seat, settings: Settings) -> Member:
         ) from None
     facts = litellm.model_cost.get(seat.model) or litellm.model_cost.get(bare_name) or {}
     window = seat.context_window or _context_window(provider, facts.get("max_input_tokens"))
-    if seat.reasoning or facts:
-        thinking = _THINKING_TOKENS[
-            seat.reasoning or ("medium" if facts.get("supports_reasoning") else "none")
-        ]
-    else:
-        thinking = (
-            min(_THINKING_TOKENS["medium"], window // 4) if settings.budget.tokens >= _ROOMY_BUDGET else 0
-        )
+    is_roomy = settings.budget.tokens >= _ROOMY_BUDGET and window >= _UNKNOWN_WINDOW
+    may_reason = facts.get("supports_reasoning") if facts else is_roomy
     deprecated = facts.get("deprecation_date")
     member = Member(
         name=name,
@@ -163,7 +157,7 @@ def _seat(name: str, seat: Seat, settings: Settings) -> Member:
         persona=read_prompt(f"persona-{seat.persona}") if seat.persona in PERSONAS else seat.persona or "",
         key=find_key(seat, provider),
         prices=None,
-        thinking_tokens=thinking,
+        thinking_tokens=_THINKING_TOKENS[seat.reasoning or ("medium" if may_reason else "none")],
         output_limit=facts.get("max_output_tokens"),
         context_window=window,
         dialect=first_dialect(

@@ -124,7 +124,10 @@ class _Session:
         lacks_seats = working < roster.quorum(len(roster.jurors)) or (
             roster.judge and roster.judge.name in failing
         )
-        ruled_on_nothing = not minutes.outcomes and faults.total() > _AWKWARD_PROPOSALS
+        failed_trials = [
+            decision.failure for _, decision in minutes.decisions if str(decision.failure) in faults
+        ]
+        ruled_on_nothing = not minutes.outcomes and len(failed_trials) > _AWKWARD_PROPOSALS
         if not faults or not (lacks_seats or ruled_on_nothing):
             return None
         return (

@@ -38,7 +38,9 @@ def test_a_key_in_the_environment_is_no_yes(tmp_path, monkeypatch):
     assert not user_file().parent.exists()
 
 
-@pytest.mark.parametrize("command", [["review", "Safe?"], ["council", "Which?"], ["calibrate", "--limit=2"]])
+@pytest.mark.parametrize(
+    "command", [["sweep"], ["review", "Safe?"], ["council", "Which?"], ["calibrate", "--limit=2"]]
+)
 def test_a_yes_in_one_repository_sends_nothing_from_another(tmp_path, monkeypatch, server, command):
     run("init", repository(tmp_path / "one"), "--jury")
     monkeypatch.chdir(repository(tmp_path / "other"))
