@@ -1,7 +1,7 @@
 """Keeps credentials out of all text that leaves the machine. Masking never changes the number of lines."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -18,7 +18,6 @@ __all__ = [
     "mask",
     "mask_diff",
     "mask_file",
-    "mask_quoting",
     "secret_literals",
 ]
 
@@ -76,12 +75,6 @@ def mask_diff(path: str, diff: str) -> str:
 
     hunks_masked = _HUNK.sub(mask_hunk, diff)
     return mask(hunks_masked) if path.endswith(_PYTHON) else mask_file("settings", hunks_masked)
-
-
-def mask_quoting(text: str, sources: Mapping[str, str]) -> str:
-    """Mask text that quotes literals from these files, away from the names that gave them away."""
-    literals = {literal for path, source in sources.items() for literal in secret_literals(path, source)}
-    return mask(hide_literals(text, literals))
 
 
 @lru_cache(maxsize=256)  # A file has many findings.

@@ -10,7 +10,7 @@ class Suspicion(IntEnum):
     LOW = 1
     """As for `key` or `password_file`: a value is masked only if it looks generated."""
     MEDIUM = 2
-    """As for `token`, which parsers use too: any longer word is masked."""
+    """As for `token` or `STRIPE_KEY`, which have other uses too: any longer word is masked."""
     HIGH = 3
     """As for `password`: every value is masked."""
 
@@ -23,6 +23,8 @@ _CREDENTIAL = re.compile(
     r"|(?:api|access|auth|bot|refresh|session|bearer|private) ?token|\b(?:auth|authorization)$)s?\b"
 )
 _WEAK = re.compile(r"(?:token|key|\bauth|\bsalt|\bpepper|\bdsn|\bcookie|\bpin|\bsignature)s?\b")
+# Such as STRIPE_KEY, but not the key of a mapping.
+_KEY_CONSTANT = re.compile(r"(?!\w*(?:CACHE|SESSION|CONFIG|SORT|PRIMARY|PUBLIC|NAME|ID)_KEY)[A-Z\d_]+_KEY")
 # A word after the telling one that makes the name about a credential, as in `password_file`.
 _ABOUT = frozenset(
     """
@@ -51,6 +53,6 @@ def suspicion_of(name: str) -> Suspicion:
         # `pass` and `pw` are common words and abbreviations anywhere but at the end.
         is_vague = following and found[-1][0] in ("pass", "pw")
         return Suspicion.LOW if is_vague or _ABOUT.intersection(following) else Suspicion.HIGH
-    if phrase.endswith("token"):
+    if phrase.endswith("token") or _KEY_CONSTANT.fullmatch(name):
         return Suspicion.MEDIUM
     return Suspicion.LOW if words and _WEAK.search(words[-1]) else Suspicion.NONE

@@ -11,7 +11,7 @@ Span = tuple[int, int]
 
 _NAME = r"(?i:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|pass)|secret|(?:api|access|account|secret)[_-]?key)"
 # Where a value will be filled in: `{name}`, `%s`, `$NAME`, `<name>`, `:name` or `?`.
-_NO_PLACEHOLDER = r"(?!\{[\w.\[\]()'\"]*\}|%[s(]|\$[{(A-Z_]|[<?*]|:\w|\.\.\.)"
+_NO_PLACEHOLDER = r"(?!\{[\w.\[\]()'\"]*\}|%[s(]|\$[{(A-Z_]|[<?]|\*\*|:\w|\.\.\.)"
 _ANYWHERE = [
     re.compile(pattern)
     for pattern in (
@@ -19,8 +19,9 @@ _ANYWHERE = [
         r"\b(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_"
         r"|xai-|pypi-|npm_|whsec_|ya29\.)(?=[\w-]{0,200}[0-9A-Z])[\w-]{12,}|AIza[\w-]{30,}"
         r"|A[KS]IA[0-9A-Z]{16}|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)",
-        # A password may hold `/` and `@`, but `host:8080/@name` has none.
-        rf"""://[^\s:/"']{{0,100}}:(?!\d+/|\{{){_NO_PLACEHOLDER}(?P<secret>[^\s"']{{1,200}})@""",
+        # A password may hold `/` and `@`, but `http://host:8080/@name` has none.
+        r"(?!(?:(?<=http)|(?<=https))://[^\s:/]{0,100}:\d+/)"
+        rf"""://[^\s:/"']{{0,100}}:(?!\{{){_NO_PLACEHOLDER}(?P<secret>[^\s"']{{1,200}})@""",
         r"://(?P<secret>(?=[a-zA-Z]{0,200}\d)\w{16,200})@",
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
         r"\b(?:Bearer|Basic|Token) (?P<secret>(?=[\w.+/-]{0,200}[\d=])[\w.+/=-]{8,})",
@@ -39,10 +40,11 @@ _IN_STRINGS = [
     re.compile(pattern)
     for pattern in (
         rf"(?:{_NAME}|(?<=[?&])(?:key|token|access_token|sig))={_NO_PLACEHOLDER}(?!(?:None|True|False)\b)"
-        r"""(?P<secret>\{[^}\n]+\}|[^;\n"'=]+(?=;)|[^\s;&"'\\]++(?<![,)]))""",
+        r"""(?P<secret>\{[^}\n]+\}|[^;\n"'=]+(?=;)|[^\s;&"'\\]++(?<![,()]))""",
         rf"(?m){_NAME}(?: ?: | = | is ){_NO_PLACEHOLDER}"
         r"(?!(?:str|string|bytes|bool|None|True|False|required|invalid|incorrect|missing|empty|set)\b)"
         r"""(?P<secret>[^\s"'\[(]{4,}+)(?<![.,:])[ \t]*$""",
+        rf"{_NAME} = {_NO_PLACEHOLDER}(?P<secret>[^\s;]+)(?=;| \w+ ?=)",
         # Oracle's `user/password@host`, and `user:password@tcp(host)`.
         r"^\w+(?:/|:(?=\S+@tcp\())(?P<secret>[^\s/@{}]+)@(?:tcp\(|(?://)?[\w.-]+[:/]\w)",
     )

@@ -18,7 +18,7 @@ _HARMLESS = re.compile(
 )
 _GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?!(?:\w+\.){2}|.*%[sd])[^\s{}<>()]{8,}|[A-Za-z]{16,}")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{1,30}\d{0,3}|[A-Z]{1,30}\d{0,3}|[a-z]?\d{1,4})(?:[-_.:/]+|$)")
-_ENDS_WITH_NAME = re.compile(r"(?i)(?:(?:password|passwd|pwd|secret|api_?key)=|://[^\s:/]+:)$")
+_ENDS_WITH_NAME = re.compile(r"(?i)(?:(?:password|passwd|pwd|secret|api_?key)=(?:%s)?|://[^\s:/]+:)$")
 # Calls whose first argument says where to look, what to ask or where to cut.
 _LOOKUPS = frozenset(
     """
@@ -42,6 +42,7 @@ _POSITIONS = (
     (re.compile(r"(?:.*\.)?(?:connect|FTP|FTP_TLS|create_user|create_superuser)"), 2),
     (re.compile(r"(?:.*\.)?(?:Fernet|\w*Signer|URLSafe\w*Serializer)|(?:hmac|AES)\.new"), 0),
 )
+_COMPARISON = re.compile(r".*(?:assert(?:Not)?Equal|compare_digest)")
 _DEEPEST_QUOTING = 2
 
 
@@ -149,6 +150,10 @@ class _Finder:
             is_text = len(element) == 1 and element[0].kind == "string"
             if position == secret_position:
                 suspicion = HIGH
+            elif position == 1 and _COMPARISON.fullmatch(callee):
+                suspicion = max(given, _when_compared(_suspicion_of_last(elements[0])))
+            elif position == 0 and callee.endswith("Option") and not element[0].text.startswith("-"):
+                suspicion = max(given, named)  # typer takes the default first.
             elif is_text and follows_value and _says_where(element[0], position, callee, is_lookup):
                 suspicion = NONE
             elif position and len(elements[position - 1]) == 1 and not element[0].text.startswith("-"):
@@ -227,7 +232,7 @@ def _suspicion_from_neighbours(before: list[Token], after: list[Token]) -> Suspi
     if after and after[0].is_any("==", "!="):
         operand = after[1:4] if len(after) > 2 and after[2].is_any(".") else after[1:2]
         return _when_compared(_suspicion_of_last(operand))
-    joined = [token for token in before[-2:] if not token.is_any("+")]
+    joined = [token for token in before[-2:] if not token.is_any("+", "%")]
     return (
         HIGH if joined and joined[-1].kind == "string" and _ENDS_WITH_NAME.search(joined[-1].text) else NONE
     )

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweeper.masking import is_secret_file, mask, mask_diff, mask_file, mask_quoting
+from sweeper.masking import hide_literals, is_secret_file, mask, mask_diff, mask_file, secret_literals
 
 # Joined here, so that no scanner takes this file for a leak.
 BODY = "x9Qz4Lm2" + "Vb7Kp0Rt"
@@ -34,6 +34,7 @@ BODY = "x9Qz4Lm2" + "Vb7Kp0Rt"
         'headers = {"Authorization": "Bearer " + token, "Accept": "text/plain"}',
         'if not password: raise ValueError("It is required")',
         'cache_key = "user:1:profile_v2"',
+        'SESSION_KEY = "_auth_user_id"',
         'eos_token = "</s>"',
         'url = "http://localhost:8080/@alice"',
         'dsn = "host=%s password=%s" % (host, password)',
@@ -147,6 +148,13 @@ if (password := "swordfish"): pass
 if "swordfish" == self.password: pass
 if password in ("a", "swordfish"): pass
 if form["password"] != "swordfish": pass
+STRIPE_KEY = os.getenv("K") or "swordfish"
+self.assertEqual(user.password, "swordfish")
+typer.Option("swordfish", "--password")
+URL = "postgres://a:12345/swordfish@db"
+URL = "postgres://a:*swordfish@db"
+dsn = "host=x password = swordfish port=1"
+dsn = "user=a password=%s" % "swordfish"
 dbPassword = "swordfish"
 PASSWORD2 = "swordfish"
 MYSQL_PWD = "swordfish"
@@ -205,8 +213,11 @@ def test_a_statement_that_was_cut_short_does_not_hide_the_next():
 def test_a_quoted_literal_is_hidden_away_from_its_name():
     evidence = 'default: "swordfish" | "marlin"; help: "Yours"'
     option = 'add_argument("--password", default="swordfish", help="Yours")'
-    assert mask_quoting(evidence, {"cli.py": option}) == 'default: "<masked>" | "marlin"; help: "Yours"'
-    assert "marlin" not in mask_quoting(evidence, {"local_settings.py": 'FISH = "marlin"'})
+    assert (
+        hide_literals(evidence, secret_literals("cli.py", option))
+        == 'default: "<masked>" | "marlin"; help: "Yours"'
+    )
+    assert "marlin" not in hide_literals(evidence, secret_literals("local_settings.py", 'FISH = "marlin"'))
 
 
 def test_deep_brackets_are_read():
