@@ -120,7 +120,8 @@ async def complete(request: Request) -> Reply:
         outcome, status = _failure(error), _status(error)
         # A provider that rejects a key often quotes part of it, which no mask would recognise.
         is_about_key = outcome is Outcome.DENIED and not _is_local(error)
-        said = "" if is_about_key else " ".join(mask(str(error), keys).split())[:300]
+        message = str(error).partition("Traceback (most recent call last)")[0]
+        said = "" if is_about_key else " ".join(mask(message, keys).split())[:300]
         text = said or (f"HTTP {status}" if status else type(error).__name__)
         return Reply(outcome, text, retry_after=_retry_after(error))
 

@@ -159,3 +159,13 @@ def test_a_cut_off_reply_from_ollama_is_asked_again_with_more_room(ask, monkeypa
     first, second = (request.max_tokens for request in server.requests if request.max_tokens)
     assert (replies, outcomes(client)) == ([YES], ["cut-off", "ok"])
     assert second > first
+
+
+def test_missing_vertex_credentials_are_named_and_cost_nothing(ask, monkeypatch, tmp_path):
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "missing.json"))
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    with ModelServer(in_turn(GOOD)) as server:
+        client, (failure,) = ask(server.seat("vertex_ai", "gemini-2.5-pro", api_key_env=None))
+    assert "missing.json was not found" in str(failure)
+    assert "Traceback" not in str(failure)
+    assert (outcomes(client), client.ledger.spent.tokens) == (["denied"], 0)
