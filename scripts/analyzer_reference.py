@@ -32,7 +32,9 @@ def _reference() -> Iterator[str]:
         for heading, examples in (("Also found:", guide.flag[1:]), ("Left alone:", guide.ignore)):
             if examples:
                 yield from ("", heading, "")
-                yield from (f"- {each.why}{' (No patch.)' if each.declined else ''}" for each in examples)
+                yield from (
+                    f"- {example.why}{' (No patch.)' if example.declined else ''}" for example in examples
+                )
 
 
 def _diff(example: GuideExample) -> Iterator[str]:

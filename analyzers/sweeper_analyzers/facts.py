@@ -318,7 +318,9 @@ class FileFacts(Struct, array_like=True, dict=True):
     @property
     def redundant(self) -> list[int]:
         """The bindings that can go while their names stay."""
-        overwritten = (i for i, each in enumerate(self.definitions) if each.flags & Flags.OVERWRITTEN)
+        overwritten = (
+            i for i, definition in enumerate(self.definitions) if definition.flags & Flags.OVERWRITTEN
+        )
         return [*self.repeated_imports, *overwritten]
 
     def symbol(self, index: int) -> str:

@@ -108,7 +108,7 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
         text = _COMMENT.sub("", text)
     text = text.replace("\\n", "\n")
     collected = re.findall(r"[\w*]+", " ".join(_COLLECTED.findall(text)))
-    patterns = tuple(each if "*" in each else f"{each}*" for each in collected)
+    patterns = tuple(name if "*" in name else f"{name}*" for name in collected)
     return Mentions(
         _words(text),
         tuple(sorted(dotted_names(text))),

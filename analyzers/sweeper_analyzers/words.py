@@ -36,7 +36,7 @@ def shared_class_name(names: Sequence[str]) -> str:
     """The words that some class names start and end with: "TreeView" for TextTreeView and SvgTreeView."""
     words = [_WORD.findall(name.rstrip("0123456789")) for name in names]
     head = shared_start(words)
-    tail = shared_start([each[len(head) :][::-1] for each in words])[::-1]
+    tail = shared_start([word[len(head) :][::-1] for word in words])[::-1]
     return "".join([*head, *tail])
 
 
@@ -46,7 +46,7 @@ def shared_words(names: Sequence[str]) -> list[str]:
     return [
         word
         for place, word in enumerate(first)
-        if all(first[:place].count(word) < each.count(word) for each in others)
+        if all(first[:place].count(word) < other.count(word) for other in others)
     ]
 
 

@@ -13,7 +13,7 @@ def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mappin
         return 0
     sites = set(candidate.sites)
     left = {
-        each for each in sites if each.path not in after or _stays(each, before[each.path], after[each.path])
+        site for site in sites if site.path not in after or _stays(site, before[site.path], after[site.path])
     }
     if candidate.kind != Kind.DUPLICATE_FUNCTION:
         return len(left)
@@ -24,14 +24,16 @@ def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mappin
 
 
 def _functions(source: Source) -> set[str]:
-    return {each.name for each in source.facts.definitions if each.kind is DefKind.FUNCTION}
+    return {definition.name for definition in source.facts.definitions if definition.kind is DefKind.FUNCTION}
 
 
 def _stays(site: Site, before: Source, after: Source) -> bool:
     """A diff may show a site as the helper made from it, so it is looked for in its own function."""
     text = "\n".join(before.lines[site.start_line - 1 : site.end_line])
     holders = (after.facts.definitions[index] for index in after.facts.find(site.symbol))
-    return any(text in "\n".join(after.lines[each.start_line - 1 : each.end_line]) for each in holders)
+    return any(
+        text in "\n".join(after.lines[class_id.start_line - 1 : class_id.end_line]) for class_id in holders
+    )
 
 
 def _bodies(sites: Iterable[Site], sources: Mapping[str, Source]) -> set[int]:

@@ -36,9 +36,9 @@ def check_diff(
         *import_violations(project, settings.rules, changes, candidates),
         *(
             found
-            for each in candidates
-            if is_consolidation(each)
-            for found in _meaning(project, each, changes)
+            for candidate in candidates
+            if is_consolidation(candidate)
+            for found in _meaning(project, candidate, changes)
         ),
     ]
     growth = -sum(
@@ -50,12 +50,14 @@ def check_diff(
         violations.append(
             Refutation(Rule.KEEPS_PROMISE, f"it promised {promised} lines fewer, and removes {actual}")
         )
-    for path in sorted(changes.keys() - {path for each in candidates for path in promised_paths(each)}):
+    for path in sorted(
+        changes.keys() - {path for candidate in candidates for path in promised_paths(candidate)}
+    ):
         violations.append(Refutation(Rule.KEEPS_PROMISE, f"it edits {path}, which it did not promise to"))
     own_rules = (rule.number for rule in settings.rules if not rule.is_prose)
     return DiffCheck(
         rules=(*range(Rule.SAME_MEANING, Rule.TESTS_PASS + 1), *own_rules),
-        violations=tuple(sorted(set(violations), key=lambda each: (each.rule, each.evidence))),
+        violations=tuple(sorted(set(violations), key=lambda found: (found.rule, found.evidence))),
         promised_lines=promised,
         actual_lines=actual,
         public_names_lost=tuple(names.public_names_lost()),
@@ -82,8 +84,8 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
     imported = {
         loaded.path
         for path, change in changes.items()
-        for each in change.new_imports
-        for loaded in project.imports.modules_on(project.modules[path], each.target)
+        for imported in change.new_imports
+        for loaded in project.imports.modules_on(project.modules[path], imported.target)
     }
     destinations = [site for site in candidate.sites if site.path in changes or site.path in imported]
     for site in candidate.sites:
@@ -92,11 +94,11 @@ def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChan
         module = project.modules[site.path]
         is_replaced = site.symbol in change.lost or site.symbol in change.redirected
         definitions = (module.facts.definitions[index] for index in module.facts.find(site.symbol))
-        if is_replaced and any(each.has_stateful_default for each in definitions):
+        if is_replaced and any(definition.has_stateful_default for definition in definitions):
             yield Refutation(
                 Rule.SAME_MEANING, f"{site.symbol} keeps state in a default, which would be shared"
             )
-        own_names = {each.symbol for each in candidate.sites}
+        own_names = {site.symbol for site in candidate.sites}
         for name in set(change.vacated.get(site.symbol, ())) - own_names:
             readers = [
                 project.modules[destination.path]

@@ -47,7 +47,7 @@ def inspect_patch(
             or file.stray_docstring()
         ):
             violations.append(Refutation(Rule.HANDS_OFF, fault))
-    left = sum(sites_left(each, before, after) for each in candidates)
+    left = sum(sites_left(candidate, before, after) for candidate in candidates)
     return Inspection(tuple(file.summary(lost_names) for file in files), tuple(violations), left)
 
 
@@ -150,7 +150,7 @@ class _Comparison:
         before, after, old, new = self._before, self._after, self._old, self._new
         kept = [(symbol, old[symbol][-1], new[symbol][-1]) for symbol in sorted(old.keys() & new.keys())]
         imports, free_names = _imports(after), _free_names(after)
-        targets = {each.target for each in imports}
+        targets = {imported.target for imported in imports}
         return FileChange(
             path=self.path,
             lines_fewer=before.definitions[MODULE_INDEX].code_lines
@@ -168,10 +168,12 @@ class _Comparison:
             },
             new_imports=tuple(sorted(imports - _imports(before))),
             dropped_imports=tuple(
-                (symbol, each.target)
+                (symbol, definition.target)
                 for symbol, definitions in old.items()
-                for each in definitions
-                if each.kind is DefKind.IMPORT and each.target not in targets and not each.parent
+                for definition in definitions
+                if definition.kind is DefKind.IMPORT
+                and definition.target not in targets
+                and not definition.parent
             ),
             new_paths=tuple(sorted(set(after.qualified_names).difference(before.qualified_names))),
             paths_to_lost_names=tuple(

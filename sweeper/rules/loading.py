@@ -56,10 +56,10 @@ def _added(project: Project, module: Module, added: Import, involved: set[str]) 
         return
     library = added.target.partition(".")[0]
     known = {
-        each.target.partition(".")[0]
+        imported.target.partition(".")[0]
         for path in involved
         if project.tree.distribution(path) == project.tree.distribution(module.path)
-        for _, each in project.modules[path].imports
+        for _, imported in project.modules[path].imports
     }
     if library not in STANDARD_LIBRARY and library not in known:
         yield f"{module.path} would start to depend on {library or added.target}"
@@ -86,5 +86,5 @@ def _returns_to(project: Project, start: Module, new_edges: Mapping[Module, list
     while pending:
         fresh = project.imports.closure(pending.pop()) - reached
         reached |= fresh
-        pending += (each for module in fresh & new_edges.keys() for each in new_edges[module])
+        pending += (target for module in fresh & new_edges.keys() for target in new_edges[module])
     return start in reached

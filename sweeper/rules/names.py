@@ -29,7 +29,7 @@ class NameCheck:
             for path in change.paths_to_lost_names:
                 if self._lost.intersection(self._project.resolver.path(module, path).through):
                     yield Refutation(Rule.STILL_LOADS, f"{module.path} uses {path}, which would be gone")
-            for path in (*change.new_paths, *(each.target for each in change.new_imports)):
+            for path in (*change.new_paths, *(imported.target for imported in change.new_imports)):
                 if not self._exists(module, path):
                     yield Refutation(
                         Rule.STILL_LOADS, f"{module.path} would use {path}, which does not exist"
@@ -55,14 +55,14 @@ class NameCheck:
     def _exists(self, module: Module, path: str) -> bool:
         holder, _, name = path.rpartition(".")
         target = self._project.resolver.path(module, holder if holder.strip(".") else f"{holder}.")
-        holders = [each for stem in target.stems for each in self._project.by_stem.get(stem, ())]
+        holders = [owner for stem in target.stems for owner in self._project.by_stem.get(stem, ())]
         if (not holder and path[0] != ".") or target.outside or not holders or name == "*":
             return True
         return not self._project.resolver.path(module, path).outside or any(
-            "__getattr__" in each.names
-            or "*" in each.names
-            or (each in self._changes and name in self._changes[each].gained)
-            for each in holders
+            "__getattr__" in class_id.names
+            or "*" in class_id.names
+            or (class_id in self._changes and name in self._changes[class_id].gained)
+            for class_id in holders
         )
 
     def _still_needed(self, symbol_id: int) -> Iterator[Refutation]:
@@ -124,7 +124,9 @@ class NameCheck:
         for module, change in self._changes.items():
             for symbol in sorted({*change.lost, *change.resigned, *change.redirected}):
                 ids = [module.first + index for index in module.facts.find(symbol)]
-                if any(self._is_public(each) and not self._lives_on(each, change) for each in ids):
+                if any(
+                    self._is_public(symbol_id) and not self._lives_on(symbol_id, change) for symbol_id in ids
+                ):
                     yield f"{module.path}:{symbol}"
 
     def _is_public(self, symbol_id: int) -> bool:
@@ -156,13 +158,13 @@ class NameCheck:
             return bool(inherited) and (inherited[0] == definition.signature or bool(takes_anything))
         if not (target := change.redirected[symbol]):
             return False
-        is_import = any(each.target == target for each in change.new_imports)
+        is_import = any(imported.target == target for imported in change.new_imports)
         found = (
             project.resolver.path(module, target)
             if is_import
             else project.resolver.name(module, target, definition.parent)
         )
-        signatures = {project.definitions[each].signature for each in found.definitions}
+        signatures = {project.definitions[definition].signature for definition in found.definitions}
         name = target.rpartition(".")[2]
         signatures |= {
             other.gained[name] for other in self._changes.values() if name in other.gained and not signatures

@@ -32,7 +32,7 @@ def _first_lost(before: Source, after: Source, related: set[int]) -> int:
         if not (
             line in remaining
             if line[-1] in "\r\n"
-            else any(each.rstrip("\r\n") == line for each in remaining)
+            else any(later.rstrip("\r\n") == line for later in remaining)
         ):
             return number
     return 0

@@ -39,17 +39,17 @@ def find_dead(project: Project) -> Iterator[Candidate]:
 
 def find_unused_public(project: Project) -> Iterator[Candidate]:
     for group in project.shared(Unused).groups(Life.IF_OUTSIDERS_USE_IT):
-        if not all(is_private(project.definitions[each].name) for each in group):
+        if not all(is_private(project.definitions[member].name) for member in group):
             yield _candidate(project, Kind.UNUSED_PUBLIC, group)
 
 
 def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
-    defined = [each for each in group if project.definitions[each].kind is not DefKind.IMPORT]
-    symbols = list(dict.fromkeys(project.module_of[each].symbol(each) for each in defined))
+    defined = [member for member in group if project.definitions[member].kind is not DefKind.IMPORT]
+    symbols = list(dict.fromkeys(project.module_of[member].symbol(member) for member in defined))
     noun = _noun(project, group[0])
     chance, hints = project.shared(Scorer).of(kind, defined)
     doomed = frozenset(group)
-    declined = next(filter(None, (_obstacle(project, each, doomed) for each in defined)), "")
+    declined = next(filter(None, (_obstacle(project, member, doomed) for member in defined)), "")
     return Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
@@ -58,8 +58,10 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
         else f"Remove unused {listed(symbols)}",
         why=_WHY[kind],
         sites=tuple(dict.fromkeys(map(project.site, group))),
-        lines_saved=sum(each.end_line - each.start_line + 1 for each in _statements(project, defined)),
-        evidence=(*dict.fromkeys(_use_of(project, each) for each in defined[:_MOST_EVIDENCE]), *hints),
+        lines_saved=sum(
+            statement.end_line - statement.start_line + 1 for statement in _statements(project, defined)
+        ),
+        evidence=(*dict.fromkeys(_use_of(project, member) for member in defined[:_MOST_EVIDENCE]), *hints),
         strength=min(chance, _MARKER_CHANCE) if _may_be_marker(project, group[0]) else chance,
         plan=None if declined else _plan(project, group),
         declined=declined,
@@ -76,10 +78,10 @@ def _statements(project: Project, ids: list[int]) -> list[Definition]:
 
 def _use_of(project: Project, symbol_id: int) -> str:
     users = [
-        project.module_of[each].path
-        if project.definitions[each].kind is DefKind.IMPORT
-        else project.module_of[each].symbol(each)
-        for each in sorted(project.shared(Unused).users.get(symbol_id, ()), key=project.position)
+        project.module_of[user].path
+        if project.definitions[user].kind is DefKind.IMPORT
+        else project.module_of[user].symbol(user)
+        for user in sorted(project.shared(Unused).users.get(symbol_id, ()), key=project.position)
     ]
     use = f"used only by unused code in {listed(users)}" if users else "never referenced"
     return f"{project.module_of[symbol_id].symbol(symbol_id)} is {use}"
@@ -102,7 +104,7 @@ def _obstacle(project: Project, symbol_id: int, doomed: frozenset[int]) -> str:
         return "its doctest would be lost"
     for line, user in module.facts.prose.users:
         is_here = definition.start_line - 1 <= line <= definition.end_line
-        if is_here and not any(user in each.names for each in project.modules.values()):
+        if is_here and not any(user in module.names for module in project.modules.values()):
             return f"a remark says that {user} uses it, which is not in this repository"
     if _may_be_marker(project, symbol_id):
         return "several modules set this constant and none reads it, so some outside tool may"
@@ -123,7 +125,7 @@ def _may_be_marker(project: Project, symbol_id: int) -> bool:
     if definition.kind is not DefKind.VARIABLE or definition.calls or not is_private(definition.name):
         return False
     namesakes = project.shared(Unused).by_name[definition.name]
-    return len({project.module_of[each] for each in namesakes}) >= _FEWEST_MARKED
+    return len({project.module_of[namesake] for namesake in namesakes}) >= _FEWEST_MARKED
 
 
 def _plan(project: Project, group: list[int]) -> Plan:
@@ -134,16 +136,16 @@ def _plan(project: Project, group: list[int]) -> Plan:
         (imports if kind is DefKind.IMPORT else others)[module].add(module.symbol(symbol_id))
     spec = [
         DeletionSpec(
-            each.path,
-            removable_imports(project, each),
-            tuple(sorted(others[each])),
-            tuple(sorted(imports[each])),
+            module.path,
+            removable_imports(project, module),
+            tuple(sorted(others[module])),
+            tuple(sorted(imports[module])),
         )
-        for each in dict.fromkeys(project.module_of[symbol_id] for symbol_id in group)
+        for module in dict.fromkeys(project.module_of[symbol_id] for symbol_id in group)
     ]
     lines_fewer = sum(
-        each.code_lines - bool(each.parent or each.flags & _MAY_LEAVE_PASS)
-        for each in _statements(project, group)
-        if each.kind is not DefKind.IMPORT
+        statement.code_lines - bool(statement.parent or statement.flags & _MAY_LEAVE_PASS)
+        for statement in _statements(project, group)
+        if statement.kind is not DefKind.IMPORT
     )
-    return Plan(tuple(each.path for each in spec), lines_fewer, msgspec.msgpack.encode(spec))
+    return Plan(tuple(file.path for file in spec), lines_fewer, msgspec.msgpack.encode(spec))

@@ -38,7 +38,7 @@ class Unused:
     def _binds(self, symbol_id: int) -> bool:
         """An import ties its users together only if what it imports is unused too."""
         imported = self._project.usage.imported.get(symbol_id)
-        return imported is None or any(each in self._outermost for each in imported.definitions)
+        return imported is None or any(definition in self._outermost for definition in imported.definitions)
 
     def _used_by(self, symbol_id: int) -> Iterator[int]:
         project = self._project
@@ -49,24 +49,28 @@ class Unused:
         names.update(*(target.attributes for target in project.targets_of(symbol_id)))
         for name in names:
             # A member of an unused class can only be meant by code that also names the class.
-            for each in self.by_name.get(name, ()):
-                is_attribute = project.is_top_level(each) or project.is_member(each)
-                if is_attribute and self._outermost[each] == each and each not in project.usage.imported:
-                    yield each
+            for namesake in self.by_name.get(name, ()):
+                is_attribute = project.is_top_level(namesake) or project.is_member(namesake)
+                if (
+                    is_attribute
+                    and self._outermost[namesake] == namesake
+                    and namesake not in project.usage.imported
+                ):
+                    yield namesake
 
     def must_wait(self, symbol_id: int, group: Collection[int]) -> bool:
         """Whether dead code outside its group names a definition, and so has to go first."""
         others, liveness = self.users.get(symbol_id, set()).difference(group), self.liveness
-        return any(liveness.life[each] == Life.DEAD or each in liveness.unreached for each in others)
+        return any(liveness.life[user] == Life.DEAD or user in liveness.unreached for user in others)
 
     def groups(self, level: Life) -> Iterator[list[int]]:
         """Each starts with the definitions that nothing at all uses. A scope's many constants are one."""
         project = self._project
         constants: defaultdict[int, list[list[int]]] = defaultdict(list)
         for group in self._connected(level):
-            holders = {project.parent(each) for each in group}
+            holders = {project.parent(member) for member in group}
             if len(holders) == 1 and all(
-                project.definitions[each].kind is DefKind.VARIABLE for each in group
+                project.definitions[member].kind is DefKind.VARIABLE for member in group
             ):
                 constants[holders.pop()].append(group)
             else:
@@ -76,7 +80,9 @@ class Unused:
 
     def _connected(self, level: Life) -> Iterator[list[int]]:
         project, life = self._project, self.liveness.life
-        members = {each for each, holder in self._outermost.items() if each == holder and life[each] == level}
+        members = {
+            unused for unused, holder in self._outermost.items() if unused == holder and life[unused] == level
+        }
         if level is Life.IF_OUTSIDERS_USE_IT:
             members = self._used_only_nearby(members)
         neighbours: defaultdict[int, set[int]] = defaultdict(set)
@@ -106,7 +112,9 @@ class Unused:
         parent = project.parent(symbol_id)
         related = project.classes.related(parent) if project.is_member(symbol_id) else {parent}
         named = self.by_name[project.definitions[symbol_id].name]
-        return (each for each in named if each != symbol_id and project.parent(each) in related)
+        return (
+            namesake for namesake in named if namesake != symbol_id and project.parent(namesake) in related
+        )
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
         """Public code that another file's public code uses waits for that to go, to keep groups small."""

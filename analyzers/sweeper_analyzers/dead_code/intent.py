@@ -118,12 +118,12 @@ class Interface:
         """Whether only private modules offer it, to each other."""
         modules = (self._project.module_of[symbol_id], *self._re_exported.get(symbol_id, ()))
         is_starred = modules[0].first in self._project.usage.starred_by_packages
-        return all(each.is_private for each in modules) and not is_starred
+        return all(module.is_private for module in modules) and not is_starred
 
     def _is_tested(self, ids: Iterable[int]) -> bool:
         """Where tests cover an interface, what they and the docs both leave out is hardly part of it."""
         users = self._project.usage.users
-        return any(user.role is Role.TEST for each in ids for user in users.get(each, ()))
+        return any(user.role is Role.TEST for symbol_id in ids for user in users.get(symbol_id, ()))
 
     def _documents(self, definition: Definition, *holders: int) -> bool:
         usage = self._project.usage

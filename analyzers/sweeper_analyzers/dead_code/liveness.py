@@ -51,7 +51,7 @@ class Liveness:
         self._own_uses: defaultdict[str, set[int]] = defaultdict(set)
         """For each attribute taken from self, the classes that do so."""
         self._member_names: set[str] = set()
-        self._trusts_hierarchy = not any(each.facts.builds_classes for each in project.modules.values())
+        self._trusts_hierarchy = not any(module.facts.builds_classes for module in project.modules.values())
         self._index()
         self._settle(self._is_kept)
         self._settle(self._keep_untouchable)
@@ -112,13 +112,13 @@ class Liveness:
         asked: set[int] = set()
         while True:
             self._spread()
-            self._waiting = [each for each in self._waiting if not life[each]]
+            self._waiting = [waiter for waiter in self._waiting if not life[waiter]]
             self._pending = list(filter(self._is_named, self._waiting))
             if not self._pending:
                 self._ask(keeps, self._waiting, asked)
             if not self._pending:
-                self._imports = [each for each in self._imports if not life[each]]
-                self._ask(keeps, [each for each in self._imports if life[parent(each)]], asked)
+                self._imports = [import_id for import_id in self._imports if not life[import_id]]
+                self._ask(keeps, [import_id for import_id in self._imports if life[parent(import_id)]], asked)
             if not self._pending:
                 return
 
@@ -223,7 +223,7 @@ class Liveness:
         related = classes.related(user)
         if holder in related or "mixin" in self._project.definitions[holder].name.lower():
             return True
-        is_explained = any(name in classes.members(each) for each in related)
+        is_explained = any(name in classes.members(relative) for relative in related)
         return (
             not is_explained
             or UNKNOWN_BASE in classes.outside_bases(related)

@@ -87,7 +87,7 @@ class Scorer:
             yield 0.4, ""
         if len(group) > 2:
             yield 0.4, ""
-        if sum(project.definitions[each].code_lines for each in group) > _LONG:
+        if sum(project.definitions[member].code_lines for member in group) > _LONG:
             yield 0.65, ""
 
     def _features_of_outside_use(self, symbol_id: int) -> Iterator[Feature]:
@@ -114,7 +114,7 @@ class Scorer:
         module, life = self._project.module_of[symbol_id], self._unused.liveness.life
         for twin in self._mirrors(module):
             if any(
-                life[twin.first + each] == Life.LIVE for each in twin.facts.find(module.symbol(symbol_id))
+                life[twin.first + index] == Life.LIVE for index in twin.facts.find(module.symbol(symbol_id))
             ):
                 return twin
         return None
@@ -140,21 +140,25 @@ class Scorer:
 
     @cached_property
     def _production(self) -> list[Module]:
-        return [each for each in self._project.modules.values() if each.role is Role.PRODUCTION]
+        return [module for module in self._project.modules.values() if module.role is Role.PRODUCTION]
 
     @cached_property
     def _shipped(self) -> set[str]:
-        return {self._project.tree.top_package(each.path) for each in self._production if each.is_package}
+        return {
+            self._project.tree.top_package(module.path) for module in self._production if module.is_package
+        }
 
     @cached_property
     def _lacks_tests(self) -> bool:
-        lines = sum(each.facts.lines for each in self._production)
-        tests = sum(each.facts.lines for each in self._project.modules.values() if each.role is Role.TEST)
+        lines = sum(module.facts.lines for module in self._production)
+        tests = sum(
+            module.facts.lines for module in self._project.modules.values() if module.role is Role.TEST
+        )
         return lines > _LINES_THAT_HAVE_TESTS and tests < _FEWEST_TESTS * lines
 
     @cached_property
     def _is_for_outsiders(self) -> bool:
-        size = sum(len(each.facts.definitions) for each in self._production)
+        size = sum(len(module.facts.definitions) for module in self._production)
         return sum(self._unused_in[module] for module in self._production) > _UNUSED_IN_REPOSITORY * size
 
 
@@ -162,7 +166,7 @@ def _is_in_table(module: Module, variable: Definition) -> bool:
     siblings = (
         d for d in module.facts.definitions if d.kind is DefKind.VARIABLE and d.parent == variable.parent
     )
-    return sum(abs(each.start_line - variable.start_line) <= 3 for each in siblings) > 3
+    return sum(abs(sibling.start_line - variable.start_line) <= 3 for sibling in siblings) > 3
 
 
 def _own_names(module: Module) -> set[str]:

@@ -53,8 +53,8 @@ def _site(module: Module, store: Store) -> Site:
 
 
 def _candidate(module: Module, stores: list[Store], obstacle: str) -> Candidate:
-    sites = tuple(_site(module, each) for each in stores)
-    names = list(dict.fromkeys(each.name for each in stores))
+    sites = tuple(_site(module, store) for store in stores)
+    names = list(dict.fromkeys(store.name for store in stores))
     spec = [DeletionSpec(module.path, (), unread=tuple(site.symbol for site in sites))]
     return Candidate(
         kind=Kind.DEAD_CODE,

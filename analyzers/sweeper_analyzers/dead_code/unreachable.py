@@ -24,7 +24,7 @@ def find_unreachable(project: Project) -> Iterator[Candidate]:
     life = project.shared(Unused).liveness.life
     for module in project.reportable_modules():
         by_function: defaultdict[str, list[Unreachable]] = defaultdict(list)
-        for span in sorted(module.facts.unreachable, key=lambda each: each.start_line):
+        for span in sorted(module.facts.unreachable, key=lambda found: found.start_line):
             if life[module.first + span.function] != Life.DEAD:
                 by_function[module.facts.symbol(span.function)].append(span)
         for symbol, spans in by_function.items():
@@ -37,7 +37,7 @@ def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unre
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
     prose = module.facts.prose
     is_parked = any(
-        each.is_switched_off or prose.has_keep_hint(each.start_line, each.start_line) for each in spans
+        span.is_switched_off or prose.has_keep_hint(span.start_line, span.start_line) for span in spans
     )
     if is_parked:
         evidence.append("it looks switched off on purpose")
@@ -79,7 +79,7 @@ def _overwritten(project: Project, ids: list[int]) -> Candidate:
     spec = msgspec.msgpack.encode(
         [DeletionSpec(module.path, removable_imports(project, module), redundant=(symbol,))]
     )
-    lines_fewer = sum(project.definitions[each].code_lines for each in ids)
+    lines_fewer = sum(project.definitions[symbol_id].code_lines for symbol_id in ids)
     declined = _IN_A_TEST if module.role is Role.TEST else ""
     return Candidate(
         kind=Kind.DEAD_CODE,

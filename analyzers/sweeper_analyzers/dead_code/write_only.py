@@ -26,13 +26,13 @@ def find_write_only(project: Project) -> Iterator[Candidate]:
     takers = defaultdict(set)
     for module in project.modules.values() if names else ():
         for name in names.intersection(
-            set().union(*[each.own_attributes for each in module.facts.definitions])
+            set().union(*[definition.own_attributes for definition in module.facts.definitions])
         ):
             takers[name].add(module)
     for class_id, name in unread:
         module, writes = project.module_of[class_id], by_attribute[class_id, name]
         if takers[name] == {module} and all(
-            life[module.first + each.function] != Life.DEAD for each in writes
+            life[module.first + write.function] != Life.DEAD for write in writes
         ):
             yield _candidate(project, class_id, writes)
 
@@ -46,18 +46,20 @@ def _may_be_read(project: Project, class_id: int, name: str) -> bool:
 def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:
     module = project.module_of[class_id]
     symbol = f"{module.symbol(class_id)}.{writes[0].attribute}"
-    is_safe = all(each.is_constant for each in writes)
-    has_keep_hint = any(module.facts.prose.has_keep_hint(each.start_line, each.end_line) for each in writes)
+    is_safe = all(write.is_constant for write in writes)
+    has_keep_hint = any(
+        module.facts.prose.has_keep_hint(write.start_line, write.end_line) for write in writes
+    )
     spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), write_only=symbol)])
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=WRITE_ONLY,
         title=f"Remove attribute {symbol}, which is never read",
         why="It is stored, but no code, string or framework convention ever reads it.",
-        sites=tuple(Site(module.path, each.start_line, each.end_line, symbol) for each in writes),
-        lines_saved=sum(each.end_line - each.start_line + 1 for each in writes),
+        sites=tuple(Site(module.path, write.start_line, write.end_line, symbol) for write in writes),
+        lines_saved=sum(write.end_line - write.start_line + 1 for write in writes),
         evidence=tuple(
-            f"{module.facts.symbol(each.function)} stores it at line {each.start_line}" for each in writes
+            f"{module.facts.symbol(write.function)} stores it at line {write.start_line}" for write in writes
         ),
         strength=0.3 if has_keep_hint else 0.85 if is_safe else 0.65,
         plan=Plan((module.path,), 0, spec) if is_safe else None,

@@ -73,8 +73,11 @@ class Repeats:
                     break
             else:
                 bucket.append([fragment])
-        for alike in (each for bucket in buckets.values() for each in bucket):
-            if len({each.shape for each in alike[:3]}) > 1 and literal_share(alike[0].content) < _MOSTLY_DATA:
+        for alike in (found for bucket in buckets.values() for found in bucket):
+            if (
+                len({fragment.shape for fragment in alike[:3]}) > 1
+                and literal_share(alike[0].content) < _MOSTLY_DATA
+            ):
                 yield group_of(alike)
 
     def _grow(self, starts: list[int]) -> Iterator[tuple[list[int], int]]:
@@ -107,14 +110,17 @@ class Repeats:
         rest = [self._fragment(site, length) for site in sites]
         is_whole_group = False
         for _ in range(_MOST_SPLITS):
-            ((common, _),) = Counter(each.content for each in rest).most_common(1)
-            rest.sort(key=lambda each: each.content != common)
-            is_near = [likeness(common, each.content) >= _LEAST_LIKENESS for each in rest]
+            ((common, _),) = Counter(fragment.content for fragment in rest).most_common(1)
+            rest.sort(key=lambda fragment: fragment.content != common)
+            is_near = [likeness(common, fragment.content) >= _LEAST_LIKENESS for fragment in rest]
             near = list(compress(rest, is_near))
             if len(near) > 1 and (group := _convincing(near)):
                 is_whole_group = len(group.fragments) == len(sites) and group.likeness == 1
                 yield group
-            if len(rest := [each for each, taken in zip(rest, is_near, strict=True) if not taken]) < 2:
+            if (
+                len(rest := [fragment for fragment, taken in zip(rest, is_near, strict=True) if not taken])
+                < 2
+            ):
                 break
         if not is_whole_group and length > 1:
             skipped, kept = self._verbatim_stretch(sites, length)
@@ -158,5 +164,5 @@ def _convincing(fragments: list[Fragment]) -> CloneGroup | None:
     if first.steps > FEWEST_STEPS and size >= (16 if first.steps > FEWEST_STEPS + 1 else 20):
         group = group_of(fragments)
         return group if group.likeness == 1 or literal_share(first.content) < _MOSTLY_DATA else None
-    copies = partition(fragments, lambda each: each.verbatim)
+    copies = partition(fragments, lambda fragment: fragment.verbatim)
     return CloneGroup(copies[0], 1.0) if copies else None

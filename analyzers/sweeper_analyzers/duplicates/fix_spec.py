@@ -42,7 +42,7 @@ class Place(Struct, frozen=True, array_like=True):
     def locate(self, facts: FileFacts) -> tuple[Body, range] | None:
         """The function's body and the place's rows in it, if it is still there."""
         indexes = facts.find(self.symbol)
-        body = next((each for each in facts.bodies if [each.function] == indexes), None)
+        body = next((body for body in facts.bodies if [body.function] == indexes), None)
         if body is None:
             return None
         if not self.run:

@@ -96,20 +96,20 @@ class CloneGroup(Struct, eq=False):
     @property
     def variant(self) -> Variant:
         fragments = self.fragments
-        if len({each.shape for each in fragments}) > 1:
+        if len({fragment.shape for fragment in fragments}) > 1:
             return Variant.NEAR_MISS
-        if len({each.content for each in fragments}) > 1:
+        if len({fragment.content for fragment in fragments}) > 1:
             return Variant.LITERALS
-        if len({each.verbatim for each in fragments}) == 1:
+        if len({fragment.verbatim for fragment in fragments}) == 1:
             return Variant.IDENTICAL
-        is_consistent = not self.is_whole or len({each.body.exact for each in fragments}) == 1
+        is_consistent = not self.is_whole or len({fragment.body.exact for fragment in fragments}) == 1
         return Variant.RENAMED if is_consistent else Variant.NEAR_MISS
 
 
 def group_of(fragments: list[Fragment]) -> CloneGroup:
     first = fragments[0].content
     return CloneGroup(
-        fragments, sum(likeness(first, each.content) for each in fragments[1:]) / (len(fragments) - 1)
+        fragments, sum(likeness(first, fragment.content) for fragment in fragments[1:]) / (len(fragments) - 1)
     )
 
 

@@ -42,7 +42,7 @@ def function_groups(project: Project) -> Iterator[CloneGroup]:
     production: list[Copies] = []
     tests: list[Copies] = []
     for (_, in_tests), copies in by_text.items():
-        if len(copies) > 1 and len(editable := [each for each in copies if each.module.role in EDITABLE]) > 1:
+        if len(copies) > 1 and len(editable := [copy for copy in copies if copy.module.role in EDITABLE]) > 1:
             copies = editable
         if len(copies) > 1:
             copies = _without_overrides(project, copies)
@@ -54,7 +54,7 @@ def function_groups(project: Project) -> Iterator[CloneGroup]:
         elif (
             not in_tests
             and _is_comparable(first)
-            and all(each.module.role in COMPARED_ROLES for each in copies)
+            and all(copy.module.role in COMPARED_ROLES for copy in copies)
         ):
             production.append(copies)
         elif len(copies) > 1 and (first.steps >= 4 or (not in_tests and len(first.content) >= 16)):
@@ -79,14 +79,14 @@ def _is_comparable(function: Fragment) -> bool:
         return True
     definitions, next_index = function.module.facts.definitions, function.body.function + 1
     return any(
-        each.kind is DefKind.IMPORT and each.parent == next_index - 1
-        for each in definitions[next_index : next_index + 1]
+        following.kind is DefKind.IMPORT and following.parent == next_index - 1
+        for following in definitions[next_index : next_index + 1]
     )
 
 
 def _without_overrides(project: Project, copies: Copies) -> Copies:
     """An override that repeats its parent is a pass-through, and is reported as one."""
-    ids = {each.id for each in copies}
+    ids = {copy.id for copy in copies}
 
     def repeats_parent(method: Fragment) -> bool:
         if method.body.context_uses & ContextUse.CLASS or not project.is_member(method.id):
@@ -95,7 +95,7 @@ def _without_overrides(project: Project, copies: Copies) -> Copies:
         inherited = (project.classes.members(base).get(method.function.name) for base in bases)
         return not ids.isdisjoint(next(filter(None, inherited), ()))
 
-    return [each for each in copies if not repeats_parent(each)] or copies
+    return [copy for copy in copies if not repeats_parent(copy)] or copies
 
 
 def _same_tests(copies: Copies) -> Iterator[CloneGroup]:
@@ -116,7 +116,7 @@ def _clusters(nodes: list[Copies], loosest: float) -> Iterator[CloneGroup]:
     members = [[index] for index in leaders]
     tightness = [1.0 if len(copies) > 1 else 0.0 for copies in nodes]
     for score, one, other in sorted(_nearest(nodes, loosest), reverse=True):
-        one, other = sorted((leaders[one], leaders[other]), key=lambda each: (-len(members[each]), each))
+        one, other = sorted((leaders[one], leaders[other]), key=lambda key: (-len(members[key]), key))
         least = max(min(score, loosest), tightness[one] - _DILUTION, tightness[other] - _DILUTION)
         score = min(score, likeness(nodes[one][0].content, nodes[other][0].content))
         if one != other and score >= least:
@@ -128,8 +128,11 @@ def _clusters(nodes: list[Copies], loosest: float) -> Iterator[CloneGroup]:
     for indexes in members:
         if len(indexes) > 1 or (indexes and len(nodes[indexes[0]]) > 1):
             fragments = [fragment for index in indexes for fragment in nodes[index]]
-            ids = {each.id for each in fragments}
-            if len(fragments := [each for each in fragments if ids.isdisjoint(_enclosing(each))]) > 1:
+            ids = {fragment.id for fragment in fragments}
+            if (
+                len(fragments := [fragment for fragment in fragments if ids.isdisjoint(_enclosing(fragment))])
+                > 1
+            ):
                 yield group_of(fragments)
 
 
@@ -144,18 +147,18 @@ def _enclosing(function: Fragment) -> Iterator[int]:
 def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, int]]:
     """Each function with the most alike of the shorter ones that share its name, its shape or a sample."""
     firsts = [copies[0] for copies in nodes]
-    contents = [each.content for each in firsts]
-    names = [{each.function.name for each in copies} for copies in nodes]
+    contents = [first.content for first in firsts]
+    names = [{copy.function.name for copy in copies} for copies in nodes]
     keys: list[tuple[str | int, ...]] = [
-        (*sorted(own)[:_NEIGHBOURS], each.body.shape, *array("I", each.body.keys))
-        for each, own in zip(firsts, names, strict=True)
+        (*sorted(own)[:_NEIGHBOURS], first.body.shape, *array("I", first.body.keys))
+        for first, own in zip(firsts, names, strict=True)
     ]
     counts = Counter(key for own in keys for key in own)
     buckets: dict[str | int, list[int]] = {key: [] for key, count in counts.items() if count > 1}
     namesakes: dict[tuple[str, str], list[int]] = {}
 
     def best_of(index: int, earlier: list[int], least: float) -> tuple[float, int, int] | None:
-        choices = [contents[each] for each in earlier]
+        choices = [contents[other] for other in earlier]
         if best := extractOne(contents[index], choices, scorer=likeness, score_cutoff=least):
             _, score, position = best
             are_namesakes = not names[index].isdisjoint(names[earlier[position]])
@@ -163,7 +166,7 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
                 return score, earlier[position], index
         return None
 
-    for index in sorted(range(len(nodes)), key=lambda each: len(contents[each])):
+    for index in sorted(range(len(nodes)), key=lambda index: len(contents[index])):
         earlier: list[int] = []
         for key in keys[index]:
             if (bucket := buckets.get(key)) is not None:

@@ -29,66 +29,67 @@ class Merges:
 
     def ways(self, copies: Sequence[Fragment]) -> Iterator[Merge]:
         first = copies[0]
-        if first.rows or len({(each.body.exact, *_convention(each)) for each in copies}) > 1:
+        if first.rows or len({(copy.body.exact, *_convention(copy)) for copy in copies}) > 1:
             return
         if any(
-            each.body.context_uses & (ContextUse.CLASS | ContextUse.CLOSURE)
-            or not _has_constant_defaults(each)
-            for each in copies
+            copy.body.context_uses & (ContextUse.CLASS | ContextUse.CLOSURE)
+            or not _has_constant_defaults(copy)
+            for copy in copies
         ):
             return
         copies = sorted(
             sorted(copies, key=lambda copy: self._project.position(copy.id)), key=_merit, reverse=True
         )
-        if all(each.function.parent == MODULE_INDEX for each in copies):
-            if not any(each.function.decorators for each in copies):
+        if all(copy.function.parent == MODULE_INDEX for copy in copies):
+            if not any(copy.function.decorators for copy in copies):
                 yield from self._merge_functions(copies)
-        elif all(self._project.is_member(each.id) for each in copies) and first.module.role is not Role.TEST:
+        elif all(self._project.is_member(copy.id) for copy in copies) and first.module.role is not Role.TEST:
             yield from self._merge_methods(copies)
 
     def _merge_methods(self, copies: list[Fragment]) -> Iterator[Merge]:
         first = copies[0]
-        if len({self._project.parent(each.id) for each in copies}) == 1:
+        if len({self._project.parent(copy.id) for copy in copies}) == 1:
             kept = next(filter(self._methods.cannot_be_overridden, copies), None)
             if (
                 kept
-                and not any(each.function.decorators for each in copies)
+                and not any(copy.function.decorators for copy in copies)
                 and self._methods.helper_destination(copies)
             ):
-                others = ((Place.of(each), MergeAction.DELEGATE) for each in copies if each is not kept)
+                others = ((Place.of(copy), MergeAction.DELEGATE) for copy in copies if copy is not kept)
                 yield Merge(((Place.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
         elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
             for destination in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
                 if destination and not destination.objection(
                     (*first.body.free_names, *first.body.header_names)
                 ):
-                    yield Merge(tuple((Place.of(each), MergeAction.INHERIT) for each in copies), destination)
+                    yield Merge(tuple((Place.of(copy), MergeAction.INHERIT) for copy in copies), destination)
 
     def _merge_functions(self, copies: list[Fragment]) -> Iterator[Merge]:
-        if len({each.module for each in copies}) > 1 and copies[0].module.role is Role.TEST:
+        if len({copy.module for copy in copies}) > 1 and copies[0].module.role is Role.TEST:
             raise Declined("test modules do not import one another")
         for destination in self._placement.for_functions(copies, may_move=_are_twins(copies)):
-            at_destination = [each for each in copies if each.module.path == destination.path]
+            at_destination = [copy for copy in copies if copy.module.path == destination.path]
             kept = self._first_needed(at_destination) if at_destination else copies[0]
             used = (*kept.body.free_names, *(() if at_destination else kept.body.header_names))
             if destination.objection(used) or self._project.usage.patched.origin(
-                *(each.id for each in copies)
+                *(copy.id for copy in copies)
             ):
                 continue
-            gainers = {self._project.modules[destination.path], *(each.module for each in copies)}
+            gainers = {self._project.modules[destination.path], *(copy.module for copy in copies)}
             name = kept.function.name
             if self._may_be_rebound(self._project.modules[destination.path], name, copies):
                 continue
             if any(
-                name not in each.names and AddName(each, name).blocked_by(self._project) for each in gainers
+                name not in gainer.names and AddName(gainer, name).blocked_by(self._project)
+                for gainer in gainers
             ):
                 continue
-            actions = {each: self._action(each, kept, destination) for each in (kept, *copies)}
+            actions = {copy: self._action(copy, kept, destination) for copy in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
             unfit = {None, MergeAction.DELEGATE} if kept.module.role is Role.TEST else {None}
             if unfit.isdisjoint(actions.values()):
                 yield Merge(
-                    tuple((Place.of(each), MergeAction(action or 0)) for each, action in actions.items()),
+                    tuple((Place.of(copy), MergeAction(action or 0)) for copy, action in actions.items()),
                     destination,
                 )
                 return
@@ -98,21 +99,25 @@ class Merges:
         is_open = "globals" in destination.facts.unbound_names or AddName(destination).blocked_by(
             self._project
         )
-        is_shared = any(each.module is not destination for each in copies)
+        is_shared = any(copy.module is not destination for copy in copies)
         return self._project.may_star_import(destination, name) or bool(is_open and is_shared)
 
     def _first_needed(self, copies: list[Fragment]) -> Fragment:
         """The best copy, unless code that runs before it is defined may call an earlier one."""
-        best, earliest = copies[0], min(copies, key=lambda each: each.start_line)
+        best, earliest = copies[0], min(copies, key=lambda copy: copy.start_line)
         module, *definitions = best.module.facts.definitions
-        between = (each for each in definitions if earliest.start_line < each.start_line < best.start_line)
+        between = (
+            definition
+            for definition in definitions
+            if earliest.start_line < definition.start_line < best.start_line
+        )
         may_call = (
-            each.calls
-            or each.decorators
-            or each.bases
-            or (each.kind is DefKind.IMPORT and not each.parent)
-            or (each.kind is not DefKind.FUNCTION and each.uses)
-            for each in between
+            definition.calls
+            or definition.decorators
+            or definition.bases
+            or (definition.kind is DefKind.IMPORT and not definition.parent)
+            or (definition.kind is not DefKind.FUNCTION and definition.uses)
+            for definition in between
         )
         runs_code = module.calls or module.uses or best.module.facts.is_script
         return earliest if runs_code or any(may_call) else best
@@ -134,7 +139,7 @@ class Merges:
                 return MergeAction.IMPORT if is_replaceable else None
             # Code that has both may keep them apart, as the keys of a table.
             both = usage.users.get(copy.id, set()) & usage.users.get(kept.id, set())
-            are_compared = any(each.role is not Role.TEST for each in both)
+            are_compared = any(user.role is not Role.TEST for user in both)
             if is_replaceable and _are_twins([copy, kept]) and not are_compared:
                 return MergeAction.IMPORT
             return None if AddName(copy.module).blocked_by(self._project) else MergeAction.DELEGATE
@@ -173,7 +178,7 @@ def _merit(copy: Fragment) -> tuple[bool, bool, bool, int]:
 def _are_twins(copies: Sequence[Fragment]) -> bool:
     name = copies[0].function.name
     is_movable = not is_special(name) or (name in _INHERITABLE and copies[0].function.parent != MODULE_INDEX)
-    return is_movable and len({(each.function.name, each.body.header) for each in copies}) == 1
+    return is_movable and len({(copy.function.name, copy.body.header) for copy in copies}) == 1
 
 
 def _may_be_generated(method: Fragment) -> bool:

@@ -38,9 +38,9 @@ class Methods:
     def helper_destination(self, methods: Sequence[Fragment]) -> Destination | None:
         """The class on which a private helper would be found from every method's self."""
         project = self._project
-        if not all(self._takes_own_object(each) for each in methods):
+        if not all(self._takes_own_object(method) for method in methods):
             return None
-        holders = {project.parent(each.id) for each in methods}
+        holders = {project.parent(method.id) for method in methods}
         base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
         if base is None or AddHelperMethod(base).blocked_by(project):
             return None
@@ -61,7 +61,7 @@ class Methods:
         # Where code is typed, a checker would object.
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
             return None
-        holders = {self._project.parent(each.id) for each in methods}
+        holders = {self._project.parent(method.id) for method in methods}
         is_unchanged = all(
             self._finds_the_same(subclass, name, base, holders) for subclass in classes.descendants(base)[1:]
         )
@@ -70,24 +70,25 @@ class Methods:
     def mixin(self, methods: Sequence[Fragment]) -> Destination | None:
         """A new first base for just the classes that have the method, of which no class inherits from two."""
         project = self._project
-        holders = sorted({project.parent(each.id) for each in methods}, key=project.position)
-        subclasses = [subclass for each in holders for subclass in self._classes.descendants(each)]
+        holders = sorted({project.parent(method.id) for method in methods}, key=project.position)
+        subclasses = [subclass for class_id in holders for subclass in self._classes.descendants(class_id)]
         if (
             len(set(subclasses)) < len(subclasses)
             or not all(map(project.is_top_level, holders))
             or not self._may_move(methods)
-            or any(self._is_skipped_by_super(each) for each in methods)
+            or any(self._is_skipped_by_super(method) for method in methods)
             or (_is_typed(methods[0]) and methods[0].function.own_attributes)
         ):
             return None
-        theme = shared_class_name([project.definitions[each].name for each in holders])
+        theme = shared_class_name([project.definitions[class_id].name for class_id in holders])
         name = f"_{theme}Mixin"
-        if len(words_of(theme)) < min(2, len({each.module for each in methods})):
+        if len(words_of(theme)) < min(2, len({method.module for method in methods})):
             # Across modules, one word such as View is too little to have in common.
             return None
         # A module that holds none of them is a better home than a sibling only if they import it already.
         near = {
-            each.path for each in (*(m.module for m in methods), *project.imports.edges(methods[0].module))
+            module.path
+            for module in (*(m.module for m in methods), *project.imports.edges(methods[0].module))
         }
         destinations = iter(
             sorted(
@@ -98,8 +99,8 @@ class Methods:
             name, holders
         ) != holders:
             return None
-        modules = (project.modules[destination.path], *(each.module for each in methods))
-        is_taken = any(name in each.names or name in each.facts.global_names for each in modules)
+        modules = (project.modules[destination.path], *(method.module for method in methods))
+        is_taken = any(name in module.names or name in module.facts.global_names for module in modules)
         is_listed = any(
             AddName(module).blocked_by(project) or project.usage.plugin_loader(module) for module in modules
         )
@@ -111,7 +112,7 @@ class Methods:
         holder = project.parent(method.id)
         for subclass in self._classes.descendants(holder):
             module = project.module_of[subclass]
-            for body in (each for each in module.facts.bodies if each.context_uses & ContextUse.CLASS):
+            for body in (body for body in module.facts.bodies if body.context_uses & ContextUse.CLASS):
                 user = module.facts.definitions[body.function]
                 starts_there = (
                     module.first + user.parent == holder
@@ -151,7 +152,7 @@ class Methods:
 
     def _common_base(self, methods: Sequence[Fragment]) -> int | None:
         project, classes = self._project, self._classes
-        holders = list(dict.fromkeys(project.parent(each.id) for each in methods))
+        holders = list(dict.fromkeys(project.parent(method.id) for method in methods))
         common = (b for b in classes.ancestors(holders[0]) if all(b in classes.ancestors(h) for h in holders))
         if (base := next(common, None)) is None:
             return None
@@ -159,18 +160,18 @@ class Methods:
         # A base with more heirs that do without the code than share it is too general a place for it.
         other_subclasses = set(classes.descendants(base)[1:]).difference(*map(classes.descendants, holders))
         is_near = len(other_subclasses) <= len(holders) and all(
-            each == base or base in classes.bases[each] or project.module_of[each] is module
-            for each in holders
+            class_id == base or base in classes.bases[class_id] or project.module_of[class_id] is module
+            for class_id in holders
         )
         if (
             not is_near
             or definition.parent != MODULE_INDEX
             or definition.flags & UNSURE
-            or any(classes.resolution_order(each) is None for each in holders)
-            or any(each.module.role is not module.role for each in methods)
+            or any(classes.resolution_order(class_id) is None for class_id in holders)
+            or any(method.module.role is not module.role for method in methods)
             or any(
-                each.module is not module and project.imports.separates(each.module, module)
-                for each in methods
+                method.module is not module and project.imports.separates(method.module, module)
+                for method in methods
             )
         ):
             return None
@@ -178,7 +179,7 @@ class Methods:
 
     def _lacks_attributes(self, base: int, methods: Sequence[Fragment]) -> bool:
         """A base is no place for code that needs what only its heirs have."""
-        shared = set.intersection(*(set(each.function.own_attributes) for each in methods))
+        shared = set.intersection(*(set(method.function.own_attributes) for method in methods))
         known = self._names_on_self(self._classes.ancestors(base))
         return bool(shared.difference(known, dir(object), ["__dict__", methods[0].function.name]))
 
@@ -190,22 +191,22 @@ class Methods:
         if (order := self._classes.resolution_order(subclass)) is None:
             return False
         definers = [
-            each
-            for each in order
+            owner
+            for owner in order
             if (
-                each not in knowledge().empty_bases
-                if isinstance(each, str)
-                else name in self._classes.members(each)
+                owner not in knowledge().empty_bases
+                if isinstance(owner, str)
+                else name in self._classes.members(owner)
             )
         ]
-        first = next((index for index, each in enumerate(definers) if each in holders), None)
+        first = next((index for index, owner in enumerate(definers) if owner in holders), None)
         if first is None:
             return (
                 bool(definers)
                 and not isinstance(definers[0], str)
                 and order.index(definers[-1]) < order.index(base)
             )
-        return all(each in holders or order.index(each) > order.index(base) for each in definers[first:])
+        return all(owner in holders or order.index(owner) > order.index(base) for owner in definers[first:])
 
     def _takes_own_object(self, method: Fragment) -> bool:
         function = method.function
@@ -213,7 +214,11 @@ class Methods:
         return (
             self._project.is_member(method.id)
             and [first.name for first in function.signature[:1] if first.is_positional] == [receiver]
-            and not any(_REBINDING.search(each) for each in function.decorators if each != "classmethod")
+            and not any(
+                _REBINDING.search(decorator)
+                for decorator in function.decorators
+                if decorator != "classmethod"
+            )
             and function.name not in IMPLICIT_CLASS_METHODS
             and not CallOnSelf(method.id).blocked_by(self._project)
         )
@@ -223,14 +228,14 @@ class Methods:
         related = classes.related(class_id)
         names = self._names_on_self(related)
         hooks = [project.library.hooks(outside) for outside in classes.outside_bases(related)]
-        names.update(*(each.names for each in hooks))
-        modules = {project.module_of[each] for each in related}
+        names.update(*(hook.names for hook in hooks))
+        modules = {project.module_of[relative] for relative in related}
         # Bases, decorators and strangers all use _name for something that goes with the member of that name.
-        is_unclear = not all(each.is_complete for each in hooks) or any(
+        is_unclear = not all(hook.is_complete for hook in hooks) or any(
             lookup.pattern == "_*" for module in modules for lookup in module.facts.lookups
         )
-        for each in related:
-            for name, ids in classes.members(each).items():
+        for relative in related:
+            for name, ids in classes.members(relative).items():
                 is_wrapped = any(not project.definitions[i].is_plainly_decorated for i in ids)
                 if is_unclear or is_wrapped or f"_{name}" in project.usage.attributes:
                     names.add(f"_{name}")

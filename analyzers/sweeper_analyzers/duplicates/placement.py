@@ -38,7 +38,7 @@ class Placement:
 
     def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
         """A module that the others can import: one they use already, one meant for sharing, or a sibling."""
-        modules = list(dict.fromkeys(each.module for each in fragments))
+        modules = list(dict.fromkeys(fragment.module for fragment in fragments))
         if len(modules) == 1:
             yield self.at(modules[0], fragments, taken=self.reserved(modules))
             return
@@ -49,13 +49,13 @@ class Placement:
         folder = "/".join(shared_start([module.folder.split("/") for module in modules]))
         neighbours = self._by_folder.get(folder, [])
         shared = [
-            each
-            for each in neighbours
-            if _is_meant_for_sharing(each, each in used) and (may_move or each in modules)
+            neighbour
+            for neighbour in neighbours
+            if _is_meant_for_sharing(neighbour, neighbour in used) and (may_move or neighbour in modules)
         ]
         are_few = len(neighbours) - len(modules) <= _MOST_OTHER_MODULES
         siblings = modules if are_few and all(module.folder == folder for module in modules) else []
-        choices = dict.fromkeys([*(each for each in modules if each in used), *shared, *siblings])
+        choices = dict.fromkeys([*(module for module in modules if module in used), *shared, *siblings])
         for destination in list(choices)[:_MOST_TRIED]:
             others = [module for module in modules if module is not destination]
             is_fit = destination.role is modules[0].role and not _STAND_IN.search(destination.file_name)
@@ -99,22 +99,30 @@ class Placement:
         """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
         patterns.update(*map(self._project.tree.submodules, modules))
-        return tuple(sorted(each for each in patterns if each.startswith("_") and len(each.strip("_*")) > 1))
+        return tuple(
+            sorted(
+                pattern for pattern in patterns if pattern.startswith("_") and len(pattern.strip("_*")) > 1
+            )
+        )
 
     def _means_the_same(self, destination: Module, other: Module, name: str) -> bool:
         project = self._project
         if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (destination, other))
         ours, theirs = (
-            [project.definitions[i] for i in each.names.get(name, ())] for each in (destination, other)
+            [project.definitions[i] for i in side.names.get(name, ())] for side in (destination, other)
         )
-        if any(each.flags & UNSURE or each.target in _REBOUND_BY_OTHERS for each in (*ours, *theirs)):
+        if any(
+            binding.flags & UNSURE or binding.target in _REBOUND_BY_OTHERS for binding in (*ours, *theirs)
+        ):
             return False
         # `import a.b` binds a, and makes a.b work only where it is written.
         submodules = {
-            each.target for each in theirs if each.flags & Flags.WHOLE_MODULE and "." in each.target
+            binding.target
+            for binding in theirs
+            if binding.flags & Flags.WHOLE_MODULE and "." in binding.target
         }
-        is_loaded = submodules <= {each.target for each in ours}
+        is_loaded = submodules <= {binding.target for binding in ours}
         if not is_loaded or project.meaning(destination, name) != project.meaning(other, name):
             return False
         # A copy of a variable goes stale when its module is given another.
@@ -124,7 +132,7 @@ class Placement:
         """What all the modules import under a name, if it is one thing of the standard library."""
         found = set()
         for module in modules:
-            bindings = [self._project.definitions[each] for each in module.names.get(name, ())]
+            bindings = [self._project.definitions[symbol_id] for symbol_id in module.names.get(name, ())]
             if len(bindings) != 1 or not self._is_standard(module, bindings[0]) or name in BUILTINS:
                 return ""
             found.add(bindings[0].target)
@@ -159,14 +167,15 @@ class Placement:
         ):
             return False
         if any(
-            destination in graph.modules_on(importer, each.target) for each in opening_imports(importer.facts)
+            destination in graph.modules_on(importer, imported.target)
+            for imported in opening_imports(importer.facts)
         ):
             return True
         if importer.facts.is_script and not graph.edges(importer):
             return False
         loaded = self._surely_loaded(importer)
-        packages = [each for each in graph.packages_of(destination) if not holds(each, importer)]
-        fresh = {each for start in (destination, *packages) for each in graph.closure(start)} - loaded
+        packages = [package for package in graph.packages_of(destination) if not holds(package, importer)]
+        fresh = {module for start in (destination, *packages) for module in graph.closure(start)} - loaded
         if any(LoadEarlier(module).blocked_by(self._project) for module in fresh):
             return False
         needed = set().union(*map(self._libraries, fresh))
@@ -175,16 +184,18 @@ class Placement:
     def _surely_loaded(self, importer: Module) -> set[Module]:
         graph = self._project.imports
         sure = opening_imports(importer.facts)
-        starts = {loaded for each in sure for loaded in graph.loaded_by(importer, each.target)}
-        finished = (each for each in graph.packages_of(importer) if importer not in graph.closure(each))
+        starts = {loaded for imported in sure for loaded in graph.loaded_by(importer, imported.target)}
+        finished = (
+            package for package in graph.packages_of(importer) if importer not in graph.closure(package)
+        )
         return {importer}.union(*map(graph.closure, (*starts, *finished)))
 
     def _libraries_of(self, module: Module) -> set[str]:
         """What a module cannot load without, beyond the repository and the standard library."""
         tops = {
-            each.target.partition(".")[0]
-            for _, each in module.imports
-            if runs_on_load(module.facts, each) and not each.flags & Flags.IN_TRY_OR_WITH
+            imported.target.partition(".")[0]
+            for _, imported in module.imports
+            if runs_on_load(module.facts, imported) and not imported.flags & Flags.IN_TRY_OR_WITH
         }
         return {
             top for top in tops - _PORTABLE if top and not self._project.tree.top_level(module.folder, top)[1]
@@ -193,10 +204,14 @@ class Placement:
     def _spelling(self, importer: Module, destination: Module) -> str:
         """As the file spells that module already, or else relative if its other imports are."""
         graph, tree = self._project.imports, self._project.tree
-        own = [each for each in opening_imports(importer.facts) if graph.modules_on(importer, each.target)]
-        of_home = [each for each in own if destination in graph.modules_on(importer, each.target)]
+        own = [
+            imported
+            for imported in opening_imports(importer.facts)
+            if graph.modules_on(importer, imported.target)
+        ]
+        of_home = [imported for imported in own if destination in graph.modules_on(importer, imported.target)]
         absolute = tree.dotted_name(destination)
-        is_relative = [each.target[0] == "." for each in of_home or own]
+        is_relative = [imported.target[0] == "." for imported in of_home or own]
         if 2 * sum(is_relative) <= len(is_relative) and destination in graph.modules_on(importer, absolute):
             return absolute
         ours, theirs = importer.folder.split("/"), destination.stem.split("/")

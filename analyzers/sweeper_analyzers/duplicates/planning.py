@@ -43,7 +43,7 @@ Ways = tuple[Job, ...]
 
 def saving(fragments: Sequence[Fragment]) -> int:
     """The code lines that a helper saves: all copies but one, less its header and a call for each."""
-    sizes = [each.lines for each in fragments]
+    sizes = [fragment.lines for fragment in fragments]
     return sum(sizes) - max(sizes) - len(sizes) - (1 if fragments[0].rows is None else 2)
 
 
@@ -66,7 +66,7 @@ class Planner:
                 reasons.append(str(reason))
         if not jobs:
             raise Declined(reasons[0])
-        jobs = sorted(jobs, key=lambda each: -each[0])[:_MOST_JOBS]
+        jobs = sorted(jobs, key=lambda found: -found[0])[:_MOST_JOBS]
         paths = sorted({path for _, ways in jobs for job in ways for path in _paths(job)})
         places = {place.path for _, ways in jobs for job in ways for place in job.places}
         moves_code = len(paths) > 1
@@ -84,7 +84,7 @@ class Planner:
             raise Declined("tests are left for a person to merge")
         if is_in_family and not group.is_whole:
             raise Declined("parallel code needs a common base, and not a helper for each run that it shares")
-        sets = partition(group.fragments, lambda each: each.shape)
+        sets = partition(group.fragments, lambda fragment: fragment.shape)
         jobs = []
         reason = "they differ in more than literals, which takes judgement to reconcile"
         for choices in (sets, [inner.fragments for inner in group.inner if not is_in_family]):
@@ -103,14 +103,14 @@ class Planner:
         """The ways for all the passages, then for the largest parts that are more alike or nearer."""
         if saving(fragments) + 2 * (fragments[0].rows is None) * len(fragments) < LEAST_SAVING:
             raise Declined(_TOO_LITTLE)
-        obstacles = [self._obstacle(each) for each in fragments]
-        usable = [each for each, obstacle in zip(fragments, obstacles, strict=True) if not obstacle]
+        obstacles = [self._obstacle(fragment) for fragment in fragments]
+        usable = [fragment for fragment, obstacle in zip(fragments, obstacles, strict=True) if not obstacle]
         reason = next(filter(None, obstacles), "")
         keys = (
-            lambda each: 0,
-            lambda each: each.content if each.rows else each.body.exact,
-            lambda each: each.module.folder,
-            lambda each: each.module,
+            lambda fragment: 0,
+            lambda fragment: fragment.content if fragment.rows else fragment.body.exact,
+            lambda fragment: fragment.module.folder,
+            lambda fragment: fragment.module,
         )
         parts = {tuple(found[0]): None for key in keys if (found := partition(usable, key))}
         ways: list[Job] = []
@@ -153,13 +153,13 @@ class Planner:
     def _extract(self, fragments: Sequence[Fragment]) -> Iterator[Extract]:
         if fragments[0].module.role is Role.TEST:
             raise Declined("test code reads best where it stands")
-        least = least_helper_saving(max(each.module.facts.lines for each in fragments))
-        if saving(fragments) < least or max(each.lines for each in fragments) < FEWEST_LINES:
+        least = least_helper_saving(max(fragment.module.facts.lines for fragment in fragments))
+        if saving(fragments) < least or max(fragment.lines for fragment in fragments) < FEWEST_LINES:
             raise Declined(_TOO_LITTLE)
         if sum(fragment.body.lines for fragment in fragments) > _MOST_TRACED_LINES:
             raise Declined("the functions around them are too long to follow their variables at every site")
         is_whole = fragments[0].rows is None
-        holders = {self._project.parent(each.id) for each in fragments}
+        holders = {self._project.parent(fragment.id) for fragment in fragments}
         if is_whole and len(holders) > 1 and fragments[0].body.context_uses & ContextUse.CLASS:
             raise Declined("they use super() or a mangled name, which means something else in each class")
         as_method = self._methods.helper_destination(fragments)
@@ -200,11 +200,11 @@ class Planner:
 
     def _receiver(self, fragments: Sequence[Fragment]) -> str:
         """The last word that the names of one file's classes have in common, such as "parser"."""
-        if len({each.module for each in fragments}) > 1 or not all(
+        if len({fragment.module for fragment in fragments}) > 1 or not all(
             self._project.is_member(p.id) for p in fragments
         ):
             return ""
-        names = [each.module.facts.definitions[each.function.parent].name for each in fragments]
+        names = [fragment.module.facts.definitions[fragment.function.parent].name for fragment in fragments]
         common = shared_start([words_of(name)[::-1] for name in names])
         return common[0] if common and len(set(names)) > 1 else ""
 

@@ -47,8 +47,10 @@ class Proposals:
         return (self._block(group) for group in self.selection.groups if not group.is_whole)
 
     def signals(self, group: CloneGroup) -> Signals:
-        modules = {each.module for each in group.fragments}
-        is_in_family = len(modules) > 1 and any(len(modules & each) > 1 for each in self.selection.parallel)
+        modules = {fragment.module for fragment in group.fragments}
+        is_in_family = len(modules) > 1 and any(
+            len(modules & family) > 1 for family in self.selection.parallel
+        )
         return measures_of(group, _lines_saved(group)) | penalties_of(self._project, group, is_in_family)
 
     @cached_property
@@ -57,7 +59,7 @@ class Proposals:
 
     def _functions(self, group: CloneGroup) -> Candidate:
         fragments, variant = group.fragments, group.variant
-        names = list(dict.fromkeys(each.symbol for each in _in_order(fragments)))
+        names = list(dict.fromkeys(fragment.symbol for fragment in _in_order(fragments)))
         subject = listed(names) if len(names) > 1 else f"The {len(fragments)} copies of {names[0]}"
         candidate = self._candidate(
             Kind.DUPLICATE_FUNCTION,
@@ -72,7 +74,7 @@ class Proposals:
 
     def _block(self, group: CloneGroup) -> Candidate:
         fragments = group.fragments
-        names = list(dict.fromkeys(each.symbol for each in _in_order(fragments)))
+        names = list(dict.fromkeys(fragment.symbol for fragment in _in_order(fragments)))
         sameness = "The same" if group.likeness == 1 else "Nearly the same"
         times = "twice" if len(fragments) == 2 else f"{len(fragments)} times"
         candidate = self._candidate(
@@ -86,7 +88,7 @@ class Proposals:
 
     def _same_tests(self, group: CloneGroup) -> Candidate:
         tests = _in_order(group.fragments)
-        names = list(dict.fromkeys(each.function.name for each in tests))
+        names = list(dict.fromkeys(test.function.name for test in tests))
         is_suspect = len(names) > 1
         subject = f"The tests {listed(names)}" if is_suspect else f"The {len(tests)} copies of {names[0]}"
         lesson = (
@@ -103,17 +105,17 @@ class Proposals:
         return replace(
             candidate,
             variant=Variant.SAME_TEST,
-            lines_saved=sum(each.function.code_lines for each in tests[1:]),
+            lines_saved=sum(test.function.code_lines for test in tests[1:]),
             probable_bug=is_suspect,
             declined="only its author knows what the test was meant to check",
         )
 
     def _family(self, groups: list[CloneGroup]) -> Candidate:
-        fragments = [each for group in groups for each in group.fragments]
-        holders = sorted({each.module.path for each in fragments})
+        fragments = [fragment for group in groups for fragment in group.fragments]
+        holders = sorted({fragment.module.path for fragment in fragments})
         is_one_file = len(holders) == 1
         if is_one_file:
-            holders = sorted({each.symbol.rpartition(".")[0] for each in fragments})
+            holders = sorted({fragment.symbol.rpartition(".")[0] for fragment in fragments})
         weights = [group.repeated_lines for group in groups]
         strengths = [strength_of(group, self.signals(group)) for group in groups]
         candidate = Candidate(
@@ -122,10 +124,10 @@ class Proposals:
             title=f"{listed(holders)} repeat each other in {len(groups)} places",
             why=f"They share about {sum(weights):.0f} lines, as if one began as a copy of another. A common"
             " base or module could hold what they share, unless they are meant to drift apart.",
-            sites=tuple(each.site for each in _in_order(fragments)),
+            sites=tuple(fragment.site for fragment in _in_order(fragments)),
             lines_saved=sum(map(_lines_saved, groups)),
             evidence=tuple(
-                f"{listed([each.symbol for each in _in_order(group.fragments)])}:"
+                f"{listed([fragment.symbol for fragment in _in_order(group.fragments)])}:"
                 f" {group.fragments[0].lines} lines that {_relation(group)}"
                 for group in groups[:_MOST_LISTED]
             ),
@@ -141,7 +143,7 @@ class Proposals:
             variant=group.variant,
             title=title,
             why=why,
-            sites=tuple(each.site for each in _in_order(group.fragments)),
+            sites=tuple(fragment.site for fragment in _in_order(group.fragments)),
             lines_saved=_lines_saved(group),
             evidence=(
                 measure,
@@ -158,13 +160,14 @@ class Proposals:
 
     def _different_jobs(self, copies: list[Fragment]) -> str:
         """A name that surely means something unlike at every copy, such as json's loads and pickle's."""
-        if len({each.module for each in copies}) < len(copies):
+        if len({copy.module for copy in copies}) < len(copies):
             return ""
         for name in copies[0].body.free_names:
-            identities = [self._identity(each, name) for each in copies]
+            identities = [self._identity(copy, name) for copy in copies]
             if "" not in identities and len(set(identities)) == len(copies):
                 places = [
-                    f"{each} in {copy.module.path}" for each, copy in zip(identities, copies, strict=True)
+                    f"{identity} in {copy.module.path}"
+                    for identity, copy in zip(identities, copies, strict=True)
                 ]
                 return f"{name} is {listed(places)}"
         return ""
@@ -175,7 +178,9 @@ class Proposals:
             return ""
         target = project.resolver.name(copy.module, name)
         is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
-        is_certain = all(project.definitions[each].kind is DefKind.IMPORT for each in target.through)
+        is_certain = all(
+            project.definitions[symbol_id].kind is DefKind.IMPORT for symbol_id in target.through
+        )
         return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
 
 
@@ -185,12 +190,12 @@ def _relation(group: CloneGroup) -> str:
 
 def _lines_saved(group: CloneGroup) -> int:
     fragments = group.fragments
-    if group.is_whole and group.likeness == 1 and not any(each.function.parent for each in fragments):
-        return sum(each.function.code_lines - 1 for each in fragments[1:])
+    if group.is_whole and group.likeness == 1 and not any(fragment.function.parent for fragment in fragments):
+        return sum(fragment.function.code_lines - 1 for fragment in fragments[1:])
     # What differs has to be written at each site, or passed in.
-    differing = (1 - group.likeness) * sum(each.lines for each in fragments)
+    differing = (1 - group.likeness) * sum(fragment.lines for fragment in fragments)
     return max(1, round(saving(fragments) - differing))
 
 
 def _in_order(fragments: Sequence[Fragment]) -> list[Fragment]:
-    return sorted(fragments, key=lambda each: (each.module.path, each.start_line))
+    return sorted(fragments, key=lambda fragment: (fragment.module.path, fragment.start_line))

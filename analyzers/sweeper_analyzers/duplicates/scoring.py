@@ -71,7 +71,7 @@ def strength_of(group: CloneGroup, signals: Signals) -> float:
 def measures_of(group: CloneGroup, lines_saved: int) -> Signals:
     first, *others = group.fragments[:_MOST_COMPARED]
     shared = len(first.content) * group.likeness
-    differences = fmean(_differences(first.content, each.content) for each in others)
+    differences = fmean(_differences(first.content, fragment.content) for fragment in others)
     saved = (shared - _CALL_COST - _PARAMETER_COST * differences) * len(others)
     return {
         "base": 1,
@@ -87,7 +87,7 @@ def measures_of(group: CloneGroup, lines_saved: int) -> Signals:
 
 def penalties_of(project: Project, group: CloneGroup, is_in_family: bool) -> Signals:
     fragments = group.fragments
-    modules = {each.module for each in fragments}
+    modules = {fragment.module for fragment in fragments}
     is_scattered = len(modules) == len(fragments)
     are_namesakes = len(modules) > 1 and len({module.file_name for module in modules}) == 1
     return {
@@ -97,15 +97,15 @@ def penalties_of(project: Project, group: CloneGroup, is_in_family: bool) -> Sig
         # Modules of one name in sibling folders, such as one for each back end, are meant to drift apart.
         Penalty.PARALLEL: is_in_family or are_namesakes,
         Penalty.MIRRORED: group.is_whole and group.likeness < 1 and _are_mirrors(fragments),
-        Penalty.ASYNC: len({each.function.flags & Flags.ASYNC for each in fragments}) > 1,
+        Penalty.ASYNC: len({fragment.function.flags & Flags.ASYNC for fragment in fragments}) > 1,
         Penalty.RETIRING: _most(fragments, is_retiring),
         Penalty.SEPARATE: is_scattered
-        and len({project.tree.top_package(each.path) for each in modules}) == len(modules),
+        and len({project.tree.top_package(module.path) for module in modules}) == len(modules),
     }
 
 
 def _are_mirrors(fragments: list[Fragment]) -> bool:
-    words = {word for each in fragments[:_MOST_COMPARED] for word in words_of(each.function.name)}
+    words = {word for fragment in fragments[:_MOST_COMPARED] for word in words_of(fragment.function.name)}
     return any(words.issuperset(pair.split("/")) for pair in _OPPOSITES)
 
 
@@ -125,7 +125,7 @@ def _differences(one: str, other: str) -> int:
 
 def _most(fragments: list[Fragment], test: Callable[[Fragment], bool]) -> bool:
     """Whether it holds for so many that fewer than two are left."""
-    return sum(not test(each) for each in fragments[:20]) < 2
+    return sum(not test(fragment) for fragment in fragments[:20]) < 2
 
 
 def _is_aside(fragment: Fragment) -> bool:

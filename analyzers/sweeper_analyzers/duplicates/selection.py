@@ -43,33 +43,35 @@ class Lines:
         return taken is None or taken.find(1, fragment.start_line, fragment.end_line + 1) < 0
 
     def take(self, fragments: Iterable[Fragment]) -> None:
-        for each in fragments:
-            if (taken := self._taken.get(each.module)) is None:
-                taken = self._taken[each.module] = bytearray(each.module.facts.lines + 2)
-            taken[each.start_line : each.end_line + 1] = b"\1" * (each.end_line + 1 - each.start_line)
+        for fragment in fragments:
+            if (taken := self._taken.get(fragment.module)) is None:
+                taken = self._taken[fragment.module] = bytearray(fragment.module.facts.lines + 2)
+            taken[fragment.start_line : fragment.end_line + 1] = b"\1" * (
+                fragment.end_line + 1 - fragment.start_line
+            )
 
 
 class Selection:
     def __init__(self, project: Project) -> None:
         self._project = project
         modules = list(project.reportable_modules())
-        repeats = Repeats((each for each in modules if each.role in COMPARED_ROLES), FEWEST_STEPS)
+        repeats = Repeats((module for module in modules if module.role in COMPARED_ROLES), FEWEST_STEPS)
         found = [
             *function_groups(project),
             *repeats.groups(),
             *repeats.near_misses(),
-            *Repeats((each for each in modules if each.role is Role.TEST), _FEWEST_TEST_STEPS).groups(),
+            *Repeats((module for module in modules if module.role is Role.TEST), _FEWEST_TEST_STEPS).groups(),
         ]
         chosen = self._choose(found)
         self.families = _families(chosen)
         """Each is the groups that two or more parallel modules or classes share."""
         folded = {group for family in self.families for group in family}
         self.groups = [group for group in chosen if group not in folded]
-        self.parallel = [{each.module for each in family[0].fragments} for family in self.families]
+        self.parallel = [{fragment.module for fragment in family[0].fragments} for family in self.families]
 
     def _choose(self, found: list[CloneGroup]) -> list[CloneGroup]:
         order = count()
-        runs = (each for each in found if not each.is_whole and each.likeness == 1)
+        runs = (group for group in found if not group.is_whole and group.likeness == 1)
         longest = {
             _functions(run): run for run in sorted(runs, key=lambda run: len(run.fragments[0].content))
         }
@@ -85,25 +87,25 @@ class Selection:
         chosen = []
         while queue:
             group = heappop(queue)[2]
-            free = self._reportable([each for each in group.fragments if lines.are_free(each)])
+            free = self._reportable([fragment for fragment in group.fragments if lines.are_free(fragment)])
             if len(free) == len(group.fragments) and not _overlap(free):
                 lines.take(free)
-                holders.update((each.id, group) for each in free if group.is_whole)
+                holders.update((fragment.id, group) for fragment in free if group.is_whole)
                 chosen.append(group)
                 continue
             if 1 < len(free) < len(group.fragments):
                 smaller = group_of(free)
                 heappush(queue, (-_worth(smaller), next(order), smaller))
             held = (p for p in group.fragments if p.rows and p.id in holders and inner_lines.are_free(p))
-            for shared in partition(held, lambda each: holders[each.id]):
+            for shared in partition(held, lambda fragment: holders[fragment.id]):
                 inner_lines.take(shared)
                 holders[shared[0].id].inner.append(group_of(shared))
         return chosen
 
     def _reportable(self, fragments: list[Fragment]) -> list[Fragment]:
         """A copy that may not be touched is named only where the gate would have nothing else to refute."""
-        fragments = [each for each in fragments if not self._is_suppressed(each)]
-        editable = [each for each in fragments if each.module.role in EDITABLE]
+        fragments = [fragment for fragment in fragments if not self._is_suppressed(fragment)]
+        editable = [fragment for fragment in fragments if fragment.module.role in EDITABLE]
         return editable if len(editable) > 1 else fragments
 
     def _is_suppressed(self, fragment: Fragment) -> bool:
@@ -123,21 +125,22 @@ class Selection:
 
 
 def _functions(group: CloneGroup) -> frozenset[int]:
-    return frozenset(each.id for each in group.fragments)
+    return frozenset(fragment.id for fragment in group.fragments)
 
 
 def _is_all_they_share(run: CloneGroup) -> bool:
     """Whether functions with a run in common each do something else with it, and so are not copies."""
     if all(
-        each.body.steps - each.steps <= 1 and each.steps >= _FEWEST_STEPS_OF_COPY for each in run.fragments
+        fragment.body.steps - fragment.steps <= 1 and fragment.steps >= _FEWEST_STEPS_OF_COPY
+        for fragment in run.fragments
     ):
         return False
-    first, *others = (each.body.content.replace(each.content, "", 1) for each in run.fragments)
+    first, *others = (fragment.body.content.replace(fragment.content, "", 1) for fragment in run.fragments)
     return bool(first) and all(rest and not likeness(first, rest, score_cutoff=_UNLIKE) for rest in others)
 
 
 def _overlap(fragments: list[Fragment]) -> bool:
-    spans = sorted((each.module.first, each.start_line, each.end_line) for each in fragments)
+    spans = sorted((fragment.module.first, fragment.start_line, fragment.end_line) for fragment in fragments)
     return any(one[0] == other[0] and other[1] <= one[2] for one, other in pairwise(spans))
 
 
@@ -152,16 +155,16 @@ def _worth(group: CloneGroup) -> float:
 
 def _families(groups: list[CloneGroup]) -> list[list[CloneGroup]]:
     def relatives(group: CloneGroup) -> Hashable:
-        modules = frozenset(each.module for each in group.fragments)
+        modules = frozenset(fragment.module for fragment in group.fragments)
         if len(modules) > 1:
             return modules
-        classes = {each.module.first + each.function.parent for each in group.fragments}
-        are_methods = all(each.function.parent for each in group.fragments)
+        classes = {fragment.module.first + fragment.function.parent for fragment in group.fragments}
+        are_methods = all(fragment.function.parent for fragment in group.fragments)
         return (*sorted(classes),) if are_methods and len(classes) > 1 and group.is_whole else group
 
     return [
         family
-        for family in partition((each for each in groups if not is_test(each.fragments[0])), relatives)
+        for family in partition((group for group in groups if not is_test(group.fragments[0])), relatives)
         if any(group.is_whole for group in family)
         and len(family)
         >= (_FAMILY_OF_CLASSES if isinstance(relatives(family[0]), tuple) else _FAMILY_OF_MODULES)

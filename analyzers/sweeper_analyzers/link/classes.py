@@ -29,13 +29,13 @@ class Classes:
                 key = (module_of[class_id], name, definition.parent)
                 if key not in resolved:
                     resolved[key] = [
-                        each
-                        if isinstance(each, str) or definitions[each].kind is DefKind.CLASS
+                        meaning
+                        if isinstance(meaning, str) or definitions[meaning].kind is DefKind.CLASS
                         else UNKNOWN_BASE
-                        for each in resolver.unaliased(*key)
+                        for meaning in resolver.unaliased(*key)
                     ]
                 # `class A(A)` finds itself, and perhaps the A that it replaces.
-                bases += [each for each in resolved[key] if each != class_id] or [UNKNOWN_BASE]
+                bases += [meaning for meaning in resolved[key] if meaning != class_id] or [UNKNOWN_BASE]
             for base in bases:
                 if isinstance(base, int):
                     self.subclasses[base].append(class_id)
@@ -47,15 +47,15 @@ class Classes:
 
     def _ancestors(self, class_id: int) -> list[int]:
         """The class, then its bases in the repository, nearest first."""
-        return _reach([class_id], lambda each: (base for base in self.bases[each] if isinstance(base, int)))
+        return _reach([class_id], lambda other: (base for base in self.bases[other] if isinstance(base, int)))
 
     def _descendants(self, class_id: int) -> list[int]:
         """The class, then all that inherit from it."""
-        return _reach([class_id], lambda each: self.subclasses.get(each, ()))
+        return _reach([class_id], lambda other: self.subclasses.get(other, ()))
 
     def _related(self, class_id: int) -> frozenset[int]:
         """The classes whose members can meet this one's on one object."""
-        return frozenset(each for subclass in self.descendants(class_id) for each in self.ancestors(subclass))
+        return frozenset(base for subclass in self.descendants(class_id) for base in self.ancestors(subclass))
 
     def _members(self, class_id: int) -> dict[str, list[int]]:
         module, end_line = self._module_of[class_id], self._definitions[class_id].end_line
@@ -80,15 +80,15 @@ class Classes:
     def is_redefined(self, class_id: int, name: str) -> bool:
         """Whether a relative has a member of this name too, or a class whose bases only running can tell."""
         others = (self.related(class_id) | self._of_unknown_descent) - {class_id}
-        return any(name in self.members(each) for each in others)
+        return any(name in self.members(other) for other in others)
 
     @cached_property
     def _of_unknown_descent(self) -> set[int]:
-        strangers = (each for each, bases in self.bases.items() if UNKNOWN_BASE in bases)
-        return {relative for each in strangers for relative in self.related(each)}
+        strangers = (other for other, bases in self.bases.items() if UNKNOWN_BASE in bases)
+        return {relative for other in strangers for relative in self.related(other)}
 
     def outside_bases(self, classes: Iterable[int]) -> set[str]:
-        found = {base for each in classes for base in self.bases[each] if isinstance(base, str)}
+        found = {base for other in classes for base in self.bases[other] if isinstance(base, str)}
         return found - {"builtins.object"}
 
     def resolution_order(self, class_id: int) -> list[int | str] | None:
@@ -121,8 +121,8 @@ class Classes:
 
 def _reach(found: list[int], neighbours: Callable[[int], Iterable[int]]) -> list[int]:
     seen = set(found)
-    for each in found:
-        for neighbour in neighbours(each):
+    for node in found:
+        for neighbour in neighbours(node):
             if neighbour not in seen:
                 seen.add(neighbour)
                 found.append(neighbour)

@@ -54,11 +54,13 @@ class ImportGraph:
 
     def loaded_by(self, module: Module, target: str) -> list[Module]:
         """Those of them that an import can start to load."""
-        return [each for each in self.modules_on(module, target) if not holds(each, module)]
+        return [other for other in self.modules_on(module, target) if not holds(other, module)]
 
     def _edges(self, module: Module) -> list[Module]:
-        eager = (each for _, each in module.imports if runs_on_load(module.facts, each))
-        return list(dict.fromkeys(loaded for each in eager for loaded in self.loaded_by(module, each.target)))
+        eager = (imported for _, imported in module.imports if runs_on_load(module.facts, imported))
+        return list(
+            dict.fromkeys(loaded for imported in eager for loaded in self.loaded_by(module, imported.target))
+        )
 
     def closure(self, module: Module) -> frozenset[Module]:
         """The module and all that it loads, directly or not."""
@@ -82,19 +84,19 @@ class ImportGraph:
         return seen
 
     def in_cycle(self, module: Module) -> bool:
-        return any(module in self.closure(each) for each in self.edges(module))
+        return any(module in self.closure(other) for other in self.edges(module))
 
     def would_cycle(self, importer: Module, imported: Module) -> bool:
         """Whether a new import could meet a module that is only half loaded."""
         if holds(imported, importer):
             return True
-        packages = [each for each in self.packages_of(imported) if not holds(each, importer)]
-        loaded = {each for start in (imported, *packages) for each in self.closure(start)}
+        packages = [package for package in self.packages_of(imported) if not holds(package, importer)]
+        loaded = {other for start in (imported, *packages) for other in self.closure(start)}
         if importer in loaded:
             return True
         # Imported sooner than before, a module may ask its package for a name that is not yet there.
         fresh = loaded.difference(self.closure(importer))
-        return any(self._leans_on_package(each, importer) or self.in_cycle(each) for each in fresh)
+        return any(self._leans_on_package(other, importer) or self.in_cycle(other) for other in fresh)
 
     def _leans_on_package(self, module: Module, importer: Module) -> bool:
         for _, definition in module.imports:
@@ -107,7 +109,7 @@ class ImportGraph:
     def packages_of(self, module: Module) -> list[Module]:
         parts = module.stem.split("/")
         stems = ("/".join(parts[:size]) for size in range(1, len(parts)))
-        return [each for stem in stems for each in self._by_stem.get(stem, ()) if each.is_package]
+        return [package for stem in stems for package in self._by_stem.get(stem, ()) if package.is_package]
 
     def may_import(self, importer: Module, imported: Module) -> str:
         """Why rule 7 forbids a new import between two modules. Empty if it allows it."""

@@ -64,8 +64,8 @@ class Library:
                 self._gather(_absolute(module_name, module, definition.target), hooks, seen)
             elif definition.kind is DefKind.CLASS:
                 # A hook may be called from anywhere in the base's module, not only from the class.
-                for each in facts.definitions:
-                    hooks.names.update((each.name,), each.attributes, each.own_attributes, each.words)
+                for member in facts.definitions:
+                    hooks.names.update((member.name,), member.attributes, member.own_attributes, member.words)
                 hooks.patterns.update(lookup.pattern for lookup in facts.lookups if lookup.pattern != "*")
                 hooks.has_metaclass |= definition.target.rpartition(".")[2] not in ("", "ABCMeta")
                 for base in definition.bases:

@@ -31,19 +31,27 @@ class LookupTargets:
                 return self._ends(self._resolver.path(module, lookup.path))
             case Receiver.GIVEN:
                 words = module.facts.definitions[lookup.owner].words if module.facts.loads_modules else ()
-                loaded = (each for each in module.facts.dotted_strings if each.rpartition(".")[2] in words)
+                loaded = (
+                    string for string in module.facts.dotted_strings if string.rpartition(".")[2] in words
+                )
                 return {
-                    *(each for dotted in loaded for each in self._ends(self._resolver.path(module, dotted))),
-                    *(each for caller in callers for each in self._passed_by(*caller)),
+                    *(
+                        scope
+                        for dotted in loaded
+                        for scope in self._ends(self._resolver.path(module, dotted))
+                    ),
+                    *(scope for caller in callers for scope in self._passed_by(*caller)),
                 }
             case Receiver.CALLER_LOCALS:
                 return [user.first + index for user, index in callers]
             case Receiver.CALLER_GLOBALS:
                 return {user.first for user, _ in callers}
         own = (
-            i for i, each in enumerate(module.facts.definitions, module.first) if each.kind is DefKind.CLASS
+            i
+            for i, definition in enumerate(module.facts.definitions, module.first)
+            if definition.kind is DefKind.CLASS
         )
-        return (*own, *(each for target in self._targets[module] for each in target.definitions))
+        return (*own, *(definition for target in self._targets[module] for definition in target.definitions))
 
     def within_reach(self, module: Module, lister: int) -> Iterator[int]:
         """What else may get to a function that lists members: through a table, `self`, or a helper."""
@@ -60,18 +68,18 @@ class LookupTargets:
                 sources += self.callers(user, index)
         for user, index in sources:
             nearby = user.facts.definitions
-            for each in (
+            for giver in (
                 index,
                 *(used for used in nearby[index].uses if nearby[used].kind is DefKind.VARIABLE),
             ):
-                yield from self._passed_by(user, each)
+                yield from self._passed_by(user, giver)
         if any(path.startswith("pkgutil.") for path in module.facts.qualified_names):
             packages = {
                 stem
                 for path in definitions[lister].qualified_names
                 for stem in self._targets[module][path].stems
             }
-            yield from (each.first for each in self._targets if each.folder in packages)
+            yield from (other.first for other in self._targets if other.folder in packages)
 
     def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
         """The definitions that may call a function. Each is a module and an index into its facts.
@@ -92,12 +100,12 @@ class LookupTargets:
                 for path, target in enumerate(self._targets[user])
                 if named in target.definitions and (not attribute or attribute in target.attributes)
             }
-            for caller, each in enumerate(user.facts.definitions):
+            for caller, definition in enumerate(user.facts.definitions):
                 if attribute:
-                    is_caller = attribute in each.attributes or attribute in each.own_attributes
+                    is_caller = attribute in definition.attributes or attribute in definition.own_attributes
                 else:
-                    is_caller = named - user.first in each.uses
-                if is_caller or (paths and not paths.isdisjoint(each.qualified_names)):
+                    is_caller = named - user.first in definition.uses
+                if is_caller or (paths and not paths.isdisjoint(definition.qualified_names)):
                     yield user, caller
 
     def _passed_by(self, module: Module, index: int) -> Iterator[int]:
@@ -110,5 +118,5 @@ class LookupTargets:
             yield from self._ends(self._targets[module][path])
 
     def _ends(self, target: Target) -> list[int]:
-        modules = [each.first for stem in target.stems for each in self._by_stem.get(stem, ())]
+        modules = [other.first for stem in target.stems for other in self._by_stem.get(stem, ())]
         return [*modules, *(() if target.attributes else target.definitions)]

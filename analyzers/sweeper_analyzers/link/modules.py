@@ -64,7 +64,7 @@ class Module:
     def imports(self) -> list[tuple[int, Definition]]:
         """Every import in the file with its id, in source order."""
         return [
-            each for each in enumerate(self.facts.definitions, self.first) if each[1].kind is DefKind.IMPORT
+            pair for pair in enumerate(self.facts.definitions, self.first) if pair[1].kind is DefKind.IMPORT
         ]
 
     @cached_property
@@ -144,7 +144,11 @@ class Tree:
                 stems, is_sure = self.top_level(folder, first)
                 return stems, rest, is_sure
             holders = self._nameless if rest and first not in STANDARD_LIBRARY else ()
-            return tuple(each for each in holders if join(each, rest[0]) in self.stems), rest, False
+            return (
+                tuple(class_id for class_id in holders if join(class_id, rest[0]) in self.stems),
+                rest,
+                False,
+            )
         relative = path.lstrip(".")
         for _ in range(len(path) - len(relative) - 1):
             folder = folder_of(folder)

@@ -101,7 +101,7 @@ class Resolver:
             target, steps = pending.pop()
             yield from target.outside
             if target.stems or any(
-                self._definitions[each].flags & Flags.REASSIGNED for each in target.definitions
+                self._definitions[definition].flags & Flags.REASSIGNED for definition in target.definitions
             ):
                 yield "?"
             for symbol_id in target.definitions:
@@ -145,7 +145,7 @@ class Resolver:
         if (target := self._members.get(key)) is None:
             cuts = self._cut_short
             bindings = [
-                each for module in self._by_stem.get(stem, ()) for each in self.bindings(module, name)
+                binding for module in self._by_stem.get(stem, ()) for binding in self.bindings(module, name)
             ]
             target = self._bound(bindings)
             if (submodule := join(stem, name)) in self._tree.stems:

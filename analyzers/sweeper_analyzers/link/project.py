@@ -142,7 +142,7 @@ class Project:
         is_builtin = (
             name in BUILTINS and name in module.facts.unbound_names and not self.may_star_import(module, name)
         )
-        is_rebound = any(self.definitions[each].flags & Flags.REBOUND for each in target.through)
+        is_rebound = any(self.definitions[symbol_id].flags & Flags.REBOUND for symbol_id in target.through)
         if is_rebound or not (target.through or is_builtin):
             return frozenset({f"{module.path}:{name}"})
         return frozenset((*target.definitions, *target.stems, *target.outside))
@@ -152,7 +152,9 @@ class Project:
             return False
         importers = (module, *self.resolver.star_sources(module))
         stars = (
-            (each, self.definitions[i].target[:-1]) for each in importers for i in each.names.get("*", ())
+            (source, self.definitions[i].target[:-1])
+            for source in importers
+            for i in source.names.get("*", ())
         )
         return name in self.resolver.starred(module) or not all(
             self.imports.modules_on(importer, target.removesuffix(".") if target.strip(".") else target)

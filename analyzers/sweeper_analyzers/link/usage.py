@@ -239,14 +239,16 @@ class Usage:
 
     def _bound_by_loading(self, module: Module, star_sources: list[Module]) -> set[str]:
         """Loading a submodule binds its name in the package, whose code may then use it with no import."""
-        packages = (each.stem for each in (module, *star_sources) if each.is_package)
+        packages = (package.stem for package in (module, *star_sources) if package.is_package)
         stems = (join(package, name) for package in packages for name in module.facts.unbound_names)
         return {stem for stem in stems if stem in self._by_stem}
 
     def _last_bindings(self, module: Module, path: str) -> list[int]:
         holder, _, name = path.rpartition(".")
         stems = self._resolver.path(module, holder).stems if holder.strip(".") else ()
-        return [i for stem in stems for each in self._by_stem.get(stem, ()) for i in each.names.get(name, ())]
+        return [
+            i for stem in stems for owner in self._by_stem.get(stem, ()) for i in owner.names.get(name, ())
+        ]
 
     def _pin(self, module: Module, dotted: str) -> Target:
         target = self._resolver.path(module, dotted)

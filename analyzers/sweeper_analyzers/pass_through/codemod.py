@@ -23,7 +23,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
     if len(indexes) != 1:
         raise Declined(f"{spec.symbol} is not defined exactly once")
     if spec.inline:
-        forward = next((each for each in before.facts.forwards if each.function == indexes[0]), None)
+        forward = next((found for found in before.facts.forwards if found.function == indexes[0]), None)
         if forward is None:
             raise Declined(f"{spec.symbol} no longer only forwards")
         after = before.edited(_redirected_calls(before, forward))
@@ -87,7 +87,9 @@ def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_m
     by_position = [name for name in named if name not in forward.by_keyword]
     leading = list(takewhile(lambda argument: not (argument.keyword or argument.star), call.args))
     has_rest = len(named) < len(parameters) and not forward.by_keyword
-    is_exact = len(leading) == len(by_position) and (has_rest or not any(each.star for each in call.args))
+    is_exact = len(leading) == len(by_position) and (
+        has_rest or not any(argument.star for argument in call.args)
+    )
     if not (is_exact or (has_rest and len(leading) >= len(by_position))):
         raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
 

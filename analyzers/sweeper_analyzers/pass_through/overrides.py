@@ -39,7 +39,7 @@ _CALLING = Flags.ASYNC | Flags.GENERATOR
 
 
 def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
-    forwards = {each.function: each for each in module.facts.forwards}
+    forwards = {found.function: found for found in module.facts.forwards}
     definitions = module.facts.definitions
     repeated = project.shared(_repeated)
     for body in module.facts.bodies:
@@ -128,7 +128,7 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
     sites = sorted(project.site(parent) for parent in inherited if isinstance(parent, int))
     if len(sites) == len(inherited) and not takes_anything:
         why += " Their signatures agree."
-    evidence = tuple(f"it would inherit {each.symbol} ({each.path}:{each.start_line})" for each in sites)
+    evidence = tuple(f"it would inherit {site.symbol} ({site.path}:{site.start_line})" for site in sites)
     return replace(
         _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence
     )
@@ -166,7 +166,7 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
         return None
     site = project.site(parent)
     why = f"It is a copy of {site.symbol} ({site.path}:{site.start_line}), which it would inherit."
-    is_replaced = any(method.name in each.facts.stored_attributes for each in project.modules.values())
+    is_replaced = any(method.name in module.facts.stored_attributes for module in project.modules.values())
     declined = "some code assigns to an attribute of that name, perhaps on the parent" if is_replaced else ""
     return _candidate(project, method_id, "repeats-parent", "repeats", why, declined)
 

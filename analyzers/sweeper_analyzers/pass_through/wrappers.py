@@ -47,20 +47,26 @@ def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
         return True
     if forward.callee.startswith("self.") and project.is_member(wrapper_id):
         related = project.classes.related(project.parent(wrapper_id))
-        callees = [each for holder in related for each in project.classes.members(holder).get(name, ())]
+        callees = [callee for holder in related for callee in project.classes.members(holder).get(name, ())]
     else:
         target = project.resolver.name(module, forward.callee)
         callees = list(target.definitions)
         # A method that takes nothing and calls a function is a seam for tests and subclasses.
-        is_seam = project.is_member(wrapper_id) and [each.name for each in wrapper.signature] in (
+        is_seam = project.is_member(wrapper_id) and [parameter.name for parameter in wrapper.signature] in (
             [],
             ["self"],
         )
-        if is_seam or any(project.definitions[each].flags & Flags.REBOUND for each in target.through):
+        if is_seam or any(
+            project.definitions[symbol_id].flags & Flags.REBOUND for symbol_id in target.through
+        ):
             return True
-    if wrapper.defaults and {project.definitions[each].signature for each in callees} != {wrapper.signature}:
+    if wrapper.defaults and {project.definitions[callee].signature for callee in callees} != {
+        wrapper.signature
+    }:
         return True
-    if not forward.returns and any(project.definitions[each].flags & Flags.RETURNS_VALUE for each in callees):
+    if not forward.returns and any(
+        project.definitions[callee].flags & Flags.RETURNS_VALUE for callee in callees
+    ):
         return True
     return wrapper_id in callees
 
@@ -82,9 +88,9 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
     is_hook = classes.outside_bases(classes.related(class_id)) or classes.is_redefined(class_id, name)
     if is_hook or module.facts.users_of(wrapper_id - module.first):
         return []
-    users = [user_id for user_id, each in project.definitions.items() if name in each.own_attributes]
-    are_siblings = all(project.parent(each) == class_id for each in users)
-    return [project.definitions[each].name for each in users] if are_siblings else []
+    users = [user_id for user_id, user in project.definitions.items() if name in user.own_attributes]
+    are_siblings = all(project.parent(caller) == class_id for caller in users)
+    return [project.definitions[caller].name for caller in users] if are_siblings else []
 
 
 def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:

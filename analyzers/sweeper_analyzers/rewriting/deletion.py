@@ -148,7 +148,7 @@ class Deletion:
 
     def _follows_function_docstring(self, line: int, following: int) -> bool:
         lines, previous = self._source.lines, self._statement_before(line)
-        header, first = (lines[each - 1].lstrip() for each in (self._statement_before(previous), previous))
+        header, first = (lines[start - 1].lstrip() for start in (self._statement_before(previous), previous))
         opens_body = header.startswith(_FUNCTIONS) and first.lstrip("r").startswith(('"', "'"))
         return opens_body and not lines[following - 1].lstrip().startswith(_DEFINITIONS)
 

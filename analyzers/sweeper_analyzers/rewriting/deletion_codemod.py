@@ -48,9 +48,9 @@ def _without_names(source: Source, spec: DeletionSpec) -> Source:
 def _without_unreachable(source: Source, spec: DeletionSpec) -> Source:
     facts = source.facts
     spans = [
-        (each.start_line, each.end_line)
-        for each in facts.unreachable
-        if facts.symbol(each.function) == spec.unreachable_in and not each.obstacle
+        (span.start_line, span.end_line)
+        for span in facts.unreachable
+        if facts.symbol(span.function) == spec.unreachable_in and not span.obstacle
     ]
     return source.edited(Deletion(source, spans).edits())
 
@@ -61,18 +61,20 @@ def _without_writes(source: Source, spec: DeletionSpec) -> Source:
         raise Declined(f"{holder} is not defined exactly once")
     definition = source.facts.definitions[indexes[0]]
     excerpt = Excerpt(source, definition.start_line, definition.end_line)
-    writes = (each for each in excerpt.walk.deferred.writes if each.attribute == name and each.is_constant)
+    writes = (
+        write for write in excerpt.walk.deferred.writes if write.attribute == name and write.is_constant
+    )
     return _without_assignments(
-        source, [(excerpt.line(each.start_line), excerpt.line(each.end_line)) for each in writes]
+        source, [(excerpt.line(write.start_line), excerpt.line(write.end_line)) for write in writes]
     )
 
 
 def _without_stores(source: Source, spec: DeletionSpec) -> Source:
     facts = source.facts
     stores = (
-        each for each in facts.unread_stores if each.is_literal and facts.symbol_of(each) in spec.unread
+        store for store in facts.unread_stores if store.is_literal and facts.symbol_of(store) in spec.unread
     )
-    return _without_assignments(source, [(each.start_line, each.end_line) for each in stores])
+    return _without_assignments(source, [(store.start_line, store.end_line) for store in stores])
 
 
 def _without_assignments(source: Source, spans: list[tuple[int, int]]) -> Source:

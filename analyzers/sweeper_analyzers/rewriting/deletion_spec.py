@@ -34,21 +34,22 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     site = candidate.sites[0]
     facts = after[site.path]
     if candidate.variant in (REPEATED, OVERWRITTEN):
-        return not {each.symbol for each in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
+        return not {site.symbol for site in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
     if candidate.variant == UNREACHABLE:
         return any(
-            facts.symbol(each.function) == site.symbol and not each.obstacle for each in facts.unreachable
+            facts.symbol(span.function) == site.symbol and not span.obstacle for span in facts.unreachable
         )
     if candidate.variant == UNREAD:
-        return not {each.symbol for each in candidate.sites}.isdisjoint(
+        return not {site.symbol for site in candidate.sites}.isdisjoint(
             map(facts.symbol_of, facts.unread_stores)
         )
     if candidate.variant == WRITE_ONLY:
         holder, _, name = site.symbol.rpartition(".")
         return any(
-            name in each.own_attributes and facts.symbol(each.parent) == holder for each in facts.definitions
+            name in definition.own_attributes and facts.symbol(definition.parent) == holder
+            for definition in facts.definitions
         )
-    return any(after[each.path].find(each.symbol) for each in candidate.sites)
+    return any(after[site.path].find(site.symbol) for site in candidate.sites)
 
 
 CODEMOD = Codemod(rewrite="sweeper_analyzers.rewriting.deletion_codemod:rewrite", remains=still_present)

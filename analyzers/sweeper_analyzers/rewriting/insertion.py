@@ -90,11 +90,13 @@ def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[T
         by_module.setdefault(module, []).append(name)
     header = opening_imports(source.facts)
     statements: dict[int, list[str]] = {}
-    for module, names in sorted(by_module.items(), key=lambda each: not _is_standard(each[0])):
+    for module, names in sorted(by_module.items(), key=lambda pair: not _is_standard(pair[0])):
         if names != [""] and (edit := _joining(source, header, module, names)):
             yield edit
             continue
-        fitting = [each for each in header if _is_standard(each.target) or not _is_standard(module)]
+        fitting = [
+            imported for imported in header if _is_standard(imported.target) or not _is_standard(module)
+        ]
         previous = fitting[-1] if fitting else None
         line = previous.end_line if previous else _top(source)
         lines = statements.setdefault(line, [])
@@ -129,14 +131,14 @@ def _joining(source: Source, header: list[Definition], module: str, names: list[
     if not own:
         return None
     first, last = own[-1].start_line, own[-1].end_line
-    present = [each for each in header if each.start_line == first]
+    present = [imported for imported in header if imported.start_line == first]
     text = source.lines[first - 1 : last]
-    if any(each not in own or each.name == "*" for each in present) or any("#" in line for line in text):
+    if any(entry not in own or entry.name == "*" for entry in present) or any("#" in line for line in text):
         return None
-    merged = [each.name for each in present]
+    merged = [entry.name for entry in present]
     for name in names:
         merged.insert(
-            next((i for i, each in enumerate(merged) if _order(each) > _order(name)), len(merged)), name
+            next((i for i, entry in enumerate(merged) if _order(entry) > _order(name)), len(merged)), name
         )
     if last - first == len(present) + 1:
         lines = [text[0], *(f"{source.indent(first + 1)}{name}," for name in merged), text[-1]]

@@ -34,7 +34,9 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
     for span, names in shared.items():
         if span[0] in removed_lines:
             continue
-        if all(each.name in names and not each.flags & Flags.SHARES_LINE for each in by_line[span[0]]):
+        if all(
+            sibling.name in names and not sibling.flags & Flags.SHARES_LINE for sibling in by_line[span[0]]
+        ):
             spans.append(span)
         elif edit := _without_names(source, span, names):
             edits.append(edit)
@@ -70,7 +72,11 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
 def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> TextEdit | None:
     """Rewrite one logical line without some of the names it binds. None if nothing is left of it."""
     excerpt = Excerpt(source, *span)
-    nodes = [each.node for each in excerpt.statements if isinstance(each.node, cst.BaseSmallStatement)]
+    nodes = [
+        statement.node
+        for statement in excerpt.statements
+        if isinstance(statement.node, cst.BaseSmallStatement)
+    ]
     if len(nodes) < len(excerpt.statements):
         raise Declined(f"line {span[0]} of {source.path} holds a whole block")
     if len(nodes) == 1 and (own_lines := _alias_lines(excerpt, nodes[0], names)):
@@ -123,7 +129,9 @@ def _stripped(node: cst.BaseSmallStatement, names: set[str]) -> cst.BaseSmallSta
         kept[-1] = kept[-1].with_changes(comma=node.names[-1].comma)
         return node.with_changes(names=kept)
     if isinstance(node, cst.Assign | cst.AnnAssign):
-        targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        targets = (
+            [assigned.target for assigned in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        )
         return None if len(targets) == 1 and dotted_name(targets[0]) in names else node
     return node
 

@@ -82,7 +82,9 @@ def facts_of(walk: Walk) -> FileFacts:
         dotted_strings=tuple(sorted(references.dotted_strings)),
         global_names=tuple(sorted(references.global_names)),
         unbound_names=tuple(sorted(references.unbound_names)),
-        parameter_names=tuple(sorted({name for each in walk.functions for name in each.scope.parameters})),
+        parameter_names=tuple(
+            sorted({name for function in walk.functions for name in function.scope.parameters})
+        ),
         exports=tuple(sorted(exports)) if exported else None,
         computed_exports=any(_is_computed(node) for node in exported),
         lookups=lookups,
@@ -98,7 +100,7 @@ def facts_of(walk: Walk) -> FileFacts:
         prose=find_prose(walk, definitions),
         unread_writes=find_unread_writes(walk),
         unread_stores=tuple(
-            each for function in walk.functions for each in find_unread_stores(walk, function)
+            store for function in walk.functions for store in find_unread_stores(walk, function)
         ),
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
@@ -108,13 +110,13 @@ def facts_of(walk: Walk) -> FileFacts:
 
 
 def _loose_names(walk: Walk, facts: FileFacts) -> Iterator[tuple[str, int]]:
-    for each in walk.occurrences:
-        if each.access and (binder := each.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early:
-            name = each.node.value
-            if each.access == Access.DEFINE and binder is not each.scope:
+    for use in walk.occurrences:
+        if use.access and (binder := use.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early:
+            name = use.node.value
+            if use.access == Access.DEFINE and binder is not use.scope:
                 yield name, MODULE_INDEX
-            elif each.access != Access.STORE_ATTRIBUTE and not binder.bound[name]:
-                yield f"{facts.symbol(binder.definition)}.{name}".lstrip("."), each.owner
+            elif use.access != Access.STORE_ATTRIBUTE and not binder.bound[name]:
+                yield f"{facts.symbol(binder.definition)}.{name}".lstrip("."), use.owner
 
 
 def _is_computed(node: cst.CSTNode) -> bool:

@@ -39,7 +39,9 @@ class BindingWalk(ExpressionWalk):
                         self.type_expression(part)
 
     def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Stmt) -> None:
-        targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        targets = (
+            [assigned.target for assigned in node.targets] if isinstance(node, cst.Assign) else [node.target]
+        )
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
         if self.scope.self_name and len(targets) == 1 and type(targets[0]) is cst.Attribute and node.value:
@@ -90,7 +92,7 @@ class BindingWalk(ExpressionWalk):
         self.note_value(target, value)
         if type(target) is cst.Attribute:
             lends_method = type(value) is cst.Attribute and all(
-                dotted_name(each)[0].isupper() for each in (target, value)
+                dotted_name(side)[0].isupper() for side in (target, value)
             )
             self.builds_classes |= lends_method or target.attr.value in ("__class__", "__bases__")
         if type(target) is cst.Name and target.value == "__all__":
@@ -102,7 +104,7 @@ class BindingWalk(ExpressionWalk):
         self.expression(node.value)
         self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
         defined = self.scope.bound.get(dotted_name(node.target), ())
-        if not defined or any(self.builders[each].definition.kind is DefKind.IMPORT for each in defined):
+        if not defined or any(self.builders[index].definition.kind is DefKind.IMPORT for index in defined):
             self._acts()
 
     def _type_alias(self, node: cst.TypeAlias, statement: Stmt) -> None:

@@ -173,7 +173,7 @@ class _Printer:
 
     def _header_names(self, function: Function) -> tuple[str, ...]:
         header = occurrences_in(self._walk, function.first_token, function.body[0].first_token)
-        return tuple(sorted({each.node.value for each in header if not each.access}))
+        return tuple(sorted({use.node.value for use in header if not use.access}))
 
     def _suite(self, suite: list[Stmt], cells: list[int], origin: int, seed_steps: int) -> tuple[int, int]:
         """Add the rows of a suite after those of the suites inside it, and return its lines and steps."""

@@ -46,7 +46,9 @@ _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECAS
 
 
 def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
-    by_name = {each.name: each for each in definitions if each.kind is not DefKind.IMPORT}
+    by_name = {
+        definition.name: definition for definition in definitions if definition.kind is not DefKind.IMPORT
+    }
     keep_hints, mentioned = [], set()
     users: list[tuple[int, str]] = []
     for line, text in _prose(walk):
@@ -77,7 +79,7 @@ def find_suppressions(walk: Walk) -> tuple[Suppression, ...]:
         # A generator rewrites whatever stands between its marks.
         if edge := _GENERATED_EDGE.match(comment):
             generated = starts[bisect_left(starts, opened) : bisect_left(starts, line)] if opened else ()
-            suppressions += (Suppression(each, ()) for each in generated)
+            suppressions += (Suppression(start, ()) for start in generated)
             opened = 0 if edge[1].upper() == "END" else line
         if match := _SILENCE.search(comment):
             # A comment on a line of its own speaks for the next statement.

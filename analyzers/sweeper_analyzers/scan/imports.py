@@ -7,7 +7,9 @@ _SPECIAL = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REASSIGNED | Flags.N
 
 def find_unused(definitions: list[Definition]) -> tuple[int, ...]:
     used = {index for definition in definitions for index in definition.uses}
-    return tuple(i for i, each in enumerate(definitions) if each.kind is DefKind.IMPORT and i not in used)
+    return tuple(
+        i for i, definition in enumerate(definitions) if definition.kind is DefKind.IMPORT and i not in used
+    )
 
 
 def find_repeated(definitions: list[Definition]) -> tuple[int, ...]:
@@ -21,8 +23,10 @@ def find_repeated(definitions: list[Definition]) -> tuple[int, ...]:
     repeated = []
     for indexes in by_name.values():
         bindings = [definitions[index] for index in indexes]
-        is_plain = all(each.kind is DefKind.IMPORT and not each.flags & _SPECIAL for each in bindings)
-        on_own_lines = len({each.start_line for each in bindings}) == len(bindings)
-        if is_plain and on_own_lines and len({each.target for each in bindings}) == 1:
+        is_plain = all(
+            binding.kind is DefKind.IMPORT and not binding.flags & _SPECIAL for binding in bindings
+        )
+        on_own_lines = len({binding.start_line for binding in bindings}) == len(bindings)
+        if is_plain and on_own_lines and len({binding.target for binding in bindings}) == 1:
             repeated += indexes[1:]
     return tuple(sorted(repeated))

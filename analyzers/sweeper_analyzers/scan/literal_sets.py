@@ -54,11 +54,13 @@ def literal_text(node: cst.BaseExpression) -> str:
     elif type(node) is cst.UnaryOperation and type(node.operator) is cst.Minus:
         text = f"-{operand}" if (operand := literal_text(node.expression)) else ""
     elif isinstance(node, cst.Tuple | cst.List) and len(node.elements) <= _MOST_ITEMS:
-        parts = [literal_text(each.value) if type(each) is cst.Element else "" for each in node.elements]
+        parts = [
+            literal_text(element.value) if type(element) is cst.Element else "" for element in node.elements
+        ]
         text = ("[{}]" if type(node) is cst.List else "({})").format(", ".join(parts)) if all(parts) else ""
     elif type(node) is cst.Dict and len(node.elements) <= _MOST_NESTED_ITEMS:
-        entries = [each for each in node.elements if isinstance(each, cst.DictElement)]
-        pairs = [(literal_text(each.key), literal_text(each.value)) for each in entries]
+        entries = [element for element in node.elements if isinstance(element, cst.DictElement)]
+        pairs = [(literal_text(entry.key), literal_text(entry.value)) for entry in entries]
         if len(entries) == len(node.elements) and all(key and value for key, value in pairs):
             text = "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
     return text if len(text) <= _LONGEST_VALUE else ""

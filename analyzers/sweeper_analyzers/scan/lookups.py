@@ -90,7 +90,7 @@ def _reflection(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, se
         return in_scope
     if name == "embed":
         # IPython's shell offers its caller's names to whoever types in it.
-        is_shell = function in ("IPython.embed", "embed") and all(each.keyword for each in call.args)
+        is_shell = function in ("IPython.embed", "embed") and all(argument.keyword for argument in call.args)
         return in_module + in_scope if is_shell else []
     if name in ("eval", "exec"):
         is_builtin = function in (name, f"builtins.{name}")
@@ -105,11 +105,15 @@ def _reflection(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, se
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
         actions = set() if name == "hasattr" else result_uses[node]
         if "<Call" in actions:
-            return [replace(each, is_local=False) if each.pattern == "_*" else each for each in lookups]
+            return [
+                replace(lookup, is_local=False) if lookup.pattern == "_*" else lookup for lookup in lookups
+            ]
         if "<Return" in actions and not is_special(walk.builders[scope.definition].definition.name):
             return lookups
         # Reading whatever it is told to is how a class copies, compares or prints its own fields.
-        return [replace(each, is_local=True) if each.pattern == ANY_NAME else each for each in lookups]
+        return [
+            replace(lookup, is_local=True) if lookup.pattern == ANY_NAME else lookup for lookup in lookups
+        ]
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
 
@@ -179,7 +183,7 @@ def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Na
                     places.append((Receiver.SCOPE, index, ""))
     lookups = [NameLookup(pattern, *place) for pattern in patterns for place in places]
     if not places or places[0][0] is Receiver.PATH:
-        lookups += [NameLookup(each, is_local=not each.strip("*_")) for each in patterns if each != ANY_NAME]
+        lookups += [NameLookup(text, is_local=not text.strip("*_")) for text in patterns if text != ANY_NAME]
     return lookups
 
 
@@ -239,7 +243,7 @@ def _assigned(node: cst.CSTNode, scope: Scope) -> tuple[Scope | None, list[cst.B
 def _table_values(node: cst.BaseExpression, scope: Scope) -> list[cst.BaseExpression]:
     values = _assigned(node, scope)[1]
     return (
-        [each.value for each in values[0].elements]
+        [element.value for element in values[0].elements]
         if len(values) == 1 and isinstance(values[0], cst.Dict)
         else []
     )
@@ -254,7 +258,7 @@ def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth:
         pieces = call.args[0].value
         if isinstance(pieces, cst.Tuple | cst.List):
             parts = [_patterns(element.value, scope, depth) for element in pieces.elements]
-            return _joined([each for part in parts for each in (part, [separator])][:-1])
+            return _joined([piece for part in parts for piece in (part, [separator])][:-1])
     if name in _CASE_CHANGES and not isinstance(method.value, cst.Name):
         found = _patterns(method.value, scope, depth)
         old_and_new = [string_value(argument.value) or "*" for argument in call.args]

@@ -17,7 +17,7 @@ def mark_overwritten(walk: Walk) -> None:
             bindings.setdefault((definition.parent, definition.name), []).append(function)
     for functions in bindings.values():
         for old, new in pairwise(functions):
-            both = [walk.builders[each.definition].definition for each in (old, new)]
+            both = [walk.builders[twin.definition].definition for twin in (old, new)]
             if all(map(_is_plain, both)) and not _may_be_read(walk, old, new):
                 both[0].flags |= Flags.OVERWRITTEN
 
@@ -27,7 +27,7 @@ def may_overwrite(definitions: list[Definition]) -> bool:
     twins = (
         d for d in definitions if d.flags & Flags.REBOUND and d.kind is DefKind.FUNCTION and _is_plain(d)
     )
-    names = [(each.parent, each.name) for each in twins]
+    names = [(twin.parent, twin.name) for twin in twins]
     return len(set(names)) < len(names)
 
 
@@ -42,7 +42,11 @@ def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
         return True
     between = (builder.definition for builder in walk.builders[old.definition : new.definition])
     return (
-        any(each.kind is DefKind.IMPORT or each.bases for each in between if each.parent == scope.definition)
+        any(
+            definition.kind is DefKind.IMPORT or definition.bases
+            for definition in between
+            if definition.parent == scope.definition
+        )
         or (scope.kind is ScopeKind.MODULE and _calls_between(walk, old, new))
         or any(spot.scope is scope for spot in walk.deferred.reflections)
         or any(

@@ -48,7 +48,7 @@ def _parsed(piece: list[str]) -> _Statements:
         return _parse("\n".join(piece))
     (empty,) = _parse("\n".join([*piece[:header], " pass"]))
     wrapped = (_parse("\n".join(["if 1:", *member])) for member in _pieces(body))
-    blocks = (cst.ensure_type(cst.ensure_type(each, cst.If).body, cst.IndentedBlock) for (each,) in wrapped)
+    blocks = (cst.ensure_type(cst.ensure_type(node, cst.If).body, cst.IndentedBlock) for (node,) in wrapped)
     members = [member for block in blocks for member in block.body]
     return [empty.with_changes(body=cst.IndentedBlock(members))]
 

@@ -84,7 +84,7 @@ class Recorder:
             builder.definition.calls += ("class",) * self.scope.is_early
         elif name == "multiple":
             # mock.patch.multiple takes the names to replace as keywords.
-            builder.words.update(each.keyword.value for each in node.args if each.keyword)
+            builder.words.update(argument.keyword.value for argument in node.args if argument.keyword)
         elif name in _RUNS_CODE and first:
             deferred.code_strings.append(self._spot(first))
         elif name in _GETS_MODULE and first and dotted_name(first) == "__name__":

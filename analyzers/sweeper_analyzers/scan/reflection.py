@@ -33,7 +33,7 @@ def _resolved_names(walk: Walk, position: int, use: Occurrence, starred: list[st
     bindings = (walk.builders[index].definition for index in indexes)
     if roots := [import_root(binding) for binding in bindings if binding.kind is DefKind.IMPORT]:
         # The link stage follows these further, as another module may have imported the name.
-        yield from (".".join((root, *use.attributes[:depth])) for root in roots)
+        yield from (".".join((root, *use.attributes[: depth or None])) for root in roots)
     elif depth:
         yield from filter(aspects_of, [token])
     elif use.binder is None:

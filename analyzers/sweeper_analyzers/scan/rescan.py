@@ -64,7 +64,7 @@ def rescan(before: bytes, known: FileFacts, after: bytes) -> Rescan:
                 splice = _Splice(_Rewalk(source, known, untouched))
                 if not (doubtful := set(splice.doubtful())):
                     return Rescan(splice.facts(), splice.walk.abridged)
-                untouched = [each for each in untouched if each not in doubtful]
+                untouched = [kept for kept in untouched if kept not in doubtful]
     except (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError, RecursionError, UnicodeError):
         pass  # The whole file tells whether the fault is real, and where it is.
     return Rescan(scan(after, parse_in_pieces), after)
@@ -73,15 +73,15 @@ def rescan(before: bytes, known: FileFacts, after: bytes) -> Rescan:
 class _Rewalk(Walk):
     def __init__(self, source: str, known: FileFacts, untouched: list[Untouched]) -> None:
         self.known = known
-        self.untouched = {each.first_line: each for each in untouched}
+        self.untouched = {kept.first_line: kept for kept in untouched}
         self.adopted: dict[int, int] = {}
         """The new index of each untouched definition, by its old one."""
         self.displaced: list[Untouched] = []
         self.set_by_untouched: set[str] = set()
         lines = source.split("\n")
-        for each in reversed(untouched):
-            indent = each.text[: len(each.text) - len(each.text.lstrip(" \t"))]
-            lines[each.first_line - 1 : each.last_line] = [f"{indent}pass"]
+        for kept in reversed(untouched):
+            indent = kept.text[: len(kept.text) - len(kept.text.lstrip(" \t"))]
+            lines[kept.first_line - 1 : kept.last_line] = [f"{indent}pass"]
         self.abridged = "\n".join(lines)
         super().__init__(source, lambda _: parse_in_pieces(self.abridged))
 
@@ -141,19 +141,19 @@ class _Splice:
             yield from self.walk.untouched.values()
         yield from self.walk.displaced
         by_holder: dict[str, re.Pattern[str] | None] = {}
-        for each in self.walk.untouched.values():
-            parent = self._old.definitions[each.definitions.start].parent
+        for kept in self.walk.untouched.values():
+            parent = self._old.definitions[kept.definitions.start].parent
             holder = self._old.symbol(parent)
             if holder not in by_holder:
                 by_holder[holder] = self._rebound_names(holder)
-            new_parent = self._new.definitions[self.walk.adopted[each.definitions.start]].parent
-            uses = (used for index in each.definitions for used in self._old.definitions[index].uses)
+            new_parent = self._new.definitions[self.walk.adopted[kept.definitions.start]].parent
+            uses = (used for index in kept.definitions for used in self._old.definitions[index].uses)
             if (
                 self._indexes.get(parent) != new_parent
-                or ((names := by_holder[holder]) and names.search(each.text))
+                or ((names := by_holder[holder]) and names.search(kept.text))
                 or not all(map(self._indexes.__contains__, uses))
             ):
-                yield each
+                yield kept
 
     def _rebound_names(self, holder: str) -> re.Pattern[str] | None:
         """Matches those that the code of a class or module can see."""
@@ -166,7 +166,7 @@ class _Splice:
     def facts(self) -> FileFacts:
         old, new, indexes = self._old, self._new, self._indexes
         self._finish_definitions()
-        shifts = {index: each.shift for each in self.walk.untouched.values() for index in each.definitions}
+        shifts = {index: kept.shift for kept in self.walk.untouched.values() for index in kept.definitions}
 
         def joined(was: tuple[_Owned, ...], now: tuple[_Owned, ...]) -> tuple[_Owned, ...]:
             kept = (_moved(e, indexes[owner], shifts[owner]) for e in was if (owner := _owner(e)) in shifts)
@@ -187,10 +187,10 @@ class _Splice:
 
     def _finish_definitions(self) -> None:
         old, new = self._old.definitions, self._new.definitions
-        for each in self.walk.untouched.values():
+        for kept in self.walk.untouched.values():
             # The walk did not see its docstrings, and so counted them as code.
-            index = self._indexes[each.definitions.start]
-            surplus = new[index].code_lines - old[each.definitions.start].code_lines
+            index = self._indexes[kept.definitions.start]
+            surplus = new[index].code_lines - old[kept.definitions.start].code_lines
             while surplus and index != MODULE_INDEX:
                 index = new[index].parent
                 new[index].code_lines -= surplus
@@ -214,12 +214,16 @@ def _bindings(facts: FileFacts) -> dict[str, dict[int, object]]:
     """For each symbol outside functions, its definitions and what they bind it to."""
     prefixes = {MODULE_INDEX: ""}
     found: dict[str, dict[int, object]] = {}
-    for index, each in enumerate(facts.definitions[1:], 1):
-        if each.parent in prefixes:
-            symbol = prefixes[each.parent] + each.name
-            binding = (each.target, each.flags & _BINDING) if each.kind is DefKind.IMPORT else each.kind
+    for index, definition in enumerate(facts.definitions[1:], 1):
+        if definition.parent in prefixes:
+            symbol = prefixes[definition.parent] + definition.name
+            binding = (
+                (definition.target, definition.flags & _BINDING)
+                if definition.kind is DefKind.IMPORT
+                else definition.kind
+            )
             found.setdefault(symbol, {})[index] = binding
-            if each.kind is DefKind.CLASS:
+            if definition.kind is DefKind.CLASS:
                 prefixes[index] = f"{symbol}."
     return found
 

@@ -53,8 +53,10 @@ class _StoreFinder:
         for name, statements in by_name.items():
             if len(statements) == counts[name] == len(self._lines_by_word[name]):
                 is_literal = all(_is_literal(_value(walk, statement)) for statement in statements)
-                for each in statements:
-                    yield Store(function.definition, name, each.start_line, each.end_line, is_literal, False)
+                for store in statements:
+                    yield Store(
+                        function.definition, name, store.start_line, store.end_line, is_literal, False
+                    )
 
     def _overwritten(self, suite: list[Stmt]) -> Iterator[Store]:
         """Yield first values that the same block replaces unread. A later one may free its forerunner."""

@@ -38,11 +38,9 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
         return
     dead = {token for span in spans for token in span.tokens}
     occurrences = occurrences_in(walk, function.first_token, function.body[-1].end_token)
-    own = [each for each in occurrences if each.binder is function.scope and each.token not in dead]
-    bound_only_there = {each.node.value for each in own} - {
-        e.node.value for e in own if e.access in _BINDINGS
-    }
-    uses = [each for each in occurrences if each.owner == function.definition]
+    own = [use for use in occurrences if use.binder is function.scope and use.token not in dead]
+    bound_only_there = {use.node.value for use in own} - {e.node.value for e in own if e.access in _BINDINGS}
+    uses = [use for use in occurrences if use.owner == function.definition]
     read_only_there = {e.node.value for e in uses} - {e.node.value for e in uses if e.token not in dead}
     yields = set(function.scope.yields)
     is_generator_in_name = bool(yields) and yields <= dead
@@ -71,7 +69,7 @@ def _spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
         if statement.suites and not isinstance(statement.node, cst.FunctionDef | cst.ClassDef):
             yield from _spans_within(walk, statement)
         if position < len(suite) and (after := _way_out(statement)):
-            rest = [each for each in suite[position:] if not each.is_docstring]
+            rest = [later for later in suite[position:] if not later.is_docstring]
             is_meant = not _PLACEHOLDERS.isdisjoint(walk.tokens[statement.first_token : statement.end_token])
             if not is_meant and not _only_reassures(statement, rest):
                 obstacle = (
@@ -93,7 +91,7 @@ def _spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:
         if position not in dead:
             yield from _spans(walk, suite)
         # Importing under `if False` is an old way to import for type checkers.
-        elif not any(isinstance(each.node, cst.Import | cst.ImportFrom) for each in suite):
+        elif not any(isinstance(statement.node, cst.Import | cst.ImportFrom) for statement in suite):
             if position and len(suite) == 1 and isinstance(suite[0].node, cst.Assert | cst.Raise):
                 continue
             starts = walk.layout.starts
@@ -173,9 +171,9 @@ def _always_leaves(statement: Stmt) -> bool:
 def _breaks(suite: list[Stmt]) -> bool:
     """Whether a loop's body has a break of its own. One in an inner loop's else is the outer loop's."""
     return any(
-        isinstance(each.node, cst.Break)
-        or any(map(_breaks, each.suites[isinstance(each.node, cst.For | cst.While) :]))
-        for each in suite
+        isinstance(statement.node, cst.Break)
+        or any(map(_breaks, statement.suites[isinstance(statement.node, cst.For | cst.While) :]))
+        for statement in suite
     )
 
 

@@ -40,7 +40,7 @@ def find_untouched(before: str, facts: FileFacts, after: str) -> Iterator[Untouc
     runs = [(a + 1, b, c - a) for tag, a, b, c, _ in steps if tag == "equal"]
     run_ends = [last for _, last, _ in runs]
     definitions = facts.definitions
-    starts = [each.start_line for each in definitions]
+    starts = [definition.start_line for definition in definitions]
     logical_starts = set(read_layout(after).starts)
     # The type parameters of a class are in scope in its members.
     opens_classes = not (_GENERIC_CLASS.search(before) or _GENERIC_CLASS.search(after))

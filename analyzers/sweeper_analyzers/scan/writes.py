@@ -11,10 +11,10 @@ def find_unread_writes(walk: Walk) -> tuple[Write, ...]:
     """A stored variable with a comment does not count: it is often there to keep an object alive."""
     writes, comments = walk.deferred.writes, walk.layout.comments
     counts = Counter(
-        each.attribute for each in writes if each.is_constant or not _has_comment(each, comments)
+        write.attribute for write in writes if write.is_constant or not _has_comment(write, comments)
     )
     spelled = Counter(filter({f".{name}" for name in counts}.__contains__, walk.tokens if counts else ()))
-    return tuple(each for each in writes if 0 < counts[each.attribute] == spelled[f".{each.attribute}"])
+    return tuple(write for write in writes if 0 < counts[write.attribute] == spelled[f".{write.attribute}"])
 
 
 def _has_comment(write: Write, comments: Container[int]) -> bool:

@@ -34,9 +34,11 @@ def removable_imports(project: Project, module: Module) -> tuple[str, ...]:
     """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
     verdicts = project.shared(ImportVerdicts).of(module)
     kept = {
-        module.symbol(each) for each, verdict in verdicts.items() if verdict is not ImportVerdict.REMOVABLE
+        module.symbol(import_id)
+        for import_id, verdict in verdicts.items()
+        if verdict is not ImportVerdict.REMOVABLE
     }
-    return tuple(sorted({module.symbol(each) for each in verdicts} - kept))
+    return tuple(sorted({module.symbol(import_id) for import_id in verdicts} - kept))
 
 
 def is_plumbing(imported: Definition) -> bool:
@@ -74,7 +76,9 @@ def _is_run(module: Module) -> bool:
 
 
 def _defines_no_code(module: Module) -> bool:
-    return not any(each.kind in (DefKind.FUNCTION, DefKind.CLASS) for each in module.facts.definitions)
+    return not any(
+        definition.kind in (DefKind.FUNCTION, DefKind.CLASS) for definition in module.facts.definitions
+    )
 
 
 class ImportVerdicts:
@@ -93,10 +97,10 @@ class ImportVerdicts:
             for import_id, _ in module.imports
         }
         groups: dict[Load, list[int]] = {}
-        for import_id, definition in sorted(module.imports, key=lambda each: each[1].parent != MODULE_INDEX):
+        for import_id, definition in sorted(module.imports, key=lambda pair: pair[1].parent != MODULE_INDEX):
             if not definition.flags & Flags.TYPE_CHECKING:
                 groups.setdefault(self._load(module, definition), []).append(import_id)
-        uses = Counter(module.first + index for each in facts.definitions for index in each.uses)
+        uses = Counter(module.first + index for definition in facts.definitions for index in definition.uses)
         loaded = self._loaded_before(module)
         for load, ids in groups.items():
             opening = self._project.definitions[ids[0]]
@@ -104,15 +108,15 @@ class ImportVerdicts:
                 Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
             )
             statement = [i for i in ids if self._project.definitions[i].start_line == opening.start_line]
-            if not (is_sure and any(verdicts[each] is ImportVerdict.NEEDED for each in statement)):
+            if not (is_sure and any(verdicts[name_id] is ImportVerdict.NEEDED for name_id in statement)):
                 verdict = self._verdict_of_load(module, load, opening, loaded)
                 if verdict is ImportVerdict.REMOVABLE:
                     continue
-                for anchor in [max(statement, key=lambda each: uses[each])] if is_sure else ids:
+                for anchor in [max(statement, key=lambda name_id: uses[name_id])] if is_sure else ids:
                     if verdicts[anchor] is ImportVerdict.REMOVABLE:
                         verdicts[anchor] = verdict
             if is_sure and not isinstance(load, str):
-                loaded.update(*[graph.closure(each) for each in load if each not in loaded])
+                loaded.update(*[graph.closure(other) for other in load if other not in loaded])
         return verdicts
 
     def _load(self, module: Module, definition: Definition) -> Load:
@@ -144,12 +148,12 @@ class ImportVerdicts:
             is_ever_used = load.partition(".")[0] in self._used_libraries or not opening.name.islower()
             return ImportVerdict.UNKNOWN_LIBRARY if is_ever_used else ImportVerdict.NEEDED
         graph = self._project.imports
-        closures = [graph.closure(each) for each in load if each not in loaded]
-        fresh = [each for each in frozenset().union(*closures) - loaded if not holds(each, module)]
-        matters = [each for each in fresh if self._matters(each)]
+        closures = [graph.closure(other) for other in load if other not in loaded]
+        fresh = [other for other in frozenset().union(*closures) - loaded if not holds(other, module)]
+        matters = [other for other in fresh if self._matters(other)]
         if matters:
             anyway = [graph.closure(package) for package in graph.packages_of(module)]
-            is_loaded_anyway = all(any(each in closure for closure in anyway) for each in matters)
+            is_loaded_anyway = all(any(other in closure for closure in anyway) for other in matters)
             return ImportVerdict.ORDERS_LOADING if is_loaded_anyway else ImportVerdict.NEEDED
         # A script that looks through sys.modules finds only what has been loaded.
         is_noticed = any(map(graph.in_cycle, fresh)) or (
@@ -237,7 +241,8 @@ class ImportVerdicts:
         if definition.start_line in self._reexporting_lines(module):
             return True
         only_imports = all(
-            each.kind is DefKind.IMPORT or is_special(each.name) for each in facts.definitions[1:]
+            definition.kind is DefKind.IMPORT or is_special(definition.name)
+            for definition in facts.definitions[1:]
         )
         is_facade = knowledge().facades.covers(module.path) or (only_imports and not _is_run(module))
         return is_facade or bool(usage.whole_use(module))
@@ -261,9 +266,12 @@ class ImportVerdicts:
         if not target.definitions:
             return "fixture" in project.definitions[import_id].target
         return any(
-            (project.module_of[each].role is not Role.PRODUCTION and self._effects.on_definition(each))
-            or any("fixture" in decorator for decorator in project.definitions[each].decorators)
-            for each in target.definitions
+            (
+                project.module_of[definition].role is not Role.PRODUCTION
+                and self._effects.on_definition(definition)
+            )
+            or any("fixture" in decorator for decorator in project.definitions[definition].decorators)
+            for definition in target.definitions
         )
 
     @cached_property
@@ -273,9 +281,9 @@ class ImportVerdicts:
         return graph.reach(
             loaded
             for module in self._project.modules.values()
-            for _, each in module.imports
-            if each.flags & Flags.IN_TRY_OR_WITH
-            for loaded in graph.loaded_by(module, each.target)[-1:]
+            for _, imported in module.imports
+            if imported.flags & Flags.IN_TRY_OR_WITH
+            for loaded in graph.loaded_by(module, imported.target)[-1:]
         )
 
     @cached_property
@@ -294,9 +302,9 @@ class ImportVerdicts:
         """
         borrowed: set[str] = set()
         for module in self._project.modules.values():
-            strings = (each for each in module.facts.dotted_strings if "." in each)
-            borrowed.update(each for each in strings if not self._effects.is_harmless_library(each))
-            whole = {each.target for _, each in module.imports if each.flags & Flags.WHOLE_MODULE}
+            strings = (string for string in module.facts.dotted_strings if "." in string)
+            borrowed.update(string for string in strings if not self._effects.is_harmless_library(string))
+            whole = {imported.target for _, imported in module.imports if imported.flags & Flags.WHOLE_MODULE}
             for path in module.facts.qualified_names if whole else ():
                 parts = path.split(".")
                 if len(parts) > 2 and parts[0] in whole and parts[0] not in ("os", "sys", "datetime"):

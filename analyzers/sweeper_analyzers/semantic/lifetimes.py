@@ -31,19 +31,21 @@ class Lifetimes:
         callees = named_by(project, function_id)
         if project.is_member(function_id):
             members = map(project.classes.members, project.classes.ancestors(project.parent(function_id)))
-            own = (i for each in members for name in function.own_attributes for i in each.get(name, ()))
+            own = (
+                i for by_name in members for name in function.own_attributes for i in by_name.get(name, ())
+            )
             callees.update(filter(self._uses_vanishing, own))
-        found = {project.definitions[each].name for each in callees if self._is_maker(each)}
+        found = {project.definitions[callee].name for callee in callees if self._is_maker(callee)}
         if self._minds_lifetimes(module):
-            named = (project.definitions[each] for each in callees)
-            found.update(each.name for each in named if each.kind is DefKind.CLASS)
+            named = (project.definitions[callee] for callee in callees)
+            found.update(definition.name for definition in named if definition.kind is DefKind.CLASS)
         imports = (
             project.definitions[i] for n in (body.free_names if body else ()) for i in module.names.get(n, ())
         )
         aliases = [
-            each.name
-            for each in imports
-            if (original := each.target.rpartition(".")[2]) in found or HAS_FINALIZER.fullmatch(original)
+            imported.name
+            for imported in imports
+            if (original := imported.target.rpartition(".")[2]) in found or HAS_FINALIZER.fullmatch(original)
         ]
         return tuple(sorted({*found, *aliases}))
 
@@ -52,8 +54,8 @@ class Lifetimes:
         kind = project.definitions[symbol_id].kind
         if kind is DefKind.CLASS:
             lineage = project.classes.ancestors(symbol_id)
-            members = (i for each in lineage for ids in project.classes.members(each).values() for i in ids)
-            return any(self._minds_lifetimes(project.module_of[each]) for each in lineage) or any(
+            members = (i for base in lineage for ids in project.classes.members(base).values() for i in ids)
+            return any(self._minds_lifetimes(project.module_of[base]) for base in lineage) or any(
                 map(self._uses_vanishing, members)
             )
         return kind is DefKind.FUNCTION and (
@@ -71,5 +73,6 @@ class Lifetimes:
 
 def _minds_lifetimes(module: Module) -> bool:
     return any(
-        each.name == "__del__" or each.target.startswith("weakref") for each in module.facts.definitions
+        definition.name == "__del__" or definition.target.startswith("weakref")
+        for definition in module.facts.definitions
     )

@@ -98,7 +98,8 @@ class SideEffects:
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
         if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
             return any(
-                self._keeps_records(each) if isinstance(each, int) else each == "?" for each in meanings
+                self._keeps_records(meaning) if isinstance(meaning, int) else meaning == "?"
+                for meaning in meanings
             )
         return not meanings or not all(
             meaning in self._known.harmless_decorators
@@ -115,11 +116,15 @@ class SideEffects:
 
     def _only_wraps(self, function_id: int, is_called: bool) -> bool:
         definition, module = self._project.definitions[function_id], self._project.module_of[function_id]
-        inner = (each for each in module.facts.definitions if module.first + each.parent == function_id)
+        inner = (
+            definition
+            for definition in module.facts.definitions
+            if module.first + definition.parent == function_id
+        )
         return (
             bool(definition.flags & Flags.ONLY_WRAPS)
             and not definition.decorators
-            and (not is_called or all(each.flags & Flags.ONLY_WRAPS for each in inner))
+            and (not is_called or all(function.flags & Flags.ONLY_WRAPS for function in inner))
         )
 
     def _is_discovered(self, class_id: int) -> bool:
@@ -129,8 +134,8 @@ class SideEffects:
         if self.has_metaclass(ancestors) or self._project.definitions[class_id].flags & Flags.CLASS_KEYWORDS:
             return "typing.TypedDict" not in classes.outside_bases(ancestors)
         if any(
-            "__init_subclass__" in classes.members(each) or each in self._listed_classes
-            for each in ancestors[1:]
+            "__init_subclass__" in classes.members(base) or base in self._listed_classes
+            for base in ancestors[1:]
         ):
             return True
         return any(
@@ -143,7 +148,7 @@ class SideEffects:
     def holds_tests(self, class_id: int) -> bool:
         classes = self._project.classes
         return any(
-            name.startswith("test") for each in classes.ancestors(class_id) for name in classes.members(each)
+            name.startswith("test") for base in classes.ancestors(class_id) for name in classes.members(base)
         )
 
     def is_test_double(self, class_id: int) -> bool:
@@ -152,13 +157,15 @@ class SideEffects:
         return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
 
     def has_metaclass(self, class_ids: Iterable[int]) -> bool:
-        metaclasses = (self._project.definitions[each].target.rpartition(".")[2] for each in class_ids)
+        metaclasses = (
+            self._project.definitions[class_id].target.rpartition(".")[2] for class_id in class_ids
+        )
         return any(name not in ("", "ABCMeta") for name in metaclasses)
 
     def inspects_subclasses(self, class_ids: Collection[int]) -> bool:
         """Whether one of these classes runs code when a class is derived from it."""
         members = map(self._project.classes.members, class_ids)
-        return self.has_metaclass(class_ids) or any("__init_subclass__" in each for each in members)
+        return self.has_metaclass(class_ids) or any("__init_subclass__" in names for names in members)
 
     @cached_property
     def _listed_classes(self) -> set[int]:
@@ -212,4 +219,4 @@ class SideEffects:
     @cached_property
     def _imported_packages(self) -> set[str]:
         modules = self._project.modules.values()
-        return {each.target.partition(".")[0] for module in modules for _, each in module.imports}
+        return {imported.target.partition(".")[0] for module in modules for _, imported in module.imports}

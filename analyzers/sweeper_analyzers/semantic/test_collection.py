@@ -24,8 +24,8 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
         members = classes.member_ids(symbol_id)
         return (
             project.shared(SideEffects).holds_tests(symbol_id)
-            or any(_checks_something(project.definitions[each]) for each in members)
-            or any(may_be_test(project, each) for each in members)
+            or any(_checks_something(project.definitions[member]) for member in members)
+            or any(may_be_test(project, member) for member in members)
         )
     if definition.kind is DefKind.VARIABLE and "." in definition.target:
         # `db = other_tests.db` lends this module a fixture or a test.

@@ -27,7 +27,7 @@ def find(project: Project) -> Iterator[Candidate]:
     buckets: defaultdict[tuple[str, Role, str], list[ConfigSite]] = defaultdict(list)
     for module in project.reportable_modules():
         sets = module.facts.literal_sets
-        per_statement = Counter((each.start_line, each.callee) for each in sets)
+        per_statement = Counter((found.start_line, found.callee) for found in sets)
         for literals in sets:
             member = ConfigSite(module, literals)
             # Several in one statement are the rows of a table.
@@ -115,10 +115,10 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     def repeated_values(facts: FactsByPath) -> int:
         places = {(site.path, site.symbol) for site in candidate.sites}
         return sum(
-            len(each.items)
+            len(found.items)
             for path in {site.path for site in candidate.sites}
-            for each in facts[path].literal_sets
-            if (path, facts[path].symbol(each.owner)) in places
+            for found in facts[path].literal_sets
+            if (path, facts[path].symbol(found.owner)) in places
         )
 
     return repeated_values(before) - repeated_values(after) < FEWEST_SHARED * len(candidate.sites)

@@ -25,11 +25,11 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
     source = sources[spec.path]
     facts = source.facts
     sets = [
-        each
-        for each in facts.literal_sets
-        if each.callee == spec.callee
-        and facts.symbol(each.owner) in spec.symbols
-        and run_at(each.items, spec.items) is not None
+        found
+        for found in facts.literal_sets
+        if found.callee == spec.callee
+        and facts.symbol(found.owner) in spec.symbols
+        and run_at(found.items, spec.items) is not None
     ]
     if len(sets) < 2 or spec.callee.endswith(_NEED_SPELLING):
         raise Declined("the values are not where they were, or cannot be passed with **")
@@ -64,9 +64,9 @@ def _locate(source: Source, literals: LiteralSet, spec: HoistSpec) -> tuple[Exce
                 entries = [argument for argument in node.args if argument.keyword]
             else:
                 entries = [
-                    each
-                    for each in cst.ensure_type(node, cst.Dict).elements
-                    if isinstance(each, cst.DictElement)
+                    element
+                    for element in cst.ensure_type(node, cst.Dict).elements
+                    if isinstance(element, cst.DictElement)
                 ]
             start = run_at(literals.items, spec.items) or 0
             if isinstance(node, cst.Call) and any(argument.star == "*" for argument in node.args):

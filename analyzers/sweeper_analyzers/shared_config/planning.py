@@ -34,7 +34,7 @@ def plan_hoisting(project: Project, group: ConfigGroup) -> tuple[Plan | None, st
         return None, "sharing the values would change their order, or share a list or dict that each now owns"
     lines_fewer = len(members) * (len(run) - 1) - len(run) - 2
     if len(run) < _FEWEST_HOISTED or any(
-        each.literals.end_line - each.literals.start_line < len(run) for each in members
+        member.literals.end_line - member.literals.start_line < len(run) for member in members
     ):
         return None, "a shared constant would not make the file much shorter"
     symbols = tuple(dict.fromkeys(module.facts.symbol(member.literals.owner) for member in members))
@@ -56,16 +56,17 @@ def _packages_for_python_2(project: Project) -> set[str]:
     return {
         project.tree.top_package(module.path)
         for module in project.modules.values()
-        if module.role is Role.PRODUCTION and any(_BRIDGES.match(each.target) for _, each in module.imports)
+        if module.role is Role.PRODUCTION
+        and any(_BRIDGES.match(imported.target) for _, imported in module.imports)
     }
 
 
 def _may_be_data(project: Project, module: Module) -> bool:
     """Whether it holds only values, and code that never imports it may parse it."""
     return (
-        all(each.kind is DefKind.VARIABLE for each in module.facts.definitions[1:])
+        all(definition.kind is DefKind.VARIABLE for definition in module.facts.definitions[1:])
         and not project.usage.is_imported(module)
-        and any("ast.literal_eval" in each.facts.qualified_names for each in project.modules.values())
+        and any("ast.literal_eval" in module.facts.qualified_names for module in project.modules.values())
     )
 
 

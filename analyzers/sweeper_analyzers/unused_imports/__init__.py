@@ -38,18 +38,23 @@ def find(project: Project) -> Iterator[Candidate]:
             # One symbol is removed as a whole, so it is as good as its most needed binding.
             bindings = [module.first + index for index in module.facts.find(module.symbol(import_id))]
             found = {
-                verdicts.of(module)[each] if each in unused else ImportVerdict.NEEDED for each in bindings
+                verdicts.of(module)[binding] if binding in unused else ImportVerdict.NEEDED
+                for binding in bindings
             }
-            by_verdict[next(each for each in reversed(ImportVerdict) if each in found)].append(import_id)
+            by_verdict[next(verdict for verdict in reversed(ImportVerdict) if verdict in found)].append(
+                import_id
+            )
         spare = by_verdict[ImportVerdict.REMOVABLE]
         if spare:
             is_shown = _DOCS.search(module.path) and module.file_name != "conf.py"
             yield _candidate(project, module, spare, _SHOWN if is_shown else "")
         doubts = [
-            each for each in (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY) if by_verdict[each]
+            verdict
+            for verdict in (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY)
+            if by_verdict[verdict]
         ]
         if doubts:
-            ids = sorted(import_id for each in doubts for import_id in by_verdict[each])
+            ids = sorted(import_id for verdict in doubts for import_id in by_verdict[verdict])
             yield _candidate(project, module, ids, doubts[0].value)
 
 
@@ -62,7 +67,7 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
         title=f"Import {listed(names)} only once in {module.file_name}",
         why="An earlier line of the file imports the same thing under the same name.",
         sites=tuple(dict.fromkeys(map(project.site, ids))),
-        lines_saved=len({project.definitions[each].start_line for each in ids}),
+        lines_saved=len({project.definitions[symbol_id].start_line for symbol_id in ids}),
         strength=0.75,
         plan=Plan((module.path,), 0, spec, proven=True),
     )
@@ -70,15 +75,17 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
 
 def _candidate(project: Project, module: Module, ids: list[int], declined: str) -> Candidate:
     symbols = tuple(dict.fromkeys(map(module.symbol, ids)))
-    names = list(dict.fromkeys(project.definitions[each].name for each in ids))
-    kept_lines = {each.start_line for import_id, each in module.imports if import_id not in ids}
+    names = list(dict.fromkeys(project.definitions[symbol_id].name for symbol_id in ids))
+    kept_lines = {imported.start_line for import_id, imported in module.imports if import_id not in ids}
     whole = {
-        each.start_line: each
-        for each in (project.definitions[import_id] for import_id in ids)
-        if each.start_line not in kept_lines and not each.flags & Flags.SHARES_LINE
+        imported.start_line: imported
+        for imported in (project.definitions[import_id] for import_id in ids)
+        if imported.start_line not in kept_lines and not imported.flags & Flags.SHARES_LINE
     }.values()
     lines_fewer = sum(
-        each.code_lines for each in whole if not (each.parent or each.flags & Flags.CONDITIONAL)
+        imported.code_lines
+        for imported in whole
+        if not (imported.parent or imported.flags & Flags.CONDITIONAL)
     )
     spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), imports=symbols)])
     file_name = "/".join(module.path.split("/")[-1 - module.is_package :])
@@ -88,10 +95,10 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
         title=f"Remove unused import{'s' * (len(names) > 1)} {listed(names)} from {file_name}",
         why="No code, annotation or doctest here uses it, and no other file imports it from here.",
         sites=tuple(dict.fromkeys(map(project.site, ids))),
-        lines_saved=sum(each.code_lines for each in whole),
+        lines_saved=sum(imported.code_lines for imported in whole),
         evidence=tuple(
-            f"line {each.start_line} imports {each.target}"
-            for each in map(project.definitions.__getitem__, ids)
+            f"line {imported.start_line} imports {imported.target}"
+            for imported in map(project.definitions.__getitem__, ids)
         ),
         strength=0.4 if declined else 0.88,
         plan=None if declined else Plan((module.path,), lines_fewer, spec, proven=True),

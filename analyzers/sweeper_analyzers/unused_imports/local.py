@@ -18,10 +18,18 @@ def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
     # In a test, a local import may be the very thing that is tested.
     if module.role is Role.TEST or facts.is_reflective or facts.loads_modules or "*" in module.names:
         return
-    local = (each for each, imported in module.imports if imported.parent and imported.name in module.names)
-    ids = [each for each in local if _repeats_top(project, each) and _is_needless(project, each)]
+    local = (
+        import_id
+        for import_id, imported in module.imports
+        if imported.parent and imported.name in module.names
+    )
+    ids = [
+        import_id
+        for import_id in local
+        if _repeats_top(project, import_id) and _is_needless(project, import_id)
+    ]
     if ids:
-        names = list(dict.fromkeys(project.definitions[each].name for each in ids))
+        names = list(dict.fromkeys(project.definitions[symbol_id].name for symbol_id in ids))
         sites = tuple(map(project.site, ids))
         yield Candidate(
             kind=Kind.UNUSED_IMPORT,
@@ -67,7 +75,9 @@ def _is_needless(project: Project, import_id: int) -> bool:
     if target.outside:
         return library != "sys" and definition.name not in usage.words
     passed = map(project.definitions.__getitem__, target.through)
-    return not any(each.kind is DefKind.VARIABLE or each.flags & _REPLACEABLE for each in passed)
+    return not any(
+        definition.kind is DefKind.VARIABLE or definition.flags & _REPLACEABLE for definition in passed
+    )
 
 
 def _may_run_alone(project: Project, import_id: int) -> bool:

@@ -26,9 +26,9 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
         drop_orphaned_imports(sources[path], source, spec.removable_imports.get(path, ()))
         for path, source in changed.items()
     ]
-    if sum(_code_lines(sources[each.path]) - _code_lines(each) for each in tidied) < spec.lines_fewer:
+    if sum(_code_lines(sources[source.path]) - _code_lines(source) for source in tidied) < spec.lines_fewer:
         raise Declined("the part that can safely be shared saves too few lines")
-    if sum(len(sources[each.path].lines) - len(each.lines) for each in tidied) <= 0:
+    if sum(len(sources[source.path].lines) - len(source.lines) for source in tidied) <= 0:
         raise Declined("with its blank lines and comments, the result would be no shorter")
     return tidied
 

@@ -38,7 +38,7 @@ class Annotations:
     @property
     def are_required(self) -> bool:
         """Whether the file annotates all of its many functions, as a type checker can be set to demand."""
-        functions = sum(each.kind is DefKind.FUNCTION for each in self._target.facts.definitions)
+        functions = sum(definition.kind is DefKind.FUNCTION for definition in self._target.facts.definitions)
         return _FEWEST_TO_SHOW_A_RULE <= functions <= sum(") ->" in line for line in self._target.lines)
 
     def of_result(self, runs: Sequence[Run]) -> str:
@@ -98,7 +98,7 @@ class Annotations:
         if not bindings:
             return name in BUILTINS or name in self._destination.imports_needed
         return not is_evaluated or all(
-            each.end_line < self._line and not each.flags & UNSURE for each in bindings
+            binding.end_line < self._line and not binding.flags & UNSURE for binding in bindings
         )
 
 
@@ -109,6 +109,6 @@ def _names_in(text: str) -> list[str]:
 def _assumes_a_value(run: Run, name: str) -> bool:
     """Whether code before the run may have ruled out None, as the run itself never tests for it."""
     tests = (cst.Is, cst.IsNot, cst.If, cst.IfExp, cst.Not, cst.And, cst.Or)
-    uses = (each for each in run.occurrences if each.node.value == name and not each.attributes)
-    is_tested = any(contains([run.walk.tokens[each.token - 1]], *tests) for each in uses)
+    uses = (use for use in run.occurrences if use.node.value == name and not use.attributes)
+    is_tested = any(contains([run.walk.tokens[use.token - 1]], *tests) for use in uses)
     return not (run.is_whole or is_tested or name in run.bound_names)

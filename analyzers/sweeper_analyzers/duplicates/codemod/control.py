@@ -21,7 +21,7 @@ def clauses(statement: Stmt, tokens: list[str]) -> list[tuple[range, list[str], 
 
 
 def may_swallow(node: cst.With) -> bool:
-    first, *others = (each.item for each in node.items)
+    first, *others = (with_item.item for with_item in node.items)
     manager = first.func if isinstance(first, cst.Call) else first
     return bool(others) or not _NEVER_SWALLOWS.fullmatch(dotted_name(manager))
 

@@ -55,7 +55,7 @@ class _Interpreter:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._scope = run.function.scope
-        names = dict.fromkeys(each.node.value for each in run.occurrences if each.binder is self._scope)
+        names = dict.fromkeys(use.node.value for use in run.occurrences if use.binder is self._scope)
         self._bits = {name: 1 << index for index, name in enumerate(names)}
         self._width = len(names)
         self._all = (1 << self._width) - 1
@@ -231,7 +231,7 @@ class _Interpreter:
         return state | handled
 
     def _handler(self, span: range, suite: list[Stmt], state: int) -> int:
-        bound = sum(self._bits[each.node.value] for each in self._own(span) if each.access == Access.STORE)
+        bound = sum(self._bits[use.node.value] for use in self._own(span) if use.access == Access.STORE)
         state = self._suite(suite, self._evaluate(span, state))
         if self._is_inside:
             self._unbinds |= bound
@@ -244,7 +244,7 @@ class _Interpreter:
 
     def _own(self, span: range) -> list[Occurrence]:
         found = occurrences_in(self._run.walk, span.start, span.stop)
-        return [each for each in found if each.binder is self._scope and each.node.value in self._bits]
+        return [use for use in found if use.binder is self._scope and use.node.value in self._bits]
 
     def _evaluate(
         self, span: range, state: int, node: cst.CSTNode | None = None, may_skip: bool = False
@@ -258,20 +258,20 @@ class _Interpreter:
             if contains(tokens, cst.GeneratorExp) and leaves_code_to_run(tokens):
                 raise Declined(f"a generator in {self._run.name} may assign a variable at any later time")
         if may_skip:
-            occurrences.sort(key=lambda each: each.access not in _STORES)
+            occurrences.sort(key=lambda use: use.access not in _STORES)
         elif stores_last:
-            occurrences.sort(key=lambda each: each.access in _STORES)
+            occurrences.sort(key=lambda use: use.access in _STORES)
         is_atomic = isinstance(sole_target(node), cst.Name) and not may_skip
-        for each in occurrences:
-            bit = self._bits[each.node.value]
-            if each.access in _READS:
+        for use in occurrences:
+            bit = self._bits[use.node.value]
+            if use.access in _READS:
                 self._read(bit, state)
-                if each.scope is not self._scope and is_deferred(each.scope, self._scope, tokens):
-                    self._hold(bit, each)
-            if each.access == Access.DELETE and self._is_inside:
-                raise Declined(f"they delete {each.node.value}, which a helper cannot do for its caller")
-            if each.access in _STORES or each.access == Access.DELETE:
-                state = self._store(bit, each, state, may_skip)
+                if use.scope is not self._scope and is_deferred(use.scope, self._scope, tokens):
+                    self._hold(bit, use)
+            if use.access == Access.DELETE and self._is_inside:
+                raise Declined(f"they delete {use.node.value}, which a helper cannot do for its caller")
+            if use.access in _STORES or use.access == Access.DELETE:
+                state = self._store(bit, use, state, may_skip)
                 self._raised |= 0 if is_atomic else state
         return state
 

@@ -148,7 +148,7 @@ class _Extraction:
     def _noun_for_self(self) -> str:
         """A function may be handed the object, if it has a name and the function keeps out of its insides."""
         noun = self._job.receiver
-        uses = (each for each in self._template.occurrences if each.node.value == "self" and each.attributes)
+        uses = (use for use in self._template.occurrences if use.node.value == "self" and use.attributes)
         is_intimate = any(e.attributes[0][0] == "_" or e.access == Access.STORE_ATTRIBUTE for e in uses)
         if is_intimate or not self._signature.is_free(noun) or noun in self._renamed.values():
             raise Declined("they work on self, and no class that they all have can safely take a helper")
@@ -170,7 +170,7 @@ class _Extraction:
         signature, indent = self._signature, self._spot.indent
         is_typed = all(run.function.node.returns for run in self._runs)
         types = {self._renamed.get(name, name): self._typed(name) for name in self._inputs}
-        types |= {each.name: each.type if is_typed else "" for each in signature.parameters}
+        types |= {parameter.name: parameter.type if is_typed else "" for parameter in signature.parameters}
         parameters = [self._receiver] if self._receiver else []
         parameters += (f"{name}: {text}" if text else name for name, text in types.items())
         result = ""
@@ -201,9 +201,9 @@ class _Extraction:
         for parameter in self._signature.parameters:
             for node in parameter.nodes:
                 lifted.swap(node, parameter.name)
-        for each in template.occurrences:
-            if each.binder is template.function.scope and each.node.value in self._renamed:
-                lifted.swap(each.node, self._renamed[each.node.value])
+        for use in template.occurrences:
+            if use.binder is template.function.scope and use.node.value in self._renamed:
+                lifted.swap(use.node, self._renamed[use.node.value])
         lifted.carry_comments(self._runs[1:])
         indent = self._spot.indent + indent_unit(self._target)
         ending = [f"{indent}return {result}"] if result else []
@@ -238,7 +238,7 @@ class _Extraction:
         signature, run = self._signature, self._runs[index]
         names = signature.names[index]
         arguments = [names[name] for name in self._inputs]
-        arguments += (f"{each.name}={each.values[index]}" for each in signature.parameters)
+        arguments += (f"{parameter.name}={parameter.values[index]}" for parameter in signature.parameters)
         head = f"{self._receiver}.{self._name}" if self._receiver else self._name
         head, tail = ("await " if self._template.awaits else "yield from " * self._template.yields) + head, ""
         if signature.returns_value and self._template.yields:

@@ -27,7 +27,7 @@ def check_movable(run: Run) -> None:
 
 def _in_surroundings(run: Run) -> Iterator[str]:
     scope, flags = run.function.scope, run.definition.flags
-    nodes = (each.node for each in every_statement(run.function.body))
+    nodes = (statement.node for statement in every_statement(run.function.body))
     shared = {item.name.value for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names}
     if run.statements[-1].shares_line:
         yield f"the statements in {run.name} share a line with other code"
@@ -37,7 +37,7 @@ def _in_surroundings(run: Run) -> Iterator[str]:
         yield f"{run.name} may look at its own variables by name"
     if _recurses(run):
         yield f"{run.name} calls itself there, and with a helper could go only half as deep"
-    if run.function.node.type_parameters and any(each.binder is scope.parent for each in run.occurrences):
+    if run.function.node.type_parameters and any(use.binder is scope.parent for use in run.occurrences):
         yield f"{run.name} uses its type parameters"
     if run.yields and (not run.is_whole or not flags & Flags.GENERATOR or flags & Flags.ASYNC):
         yield "they yield, and are only part of a generator or an async one"
@@ -74,22 +74,22 @@ def check_lifetimes(
     scope, tokens = run.function.scope, run.walk.tokens
     doomed = run.bound_names.difference(returned)
     resumed = {
-        each.node.value
-        for each in run.occurrences
-        if tokens[each.token - 1] == "next" or not _RESUMERS.isdisjoint(each.attributes[:1])
+        use.node.value
+        for use in run.occurrences
+        if tokens[use.token - 1] == "next" or not _RESUMERS.isdisjoint(use.attributes[:1])
     }
     for statement in run.flattened():
         head = _head(run, statement)
         end = statement.first_token + len(head)
         target = dotted_name(sole_target(statement.node) or statement.node)
         value = getattr(statement.node, "value", None) or statement.node
-        own = (each for each in occurrences_in(run.walk, statement.first_token, end) if each.binder is scope)
+        own = (use for use in occurrences_in(run.walk, statement.first_token, end) if use.binder is scope)
         if target in held and dotted_name(value) == "None":
             if target in doomed or ".collect" in run.tokens:
                 raise Declined(f"they let go of {target}, which the caller of a helper would still hold")
-        elif not isinstance(statement.node, cst.With) and any(each.node.value in doomed for each in own):
+        elif not isinstance(statement.node, cst.With) and any(use.node.value in doomed for use in own):
             finalizable = [
-                each for each in head if each.lstrip(".") in makers or HAS_FINALIZER.fullmatch(each)
+                token for token in head if token.lstrip(".") in makers or HAS_FINALIZER.fullmatch(token)
             ]
             # A generator that is left half way runs its finally clauses when it ends.
             if (
@@ -117,7 +117,7 @@ def _recurses(run: Run) -> bool:
     name, receiver = run.definition.name, run.function.scope.parameters[:1]
     if run.definition.parent == MODULE_INDEX:
         return name in run.free_names
-    return any(each.node.value in receiver and each.attributes == (name,) for each in run.occurrences)
+    return any(use.node.value in receiver and use.attributes == (name,) for use in run.occurrences)
 
 
 def _names_locals_in_text(run: Run) -> bool:

@@ -39,10 +39,10 @@ class HelperSignature:
         for run in runs:
             check_movable(run)
         alignments = [align(template, run) for run in runs]
-        self.names = [each.names for each in alignments]
+        self.names = [alignment.names for alignment in alignments]
         flows = [trace(run) for run in runs]
         self.returns = flows[0].returns
-        own = (each.node for each in _own_statements(template.statements))
+        own = (statement.node for statement in _own_statements(template.statements))
         self.returns_value = self.returns and any(isinstance(n, cst.Return) and n.value for n in own)
         self.needs_outputs = [bool(flow.outputs) for flow in flows]
         self.outputs = self._in_any([flow.outputs for flow in flows], by_store=True)
@@ -65,15 +65,15 @@ class HelperSignature:
     def is_free(self, name: str) -> bool:
         """Whether a new variable of the helper may have this name."""
         is_reserved = keyword.iskeyword(name) or name in BUILTINS or name in ("self", "cls")
-        is_used = name in self.runs[0].tokens or any(each.name == name for each in self.parameters)
+        is_used = name in self.runs[0].tokens or any(parameter.name == name for parameter in self.parameters)
         return name.isidentifier() and not is_reserved and not is_used
 
     def passes_exceptions(self) -> bool:
         """Whether the runs raise, or call back into code that they were given."""
         template = self.runs[0]
-        variables = (each for each in template.occurrences if each.binder and not each.attributes)
+        variables = (use for use in template.occurrences if use.binder and not use.attributes)
         return contains(template.tokens, cst.Raise) or any(
-            each.binder is template.function.scope and each.starts_callee for each in variables
+            use.binder is template.function.scope and use.starts_callee for use in variables
         )
 
     def shares_receiver(self) -> bool:
@@ -90,7 +90,7 @@ class HelperSignature:
     def _check_flow(self, run: Run, flow: Flow, names: dict[str, str]) -> None:
         if unbound := flow.unbound.intersection(names[name] for name in self.inputs):
             raise Declined(f"{min(unbound)} may have no value yet where {run.name} would pass it")
-        defined = {each.node.value for each in run.walk.occurrences if each.access == Access.DEFINE}
+        defined = {use.node.value for use in run.walk.occurrences if use.access == Access.DEFINE}
         if local := defined.intersection(names[name] for name in self.inputs):
             raise Declined(f"they need {min(local)}, which is imported or defined inside {run.name}")
         if flow.returns and flow.falls_through and not run.ends_function:
@@ -103,11 +103,11 @@ class HelperSignature:
     def _in_any(self, per_run: list[set[str]], by_store: bool = False) -> list[str]:
         """The variables that any run has in its set: parameters first, then as the template comes to them."""
         template = self.runs[0]
-        own = (each for each in template.occurrences if each.binder is template.function.scope)
+        own = (use for use in template.occurrences if use.binder is template.function.scope)
         met = [
-            each.node.value
-            for each in own
-            if not by_store or each.access not in (Access.READ, Access.STORE_ATTRIBUTE)
+            use.node.value
+            for use in own
+            if not by_store or use.access not in (Access.READ, Access.STORE_ATTRIBUTE)
         ]
         first = () if by_store else (name for name in template.function.scope.parameters if name in met)
         return [
@@ -122,9 +122,9 @@ class HelperSignature:
         ideas: dict[cst.BaseExpression, list[str]] = {}
         for literal in template.literals:
             offset = literal.token - template.span.start
-            if not any(offset in each.literals for each in alignments):
+            if not any(offset in alignment.literals for alignment in alignments):
                 continue
-            values = tuple(_code(each.literals.get(offset, literal).node) for each in alignments)
+            values = tuple(_code(alignment.literals.get(offset, literal).node) for alignment in alignments)
             if any("\n" in value or len(value) > _LONGEST_ARGUMENT for value in values):
                 raise Declined("a literal that differs is too long to pass")
             if (names := parameter_names(template, literal.node)) is None:

@@ -40,14 +40,14 @@ class Lifted:
             raise Declined("a literal that differs spans several lines")
         # `return"a"` needs a space once its string is a name.
         before, after = (
-            " " * (each.isalnum() or each == "_") for each in (old[start - 1 : start], old[end : end + 1])
+            " " * (edge.isalnum() or edge == "_") for edge in (old[start - 1 : start], old[end : end + 1])
         )
         self._swaps.setdefault(line, []).append((start, end, before + text + after))
 
     def swap_start(self, line: int, old: str, new: str) -> None:
         """Replace the start of a statement, and with it whatever was swapped there."""
         start = len(self._run.source.indent(line))
-        later = (each for each in self._swaps.get(line, ()) if each[0] >= start + len(old))
+        later = (swap for swap in self._swaps.get(line, ()) if swap[0] >= start + len(old))
         self._swaps[line] = [*later, (start, start + len(old), new)]
 
     def carry_comments(self, others: Sequence[Run]) -> None:
@@ -90,9 +90,9 @@ class Lifted:
         for number, text in self._lines.items():
             for start, end, new in sorted(self._swaps.get(number, ()), reverse=True):
                 text = text[:start] + new + text[end:]
-            for each in (*self._above.get(number, ()), text):
-                is_kept = old_indent == new_indent or (number in in_strings and each is text)
-                lines.append(each if is_kept else _shifted(each, old_indent, new_indent))
+            for code in (*self._above.get(number, ()), text):
+                is_kept = old_indent == new_indent or (number in in_strings and code is text)
+                lines.append(code if is_kept else _shifted(code, old_indent, new_indent))
         return lines
 
     def edit_in_place(self) -> TextEdit:

@@ -98,7 +98,7 @@ class _Merger:
         annotations = Annotations(self._destination, self._target, spot.evaluated_at)
         node = kept.function.node
         for annotation in filter(
-            None, (*(each.annotation for each in all_parameters(node.params)), node.returns)
+            None, (*(parameter.annotation for parameter in all_parameters(node.params)), node.returns)
         ):
             if not (text := annotations.usable(kept, annotation)):
                 raise Declined(
@@ -200,7 +200,9 @@ class _Merger:
             if renames and any(argument.star == "**" for argument in use.arguments):
                 return False
         names = (self._name, copy.definition.name)
-        is_shadowed = any(each.name in names and each.parent for each in copy.source.facts.definitions)
+        is_shadowed = any(
+            definition.name in names and definition.parent for definition in copy.source.facts.definitions
+        )
         self._check_name_is_free(copy, self._name)
         # Inside a class, such a name would be mangled.
         return not is_shadowed and not self._name.startswith("__") and not self._lost_with(copy)
@@ -234,7 +236,7 @@ class _Merger:
     def _delegate(self, copy: Run) -> None:
         flags, source = copy.definition.flags, copy.source
         ours, theirs = (all_parameters(run.function.node.params) for run in (self._kept, copy))
-        keyword_only = [each.name.value for each in copy.function.node.params.kwonly_params]
+        keyword_only = [parameter.name.value for parameter in copy.function.node.params.kwonly_params]
         arguments = [
             f"{kept.name.value}={own.name.value}"
             if own.name.value in keyword_only
@@ -255,7 +257,8 @@ class _Merger:
             "",
         )
         if any(
-            isinstance(each.node, cst.Return) and each.node.value is not None for each in copy.flattened()
+            isinstance(statement.node, cst.Return) and statement.node.value is not None
+            for statement in copy.flattened()
         ):
             head, tail = (f"return ({head}", ")") if flags & Flags.GENERATOR else (f"return {head}", "")
         call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)

@@ -38,21 +38,21 @@ Words = list[str]
 def neutral_names(signature: HelperSignature) -> dict[str, str]:
     """New names for variables like min_width, which another site calls min_height."""
     template = signature.runs[0]
-    fixed = {each.node.value for each in template.occurrences if each.access == Access.DEFINE}
+    fixed = {use.node.value for use in template.occurrences if use.access == Access.DEFINE}
     renamed: dict[str, str] = {}
-    for name in (each for each in signature.names[0] if each in template.function.scope.bound):
+    for name in (variable for variable in signature.names[0] if variable in template.function.scope.bound):
         spellings = signature.spellings(name)
         agreed = shared_words(spellings)
-        if not is_telling("_".join(agreed)) or any(words_of(each) == agreed for each in spellings):
+        if not is_telling("_".join(agreed)) or any(words_of(spelling) == agreed for spelling in spellings):
             continue
         # Without its last word, logo_png would no longer say what it is.
         if name not in signature.outputs and words_of(name)[-1] not in agreed:
-            endings = list(dict.fromkeys(words_of(each)[-1] for each in spellings))
+            endings = list(dict.fromkeys(words_of(spelling)[-1] for spelling in spellings))
             if len(endings) != 2 or not all(map(is_telling, endings)) or words_of(name)[:-1] != agreed:
                 continue
             agreed += [endings[0], "or", endings[1]]
         neutral = "_".join(trimmed(trimmed(agreed)[::-1])[::-1])
-        in_use = {*renamed.values(), *(each.lstrip("_") for each in signature.names[0])}
+        in_use = {*renamed.values(), *(variable.lstrip("_") for variable in signature.names[0])}
         if name not in fixed and signature.is_free(neutral) and neutral not in in_use:
             renamed[name] = neutral
         elif name in signature.outputs:
@@ -110,9 +110,9 @@ class _Namer:
             yield from words if self._run.is_whole or len(words[0]) > 1 else []
             return
         head = shared_start(words)
-        tail = shared_start([each[len(head) :][::-1] for each in words])[::-1]
+        tail = shared_start([word[len(head) :][::-1] for word in words])[::-1]
         common = trimmed([*head, *tail])
-        middles = [each[len(head) : len(each) - len(tail)] for each in words]
+        middles = [word[len(head) : len(word) - len(tail)] for word in words]
         if len(common) > 1 and not VERBS.isdisjoint(common):
             yield common
         if list(map(len, middles)) == [1, 1] and (common or self._run.is_whole):
@@ -130,7 +130,7 @@ class _Namer:
     def _from_results(self) -> Iterator[Words]:
         results, last = self._signature.outputs, self._run.statements[-1]
         if isinstance(last.node, cst.Return):
-            returned = (each.node.value for each in self._run.occurrences_in(last) if not each.attributes)
+            returned = (use.node.value for use in self._run.occurrences_in(last) if not use.attributes)
             results = [name for name in dict.fromkeys(returned) if name in self._run.bound_names]
             if not self._run.is_whole and not isinstance(last.node.value, cst.Name | cst.Tuple):
                 return
@@ -149,13 +149,13 @@ class _Namer:
                 continue
             if is_telling("_".join(theme := _theme(telling))):
                 yield [verb, *theme, "details"]
-            yield [verb, *(word for each in telling[:-1] for word in each), "and", *telling[-1]]
+            yield [verb, *(word for phrase in telling[:-1] for word in phrase), "and", *telling[-1]]
 
     def _verbs(self, results: Sequence[str]) -> tuple[str, str]:
         tokens = self._run.tokens
         if set(results) <= set(self._inputs):
             accumulates = self._summary.changed or any(
-                each.access == Access.UPDATE for each in self._run.occurrences
+                use.access == Access.UPDATE for use in self._run.occurrences
             )
             return ("update", "adjust") if accumulates else ("resolve", "update")
         if count(tokens, *_ARITHMETIC) > 1:
@@ -177,7 +177,7 @@ class _Namer:
         ):
             yield from self._from_checks()
         changed = Counter(map(self._agreed, summary.changed))
-        fields = [each.attributes[0] for each in self._run.occurrences if _sets_field(each)]
+        fields = [use.attributes[0] for use in self._run.occurrences if _sets_field(use)]
         if fields and len(fields) == len(summary.changed) >= len(summary.calls):
             if len(changed) <= 2 and all(changed):
                 yield ["set", *words_of("_and_".join(changed))]
@@ -198,9 +198,9 @@ class _Namer:
             if isinstance(s.node, cst.Raise)
         ]
         tested = Counter(
-            self._agreed(subject_of(each))
-            for each in self._run.occurrences
-            if each.node.value in self._inputs and not any(each.token in span for span in raising)
+            self._agreed(subject_of(use))
+            for use in self._run.occurrences
+            if use.node.value in self._inputs and not any(use.token in span for span in raising)
         )
         if 0 < len(tested) <= 2 and all(tested):
             yield from ([verb, *words_of("_and_".join(tested))] for verb in ("check", "validate"))
@@ -210,11 +210,11 @@ class _Namer:
     def _from_action(self) -> Iterator[Words]:
         """What it has one of two things do to the other: "send payload", for connection.send(...)."""
         given = [name for name in self._inputs if name not in ("self", "cls")]
-        calls = (each for each in self._run.occurrences if each.starts_callee)
+        calls = (use for use in self._run.occurrences if use.starts_callee)
         actions = Counter(
-            (each.node.value, verb)
-            for each in calls
-            if each.node.value in given and (verb := (each.node.value, *each.attributes)[-1]) in _ACTIONS
+            (use.node.value, verb)
+            for use in calls
+            if use.node.value in given and (verb := (use.node.value, *use.attributes)[-1]) in _ACTIONS
         )
         for (agent, verb), _ in actions.most_common(1) if len(given) == 2 else ():
             if patient := self._agreed(next(name for name in given if name != agent)):
@@ -227,7 +227,7 @@ class _Namer:
             either = words_of("_or_".join(names))
             if len(names) == 2 and len(either) <= _MOST_JOINED_WORDS and not any(map(is_special, names)):
                 yield either
-            subjects = [words_of(each) for each in map(self._agreed, self._inputs) if each][:1]
+            subjects = [words_of(agreed) for agreed in map(self._agreed, self._inputs) if agreed][:1]
         else:
             subjects = list(self._subject()) if len(self._signature.outputs) <= 2 else []
         yield from (["process", *words] for words in subjects if self._is_long and len(words) <= 2)
@@ -259,8 +259,8 @@ def _from_comment(run: Run) -> Words:
 
 def _theme(names: Sequence[Words]) -> Words:
     """How most of three or more names start: "error" for status, error_headers and error_text."""
-    ((first, count),) = Counter(each[0] for each in names).most_common(1)
-    alike = [each for each in names if each[0] == first]
+    ((first, count),) = Counter(given[0] for given in names).most_common(1)
+    alike = [given for given in names if given[0] == first]
     return trimmed(shared_start(alike)) if 2 * count > len(names) > 2 else []
 
 

@@ -60,16 +60,18 @@ def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
     """The parameter that a positional argument fills, where the file defines just one thing of that name."""
     if len(holders) < 2 or not isinstance(call := holders[1], cst.Call):
         return
-    positional = list(takewhile(lambda each: not each.keyword and not each.star, call.args))
-    position = next((index for index, each in enumerate(positional) if each is holders[0]), None)
+    positional = list(takewhile(lambda argument: not argument.keyword and not argument.star, call.args))
+    position = next((index for index, argument in enumerate(positional) if argument is holders[0]), None)
     facts, callee = run.source.facts, dotted_name(call.func).removeprefix("self.")
-    found = [index for index, each in enumerate(facts.definitions) if each.name == callee]
+    found = [index for index, definition in enumerate(facts.definitions) if definition.name == callee]
     if len(found) == 1 and facts.definitions[found[0]].kind is DefKind.CLASS:
         found = facts.find(f"{facts.symbol(found[0])}.__init__")
     if position is not None and len(found) == 1:
         signature = facts.definitions[found[0]].signature
         declared = [
-            each.name for each in signature if each.is_positional and each.name not in ("self", "cls")
+            parameter.name
+            for parameter in signature
+            if parameter.is_positional and parameter.name not in ("self", "cls")
         ]
         yield from filter(is_telling, declared[position : position + 1])
 

@@ -80,14 +80,14 @@ class Anchor:
                 raise Declined(f"{destination.holder} in {destination.path} has changed")
             holder = definitions[found[0]]
             self.line = max(
-                (each.end_line for each in local if each.parent == found[0]), default=holder.end_line
+                (run.end_line for run in local if run.parent == found[0]), default=holder.end_line
             )
             self.indent = self._member_indent(holder)
             self.evaluated_at = outermost(target, holder).start_line
         elif local:
-            self.line = self.evaluated_at = min(outermost(target, each).start_line for each in local)
+            self.line = self.evaluated_at = min(outermost(target, run).start_line for run in local)
         else:
-            tops = [each for each in definitions[1:] if each.parent == MODULE_INDEX]
+            tops = [definition for definition in definitions[1:] if definition.parent == MODULE_INDEX]
             plain = [
                 d
                 for d in tops
@@ -108,6 +108,8 @@ class Anchor:
         target = self._target
         layout = read_layout("\n".join(target.lines[holder.start_line - 1 : holder.end_line]))
         indents = (target.indent(holder.start_line + line - 1) for line in layout.starts)
-        if not (indent := next((each for each in indents if each != target.indent(holder.start_line)), "")):
+        if not (
+            indent := next((indent for indent in indents if indent != target.indent(holder.start_line)), "")
+        ):
             raise Declined(f"{holder.name} is written on one line")
         return indent

@@ -50,8 +50,8 @@ def check_interface(signature: HelperSignature) -> None:
         raise Declined(f"a helper would have to return {results} values")
     if arguments > (_MOST_FORWARDED if template.is_whole else min(_MOST_ARGUMENTS, _MOST_VALUES - results)):
         raise Declined(f"a helper would need {arguments} parameters")
-    imported = (each.node.value for each in template.occurrences if each.access == Access.DEFINE)
-    if name := next((each for each in imported if each in signature.outputs), ""):
+    imported = (use.node.value for use in template.occurrences if use.access == Access.DEFINE)
+    if name := next((imported_name for imported_name in imported if imported_name in signature.outputs), ""):
         raise Declined(f"a helper would have to return {name}, which they import")
 
 
@@ -79,7 +79,7 @@ def _edges(run: Run) -> list[tuple[Stmt, Stmt]]:
 
 def _splits_series(run: Run) -> bool:
     for pair in _edges(run):
-        one, other = (run.walk.tokens[each.first_token : each.end_token] for each in pair)
+        one, other = (run.walk.tokens[statement.first_token : statement.end_token] for statement in pair)
         is_parallel = pair[0].suites and one[0] == other[0] and len(run.statements) > 1
         if is_parallel and likeness(one, other) >= _SERIES_LIKENESS:
             return True
@@ -103,7 +103,7 @@ def _splits_paragraph(run: Run) -> bool:
     if not inner:
         return False
     first, last = run.statements[0], run.statements[-1]
-    sets_up = first.suites or any(each.access == Access.STORE for each in run.occurrences_in(first))
+    sets_up = first.suites or any(use.access == Access.STORE for use in run.occurrences_in(first))
     strays_in = before and _touch(before, first) and not _touch(*inner[0]) and not sets_up
     strays_out = after and _touch(last, after) and not _touch(*inner[-1]) and not last.suites
     return bool(strays_in or strays_out)

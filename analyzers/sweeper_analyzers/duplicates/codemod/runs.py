@@ -65,16 +65,16 @@ class Run:
 
     @cached_property
     def free_names(self) -> list[str]:
-        return list(dict.fromkeys(each.node.value for each in self.occurrences if is_free(each)))
+        return list(dict.fromkeys(use.node.value for use in self.occurrences if is_free(use)))
 
     @cached_property
     def bound_names(self) -> set[str]:
         """What it assigns, defines or deletes in its function's scope or beyond."""
         return {
-            each.node.value
-            for each in self.occurrences
-            if each.access not in (Access.READ, Access.STORE_ATTRIBUTE)
-            and (each.binder is self.function.scope or is_free(each))
+            use.node.value
+            for use in self.occurrences
+            if use.access not in (Access.READ, Access.STORE_ATTRIBUTE)
+            and (use.binder is self.function.scope or is_free(use))
         }
 
     @cached_property
@@ -92,8 +92,8 @@ class Run:
     @cached_property
     def neighbours(self) -> tuple[Stmt | None, Stmt | None]:
         """The statements of the same suite just before it and just after it."""
-        inner = (suite for each in every_statement(self.function.body) for suite in each.suites)
-        suite = next(each for each in (self.function.body, *inner) if self.statements[0] in each)
+        inner = (suite for statement in every_statement(self.function.body) for suite in statement.suites)
+        suite = next(block for block in (self.function.body, *inner) if self.statements[0] in block)
         padded = [None, *suite, None]
         return padded[padded.index(self.statements[0]) - 1], padded[padded.index(self.statements[-1]) + 1]
 
@@ -106,11 +106,11 @@ class Run:
     def self_calls(self) -> set[Occurrence]:
         """Where a top-level function calls itself."""
         is_top_level = self.definition.parent == MODULE_INDEX
-        return {each for each in self.occurrences if is_top_level and calls_own_function(self.walk, each)}
+        return {use for use in self.occurrences if is_top_level and calls_own_function(self.walk, use)}
 
     @property
     def literals(self) -> list[Literal]:
-        return [each for each in self.walk.literals if each.token in self.span]
+        return [literal for literal in self.walk.literals if literal.token in self.span]
 
     @property
     def ends_function(self) -> bool:
@@ -118,7 +118,7 @@ class Run:
 
     def flattened(self) -> list[Stmt]:
         """Each statement at any depth, in source order, but for docstrings."""
-        return [each for each in every_statement(self.statements) if not each.is_docstring]
+        return [statement for statement in every_statement(self.statements) if not statement.is_docstring]
 
     def check_portable(self, destination: Destination, target: Source) -> None:
         """Raise Declined unless the statements would do the same in their new home."""
@@ -167,7 +167,7 @@ def _statements_from(excerpt: Excerpt, line: int) -> list[Stmt]:
         for suite in holder.suites:
             for index, statement in enumerate(suite):
                 if excerpt.line(statement.start_line) == line and not statement.shares_line:
-                    return [each for each in suite[index:] if not each.is_docstring]
+                    return [following for following in suite[index:] if not following.is_docstring]
     return []
 
 
@@ -201,7 +201,7 @@ def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
             if ours not in template.self_calls or theirs not in other.self_calls:
                 raise mismatch
             tokens[offset] = name
-    ours_at = {each.token - template.span.start for each in template.literals}
+    ours_at = {literal.token - template.span.start for literal in template.literals}
     literals = {}
     for literal in other.literals:
         offset = literal.token - other.span.start
@@ -214,7 +214,11 @@ def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
 
 
 def futures(source: Source) -> set[str]:
-    return {each.name for each in source.facts.definitions if each.target.startswith("__future__.")}
+    return {
+        definition.name
+        for definition in source.facts.definitions
+        if definition.target.startswith("__future__.")
+    }
 
 
 def is_free(occurrence: Occurrence) -> bool:

@@ -20,7 +20,7 @@ class Summary:
     def __init__(self, run: Run, inputs: Sequence[str]) -> None:
         self._run = run
         self._inputs = inputs
-        self.statements = [each for each in run.flattened() if not each.suites]
+        self.statements = [statement for statement in run.flattened() if not statement.suites]
         self.calls = _callees(self.statements)
         self.acts = not all(map(_is_incidental, self.calls))
         self.changed = list(self._changes())
@@ -29,25 +29,25 @@ class Summary:
         """Whether most of the statements go into making these variables."""
         needed, serving = set(results), 0
         steps = [
-            each
-            for each in self.statements
-            if isinstance(each.node, cst.Assign | cst.AnnAssign | cst.AugAssign)
-            or not all(map(_INCIDENTAL.search, _callees([each])))
+            statement
+            for statement in self.statements
+            if isinstance(statement.node, cst.Assign | cst.AnnAssign | cst.AugAssign)
+            or not all(map(_INCIDENTAL.search, _callees([statement])))
         ]
         for statement in reversed(steps):
             variables = self._run.occurrences_in(statement)
-            if any(each.access != Access.READ and each.node.value in needed for each in variables):
-                needed.update(each.node.value for each in variables if each.node.value not in self._inputs)
+            if any(use.access != Access.READ and use.node.value in needed for use in variables):
+                needed.update(use.node.value for use in variables if use.node.value not in self._inputs)
                 serving += 1
         return serving > 0 and serving >= _MOSTLY * len(steps)
 
     def _changes(self) -> Iterator[str]:
         """What it alters of the things that it is given, once for each time."""
         containers = {_container_changed(statement.node) for statement in self.statements}
-        for each in (each for each in self._run.occurrences if each.node.value in self._inputs):
-            is_mutated = len(each.attributes) > 0 and each.attributes[-1] in _MUTATORS
-            if each.node in containers or is_mutated or each.access == Access.STORE_ATTRIBUTE:
-                yield subject_of(each)
+        for use in (use for use in self._run.occurrences if use.node.value in self._inputs):
+            is_mutated = len(use.attributes) > 0 and use.attributes[-1] in _MUTATORS
+            if use.node in containers or is_mutated or use.access == Access.STORE_ATTRIBUTE:
+                yield subject_of(use)
 
 
 def _container_changed(node: cst.CSTNode) -> cst.CSTNode | None:
@@ -62,7 +62,7 @@ def _container_changed(node: cst.CSTNode) -> cst.CSTNode | None:
 
 def _callees(statements: Sequence[Stmt]) -> list[str]:
     """What they call for the effect alone."""
-    values = (each.node.value for each in statements if isinstance(each.node, cst.Expr))
+    values = (statement.node.value for statement in statements if isinstance(statement.node, cst.Expr))
     calls = (value.expression if isinstance(value, cst.Await) else value for value in values)
     return [dotted_name(call.func) for call in calls if isinstance(call, cst.Call)]
 

@@ -31,21 +31,23 @@ class Use(Struct):
 def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
     """All but those in the bodies that are going."""
     definitions = function.source.facts.definitions
-    users = (_parsable(definitions, each) for each in definitions if function.index in each.uses)
-    spans = {(each.start_line, each.end_line) for each in users}
+    users = (
+        _parsable(definitions, definition) for definition in definitions if function.index in definition.uses
+    )
+    spans = {(user.start_line, user.end_line) for user in users}
     for first, last in sorted(spans):
         if any((a, b) != (first, last) and a <= first and last <= b for a, b in spans):
             continue
         excerpt = Excerpt(function.source, first, last)
         skipped = [run for run in going if first <= run.first_line <= last]
-        for each in excerpt.walk.occurrences:
+        for use in excerpt.walk.occurrences:
             is_use = (
-                each.node.value == function.definition.name and is_free(each) and each.access != Access.DEFINE
+                use.node.value == function.definition.name and is_free(use) and use.access != Access.DEFINE
             )
             if is_use and not any(
-                r.first_line <= excerpt.first_line_of(each.node) <= r.last_line for r in skipped
+                r.first_line <= excerpt.first_line_of(use.node) <= r.last_line for r in skipped
             ):
-                yield Use(excerpt, each)
+                yield Use(excerpt, use)
 
 
 def _parsable(definitions: Sequence[Definition], user: Definition) -> Definition:
