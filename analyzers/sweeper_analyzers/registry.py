@@ -25,7 +25,7 @@ class PluginError(Exception):
 
 @cache
 def analyzers() -> dict[str, Analyzer]:
-    """By kind: the built-in ones, then those that installed packages add."""
+    """Return the analyzers by kind: the built-in ones, then those that installed packages add."""
     found = {analyzer.kind: analyzer for analyzer in BUILT_IN}
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:

@@ -13,7 +13,7 @@ _SIDE_FOLDER = re.compile(
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
+    """Join names as in "a, b and c", or "a, b and 7 more"."""
     if len(names) > 2 and sum(map(len, names[:most])) > _LONGEST_LIST:
         most = 2
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
@@ -21,7 +21,7 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def weight_of(module: Module) -> float:
-    """Debt in tests and examples costs less than debt in the product."""
+    """Return how much debt in a module matters. It costs less in tests and examples than in the product."""
     if module.role is Role.TEST:
         return 0.3
     return 0.2 if _SIDE_FOLDER.search(module.path) else 1.0

@@ -23,7 +23,7 @@ _VAGUE = frozenset(
 
 
 def words_of(name: str) -> list[str]:
-    """["http", "error"] for HTTPError, http_error or _httpError."""
+    """Split a name into words: ["http", "error"] for HTTPError, http_error or _httpError."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
@@ -56,5 +56,5 @@ def is_telling(name: str) -> bool:
 
 
 def trimmed(words: Sequence[str]) -> list[str]:
-    """Without the prepositions and conjunctions that it ends in."""
+    """Return the words without the prepositions and conjunctions that they end in."""
     return list(dropwhile(LINKS.__contains__, reversed(words)))[::-1]

@@ -28,7 +28,7 @@ def _functions(source: Source) -> set[str]:
 
 
 def _stays(site: Site, before: Source, after: Source) -> bool:
-    """A diff may show a site as the helper made from it, so it is looked for in its own function."""
+    """Whether a site's text is still in its own function. A diff may show it as the helper made from it."""
     text = "\n".join(before.lines[site.start_line - 1 : site.end_line])
     holders = (after.facts.definitions[index] for index in after.facts.find(site.symbol))
     return any(

@@ -65,7 +65,7 @@ def check_diff(
 
 
 def _promised_lines(candidates: Sequence[Candidate]) -> int:
-    """Proposals that share a line cannot both remove it, so only the first of them counts."""
+    """Return the lines that the proposals promise to remove. Of two that share a line, the first counts."""
     promised = 0
     taken: set[tuple[str, int]] = set()
     for candidate in candidates:
@@ -79,7 +79,7 @@ def _promised_lines(candidates: Sequence[Candidate]) -> int:
 
 
 def _meaning(project: Project, candidate: Candidate, changes: dict[str, FileChange]) -> Iterator[Refutation]:
-    """Code that left one site now runs at another, where its names must mean the same."""
+    """Yield a violation for each name or default that would mean something else where the code moved to."""
     changes = {path: changes[path] for path in promised_paths(candidate) if path in changes}
     imported = {
         loaded.path

@@ -28,7 +28,7 @@ from sweeper_analyzers.rewriting.source import Source
 def inspect_patch(
     candidates: Sequence[Candidate], before: Mapping[str, Source], after: Mapping[str, Source]
 ) -> Inspection:
-    """`before` holds every file of the sites and of the patch, and `after` those that changed."""
+    """Check the files of a patch. `before` holds those of the sites too, and `after` those that changed."""
     broken = [
         Refutation(Rule.STILL_LOADS, f"{path} no longer parses: {fault}")
         for path, source in after.items()
@@ -135,7 +135,7 @@ class _Comparison:
             yield f"{user} would use {used} before {self.path} defines it"
 
     def stray_docstring(self) -> str:
-        """With what stood above it gone, a loose string becomes the docstring."""
+        """Return a fault if a loose string becomes a docstring, once what stood above it is gone."""
         pairs = [(self._before.definitions[MODULE_INDEX], self._after.definitions[MODULE_INDEX])]
         pairs += (
             (self._old[symbol][-1], self._new[symbol][-1])

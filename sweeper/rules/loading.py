@@ -80,7 +80,7 @@ def _banned(
 
 
 def _returns_to(project: Project, start: Module, new_edges: Mapping[Module, list[Module]]) -> bool:
-    """Imports that are harmless one by one can close a cycle together."""
+    """Whether the new imports lead back to a module. Each may be harmless, and together close a cycle."""
     pending = list(new_edges[start])
     reached: set[Module] = set()
     while pending:

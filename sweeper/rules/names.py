@@ -39,7 +39,7 @@ class NameCheck:
         yield from self._clashing_members()
 
     def _clashing_members(self) -> Iterator[Refutation]:
-        """Patches that each add a method of one name, to classes of one family, would override each other."""
+        """Yield a violation where patches add methods of one name to related classes."""
         holders: dict[str, list[int]] = {}
         for module, change in self._changes.items():
             for holder, _, name in (symbol.rpartition(".") for symbol in change.gained):
@@ -93,7 +93,7 @@ class NameCheck:
         return bool(is_heritable and self._inherited_signatures(symbol_id))
 
     def _inherited_signatures(self, symbol_id: int) -> list[Signature | None]:
-        """Those that the class's bases will have for a member's name. None is one that cannot be read."""
+        """Return the signatures that a class's bases will have for a member. None is one that is unread."""
         project, classes = self._project, self._project.classes
         name = project.definitions[symbol_id].name
         ancestors = classes.ancestors(project.parent(symbol_id))

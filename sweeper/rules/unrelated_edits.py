@@ -84,7 +84,7 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
 
 
 def _lines_of_users(source: Source, sites: Sequence[Site]) -> Iterator[int]:
-    """Those of each statement that names a site."""
+    """Yield the lines of each statement that names a site."""
     names = {site.symbol.rpartition(".")[2] for site in sites}
     for start, end in zip(source.layout.starts, source.layout.ends, strict=True):
         if not names.isdisjoint(IDENTIFIER.findall("\n".join(source.lines[start - 1 : end]))):

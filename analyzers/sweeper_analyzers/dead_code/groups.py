@@ -36,7 +36,7 @@ class Unused:
                 self.users[helper].add(self._outermost.get(function_id, function_id))
 
     def _binds(self, symbol_id: int) -> bool:
-        """An import ties its users together only if what it imports is unused too."""
+        """Whether its users must be deleted with it. For an import, only if what it imports is unused too."""
         imported = self._project.usage.imported.get(symbol_id)
         return imported is None or any(definition in self._outermost for definition in imported.definitions)
 
@@ -64,7 +64,7 @@ class Unused:
         return any(liveness.life[user] == Life.DEAD or user in liveness.unreached for user in others)
 
     def groups(self, level: Life) -> Iterator[list[int]]:
-        """Each starts with the definitions that nothing at all uses. A scope's many constants are one."""
+        """Yield what must be deleted together, the least used first. A scope's many constants are one."""
         project = self._project
         constants: defaultdict[int, list[list[int]]] = defaultdict(list)
         for group in self._connected(level):
@@ -117,7 +117,7 @@ class Unused:
         )
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
-        """Public code that another file's public code uses waits for that to go, to keep groups small."""
+        """Return those that only members in their own file use, which keeps groups of public code small."""
         module_of, life = self._project.module_of, self.liveness.life
         while True:
             blocked = {

@@ -110,7 +110,7 @@ class Scorer:
             yield 0.45, "much of its module is unused here, like an interface for outsiders"
 
     def _twin_in_use(self, symbol_id: int) -> Module | None:
-        """Such as the sync form of an async module. The two are kept in step, often by a script."""
+        """Return a module that mirrors this one and uses its own copy, as the sync form of async code may."""
         module, life = self._project.module_of[symbol_id], self._unused.liveness.life
         for twin in self._mirrors(module):
             if any(

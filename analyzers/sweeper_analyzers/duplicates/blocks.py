@@ -106,7 +106,7 @@ class Repeats:
         return self._steps_before[first + length] - self._steps_before[first] >= self._fewest_steps
 
     def _alike(self, sites: list[int], length: int) -> Iterator[CloneGroup]:
-        """Runs of one shape repeat each other only as far as their literals agree."""
+        """Yield the groups among runs of one shape whose literals agree well enough."""
         rest = [self._fragment(site, length) for site in sites]
         is_whole_group = False
         for _ in range(_MOST_SPLITS):
@@ -156,7 +156,7 @@ class Repeats:
 
 
 def _convincing(fragments: list[Fragment]) -> CloneGroup | None:
-    """A short run is an idiom, unless it was copied word for word."""
+    """Return them as a group, or None if they are short and so only an idiom. Exact copies count sooner."""
     first = fragments[0]
     size = len(first.content)
     if size < LEAST_CONTENT or first.lines <= FEWEST_STEPS:

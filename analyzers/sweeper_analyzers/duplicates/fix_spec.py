@@ -100,7 +100,7 @@ class MergeAction(IntEnum):
 
 
 class Merge(Struct, frozen=True, tag=True):
-    """Keep the first copy, moving it to the home if its own fate is not KEEP."""
+    """Keep the first copy, and move it to the destination unless its action is KEEP."""
 
     copies: tuple[tuple[Place, MergeAction], ...]
     destination: Destination
@@ -124,7 +124,7 @@ read_spec = msgspec.msgpack.Decoder(DuplicateSpec).decode
 
 
 def least_helper_saving(file_lines: int) -> int:
-    """In a long file a helper is out of its callers' sight, and has to save more to make up for that."""
+    """Return the lines that a helper must save. A long file asks more, as the helper is out of sight."""
     return LEAST_SAVING + min(file_lines // _LINES_IN_SIGHT, _MOST_DISTANCE_COST)
 
 

@@ -74,7 +74,7 @@ def _is_worth_sharing(body: Body) -> bool:
 
 
 def _is_comparable(function: Fragment) -> bool:
-    """Two statements are enough where one is an import, as that is no idiom."""
+    """Whether a body is long enough to compare. Two statements will do where one is an import."""
     if function.steps >= 3:
         return True
     definitions, next_index = function.module.facts.definitions, function.body.function + 1
@@ -85,7 +85,7 @@ def _is_comparable(function: Fragment) -> bool:
 
 
 def _without_overrides(project: Project, copies: Copies) -> Copies:
-    """An override that repeats its parent is a pass-through, and is reported as one."""
+    """Return the copies without the overrides that repeat a parent, which are reported as pass-through."""
     ids = {copy.id for copy in copies}
 
     def repeats_parent(method: Fragment) -> bool:
@@ -99,7 +99,7 @@ def _without_overrides(project: Project, copies: Copies) -> Copies:
 
 
 def _same_tests(copies: Copies) -> Iterator[CloneGroup]:
-    """Tests with one body check the same thing only where their classes, fixtures and marks agree."""
+    """Split tests with one body into groups whose classes, fixtures and marks agree too."""
 
     def setting(test: Fragment) -> Hashable:
         function = test.function
@@ -137,7 +137,7 @@ def _clusters(nodes: list[Copies], loosest: float) -> Iterator[CloneGroup]:
 
 
 def _enclosing(function: Fragment) -> Iterator[int]:
-    """A function is much like one that holds little else, and is no copy of it."""
+    """Yield the definitions around a function, which are much like it without being its copies."""
     module, index = function.module, function.function.parent
     while index:
         yield module.first + index
@@ -183,7 +183,7 @@ def _nearest(nodes: list[Copies], loosest: float) -> Iterator[tuple[float, int, 
 
 
 def _is_near(shorter: Fragment, longer: Fragment, score: float, are_namesakes: bool) -> bool:
-    """The less code there is, the more of it must agree before chance is ruled out."""
+    """Whether two functions are alike enough. The shorter they are, the more must agree."""
     shared = score * (len(shorter.content) + len(longer.content)) / 2
     steps = min(shorter.steps, longer.steps)
     if not are_namesakes:

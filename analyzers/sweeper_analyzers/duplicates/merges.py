@@ -168,7 +168,7 @@ class Merges:
 
 
 def _merit(copy: Fragment) -> tuple[bool, bool, bool, int]:
-    """The copy to keep is public, documented, annotated, and the longest with its remarks."""
+    """Return a key that is highest for the copy to keep: public, documented, annotated, commented."""
     function = copy.function
     is_documented = bool(function.flags & Flags.DOCSTRING)
     remarks = function.end_line - function.start_line - function.code_lines
@@ -182,7 +182,7 @@ def _are_twins(copies: Sequence[Fragment]) -> bool:
 
 
 def _may_be_generated(method: Fragment) -> bool:
-    """A call of dataclass() writes its own __repr__ unless the class itself has one."""
+    """Whether it is a __repr__ that dataclass() would replace once the class only inherits it."""
     return (
         method.function.name == "__repr__" and "dataclasses.dataclass" in method.module.facts.qualified_names
     )

@@ -178,7 +178,7 @@ class Methods:
         return base
 
     def _lacks_attributes(self, base: int, methods: Sequence[Fragment]) -> bool:
-        """A base is no place for code that needs what only its heirs have."""
+        """Whether the methods use attributes that only the subclasses of a base have."""
         shared = set.intersection(*(set(method.function.own_attributes) for method in methods))
         known = self._names_on_self(self._classes.ancestors(base))
         return bool(shared.difference(known, dir(object), ["__dict__", methods[0].function.name]))

@@ -37,7 +37,7 @@ class Placement:
         self._libraries = cache(self._libraries_of)
 
     def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
-        """A module that the others can import: one they use already, one meant for sharing, or a sibling."""
+        """Yield modules that all the others can import: one they use, one meant for sharing, or a sibling."""
         modules = list(dict.fromkeys(fragment.module for fragment in fragments))
         if len(modules) == 1:
             yield self.at(modules[0], fragments, taken=self.reserved(modules))
@@ -202,7 +202,7 @@ class Placement:
         }
 
     def _spelling(self, importer: Module, destination: Module) -> str:
-        """As the file spells that module already, or else relative if its other imports are."""
+        """Return how to write the import: as the file does already, or relative if its other imports are."""
         graph, tree = self._project.imports, self._project.tree
         own = [
             imported
@@ -220,7 +220,7 @@ class Placement:
 
 
 def _is_meant_for_sharing(module: Module, is_used: bool) -> bool:
-    """A name like date_utils.py invites only the code that uses the module already."""
+    """Whether it is named like utils.py. One like date_utils.py counts only for code that uses it."""
     if (match := _SHARED_MODULE.fullmatch(module.file_name)) is None:
         return False
     return is_used or match["theme"] in (None, "common", "shared", module.folder.rpartition("/")[2])

@@ -159,7 +159,7 @@ class Proposals:
             return replace(candidate, declined=str(reason))
 
     def _different_jobs(self, copies: list[Fragment]) -> str:
-        """A name that surely means something unlike at every copy, such as json's loads and pickle's."""
+        """Return proof that a name means something else at every copy, as json's loads and pickle's do."""
         if len({copy.module for copy in copies}) < len(copies):
             return ""
         for name in copies[0].body.free_names:

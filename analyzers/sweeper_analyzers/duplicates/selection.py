@@ -103,7 +103,7 @@ class Selection:
         return chosen
 
     def _reportable(self, fragments: list[Fragment]) -> list[Fragment]:
-        """A copy that may not be touched is named only where the gate would have nothing else to refute."""
+        """Return the group without copies that may not be edited, unless too few others would be left."""
         fragments = [fragment for fragment in fragments if not self._is_suppressed(fragment)]
         editable = [fragment for fragment in fragments if fragment.module.role in EDITABLE]
         return editable if len(editable) > 1 else fragments
@@ -145,7 +145,7 @@ def _overlap(fragments: list[Fragment]) -> bool:
 
 
 def _worth(group: CloneGroup) -> float:
-    """Functions beat the runs inside them, unless one run is most of what loosely alike functions share."""
+    """Return a group's rank. Functions beat the runs in them, unless a run is most of what they share."""
     if not group.is_whole:
         first, second = group.fragments[:2]
         is_near_miss = group.likeness < 1 and first.shape != second.shape

@@ -14,7 +14,7 @@ _LEAST_SHARE_REMOVED = 1 / 3
 
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
-    """A plan may cover only some sites, so it is enough that one of its sets of copies is gone."""
+    """Whether no set of copies is gone. One is enough, as a plan may cover only some sites."""
     sites = [(site.path, site.start_line, site.end_line) for site in candidate.sites]
     jobs = read_spec(candidate.plan.orders).jobs if candidate.plan else ()
     targets = [sites, *(list(_spans(job.places, before)) for ways in jobs for job in ways)]

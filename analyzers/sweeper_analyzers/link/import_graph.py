@@ -29,7 +29,7 @@ def opening_imports(facts: FileFacts) -> list[Definition]:
 
 
 class ImportGraph:
-    """A module's own packages have begun to load before it does, so they are not among its edges."""
+    """Which modules load which. A module's own packages begin to load first, so they are not its edges."""
 
     def __init__(self, tree: Tree, by_stem: Mapping[str, list[Module]]) -> None:
         self._tree = tree
@@ -53,7 +53,7 @@ class ImportGraph:
         return found
 
     def loaded_by(self, module: Module, target: str) -> list[Module]:
-        """Those of them that an import can start to load."""
+        """Return the modules along an import's target that it can start to load."""
         return [other for other in self.modules_on(module, target) if not holds(other, module)]
 
     def _edges(self, module: Module) -> list[Module]:

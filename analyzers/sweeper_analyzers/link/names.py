@@ -172,7 +172,7 @@ class Resolver:
         return _merged([Target(through=tuple(bindings)), *targets]) if bindings else NOTHING
 
     def _imported(self, import_id: int) -> Target:
-        """Each import of a cycle is followed once for a question. Every order of them would be factorial."""
+        """Return what an import means. In a cycle each is followed once, as all orders would be too many."""
         if (target := self._in_cycle.get(import_id)) is not None:
             self._cut_short += 1
             return target
@@ -187,7 +187,7 @@ class Resolver:
         return target
 
     def _loaded(self, module: Module, path: str) -> Target:
-        """`from a.b import c` finds the module b, even where the package binds b to something else."""
+        """Follow an import. `from a.b import c` finds the module b, even if a binds b to something else."""
         starts, parts, is_sure = self._tree.start_of(module.folder, path)
         stems = (join(start, "/".join(parts[:-1])) for start in starts) if is_sure and len(parts) > 1 else ()
         if files := tuple(stem for stem in stems if stem in self._by_stem):

@@ -30,7 +30,7 @@ class LinkOptions(Struct, frozen=True, kw_only=True):
 
 
 class Project:
-    """Every definition has an integer id, which is its key in `definitions` and `module_of`."""
+    """The linked repository. A definition's id is its key in `definitions` and `module_of`."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class Project:
         return cast(T, self._shared[build])
 
     def reportable_modules(self) -> Iterator[Module]:
-        """Those in which to look. The gate refutes what is found in the ones that may not be edited."""
+        """Yield the modules to look in. The gate refutes what is found in those that may not be edited."""
         unreported = (Role.FIXTURE, Role.EXCLUDED)
         return (module for module in self.modules.values() if module.role not in unreported)
 

@@ -238,7 +238,7 @@ class Usage:
         return found
 
     def _bound_by_loading(self, module: Module, star_sources: list[Module]) -> set[str]:
-        """Loading a submodule binds its name in the package, whose code may then use it with no import."""
+        """Return the submodules that a package's code names with no import, as loading one binds its name."""
         packages = (package.stem for package in (module, *star_sources) if package.is_package)
         stems = (join(package, name) for package in packages for name in module.facts.unbound_names)
         return {stem for stem in stems if stem in self._by_stem}

@@ -234,7 +234,7 @@ def _candidate(
 
 
 def _chance(method: Definition, variant: str, declined: str) -> float:
-    """A constructor is often there to show its parameters, the more so the more it has."""
+    """Return the finding's strength. A constructor with many parameters is often there to show them."""
     if method.name == "__init__" and len(method.signature[1:]) > _FEW_PARAMETERS:
         return 0.45
     return 0.7 if declined else 0.9 if variant == "repeats-parent" else 0.8

@@ -56,7 +56,7 @@ class Deletion:
                 self._doomed.update(gap)
 
     def _mend_empty_blocks(self) -> None:
-        """A block that loses every statement gets `pass`, unless it is a plain last branch, which goes."""
+        """Give `pass` to each block that loses every statement, or delete it if it is a plain last branch."""
         starts, ends, indent = self._source.layout.starts, self._source.layout.ends, self._source.indent
         for index in reversed(range(len(starts) - 1)):
             header, inner = starts[index], starts[index + 1]
@@ -110,7 +110,7 @@ class Deletion:
         return not self._is_blank(line) and not self._is_comment(line) and self._source.indent(line) == indent
 
     def _spare_blanks(self, first: int, last: int) -> range:
-        """Two gaps meet where a run was. The one that suits what follows stays."""
+        """Return the blank lines to delete. Of the two gaps that meet, the better one stays."""
         size = len(self._source.lines)
         top, bottom = first, last
         while top > 1 and self._is_blank(top - 1):

@@ -84,7 +84,7 @@ def insert_below(source: Source, line: int, indent: str, lines: Sequence[str]) -
 
 
 def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[TextEdit]:
-    """Each is a module and what to import from it, or "" for the module itself."""
+    """Return edits that add imports, given as a module and a name from it, or "" for the module itself."""
     by_module: dict[str, list[str]] = {}
     for module, name in sorted(set(wanted)):
         by_module.setdefault(module, []).append(name)

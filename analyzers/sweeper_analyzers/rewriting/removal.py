@@ -55,7 +55,7 @@ def drop_orphaned_imports(before: Source, after: Source, spare: Collection[str])
 
 
 def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[int, int]:
-    """A string right under a variable documents it, and left alone it could become the class's docstring."""
+    """Return the lines of a definition, with the string that documents it if it is a variable."""
     first, last = definition.start_line, definition.end_line
     following = source.lines[last] if last < len(source.lines) else ""
     if definition.kind is DefKind.VARIABLE and following.startswith(

@@ -58,7 +58,7 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without their ends. Line 1 is lines[0]."""
+        """The lines without their ends. Line 1 is lines[0]."""
         return [line.rstrip("\r\n") for line in self.raw_lines]
 
     @cached_property
@@ -78,7 +78,7 @@ class Source:
         return text[: len(text) - len(text.lstrip(" \t"))]
 
     def replace_lines(self, first: int, last: int, lines: Iterable[str] = ()) -> TextEdit:
-        """With last = first - 1 this inserts above the first."""
+        """Return an edit that replaces whole lines. With last = first - 1 it inserts above the first."""
         return TextEdit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
 
     def edited(self, edits: Iterable[TextEdit]) -> "Source":

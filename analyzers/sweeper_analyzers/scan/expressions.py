@@ -187,7 +187,7 @@ class ExpressionWalk(Recorder):
             self.deferred.built_strings.append(self._spot(node))
 
     def _string_piece(self, piece: cst.BaseExpression) -> None:
-        """A piece cannot be swapped for a variable, so it is not among the literals."""
+        """Walk one piece of a concatenation. It cannot become a variable, so it is not noted as a literal."""
         self.expression(piece)
         if type(piece) is cst.SimpleString:
             self.literals.pop()

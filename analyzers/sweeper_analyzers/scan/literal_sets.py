@@ -23,7 +23,7 @@ def find_literal_sets(walk: Walk) -> Iterator[LiteralSet]:
 
 
 def literal_items(node: cst.BaseExpression) -> tuple[tuple[str, str], ...]:
-    """Empty unless the node has enough literal values to be configuration."""
+    """Return the keys and values of a dict or call, or none if too few of the values are literals."""
     items = []
     if isinstance(node, cst.Call):
         items = [(arg.keyword.value, literal_text(arg.value)) for arg in node.args if arg.keyword]

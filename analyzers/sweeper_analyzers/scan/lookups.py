@@ -130,7 +130,7 @@ def _keys(spot: NodeContext) -> list[str]:
 
 
 def _listing(walk: Walk, spot: NodeContext, receiver: str) -> list[NameLookup]:
-    """Going through all that an object has, as with dir(), vars() or __dict__."""
+    """Return the lookups of code that goes through all that an object has, as dir() and vars() do."""
     is_dictionary = not isinstance(spot.node, cst.Call) or dotted_name(spot.node.func) == "vars"
     if receiver == "self" and is_dictionary:
         return []
@@ -188,7 +188,7 @@ def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[Na
 
 
 def _is_in_metaclass(walk: Walk, method_scope: Scope) -> bool:
-    """There the first parameter is any class made by the metaclass, and no relative of it."""
+    """Whether a method is a metaclass's, whose first parameter is any class that it has made."""
     method = walk.builders[method_scope.definition].definition
     bases = walk.builders[method.parent].definition.bases
     takes_class = (

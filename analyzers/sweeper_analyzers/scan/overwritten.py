@@ -36,7 +36,7 @@ def _is_plain(function: Definition) -> bool:
 
 
 def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
-    """By name, through its namespace, or by anything that is imported, called or derived in between."""
+    """Whether the first definition may be read before the second, by name or by code run in between."""
     scope, name = old.scope.parent, old.node.name.value
     if scope is not new.scope.parent or scope is None or scope.kind is ScopeKind.FUNCTION:
         return True

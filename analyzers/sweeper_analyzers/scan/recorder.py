@@ -100,7 +100,7 @@ class Recorder:
             reflections[-1].key = key
 
     def _note_written(self, *namespaces: cst.CSTNode) -> None:
-        """Putting a name into globals() reads none."""
+        """Forget the last use of a namespace if it is only written to, as in `globals()[name] = value`."""
         reflections = self.deferred.reflections
         if reflections and reflections[-1].node in namespaces:
             reflections.pop()

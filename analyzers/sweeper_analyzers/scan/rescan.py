@@ -136,7 +136,7 @@ class _Splice:
         self._indexes |= walk.adopted
 
     def doubtful(self) -> Iterator[Untouched]:
-        """Those that stand somewhere else now, or may mean something else."""
+        """Yield the untouched statements that stand somewhere else now, or may mean something else."""
         if may_overwrite(self._new.definitions):
             yield from self.walk.untouched.values()
         yield from self.walk.displaced
@@ -156,7 +156,7 @@ class _Splice:
                 yield kept
 
     def _rebound_names(self, holder: str) -> re.Pattern[str] | None:
-        """Matches those that the code of a class or module can see."""
+        """Return a pattern for the rebound names that the code of a class or module can see."""
         parts = (symbol.rpartition(".") for symbol in self._rebound)
         names = [name for outer, dot, name in parts if f"{holder}.".startswith(outer + dot) and name != "*"]
         # The name comes first, as a pattern that starts with a literal is found far faster.

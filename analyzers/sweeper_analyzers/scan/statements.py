@@ -239,7 +239,7 @@ class Walk(BindingWalk):
         self._emit(tag(node))
 
     def _if(self, node: cst.If, statement: Stmt) -> None:
-        """An elif chain is one statement, with a suite for each branch."""
+        """Walk an `if` and its elif chain as one statement, with a suite for each branch."""
         branch: cst.If | cst.Else | None = node
         while type(branch) is cst.If:
             self._emit("<If" if branch is node else "<Elif")
@@ -328,7 +328,7 @@ class Walk(BindingWalk):
                 self.bind(node.rest, Access.STORE)
 
     def _fixed(self, node: cst.BaseExpression) -> None:
-        """A literal in a pattern cannot be swapped for a variable, which would capture."""
+        """Walk a value in a pattern without noting its literals, as a variable there would capture."""
         known = len(self.literals)
         self.expression(node)
         del self.literals[known:]

@@ -105,7 +105,7 @@ class _StoreFinder:
 
 
 def _may_be_meant(walk: Walk, function: Function, store: Store) -> bool:
-    """By its name, by a remark, or as a store to an outer variable that lacks its `nonlocal`."""
+    """Whether an unread store looks intended: by its name, by a comment, or as a missing `nonlocal`."""
     has_comment = any(n in walk.layout.comments for n in range(store.start_line - 1, store.end_line + 1))
     has_comment |= bisect_right(walk.layout.starts, store.end_line) in walk.docstring_lines
     return has_comment or bool(_MEANT.match(store.name)) or _hides_outer(function.scope, store.name)
@@ -117,7 +117,7 @@ def _hides_outer(scope: Scope, name: str) -> bool:
 
 
 def _unguarded(suite: list[Stmt]) -> Iterator[Stmt]:
-    """Inside a try or a with, the point of computing a value may be to see whether that fails."""
+    """Yield the statements outside any try or with, where a value may be computed to see if that fails."""
     for statement in suite:
         yield statement
         if not isinstance(statement.node, _NEW_SCOPES + _MAY_CATCH):

@@ -104,7 +104,7 @@ def _spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:
 
 
 def _dead_suites(statement: Stmt) -> dict[int, str]:
-    """By position, each with what cuts it off."""
+    """Return the position of each suite that can never run, with what cuts it off."""
     node, suites = statement.node, statement.suites
     if isinstance(node, cst.Try) and node.orelse and _leaves(suites[0]):
         return {1 + len(node.handlers): "a try that always leaves"}
@@ -178,7 +178,7 @@ def _breaks(suite: list[Stmt]) -> bool:
 
 
 def _only_reassures(exit_: Stmt, rest: list[Stmt]) -> bool:
-    """A last `assert False` or `return None` is there for readers and type checkers."""
+    """Whether all that follows an exit is like `assert False`, there for readers and type checkers."""
     if len(rest) != 1:
         return not rest
     node = rest[0].node

@@ -31,7 +31,7 @@ class Untouched(Struct, eq=False):
 
 
 def find_untouched(before: str, facts: FileFacts, after: str) -> Iterator[Untouched]:
-    """In source order. Of a class that was touched, the members that were not."""
+    """Yield the unchanged definitions in source order, and the unchanged members of changed classes."""
     old, new = before.split("\n"), after.split("\n")
     steps = Indel.opcodes(old, new).as_list()
     written = (line for tag, _, _, c, d in steps if tag != "equal" for line in new[c:d])

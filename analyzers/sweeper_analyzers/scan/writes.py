@@ -8,7 +8,7 @@ from sweeper_analyzers.scan.statements import Walk
 
 
 def find_unread_writes(walk: Walk) -> tuple[Write, ...]:
-    """A stored variable with a comment does not count: it is often there to keep an object alive."""
+    """Return the stores that nothing reads. A commented one may keep an object alive, and is left out."""
     writes, comments = walk.deferred.writes, walk.layout.comments
     counts = Counter(
         write.attribute for write in writes if write.is_constant or not _has_comment(write, comments)

@@ -60,7 +60,7 @@ def _gathers_a_namespace(module: Module) -> bool:
 
 
 def _announces_its_end(module: Module) -> bool:
-    """A module that says it is deprecated, or only warns and imports, is a shim for old importers."""
+    """Whether a module says that it is deprecated, or only warns and imports, as a shim does."""
     is_said = module.facts.definitions[MODULE_INDEX].flags & Flags.SHIM
     return bool(is_said) or (warns_on_load(module) and _defines_no_code(module))
 
@@ -70,7 +70,7 @@ def warns_on_load(module: Module) -> bool:
 
 
 def _is_run(module: Module) -> bool:
-    """Some projects give every file a shebang."""
+    """Whether a script has code to run. Some projects give every file a shebang."""
     head = module.facts.definitions[MODULE_INDEX]
     return module.facts.is_script and bool(head.uses or head.calls)
 
@@ -128,7 +128,7 @@ class ImportVerdicts:
         return definition.target.rpartition(".")[0]
 
     def _loaded_before(self, module: Module) -> set[Module]:
-        """A package has finished loading before any of its modules that it does not load itself."""
+        """Return what has surely loaded before a module: its packages, unless they load it themselves."""
         graph = self._project.imports
         closures = [graph.closure(package) for package in graph.packages_of(module)]
         return {module}.union(*(closure for closure in closures if module not in closure))
@@ -257,7 +257,7 @@ class ImportVerdicts:
         }
 
     def _may_be_for_pytest(self, import_id: int) -> bool:
-        """An imported fixture or test is found by name, and an autouse fixture needs no mention at all."""
+        """Whether an import may be a fixture or a test, which pytest finds without any mention."""
         project = self._project
         name, module = project.definitions[import_id].name, project.module_of[import_id]
         if name in module.words or name in module.facts.parameter_names:

@@ -152,7 +152,7 @@ class SideEffects:
         )
 
     def is_test_double(self, class_id: int) -> bool:
-        """A class in tests that runs none is a fake or an input, whose members may be only for show."""
+        """Whether a class in tests runs none, and so is a fake or an input whose members are for show."""
         is_in_tests = self._project.module_of[class_id].role is Role.TEST
         return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
 

@@ -9,7 +9,7 @@ _TYPE_TESTS = (".assert_type", ".reveal_type")
 
 
 def may_be_test(project: Project, symbol_id: int) -> bool:
-    """Runners can be told to collect any name, and a test that never runs is a bug, not debt."""
+    """Whether a runner may collect a definition. A test that never runs is a bug, and not debt."""
     classes = project.classes
     definition = project.definitions[symbol_id]
     if project.module_of[symbol_id].role is not Role.TEST:
@@ -37,7 +37,7 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
 
 
 def _is_inline_test(project: Project, symbol_id: int) -> bool:
-    """Some projects keep each module's tests at its foot."""
+    """Whether it is a test in a production file, as some projects keep at the foot of each module."""
     definition = project.definitions[symbol_id]
     if definition.kind is DefKind.CLASS:
         return definition.name.startswith("Test") and project.shared(SideEffects).holds_tests(symbol_id)

@@ -44,13 +44,13 @@ def find(project: Project) -> Iterator[Candidate]:
 
 
 def _purpose(callee: str) -> str:
-    """dict() is a dict, and the verbs of an HTTP client take the same settings."""
+    """Return a key that is equal for calls that take the same settings, as the verbs of a client do."""
     receiver, _, method = callee.rpartition(".")
     return f"{receiver}.request" if receiver and method in _HTTP_VERBS else "" if callee == "dict" else callee
 
 
 def _is_telling(value: str) -> bool:
-    """A flag says little, and a named constant is shared already."""
+    """Whether a repeated value says much. A flag does not, and a named constant is shared already."""
     return value not in _BLAND and not all(map(str.isidentifier, value.split(".")))
 
 

@@ -99,7 +99,7 @@ def _value(excerpt: Excerpt, entry: Entry) -> str:
 
 
 def _insertion(source: Source, first_use: LiteralSet, lines: list[str]) -> TextEdit:
-    """Above the top-level statement that first needs the constant."""
+    """Return the edit that puts the constant above the top-level statement that first needs it."""
     holder = outermost(source, source.facts.definitions[first_use.owner])
     line = first_use.start_line if holder.kind is DefKind.MODULE else holder.start_line
     if source.indent(line) or holder.flags & Flags.SHARES_LINE:

@@ -30,7 +30,7 @@ class ConfigGroup(Struct, frozen=True):
 
 
 def find_groups(members: list[ConfigSite], least_overlap: float) -> Iterator[ConfigGroup]:
-    """Each member is in at most one group. Groups below the overlap come last, from what is left."""
+    """Yield groups that share no member. Those below the overlap come last, from what is left."""
     holders: defaultdict[Item, set[ConfigSite]] = defaultdict(set)
     for member in members:
         for item in member.literals.items:
@@ -57,7 +57,7 @@ def find_groups(members: list[ConfigSite], least_overlap: float) -> Iterator[Con
 def _best_core(
     items: list[Item], holders: dict[Item, set[ConfigSite]], free: set[ConfigSite], threshold: float
 ) -> set[ConfigSite]:
-    """Each value added to the core leaves fewer holders. The best core spares the most repetition."""
+    """Return the members that spare the most repetition, trying ever more of the items as their core."""
     best: set[ConfigSite] = set()
     most = 0
     holding = free

@@ -71,7 +71,7 @@ def _may_be_data(project: Project, module: Module) -> bool:
 
 
 def _longest_run(group: ConfigGroup) -> tuple[Item, ...]:
-    """Items that are adjacent everywhere can be spliced in without reordering, and immutable ones shared."""
+    """Return the longest run of immutable items that every member has adjacent and in order."""
     items = group.members[0].literals.items
     usable = {
         item

@@ -47,7 +47,7 @@ def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
 
 
 def _repeats_top(project: Project, import_id: int) -> bool:
-    """If either is unused, that is the finding."""
+    """Whether a local import repeats one at the top of its file, and both are in use."""
     module, inner = project.module_of[import_id], project.definitions[import_id]
     top, *others = module.names[inner.name]
     outer = project.definitions[top]
@@ -61,7 +61,7 @@ def _repeats_top(project: Project, import_id: int) -> bool:
 
 
 def _is_needless(project: Project, import_id: int) -> bool:
-    """A local import looks its name up at each call, and so sees whatever replaced it."""
+    """Whether nothing may replace what a local import finds. It looks its name up at each call."""
     usage, module, definition = project.usage, project.module_of[import_id], project.definitions[import_id]
     target = usage.imported[import_id]
     # Loading a submodule of that name rebinds it in the package.
@@ -81,7 +81,7 @@ def _is_needless(project: Project, import_id: int) -> bool:
 
 
 def _may_run_alone(project: Project, import_id: int) -> bool:
-    """A function that is handed to another process, or runs at exit, brings its own imports."""
+    """Whether its function may be sent to another process or run at exit, and so needs its own imports."""
     function_id = project.parent(import_id)
     function = project.definitions[function_id]
     holder = project.parent(function_id) if project.is_member(function_id) else function_id

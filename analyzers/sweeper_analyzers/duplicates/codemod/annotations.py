@@ -21,7 +21,7 @@ _FEWEST_TO_SHOW_A_RULE = 10
 
 
 class Annotations:
-    """For a definition that would start at a line of its home."""
+    """Decides which annotations can be written on a definition that would start at a given line."""
 
     def __init__(self, destination: Destination, target: Source, line: int) -> None:
         self._destination = destination

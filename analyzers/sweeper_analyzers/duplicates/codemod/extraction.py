@@ -26,7 +26,7 @@ _LEAST_COVERED = 0.4
 
 
 def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
-    """All of the runs if that works, or else the most of them that does."""
+    """Return the edits that put the runs in a helper, or the largest part of them that can go."""
     runs = locate(job.places, sources)
     refusals = []
     for start, end in _spans(runs[0])[:_MOST_TRIES]:
@@ -146,7 +146,7 @@ class _Extraction:
         raise refusal
 
     def _noun_for_self(self) -> str:
-        """A function may be handed the object, if it has a name and the function keeps out of its insides."""
+        """Return a parameter name for self. Raises Declined if there is none, or its insides are used."""
         noun = self._job.receiver
         uses = (use for use in self._template.occurrences if use.node.value == "self" and use.attributes)
         is_intimate = any(e.attributes[0][0] == "_" or e.access == Access.STORE_ATTRIBUTE for e in uses)

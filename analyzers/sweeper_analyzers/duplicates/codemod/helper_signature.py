@@ -31,7 +31,7 @@ class HelperParameter(Struct):
 
 
 class HelperSignature:
-    """Variables go by the names that the first run gives them."""
+    """The inputs, outputs and parameters of a helper. Variables have the names of the first run."""
 
     def __init__(self, runs: Sequence[Run], finalizable: Sequence[str]) -> None:
         self.runs = runs
@@ -157,7 +157,7 @@ def _type_of(values: Sequence[str]) -> str:
 
 
 def _own_statements(suite: Sequence[Stmt]) -> list[Stmt]:
-    """Those of the function itself, as against the functions defined in it."""
+    """Return the statements at any depth, without those of nested functions."""
     found = list(suite)
     for statement in found:
         if not isinstance(statement.node, cst.FunctionDef):

@@ -115,7 +115,7 @@ class Lifted:
 
 
 def first_line_with_comments(run: Run) -> int:
-    """Comments above a whole body's first statement are part of it, but for a signature's type comment."""
+    """Return a run's first line, which for a whole body is that of the comments above it."""
     line = run.statements[0].start_line
     while (
         run.is_whole and (comment := run.walk.layout.comments.get(line - 1)) and not _DIRECTIVE.match(comment)

@@ -61,7 +61,7 @@ def neutral_names(signature: HelperSignature) -> dict[str, str]:
 
 
 def helper_names(signature: HelperSignature) -> Iterator[str]:
-    """Best first. There may be none, for code that does not say what it does."""
+    """Yield names for a helper, best first. There may be none."""
     # A plain helper named _async_log would read as a forgotten await.
     untrue = "" if signature.runs[0].awaits else "async"
     ideas = ([word for word in words if word != untrue] for words in _Namer(signature).ideas())
@@ -221,7 +221,7 @@ class _Namer:
                 yield [verb, *words_of(patient)]
 
     def _last_resorts(self) -> Iterator[Words]:
-        """These say little, and nothing untrue."""
+        """Yield names that say little, and nothing untrue."""
         if self._run.is_whole:
             names = list(dict.fromkeys(run.definition.name for run in self._runs))
             either = words_of("_or_".join(names))

@@ -25,7 +25,7 @@ _SERIES_LIKENESS = 0.75
 
 
 class NotWorthIt(Declined):
-    """Cutting the statements shorter is no mend for this: it would only make a worse helper."""
+    """A helper would not pay. Unlike other refusals, it is not tried again with fewer statements."""
 
 
 def check_size(run: Run) -> None:

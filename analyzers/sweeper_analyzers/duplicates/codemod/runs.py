@@ -232,7 +232,7 @@ def _kind(run: Run, occurrence: Occurrence) -> str:
 
 
 def _name_matters(run: Run, occurrence: Occurrence) -> bool:
-    """An inner function has a __name__ and takes keywords, and a class's names are attributes."""
+    """Whether a local name shows from outside, as that of an inner function or a class member does."""
     binder = occurrence.binder
     if occurrence.access == Access.DEFINE:
         return not is_import(run.walk.tokens[occurrence.token - 1])

@@ -29,7 +29,7 @@ class Use(Struct):
 
 
 def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
-    """All but those in the bodies that are going."""
+    """Yield each use of a top-level function, except in the bodies that are being removed."""
     definitions = function.source.facts.definitions
     users = (
         _parsable(definitions, definition) for definition in definitions if function.index in definition.uses
