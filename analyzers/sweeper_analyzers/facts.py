@@ -261,9 +261,9 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
     users: tuple[tuple[int, str], ...] = ()
     """The lines of those that say who uses some code, each with that name."""
 
-    def has_keep_hint(self, start_line: int, end_line: int) -> bool:
+    def has_keep_hint(self, start_line: int, end_line: int = 0) -> bool:
         """Whether one lies among these lines, or just above them."""
-        return any(start_line - 2 <= line <= end_line for line in self.keep_hints)
+        return any(start_line - 2 <= line <= max(start_line, end_line) for line in self.keep_hints)
 
 
 class FileFacts(Struct, array_like=True, dict=True):
@@ -318,9 +318,7 @@ class FileFacts(Struct, array_like=True, dict=True):
     @property
     def redundant(self) -> list[int]:
         """The bindings that can go while their names stay."""
-        overwritten = (
-            i for i, definition in enumerate(self.definitions) if definition.flags & Flags.OVERWRITTEN
-        )
+        overwritten = (i for i, found in enumerate(self.definitions) if found.flags & Flags.OVERWRITTEN)
         return [*self.repeated_imports, *overwritten]
 
     def symbol(self, index: int) -> str:
@@ -331,6 +329,9 @@ class FileFacts(Struct, array_like=True, dict=True):
             names.append(definition.name)
             index = definition.parent
         return ".".join(reversed(names))
+
+    def of_kind(self, *kinds: DefKind) -> list[Definition]:
+        return [definition for definition in self.definitions if definition.kind in kinds]
 
     def users_of(self, index: int) -> list[Definition]:
         """Return the definitions of this file that name the one at an index."""

@@ -101,9 +101,8 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     if medium is Medium.DOCS:
         return _read_documentation(text)
     if medium is Medium.TEMPLATE:
-        text = "\n".join(
-            [*_TEMPLATE_CODE.findall(text), *_FROM_IMPORT_LINE.findall(text), *_DOTTED.findall(text)]
-        )
+        finders = (_TEMPLATE_CODE, _FROM_IMPORT_LINE, _DOTTED)
+        text = "\n".join(found for finder in finders for found in finder.findall(text))
     elif medium is Medium.CONFIG:
         text = _COMMENT.sub("", text)
     text = text.replace("\\n", "\n")

@@ -123,7 +123,7 @@ class NameCheck:
     def public_names_lost(self) -> Iterator[str]:
         for module, change in self._changes.items():
             for symbol in sorted({*change.lost, *change.resigned, *change.redirected}):
-                ids = [module.first + index for index in module.facts.find(symbol)]
+                ids = module.find(symbol)
                 if any(
                     self._is_public(symbol_id) and not self._lives_on(symbol_id, change) for symbol_id in ids
                 ):

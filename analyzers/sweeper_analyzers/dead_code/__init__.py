@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sweeper_analyzers.analyzer import Analyzer
-from sweeper_analyzers.analyzer import Codemod as Codemod
-from sweeper_analyzers.analyzer import FactsByPath as FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
 from sweeper_analyzers.dead_code.stores import find_unread_stores
@@ -13,11 +11,6 @@ from sweeper_analyzers.dead_code.unreachable import find_overwritten, find_unrea
 from sweeper_analyzers.dead_code.write_only import find_write_only
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import CODEMOD
-from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN as OVERWRITTEN
-from sweeper_analyzers.rewriting.deletion_spec import REPEATED as REPEATED
-from sweeper_analyzers.rewriting.deletion_spec import UNREACHABLE as UNREACHABLE
-from sweeper_analyzers.rewriting.deletion_spec import UNREAD as UNREAD
-from sweeper_analyzers.rewriting.deletion_spec import WRITE_ONLY as WRITE_ONLY
 
 
 def find_dead_code(project: Project) -> Iterator[Candidate]:

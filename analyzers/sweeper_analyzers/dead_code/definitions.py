@@ -70,9 +70,7 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
 
 def _statements(project: Project, ids: list[int]) -> list[Definition]:
     """One definition for each statement, as an assignment may bind several names."""
-    by_place = {
-        (project.module_of[i], project.definitions[i].start_line): project.definitions[i] for i in ids
-    }
+    by_place = {project.origin(symbol_id): project.definitions[symbol_id] for symbol_id in ids}
     return list(by_place.values())
 
 

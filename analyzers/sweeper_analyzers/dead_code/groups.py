@@ -51,11 +51,8 @@ class Unused:
             # A member of an unused class can only be meant by code that also names the class.
             for namesake in self.by_name.get(name, ()):
                 is_attribute = project.is_top_level(namesake) or project.is_member(namesake)
-                if (
-                    is_attribute
-                    and self._outermost[namesake] == namesake
-                    and namesake not in project.usage.imported
-                ):
+                is_outermost = self._outermost[namesake] == namesake
+                if is_attribute and is_outermost and namesake not in project.usage.imported:
                     yield namesake
 
     def must_wait(self, symbol_id: int, group: Collection[int]) -> bool:
@@ -69,9 +66,9 @@ class Unused:
         constants: defaultdict[int, list[list[int]]] = defaultdict(list)
         for group in self._connected(level):
             holders = {project.parent(member) for member in group}
-            if len(holders) == 1 and all(
-                project.definitions[member].kind is DefKind.VARIABLE for member in group
-            ):
+            if len(holders) == 1 and {project.definitions[member].kind for member in group} == {
+                DefKind.VARIABLE
+            }:
                 constants[holders.pop()].append(group)
             else:
                 yield group
@@ -81,7 +78,7 @@ class Unused:
     def _connected(self, level: Life) -> Iterator[list[int]]:
         project, life = self._project, self.liveness.life
         members = {
-            unused for unused, holder in self._outermost.items() if unused == holder and life[unused] == level
+            inner for inner, outer in self._outermost.items() if inner == outer and life[inner] == level
         }
         if level is Life.IF_OUTSIDERS_USE_IT:
             members = self._used_only_nearby(members)
@@ -112,9 +109,7 @@ class Unused:
         parent = project.parent(symbol_id)
         related = project.classes.related(parent) if project.is_member(symbol_id) else {parent}
         named = self.by_name[project.definitions[symbol_id].name]
-        return (
-            namesake for namesake in named if namesake != symbol_id and project.parent(namesake) in related
-        )
+        return (other for other in named if other != symbol_id and project.parent(other) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
         """Return those that only members in their own file use, which keeps groups of public code small."""

@@ -24,9 +24,7 @@ def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
         return None
     if definition.flags & Flags.SHIM:
         return Reason("it is marked as deprecated or kept for compatibility")
-    if any(
-        project.is_suppressed(project.site(symbol_id), kind) for kind in (Kind.DEAD_CODE, Kind.UNUSED_PUBLIC)
-    ):
+    if project.is_suppressed(project.site(symbol_id), Kind.DEAD_CODE, Kind.UNUSED_PUBLIC):
         return Reason("a comment or the `keep` setting says to leave it")
     if project.is_member(symbol_id):
         return intent_to_keep_member(project, definition, project.parent(symbol_id))
@@ -127,9 +125,7 @@ class Interface:
 
     def _documents(self, definition: Definition, *holders: int) -> bool:
         usage = self._project.usage
-        is_listed = definition.flags & Flags.DOCSTRING and not usage.documented_whole.keys().isdisjoint(
-            holders
-        )
+        is_listed = definition.flags & Flags.DOCSTRING and usage.documented_whole.origin(*holders)
         return bool(is_listed) or definition.name in usage.documented
 
     @cached_property

@@ -224,20 +224,15 @@ class Liveness:
         if holder in related or "mixin" in self._project.definitions[holder].name.lower():
             return True
         is_explained = any(name in classes.members(relative) for relative in related)
-        return (
-            not is_explained
-            or UNKNOWN_BASE in classes.outside_bases(related)
-            or self._may_borrow(holder, user)
-        )
+        has_unknown_base = UNKNOWN_BASE in classes.outside_bases(related)
+        return not is_explained or has_unknown_base or self._may_borrow(holder, user)
 
     def _may_borrow(self, borrower: int, lender: int) -> bool:
         """Whether a class names another, as `run = Other.run` or `Other.run(self)` does."""
         project, classes = self._project, self._project.classes
         lenders = set(classes.descendants(lender))
-        return any(
-            not lenders.isdisjoint(project.references(user))
-            for user in (borrower, *classes.member_ids(borrower))
-        )
+        users = (borrower, *classes.member_ids(borrower))
+        return any(not lenders.isdisjoint(project.references(user)) for user in users)
 
 
 def _enclosing_class(project: Project, symbol_id: int) -> int:

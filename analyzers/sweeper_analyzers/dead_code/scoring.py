@@ -113,9 +113,7 @@ class Scorer:
         """Return a module that mirrors this one and uses its own copy, as the sync form of async code may."""
         module, life = self._project.module_of[symbol_id], self._unused.liveness.life
         for twin in self._mirrors(module):
-            if any(
-                life[twin.first + index] == Life.LIVE for index in twin.facts.find(module.symbol(symbol_id))
-            ):
+            if any(life[twin_id] == Life.LIVE for twin_id in twin.find(module.symbol(symbol_id))):
                 return twin
         return None
 
@@ -144,16 +142,12 @@ class Scorer:
 
     @cached_property
     def _shipped(self) -> set[str]:
-        return {
-            self._project.tree.top_package(module.path) for module in self._production if module.is_package
-        }
+        return {self._project.tree.top_package(init.path) for init in self._production if init.is_package}
 
     @cached_property
     def _lacks_tests(self) -> bool:
         lines = sum(module.facts.lines for module in self._production)
-        tests = sum(
-            module.facts.lines for module in self._project.modules.values() if module.role is Role.TEST
-        )
+        tests = sum(file.facts.lines for file in self._project.modules.values() if file.role is Role.TEST)
         return lines > _LINES_THAT_HAVE_TESTS and tests < _FEWEST_TESTS * lines
 
     @cached_property
@@ -163,9 +157,7 @@ class Scorer:
 
 
 def _is_in_table(module: Module, variable: Definition) -> bool:
-    siblings = (
-        d for d in module.facts.definitions if d.kind is DefKind.VARIABLE and d.parent == variable.parent
-    )
+    siblings = (other for other in module.facts.of_kind(DefKind.VARIABLE) if other.parent == variable.parent)
     return sum(abs(sibling.start_line - variable.start_line) <= 3 for sibling in siblings) > 3
 
 

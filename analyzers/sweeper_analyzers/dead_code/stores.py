@@ -33,9 +33,8 @@ def _is_debt(project: Project, module: Module, store: Store) -> bool:
     is_in_dead_code = project.shared(Unused).liveness.life[module.first + store.function] == Life.DEAD
     # Without it the name would mean the module's, which may be what it was meant to set.
     may_lack_global = store.name in module.names
-    return not (
-        is_in_dead_code or may_lack_global or project.is_suppressed(_site(module, store), Kind.DEAD_CODE)
-    )
+    is_suppressed = project.is_suppressed(_site(module, store), Kind.DEAD_CODE)
+    return not (is_in_dead_code or may_lack_global or is_suppressed)
 
 
 def _obstacle(module: Module, store: Store, reason: Reason | None) -> str:

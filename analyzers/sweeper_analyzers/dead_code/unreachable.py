@@ -36,9 +36,7 @@ def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unre
     safe = [span for span in spans if not (span.obstacle or in_test)]
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
     prose = module.facts.prose
-    is_parked = any(
-        span.is_switched_off or prose.has_keep_hint(span.start_line, span.start_line) for span in spans
-    )
+    is_parked = any(span.is_switched_off or prose.has_keep_hint(span.start_line) for span in spans)
     if is_parked:
         evidence.append("it looks switched off on purpose")
     plan = None
@@ -76,9 +74,8 @@ def _overwritten(project: Project, ids: list[int]) -> Candidate:
     module, sites = project.module_of[ids[0]], tuple(map(project.site, ids))
     symbol, line = sites[0].symbol, sites[0].start_line
     is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")
-    spec = msgspec.msgpack.encode(
-        [DeletionSpec(module.path, removable_imports(project, module), redundant=(symbol,))]
-    )
+    deletion = DeletionSpec(module.path, removable_imports(project, module), redundant=(symbol,))
+    spec = msgspec.msgpack.encode([deletion])
     lines_fewer = sum(project.definitions[symbol_id].code_lines for symbol_id in ids)
     declined = _IN_A_TEST if module.role is Role.TEST else ""
     return Candidate(

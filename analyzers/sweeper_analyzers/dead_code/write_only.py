@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 
@@ -25,15 +26,12 @@ def find_write_only(project: Project) -> Iterator[Candidate]:
     names = {name for _, name in unread}
     takers = defaultdict(set)
     for module in project.modules.values() if names else ():
-        for name in names.intersection(
-            set().union(*[definition.own_attributes for definition in module.facts.definitions])
-        ):
+        for name in names.intersection(chain(*(user.own_attributes for user in module.facts.definitions))):
             takers[name].add(module)
     for class_id, name in unread:
         module, writes = project.module_of[class_id], by_attribute[class_id, name]
-        if takers[name] == {module} and all(
-            life[module.first + write.function] != Life.DEAD for write in writes
-        ):
+        are_live = all(life[module.first + write.function] != Life.DEAD for write in writes)
+        if takers[name] == {module} and are_live:
             yield _candidate(project, class_id, writes)
 
 
@@ -47,9 +45,8 @@ def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidat
     module = project.module_of[class_id]
     symbol = f"{module.symbol(class_id)}.{writes[0].attribute}"
     is_safe = all(write.is_constant for write in writes)
-    has_keep_hint = any(
-        module.facts.prose.has_keep_hint(write.start_line, write.end_line) for write in writes
-    )
+    prose = module.facts.prose
+    has_keep_hint = any(prose.has_keep_hint(write.start_line, write.end_line) for write in writes)
     spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), write_only=symbol)])
     return Candidate(
         kind=Kind.DEAD_CODE,

@@ -63,21 +63,16 @@ class Repeats:
                 continue
             bucket = buckets.setdefault((fragment.module, fragment.content[:3]), [])
             for alike in bucket[-_MOST_SPLITS:]:
-                is_apart = all(
-                    p.end_line < fragment.start_line or fragment.end_line < p.start_line for p in alike[-3:]
-                )
-                if is_apart and likeness(
-                    alike[0].content, fragment.content, score_cutoff=_LEAST_NEAR_LIKENESS
-                ):
+                is_apart = not any(map(fragment.overlaps, alike[-3:]))
+                score = likeness(alike[0].content, fragment.content, score_cutoff=_LEAST_NEAR_LIKENESS)
+                if is_apart and score:
                     alike.append(fragment)
                     break
             else:
                 bucket.append([fragment])
         for alike in (found for bucket in buckets.values() for found in bucket):
-            if (
-                len({fragment.shape for fragment in alike[:3]}) > 1
-                and literal_share(alike[0].content) < _MOSTLY_DATA
-            ):
+            differ_in_shape = len({fragment.shape for fragment in alike[:3]}) > 1
+            if differ_in_shape and literal_share(alike[0].content) < _MOSTLY_DATA:
                 yield group_of(alike)
 
     def _grow(self, starts: list[int]) -> Iterator[tuple[list[int], int]]:
@@ -117,10 +112,8 @@ class Repeats:
             if len(near) > 1 and (group := _convincing(near)):
                 is_whole_group = len(group.fragments) == len(sites) and group.likeness == 1
                 yield group
-            if (
-                len(rest := [fragment for fragment, taken in zip(rest, is_near, strict=True) if not taken])
-                < 2
-            ):
+            rest = [fragment for fragment, taken in zip(rest, is_near, strict=True) if not taken]
+            if len(rest) < 2:
                 break
         if not is_whole_group and length > 1:
             skipped, kept = self._verbatim_stretch(sites, length)

@@ -32,12 +32,8 @@ class Place(Struct, frozen=True, array_like=True):
         if fragment.rows is None:
             return cls(fragment.module.path, fragment.symbol)
         run = fragment.verbatim
-        return cls(
-            fragment.module.path,
-            fragment.symbol,
-            run,
-            _starts_of(run, fragment.body).index(fragment.rows.start),
-        )
+        nth = _starts_of(run, fragment.body).index(fragment.rows.start)
+        return cls(fragment.module.path, fragment.symbol, run, nth)
 
     def locate(self, facts: FileFacts) -> tuple[Body, range] | None:
         """The function's body and the place's rows in it, if it is still there."""
@@ -130,6 +126,4 @@ def least_helper_saving(file_lines: int) -> int:
 
 def _starts_of(run: tuple[int, ...], body: Body) -> list[int]:
     prints = tuple(column(body, Column.VERBATIM))
-    return [
-        row for row, first in enumerate(prints) if first == run[0] and prints[row : row + len(run)] == run
-    ]
+    return [row for row, head in enumerate(prints) if head == run[0] and prints[row : row + len(run)] == run]

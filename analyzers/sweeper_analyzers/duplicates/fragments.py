@@ -47,6 +47,9 @@ class Fragment(Struct, eq=False, gc=False):
         function = module.facts.definitions[body.function]
         return cls(module, body, function.start_line, function.end_line, body.lines, body.steps, body.content)
 
+    def overlaps(self, other: "Fragment") -> bool:
+        return self.start_line <= other.end_line and other.start_line <= self.end_line
+
     @property
     def id(self) -> int:
         return self.module.first + self.body.function
@@ -108,9 +111,8 @@ class CloneGroup(Struct, eq=False):
 
 def group_of(fragments: list[Fragment]) -> CloneGroup:
     first = fragments[0].content
-    return CloneGroup(
-        fragments, sum(likeness(first, fragment.content) for fragment in fragments[1:]) / (len(fragments) - 1)
-    )
+    scores = [likeness(first, fragment.content) for fragment in fragments[1:]]
+    return CloneGroup(fragments, sum(scores) / len(scores))
 
 
 def column(body: Body, which: int) -> "array[int]":

@@ -129,10 +129,8 @@ def _clusters(nodes: list[Copies], loosest: float) -> Iterator[CloneGroup]:
         if len(indexes) > 1 or (indexes and len(nodes[indexes[0]]) > 1):
             fragments = [fragment for index in indexes for fragment in nodes[index]]
             ids = {fragment.id for fragment in fragments}
-            if (
-                len(fragments := [fragment for fragment in fragments if ids.isdisjoint(_enclosing(fragment))])
-                > 1
-            ):
+            fragments = [fragment for fragment in fragments if ids.isdisjoint(_enclosing(fragment))]
+            if len(fragments) > 1:
                 yield group_of(fragments)
 
 
@@ -191,7 +189,6 @@ def _is_near(shorter: Fragment, longer: Fragment, score: float, are_namesakes: b
     elif score >= _LOOSEST - 0.04:
         is_enough = score == 1 or (steps >= 3 and shared >= 7)
     else:
-        is_enough = (shared >= 25 and score >= 0.55) or (
-            shared >= 14 and shared >= 0.85 * len(shorter.content)
-        )
+        is_most_of_one = shared >= 14 and shared >= 0.85 * len(shorter.content)
+        is_enough = (shared >= 25 and score >= 0.55) or is_most_of_one
     return is_enough and (score > 0.9 or literal_share(shorter.content) < _MOSTLY_DATA)

@@ -37,9 +37,8 @@ class Merges:
             for copy in copies
         ):
             return
-        copies = sorted(
-            sorted(copies, key=lambda copy: self._project.position(copy.id)), key=_merit, reverse=True
-        )
+        copies = sorted(copies, key=lambda copy: self._project.position(copy.id))
+        copies.sort(key=_merit, reverse=True)
         if all(copy.function.parent == MODULE_INDEX for copy in copies):
             if not any(copy.function.decorators for copy in copies):
                 yield from self._merge_functions(copies)
@@ -50,18 +49,14 @@ class Merges:
         first = copies[0]
         if len({self._project.parent(copy.id) for copy in copies}) == 1:
             kept = next(filter(self._methods.cannot_be_overridden, copies), None)
-            if (
-                kept
-                and not any(copy.function.decorators for copy in copies)
-                and self._methods.helper_destination(copies)
-            ):
+            are_plain = not any(copy.function.decorators for copy in copies)
+            if kept and are_plain and self._methods.helper_destination(copies):
                 others = ((Place.of(copy), MergeAction.DELEGATE) for copy in copies if copy is not kept)
                 yield Merge(((Place.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
         elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
             for destination in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
-                if destination and not destination.objection(
-                    (*first.body.free_names, *first.body.header_names)
-                ):
+                names = (*first.body.free_names, *first.body.header_names)
+                if destination and not destination.objection(names):
                     yield Merge(tuple((Place.of(copy), MergeAction.INHERIT) for copy in copies), destination)
 
     def _merge_functions(self, copies: list[Fragment]) -> Iterator[Merge]:
@@ -71,18 +66,15 @@ class Merges:
             at_destination = [copy for copy in copies if copy.module.path == destination.path]
             kept = self._first_needed(at_destination) if at_destination else copies[0]
             used = (*kept.body.free_names, *(() if at_destination else kept.body.header_names))
-            if destination.objection(used) or self._project.usage.patched.origin(
-                *(copy.id for copy in copies)
-            ):
+            is_patched = any(copy.id in self._project.usage.patched for copy in copies)
+            if destination.objection(used) or is_patched:
                 continue
             gainers = {self._project.modules[destination.path], *(copy.module for copy in copies)}
             name = kept.function.name
             if self._may_be_rebound(self._project.modules[destination.path], name, copies):
                 continue
-            if any(
-                name not in gainer.names and AddName(gainer, name).blocked_by(self._project)
-                for gainer in gainers
-            ):
+            additions = (AddName(gainer, name) for gainer in gainers if name not in gainer.names)
+            if any(addition.blocked_by(self._project) for addition in additions):
                 continue
             actions = {copy: self._action(copy, kept, destination) for copy in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
@@ -96,9 +88,8 @@ class Merges:
 
     def _may_be_rebound(self, destination: Module, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""
-        is_open = "globals" in destination.facts.unbound_names or AddName(destination).blocked_by(
-            self._project
-        )
+        is_searched = AddName(destination).blocked_by(self._project)
+        is_open = is_searched or "globals" in destination.facts.unbound_names
         is_shared = any(copy.module is not destination for copy in copies)
         return self._project.may_star_import(destination, name) or bool(is_open and is_shared)
 
@@ -106,11 +97,7 @@ class Merges:
         """The best copy, unless code that runs before it is defined may call an earlier one."""
         best, earliest = copies[0], min(copies, key=lambda copy: copy.start_line)
         module, *definitions = best.module.facts.definitions
-        between = (
-            definition
-            for definition in definitions
-            if earliest.start_line < definition.start_line < best.start_line
-        )
+        between = (other for other in definitions if earliest.start_line < other.start_line < best.start_line)
         may_call = (
             definition.calls
             or definition.decorators
@@ -143,18 +130,12 @@ class Merges:
             if is_replaceable and _are_twins([copy, kept]) and not are_compared:
                 return MergeAction.IMPORT
             return None if AddName(copy.module).blocked_by(self._project) else MergeAction.DELEGATE
-        is_own = (
-            is_private(name) and name not in (copy.module.facts.exports or ()) and copy.id not in usage.users
-        )
+        is_exported = name in (copy.module.facts.exports or ())
+        is_own = is_private(name) and not is_exported and copy.id not in usage.users
         is_hidden = RedirectCalls(copy.id).blocked_by(self._project)
         is_alike = copy.body.annotations == kept.body.annotations or not copy.body.header_names
-        if (
-            is_replaceable
-            and is_own
-            and not is_hidden
-            and is_alike
-            and copy.function.defaults == kept.function.defaults
-        ):
+        has_same_defaults = copy.function.defaults == kept.function.defaults
+        if is_replaceable and is_own and not is_hidden and is_alike and has_same_defaults:
             return MergeAction.DROP
         return MergeAction.DELEGATE
 
@@ -183,9 +164,8 @@ def _are_twins(copies: Sequence[Fragment]) -> bool:
 
 def _may_be_generated(method: Fragment) -> bool:
     """Whether it is a __repr__ that dataclass() would replace once the class only inherits it."""
-    return (
-        method.function.name == "__repr__" and "dataclasses.dataclass" in method.module.facts.qualified_names
-    )
+    uses_dataclass = "dataclasses.dataclass" in method.module.facts.qualified_names
+    return method.function.name == "__repr__" and uses_dataclass
 
 
 def _convention(copy: Fragment) -> list[int]:

@@ -62,9 +62,8 @@ class Methods:
         if _is_typed(methods[0]) and self._lacks_attributes(base, methods):
             return None
         holders = {self._project.parent(method.id) for method in methods}
-        is_unchanged = all(
-            self._finds_the_same(subclass, name, base, holders) for subclass in classes.descendants(base)[1:]
-        )
+        subclasses = classes.descendants(base)[1:]
+        is_unchanged = all(self._finds_the_same(subclass, name, base, holders) for subclass in subclasses)
         return self._destination(base, methods, ()) if is_unchanged else None
 
     def mixin(self, methods: Sequence[Fragment]) -> Destination | None:
@@ -86,24 +85,20 @@ class Methods:
             # Across modules, one word such as View is too little to have in common.
             return None
         # A module that holds none of them is a better home than a sibling only if they import it already.
-        near = {
-            module.path
-            for module in (*(m.module for m in methods), *project.imports.edges(methods[0].module))
-        }
+        near = {module.path for module in project.imports.edges(methods[0].module)}
+        near.update(method.module.path for method in methods)
         destinations = iter(
             sorted(
                 self._placement.for_functions(methods), key=lambda destination: destination.path not in near
             )
         )
-        if (destination := next(destinations, None)) is None or self._mixins.setdefault(
-            name, holders
-        ) != holders:
+        destination = next(destinations, None)
+        if destination is None or self._mixins.setdefault(name, holders) != holders:
             return None
         modules = (project.modules[destination.path], *(method.module for method in methods))
         is_taken = any(name in module.names or name in module.facts.global_names for module in modules)
-        is_listed = any(
-            AddName(module).blocked_by(project) or project.usage.plugin_loader(module) for module in modules
-        )
+        is_listed = any(AddName(module).blocked_by(project) for module in modules)
+        is_listed |= any(map(project.usage.plugin_loader, modules))
         return None if is_taken or is_listed else replace(destination, holder=name, is_mixin=True)
 
     def _is_skipped_by_super(self, method: Fragment) -> bool:
@@ -114,10 +109,8 @@ class Methods:
             module = project.module_of[subclass]
             for body in (body for body in module.facts.bodies if body.context_uses & ContextUse.CLASS):
                 user = module.facts.definitions[body.function]
-                starts_there = (
-                    module.first + user.parent == holder
-                    or project.definitions[holder].name in body.free_names
-                )
+                names_class = project.definitions[holder].name in body.free_names
+                starts_there = module.first + user.parent == holder or names_class
                 if starts_there and method.function.name in user.own_attributes:
                     return True
         return False
@@ -130,9 +123,8 @@ class Methods:
         for method in methods:
             class_id = project.parent(method.id)
             changes = (ChangeInheritance(class_id), MoveMethod(method.id))
-            if class_id in project.usage.documented_whole or any(
-                change.blocked_by(project) for change in changes
-            ):
+            is_documented = class_id in project.usage.documented_whole
+            if is_documented or any(change.blocked_by(project) for change in changes):
                 return False
         return True
 
@@ -201,11 +193,8 @@ class Methods:
         ]
         first = next((index for index, owner in enumerate(definers) if owner in holders), None)
         if first is None:
-            return (
-                bool(definers)
-                and not isinstance(definers[0], str)
-                and order.index(definers[-1]) < order.index(base)
-            )
+            is_known = bool(definers) and not isinstance(definers[0], str)
+            return is_known and order.index(definers[-1]) < order.index(base)
         return all(owner in holders or order.index(owner) > order.index(base) for owner in definers[first:])
 
     def _takes_own_object(self, method: Fragment) -> bool:

@@ -61,9 +61,8 @@ class Placement:
             is_fit = destination.role is modules[0].role and not _STAND_IN.search(destination.file_name)
             if is_fit and all(self._may_import(other, destination) for other in others):
                 imports = {other.path: self._spelling(other, destination) for other in others}
-                yield self.at(
-                    destination, fragments, imports=imports, taken=self.reserved([destination, *others])
-                )
+                taken = self.reserved([destination, *others])
+                yield self.at(destination, fragments, imports=imports, taken=taken)
 
     def at(
         self,
@@ -86,9 +85,7 @@ class Placement:
                 conflicts[name] = str(reason)
             elif _is_vacant(destination, name) and (target := self._standard_import(others, name)):
                 if AddName(destination, name).blocked_by(self._project):
-                    conflicts[name] = (
-                        f"importing {name} would change what {destination.path} offers to others"
-                    )
+                    conflicts[name] = f"importing {name} would change what {destination.path} offers"
                 else:
                     imports_needed[name] = target
             elif not all(self._means_the_same(destination, other, name) for other in others):
@@ -99,29 +96,19 @@ class Placement:
         """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
         patterns.update(*map(self._project.tree.submodules, modules))
-        return tuple(
-            sorted(
-                pattern for pattern in patterns if pattern.startswith("_") and len(pattern.strip("_*")) > 1
-            )
-        )
+        private = (pattern for pattern in patterns if pattern.startswith("_"))
+        return tuple(sorted(pattern for pattern in private if len(pattern.strip("_*")) > 1))
 
     def _means_the_same(self, destination: Module, other: Module, name: str) -> bool:
         project = self._project
         if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (destination, other))
-        ours, theirs = (
-            [project.definitions[i] for i in side.names.get(name, ())] for side in (destination, other)
-        )
-        if any(
-            binding.flags & UNSURE or binding.target in _REBOUND_BY_OTHERS for binding in (*ours, *theirs)
-        ):
+        ours, theirs = destination.bindings(name), other.bindings(name)
+        if any(found.flags & UNSURE or found.target in _REBOUND_BY_OTHERS for found in (*ours, *theirs)):
             return False
         # `import a.b` binds a, and makes a.b work only where it is written.
-        submodules = {
-            binding.target
-            for binding in theirs
-            if binding.flags & Flags.WHOLE_MODULE and "." in binding.target
-        }
+        whole = (binding.target for binding in theirs if binding.flags & Flags.WHOLE_MODULE)
+        submodules = {target for target in whole if "." in target}
         is_loaded = submodules <= {binding.target for binding in ours}
         if not is_loaded or project.meaning(destination, name) != project.meaning(other, name):
             return False
@@ -160,16 +147,11 @@ class Placement:
         """Whether the import is allowed, and loads nothing new that acts or may not be installed."""
         graph = self._project.imports
         is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(destination).split(".")))
-        if (
-            not is_nameable
-            or destination.file_name == "__main__.py"
-            or graph.may_import(importer, destination)
-        ):
+        is_importable = is_nameable and destination.file_name != "__main__.py"
+        if not is_importable or graph.may_import(importer, destination):
             return False
-        if any(
-            destination in graph.modules_on(importer, imported.target)
-            for imported in opening_imports(importer.facts)
-        ):
+        opening = opening_imports(importer.facts)
+        if any(destination in graph.modules_on(importer, imported.target) for imported in opening):
             return True
         if importer.facts.is_script and not graph.edges(importer):
             return False
@@ -185,9 +167,7 @@ class Placement:
         graph = self._project.imports
         sure = opening_imports(importer.facts)
         starts = {loaded for imported in sure for loaded in graph.loaded_by(importer, imported.target)}
-        finished = (
-            package for package in graph.packages_of(importer) if importer not in graph.closure(package)
-        )
+        finished = (outer for outer in graph.packages_of(importer) if importer not in graph.closure(outer))
         return {importer}.union(*map(graph.closure, (*starts, *finished)))
 
     def _libraries_of(self, module: Module) -> set[str]:
@@ -197,18 +177,14 @@ class Placement:
             for _, imported in module.imports
             if runs_on_load(module.facts, imported) and not imported.flags & Flags.IN_TRY_OR_WITH
         }
-        return {
-            top for top in tops - _PORTABLE if top and not self._project.tree.top_level(module.folder, top)[1]
-        }
+        unknown = tops - _PORTABLE - {""}
+        return {top for top in unknown if not self._project.tree.top_level(module.folder, top)[1]}
 
     def _spelling(self, importer: Module, destination: Module) -> str:
         """Return how to write the import: as the file does already, or relative if its other imports are."""
         graph, tree = self._project.imports, self._project.tree
-        own = [
-            imported
-            for imported in opening_imports(importer.facts)
-            if graph.modules_on(importer, imported.target)
-        ]
+        opening = opening_imports(importer.facts)
+        own = [imported for imported in opening if graph.modules_on(importer, imported.target)]
         of_home = [imported for imported in own if destination in graph.modules_on(importer, imported.target)]
         absolute = tree.dotted_name(destination)
         is_relative = [imported.target[0] == "." for imported in of_home or own]

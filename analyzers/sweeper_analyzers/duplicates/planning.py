@@ -70,11 +70,8 @@ class Planner:
         paths = sorted({path for _, ways in jobs for job in ways for path in _paths(job)})
         places = {place.path for _, ways in jobs for job in ways for place in job.places}
         moves_code = len(paths) > 1
-        spare = {
-            p: removable_imports(self._project, self._project.modules[p])
-            for p in sorted(places)
-            if moves_code
-        }
+        emptied = [self._project.modules[path] for path in sorted(places) if moves_code]
+        spare = {module.path: removable_imports(self._project, module) for module in emptied}
         lines_fewer = max(LEAST_SAVING, jobs[0][0] // 4)
         spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, spare)
         return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(spec))
@@ -93,9 +90,8 @@ class Planner:
                     jobs.append(self._job(fragments[:_MOST_PLACES]))
                 except Declined as declined:
                     reason = str(declined) if choices is sets or not sets else reason
-            if jobs and (
-                choices is sets or sum(lines for lines, _ in jobs) >= _LEAST_SHARE * saving(group.fragments)
-            ):
+            is_enough = sum(lines for lines, _ in jobs) >= _LEAST_SHARE * saving(group.fragments)
+            if jobs and (choices is sets or is_enough):
                 return jobs
         raise Declined(reason)
 
@@ -193,16 +189,14 @@ class Planner:
         for fragment in fragments:
             if reason := AddName(fragment.module).blocked_by(self._project):
                 return str(reason)
-        reasons = (
-            self._project.imports.separates(first, p.module) for p in fragments if p.module is not first
-        )
+        others = (fragment.module for fragment in fragments if fragment.module is not first)
+        reasons = (self._project.imports.separates(first, other) for other in others)
         return next(filter(None, reasons), "no module is a fitting home that all of them can safely import")
 
     def _receiver(self, fragments: Sequence[Fragment]) -> str:
         """The last word that the names of one file's classes have in common, such as "parser"."""
-        if len({fragment.module for fragment in fragments}) > 1 or not all(
-            self._project.is_member(p.id) for p in fragments
-        ):
+        are_methods = all(self._project.is_member(fragment.id) for fragment in fragments)
+        if len({fragment.module for fragment in fragments}) > 1 or not are_methods:
             return ""
         names = [fragment.module.facts.definitions[fragment.function.parent].name for fragment in fragments]
         common = shared_start([words_of(name)[::-1] for name in names])
@@ -211,7 +205,4 @@ class Planner:
 
 def _paths(job: Job) -> list[str]:
     destinations = (job.as_function, job.as_method) if isinstance(job, Extract) else (job.destination,)
-    return [
-        *(place.path for place in job.places),
-        *(destination.path for destination in destinations if destination),
-    ]
+    return [place.path for place in job.places] + [found.path for found in destinations if found]

@@ -48,9 +48,7 @@ class Proposals:
 
     def signals(self, group: CloneGroup) -> Signals:
         modules = {fragment.module for fragment in group.fragments}
-        is_in_family = len(modules) > 1 and any(
-            len(modules & family) > 1 for family in self.selection.parallel
-        )
+        is_in_family = any(len(modules & family) > 1 for family in self.selection.parallel)
         return measures_of(group, _lines_saved(group)) | penalties_of(self._project, group, is_in_family)
 
     @cached_property
@@ -165,10 +163,8 @@ class Proposals:
         for name in copies[0].body.free_names:
             identities = [self._identity(copy, name) for copy in copies]
             if "" not in identities and len(set(identities)) == len(copies):
-                places = [
-                    f"{identity} in {copy.module.path}"
-                    for identity, copy in zip(identities, copies, strict=True)
-                ]
+                pairs = zip(identities, copies, strict=True)
+                places = [f"{identity} in {copy.module.path}" for identity, copy in pairs]
                 return f"{name} is {listed(places)}"
         return ""
 
@@ -178,9 +174,7 @@ class Proposals:
             return ""
         target = project.resolver.name(copy.module, name)
         is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
-        is_certain = all(
-            project.definitions[symbol_id].kind is DefKind.IMPORT for symbol_id in target.through
-        )
+        is_certain = all(project.definitions[passed].kind is DefKind.IMPORT for passed in target.through)
         return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
 
 

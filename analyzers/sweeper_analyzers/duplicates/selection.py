@@ -46,9 +46,8 @@ class Lines:
         for fragment in fragments:
             if (taken := self._taken.get(fragment.module)) is None:
                 taken = self._taken[fragment.module] = bytearray(fragment.module.facts.lines + 2)
-            taken[fragment.start_line : fragment.end_line + 1] = b"\1" * (
-                fragment.end_line + 1 - fragment.start_line
-            )
+            start, stop = fragment.start_line, fragment.end_line + 1
+            taken[start:stop] = b"\1" * (stop - start)
 
 
 class Selection:
@@ -72,9 +71,8 @@ class Selection:
     def _choose(self, found: list[CloneGroup]) -> list[CloneGroup]:
         order = count()
         runs = (group for group in found if not group.is_whole and group.likeness == 1)
-        longest = {
-            _functions(run): run for run in sorted(runs, key=lambda run: len(run.fragments[0].content))
-        }
+        by_length = sorted(runs, key=lambda run: len(run.fragments[0].content))
+        longest = {_functions(run): run for run in by_length}
         found = [
             group
             for group in found
@@ -116,9 +114,8 @@ class Selection:
         if fragment.rows is None:
             return project.is_suppressed(function, Kind.DUPLICATE_FUNCTION)
         # A comment on a function's header speaks for the runs inside it too.
-        header = replace(
-            function, end_line=column(fragment.body, Column.START_LINE)[own_rows(fragment.body)[0]] - 1
-        )
+        body_start = column(fragment.body, Column.START_LINE)[own_rows(fragment.body)[0]]
+        header = replace(function, end_line=body_start - 1)
         return project.is_suppressed(fragment.site, Kind.DUPLICATE_BLOCK) or any(
             project.is_suppressed(header, kind) for kind in (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
         )

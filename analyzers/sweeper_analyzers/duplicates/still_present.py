@@ -18,13 +18,10 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     sites = [(site.path, site.start_line, site.end_line) for site in candidate.sites]
     jobs = read_spec(candidate.plan.orders).jobs if candidate.plan else ()
     targets = [sites, *(list(_spans(job.places, before)) for ways in jobs for job in ways)]
-    paths = {
-        *(path for path, _, _ in sites),
-        *(candidate.plan.paths if candidate.plan else ()),
-    } & before.keys()
-    old, new = (
-        _statements(((path, 1, facts[path].lines) for path in paths), facts) for facts in (before, after)
-    )
+    planned = candidate.plan.paths if candidate.plan else ()
+    paths = before.keys() & {*planned, *(site.path for site in candidate.sites)}
+    old = _statements(((path, 1, before[path].lines) for path in paths), before)
+    new = _statements(((path, 1, after[path].lines) for path in paths), after)
     for spans in targets:
         everywhere: Counter[int] = Counter()
         once: Counter[int] = Counter()
@@ -42,11 +39,8 @@ def _spans(places: Iterable[Place], facts: FactsByPath) -> Iterator[Span]:
     for place in places:
         if found := place.locate(facts[place.path]):
             body, rows = found
-            yield (
-                place.path,
-                column(body, Column.START_LINE)[rows[0]],
-                column(body, Column.END_LINE)[rows[-1]],
-            )
+            starts, ends = column(body, Column.START_LINE), column(body, Column.END_LINE)
+            yield place.path, starts[rows[0]], ends[rows[-1]]
 
 
 def _statements(spans: Iterable[Span], facts: FactsByPath) -> Counter[int]:

@@ -111,9 +111,8 @@ def _reflection() -> tuple[dict[Aspect, Names], Names]:
 def aspects_of(name: str) -> frozenset[Aspect]:
     """Return what a resolved name observes. It is spelled as in reflection.toml."""
     as_attribute = name if name.startswith("=") else "." + name.rpartition(".")[2]
-    return frozenset(
-        aspect for aspect, names in _reflection()[0].items() if name in names or as_attribute in names
-    )
+    table = _reflection()[0]
+    return frozenset(aspect for aspect in table if name in table[aspect] or as_attribute in table[aspect])
 
 
 @lru_cache(maxsize=1 << 16)

@@ -73,9 +73,8 @@ class Classes:
 
     def own_attributes(self, *class_ids: int) -> set[str]:
         """Return all that the methods of some classes take from self."""
-        return set().union(
-            *(self._definitions[member].own_attributes for member in self.member_ids(*class_ids))
-        )
+        members = self.member_ids(*class_ids)
+        return {name for member in members for name in self._definitions[member].own_attributes}
 
     def is_redefined(self, class_id: int, name: str) -> bool:
         """Whether a relative has a member of this name too, or a class whose bases only running can tell."""

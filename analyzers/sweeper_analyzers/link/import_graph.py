@@ -58,9 +58,8 @@ class ImportGraph:
 
     def _edges(self, module: Module) -> list[Module]:
         eager = (imported for _, imported in module.imports if runs_on_load(module.facts, imported))
-        return list(
-            dict.fromkeys(loaded for imported in eager for loaded in self.loaded_by(module, imported.target))
-        )
+        loaded = (other for imported in eager for other in self.loaded_by(module, imported.target))
+        return list(dict.fromkeys(loaded))
 
     def closure(self, module: Module) -> frozenset[Module]:
         """The module and all that it loads, directly or not."""

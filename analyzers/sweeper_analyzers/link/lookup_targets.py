@@ -31,9 +31,7 @@ class LookupTargets:
                 return self._ends(self._resolver.path(module, lookup.path))
             case Receiver.GIVEN:
                 words = module.facts.definitions[lookup.owner].words if module.facts.loads_modules else ()
-                loaded = (
-                    string for string in module.facts.dotted_strings if string.rpartition(".")[2] in words
-                )
+                loaded = (text for text in module.facts.dotted_strings if text.rpartition(".")[2] in words)
                 return {
                     *(
                         scope
@@ -46,11 +44,8 @@ class LookupTargets:
                 return [user.first + index for user, index in callers]
             case Receiver.CALLER_GLOBALS:
                 return {user.first for user, _ in callers}
-        own = (
-            i
-            for i, definition in enumerate(module.facts.definitions, module.first)
-            if definition.kind is DefKind.CLASS
-        )
+        kinds = enumerate((definition.kind for definition in module.facts.definitions), module.first)
+        own = (symbol_id for symbol_id, kind in kinds if kind is DefKind.CLASS)
         return (*own, *(definition for target in self._targets[module] for definition in target.definitions))
 
     def within_reach(self, module: Module, lister: int) -> Iterator[int]:
@@ -68,17 +63,12 @@ class LookupTargets:
                 sources += self.callers(user, index)
         for user, index in sources:
             nearby = user.facts.definitions
-            for giver in (
-                index,
-                *(used for used in nearby[index].uses if nearby[used].kind is DefKind.VARIABLE),
-            ):
+            tables = (used for used in nearby[index].uses if nearby[used].kind is DefKind.VARIABLE)
+            for giver in (index, *tables):
                 yield from self._passed_by(user, giver)
         if any(path.startswith("pkgutil.") for path in module.facts.qualified_names):
-            packages = {
-                stem
-                for path in definitions[lister].qualified_names
-                for stem in self._targets[module][path].stems
-            }
+            targets = (self._targets[module][name] for name in definitions[lister].qualified_names)
+            packages = {stem for target in targets for stem in target.stems}
             yield from (other.first for other in self._targets if other.folder in packages)
 
     def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
@@ -88,9 +78,8 @@ class LookupTargets:
         """
         function = module.facts.definitions[index]
         is_method = function.parent != MODULE_INDEX
-        if function.kind is not DefKind.FUNCTION or (
-            is_special(function.name) and function.name != "__init__"
-        ):
+        is_called_implicitly = is_special(function.name) and function.name != "__init__"
+        if function.kind is not DefKind.FUNCTION or is_called_implicitly:
             return
         named = module.first + (function.parent if is_method else index)
         attribute = function.name if is_method and function.name != "__init__" else ""

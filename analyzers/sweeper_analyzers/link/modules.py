@@ -63,9 +63,8 @@ class Module:
     @cached_property
     def imports(self) -> list[tuple[int, Definition]]:
         """Every import in the file with its id, in source order."""
-        return [
-            pair for pair in enumerate(self.facts.definitions, self.first) if pair[1].kind is DefKind.IMPORT
-        ]
+        numbered = enumerate(self.facts.definitions, self.first)
+        return [(symbol_id, found) for symbol_id, found in numbered if found.kind is DefKind.IMPORT]
 
     @cached_property
     def bodies(self) -> dict[int, Body]:
@@ -80,6 +79,14 @@ class Module:
     def attributes(self) -> set[str]:
         """All that it takes from objects of unknown type."""
         return set().union(*[definition.attributes for definition in self.facts.definitions])
+
+    def bindings(self, name: str) -> list[Definition]:
+        """Return what defines or imports a name at its top level."""
+        return [self.facts.definitions[symbol_id - self.first] for symbol_id in self.names.get(name, ())]
+
+    def find(self, symbol: str) -> list[int]:
+        """Return the id of every definition with this qualified name."""
+        return [self.first + index for index in self.facts.find(symbol)]
 
     def symbol(self, symbol_id: int) -> str:
         return self.facts.symbol(symbol_id - self.first)
@@ -144,11 +151,7 @@ class Tree:
                 stems, is_sure = self.top_level(folder, first)
                 return stems, rest, is_sure
             holders = self._nameless if rest and first not in STANDARD_LIBRARY else ()
-            return (
-                tuple(class_id for class_id in holders if join(class_id, rest[0]) in self.stems),
-                rest,
-                False,
-            )
+            return tuple(root for root in holders if join(root, rest[0]) in self.stems), rest, False
         relative = path.lstrip(".")
         for _ in range(len(path) - len(relative) - 1):
             folder = folder_of(folder)

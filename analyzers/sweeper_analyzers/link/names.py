@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, Flags, import_root
 from sweeper_analyzers.link.modules import Module, Tree, join
@@ -145,7 +146,7 @@ class Resolver:
         if (target := self._members.get(key)) is None:
             cuts = self._cut_short
             bindings = [
-                binding for module in self._by_stem.get(stem, ()) for binding in self.bindings(module, name)
+                found for module in self._by_stem.get(stem, ()) for found in self.bindings(module, name)
             ]
             target = self._bound(bindings)
             if (submodule := join(stem, name)) in self._tree.stems:
@@ -216,9 +217,7 @@ class Resolver:
         if is_sure:
             return target
         attributes = target.attributes if target.definitions or target.stems else tuple(parts)
-        return Target(
-            target.through, target.stems, target.definitions, attributes, (whole,), target.implicit_stems
-        )
+        return replace(target, attributes=attributes, outside=(whole,))
 
 
 def _continued(start: Target, end: Target) -> Target:

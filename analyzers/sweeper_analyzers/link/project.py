@@ -1,6 +1,6 @@
 """The whole repository as analyzers see it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TypeVar, cast
@@ -130,6 +130,9 @@ class Project:
         module = self.module_of[function_id]
         return module.bodies.get(function_id - module.first)
 
+    def any_flagged(self, symbol_ids: Iterable[int], flags: int) -> bool:
+        return any(self.definitions[symbol_id].flags & flags for symbol_id in symbol_ids)
+
     def is_top_level(self, symbol_id: int) -> bool:
         return self.definitions[symbol_id].parent == MODULE_INDEX
 
@@ -139,10 +142,9 @@ class Project:
     def meaning(self, module: Module, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
         """Equal for two names only if they are sure to resolve to the same things."""
         target = self.resolver.name(module, name, scope)
-        is_builtin = (
-            name in BUILTINS and name in module.facts.unbound_names and not self.may_star_import(module, name)
-        )
-        is_rebound = any(self.definitions[symbol_id].flags & Flags.REBOUND for symbol_id in target.through)
+        is_unbound = name in module.facts.unbound_names
+        is_builtin = name in BUILTINS and is_unbound and not self.may_star_import(module, name)
+        is_rebound = self.any_flagged(target.through, Flags.REBOUND)
         if is_rebound or not (target.through or is_builtin):
             return frozenset({f"{module.path}:{name}"})
         return frozenset((*target.definitions, *target.stems, *target.outside))
@@ -151,22 +153,18 @@ class Project:
         if "*" not in module.names:
             return False
         importers = (module, *self.resolver.star_sources(module))
-        stars = (
-            (source, self.definitions[i].target[:-1])
-            for source in importers
-            for i in source.names.get("*", ())
-        )
+        stars = ((source, star.target[:-1]) for source in importers for star in source.bindings("*"))
         return name in self.resolver.starred(module) or not all(
             self.imports.modules_on(importer, target.removesuffix(".") if target.strip(".") else target)
             for importer, target in stars
         )
 
-    def is_suppressed(self, site: Site, kind: str) -> bool:
+    def is_suppressed(self, site: Site, *kinds: str) -> bool:
         """Whether a comment or the `keep` setting says to leave this code alone."""
         module = self.modules.get(site.path)
         for suppression in module.facts.suppressions if module else ():
             is_here = suppression.line == 0 or site.start_line <= suppression.line <= site.end_line
-            if is_here and (not suppression.kinds or kind in suppression.kinds):
+            if is_here and (not suppression.kinds or set(kinds).intersection(suppression.kinds)):
                 return True
         spellings = (site.symbol, f"{site.path}:{site.symbol}")
         return any(fnmatchcase(text, pattern) for pattern in self.options.keep for text in spellings)

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import chain, product
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -177,9 +177,8 @@ class Usage:
                 continue
             names.add(module.attributes | module.words, Origin(module.path))
             for index, loader in enumerate(facts.definitions):
-                if any(
-                    facts.qualified_names[used].endswith(".import_module") for used in loader.qualified_names
-                ):
+                used = (facts.qualified_names[name] for name in loader.qualified_names)
+                if any(name.endswith(".import_module") for name in used):
                     for user, caller in self.lookup_targets.callers(module, index):
                         names.add(user.facts.definitions[caller].attributes, Origin(user.path))
         return names
@@ -195,15 +194,14 @@ class Usage:
             if target.stems and not target.definitions:
                 escaped.update(target.stems)
             implicit.update(target.implicit_stems)
+        unused = set(facts.unused_imports)
         for import_id, definition in module.imports:
             if definition.name != "*":
                 target = self.imported[import_id] = resolve(module, definition.target)
                 reached.update(target.through)
                 # `from a import b` binds b, and leaves a.b to whoever else spells it.
-                if (
-                    definition.flags & Flags.WHOLE_MODULE
-                    or import_id - module.first not in facts.unused_imports
-                ):
+                is_used = import_id - module.first not in unused
+                if is_used or definition.flags & Flags.WHOLE_MODULE:
                     implicit.difference_update(target.implicit_stems)
         star_sources = self._resolver.star_sources(module) if "*" in module.names else []
         unspelled = self._bound_by_loading(module, star_sources)
@@ -230,9 +228,8 @@ class Usage:
         facts, starred = module.facts, self._resolver.starred(module)
         if module.is_package:
             self.starred_by_packages.add((source.first for source in sources), Origin(module.path))
-        wanted = starred.keys() & (
-            starred if facts.is_reflective else {*facts.global_names, *(facts.exports or ())}
-        )
+        spelled = {*facts.global_names, *(facts.exports or ())}
+        wanted = starred.keys() if facts.is_reflective else starred.keys() & spelled
         found = {symbol_id for name in wanted for symbol_id in starred[name]}
         self.pinned.add(found, Origin(module.path))
         return found
@@ -246,9 +243,8 @@ class Usage:
     def _last_bindings(self, module: Module, path: str) -> list[int]:
         holder, _, name = path.rpartition(".")
         stems = self._resolver.path(module, holder).stems if holder.strip(".") else ()
-        return [
-            i for stem in stems for owner in self._by_stem.get(stem, ()) for i in owner.names.get(name, ())
-        ]
+        owners = (owner for stem in stems for owner in self._by_stem.get(stem, ()))
+        return [symbol_id for owner in owners for symbol_id in owner.names.get(name, ())]
 
     def _pin(self, module: Module, dotted: str) -> Target:
         target = self._resolver.path(module, dotted)
@@ -275,9 +271,8 @@ class Usage:
         for lookup in module.facts.lookups:
             if lookup.receiver in _ANYWHERE and not lookup.is_local:
                 if module.role is not Role.FIXTURE:
-                    self._add_pattern(
-                        lookup.pattern, Origin(module.path, lookup.line), lookup.receiver is Receiver.ANY
-                    )
+                    origin = Origin(module.path, lookup.line)
+                    self._add_pattern(lookup.pattern, origin, lookup.receiver is Receiver.ANY)
                 continue
             self._look_up(module, lookup, self.lookup_targets.of(module, lookup))
             if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
@@ -301,9 +296,8 @@ class Usage:
             if not lookup.is_local:
                 self.inherited_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
             if searched := self._by_id.get(scope):
-                found = chain(
-                    *(searched.names[name] for name in fnmatch.filter(searched.names, lookup.pattern))
-                )
+                names = fnmatch.filter(searched.names, lookup.pattern)
+                found = [symbol_id for name in names for symbol_id in searched.names[name]]
                 if lookup.is_in_own_module:
                     self.sought.setdefault(module.first + lookup.owner, set()).update(found)
                 else:

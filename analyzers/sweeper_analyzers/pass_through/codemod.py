@@ -58,9 +58,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
             raise Declined(f"{wrapper.name} is called without being awaited at once")
         _check_arguments(call, wrapper, forward, is_method)
         if may_be_replaced and _has_call_in_arguments(call):
-            raise Declined(
-                f"an argument may replace {forward.callee}, which would now be looked up before it"
-            )
+            raise Declined(f"an argument may replace {forward.callee}, which would be looked up before it")
         callee = forward.callee.replace("self", use.node.value, 1) if is_method else forward.callee
         binder = use.scope.resolve(callee.partition(".")[0])
         is_mangled = callee.startswith("__") or ".__" in callee
@@ -87,9 +85,8 @@ def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_m
     by_position = [name for name in named if name not in forward.by_keyword]
     leading = list(takewhile(lambda argument: not (argument.keyword or argument.star), call.args))
     has_rest = len(named) < len(parameters) and not forward.by_keyword
-    is_exact = len(leading) == len(by_position) and (
-        has_rest or not any(argument.star for argument in call.args)
-    )
+    unpacks = any(argument.star for argument in call.args)
+    is_exact = len(leading) == len(by_position) and (has_rest or not unpacks)
     if not (is_exact or (has_rest and len(leading) >= len(by_position))):
         raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
 

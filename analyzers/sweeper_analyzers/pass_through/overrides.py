@@ -122,16 +122,13 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
             return None
         elif method.name != "__init__" or parent.partition(".")[0] not in STANDARD_LIBRARY:
             declined = "its parent is outside the repository, and may be abstract or look for the override"
-    why = (
-        "It passes its arguments on to super() and does nothing else, so the inherited method does the same."
-    )
+    why = "It only passes its arguments on to super(), so the inherited method does the same."
     sites = sorted(project.site(parent) for parent in inherited if isinstance(parent, int))
     if len(sites) == len(inherited) and not takes_anything:
         why += " Their signatures agree."
     evidence = tuple(f"it would inherit {site.symbol} ({site.path}:{site.start_line})" for site in sites)
-    return replace(
-        _candidate(project, method_id, "calls-parent", "only calls", why, declined), evidence=evidence
-    )
+    candidate = _candidate(project, method_id, "calls-parent", "only calls", why, declined)
+    return replace(candidate, evidence=evidence)
 
 
 def _gives_result(project: Project, parent: int | str, name: str) -> bool:
@@ -142,17 +139,14 @@ def _gives_result(project: Project, parent: int | str, name: str) -> bool:
 
 def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate | None:
     classes, method = project.classes, project.definitions[method_id]
-    if not any(
-        method.name in classes.members(base) for base in classes.ancestors(project.parent(method_id))[1:]
-    ):
+    bases = classes.ancestors(project.parent(method_id))[1:]
+    if not any(method.name in classes.members(base) for base in bases):
         return None
     inherited = _inherited(project, method_id) or set()
     parent = next(iter(inherited), "")
-    if (
-        len(inherited) > 1
-        or isinstance(parent, str)
-        or not _is_same_interface(project, method_id, body, parent)
-    ):
+    if len(inherited) > 1 or isinstance(parent, str):
+        return None
+    if not _is_same_interface(project, method_id, body, parent):
         return None
     original = project.body(parent)
     # A one-line answer such as `return False` is often spelled out on purpose.
@@ -175,18 +169,14 @@ def _is_same_interface(
     project: Project, method_id: int, body: Body, parent_id: int, takes_anything: bool = False
 ) -> bool:
     method, parent = project.definitions[method_id], project.definitions[parent_id]
-    if (
-        parent.kind is not DefKind.FUNCTION
-        or parent.decorators != method.decorators
-        or parent.flags & Flags.STUB
-    ):
+    is_implemented = parent.kind is DefKind.FUNCTION and not parent.flags & Flags.STUB
+    if not is_implemented or parent.decorators != method.decorators:
         return False
     if (method.flags ^ parent.flags) & Flags.ASYNC or (parent.flags & _CALLING) == _CALLING:
         return False
     original = project.body(parent_id)
-    narrows_types = method.flags & Flags.ANNOTATED and (
-        original is None or original.annotations != body.annotations
-    )
+    has_same_types = original is not None and original.annotations == body.annotations
+    narrows_types = method.flags & Flags.ANNOTATED and not has_same_types
     # With no parameter to annotate, `-> None` on an __init__ says nothing new.
     says_nothing = method.name == "__init__" and len(method.signature) <= 1
     if (narrows_types and not says_nothing) or method.has_stateful_default:
@@ -202,24 +192,19 @@ def _means_the_same(project: Project, one: int, other: int, names: Collection[st
         return [project.meaning(module, name, scope) for name in names]
 
     here, there = project.module_of[one], project.module_of[other]
-    is_patched = any(
-        MoveReader(module, name).blocked_by(project) for name in names for module in (here, there)
-    )
+    moves = (MoveReader(module, name) for name in names for module in (here, there))
+    is_patched = any(move.blocked_by(project) for move in moves)
     return meanings(one) == meanings(other) and (here is there or not is_patched)
 
 
 def _candidate(
     project: Project, method_id: int, variant: str, verb: str, why: str, declined: str
 ) -> Candidate:
-    module, method, site = (
-        project.module_of[method_id],
-        project.definitions[method_id],
-        project.site(method_id),
-    )
+    module, method = project.module_of[method_id], project.definitions[method_id]
+    site = project.site(method_id)
     declined = declined or str(MoveMethod(method_id).blocked_by(project) or "")
-    spec = msgspec.msgpack.encode(
-        PassThroughSpec(module.path, site.symbol, removable_imports(project, module))
-    )
+    removable = removable_imports(project, module)
+    spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, removable))
     return Candidate(
         kind=Kind.PASS_THROUGH,
         variant=variant,

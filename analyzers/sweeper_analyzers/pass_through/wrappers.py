@@ -52,21 +52,14 @@ def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
         target = project.resolver.name(module, forward.callee)
         callees = list(target.definitions)
         # A method that takes nothing and calls a function is a seam for tests and subclasses.
-        is_seam = project.is_member(wrapper_id) and [parameter.name for parameter in wrapper.signature] in (
-            [],
-            ["self"],
-        )
-        if is_seam or any(
-            project.definitions[symbol_id].flags & Flags.REBOUND for symbol_id in target.through
-        ):
+        takes_nothing = all(parameter.name == "self" for parameter in wrapper.signature)
+        is_seam = project.is_member(wrapper_id) and takes_nothing
+        if is_seam or project.any_flagged(target.through, Flags.REBOUND):
             return True
-    if wrapper.defaults and {project.definitions[callee].signature for callee in callees} != {
-        wrapper.signature
-    }:
+    signatures = {project.definitions[callee].signature for callee in callees}
+    if wrapper.defaults and signatures != {wrapper.signature}:
         return True
-    if not forward.returns and any(
-        project.definitions[callee].flags & Flags.RETURNS_VALUE for callee in callees
-    ):
+    if not forward.returns and project.any_flagged(callees, Flags.RETURNS_VALUE):
         return True
     return wrapper_id in callees
 
@@ -106,11 +99,8 @@ def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
 def _candidate(
     project: Project, wrapper_id: int, forward: Forward, callers: list[str], declined: str
 ) -> Candidate:
-    module, wrapper, site = (
-        project.module_of[wrapper_id],
-        project.definitions[wrapper_id],
-        project.site(wrapper_id),
-    )
+    module, wrapper = project.module_of[wrapper_id], project.definitions[wrapper_id]
+    site = project.site(wrapper_id)
     spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, (), inline=True))
     # A docstring or many callers suggest that the name is the point.
     earns_its_name = wrapper.flags & Flags.DOCSTRING or len(callers) > 3

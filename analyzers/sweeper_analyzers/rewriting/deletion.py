@@ -60,11 +60,8 @@ class Deletion:
         starts, ends, indent = self._source.layout.starts, self._source.layout.ends, self._source.indent
         for index in reversed(range(len(starts) - 1)):
             header, inner = starts[index], starts[index + 1]
-            if (
-                inner not in self._doomed
-                or header in self._doomed
-                or len(indent(inner)) <= len(indent(header))
-            ):
+            starts_a_run = inner in self._doomed and header not in self._doomed
+            if not starts_a_run or len(indent(inner)) <= len(indent(header)):
                 continue
             end = index + 1
             while end < len(starts) and len(indent(starts[end])) > len(indent(header)):
@@ -72,11 +69,8 @@ class Deletion:
             if any(line not in self._doomed or line in self._fillers for line in starts[index + 1 : end]):
                 continue
             self.empties_a_block = True
-            has_clause = (
-                end < len(starts)
-                and starts[end] not in self._doomed
-                and indent(starts[end]) == indent(header)
-            )
+            is_followed = end < len(starts) and starts[end] not in self._doomed
+            has_clause = is_followed and indent(starts[end]) == indent(header)
             text = self._source.lines[header - 1]
             if _NEEDLESS_WHEN_EMPTY.fullmatch(text) and not (has_clause and self._is_clause(starts[end])):
                 self._doomed.update(range(header, ends[end - 1] + 1))
@@ -127,18 +121,16 @@ class Deletion:
             return above
         opens_block = len(self._source.indent(self._statement_before(top))) < depth
         opens_block |= not above and self._follows_function_docstring(top, bottom + 1)
-        return (
-            below if opens_block or len(above) >= len(below) or self._ends_definition(top, depth) else above
-        )
+        keeps_above = opens_block or len(above) >= len(below) or self._ends_definition(top, depth)
+        return below if keeps_above else above
 
     def _keep_divider(self, first: int, last: int) -> None:
         """Where a run straddles two paragraphs, such as groups of imports, they stay apart."""
         neighbours = (first - 1, last + 1)
         indent, ends = self._source.indent(first), self._source.layout.ends
         if all(0 < line <= len(self._source.lines) and self._is_code_at(line, indent) for line in neighbours):
-            between = (
-                n for n in ends[bisect_left(ends, first) : bisect_left(ends, last)] if self._is_blank(n + 1)
-            )
+            inside = ends[bisect_left(ends, first) : bisect_left(ends, last)]
+            between = (line for line in inside if self._is_blank(line + 1))
             if line := next(between, 0):
                 self._doomed.discard(line + 1)
 

@@ -61,19 +61,15 @@ def _without_writes(source: Source, spec: DeletionSpec) -> Source:
         raise Declined(f"{holder} is not defined exactly once")
     definition = source.facts.definitions[indexes[0]]
     excerpt = Excerpt(source, definition.start_line, definition.end_line)
-    writes = (
-        write for write in excerpt.walk.deferred.writes if write.attribute == name and write.is_constant
-    )
-    return _without_assignments(
-        source, [(excerpt.line(write.start_line), excerpt.line(write.end_line)) for write in writes]
-    )
+    writes = (write for write in excerpt.walk.deferred.writes if write.attribute == name)
+    spans = [(write.start_line, write.end_line) for write in writes if write.is_constant]
+    return _without_assignments(source, [(excerpt.line(start), excerpt.line(end)) for start, end in spans])
 
 
 def _without_stores(source: Source, spec: DeletionSpec) -> Source:
     facts = source.facts
-    stores = (
-        store for store in facts.unread_stores if store.is_literal and facts.symbol_of(store) in spec.unread
-    )
+    literal = (store for store in facts.unread_stores if store.is_literal)
+    stores = (store for store in literal if facts.symbol_of(store) in spec.unread)
     return _without_assignments(source, [(store.start_line, store.end_line) for store in stores])
 
 

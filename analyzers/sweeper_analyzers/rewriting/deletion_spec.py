@@ -32,17 +32,13 @@ class DeletionSpec(Struct, frozen=True):
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     site = candidate.sites[0]
-    facts = after[site.path]
+    facts, symbols = after[site.path], {site.symbol for site in candidate.sites}
     if candidate.variant in (REPEATED, OVERWRITTEN):
-        return not {site.symbol for site in candidate.sites}.isdisjoint(map(facts.symbol, facts.redundant))
+        return not symbols.isdisjoint(map(facts.symbol, facts.redundant))
     if candidate.variant == UNREACHABLE:
-        return any(
-            facts.symbol(span.function) == site.symbol and not span.obstacle for span in facts.unreachable
-        )
+        return site.symbol in (facts.symbol(span.function) for span in facts.unreachable if not span.obstacle)
     if candidate.variant == UNREAD:
-        return not {site.symbol for site in candidate.sites}.isdisjoint(
-            map(facts.symbol_of, facts.unread_stores)
-        )
+        return not symbols.isdisjoint(map(facts.symbol_of, facts.unread_stores))
     if candidate.variant == WRITE_ONLY:
         holder, _, name = site.symbol.rpartition(".")
         return any(

@@ -41,11 +41,8 @@ def bracketed(source: Source, indent: str, head: str, items: Sequence[str], tail
         return [line]
     inner = indent + indent_unit(source)
     fits = len(f"{inner}{joined}".expandtabs(4)) <= width
-    return [
-        f"{indent}{head}(",
-        *([inner + joined] if fits else [f"{inner}{i}," for i in items]),
-        f"{indent}){tail}",
-    ]
+    middle = [inner + joined] if fits else [f"{inner}{item}," for item in items]
+    return [f"{indent}{head}(", *middle, f"{indent}){tail}"]
 
 
 def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> TextEdit:
@@ -64,9 +61,8 @@ def insert_above(source: Source, line: int, lines: Sequence[str], gap: int = 2) 
     top = line
     while top > 1 and source.lines[top - 2].startswith("#"):
         top -= 1
-    is_in_string = top < line and any(
-        quotes in "".join(source.lines[top - 1 : line - 1]) for quotes in _TRIPLE
-    )
+    above = "".join(source.lines[top - 1 : line - 1])
+    is_in_string = top < line and any(quotes in above for quotes in _TRIPLE)
     top = line if top == 1 or is_in_string else top
     blanks = [""] * gap
     lead = blanks if top > 1 and source.lines[top - 2].strip() else []
@@ -94,9 +90,7 @@ def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[T
         if names != [""] and (edit := _joining(source, header, module, names)):
             yield edit
             continue
-        fitting = [
-            imported for imported in header if _is_standard(imported.target) or not _is_standard(module)
-        ]
+        fitting = [other for other in header if _is_standard(other.target) or not _is_standard(module)]
         previous = fitting[-1] if fitting else None
         line = previous.end_line if previous else _top(source)
         lines = statements.setdefault(line, [])
@@ -113,21 +107,15 @@ def _import_lines(source: Source, module: str, names: list[str]) -> list[str]:
         return [f"import {module}"]
     line = f"from {module} import {', '.join(names)}"
     unit = indent_unit(source)
-    return (
-        [line]
-        if len(line) <= line_width(source)
-        else [f"from {module} import (", *(f"{unit}{n}," for n in names), ")"]
-    )
+    wrapped = [f"from {module} import (", *(f"{unit}{name}," for name in names), ")"]
+    return [line] if len(line) <= line_width(source) else wrapped
 
 
 def _joining(source: Source, header: list[Definition], module: str, names: list[str]) -> TextEdit | None:
     """Add names to a statement that imports from the same module, unless a comment is in the way."""
     prefix = module if module.endswith(".") else f"{module}."
-    own = [
-        d
-        for d in header
-        if d.target == prefix + d.name and not d.flags & (Flags.WHOLE_MODULE | Flags.ALIASED)
-    ]
+    plain = (other for other in header if not other.flags & (Flags.WHOLE_MODULE | Flags.ALIASED))
+    own = [other for other in plain if other.target == prefix + other.name]
     if not own:
         return None
     first, last = own[-1].start_line, own[-1].end_line
@@ -137,9 +125,8 @@ def _joining(source: Source, header: list[Definition], module: str, names: list[
         return None
     merged = [entry.name for entry in present]
     for name in names:
-        merged.insert(
-            next((i for i, entry in enumerate(merged) if _order(entry) > _order(name)), len(merged)), name
-        )
+        later = (at for at, entry in enumerate(merged) if _order(entry) > _order(name))
+        merged.insert(next(later, len(merged)), name)
     if last - first == len(present) + 1:
         lines = [text[0], *(f"{source.indent(first + 1)}{name}," for name in merged), text[-1]]
     elif first == last:

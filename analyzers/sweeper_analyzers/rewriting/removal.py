@@ -9,7 +9,7 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import Definition, DefKind, Flags
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
-from sweeper_analyzers.scan.syntax import dotted_name
+from sweeper_analyzers.scan.syntax import dotted_name, targets_of
 
 _FROM = (cst.ImportFrom, cst.LazyImportFrom)
 _IMPORTS = (cst.Import, cst.LazyImport, *_FROM)
@@ -34,9 +34,7 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
     for span, names in shared.items():
         if span[0] in removed_lines:
             continue
-        if all(
-            sibling.name in names and not sibling.flags & Flags.SHARES_LINE for sibling in by_line[span[0]]
-        ):
+        if all(other.name in names and not other.flags & Flags.SHARES_LINE for other in by_line[span[0]]):
             spans.append(span)
         elif edit := _without_names(source, span, names):
             edits.append(edit)
@@ -72,11 +70,8 @@ def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[i
 def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> TextEdit | None:
     """Rewrite one logical line without some of the names it binds. None if nothing is left of it."""
     excerpt = Excerpt(source, *span)
-    nodes = [
-        statement.node
-        for statement in excerpt.statements
-        if isinstance(statement.node, cst.BaseSmallStatement)
-    ]
+    statements = (statement.node for statement in excerpt.statements)
+    nodes = [node for node in statements if isinstance(node, cst.BaseSmallStatement)]
     if len(nodes) < len(excerpt.statements):
         raise Declined(f"line {span[0]} of {source.path} holds a whole block")
     if len(nodes) == 1 and (own_lines := _alias_lines(excerpt, nodes[0], names)):
@@ -86,9 +81,8 @@ def _without_names(source: Source, span: tuple[int, int], names: set[str]) -> Te
     if not kept_nodes:
         return None
     module = cst.Module([], default_indent="")
-    code = "; ".join(
-        module.code_for_node(node.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)) for node in kept_nodes
-    )
+    bare = (node.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for node in kept_nodes)
+    code = "; ".join(map(module.code_for_node, bare))
     comments = [text for text in excerpt.walk.layout.comments.values() if text not in code]
     start, end = excerpt.replace(nodes[0], "").start, excerpt.replace(nodes[-1], "").end
     last_comment = excerpt.walk.layout.comments.get(excerpt.statements[-1].end_line)
@@ -129,9 +123,7 @@ def _stripped(node: cst.BaseSmallStatement, names: set[str]) -> cst.BaseSmallSta
         kept[-1] = kept[-1].with_changes(comma=node.names[-1].comma)
         return node.with_changes(names=kept)
     if isinstance(node, cst.Assign | cst.AnnAssign):
-        targets = (
-            [assigned.target for assigned in node.targets] if isinstance(node, cst.Assign) else [node.target]
-        )
+        targets = targets_of(node)
         return None if len(targets) == 1 and dotted_name(targets[0]) in names else node
     return node
 

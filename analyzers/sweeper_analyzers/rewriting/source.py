@@ -162,9 +162,8 @@ class Excerpt:
         """An edit of the file that replaces a node. Brackets around an expression stay."""
         start, end = self._positions[node].start, self._positions[node].end
         offset = self.source.offset
-        return TextEdit(
-            offset(self.line(start.line), start.column), offset(self.line(end.line), end.column), replacement
-        )
+        first, last = offset(self.line(start.line), start.column), offset(self.line(end.line), end.column)
+        return TextEdit(first, last, replacement)
 
     def first_line_of(self, node: cst.CSTNode) -> int:
         return self.line(self._positions[node].start.line)

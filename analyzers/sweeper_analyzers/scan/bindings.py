@@ -8,7 +8,7 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, Write, is_privat
 from sweeper_analyzers.scan.expressions import ExpressionWalk, tag
 from sweeper_analyzers.scan.layout import LineLayout
 from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind, Stmt
-from sweeper_analyzers.scan.syntax import dotted_name, is_blank_value
+from sweeper_analyzers.scan.syntax import dotted_name, is_blank_value, targets_of
 
 
 class BindingWalk(ExpressionWalk):
@@ -39,9 +39,7 @@ class BindingWalk(ExpressionWalk):
                         self.type_expression(part)
 
     def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Stmt) -> None:
-        targets = (
-            [assigned.target for assigned in node.targets] if isinstance(node, cst.Assign) else [node.target]
-        )
+        targets = targets_of(node)
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
         if self.scope.self_name and len(targets) == 1 and type(targets[0]) is cst.Attribute and node.value:
@@ -78,11 +76,8 @@ class BindingWalk(ExpressionWalk):
 
     def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Stmt) -> None:
         name = target.attr.value
-        if (
-            is_private(name)
-            and dotted_name(target.value) == self.scope.self_name
-            and not statement.shares_line
-        ):
+        is_on_self = dotted_name(target.value) == self.scope.self_name
+        if is_private(name) and is_on_self and not statement.shares_line:
             is_constant = is_blank_value(value) or type(value) is cst.SimpleString
             if is_constant or type(value) is cst.Name:
                 lines = statement.start_line, self.layout.ends[self.line_index]
@@ -91,9 +86,8 @@ class BindingWalk(ExpressionWalk):
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         self.note_value(target, value)
         if type(target) is cst.Attribute:
-            lends_method = type(value) is cst.Attribute and all(
-                dotted_name(side)[0].isupper() for side in (target, value)
-            )
+            names = (dotted_name(side) for side in (target, value))
+            lends_method = type(value) is cst.Attribute and all(name[0].isupper() for name in names)
             self.builds_classes |= lends_method or target.attr.value in ("__class__", "__bases__")
         if type(target) is cst.Name and target.value == "__all__":
             self.deferred.exports.append(value)
@@ -144,9 +138,8 @@ class BindingWalk(ExpressionWalk):
 
     def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Stmt) -> None:
         names = [item.name.value for item in node.names]
-        (self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal).update(
-            names
-        )
+        declared = self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal
+        declared.update(names)
         self.tokens += (tag(node), *names)
 
     def _delete(self, node: cst.Del, statement: Stmt) -> None:

@@ -146,9 +146,8 @@ class _Printer:
         is_test = walk.builders[function.definition].definition.name.startswith("test")
         cells: list[int] = []
         origin = self._content_before[first]
-        lines, steps = self._suite(
-            function.body, cells, origin, _LEAST_TEST_STEPS if is_test else FEWEST_STEPS
-        )
+        seed_steps = _LEAST_TEST_STEPS if is_test else FEWEST_STEPS
+        lines, steps = self._suite(function.body, cells, origin, seed_steps)
         content = self._content[origin : self._content_before[end]]
         return Body(
             function.definition,
@@ -190,16 +189,13 @@ class _Printer:
                     steps += self._suite(inner, cells, origin, seed_steps)[1]
             else:
                 lines = end_line - start_line + 1
-                copies_field = (
-                    end - first == 4 and tokens[first] == "<Assign1" and tokens[first + 2][0] == "."
-                )
+                copies_field = end - first == 4 and tokens[first] == "<Assign1"
+                copies_field = copies_field and tokens[first + 2][0] == "."
                 steps = int(not copies_field and not tokens[first].startswith("<import"))
             all_lines += lines
             all_steps += steps
-            loose, verbatim = (
-                crc32(self._loose[2 * first : 2 * end]),
-                crc32(self._verbatim[2 * first : 2 * end]),
-            )
+            loose = crc32(self._loose[2 * first : 2 * end])
+            verbatim = crc32(self._verbatim[2 * first : 2 * end])
             content = (before[first] - origin, before[end] - origin)
             rows.append([loose or 1, verbatim, 0, start_line, end_line, lines, steps, *content])
         if all_steps >= seed_steps:

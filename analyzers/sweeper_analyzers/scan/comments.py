@@ -19,18 +19,7 @@ _FILE_EXCUSE = re.compile(
     r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*(unused-import|W0611))"
 )
 _OWN_LINE = re.compile(r"\s+(?:\w+ as )?(\w+),\s*#")
-_SHIM_HINTS = (
-    "deprecat",
-    "warning",
-    "compat",
-    "kept",
-    "keep ",
-    "export",
-    "pickle",
-    "do not ",
-    "don't ",
-    "support",
-)
+_SHIM_HINTS = "deprecat,warning,compat,kept,keep ,export,pickle,do not ,don't ,support".split(",")
 _SHIM = re.compile(
     r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|(backwards?|bw)[- ]?compat"
     r"|for compat|compat\w* (name|alias)|kept for|keep (this|it) (here|around|for)|re-?export"
@@ -46,9 +35,7 @@ _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECAS
 
 
 def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
-    by_name = {
-        definition.name: definition for definition in definitions if definition.kind is not DefKind.IMPORT
-    }
+    by_name = {found.name: found for found in definitions if found.kind is not DefKind.IMPORT}
     keep_hints, mentioned = [], set()
     users: list[tuple[int, str]] = []
     for line, text in _prose(walk):
@@ -104,9 +91,8 @@ def mark_comments(walk: Walk, definitions: list[Definition]) -> None:
         first = definition.start_line
         while first - 1 in comments and first - 1 not in statement_ends:
             first -= 1
-        own = comment_lines[
-            bisect_left(comment_lines, first) : bisect_left(comment_lines, definition.end_line + 1)
-        ]
+        start, stop = bisect_left(comment_lines, first), bisect_left(comment_lines, definition.end_line + 1)
+        own = comment_lines[start:stop]
         if own:
             definition.flags |= Flags.COMMENTED
         if definition.kind is DefKind.IMPORT:

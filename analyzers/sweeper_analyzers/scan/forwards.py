@@ -60,8 +60,9 @@ def shape_flags(function: Function) -> int:
         return Flags.STUB
     *definitions, last = nodes
     returns_name = isinstance(last, cst.Return) and isinstance(last.value, cst.Name)
-    only_defines = all(
-        isinstance(node, cst.FunctionDef) and all(map(_is_wraps, node.decorators)) for node in definitions
+    functions = [node for node in definitions if isinstance(node, cst.FunctionDef)]
+    only_defines = functions == definitions and all(
+        all(map(_is_wraps, node.decorators)) for node in functions
     )
     return Flags.ONLY_WRAPS if returns_name and only_defines and definitions else 0
 

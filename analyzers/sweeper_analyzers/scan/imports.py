@@ -7,9 +7,7 @@ _SPECIAL = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REASSIGNED | Flags.N
 
 def find_unused(definitions: list[Definition]) -> tuple[int, ...]:
     used = {index for definition in definitions for index in definition.uses}
-    return tuple(
-        i for i, definition in enumerate(definitions) if definition.kind is DefKind.IMPORT and i not in used
-    )
+    return tuple(i for i, found in enumerate(definitions) if found.kind is DefKind.IMPORT and i not in used)
 
 
 def find_repeated(definitions: list[Definition]) -> tuple[int, ...]:
@@ -23,9 +21,7 @@ def find_repeated(definitions: list[Definition]) -> tuple[int, ...]:
     repeated = []
     for indexes in by_name.values():
         bindings = [definitions[index] for index in indexes]
-        is_plain = all(
-            binding.kind is DefKind.IMPORT and not binding.flags & _SPECIAL for binding in bindings
-        )
+        is_plain = all(found.kind is DefKind.IMPORT and not found.flags & _SPECIAL for found in bindings)
         on_own_lines = len({binding.start_line for binding in bindings}) == len(bindings)
         if is_plain and on_own_lines and len({binding.target for binding in bindings}) == 1:
             repeated += indexes[1:]

@@ -15,7 +15,10 @@ STRING = (
     r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|'(?!'')[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 )
 _PLAIN_STRING = re.compile(STRING, re.DOTALL)
-_LANDMARK = re.compile(r"""[\n#"'()\[\]{}\\]""")
+_TEXT = r"""[^\n#"'()\[\]{}\\]*"""
+_FLAT = rf"""{_TEXT}(?:(?<![fFtTrR])(?:"[^"\\\n]+"|'[^'\\\n]+'){_TEXT})*"""
+_UNEVENTFUL = re.compile(rf"{_FLAT}(?:[(\[]{_FLAT}[)\]]{_FLAT})*")
+"""Code on one line, with plain strings and closed brackets, which changes nothing in the layout."""
 _TEMPLATE_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])$", re.IGNORECASE)
 _TEMPLATE_LANDMARK = re.compile(r"""\\[^{}]|\{\{|[{"']""", re.DOTALL)
 _FIELD_LANDMARK = re.compile(r"""[#"'()\[\]{}:]""")
@@ -53,12 +56,11 @@ def read_layout(source: str) -> LineLayout:
 def _lay_out(source: str) -> LineLayout:
     source += "\n"
     layout = LineLayout([], [], {})
-    search = _LANDMARK.search
+    skip = _UNEVENTFUL.match
     line = first_line = 1
     depth = position = line_start = 0
-    while match := search(source, position):
-        at, position = match.span()
-        mark = source[at]
+    while (match := skip(source, position)) and (at := match.end()) < len(source):
+        mark, position = source[at], at + 1
         if mark == "\n":
             if not depth:
                 text = source[line_start:at].lstrip(" \t\f\\\n")

@@ -54,9 +54,7 @@ def literal_text(node: cst.BaseExpression) -> str:
     elif type(node) is cst.UnaryOperation and type(node.operator) is cst.Minus:
         text = f"-{operand}" if (operand := literal_text(node.expression)) else ""
     elif isinstance(node, cst.Tuple | cst.List) and len(node.elements) <= _MOST_ITEMS:
-        parts = [
-            literal_text(element.value) if type(element) is cst.Element else "" for element in node.elements
-        ]
+        parts = [literal_text(item.value) if type(item) is cst.Element else "" for item in node.elements]
         text = ("[{}]" if type(node) is cst.List else "({})").format(", ".join(parts)) if all(parts) else ""
     elif type(node) is cst.Dict and len(node.elements) <= _MOST_NESTED_ITEMS:
         entries = [element for element in node.elements if isinstance(element, cst.DictElement)]

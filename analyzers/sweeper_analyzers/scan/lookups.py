@@ -96,24 +96,25 @@ def _reflection(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, se
         is_builtin = function in (name, f"builtins.{name}")
         has_own_globals = len(arguments) > 1 and dotted_name(arguments[1]) != "None"
         return in_module + in_scope if is_builtin and not has_own_globals else []
-    if not arguments:
-        return []
+    return _lookups_on_object(walk, spot, call, result_uses[node]) if arguments else []
+
+
+def _lookups_on_object(walk: Walk, spot: NodeContext, call: cst.Call, actions: set[str]) -> list[NameLookup]:
+    """Return the lookups of a call like getattr or dir. `actions` is what is done with its result."""
+    scope, function = spot.scope, dotted_name(call.func)
+    name, arguments = function.rpartition(".")[2], [argument.value for argument in call.args]
     receiver = _receiver_name(arguments[0])
     if name in _LISTING:
         return _listing(walk, spot, receiver)
     if name in _KEYED and len(arguments) > 1:
         lookups = _on(walk, scope, receiver, _patterns(arguments[1], scope))
-        actions = set() if name == "hasattr" else result_uses[node]
+        actions = set() if name == "hasattr" else actions
         if "<Call" in actions:
-            return [
-                replace(lookup, is_local=False) if lookup.pattern == "_*" else lookup for lookup in lookups
-            ]
+            return [replace(found, is_local=False) if found.pattern == "_*" else found for found in lookups]
         if "<Return" in actions and not is_special(walk.builders[scope.definition].definition.name):
             return lookups
         # Reading whatever it is told to is how a class copies, compares or prints its own fields.
-        return [
-            replace(lookup, is_local=True) if lookup.pattern == ANY_NAME else lookup for lookup in lookups
-        ]
+        return [replace(found, is_local=True) if found.pattern == ANY_NAME else found for found in lookups]
     holder = function.rpartition(".")[0] if name.startswith("__") else ""
     return _on(walk, scope, holder, _patterns(arguments[-1 if holder else 0], scope))
 
@@ -191,11 +192,8 @@ def _is_in_metaclass(walk: Walk, method_scope: Scope) -> bool:
     """Whether a method is a metaclass's, whose first parameter is any class that it has made."""
     method = walk.builders[method_scope.definition].definition
     bases = walk.builders[method.parent].definition.bases
-    takes_class = (
-        method_scope.self_name == "cls"
-        and not method.decorators
-        and method.name not in IMPLICIT_CLASS_METHODS
-    )
+    is_instance_method = not method.decorators and method.name not in IMPLICIT_CLASS_METHODS
+    takes_class = method_scope.self_name == "cls" and is_instance_method
     return takes_class or any(base.endswith(("type", "Meta", "Metaclass")) for base in bases)
 
 
@@ -242,11 +240,8 @@ def _assigned(node: cst.CSTNode, scope: Scope) -> tuple[Scope | None, list[cst.B
 
 def _table_values(node: cst.BaseExpression, scope: Scope) -> list[cst.BaseExpression]:
     values = _assigned(node, scope)[1]
-    return (
-        [element.value for element in values[0].elements]
-        if len(values) == 1 and isinstance(values[0], cst.Dict)
-        else []
-    )
+    table = values[0] if len(values) == 1 else None
+    return [element.value for element in table.elements] if isinstance(table, cst.Dict) else []
 
 
 def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth: int) -> list[str]:

@@ -87,6 +87,10 @@ class Occurrence(Struct, eq=False):
     starts_callee: bool = False
     """True for the `a` of `a()` and of `a.b()`."""
 
+    @property
+    def binds(self) -> bool:
+        return self.access not in (Access.READ, Access.STORE_ATTRIBUTE)
+
 
 class Literal(Struct, eq=False):
     node: cst.BaseExpression

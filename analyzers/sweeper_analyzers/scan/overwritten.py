@@ -24,9 +24,8 @@ def mark_overwritten(walk: Walk) -> None:
 
 def may_overwrite(definitions: list[Definition]) -> bool:
     """Whether it takes all of a file to tell which of its functions are overwritten."""
-    twins = (
-        d for d in definitions if d.flags & Flags.REBOUND and d.kind is DefKind.FUNCTION and _is_plain(d)
-    )
+    rebound = (found for found in definitions if found.flags & Flags.REBOUND)
+    twins = (found for found in rebound if found.kind is DefKind.FUNCTION and _is_plain(found))
     names = [(twin.parent, twin.name) for twin in twins]
     return len(set(names)) < len(names)
 
@@ -59,7 +58,5 @@ def _may_be_read(walk: Walk, old: Function, new: Function) -> bool:
 
 
 def _calls_between(walk: Walk, old: Function, new: Function) -> bool:
-    early = (use.token for use in walk.occurrences if use.scope.is_early)
-    return any(
-        old.first_token < token < new.first_token and walk.tokens[token - 1] == "<Call" for token in early
-    )
+    early = (use.token for use in walk.occurrences if use.scope.is_early and use.starts_callee)
+    return any(old.first_token < token < new.first_token for token in early)

@@ -15,9 +15,8 @@ _Statements = Sequence[cst.SimpleStatementLine | cst.BaseCompoundStatement]
 def parse_in_pieces(source: str) -> cst.Module:
     """The same statements as parse_module gives, without the comments and blank lines between them."""
     layout, lines = read_layout(source), source.split("\n")
-    logical = [
-        "\n".join(lines[start - 1 : end]) for start, end in zip(layout.starts, layout.ends, strict=True)
-    ]
+    spans = zip(layout.starts, layout.ends, strict=True)
+    logical = ["\n".join(lines[start - 1 : end]) for start, end in spans]
     if "\f" in source or (logical and _indent(logical[0])):
         return cst.parse_module(source)
     return cst.Module([statement for piece in _pieces(logical) for statement in _parsed(piece)])

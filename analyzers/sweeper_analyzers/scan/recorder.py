@@ -21,9 +21,8 @@ _REFLECTIVE = frozenset(
 _RUNS_CODE = frozenset({"run", "runctx", "timeit", "Timer", "repeat"})
 _GETS_MODULE = frozenset({"get", "import_module", "__import__"})
 _BUILDS_STRING = frozenset("format join startswith endswith removeprefix removesuffix split".split())
-TRACKED_CALLS = _REFLECTIVE.union(
-    _BUILDS_STRING, _RUNS_CODE, _GETS_MODULE, ("new_class", "type", "multiple", "update")
-)
+_BUILDS_CLASS_OR_PATCHES = frozenset({"new_class", "type", "multiple", "update"})
+TRACKED_CALLS = _REFLECTIVE | _BUILDS_STRING | _RUNS_CODE | _GETS_MODULE | _BUILDS_CLASS_OR_PATCHES
 
 
 class Recorder:

@@ -138,10 +138,8 @@ class References:
         for spot in walk.deferred.code_strings:
             if "(" in (code := string_value(spot.node) or ""):
                 self._use_code(code, spot.scope, walk.builders[spot.owner])
-        for text in (
-            *walk.deferred.docstrings,
-            *(text for text, _ in walk.deferred.strings if ">>> " in text),
-        ):
+        doctests = [text for text, _ in walk.deferred.strings if ">>> " in text]
+        for text in walk.deferred.docstrings + doctests:
             code = doctest_code(text.replace("\\n", "\n"))
             self._use_code(_IMPORT_SOURCE.sub("", code), walk.module_scope, module)
             self._note_code(code, module)

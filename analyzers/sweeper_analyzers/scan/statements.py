@@ -129,7 +129,7 @@ class Walk(BindingWalk):
 
     def _function(self, node: cst.FunctionDef, statement: Stmt) -> None:
         index = self._define(
-            node.name.value, DefKind.FUNCTION, statement, Flags.ASYNC * bool(node.asynchronous)
+            node.name.value, DefKind.FUNCTION, statement, Flags.ASYNC if node.asynchronous else 0
         )
         definition = self.builders[index].definition
         scope, owner, self.owner = self.scope, self.owner, index

@@ -11,6 +11,7 @@ import libcst as cst
 from sweeper_analyzers.facts import Store
 from sweeper_analyzers.scan.model import Function, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import sole_target
 
 _MEANT = re.compile(r"_|[^a-z]+$|.*(?i:unused|dummy|ignore|keep|junk|ref$)")
 _WORD = re.compile(r"(?<![\w.])\w+")
@@ -53,10 +54,8 @@ class _StoreFinder:
         for name, statements in by_name.items():
             if len(statements) == counts[name] == len(self._lines_by_word[name]):
                 is_literal = all(_is_literal(_value(walk, statement)) for statement in statements)
-                for store in statements:
-                    yield Store(
-                        function.definition, name, store.start_line, store.end_line, is_literal, False
-                    )
+                for own in statements:
+                    yield Store(function.definition, name, own.start_line, own.end_line, is_literal, False)
 
     def _overwritten(self, suite: list[Stmt]) -> Iterator[Store]:
         """Yield first values that the same block replaces unread. A later one may free its forerunner."""
@@ -76,10 +75,8 @@ class _StoreFinder:
 
     def _is_replaced(self, name: str, first: Stmt, second: Stmt) -> bool:
         """Whether nothing reads the first value. Of two literals, the first is a setting to go back to."""
-        if (
-            _is_literal(_value(self._walk, second))
-            or bisect_left(self._positions[name], second.end_token) != 2
-        ):
+        is_second_mention = bisect_left(self._positions[name], second.end_token) == 2
+        if _is_literal(_value(self._walk, second)) or not is_second_mention:
             return False
         lines = self._lines_by_word[name]
         return bisect_right(lines, second.end_line) - bisect_left(lines, first.start_line) == 2
@@ -127,9 +124,7 @@ def _unguarded(suite: list[Stmt]) -> Iterator[Stmt]:
 
 def _target(walk: Walk, statement: Stmt) -> str:
     node = statement.node
-    is_plain = (
-        type(node) is cst.Assign and len(node.targets) == 1 and type(node.targets[0].target) is cst.Name
-    )
+    is_plain = type(node) is cst.Assign and type(sole_target(node)) is cst.Name
     return walk.tokens[statement.first_token + 1] if is_plain and not statement.shares_line else ""
 
 
@@ -143,6 +138,5 @@ def _is_literal(value: list[str]) -> bool:
 
 def _only_computes(value: list[str]) -> bool:
     called = (value[at + 1 : at + 3] for at, token in enumerate(value) if token == "<Call")
-    return _ACTS.isdisjoint(value) and all(
-        name in _HARMLESS_CALLS and rest[0] != "." for name, rest in called
-    )
+    are_harmless = all(name in _HARMLESS_CALLS and rest[0] != "." for name, rest in called)
+    return _ACTS.isdisjoint(value) and are_harmless

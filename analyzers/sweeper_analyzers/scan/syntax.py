@@ -39,11 +39,15 @@ def unquote(literal: str) -> tuple[str, str]:
     return literal[:start], literal[start + width : -width]
 
 
+def targets_of(node: cst.CSTNode | None) -> list[cst.BaseExpression]:
+    """Return what a statement assigns to with `=`."""
+    if isinstance(node, cst.Assign):
+        return [assigned.target for assigned in node.targets]
+    return [node.target] if isinstance(node, cst.AnnAssign) else []
+
+
 def sole_target(node: cst.CSTNode | None) -> cst.BaseExpression | None:
-    """Return what a statement assigns to, if it is an `=` with one target."""
-    if isinstance(node, cst.Assign) and len(node.targets) == 1:
-        return node.targets[0].target
-    return node.target if isinstance(node, cst.AnnAssign) else None
+    return targets[0] if len(targets := targets_of(node)) == 1 else None
 
 
 def is_blank_value(node: cst.CSTNode | None) -> bool:

@@ -72,9 +72,7 @@ def _spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
             rest = [later for later in suite[position:] if not later.is_docstring]
             is_meant = not _PLACEHOLDERS.isdisjoint(walk.tokens[statement.first_token : statement.end_token])
             if not is_meant and not _only_reassures(statement, rest):
-                obstacle = (
-                    "tests often replace that call with one that returns" if after in _PROCESS_EXITS else ""
-                )
+                obstacle = "tests often make that call return" if after in _PROCESS_EXITS else ""
                 yield _Span(rest, rest[0].start_line, after, obstacle, _switches_off(statement))
             return
 
@@ -162,9 +160,8 @@ def _always_leaves(statement: Stmt) -> bool:
     if isinstance(node, cst.Try):
         handled = 1 + len(node.handlers)
         succeeds = _leaves(suites[0]) or bool(node.orelse and _leaves(suites[handled]))
-        return (succeeds and all(map(_leaves, suites[1:handled]))) or bool(
-            node.finalbody and _leaves(suites[-1])
-        )
+        always_leaves = succeeds and all(map(_leaves, suites[1:handled]))
+        return always_leaves or bool(node.finalbody and _leaves(suites[-1]))
     return False
 
 

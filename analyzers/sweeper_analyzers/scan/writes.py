@@ -10,9 +10,8 @@ from sweeper_analyzers.scan.statements import Walk
 def find_unread_writes(walk: Walk) -> tuple[Write, ...]:
     """Return the stores that nothing reads. A commented one may keep an object alive, and is left out."""
     writes, comments = walk.deferred.writes, walk.layout.comments
-    counts = Counter(
-        write.attribute for write in writes if write.is_constant or not _has_comment(write, comments)
-    )
+    plain = (write for write in writes if write.is_constant or not _has_comment(write, comments))
+    counts = Counter(write.attribute for write in plain)
     spelled = Counter(filter({f".{name}" for name in counts}.__contains__, walk.tokens if counts else ()))
     return tuple(write for write in writes if 0 < counts[write.attribute] == spelled[f".{write.attribute}"])
 

@@ -37,9 +37,7 @@ class MoveMethod(Change, frozen=True):
             origin = project.shared(_Inspectors).override_checks(base_module).origin(method.name)
             yield because(origin, "a base class may check whether the method is overridden")
         for relative in related & project.usage.listings.keys():
-            yield because(
-                project.usage.listings[relative].match(method.name), "its class's members are listed"
-            )
+            yield because(project.usage.listings[relative].match(method.name), "code lists its class")
         yield from _inspection_of_family(project, class_id)
         for user in (module, *project.users_of(class_id)):
             inspections = project.shared(_Inspectors).of_structure(user)
@@ -63,9 +61,7 @@ class ShareMethod(Change, frozen=True):
         yield from (because(usage.lookup_in(other, name), text) for other in classes.related(self.base_id))
         for base in classes.ancestors(self.base_id):
             if name in classes.members(base) or name in classes.own_attributes(base):
-                yield Reason(
-                    f"a base class has {name}, or may try it and expect to fail", project.origin(base)
-                )
+                yield Reason(f"a base class has {name}, or may expect it to be missing", project.origin(base))
         if "property" in method.decorators:
             yield because(usage.attributes.origin(name), f"{name} could no longer be set on other objects")
         yield _taken_from_class(project, self.base_id, self.method_id)
@@ -82,15 +78,11 @@ class ChangeInheritance(Change, frozen=True):
 
     def reasons(self, project: Project) -> Reasons:
         classes, related = project.classes, project.classes.related(self.class_id)
-        if any(
-            base not in knowledge().empty_bases
-            for base in classes.outside_bases(classes.ancestors(self.class_id))
-        ):
+        outside = classes.outside_bases(classes.ancestors(self.class_id))
+        if any(base not in knowledge().empty_bases for base in outside):
             yield Reason("it has a base outside the repository")
-        if (
-            project.shared(SideEffects).has_metaclass(related)
-            or project.definitions[self.class_id].decorators
-        ):
+        is_decorated = project.definitions[self.class_id].decorators
+        if is_decorated or project.shared(SideEffects).has_metaclass(related):
             yield Reason("a metaclass or class decorator may look at its members")
         for relative in related:
             if not _CLASS_HOOKS.isdisjoint(classes.members(relative)):
@@ -116,9 +108,8 @@ class AddHelperMethod(Change, frozen=True):
             yield seen(observations.in_module(module, Aspect.SETS_MEMBERS), text)
         for relative in related:
             yield seen(observations.within(relative, Aspect.ALL_MEMBERS), text)
-            builders = project.modules_defining(
-                project.module_of[relative], project.definitions[relative].target
-            )
+            metaclass = project.definitions[relative].target
+            builders = project.modules_defining(project.module_of[relative], metaclass)
             if "__init_subclass__" in classes.members(relative):
                 builders.append(project.module_of[relative])
             for module in builders:
@@ -139,9 +130,8 @@ class CallOnSelf(Change, frozen=True):
                 module = project.module_of[class_id]
                 # Within one file, the facts do not say which attribute is taken from what.
                 for user in module.facts.users_of(class_id - module.first):
-                    is_outsider = (
-                        module.first + user.parent not in family or "staticmethod" in user.decorators
-                    )
+                    is_static = "staticmethod" in user.decorators
+                    is_outsider = is_static or module.first + user.parent not in family
                     if is_outsider and name in (*user.attributes, *user.words):
                         yield Reason(text, Origin(module.path, user.start_line))
 
@@ -184,9 +174,8 @@ class RemoveAttribute(Change, frozen=True):
         yield because(usage.attributes.origin(*spellings) or usage.words.origin(*spellings), text)
         for relative in classes.related(self.class_id):
             members = classes.members(relative)
-            if self.name in members or not _SEES_ALL_STATE.isdisjoint(
-                {*members, *classes.own_attributes(relative)}
-            ):
+            sees_all_state = _SEES_ALL_STATE & {*members, *classes.own_attributes(relative)}
+            if self.name in members or sees_all_state:
                 yield Reason(text, project.origin(relative))
             listings = project.shared(Observations).in_module(project.module_of[relative], Aspect.OWN_MEMBERS)
             yield seen(listings, text)
@@ -247,10 +236,7 @@ class _Inspectors:
         """Return the names for which a module may ask whether a subclass has its own version."""
         names = Sourced[str]()
         for index, definition in enumerate(module.facts.definitions):
-            origin, body = (
-                Origin(module.path, definition.start_line if index else 0),
-                module.bodies.get(index),
-            )
+            origin, body = Origin(module.path, index and definition.start_line), module.bodies.get(index)
             names.add(definition.words, origin)
             taken = (*definition.attributes, *definition.own_attributes)
             if (body and "type" in body.free_names) or not _ASKS_WHO_DEFINED_IT.isdisjoint(taken):
@@ -265,9 +251,7 @@ class _Inspectors:
         subclasses = set(project.classes.descendants(class_id))
         for module in project.users_of(class_id):
             targets = enumerate(project.usage.targets[module])
-            taken = {
-                index: target.attributes[:1] for index, target in targets if class_id in target.definitions
-            }
+            taken = {at: target.attributes[:1] for at, target in targets if class_id in target.definitions}
             for user in module.facts.definitions if any(taken.values()) else ():
                 if module.first + user.parent not in subclasses:
                     for index in taken.keys() & user.qualified_names:

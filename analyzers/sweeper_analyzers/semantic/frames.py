@@ -154,14 +154,11 @@ class _FrameReaders:
         for found in self._observations.everywhere(Aspect.WARNING):
             # A function that is only there to warn points its warning at a caller, and seldom at the nearest.
             function = project.definitions[found.symbol_id]
-            is_short = (
-                function.code_lines <= _LONGEST_WARNING_HELPER and not function.flags & Flags.RETURNS_VALUE
-            )
-            if found.name == "warnings.warn" and is_short and function.parent == MODULE_INDEX:
+            is_short = function.code_lines <= _LONGEST_WARNING_HELPER
+            is_helper = is_short and not function.flags & Flags.RETURNS_VALUE
+            if found.name == "warnings.warn" and is_helper and function.parent == MODULE_INDEX:
                 direct.add([found.symbol_id], found.origin)
-        users = (
-            module for reader in direct for module in (project.module_of[reader], *project.users_of(reader))
-        )
+        users = (user for reader in direct for user in (project.module_of[reader], *project.users_of(reader)))
         for module in dict.fromkeys(users):
             for symbol_id, definition in enumerate(module.facts.definitions, module.first):
                 if definition.kind is DefKind.FUNCTION:

@@ -33,11 +33,8 @@ class ImportVerdict(Enum):
 def removable_imports(project: Project, module: Module) -> tuple[str, ...]:
     """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
     verdicts = project.shared(ImportVerdicts).of(module)
-    kept = {
-        module.symbol(import_id)
-        for import_id, verdict in verdicts.items()
-        if verdict is not ImportVerdict.REMOVABLE
-    }
+    needed = (import_id for import_id in verdicts if verdicts[import_id] is not ImportVerdict.REMOVABLE)
+    kept = set(map(module.symbol, needed))
     return tuple(sorted({module.symbol(import_id) for import_id in verdicts} - kept))
 
 
@@ -76,9 +73,7 @@ def _is_run(module: Module) -> bool:
 
 
 def _defines_no_code(module: Module) -> bool:
-    return not any(
-        definition.kind in (DefKind.FUNCTION, DefKind.CLASS) for definition in module.facts.definitions
-    )
+    return not module.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS)
 
 
 class ImportVerdicts:
@@ -104,9 +99,8 @@ class ImportVerdicts:
         loaded = self._loaded_before(module)
         for load, ids in groups.items():
             opening = self._project.definitions[ids[0]]
-            is_sure = runs_on_load(facts, opening) and not opening.flags & (
-                Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
-            )
+            may_not_run = opening.flags & (Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH)
+            is_sure = runs_on_load(facts, opening) and not may_not_run
             statement = [i for i in ids if self._project.definitions[i].start_line == opening.start_line]
             if not (is_sure and any(verdicts[name_id] is ImportVerdict.NEEDED for name_id in statement)):
                 verdict = self._verdict_of_load(module, load, opening, loaded)
@@ -156,9 +150,8 @@ class ImportVerdicts:
             is_loaded_anyway = all(any(other in closure for closure in anyway) for other in matters)
             return ImportVerdict.ORDERS_LOADING if is_loaded_anyway else ImportVerdict.NEEDED
         # A script that looks through sys.modules finds only what has been loaded.
-        is_noticed = any(map(graph.in_cycle, fresh)) or (
-            fresh and _LISTS_MODULES.intersection(module.facts.qualified_names)
-        )
+        lists_modules = fresh and _LISTS_MODULES.intersection(module.facts.qualified_names)
+        is_noticed = lists_modules or any(map(graph.in_cycle, fresh))
         return ImportVerdict.ORDERS_LOADING if is_noticed else ImportVerdict.REMOVABLE
 
     def _loading_matters(self, module: Module) -> bool:
@@ -171,11 +164,8 @@ class ImportVerdicts:
     def _reliances(self, import_id: int) -> Reasons:
         project = self._project
         definition, parent = project.definitions[import_id], project.parent(import_id)
-        if (
-            definition.name == "*"
-            or definition.flags & _MEANT
-            or definition.target in knowledge().acting_imports
-        ):
+        is_meant = definition.name == "*" or definition.flags & _MEANT
+        if is_meant or definition.target in knowledge().acting_imports:
             yield Reason("it is marked as meant, tried, or known to have side effects")
         yield because(project.usage.lookup_in(parent, definition.name), "its scope is searched for names")
         if project.is_suppressed(project.site(import_id), "unused-import"):
@@ -197,17 +187,15 @@ class ImportVerdicts:
         name, facts = definition.name, module.facts
         for user in project.users_of(import_id):
             yield Reason("another file takes it from here", Origin(user.path))
-        yield because(
-            usage.pinned.origin(import_id) or usage.unseen_use(module, name), "other code may name it"
-        )
+        origin = usage.pinned.origin(import_id) or usage.unseen_use(module, name)
+        yield because(origin, "a string, a star import or an unparsed file may lead to it")
         if "__file__" in facts.global_names and module.file_name in facts.dotted_strings:
             yield Reason("its file reads its own source, and may paste it above other code")
         # A package can want a private name that it never uses only to pass it on.
         is_passed_on = module.is_package and not definition.flags & Flags.ALIASED
         is_listed = is_special(name) or name in (facts.exports or ())
-        if is_listed or (
-            (is_passed_on or not is_private(name)) and self._offers_its_imports(module, import_id)
-        ):
+        may_be_offered = is_passed_on or not is_private(name)
+        if is_listed or (may_be_offered and self._offers_its_imports(module, import_id)):
             yield Reason("its module offers it to others")
         for convention in self._effects.conventions(module):
             if name in convention.imports or (convention.tests and name in convention.names):
@@ -221,11 +209,8 @@ class ImportVerdicts:
         test = module.facts.definitions[definition.parent]
         # A function inside a test may be its input, source text and all.
         is_input = module.facts.definitions[test.parent].kind is DefKind.FUNCTION
-        return (
-            is_input
-            or "import" in test.name.lower()
-            or not self._effects.is_harmless_library(definition.target)
-        )
+        is_harmless = self._effects.is_harmless_library(definition.target)
+        return is_input or "import" in test.name.lower() or not is_harmless
 
     def _offers_its_imports(self, module: Module, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
@@ -288,11 +273,8 @@ class ImportVerdicts:
 
     @cached_property
     def _used_libraries(self) -> set[str]:
-        return {
-            path.partition(".")[0]
-            for module in self._project.modules.values()
-            for path in module.facts.qualified_names
-        }
+        modules = self._project.modules.values()
+        return {name.partition(".")[0] for module in modules for name in module.facts.qualified_names}
 
     @cached_property
     def _borrowed_submodules(self) -> set[str]:

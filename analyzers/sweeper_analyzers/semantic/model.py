@@ -101,9 +101,8 @@ class Observations:
         found = []
         for aspect in aspects:
             if some := self._found[aspect].get(module):
-                found += some[
-                    bisect_left(some, lines.start, key=_LINE) : bisect_left(some, lines.stop, key=_LINE)
-                ]
+                start = bisect_left(some, lines.start, key=_LINE)
+                found += some[start : bisect_left(some, lines.stop, key=_LINE)]
         return found
 
 

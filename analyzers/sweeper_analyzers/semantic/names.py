@@ -82,16 +82,14 @@ class RemoveUnused(Change, frozen=True):
         for index in definition.uses if definition.kind is DefKind.VARIABLE else ():
             used = module.facts.definitions[index]
             fills_itself = any("defaultdict" in call for call in used.calls)
-            if used.kind is DefKind.VARIABLE and (
-                fills_itself or effects.on_definition(module.first + index)
-            ):
+            is_variable = used.kind is DefKind.VARIABLE
+            if is_variable and (fills_itself or effects.on_definition(module.first + index)):
                 yield Reason(f"reading {used.name} may change it")
         if not project.is_member(self.symbol_id):
             return
         class_id = project.parent(self.symbol_id)
-        abstract = {
-            member for member in classes.member_ids(class_id) if project.definitions[member].is_abstract
-        }
+        members = classes.member_ids(class_id)
+        abstract = {member for member in members if project.definitions[member].is_abstract}
         if abstract and abstract <= self.group:
             yield Reason("its class would no longer be abstract")
         for relative in classes.related(class_id):
@@ -121,9 +119,8 @@ def _search_of(project: Project, module: Module) -> Origin | None:
 
 def _held_modules(project: Project, module: Module) -> set[str]:
     """Return the stems of the modules that a file handles as objects."""
-    return {
-        stem for target in project.usage.targets[module] if not target.definitions for stem in target.stems
-    }
+    targets = project.usage.targets[module]
+    return {stem for target in targets if not target.definitions for stem in target.stems}
 
 
 def _listed_modules(project: Project) -> Sourced[str]:

@@ -77,9 +77,7 @@ class Roots:
         """Yield the reasons for a module's own name. Lookups in its own module are left to liveness."""
         project, usage = self._project, self._project.usage
         definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
-        yield because(
-            usage.pinned.origin(symbol_id), "a string, a star import or a module object leads to it"
-        )
+        yield because(usage.pinned.origin(symbol_id), "a string, star import or module object leads to it")
         if definition.name in (module.facts.exports or ()):
             yield Reason("__all__ lists it")
         if _MANGLED.match(definition.name):
@@ -97,7 +95,7 @@ class Roots:
 
     def of_member(self, member: Definition, class_id: int) -> Reasons:
         """Yield the reasons for a member of a class, or for an attribute of its instances."""
-        project, name = self._project, member.name
+        project, name, class_name = self._project, member.name, self._project.definitions[class_id].name
         for convention in self._effects.conventions(project.module_of[class_id]):
             if name in convention.members:
                 yield Reason(f"its name follows a convention of {convention.framework}")
@@ -108,22 +106,16 @@ class Roots:
                 yield Reason("its class is a proxy, whose attributes mirror those of what it stands for")
             if name.lower().endswith("_version"):
                 yield Reason("other packages may probe for a version")
-        if is_private(name) and (
-            self._may_back_descriptor(name, class_id) or self._is_accessor(name, class_id)
-        ):
+        if is_private(name) and (self._backs_descriptor(name, class_id) or self._is_accessor(name, class_id)):
             yield Reason("a descriptor may find it by the name of a public member")
         if not is_private(name) and self._is_for_a_protocol(class_id):
             yield Reason("its class is made to be handed to other code")
-        yield self._built_name(name, project.definitions[class_id].name)
-        yield because(
-            project.usage.lookup_in(class_id, mangle(name, project.definitions[class_id].name)), _BUILT_NAME
-        )
+        yield self._built_name(name, class_name)
+        yield because(project.usage.lookup_in(class_id, mangle(name, class_name)), _BUILT_NAME)
         family = self._family(class_id)
         yield from (because(patterns.match(name), _BUILT_NAME) for patterns in family.lookups)
         if family.reads_everything or (family.reads_fields and member.kind is not DefKind.FUNCTION):
-            yield Reason(
-                "a base, a hook or a decorator may read its class's members", project.origin(class_id)
-            )
+            yield Reason("a base, hook or decorator may read its class's members", project.origin(class_id))
         # The base may have the hook only in another version of Python than the one whose source was read.
         extends = name in member.own_attributes or member.flags & Flags.CONDITIONAL
         for base in () if name.startswith("__") else sorted(family.outside_bases):
@@ -138,7 +130,7 @@ class Roots:
         origin = patterns.match(name) or patterns.match(mangle(name, class_name)) or usage.joined(name)
         return because(origin, _BUILT_NAME)
 
-    def _may_back_descriptor(self, name: str, class_id: int) -> bool:
+    def _backs_descriptor(self, name: str, class_id: int) -> bool:
         """Whether it is the `_size` of a `size = made()`, which learns its own name and may use that one."""
         project, classes = self._project, self._project.classes
         for relative in classes.related(class_id):

@@ -27,10 +27,8 @@ class SideEffects:
         """Whether loading a module may register or change something. What it imports is not counted."""
         definitions = module.facts.definitions
         for symbol_id, definition in enumerate(definitions, module.first):
-            if (
-                definitions[definition.parent].kind is DefKind.FUNCTION
-                or definition.flags & Flags.UNDER_MAIN_GUARD
-            ):
+            is_local = definitions[definition.parent].kind is DefKind.FUNCTION
+            if is_local or definition.flags & Flags.UNDER_MAIN_GUARD:
                 continue
             if definition.kind is DefKind.IMPORT:
                 if definition.flags & Flags.NOQA or self.is_acting_import(definition):
@@ -47,9 +45,8 @@ class SideEffects:
         return bool(along and name) and along[-1].stem.rpartition("/")[2] != name
 
     def is_acting_import(self, definition: Definition) -> bool:
-        return definition.target in self._known.acting_imports and not definition.target.startswith(
-            "__future__"
-        )
+        is_future = definition.target.startswith("__future__")
+        return definition.target in self._known.acting_imports and not is_future
 
     def is_harmless_library(self, target: str) -> bool:
         top = target.partition(".")[0]
@@ -85,22 +82,16 @@ class SideEffects:
     def _is_bare_class(self, symbol_id: int) -> bool:
         """Whether making an instance runs no code, as with a sentinel."""
         definition = self._project.definitions[symbol_id]
-        if (
-            definition.kind is not DefKind.CLASS
-            or definition.bases
-            or definition.decorators
-            or definition.target
-        ):
+        is_customized = definition.bases or definition.decorators or definition.target
+        if definition.kind is not DefKind.CLASS or is_customized:
             return False
         return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
     def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
         if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
-            return any(
-                self._keeps_records(meaning) if isinstance(meaning, int) else meaning == "?"
-                for meaning in meanings
-            )
+            functions = (meaning for meaning in meanings if isinstance(meaning, int))
+            return "?" in meanings or any(map(self._keeps_records, functions))
         return not meanings or not all(
             meaning in self._known.harmless_decorators
             if isinstance(meaning, str)
@@ -116,11 +107,7 @@ class SideEffects:
 
     def _only_wraps(self, function_id: int, is_called: bool) -> bool:
         definition, module = self._project.definitions[function_id], self._project.module_of[function_id]
-        inner = (
-            definition
-            for definition in module.facts.definitions
-            if module.first + definition.parent == function_id
-        )
+        inner = (found for found in module.facts.definitions if module.first + found.parent == function_id)
         return (
             bool(definition.flags & Flags.ONLY_WRAPS)
             and not definition.decorators
@@ -133,10 +120,8 @@ class SideEffects:
         ancestors = classes.ancestors(class_id)
         if self.has_metaclass(ancestors) or self._project.definitions[class_id].flags & Flags.CLASS_KEYWORDS:
             return "typing.TypedDict" not in classes.outside_bases(ancestors)
-        if any(
-            "__init_subclass__" in classes.members(base) or base in self._listed_classes
-            for base in ancestors[1:]
-        ):
+        has_hook = any("__init_subclass__" in classes.members(base) for base in ancestors[1:])
+        if has_hook or any(base in self._listed_classes for base in ancestors[1:]):
             return True
         return any(
             base in known.discovering_bases
@@ -147,9 +132,8 @@ class SideEffects:
 
     def holds_tests(self, class_id: int) -> bool:
         classes = self._project.classes
-        return any(
-            name.startswith("test") for base in classes.ancestors(class_id) for name in classes.members(base)
-        )
+        members = classes.member_ids(*classes.ancestors(class_id))
+        return any(self._project.definitions[member].name.startswith("test") for member in members)
 
     def is_test_double(self, class_id: int) -> bool:
         """Whether a class in tests runs none, and so is a fake or an input whose members are for show."""
@@ -157,9 +141,7 @@ class SideEffects:
         return is_in_tests and not any(map(self.holds_tests, self._project.classes.descendants(class_id)))
 
     def has_metaclass(self, class_ids: Iterable[int]) -> bool:
-        metaclasses = (
-            self._project.definitions[class_id].target.rpartition(".")[2] for class_id in class_ids
-        )
+        metaclasses = (self._project.definitions[other].target.rpartition(".")[2] for other in class_ids)
         return any(name not in ("", "ABCMeta") for name in metaclasses)
 
     def inspects_subclasses(self, class_ids: Collection[int]) -> bool:
@@ -189,9 +171,8 @@ class SideEffects:
                 for module, index in functions
                 if module.facts.definitions[index].signature and project.is_top_level(module.first + index)
             ]
-            functions = {
-                caller for taker in takers for caller in project.usage.lookup_targets.callers(*taker)
-            }
+            callers = project.usage.lookup_targets.callers
+            functions = {caller for taker in takers for caller in callers(*taker)}
             askers.update(module for module, _ in functions)
         listed: set[int] = set()
         for module in askers:
@@ -204,9 +185,8 @@ class SideEffects:
         observations, facts = self._project.shared(Observations), module.facts
         lists = observations.in_module(module, Aspect.OWN_MEMBERS, Aspect.ALL_MEMBERS)
         lists_loaded = facts.loads_modules and observations.in_module(module, Aspect.ATTRIBUTE_DICT)
-        return module.role is not Role.FIXTURE and bool(
-            lists or lists_loaded or "globals" in facts.unbound_names
-        )
+        lists_own = "globals" in facts.unbound_names
+        return module.role is not Role.FIXTURE and bool(lists or lists_loaded or lists_own)
 
     def _conventions(self, module: Module) -> list[Convention]:
         return [

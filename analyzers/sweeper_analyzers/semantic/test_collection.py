@@ -30,9 +30,7 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
     if definition.kind is DefKind.VARIABLE and "." in definition.target:
         # `db = other_tests.db` lends this module a fixture or a test.
         lent = definition.target.rpartition(".")[2]
-        return (
-            lent == definition.name or definition.name in project.module_of[symbol_id].facts.parameter_names
-        )
+        return definition.name in (lent, *project.module_of[symbol_id].facts.parameter_names)
     return _checks_something(definition) and len(definition.signature) <= 2
 
 
@@ -41,14 +39,12 @@ def _is_inline_test(project: Project, symbol_id: int) -> bool:
     definition = project.definitions[symbol_id]
     if definition.kind is DefKind.CLASS:
         return definition.name.startswith("Test") and project.shared(SideEffects).holds_tests(symbol_id)
-    return definition.name.startswith("test") and (
-        _checks_something(definition) or project.usage.collects_every_file
-    )
+    is_collected = _checks_something(definition) or project.usage.collects_every_file
+    return definition.name.startswith("test") and is_collected
 
 
 def _checks_something(function: Definition) -> bool:
     """Whether it asserts, and is not named like a helper."""
-    asserts = function.flags & Flags.ASSERTS or any(
-        name.startswith("assert") for name in function.own_attributes
-    )
+    calls_assert = any(name.startswith("assert") for name in function.own_attributes)
+    asserts = function.flags & Flags.ASSERTS or calls_assert
     return bool(asserts) and not function.name.startswith(("_", "assert", "check"))

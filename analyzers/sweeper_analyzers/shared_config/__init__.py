@@ -65,9 +65,8 @@ def _is_configuration(group: ConfigGroup) -> bool:
         return False
     # The same declaration in each of many modules is a protocol or a table that each answers for itself.
     sites = [_site(member) for member in group.members]
-    is_declaration = len({site.symbol for site in sites}) == 1 and len({site.path for site in sites}) == len(
-        sites
-    )
+    symbols, paths = {site.symbol for site in sites}, {site.path for site in sites}
+    is_declaration = len(symbols) == 1 and len(paths) == len(sites)
     return telling >= 1 and not (is_declaration and not FEWEST_SHARED <= telling <= _MOST_DECLARED)
 
 

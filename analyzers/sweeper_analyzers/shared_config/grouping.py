@@ -38,16 +38,14 @@ def find_groups(members: list[ConfigSite], least_overlap: float) -> Iterator[Con
                 holders[item].add(member)
     common = {item for item, holding in holders.items() if len(holding) >= FEWEST_SITES}
     seeds = Counter(frozenset(common.intersection(member.literals.items)) for member in members)
-    ranked = sorted(
-        (seed for seed in seeds if len(seed) >= FEWEST_SHARED), key=lambda s: (-seeds[s] * len(s), sorted(s))
-    )
+    ranked = [seed for seed in seeds if len(seed) >= FEWEST_SHARED]
+    ranked.sort(key=lambda seed: (-seeds[seed] * len(seed), sorted(seed)))
     order = {member: position for position, member in enumerate(members)}
     free = set(members)
     for threshold in (least_overlap, least_overlap / 2):
         for seed in ranked[:_MOST_TRIES]:
-            if best := _best_core(
-                sorted(seed, key=lambda item: (-len(holders[item]), item)), holders, free, threshold
-            ):
+            items = sorted(seed, key=lambda item: (-len(holders[item]), item))
+            if best := _best_core(items, holders, free, threshold):
                 free -= best
                 chosen = sorted(best, key=order.__getitem__)
                 shared = [item for item in chosen[0].literals.items if best <= holders.get(item, set())]

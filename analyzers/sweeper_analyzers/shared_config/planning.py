@@ -1,6 +1,7 @@
 """Decides which of a group's values can go to a constant, and under what name."""
 
 import re
+from itertools import combinations
 
 import msgspec
 
@@ -78,11 +79,8 @@ def _longest_run(group: ConfigGroup) -> tuple[Item, ...]:
         for item in group.shared
         if not re.search(r"[\[{]|(?!True|False|None)\b[^\W\d]", re.sub(r'\w*"[^"]*"', "", item[1]))
     }
-    runs = (
-        items[start:end]
-        for start in range(len(items))
-        for end in range(start + FEWEST_SHARED, len(items) + 1)
-    )
+    spans = combinations(range(len(items) + 1), 2)
+    runs = (items[start:end] for start, end in spans if end - start >= FEWEST_SHARED)
     for run in sorted((run for run in runs if usable.issuperset(run)), key=len, reverse=True):
         if all(run_at(member.literals.items, run) is not None for member in group.members):
             return run

@@ -36,23 +36,16 @@ def find(project: Project) -> Iterator[Candidate]:
         by_verdict: defaultdict[ImportVerdict, list[int]] = defaultdict(list)
         for import_id in unused:
             # One symbol is removed as a whole, so it is as good as its most needed binding.
-            bindings = [module.first + index for index in module.facts.find(module.symbol(import_id))]
-            found = {
-                verdicts.of(module)[binding] if binding in unused else ImportVerdict.NEEDED
-                for binding in bindings
-            }
-            by_verdict[next(verdict for verdict in reversed(ImportVerdict) if verdict in found)].append(
-                import_id
-            )
+            bindings = module.find(module.symbol(import_id))
+            by_id = verdicts.of(module)
+            found = {by_id[binding] if binding in unused else ImportVerdict.NEEDED for binding in bindings}
+            strictest = next(verdict for verdict in reversed(ImportVerdict) if verdict in found)
+            by_verdict[strictest].append(import_id)
         spare = by_verdict[ImportVerdict.REMOVABLE]
         if spare:
             is_shown = _DOCS.search(module.path) and module.file_name != "conf.py"
             yield _candidate(project, module, spare, _SHOWN if is_shown else "")
-        doubts = [
-            verdict
-            for verdict in (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY)
-            if by_verdict[verdict]
-        ]
+        doubts = list(filter(by_verdict.get, (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY)))
         if doubts:
             ids = sorted(import_id for verdict in doubts for import_id in by_verdict[verdict])
             yield _candidate(project, module, ids, doubts[0].value)

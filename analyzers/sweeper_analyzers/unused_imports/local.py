@@ -18,16 +18,9 @@ def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
     # In a test, a local import may be the very thing that is tested.
     if module.role is Role.TEST or facts.is_reflective or facts.loads_modules or "*" in module.names:
         return
-    local = (
-        import_id
-        for import_id, imported in module.imports
-        if imported.parent and imported.name in module.names
-    )
-    ids = [
-        import_id
-        for import_id in local
-        if _repeats_top(project, import_id) and _is_needless(project, import_id)
-    ]
+    local = (import_id for import_id, imported in module.imports if imported.parent)
+    repeats = (import_id for import_id in local if _repeats_top(project, import_id))
+    ids = [import_id for import_id in repeats if _is_needless(project, import_id)]
     if ids:
         names = list(dict.fromkeys(project.definitions[symbol_id].name for symbol_id in ids))
         sites = tuple(map(project.site, ids))
@@ -49,6 +42,8 @@ def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
 def _repeats_top(project: Project, import_id: int) -> bool:
     """Whether a local import repeats one at the top of its file, and both are in use."""
     module, inner = project.module_of[import_id], project.definitions[import_id]
+    if inner.name not in module.names:
+        return False
     top, *others = module.names[inner.name]
     outer = project.definitions[top]
     return (
@@ -75,9 +70,7 @@ def _is_needless(project: Project, import_id: int) -> bool:
     if target.outside:
         return library != "sys" and definition.name not in usage.words
     passed = map(project.definitions.__getitem__, target.through)
-    return not any(
-        definition.kind is DefKind.VARIABLE or definition.flags & _REPLACEABLE for definition in passed
-    )
+    return not any(found.kind is DefKind.VARIABLE or found.flags & _REPLACEABLE for found in passed)
 
 
 def _may_run_alone(project: Project, import_id: int) -> bool:

@@ -10,7 +10,7 @@ from sweeper_analyzers.duplicates.fix_spec import Destination
 from sweeper_analyzers.duplicates.placement import UNSURE
 from sweeper_analyzers.facts import BUILTINS, DefKind
 from sweeper_analyzers.rewriting.source import Source
-from sweeper_analyzers.scan.syntax import all_parameters
+from sweeper_analyzers.scan.syntax import all_parameters, dotted_name
 from sweeper_analyzers.scan.tokens import contains
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
@@ -63,9 +63,7 @@ class Annotations:
         return text if all(self._is_known(run, name, name in evaluated) for name in _names_in(text)) else ""
 
     def need(self, text: str) -> None:
-        self.imports_needed.update(
-            name for name in _names_in(text) if name in self._destination.imports_needed
-        )
+        self.imports_needed |= self._destination.imports_needed.keys() & _names_in(text)
 
     def _accepted(self, texts: set[str]) -> str:
         text = texts.pop() if len(texts) == 1 else ""
@@ -79,11 +77,7 @@ class Annotations:
                 return "" if parameter.star or is_changed else self.usable(run, parameter.annotation)
         for statement in every_statement(run.function.body):
             node = statement.node
-            if (
-                isinstance(node, cst.AnnAssign)
-                and isinstance(node.target, cst.Name)
-                and node.target.value == name
-            ):
+            if isinstance(node, cst.AnnAssign) and dotted_name(node.target) == name:
                 return self.usable(run, node.annotation, was_evaluated=False)
         return ""
 
@@ -97,9 +91,8 @@ class Annotations:
         bindings = [facts.definitions[index] for index in facts.find(name)]
         if not bindings:
             return name in BUILTINS or name in self._destination.imports_needed
-        return not is_evaluated or all(
-            binding.end_line < self._line and not binding.flags & UNSURE for binding in bindings
-        )
+        are_ready = all(binding.end_line < self._line and not binding.flags & UNSURE for binding in bindings)
+        return not is_evaluated or are_ready
 
 
 def _names_in(text: str) -> list[str]:

@@ -70,11 +70,8 @@ class _Interpreter:
     def flow(self) -> Flow:
         parameters = sum(self._bits.get(name, 0) for name in self._scope.parameters)
         reached = 1 << len(Provenance) * self._width
-        start = (
-            reached
-            | self._at(Provenance.OUTSIDE, parameters)
-            | self._at(Provenance.UNBOUND, self._all ^ parameters)
-        )
+        start = reached | self._at(Provenance.OUTSIDE, parameters)
+        start |= self._at(Provenance.UNBOUND, self._all ^ parameters)
         self._suite(self._run.function.body, start)
         if not self._entry:
             raise Declined(f"the statements in {self._run.name} never run")
@@ -290,9 +287,8 @@ class _Interpreter:
             self._stored |= bit
             return state | self._at(Provenance.RUN, bit)
         self._stored_later |= bit if occurrence.token > self._run.span.start else 0
-        return state | self._at(
-            Provenance.UNBOUND if occurrence.access == Access.DELETE else Provenance.OUTSIDE, bit
-        )
+        is_deleted = occurrence.access == Access.DELETE
+        return state | self._at(Provenance.UNBOUND if is_deleted else Provenance.OUTSIDE, bit)
 
     def _hold(self, bit: int, occurrence: Occurrence) -> None:
         if self._is_inside:

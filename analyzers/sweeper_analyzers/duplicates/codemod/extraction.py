@@ -53,9 +53,8 @@ def _spans(run: Run) -> list[tuple[int, int]]:
     ends = range(max(1, size - 8), size + 1)
     parts = {(a, b): run.part(a, b) for a in range(min(size, 6)) for b in ends if a < b}
     least_lines, least_statements = _LEAST_PART * run.code_lines, _LEAST_PART * len(run.flattened())
-    spans = (
-        s for s, p in parts.items() if p.code_lines >= least_lines and len(p.flattened()) >= least_statements
-    )
+    long_enough = {span: part for span, part in parts.items() if part.code_lines >= least_lines}
+    spans = (span for span, part in long_enough.items() if len(part.flattened()) >= least_statements)
     return sorted(spans, key=lambda span: -parts[span].code_lines)
 
 
@@ -106,9 +105,8 @@ class _Extraction:
         signature, edits = self._signature, EditSet(self._sources)
         header, result = self._header(), self._result()
         calls = [self._call(index) for index in range(len(self._runs))]
-        importers = {run.source.path for run in self._runs if not self._destination.holder} - {
-            self._destination.path
-        }
+        importers = set() if self._destination.holder else {run.source.path for run in self._runs}
+        importers.discard(self._destination.path)
         body, ending = self._body(result)
         added = sum(map(len, (header, ending, *calls, importers)))
         readability.check_saving(signature, sum(run.code_lines for run in self._runs[1:]) - added)
@@ -118,9 +116,8 @@ class _Extraction:
         edits.add(self._target, self._spot.insert([*header, *body, *ending]))
         for path in importers:
             edits.import_name(path, self._destination.imports[path], self._name)
-        edits.import_wanted(
-            self._destination, {*self._template.free_names, *self._annotations.imports_needed}
-        )
+        needed = {*self._template.free_names, *self._annotations.imports_needed}
+        edits.import_wanted(self._destination, needed)
         return edits
 
     def _fitting_destinations(self) -> list[Destination | None]:
@@ -186,10 +183,9 @@ class _Extraction:
             )
         head = f"{'async ' * self._template.awaits}def {self._name}"
         decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
-        return [
-            *decorators,
-            *bracketed(self._target, indent, head, parameters, f"{result and ' -> ' + result}:"),
-        ]
+        return decorators + bracketed(
+            self._target, indent, head, parameters, f" -> {result}:" if result else ":"
+        )
 
     def _result(self) -> str:
         return ", ".join(self._renamed.get(name, name) for name in self._signature.outputs)
@@ -220,9 +216,8 @@ class _Extraction:
         is_plain = isinstance(last.node, cst.Assign) and len(last.node.targets) == 1
         keeps_layout = last.start_line == last.end_line or text[-1] in "([{"
         outputs = self._signature.outputs
-        is_captured = any(
-            e.node.value in outputs and e.scope is not template.function.scope for e in template.occurrences
-        )
+        inner = (use for use in template.occurrences if use.scope is not template.function.scope)
+        is_captured = any(use.node.value in outputs for use in inner)
         # Unpacking checks a length and runs an iterator, so every caller must still do it.
         is_unpacked = len(outputs) == 1 or all(self._signature.needs_outputs)
         return (

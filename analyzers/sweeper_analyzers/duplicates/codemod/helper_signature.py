@@ -1,6 +1,5 @@
 """What a helper must take and give back to stand in for some runs, if any helper can."""
 
-import keyword
 import re
 from collections.abc import Sequence
 
@@ -10,9 +9,8 @@ from msgspec import Struct
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.dataflow import Flow, trace
 from sweeper_analyzers.duplicates.codemod.hazards import check_lifetimes, check_movable
-from sweeper_analyzers.duplicates.codemod.parameters import parameter_names
+from sweeper_analyzers.duplicates.codemod.parameters import is_usable, parameter_names
 from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
-from sweeper_analyzers.facts import BUILTINS
 from sweeper_analyzers.scan.model import Access, Stmt
 from sweeper_analyzers.scan.tokens import contains
 
@@ -46,10 +44,8 @@ class HelperSignature:
         self.returns_value = self.returns and any(isinstance(n, cst.Return) and n.value for n in own)
         self.needs_outputs = [bool(flow.outputs) for flow in flows]
         self.outputs = self._in_any([flow.outputs for flow in flows], by_store=True)
-        kept = [
-            flow.passed_through & {names[n] for n in self.outputs}
-            for flow, names in zip(flows, self.names, strict=True)
-        ]
+        pairs = zip(flows, self.names, strict=True)
+        kept = [flow.passed_through & {names[name] for name in self.outputs} for flow, names in pairs]
         self.inputs = self._in_any([flow.inputs | passed for flow, passed in zip(flows, kept, strict=True)])
         for run, flow, names in zip(runs, flows, self.names, strict=True):
             self._check_flow(run, flow, names)
@@ -64,9 +60,8 @@ class HelperSignature:
 
     def is_free(self, name: str) -> bool:
         """Whether a new variable of the helper may have this name."""
-        is_reserved = keyword.iskeyword(name) or name in BUILTINS or name in ("self", "cls")
         is_used = name in self.runs[0].tokens or any(parameter.name == name for parameter in self.parameters)
-        return name.isidentifier() and not is_reserved and not is_used
+        return is_usable(name) and name not in ("self", "cls") and not is_used
 
     def passes_exceptions(self) -> bool:
         """Whether the runs raise, or call back into code that they were given."""
@@ -104,11 +99,7 @@ class HelperSignature:
         """The variables that any run has in its set: parameters first, then as the template comes to them."""
         template = self.runs[0]
         own = (use for use in template.occurrences if use.binder is template.function.scope)
-        met = [
-            use.node.value
-            for use in own
-            if not by_store or use.access not in (Access.READ, Access.STORE_ATTRIBUTE)
-        ]
+        met = [use.node.value for use in own if not by_store or use.binds]
         first = () if by_store else (name for name in template.function.scope.parameters if name in met)
         return [
             name

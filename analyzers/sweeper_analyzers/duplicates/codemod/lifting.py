@@ -129,9 +129,8 @@ def first_line_with_comments(run: Run) -> int:
 def _comments(run: Run) -> list[tuple[int, str]]:
     first = first_line_with_comments(run)
     comments = run.walk.layout.comments.items()
-    return [
-        (line, text.rstrip()) for line, text in comments if first <= run.excerpt.line(line) <= run.last_line
-    ]
+    lines = range(first, run.last_line + 1)
+    return [(line, text.rstrip()) for line, text in comments if run.excerpt.line(line) in lines]
 
 
 def _last_own_line(statement: Stmt) -> int:

@@ -33,9 +33,8 @@ class _Merger:
     def __init__(self, job: Merge, sources: Mapping[str, Source]) -> None:
         self._destination = job.destination
         self._target = sources[job.destination.path]
-        self._actions = dict(
-            zip(locate(job.places, sources), (action for _, action in job.copies), strict=True)
-        )
+        actions = [action for _, action in job.copies]
+        self._actions = dict(zip(locate(job.places, sources), actions, strict=True))
         self._kept, *self._others = self._actions
         self._name = self._kept.definition.name
         self._edits = EditSet(sources)
@@ -64,9 +63,8 @@ class _Merger:
         alignment = align(kept, copy, as_wholes=True)
         ours, theirs = kept.function.scope.parameters, copy.function.scope.parameters
         pairs = set(zip(ours, theirs, strict=False))
-        is_parallel = all(
-            (a, b) in pairs or (a not in ours and b not in theirs) for a, b in alignment.names.items()
-        )
+        renamed = alignment.names.items() - pairs
+        is_parallel = all(old not in ours and new not in theirs for old, new in renamed)
         if alignment.literals or len(ours) != len(theirs) or not is_parallel:
             raise Declined(f"{copy.name} is no longer the same as {kept.name}")
         if kept.self_calls and kept.definition.defaults != copy.definition.defaults:
@@ -97,17 +95,13 @@ class _Merger:
         new_indent = indent_unit(self._target) if is_new_class else spot.indent
         annotations = Annotations(self._destination, self._target, spot.evaluated_at)
         node = kept.function.node
-        for annotation in filter(
-            None, (*(parameter.annotation for parameter in all_parameters(node.params)), node.returns)
-        ):
+        written = [*(parameter.annotation for parameter in all_parameters(node.params)), node.returns]
+        for annotation in filter(None, written):
             if not (text := annotations.usable(kept, annotation)):
-                raise Declined(
-                    f"an annotation of {kept.name} could not be evaluated in {self._destination.path}"
-                )
+                raise Declined(f"an annotation of {kept.name} could not be evaluated in {self._target.path}")
             annotations.need(text)
-        lifted = Lifted(
-            kept, kept.definition.start_line - len(_comments_above(kept)), kept.definition.end_line
-        )
+        first_line = kept.definition.start_line - len(_comments_above(kept))
+        lifted = Lifted(kept, first_line, kept.definition.end_line)
         lifted.carry_comments(self._others)
         indent = source.indent(kept.definition.start_line)
         if indent != new_indent and kept.definition.flags & Flags.DOCSTRING:
@@ -179,9 +173,8 @@ class _Merger:
         """What a copy says of itself that the kept one does not."""
         ours, theirs = (run.function.node.get_docstring() or "" for run in (self._kept, copy))
         is_terse = is_private(copy.definition.name) and ours and len(theirs.splitlines()) == 1
-        is_reworded = (
-            likeness(*(" ".join(text.lower().split()) for text in (ours, theirs))) >= _SAME_DOCSTRING
-        )
+        plain = (" ".join(text.lower().split()) for text in (ours, theirs))
+        is_reworded = likeness(*plain) >= _SAME_DOCSTRING
         if theirs and not is_reworded and not is_terse:
             return "the docstring"
         known = {*_comments_above(self._kept), *self._kept.walk.layout.comments.values()}
@@ -200,30 +193,21 @@ class _Merger:
             if renames and any(argument.star == "**" for argument in use.arguments):
                 return False
         names = (self._name, copy.definition.name)
-        is_shadowed = any(
-            definition.name in names and definition.parent for definition in copy.source.facts.definitions
-        )
+        is_shadowed = any(inner.name in names and inner.parent for inner in copy.source.facts.definitions)
         self._check_name_is_free(copy, self._name)
         # Inside a class, such a name would be mangled.
         return not is_shadowed and not self._name.startswith("__") and not self._lost_with(copy)
 
     def _check_name_is_free(self, copy: Run, name: str) -> None:
         facts = copy.source.facts
-        is_taken = (
-            name in facts.global_names
-            or facts.find(name)
-            or facts.find("*")
-            or self._destination.has_taken(name)
-        )
+        is_bound = name in facts.global_names or facts.find(name) or facts.find("*")
+        is_taken = is_bound or self._destination.has_taken(name)
         if copy.source.path != self._destination.path and is_taken:
             raise Declined(f"{name} may already mean something in {copy.source.path}")
 
     def _uses(self, copy: Run) -> Iterator[Use]:
-        going = [
-            run
-            for run, action in self._actions.items()
-            if run.source is copy.source and action is not MergeAction.KEEP
-        ]
+        in_file = (run for run in self._actions if run.source is copy.source)
+        going = [run for run in in_file if self._actions[run] is not MergeAction.KEEP]
         return uses_of(copy, going)
 
     def _redirect(self, copy: Run, use: Use) -> None:
@@ -252,14 +236,10 @@ class _Merger:
         if not is_method and name in copy.function.scope.parameters:
             raise Declined(f"{copy.name} has a parameter named {name}")
         head = f"{arguments.pop(0)}.{name}" if is_method else name
-        head, tail = (
-            ("await " if flags & Flags.ASYNC else "yield from " * bool(flags & Flags.GENERATOR)) + head,
-            "",
-        )
-        if any(
-            isinstance(statement.node, cst.Return) and statement.node.value is not None
-            for statement in copy.flattened()
-        ):
+        keyword = "await " if flags & Flags.ASYNC else "yield from " if flags & Flags.GENERATOR else ""
+        head, tail = keyword + head, ""
+        nodes = (statement.node for statement in copy.flattened())
+        if any(isinstance(node, cst.Return) and node.value is not None for node in nodes):
             head, tail = (f"return ({head}", ")") if flags & Flags.GENERATOR else (f"return {head}", "")
         call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)
         self._edits.add(source, overwrite(source, first_line_with_comments(copy), copy.last_line, call))

@@ -117,12 +117,8 @@ class _Namer:
             yield common
         if list(map(len, middles)) == [1, 1] and (common or self._run.is_whole):
             yield [*head, *middles[0], "or", *middles[1], *tail]
-        if (
-            common
-            and common[0] not in VERBS | LINKS
-            and self._signature.returns_value
-            and not self._summary.acts
-        ):
+        only_returns = self._signature.returns_value and not self._summary.acts
+        if common and common[0] not in VERBS | LINKS and only_returns:
             yield ["get", *common]
         if len(common) > 1:
             yield common
@@ -154,9 +150,8 @@ class _Namer:
     def _verbs(self, results: Sequence[str]) -> tuple[str, str]:
         tokens = self._run.tokens
         if set(results) <= set(self._inputs):
-            accumulates = self._summary.changed or any(
-                use.access == Access.UPDATE for use in self._run.occurrences
-            )
+            updates = any(use.access == Access.UPDATE for use in self._run.occurrences)
+            accumulates = self._summary.changed or updates
             return ("update", "adjust") if accumulates else ("resolve", "update")
         if count(tokens, *_ARITHMETIC) > 1:
             return "compute", "get"
@@ -172,9 +167,8 @@ class _Namer:
 
     def _from_effects(self) -> Iterator[Words]:
         summary = self._summary
-        if contains(self._run.tokens, cst.Raise) and not (
-            summary.acts or summary.changed or self._signature.returns_value
-        ):
+        does_more = summary.acts or summary.changed or self._signature.returns_value
+        if contains(self._run.tokens, cst.Raise) and not does_more:
             yield from self._from_checks()
         changed = Counter(map(self._agreed, summary.changed))
         fields = [use.attributes[0] for use in self._run.occurrences if _sets_field(use)]
@@ -192,11 +186,10 @@ class _Namer:
             yield from (["print", *words] for words in self._subject())
 
     def _from_checks(self) -> Iterator[Words]:
-        raising = [
-            range(s.first_token, s.end_token)
-            for s in self._summary.statements
-            if isinstance(s.node, cst.Raise)
-        ]
+        raises = (
+            statement for statement in self._summary.statements if isinstance(statement.node, cst.Raise)
+        )
+        raising = [range(statement.first_token, statement.end_token) for statement in raises]
         tested = Counter(
             self._agreed(subject_of(use))
             for use in self._run.occurrences

@@ -51,9 +51,11 @@ def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
         del chain[0]
     described = (*_declared_names(run, chain[1:3]), *_describe(*chain[:3]))
     ideas = ("_".join(words_of(idea)) for idea in described if idea)
-    return [
-        name for name in ideas if name.isidentifier() and not keyword.iskeyword(name) and name not in BUILTINS
-    ]
+    return [name for name in ideas if is_usable(name)]
+
+
+def is_usable(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name) and name not in BUILTINS
 
 
 def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:

@@ -29,9 +29,8 @@ class EditSet:
         self._edits.setdefault(source.path, []).append(edit)
 
     def delete(self, run: Run) -> None:
-        self._deleted.setdefault(run.source.path, []).append(
-            (run.definition.start_line, run.definition.end_line)
-        )
+        span = (run.definition.start_line, run.definition.end_line)
+        self._deleted.setdefault(run.source.path, []).append(span)
 
     def import_name(self, path: str, module: str, name: str) -> None:
         self._imports.setdefault(path, []).append((module, name))
@@ -42,9 +41,7 @@ class EditSet:
             facts = self._sources[destination.path].facts
             if not (bindings := facts.find(name)):
                 self.import_name(destination.path, module or name, name if module else "")
-            elif [facts.definitions[index].target for index in bindings] != [
-                destination.imports_needed[name]
-            ]:
+            elif [facts.definitions[at].target for at in bindings] != [destination.imports_needed[name]]:
                 raise Declined(f"{name} has come to mean something else in {destination.path}")
 
     def applied(self) -> dict[str, Source]:
@@ -79,20 +76,16 @@ class Anchor:
             if len(found := target.facts.find(destination.holder)) != 1:
                 raise Declined(f"{destination.holder} in {destination.path} has changed")
             holder = definitions[found[0]]
-            self.line = max(
-                (run.end_line for run in local if run.parent == found[0]), default=holder.end_line
-            )
+            ends = (run.end_line for run in local if run.parent == found[0])
+            self.line = max(ends, default=holder.end_line)
             self.indent = self._member_indent(holder)
             self.evaluated_at = outermost(target, holder).start_line
         elif local:
             self.line = self.evaluated_at = min(outermost(target, run).start_line for run in local)
         else:
             tops = [definition for definition in definitions[1:] if definition.parent == MODULE_INDEX]
-            plain = [
-                d
-                for d in tops
-                if d.kind in (DefKind.FUNCTION, DefKind.CLASS) and not target.indent(d.start_line)
-            ]
+            code = (top for top in tops if top.kind in (DefKind.FUNCTION, DefKind.CLASS))
+            plain = [top for top in code if not target.indent(top.start_line)]
             if not plain:
                 raise Declined(f"{destination.path} defines no functions to put one beside")
             self.line = self.evaluated_at = plain[-1].end_line
@@ -108,8 +101,7 @@ class Anchor:
         target = self._target
         layout = read_layout("\n".join(target.lines[holder.start_line - 1 : holder.end_line]))
         indents = (target.indent(holder.start_line + line - 1) for line in layout.starts)
-        if not (
-            indent := next((indent for indent in indents if indent != target.indent(holder.start_line)), "")
-        ):
+        deeper = (indent for indent in indents if indent != target.indent(holder.start_line))
+        if not (indent := next(deeper, "")):
             raise Declined(f"{holder.name} is written on one line")
         return indent

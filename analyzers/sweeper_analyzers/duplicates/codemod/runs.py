@@ -70,12 +70,8 @@ class Run:
     @cached_property
     def bound_names(self) -> set[str]:
         """What it assigns, defines or deletes in its function's scope or beyond."""
-        return {
-            use.node.value
-            for use in self.occurrences
-            if use.access not in (Access.READ, Access.STORE_ATTRIBUTE)
-            and (use.binder is self.function.scope or is_free(use))
-        }
+        bindings = (use for use in self.occurrences if use.binds)
+        return {use.node.value for use in bindings if use.binder is self.function.scope or is_free(use)}
 
     @cached_property
     def context_uses(self) -> int:
@@ -180,9 +176,8 @@ def every_statement(suite: Sequence[Stmt]) -> Iterator[Stmt]:
 
 def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
     """Raises Declined unless the runs differ only in literals and in a one-to-one renaming of variables."""
-    both = (
-        f"the copies in {other.name}" if template.name == other.name else f"{template.name} and {other.name}"
-    )
+    in_one_function = template.name == other.name
+    both = f"the copies in {other.name}" if in_one_function else f"{template.name} and {other.name}"
     mismatch = Declined(f"{both} differ in more than names and literals")
     if len(template.tokens) != len(other.tokens) or len(template.occurrences) != len(other.occurrences):
         raise mismatch
@@ -214,11 +209,7 @@ def align(template: Run, other: Run, as_wholes: bool = False) -> Alignment:
 
 
 def futures(source: Source) -> set[str]:
-    return {
-        definition.name
-        for definition in source.facts.definitions
-        if definition.target.startswith("__future__.")
-    }
+    return {found.name for found in source.facts.definitions if found.target.startswith("__future__.")}
 
 
 def is_free(occurrence: Occurrence) -> bool:

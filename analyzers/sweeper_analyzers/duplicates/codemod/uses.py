@@ -31,9 +31,7 @@ class Use(Struct):
 def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
     """Yield each use of a top-level function, except in the bodies that are being removed."""
     definitions = function.source.facts.definitions
-    users = (
-        _parsable(definitions, definition) for definition in definitions if function.index in definition.uses
-    )
+    users = (_parsable(definitions, user) for user in function.source.facts.users_of(function.index))
     spans = {(user.start_line, user.end_line) for user in users}
     for first, last in sorted(spans):
         if any((a, b) != (first, last) and a <= first and last <= b for a, b in spans):
@@ -41,12 +39,9 @@ def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
         excerpt = Excerpt(function.source, first, last)
         skipped = [run for run in going if first <= run.first_line <= last]
         for use in excerpt.walk.occurrences:
-            is_use = (
-                use.node.value == function.definition.name and is_free(use) and use.access != Access.DEFINE
-            )
-            if is_use and not any(
-                r.first_line <= excerpt.first_line_of(use.node) <= r.last_line for r in skipped
-            ):
+            is_use = use.node.value == function.definition.name and use.access != Access.DEFINE
+            line = excerpt.first_line_of(use.node) if is_use and is_free(use) else 0
+            if line and not any(run.first_line <= line <= run.last_line for run in skipped):
                 yield Use(excerpt, use)
 
 
