@@ -33,6 +33,8 @@ class Attempt(Struct, frozen=True):
     diff: str = ""
     inspection: Inspection | None = None
     declined: str = ""
+    after: dict[str, bytes] = {}
+    """The patched files."""
 
 
 def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
@@ -58,7 +60,7 @@ def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
     candidate, files = task
     try:
         after = rewrite(candidate, files, {})
-        attempt = Attempt(show_diff(files, after), inspect([candidate], files, after))
+        attempt = Attempt(show_diff(files, after), inspect([candidate], files, after), after=after)
     except Declined as reason:
         attempt = Attempt(declined=str(reason))
     return msgspec.msgpack.encode(attempt)

@@ -25,6 +25,7 @@ from sweeper.cli import (
     sql,
     sweep,
     triage,
+    verify,
     why,
 )
 from sweeper.cli.terminal import tell
@@ -94,6 +95,7 @@ app.command()(triage.dismiss)
 app.command()(triage.approve)
 app.command()(triage.reopen)
 app.command()(batch.batch)
+app.command()(verify.verify)
 app.command()(report.report)
 app.command()(report.export)
 app.command()(council.review)

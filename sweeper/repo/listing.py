@@ -4,9 +4,10 @@ import errno
 import io
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from sweeper.errors import SweeperError
 from sweeper.repo.git import OFFLINE, GitError, fields, git, is_repository
@@ -56,29 +57,41 @@ def _walk(root: Path) -> Iterator[str]:
         children[:] = [
             child
             for child in children
-            if child not in _NEVER
-            and (not child.startswith(".") or child in _HIDDEN_BUT_READ)
-            and not any(os.path.exists(f"{folder}/{child}{mark}") for mark in _ENVIRONMENT_MARKS)
+            if (not child.startswith(".") or child in _HIDDEN_BUT_READ)
+            and not is_environment(f"{folder}/{child}")
         ]
         prefix = f"{Path(folder).relative_to(root).as_posix()}/".removeprefix("./")
         yield from (prefix + name for name in names)
 
 
-def read_regular(path: str, limit: int | None = None) -> bytes | None:
-    """None for a link, a submodule, a pipe, a deleted file, or one of more than `limit` bytes."""
+def is_environment(folder: str) -> bool:
+    """Say whether a folder holds installed packages, or what a tool keeps for itself."""
+    return os.path.basename(folder) in _NEVER or any(
+        os.path.exists(folder + mark) for mark in _ENVIRONMENT_MARKS
+    )
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a file for reading. A link, a folder or a pipe counts as not found."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO):
-            return None
-        raise
-    try:
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode) or (limit is not None and status.st_size > limit):
-            return None
-        return io.FileIO(descriptor, closefd=False).readall()
-    finally:
+        if error.errno not in (errno.ENOTDIR, errno.ELOOP, errno.ENXIO):
+            raise
+    else:
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return io.FileIO(descriptor)
         os.close(descriptor)
+    raise FileNotFoundError(errno.ENOENT, "not a regular file", path)
+
+
+def read_regular(path: str, limit: int | None = None) -> bytes | None:
+    """None for a link, a submodule, a pipe, a deleted file, or one of more than `limit` bytes."""
+    try:
+        with open_regular(path) as file:
+            return None if limit is not None and os.fstat(file.fileno()).st_size > limit else file.read()
+    except FileNotFoundError:
+        return None
 
 
 def read_staged(root: Path, names: Sequence[str]) -> dict[str, bytes]:
@@ -92,12 +105,22 @@ def read_staged(root: Path, names: Sequence[str]) -> dict[str, bytes]:
         if name in wanted and header.startswith("100")
     }
     try:
+        return read_blobs(root, blobs)
+    except SweeperError:
+        raise SweeperError(
+            "this sparse checkout lacks files that may use the code in it: run `git sparse-checkout disable`"
+        ) from None
+
+
+def read_blobs(root: Path, blobs: Mapping[str, str]) -> dict[str, bytes]:
+    """Return the content of each file, given the id of its blob. Nothing is fetched."""
+    try:
         output = git(root, "cat-file", "--batch", stdin="\n".join(blobs.values()).encode(), env=OFFLINE)
         stream = io.BytesIO(output)
         return {name: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for name in blobs}
     except (GitError, ValueError):
         raise SweeperError(
-            "this sparse checkout lacks files that may use the code in it: run `git sparse-checkout disable`"
+            "this partial clone lacks files that are needed: run `git fetch --refetch`"
         ) from None
 
 

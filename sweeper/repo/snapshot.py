@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -11,7 +12,7 @@ from sweeper.config.analysis import PathSettings
 from sweeper.errors import SweeperError
 from sweeper.records import SkippedFile
 from sweeper.repo.git import head_commit
-from sweeper.repo.listing import escaped_name, list_files, read_regular, read_staged
+from sweeper.repo.listing import escaped_name, list_files, open_regular, read_regular, read_staged
 from sweeper.repo.roles import assign_roles
 from sweeper.repo.root import find_root
 from sweeper_analyzers.mentions import may_name_code
@@ -22,7 +23,8 @@ MAX_PYTHON_BYTES = 1_000_000
 MAX_TEXT_BYTES = 2_000_000
 # Sweeper's own decisions and reports name dead code, which must not bring it back to life.
 OUTPUT_MARK = "Written by Sweeper"
-_OUR_OUTPUT = re.compile(r"(^|/)\.?sweeper[-._][^/]*$")
+_PICTURE = re.compile(rb"(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{64,}+(?:\\n)?)++")
+_NOTEBOOK_CHUNK_BYTES = 1 << 20
 
 
 class File(Struct, frozen=True, gc=False):
@@ -114,17 +116,18 @@ def _assemble(
 
 
 def _is_wanted(name: str) -> bool:
-    return name.endswith((".py", ".gitattributes")) or (may_name_code(name) and not _OUR_OUTPUT.search(name))
+    return name.endswith((".py", ".gitattributes")) or may_name_code(name)
 
 
 def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str | None]]:
     contents, failures = {}, {}
     for name in filter(_is_wanted, names):
         is_python = name.endswith(".py")
-        # A notebook is large because of its pictures, and still holds code.
-        limit = None if is_python or name.endswith(".ipynb") else MAX_TEXT_BYTES
         try:
-            content = read_regular(f"{root}/{name}", limit)
+            if name.endswith(".ipynb"):
+                content: bytes | None = _without_pictures(f"{root}/{name}")
+            else:
+                content = read_regular(f"{root}/{name}", None if is_python else MAX_TEXT_BYTES)
         except OSError as error:
             if is_python:
                 failures[name] = error.strerror
@@ -132,6 +135,13 @@ def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str
         if content is not None and (is_python or _is_their_text(content)):
             contents[name] = content
     return contents, failures
+
+
+def _without_pictures(path: str) -> bytes:
+    """Read a notebook piece by piece, and leave out the base64 that may be nearly all of it."""
+    with open_regular(path) as file:
+        chunks = iter(partial(file.read, _NOTEBOOK_CHUNK_BYTES), b"")
+        return b"".join(_PICTURE.sub(b"", chunk) for chunk in chunks)
 
 
 def _is_their_text(content: bytes) -> bool:

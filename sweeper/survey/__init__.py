@@ -1,10 +1,11 @@
-"""Everything that code alone can say about a snapshot: scan, link, gate, rewrite and diff check."""
+"""Everything that code alone can say about a snapshot: scan, link, gate, rewrite, diff check and verifier."""
 
 import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from sweeper.engine import Engine
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
+from sweeper.repo.all_files import AllFiles, all_files
 from sweeper.repo.snapshot import Snapshot, digest_of
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
@@ -25,8 +27,12 @@ from sweeper.survey.caching import Cache
 from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
+from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate, Declined, Site
 from sweeper_analyzers.link.project import LinkOptions, Project
+
+if TYPE_CHECKING:
+    from sweeper.verifier.verifier import Verifier
 
 _PATCH_ODDS = 2.0
 """In labelled proposals, copies that a codemod can merge are wanted at about twice the odds of others."""
@@ -95,13 +101,18 @@ class Survey:
                 Refutation(Rule.HANDS_OFF, f"{path} is not a Python file that was scanned") for path in unread
             )
             return DiffCheck(
-                rules=(Rule.HANDS_OFF,), violations=tuple(faults), promised_lines=0, actual_lines=0
+                rules=(Rule.HANDS_OFF,),
+                violations=tuple(faults),
+                promised_lines=0,
+                actual_lines=0,
+                verification=self._verifier.verify([after])[0],
             )
         files = self._scan.files(
             [*after, *(site.path for candidate in candidates for site in candidate.sites)]
         )
         changed = {path: content for path, content in after.items() if content != files[path][0]}
-        return self._check(candidates, work.inspect(candidates, files, changed))
+        check = self._check(candidates, work.inspect(candidates, files, changed))
+        return replace(check, verification=self._verifier.verify([changed])[0])
 
     def patch(self, candidate: Candidate, after: Mapping[str, bytes], model: str | None) -> Patch:
         known = {path: content for path, content in after.items() if path in self.project.modules}
@@ -117,13 +128,25 @@ class Survey:
         with _without_collection():
             return Scan(self.snapshot, self._runner, options, self._libraries)
 
+    @cached_property
+    def _all_files(self) -> AllFiles:
+        return all_files(self.snapshot, self._cache_dir.with_suffix(""))
+
+    @cached_property
+    def _verifier(self) -> "Verifier":
+        from sweeper.verifier.verifier import Verifier
+
+        return Verifier(self._all_files.checkout)
+
     def _analyze(self) -> Analysis:
         project = self.project
         self._engine.warm_up(work.load_codemods)
         gated = [self.examine(candidate) for candidate in self._link(project)]
         attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
+        with self._progress.stage("verify"):
+            verifications = self._verifier.verify([attempt.after for attempt in attempts])
         return Analysis(
-            findings=list(map(self._with_checked_patch, gated, attempts)),
+            findings=list(map(self._with_checked_patch, gated, attempts, verifications)),
             skipped=self._scan.skipped,
             kinds=tuple(analyzer.kind for analyzer in self._analyzers),
             python_files=sum(file.is_python for file in self.snapshot.files.values()),
@@ -145,11 +168,13 @@ class Survey:
             self.project.is_suppressed(site, candidate.kind) for site in candidate.sites
         )
 
-    def _with_checked_patch(self, finding: Finding, attempt: work.Attempt) -> Finding:
+    def _with_checked_patch(
+        self, finding: Finding, attempt: work.Attempt, verification: Verification
+    ) -> Finding:
         candidate = finding.candidate
         if attempt.inspection is None:
             return replace(finding, declined=attempt.declined)
-        check = self._check([candidate], attempt.inspection)
+        check = replace(self._check([candidate], attempt.inspection), verification=verification)
         paths = tuple(change.path for change in attempt.inspection.changes)
         patch = Patch(
             diff=attempt.diff, paths=paths, check=check, proven=bool(candidate.plan and candidate.plan.proven)
@@ -183,7 +208,9 @@ class Survey:
         stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in self._libraries if path.exists()]
         settings = self.settings.model_dump_json(include={"analysis", "rules"})
         return digest_of(
-            "\0".join([self.snapshot.digest, settings, self._plugins, *stamps]).encode(errors="replace")
+            "\0".join(
+                [self.snapshot.digest, self._all_files.digest, settings, self._plugins, *stamps]
+            ).encode(errors="replace")
         )
 
 

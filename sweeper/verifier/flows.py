@@ -1,0 +1,405 @@
+"""Following a class, an instance, a module or a function to the code that may look inside it."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sweeper.verifier.classes import definition_of, find_member, is_unread, resolution_order
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.syntax import Function, last_name, may_spell, parameters, string_pattern
+
+_MOST_STEPS = 4000
+_MOST_FILES = 25
+_MOST_NAMESAKES = 6
+_LISTERS = {
+    "builtins.vars": "own",
+    "builtins.dir": "all",
+    "inspect.getmembers": "all",
+    "inspect.getmembers_static": "all",
+    "inspect.classify_class_attrs": "own",
+    "typing.get_type_hints": "all",
+    "dataclasses.fields": "all",
+}
+_LOOKUPS = frozenset({"builtins.getattr", "builtins.hasattr", "builtins.delattr", "inspect.getattr_static"})
+_BLIND = frozenset(
+    "bool callable format hash id isinstance issubclass len print repr setattr str super".split()
+)
+_WRAPPERS = frozenset(
+    "builtins.classmethod builtins.next builtins.property builtins.staticmethod copy.copy copy.deepcopy"
+    " functools.partial functools.update_wrapper typing.cast weakref.proxy weakref.ref".split()
+)
+_COLLECTORS = frozenset("dict enumerate filter frozenset iter list reversed set sorted tuple zip".split())
+_ADDERS = frozenset("add append appendleft extend insert put setdefault update".split())
+_SEARCHES = frozenset("count discard format get index join pop remove".split())
+_TAKERS = frozenset("copy get items keys pop popitem popleft setdefault values".split())
+_SOURCE_ATTRIBUTES = frozenset({"__code__", "__closure__", "__globals__"})
+_PASSING = ast.IfExp | ast.BoolOp | ast.Await | ast.Starred
+_HOLDING = (
+    ast.Tuple | ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+)
+
+
+class Thing(Enum):
+    CLASS = auto()
+    INSTANCE = auto()
+    MODULE = auto()
+    FUNCTION = auto()
+
+
+class Look(Enum):
+    OWN_NAMES = "lists the names of"
+    """As `vars` does: what is inherited does not show."""
+    ALL_NAMES = "lists the members of"
+    LOOKUP = "looks up a computed name in"
+    BASES = "reads the bases or subclasses of"
+    SOURCE = "reads the source or signature of"
+    STANDARD = "gives the standard library"
+    UNREAD = "gives code that was not read"
+    LOST = "is as far as the verifier could follow"
+
+
+class Observer(NamedTuple):
+    place: Place
+    look: Look
+    thing: Thing
+    detail: str = ""
+    """The glob of a lookup, or the standard function that is called."""
+
+    def may_find(self, name: str) -> bool:
+        return self.look not in (Look.LOOKUP, Look.OWN_NAMES) or may_spell(self.detail, name)
+
+    def describe(self, what: str) -> str:
+        return f"{self.place} {self.look.value} {'an instance of ' if self.thing is Thing.INSTANCE else ''}{what}"
+
+
+class _Flow(NamedTuple):
+    module: Module
+    node: ast.AST
+    thing: Thing
+    is_held: bool = False
+    """Whether the expression is a container of the thing, and not the thing itself."""
+
+
+def observers(program: Program, starts: Iterable[tuple[Place, Thing]]) -> Iterator[Observer]:
+    """Yield the places that may look inside the things which these expressions give."""
+    return _Tracker(program).follow(_Flow(place.module, place.node, thing) for place, thing in starts)
+
+
+def parameter_reads(module: Module, function: Function, position: int = 0) -> list[Place]:
+    names = [parameter.arg for parameter in parameters(function.args)[position : position + 1]]
+    return [Place(module, node) for name in names for node in _variable_reads(module, function, name)]
+
+
+def name_pattern(module: Module, node: ast.AST) -> str:
+    """Return a glob for a computed name, looking through a variable that is assigned once."""
+    if isinstance(node, ast.Name):
+        bindings = module.bindings(module.scopes_of(node)[0]).get(node.id, [])
+        value = module.assigned_value(bindings[0]) if len(bindings) == 1 else None
+        return string_pattern(value) if value else "*"
+    return string_pattern(node)
+
+
+def _variable_reads(module: Module, scope: ast.AST, name: str) -> list[ast.Name]:
+    if scope is module.tree:
+        return module.reads(name)
+    names = (node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name)
+    return [node for node in names if isinstance(node.ctx, ast.Load)]
+
+
+class _Tracker:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._seen: set[_Flow] = set()
+        self._waiting: list[_Flow] = []
+
+    def follow(self, starts: Iterable[_Flow]) -> Iterator[Observer]:
+        files: set[Module] = set()
+        for start in starts:
+            self._add(start)
+            while self._waiting:
+                flow = self._waiting.pop()
+                files.add(flow.module)
+                if len(self._seen) > _MOST_STEPS or len(files) > _MOST_FILES:
+                    yield _observer(flow, Look.LOST)
+                    return
+                if observer := self._step(flow):
+                    yield observer
+
+    def _add(self, flow: _Flow) -> None:
+        if flow not in self._seen:
+            self._seen.add(flow)
+            self._waiting.append(flow)
+
+    def _go(
+        self, flow: _Flow, node: ast.AST, *, thing: Thing | None = None, held: bool | None = None
+    ) -> None:
+        self._add(_Flow(flow.module, node, thing or flow.thing, flow.is_held if held is None else held))
+
+    def _step(self, flow: _Flow) -> Observer | None:
+        module, node = flow.module, flow.node
+        parent = module.parent(node)
+        match parent:
+            case ast.Attribute():
+                return self._attribute(flow, parent)
+            case ast.Call() if parent.func is node:
+                if flow.thing is Thing.CLASS and not flow.is_held:
+                    self._go(flow, parent, thing=Thing.INSTANCE)
+            case ast.Call():
+                return self._argument(flow, parent)
+            case ast.keyword() if isinstance(call := module.parent(parent), ast.Call):
+                return self._argument(flow, call)
+            case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if parent.value is node:
+                for target in parent.targets if isinstance(parent, ast.Assign) else [parent.target]:
+                    self._store(flow, target)
+                if isinstance(parent, ast.NamedExpr):
+                    self._go(flow, parent)
+            case ast.For() | ast.AsyncFor() | ast.comprehension() if parent.iter is node and flow.is_held:
+                self._store_items(flow, parent.target)
+            case ast.withitem() if parent.optional_vars:
+                self._store(flow, parent.optional_vars)
+            case ast.Subscript() if parent.value is node and flow.is_held:
+                self._take_items(flow, parent)
+            case ast.Return() | ast.Yield() | ast.YieldFrom():
+                self._returned(flow._replace(is_held=flow.is_held or isinstance(parent, ast.Yield)))
+            case ast.Lambda():
+                self._go(flow, parent, held=False)
+            case ast.BinOp() if flow.is_held:
+                self._go(flow, parent)
+            case _ if isinstance(parent, _PASSING):
+                self._go(flow, parent)
+            case _ if isinstance(parent, _HOLDING):
+                self._go(flow, parent, held=True)
+        return None
+
+    def _attribute(self, flow: _Flow, attribute: ast.Attribute) -> Observer | None:
+        name = attribute.attr
+        if flow.is_held:
+            if name in _TAKERS and flow.module.is_called(attribute):
+                self._take_items(flow, flow.module.parent(attribute))
+        elif name == "__class__":
+            self._go(flow, attribute, thing=Thing.CLASS)
+        elif name in ("__dict__", "__annotations__"):
+            return _namespace_observer(flow, attribute)
+        elif name in ("__bases__", "__base__", "__mro__", "mro", "__subclasses__"):
+            self._go(
+                flow,
+                flow.module.parent(attribute) if flow.module.is_called(attribute) else attribute,
+                held=True,
+            )
+            return _observer(flow, Look.BASES)
+        elif name in _SOURCE_ATTRIBUTES:
+            return _observer(flow, Look.SOURCE)
+        elif name in ("__getattribute__", "__dir__"):
+            return _observer(flow, Look.ALL_NAMES)
+        elif flow.thing is not Thing.MODULE and flow.module.is_called(attribute):
+            # A method may give back its own instance, or a new one.
+            if flow.thing is Thing.CLASS and not name.startswith("__") and last_name(flow.node) != "cls":
+                self._go(flow, flow.module.parent(attribute), thing=Thing.INSTANCE)
+        return None
+
+    def _take_items(self, flow: _Flow, node: ast.AST) -> None:
+        self._go(flow, node, held=False)
+        self._go(flow, node, held=True)
+
+    def _store_items(self, flow: _Flow, target: ast.expr) -> None:
+        self._store(flow._replace(is_held=False), target)
+        self._store(flow, target)
+
+    def _store(self, flow: _Flow, target: ast.AST) -> None:
+        module = flow.module
+        if isinstance(target, ast.Tuple | ast.List):
+            for item in target.elts if flow.is_held else ():
+                self._store_items(flow, item)
+        elif isinstance(target, ast.Subscript | ast.Starred):
+            self._store(flow._replace(is_held=True), target.value)
+        elif isinstance(target, ast.Attribute):
+            self._reach_attribute(flow, target.attr)
+        elif isinstance(target, ast.Name):
+            scope = module.scopes_of(target)[0]
+            if isinstance(scope, ast.ClassDef):
+                self._reach_attribute(flow, target.id)
+            places = [Place(module, node) for node in _variable_reads(module, scope, target.id)]
+            if scope is module.tree:
+                places += self._program.references(self._program.resolve(module, target.id), target.id)
+            self._reach(flow, places)
+
+    def _reach(self, flow: _Flow, places: Iterable[Place]) -> None:
+        for place in places:
+            self._add(_Flow(place.module, place.node, flow.thing, flow.is_held))
+
+    def _attributes_named(self, flow: _Flow, name: str) -> Iterator[Place]:
+        """Yield the reads of an attribute of the class at hand: in its own file, and in those that name the class."""
+        owner = flow.module.class_of(flow.node)
+        others = self._program.modules_spelling(name, owner.name) if owner else []
+        for module in dict.fromkeys([flow.module, *others[:_MOST_FILES]]):
+            for node in module.occurrences(name) if f".{name}" in module.text else ():
+                if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                    yield Place(module, node)
+
+    def _reach_attribute(self, flow: _Flow, name: str) -> None:
+        self._reach(flow, self._attributes_named(flow, name))
+
+    def _returned(self, flow: _Flow) -> None:
+        module = flow.module
+        function = module.function_of(flow.node)
+        if function is None:
+            return
+        scope = next(module.scopes_around(function))
+        if isinstance(scope, ast.ClassDef):
+            uses = list(self._attributes_named(flow, function.name))
+        elif scope is module.tree:
+            uses = list(self._program.references(Symbol.of(module, function), function.name))
+        else:
+            uses = [Place(module, node) for node in _variable_reads(module, scope, function.name)]
+        is_property = any("property" in last_name(decorator) for decorator in function.decorator_list)
+        results = (
+            Place(use.module, use.module.parent(use.node)) if use.module.is_called(use.node) else use
+            for use in uses
+            if is_property or use.module.is_called(use.node)
+        )
+        self._reach(flow, results)
+
+    def _argument(self, flow: _Flow, call: ast.Call) -> Observer | None:
+        module, name = flow.module, last_name(call.func)
+        symbol = self._program.resolve_expression(module, call.func)
+        if symbol and symbol.is_external:
+            return (
+                self._standard_call(flow, call, symbol.key)
+                if is_standard(symbol.key)
+                else _observer(flow, Look.UNREAD)
+            )
+        if symbol and definition_of(symbol):
+            for constructor in ("__new__", "__init__"):
+                member = find_member(resolution_order(self._program, symbol), constructor)
+                if member and is_unread(member.owner):
+                    return _observer(flow, Look.UNREAD)
+                for node in member.nodes if member else ():
+                    if member and member.owner.module and isinstance(node, Function):
+                        self._enter(flow, call, member.owner.module, node)
+            return None
+        if symbol and symbol.module and isinstance(symbol.node, Function):
+            self._enter(flow, call, symbol.module, symbol.node)
+            return None
+        if isinstance(call.func, ast.Attribute):
+            return self._method_call(flow, call, call.func)
+        return None if name == "cls" and flow.is_held else _observer(flow, Look.UNREAD)
+
+    def _method_call(self, flow: _Flow, call: ast.Call, callee: ast.Attribute) -> Observer | None:
+        module, name = flow.module, callee.attr
+        owner = module.class_of(call)
+        is_super = isinstance(callee.value, ast.Call) and last_name(callee.value.func) == "super"
+        if owner and (is_super or last_name(callee.value) in ("self", "cls")):
+            member = find_member(resolution_order(self._program, Symbol.of(module, owner))[is_super:], name)
+            if member and not member.nodes:
+                is_read = not is_unread(member.owner)
+                return (
+                    _observer(flow, Look.STANDARD, member.owner.key)
+                    if is_read
+                    else _observer(flow, Look.UNREAD)
+                )
+            if member and member.owner.module and isinstance(member.nodes[-1], Function):
+                self._enter(flow, call, member.owner.module, member.nodes[-1])
+                return None
+        if name in _ADDERS:
+            self._store(flow._replace(is_held=True), callee.value)
+            return None
+        if name in _SEARCHES:
+            return None
+        header = re.compile(rb"def %s\(" % re.escape(name.encode()))
+        modules = [other for other in self._program.modules_spelling(name) if header.search(other.content)]
+        if not modules or len(modules) > _MOST_NAMESAKES:
+            return _observer(flow, Look.LOST if modules else Look.UNREAD)
+        for other in modules:
+            for node in other.occurrences(name):
+                if isinstance(node, Function):
+                    self._enter(flow, call, other, node)
+        return None
+
+    def _standard_call(self, flow: _Flow, call: ast.Call, key: str) -> Observer | None:
+        name = key.removeprefix("builtins.")
+        is_first = bool(call.args) and call.args[0] is flow.node
+        if name in _COLLECTORS or key in _WRAPPERS:
+            self._go(flow, call)
+            if name == "next":
+                self._take_items(flow, call)
+        elif flow.is_held or name in _BLIND:
+            pass
+        elif key in _LISTERS:
+            return (
+                _namespace_observer(flow, call) if _LISTERS[key] == "own" else _observer(flow, Look.ALL_NAMES)
+            )
+        elif key in _LOOKUPS:
+            if is_first and len(call.args) > 1:
+                return _observer(flow, Look.LOOKUP, name_pattern(flow.module, call.args[1]))
+        elif name == "type":
+            self._go(flow, call, thing=Thing.CLASS)
+        elif key in ("inspect.getmro", "inspect.getclasstree"):
+            self._go(flow, call, held=True)
+            return _observer(flow, Look.BASES)
+        elif key.startswith(("inspect.get", "inspect.signature", "dis.", "marshal.")):
+            return _observer(flow, Look.SOURCE)
+        else:
+            return _observer(flow, Look.STANDARD, key)
+        return None
+
+    def _enter(self, flow: _Flow, call: ast.Call, module: Module, function: Function) -> None:
+        """Follow an argument into the parameters that it may fill, with and without a bound first one."""
+        header = function.args
+        positional = [*header.posonlyargs, *header.args]
+        keyword = flow.module.parent(flow.node)
+        if isinstance(keyword, ast.keyword):
+            filled = [parameter for parameter in parameters(header) if keyword.arg in (parameter.arg, None)]
+        elif any(isinstance(argument, ast.Starred) for argument in call.args):
+            filled = positional
+        else:
+            position = next(index for index, argument in enumerate(call.args) if argument is flow.node)
+            is_method = isinstance(module.parent(function), ast.ClassDef)
+            is_static = any(last_name(decorator) == "staticmethod" for decorator in function.decorator_list)
+            is_unbound = (
+                isinstance(call.func, ast.Attribute)
+                and last_name(call.func.value)[:1].isupper()
+                and not function.decorator_list
+            )
+            position += is_method and not is_static and not is_unbound
+            filled = positional[position : position + 1]
+        is_spread = isinstance(flow.node, ast.Starred) or (
+            isinstance(keyword, ast.keyword) and not keyword.arg
+        )
+        for parameter in filled or filter(None, (header.vararg, header.kwarg)):
+            reads = [Place(module, node) for node in _variable_reads(module, function, parameter.arg)]
+            self._reach(flow._replace(is_held=flow.is_held or not filled), reads)
+            if is_spread:
+                self._reach(flow._replace(is_held=False), reads)
+
+
+def _observer(flow: _Flow, look: Look, detail: str = "") -> Observer:
+    return Observer(Place(flow.module, flow.node), look, flow.thing, detail)
+
+
+def _namespace_observer(flow: _Flow, namespace: ast.AST) -> Observer:
+    pattern = key_pattern(flow.module, namespace)
+    return Observer(Place(flow.module, namespace), Look.OWN_NAMES, flow.thing, pattern)
+
+
+def key_pattern(module: Module, mapping: ast.AST) -> str:
+    """Return a glob for the keys that an expression reads from a namespace. It is empty if it only writes."""
+    parent = module.parent(mapping)
+    if isinstance(parent, ast.Subscript) and parent.value is mapping:
+        return "" if isinstance(parent.ctx, ast.Store) else name_pattern(module, parent.slice)
+    if (
+        isinstance(parent, ast.Compare)
+        and parent.left is not mapping
+        and isinstance(parent.ops[0], ast.In | ast.NotIn)
+    ):
+        return name_pattern(module, parent.left)
+    call = module.parent(parent)
+    if isinstance(parent, ast.Attribute) and isinstance(call, ast.Call):
+        if parent.attr in ("get", "pop") and call.args:
+            return name_pattern(module, call.args[0])
+        if parent.attr == "update":
+            return ""
+    return "*"

@@ -1,0 +1,161 @@
+"""Code that reads the call stack or a namespace, and so notices where it is called from."""
+
+import ast
+import re
+
+from sweeper.verifier.classes import definition_of, find_member, is_unread, resolution_order
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program, remembered
+from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.syntax import Function, last_name
+
+NAMESPACE_READERS = frozenset({"globals", "locals", "vars", "dir", "eval", "exec", "breakpoint"})
+_STACK_READERS = frozenset(
+    "inspect.currentframe inspect.stack inspect.trace inspect.getouterframes sys._getframe sys._getframemodulename"
+    " sys._current_frames traceback.extract_stack traceback.format_stack traceback.print_stack"
+    " traceback.walk_stack traceback.extract_tb traceback.walk_tb pdb.set_trace code.interact".split()
+)
+_READ_THEIR_CALLER = frozenset({"code.interact", "doctest.testmod", "pdb.set_trace"})
+_NAMED_FOR_CALLER = frozenset(
+    "collections.namedtuple enum.Enum enum.IntEnum typing.NamedTuple typing.NewType typing.TypeVar"
+    " typing.TypedDict dataclasses.make_dataclass".split()
+)
+"""Calls whose result takes its `__module__` from the frame that made it."""
+_READER_WORDS = (
+    "_getframe",
+    "currentframe",
+    "stack",
+    "extract_stack",
+    "walk_stack",
+    "tb_frame",
+    "stacklevel",
+)
+_READER_HINT = re.compile(r"_getframe|currentframe|stack\(|tb_frame|stacklevel\s*=\s*(?![12]\s*[,)])")
+_LOG_METHODS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
+_LOGGED_CALLER = re.compile(
+    r"%\((funcName|module|filename|pathname)\)|\{(funcName|function)[:}]|\.funcName\b"
+)
+_CALLER_LEVELS = 2
+
+
+def reads_namespace(program: Program, module: Module, call: ast.Call) -> bool:
+    """Say whether a call reads the variables of the code that makes it, as `locals()` and `eval(text)` do."""
+    name = last_name(call.func)
+    if name not in NAMESPACE_READERS or program.key_of(module, call.func) != f"builtins.{name}":
+        return False
+    if name in ("eval", "exec"):
+        return len(call.args) < 2 or isinstance(call.args[1], ast.Constant)
+    return not call.args
+
+
+def may_read_caller(program: Program, module: Module, call: ast.Call) -> bool:
+    """Say whether a call gives unread code nothing to work on but its caller's names, as `embed()` does."""
+    name = last_name(call.func)
+    if call.args or not name or name[0].isupper():
+        return False
+    symbol = program.resolve_expression(module, call.func)
+    if symbol and symbol.is_external:
+        return symbol.key in _READ_THEIR_CALLER or not is_standard(symbol.key)
+    owner = (
+        program.resolve_expression(module, call.func.value) if isinstance(call.func, ast.Attribute) else None
+    )
+    member = find_member(resolution_order(program, owner), name) if owner and definition_of(owner) else None
+    return member is not None and is_unread(member.owner)
+
+
+def frame_reader(program: Program, module: Module, call: ast.Call, *, has_moved: bool) -> Place | None:
+    """Return the code that may notice which function makes this call. `has_moved` is to another module."""
+    name = last_name(call.func)
+    key = program.key_of(module, call.func)
+    if _reads_stack(program, module, call, 2) or (has_moved and key in _NAMED_FOR_CALLER):
+        return Place(module, call)
+    if name in _LOG_METHODS and isinstance(call.func, ast.Attribute) and key != "warnings.warn":
+        for field, place in _logged_fields(program).items():
+            if has_moved or field.startswith("func") or field == ".funcName":
+                return place
+    return calls_frame_reader(program, module, call)
+
+
+def calls_frame_reader(program: Program, module: Module, call: ast.Call) -> Place | None:
+    """Return where the repository's function behind a call may look at its callers."""
+    symbol = program.resolve_expression(module, call.func)
+    if symbol and symbol.is_external:
+        return None
+    is_known = symbol is not None and isinstance(symbol.node, Function | ast.ClassDef)
+    name = symbol.name.rpartition(".")[2] if symbol and is_known else last_name(call.func)
+    for function, place in frame_readers(program).get(name, ()):
+        if not (symbol and is_known) or symbol.node in (function, place.module.class_of(function)):
+            return place
+    return None
+
+
+def function_reads_frames(program: Program, module: Module, function: Function) -> Place | None:
+    """Return where a function, or one that it calls, may look at its callers."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.Call):
+            is_reader = _reads_stack(program, module, node, 2)
+            if place := Place(module, node) if is_reader else calls_frame_reader(program, module, node):
+                return place
+    return None
+
+
+@remembered
+def frame_readers(program: Program) -> dict[str, list[tuple[Function, Place]]]:
+    """Return, by the name that they are called by, the functions that may look past their direct caller."""
+    found: dict[str, list[tuple[Function, Place]]] = {}
+    for module in program.modules_spelling(any_of=_READER_WORDS):
+        for function, place in _readers_in(program.original_of(module), module):
+            owner = module.class_of(function)
+            is_constructor = owner is not None and function.name in ("__init__", "__new__")
+            found.setdefault(owner.name if owner and is_constructor else function.name, []).append(
+                (function, place)
+            )
+    return found
+
+
+@remembered
+def _readers_in(program: Program, module: Module) -> list[tuple[Function, Place]]:
+    if not _READER_HINT.search(module.text) or module.syntax_error:
+        return []
+    level: dict[Function, Place] = {}
+    for word in _READER_WORDS:
+        for node in module.occurrences(word):
+            call, function = module.parent(node), module.function_of(node)
+            is_reader = word == "tb_frame" or (
+                isinstance(call, ast.Call) and _reads_stack(program, module, call, 3)
+            )
+            if function and is_reader:
+                level.setdefault(function, Place(module, node))
+    found = dict(level)
+    for _ in range(_CALLER_LEVELS):
+        callers = (
+            (module.function_of(node), place)
+            for function, place in level.items()
+            for node in module.occurrences(function.name)
+            if module.is_called(node) and not function.name.startswith("__")
+        )
+        level = {caller: place for caller, place in callers if caller and caller not in found}
+        found |= level
+    return list(found.items())
+
+
+def _reads_stack(program: Program, module: Module, call: ast.Call, least_level: int) -> bool:
+    levels = [keyword.value for keyword in call.keywords if keyword.arg in ("stacklevel", "stack_info")]
+    key = program.key_of(module, call.func)
+    if key == "warnings.warn":
+        levels += call.args[2:3]
+    for level in levels:
+        if not isinstance(level, ast.Constant) or type(level.value) is not int or level.value >= least_level:
+            return True
+    return key in _STACK_READERS
+
+
+@remembered
+def _logged_fields(program: Program) -> dict[str, Place]:
+    """Return the fields of log formats that name the caller."""
+    found: dict[str, Place] = {}
+    for module in program.modules_spelling(any_of=("funcName", "levelname", "loguru")):
+        for match in _LOGGED_CALLER.finditer(module.text):
+            line = module.text.count("\n", 0, match.start()) + 1
+            found.setdefault(match[1] or match[2] or match[0], Place.at_line(module, line))
+    return found

@@ -1,0 +1,277 @@
+"""Checks for a function that a change rewrites, or replaces with another."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from sweeper.verifier.alignment import deleted_items
+from sweeper.verifier.classes import definition_of, same_class, subclasses
+from sweeper.verifier.comparison import Comparison, Outcome
+from sweeper.verifier.flows import Look, Observer, Thing, observers, parameter_reads
+from sweeper.verifier.imports import check_local_import
+from sweeper.verifier.inert import is_inert, is_plain_decorator
+from sweeper.verifier.inlining import default_values
+from sweeper.verifier.lower_statements import lower_statement
+from sweeper.verifier.machine import Frame
+from sweeper.verifier.members import check_removed_member
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.review import Review, Subject
+from sweeper.verifier.side import Side, code_of
+from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.syntax import (
+    Definition,
+    Function,
+    annotations,
+    defaults,
+    last_name,
+    mangled,
+    parameters,
+    walk_scope,
+)
+from sweeper.verifier.values import CLASS, INSTANCE, Unknown, Value
+
+
+def check_function(
+    review: Review, subject: Subject, old: Place, new: Place, receiver: Symbol | None = None
+) -> bool:
+    """Check that `new` does what `old` did, when called on `receiver` if it is a method.
+
+    Returns whether the answer depends on that class, and so does not hold for its subclasses by itself.
+    """
+    assert isinstance(old.node, Function) and isinstance(new.node, Function)
+    review.compared.append(subject)
+    sides = Side(review.before, receiver), Side(review.after, receiver and same_class(review.after, receiver))
+    is_same_definition = Symbol.of(old.module, old.node) == Symbol.of(new.module, new.node)
+    deleted = deleted_items(old.node.body, new.node.body) if is_same_definition else None
+    review.has_rewrites |= deleted is None or ast.dump(old.node.args) != ast.dump(new.node.args)
+    comparison = Comparison(*sides, set(deleted or ()))
+    if problem := _header_difference(comparison, old, new, is_same_definition):
+        lines = f"- {old}: {old.source}\n+ {new}: {new.source}\n"
+        review.doubt(subject, "differs", new, f"{subject} at {new} {problem}.", lines)
+        return False
+    comparison.compare(*_first_frames(sides, old, new))
+    _report(review, subject, comparison.outcome)
+    for place in sorted(comparison.outcome.dropped, key=lambda place: place.line):
+        if isinstance(place.node, ast.alias):
+            check_local_import(review, place, new)
+        else:
+            _check_dropped_store(review, place)
+    lost = old.module.bindings(old.node).keys() - new.module.bindings(new.node).keys()
+    # Code that already calls other Python code of the repository is neither compiled nor sent alone.
+    if (deleted is None or lost) and not (
+        _calls_own_code(review.before, old) and not (deleted and old.node.decorator_list)
+    ):
+        _check_not_shipped(review, subject, old)
+    if deleted is not None:
+        _check_lost_locals(review, subject, sorted(lost))
+    if sides[1].members_followed and is_same_definition and receiver:
+        _check_not_borrowed(review, subject, receiver, old.node.name)
+    return bool(sides[0].members_followed or sides[1].members_followed)
+
+
+def check_statement(review: Review, subject: Subject, old: Place, new: Place) -> None:
+    """Check that a statement of a module or a class does what it did."""
+    assert isinstance(old.node, ast.stmt) and isinstance(new.node, ast.stmt)
+    review.compared.append(subject)
+    review.has_rewrites = True
+    comparison = Comparison(Side(review.before, None), Side(review.after, None))
+    comparison.compare(
+        Frame(lower_statement(old.module, old.node), {}), Frame(lower_statement(new.module, new.node), {})
+    )
+    _report(review, subject, comparison.outcome)
+
+
+def _report(review: Review, subject: Subject, outcome: Outcome) -> None:
+    if outcome.differences:
+        first = outcome.differences[0]
+        reason = first.reason or f"it does something else there than it did at {first.old[-1]}"
+        text = f"{subject} is not shown to behave as before at {first.new[-1]}: {reason}."
+        review.doubt(
+            subject, "differs", first.new[-1], text, "\n".join(found.lines for found in outcome.differences)
+        )
+
+
+def _header_difference(comparison: Comparison, old: Place, new: Place, is_same_definition: bool) -> str:
+    """Return a clause on how callers can tell two headers apart. New optional parameters are allowed."""
+    first, second = old.node, new.node
+    assert isinstance(first, Function) and isinstance(second, Function)
+    before, after = comparison.sides
+    if code_of(before.program, old.module, first).kind != code_of(after.program, new.module, second).kind:
+        return "is another kind of function than before"
+    if list(map(ast.dump, first.decorator_list)) != list(map(ast.dump, second.decorator_list)):
+        return "has other decorators than before"
+    is_plain = all(is_plain_decorator(before.program, old.module, mark) for mark in first.decorator_list)
+    if not is_same_definition and (
+        not is_plain or re.search("cache|wraps", " ".join(map(ast.unparse, first.decorator_list)))
+    ):
+        return "has a decorator whose state would be shared"
+    if not _accepts_same_calls(first.args, second.args) or (
+        not is_plain and ast.dump(first.args) != ast.dump(second.args)
+    ):
+        return "takes other parameters than before"
+    old_values, new_values = default_values(old.module, first.args), default_values(new.module, second.args)
+    for name, default in defaults(first.args).items():
+        is_untouched = is_same_definition and ast.dump(default) == ast.dump(defaults(second.args)[name])
+        if not is_untouched and not comparison.is_same(old_values[name], new_values[name]):
+            return f"may have another default for `{name}` than before"
+    is_described = ast.get_docstring(first) == ast.get_docstring(second)
+    is_described &= list(map(ast.dump, annotations(first))) == list(map(ast.dump, annotations(second)))
+    if not is_described and not is_plain:
+        return "has another docstring or other annotations, which its decorator may read"
+    if ast.get_docstring(first) != ast.get_docstring(second):
+        if ">>>" in (ast.get_docstring(first) or "") or re.search(r"\w\.__doc__|getdoc", old.module.text):
+            return "has another docstring, and docstrings are run or read here"
+    return ""
+
+
+def _accepts_same_calls(old: ast.arguments, new: ast.arguments) -> bool:
+    def names(group: list[ast.arg]) -> list[str]:
+        return [parameter.arg for parameter in group]
+
+    old_names, new_names = names(parameters(old)), names(parameters(new))
+    added = set(new_names) - set(old_names)
+    old_positional, new_positional = (
+        names([*old.posonlyargs, *old.args]),
+        names([*new.posonlyargs, *new.args]),
+    )
+    return (
+        [name for name in new_names if name not in added] == old_names
+        and new_positional[: len(old_positional)] == old_positional
+        and len(old.posonlyargs) == len(new.posonlyargs)
+        and (bool(old.vararg), bool(old.kwarg)) == (bool(new.vararg), bool(new.kwarg))
+        and defaults(new).keys() == defaults(old).keys() | added
+        and not (added and (old.vararg or old.kwarg))
+    )
+
+
+def _first_frames(sides: tuple[Side, Side], old: Place, new: Place) -> tuple[Frame, Frame]:
+    assert isinstance(old.node, Function) and isinstance(new.node, Function)
+    arguments: dict[str, Value] = {parameter.arg: Unknown() for parameter in parameters(old.node.args)}
+    marks = {last_name(decorator) for decorator in old.node.decorator_list}
+    positional = [*old.node.args.posonlyargs, *old.node.args.args]
+    if sides[0].receiver and positional and "staticmethod" not in marks:
+        takes_class = "classmethod" in marks or old.node.name in (
+            "__new__",
+            "__init_subclass__",
+            "__class_getitem__",
+        )
+        arguments[positional[0].arg] = CLASS if takes_class else INSTANCE
+    return (
+        Frame(code_of(sides[0].program, old.module, old.node), dict(arguments)),
+        Frame(
+            code_of(sides[1].program, new.module, new.node),
+            default_values(new.module, new.node.args) | arguments,
+        ),
+    )
+
+
+def _check_dropped_store(review: Review, place: Place) -> None:
+    module, target = place.module, place.node
+    assert isinstance(target, ast.Attribute)
+    owner, value = module.class_of(target), module.assigned_value(target)
+    subject = Subject(place, f"{owner.name if owner else ''}.{target.attr}")
+    if not (owner and last_name(target.value) == "self" and value and is_inert(review.before, module, value)):
+        text = f"The assignment to {subject} at {place} is dropped, and may keep an object alive or change another."
+        review.doubt(subject, "value", place, text)
+    else:
+        check_removed_member(
+            review, subject, Symbol.of(module, owner), mangled(target.attr, owner.name), on_instances=True
+        )
+
+
+def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> None:
+    """Doubt a removed variable whose name a reader of frames spells."""
+    for name in names:
+        for module in review.after.modules_spelling(name, "f_locals"):
+            for node in module.occurrences(name):
+                if isinstance(node, ast.Constant) and node.value == name:
+                    place = Place(module, node)
+                    review.doubt(
+                        subject, "frames", place, f"{place} may look for `{name}` in the frame of {subject}."
+                    )
+
+
+def _check_not_shipped(review: Review, subject: Subject, function: Place) -> None:
+    """Doubt a change to a function that unread code is given, as it may compile or send its source alone."""
+    for observer in _function_observers(review.before, function):
+        if observer.look in (Look.UNREAD, Look.SOURCE, Look.LOST):
+            text = f"{observer.describe(str(subject))}, so its source may be used apart from its module."
+            review.doubt(subject, "given away", observer.place, text)
+            return
+
+
+def _calls_own_code(program: Program, function: Place) -> bool:
+    assert isinstance(function.node, Function)
+    for node in walk_scope(function.node.body):
+        if isinstance(node, ast.Call):
+            if (
+                isinstance(node.func, ast.Attribute)
+                and last_name(node.func.value) == "self"
+                and not function.node.decorator_list
+            ):
+                return True
+            callee = program.resolve_expression(function.module, node.func)
+            is_global = (
+                isinstance(node.func, ast.Name)
+                and function.module.scopes_of(node.func)[0] is function.module.tree
+            )
+            if (
+                is_global
+                and callee
+                and isinstance(callee.node, Definition)
+                and not callee.node.decorator_list
+            ):
+                return True
+    return False
+
+
+def _function_observers(program: Program, function: Place) -> Iterator[Observer]:
+    module, node = function.module, function.node
+    assert isinstance(node, Function)
+    starts = uses_as_value(program, module, node)
+    for decorator in node.decorator_list:
+        symbol = program.resolve_expression(
+            module, decorator.func if isinstance(decorator, ast.Call) else decorator
+        )
+        if is_plain_decorator(program, module, decorator) or (symbol and is_standard(symbol.key)):
+            continue
+        if not (symbol and symbol.module and isinstance(symbol.node, Function)):
+            yield Observer(Place(module, decorator), Look.UNREAD, Thing.FUNCTION)
+            continue
+        inner = [inner for inner in symbol.node.body if isinstance(inner, Function)]
+        takers = inner if isinstance(decorator, ast.Call) else [symbol.node]
+        if not takers:
+            yield Observer(Place(module, decorator), Look.LOST, Thing.FUNCTION)
+        starts += (place for taker in takers for place in parameter_reads(symbol.module, taker))
+    yield from observers(program, ((place, Thing.FUNCTION) for place in starts))
+
+
+def uses_as_value(program: Program, module: Module, function: Function) -> list[Place]:
+    """Return where a function is used but not called. For a method, only its own file is searched."""
+    if not module.class_of(function):
+        uses = program.references(Symbol.of(module, function), function.name, hint=r"{name}(?![\w(])")
+    elif any(
+        "property" in last_name(decorator) or "setter" in last_name(decorator)
+        for decorator in function.decorator_list
+    ):
+        return []
+    else:
+        attributes = (node for node in module.occurrences(function.name) if isinstance(node, ast.Attribute))
+        uses = (Place(module, node) for node in attributes if isinstance(node.ctx, ast.Load))
+    return [place for place in uses if not place.module.is_called(place.node)]
+
+
+def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: str) -> None:
+    """Doubt a method that now needs more of `self`, if it may be run on an object of another class."""
+    program = review.before
+    heirs = [owner, *subclasses(program, owner)]
+    definitions = [definition[1] for heir in heirs if (definition := definition_of(heir))]
+    for module in program.modules_spelling(name, any_of=[definition.name for definition in definitions]):
+        for node in module.occurrences(name):
+            if isinstance(node, ast.Attribute) and program.resolve_expression(module, node.value) in heirs:
+                is_bound = isinstance(subject.place.node, Function) and subject.place.node.decorator_list
+                if module.class_of(node) not in definitions and not is_bound:
+                    place = Place(module, node)
+                    text = f"{place} takes {subject} from its class, and may run it on an object that lacks the new helper."
+                    review.doubt(subject, "borrowed", place, text)

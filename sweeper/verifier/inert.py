@@ -1,0 +1,173 @@
+"""Whether running a statement does anything but bind names."""
+
+import ast
+
+from sweeper.verifier.classes import class_builder, definition_of, resolution_order, standard_class
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.stdlib import PLAIN_DECORATORS, PURE_CALLS, is_standard
+from sweeper.verifier.syntax import Definition, annotations, defaults, last_name
+
+_CLASS_DECORATORS = frozenset(
+    {"dataclasses.dataclass", "enum.unique", "functools.total_ordering", "typing.runtime_checkable"}
+)
+_TYPE_MODULES = ("builtins.", "collections.", "typing.", "typing_extensions.", "sys.version_info")
+_OPERATIONS = (
+    ast.Tuple
+    | ast.List
+    | ast.Set
+    | ast.Dict
+    | ast.Starred
+    | ast.BinOp
+    | ast.UnaryOp
+    | ast.BoolOp
+    | ast.Compare
+) | (ast.IfExp | ast.JoinedStr | ast.FormattedValue | ast.Slice)
+_DEEPEST_VALUE = 5
+
+
+def is_guarded_by(module: Module, node: ast.AST, word: str) -> bool:
+    """Say whether a node runs only under `if TYPE_CHECKING:`, or under `if __name__ == "__main__":`."""
+    child = node
+    for outer in module.ancestors(node):
+        if isinstance(outer, ast.If) and child in outer.body and is_guard(outer, word):
+            return True
+        child = outer
+    return False
+
+
+def is_guard(statement: ast.If, word: str) -> bool:
+    return ast.unparse(statement.test) in (word, f"typing.{word}", f"t.{word}", f"__name__ == '{word}'")
+
+
+def is_plain_decorator(program: Program, module: Module, decorator: ast.expr) -> bool:
+    callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+    is_accessor = isinstance(callee, ast.Attribute) and callee.attr in ("getter", "setter", "deleter")
+    return is_accessor or program.key_of(module, callee) in PLAIN_DECORATORS
+
+
+def first_effect(program: Program, module: Module, statement: ast.AST) -> ast.AST | None:
+    """Return the first part of a statement that may do something when it runs. Imports do not count."""
+    parts: list[ast.AST]
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.alias() | ast.Pass():
+            return None
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            for decorator in statement.decorator_list:
+                if not is_plain_decorator(program, module, decorator):
+                    return decorator
+            calls = (
+                node
+                for part in annotations(statement)
+                for node in ast.walk(part)
+                if isinstance(node, ast.Call)
+            )
+            parts = [*defaults(statement.args).values(), *calls]
+        case ast.ClassDef():
+            if effect := _effect_of_class(program, module, statement):
+                return effect
+            parts = [*statement.body]
+        case ast.Assign() | ast.AnnAssign():
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            if any(
+                isinstance(node, ast.Attribute | ast.Subscript)
+                for target in targets
+                for node in ast.walk(target)
+            ):
+                return statement
+            parts = [statement.value] if statement.value else []
+        case ast.Expr():
+            parts = [statement.value]
+        case ast.If():
+            parts = [statement.test, *statement.body, *statement.orelse]
+        case ast.expr():
+            return None if is_inert(program, module, statement) else statement
+        case _:
+            return statement
+    return next(filter(None, (first_effect(program, module, part) for part in parts)), None)
+
+
+@remembered
+def loading_effect(program: Program, module: Module) -> Place | None:
+    """Return the first thing that a module's own code may do when it is imported."""
+    if module.syntax_error:
+        return Place(module, module.tree)
+    for statement in module.tree.body:
+        is_skipped = (
+            isinstance(statement, ast.If) and is_guard(statement, "__main__") and not statement.orelse
+        )
+        if not is_skipped and (effect := first_effect(program, module, statement)):
+            return Place(module, effect)
+    return None
+
+
+def is_inert(program: Program, module: Module, node: ast.AST, depth: int = 0) -> bool:
+    """Say whether an expression only makes a value out of literals, definitions and constants."""
+    parts: list[ast.AST]
+    if isinstance(node, ast.Constant):
+        return True
+    if isinstance(node, ast.Name | ast.Attribute):
+        return _is_inert_name(program, module, node, depth)
+    if isinstance(node, _OPERATIONS):
+        parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+    elif isinstance(node, ast.Lambda):
+        parts = [*defaults(node.args).values()]
+    elif isinstance(node, ast.Subscript) and program.key_of(module, node.value).startswith(_TYPE_MODULES):
+        parts = [node.slice]
+    elif isinstance(node, ast.Call):
+        is_text_method = isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Constant)
+        if not is_text_method and program.key_of(module, node.func) not in PURE_CALLS:
+            return False
+        parts = [*node.args, *(keyword.value for keyword in node.keywords)]
+    else:
+        return False
+    return all(is_inert(program, module, part, depth) for part in parts)
+
+
+def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attribute, depth: int) -> bool:
+    if last_name(node) in ("__name__", "__file__", "__doc__"):
+        return True
+    symbol = program.resolve_expression(module, node)
+    if (
+        symbol is None
+        and isinstance(node, ast.Name)
+        and isinstance(scope := module.scopes_of(node)[0], ast.ClassDef)
+    ):
+        symbol = program.attribute(Symbol.of(module, scope), node.id)
+    if symbol is None:
+        return False
+    if symbol.is_external:
+        return is_standard(symbol.key) or isinstance(node, ast.Name)
+    if symbol.is_module or isinstance(symbol.node, Definition):
+        return True
+    value = symbol.module.assigned_value(symbol.node) if symbol.module and symbol.node else None
+    return bool(
+        symbol.module
+        and value
+        and depth < _DEEPEST_VALUE
+        and is_inert(program, symbol.module, value, depth + 1)
+    )
+
+
+def _effect_of_class(program: Program, module: Module, node: ast.ClassDef) -> ast.AST | None:
+    for decorator in node.decorator_list:
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if program.key_of(module, callee) not in _CLASS_DECORATORS | PLAIN_DECORATORS:
+            return decorator
+    symbol = Symbol.of(module, node)
+    if node.keywords and class_builder(program, symbol):
+        return node
+    for ancestor in resolution_order(program, symbol)[1:]:
+        if standard_class(ancestor):
+            # A test runner collects the subclasses of these.
+            if ancestor.key.startswith("unittest."):
+                return node
+        elif not ancestor.key.startswith(("typing.", "typing_extensions.")):
+            if class_builder(program, ancestor) or (definition_of(ancestor) and _lists_subclasses(program)):
+                return node
+    return None
+
+
+@remembered
+def _lists_subclasses(program: Program) -> bool:
+    return bool(program.paths_spelling("__subclasses__"))

@@ -1,0 +1,246 @@
+"""One Python file, parsed when it is first needed and indexed only where a question leads."""
+
+import ast
+import re
+import warnings
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.util import decode_source
+from posixpath import basename, dirname
+
+from sweeper.verifier.syntax import (
+    WORD,
+    Bindings,
+    Comprehension,
+    Definition,
+    Function,
+    first_line,
+    last_line,
+    line_of,
+    scope_bindings,
+)
+
+_TEST_PATH = re.compile(r"(^|/)((unit_?)?tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
+_RUN_IN_DOCSTRING = re.compile(r"^\s*(?:>>>|\.\.\. |\.\. \w+::).*", re.MULTILINE)
+_ESCAPED_OR_WHOLE = r"(?:(?<!\w{0})|(?<=\\[nt]{0}))(?!\w)"
+
+
+class Unreadable(Exception):
+    """A file that does not parse spells a name that matters."""
+
+    def __init__(self, module: "Module", name: str, line: int) -> None:
+        super().__init__(f"{module.path}:{line} spells `{name}` and does not parse")
+        self.path = module.path
+        self.line = line
+
+
+class Module:
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path = path
+        self.content = content
+        self.is_package = basename(path) == "__init__.py"
+        self.stem = basename(dirname(path)) if self.is_package else basename(path).removesuffix(".py")
+        """The last part of its dotted name."""
+        self.is_test = bool(_TEST_PATH.search(path))
+        self._parents: dict[ast.AST, ast.AST] = {}
+        self._indexes: dict[ast.stmt, dict[str, list[ast.AST]]] = {}
+        self._occurrences: dict[str, list[ast.AST]] = {}
+        self._bindings: dict[ast.AST, Bindings] = {}
+
+    @property
+    def tree(self) -> ast.Module:
+        """The syntax tree, which is empty if the file does not parse."""
+        return self._parsed[0]
+
+    @property
+    def syntax_error(self) -> str:
+        """Why the file does not parse, or an empty string."""
+        return self._parsed[1]
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            return decode_source(self.content)
+        except (SyntaxError, ValueError, LookupError):
+            return self.content.decode("latin-1")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def bindings(self, scope: ast.AST | None = None) -> Bindings:
+        """Return the names bound in a scope, by default the module's."""
+        scope = scope or self.tree
+        if scope not in self._bindings:
+            self._bindings[scope] = scope_bindings(scope)
+        return self._bindings[scope]
+
+    def lines_spelling(self, name: str) -> Iterator[int]:
+        word = re.escape(name)
+        line, position = 1, 0
+        for found in re.finditer(word + _ESCAPED_OR_WHOLE.format(word), self.text):
+            line += self.text.count("\n", position, found.start())
+            position = found.start()
+            yield line
+
+    def occurrences(self, name: str) -> list[ast.AST]:
+        """Return the nodes that spell a name, strings included. Of a docstring, only examples count."""
+        if self.syntax_error and (line := next(self.lines_spelling(name), 0)):
+            raise Unreadable(self, name, line)
+        if name not in self._occurrences:
+            units = dict.fromkeys(unit for line in self.lines_spelling(name) for unit in self._units_at(line))
+            self._occurrences[name] = [node for unit in units for node in self._index(unit).get(name, ())]
+        return self._occurrences[name]
+
+    def reads(self, name: str, scope: ast.AST | None = None) -> list[ast.Name]:
+        """Return where a variable of a scope, by default the module's, is read."""
+        names = (node for node in self.occurrences(name) if isinstance(node, ast.Name))
+        return [
+            node for node in names if self._is_read(node) and (scope or self.tree) in self.scopes_of(node)
+        ]
+
+    def parent(self, node: ast.AST) -> ast.AST:
+        """Return the node around this one. The tree is its own parent."""
+        if node not in self._parents:
+            for unit in self._units_at(line_of(node)):
+                self._index(unit)
+        return self._parents.get(node, self.tree)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node is not self.tree:
+            node = self.parent(node)
+            yield node
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(outer for outer in (node, *self.ancestors(node)) if isinstance(outer, ast.stmt))
+
+    def function_of(self, node: ast.AST) -> Function | None:
+        return next((scope for scope in self.scopes_around(node) if isinstance(scope, Function)), None)
+
+    def class_of(self, node: ast.AST) -> ast.ClassDef | None:
+        return next((scope for scope in self.scopes_around(node) if isinstance(scope, ast.ClassDef)), None)
+
+    def qualified_name(self, node: Definition) -> str:
+        outer = [scope.name for scope in self.scopes_around(node) if isinstance(scope, Definition)]
+        return ".".join([*reversed(outer), node.name])
+
+    def scopes_around(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Yield the scopes that a node lies in, innermost first. A default or a decorator lies outside."""
+        child, is_first_iterable = node, False
+        for outer in self.ancestors(node):
+            if isinstance(outer, Definition):
+                is_inside = isinstance(child, ast.stmt)
+            elif isinstance(outer, ast.Lambda):
+                is_inside = child is outer.body
+            elif isinstance(outer, Comprehension):
+                is_inside = not (is_first_iterable and child is outer.generators[0])
+            else:
+                is_inside = isinstance(outer, ast.Module)
+            if is_inside:
+                yield outer
+            is_first_iterable = isinstance(outer, ast.comprehension) and child is outer.iter
+            child = outer
+
+    def scopes_of(self, name: ast.Name) -> list[ast.AST]:
+        """Return the scope that a name belongs to. In a class body it may also be the module's."""
+        for depth, scope in enumerate(self.scopes_around(name)):
+            if isinstance(scope, ast.ClassDef):
+                if depth == 0 and name.id in self.bindings(scope):
+                    return [scope, self.tree]
+            elif scope is not self.tree and name.id in self.bindings(scope):
+                return [scope]
+        return [self.tree]
+
+    def assigned_value(self, binding: ast.AST) -> ast.expr | None:
+        """Return the expression that a plain assignment gives to this target."""
+        statement = self.parent(binding)
+        return statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+
+    def is_called(self, node: ast.AST) -> bool:
+        parent = self.parent(node)
+        return isinstance(parent, ast.Call) and parent.func is node
+
+    def _is_read(self, name: ast.Name) -> bool:
+        return not isinstance(name.ctx, ast.Store) or isinstance(self.parent(name), ast.AugAssign)
+
+    @cached_property
+    def _parsed(self) -> tuple[ast.Module, str]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.content), ""
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            reason = error.msg if isinstance(error, SyntaxError) else str(error) or "it is nested too deeply"
+            return ast.Module([], []), reason
+
+    @cached_property
+    def _units(self) -> tuple[list[int], list[ast.stmt]]:
+        """The statements of the module and of its classes, with their first lines. Each is indexed whole."""
+        units: list[ast.stmt] = []
+
+        def add(scope: ast.Module | ast.ClassDef) -> None:
+            for statement in scope.body:
+                self._parents[statement] = scope
+                units.append(statement)
+                if isinstance(statement, ast.ClassDef):
+                    add(statement)
+
+        add(self.tree)
+        return [first_line(unit) for unit in units], units
+
+    def _units_at(self, line: int) -> Iterator[ast.stmt]:
+        starts, units = self._units
+        position = bisect_right(starts, line) - 1
+        while position >= 0:
+            yield units[position]
+            if starts[position] < line or (position and last_line(units[position - 1]) < line):
+                return
+            position -= 1
+
+    def _index(self, unit: ast.stmt) -> dict[str, list[ast.AST]]:
+        if unit in self._indexes:
+            return self._indexes[unit]
+        index: defaultdict[str, list[ast.AST]] = defaultdict(list)
+        parents = self._parents
+        nodes: list[ast.AST] = [unit]
+        for node in nodes:
+            if isinstance(node, ast.Name):
+                index[node.id].append(node)
+                continue
+            for word in _words_in(node, parents[node]):
+                index[word].append(node)
+            if node is unit and isinstance(node, ast.ClassDef):
+                children: list[ast.AST] = [*node.decorator_list, *node.bases, *node.keywords]
+            else:
+                children = [
+                    child for child in ast.iter_child_nodes(node) if child._fields or child._attributes
+                ]
+            for child in children:
+                parents[child] = node
+            nodes += children
+        self._indexes[unit] = index
+        return index
+
+
+def _words_in(node: ast.AST, parent: ast.AST) -> set[str] | tuple[str, ...]:
+    if isinstance(node, ast.Attribute):
+        return (node.attr,)
+    if isinstance(node, ast.Constant):
+        text = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+        if not isinstance(text, str):
+            return ()
+        if isinstance(parent, ast.Expr):
+            text = " ".join(_RUN_IN_DOCSTRING.findall(text))
+        return set(WORD.findall(text))
+    if isinstance(node, ast.keyword | ast.arg):
+        return (node.arg,) if node.arg else ()
+    if isinstance(node, Definition):
+        return (node.name,)
+    if isinstance(node, ast.alias):
+        return {*node.name.split("."), node.asname or node.name}
+    if isinstance(node, ast.ImportFrom):
+        return set((node.module or "").split("."))
+    if isinstance(node, ast.Global | ast.Nonlocal):
+        return set(node.names)
+    return set(node.kwd_attrs) if isinstance(node, ast.MatchClass) else ()

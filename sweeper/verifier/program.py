@@ -1,0 +1,379 @@
+"""The Python files of a repository on one side of a change, and what their names refer to."""
+
+import ast
+import builtins
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from posixpath import dirname, join
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sweeper.verifier.module import Module
+from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.syntax import Definition, Import, bound_name, is_private, is_special, name_bound_by
+from sweeper.verifier.words import WordIndex
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_SOURCE_ROOTS = ("", "src", "lib")
+_RENAMED = r"{name} as |= [\w.]*{name}\n"
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """What a name refers to. Symbols are equal by key, so that they can be compared across a change."""
+
+    key: str
+    """`path:qualified.name` in the repository, `path:` for a module, and a dotted name outside."""
+    module: Module | None = field(default=None, compare=False)
+    node: ast.AST | None = field(default=None, compare=False)
+    """Its one binding. None if it is outside the repository, or has none or several."""
+
+    @classmethod
+    def of(cls, module: Module, node: Definition) -> "Symbol":
+        return cls(f"{module.path}:{module.qualified_name(node)}", module, node)
+
+    @classmethod
+    def of_module(cls, module: Module) -> "Symbol":
+        return cls(f"{module.path}:", module)
+
+    @property
+    def is_module(self) -> bool:
+        return self.key.endswith(":")
+
+    @property
+    def is_external(self) -> bool:
+        return ":" not in self.key
+
+    @property
+    def name(self) -> str:
+        """The name without its file, for messages."""
+        return self.key.rpartition(":")[2].removeprefix("builtins.") or self.key.removesuffix(":")
+
+
+@dataclass(frozen=True)
+class Place:
+    module: Module
+    node: ast.AST
+
+    @classmethod
+    def at_line(cls, module: Module, line: int) -> "Place":
+        return cls(module, ast.Pass(lineno=line))
+
+    @property
+    def source(self) -> str:
+        return self.module.lines[self.line - 1].strip()
+
+    @property
+    def line(self) -> int:
+        return int(getattr(self.node, "lineno", 1))
+
+    def __str__(self) -> str:
+        return f"{self.module.path}:{self.line}"
+
+
+def remembered(function: Callable[Concatenate["Program", P], R]) -> Callable[Concatenate["Program", P], R]:
+    """Cache a function of a program in that program, so that the answers go when it does."""
+
+    @wraps(function)
+    def lookup(program: "Program", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        key = (function, args, *kwargs.items())
+        if key not in program.answers:
+            program.answers[key] = function(program, *args, **kwargs)
+        answer: R = program.answers[key]
+        return answer
+
+    return lookup
+
+
+class Program:
+    def __init__(self, modules: Mapping[str, Module], base: "Program | None" = None) -> None:
+        self.modules = modules
+        self.answers: dict[Hashable, Any] = {}
+        self._base = base
+        self._changed: Mapping[str, bytes | None] = {}
+        self._resolving: set[tuple[str, str]] = set()
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes]) -> "Program":
+        return cls({path: Module(path, content) for path, content in files.items()})
+
+    def changed(self, files: Mapping[str, bytes | None]) -> "Program":
+        """Return the program with these files replaced, or deleted where None. The rest is shared."""
+        modules = dict(self.modules)
+        for path, content in files.items():
+            if content is None:
+                modules.pop(path, None)
+            else:
+                modules[path] = Module(path, content)
+        program = Program(modules, self)
+        program._changed = files
+        return program
+
+    def original_of(self, module: Module) -> "Program":
+        """Return the first program that had this module, whose cached answers about it all changes share."""
+        return self._base.original_of(module) if self._base and module.path not in self._changed else self
+
+    @property
+    def first(self) -> "Program":
+        """The program before any change."""
+        return self._base.first if self._base else self
+
+    @property
+    def changed_paths(self) -> set[str]:
+        return set(self._changed)
+
+    def has_folder(self, package: Symbol) -> bool:
+        """Say whether a package that has no `__init__.py` is a folder with Python files."""
+        return dirname(package.key) in self._layout[1]
+
+    def paths_spelling(self, name: str) -> frozenset[str]:
+        if self._base is None:
+            return self._words.files_spelling(name)
+        return self._base.paths_spelling(name).difference(self._changed) | self._words.files_spelling(name)
+
+    def modules_spelling(self, *names: str, any_of: Iterable[str] = ()) -> list[Module]:
+        """Return the modules that spell all of `names`, and one of `any_of` if it is given."""
+        sets = [self.paths_spelling(name) for name in names]
+        if alternatives := [self.paths_spelling(name) for name in any_of]:
+            sets.append(frozenset().union(*alternatives))
+        return [self.modules[path] for path in sorted(frozenset.intersection(*sets))]
+
+    def dotted_names(self, module: Module) -> list[str]:
+        """Return the names under which a module can be imported, shortest first."""
+        return [name for _, name in self._roots_and_names(module.path)]
+
+    def package_of(self, module: Module) -> Module | None:
+        folder = dirname(dirname(module.path)) if module.is_package else dirname(module.path)
+        package = self.modules.get(join(folder, "__init__.py"))
+        return None if package is module else package
+
+    @remembered
+    def find_module(self, importer: Module, dotted: str, level: int = 0) -> Symbol:
+        """Return the module that an import in `importer` names."""
+        if level:
+            folder = importer.path
+            for _ in range(level):
+                folder = dirname(folder)
+            stem = join(folder, *dotted.split(".")).rstrip("/")
+        else:
+            root = self._root_of(dotted.partition(".")[0], importer)
+            if root is None:
+                return Symbol(dotted)
+            stem = join(root, *dotted.split("."))
+        return self._module_at(stem) or Symbol(f"{join(stem, '__init__.py')}:")
+
+    def source_of(self, module: Module, statement: Import, alias: ast.alias) -> Symbol:
+        """Return the module that an import statement loads for one of its names."""
+        if isinstance(statement, ast.Import):
+            return self.find_module(module, alias.name)
+        return self.find_module(module, statement.module or "", statement.level)
+
+    def imported(self, module: Module, statement: Import, alias: ast.alias) -> Symbol:
+        """Return what an import binds to one of its names."""
+        if isinstance(statement, ast.Import):
+            return self.find_module(module, alias.name if alias.asname else bound_name(alias))
+        return self.attribute(self.source_of(module, statement, alias), alias.name)
+
+    def attribute(self, owner: Symbol, name: str) -> Symbol:
+        """Return an attribute of a module, of a class's own body, or of something outside the repository."""
+        if owner.is_module:
+            submodule = self.submodule(owner, name)
+            if owner.module is None or (submodule and (owner.module.path, name) in self._resolving):
+                return submodule or Symbol(owner.key + name)
+            if submodule and name not in owner.module.bindings():
+                return submodule
+            found = self.resolve(owner.module, name)
+            return Symbol(owner.key + name) if found.key == f"builtins.{name}" else found
+        if owner.module and isinstance(owner.node, ast.ClassDef):
+            nodes = owner.module.bindings(owner.node).get(name, [])
+            return Symbol(f"{owner.key}.{name}", owner.module, nodes[0] if len(nodes) == 1 else None)
+        return Symbol(f"{owner.key}.{name}")
+
+    def submodule(self, package: Symbol, name: str) -> Symbol | None:
+        if not package.key.endswith("__init__.py:"):
+            return None
+        return self._module_at(join(dirname(package.key), name))
+
+    @remembered
+    def resolve(self, module: Module, name: str) -> Symbol:
+        """Return what a global name refers to, through imports and plain aliases."""
+        own = Symbol(f"{module.path}:{name}", module)
+        if (module.path, name) in self._resolving:
+            return own
+        self._resolving.add((module.path, name))
+        try:
+            if nodes := module.bindings().get(name):
+                return self._bound(own, module, nodes)
+            return self._from_stars(module, name) or self._builtin(name) or own
+        finally:
+            self._resolving.discard((module.path, name))
+
+    def resolve_expression(self, module: Module, node: ast.AST) -> Symbol | None:
+        """Return what a name or a dotted name refers to. None if it is a local variable or anything else."""
+        if isinstance(node, ast.Attribute):
+            owner = self.resolve_expression(module, node.value)
+            return owner and self.attribute(owner, node.attr)
+        if not isinstance(node, ast.Name):
+            return None
+        scope = module.scopes_of(node)[0]
+        if scope is module.tree:
+            return self.resolve(module, node.id)
+        nodes = module.bindings(scope)[node.id]
+        if len(nodes) == 1 and isinstance(nodes[0], Definition):
+            return Symbol.of(module, nodes[0])
+        return self._one_import(module, nodes)
+
+    def key_of(self, module: Module, node: ast.AST) -> str:
+        symbol = self.resolve_expression(module, node)
+        return symbol.key if symbol else ""
+
+    def references(self, symbol: Symbol, name: str, *, hint: str = "") -> Iterator[Place]:
+        """Yield the expressions that refer to a function, class or variable, also under other names.
+
+        A file is parsed only if it matches the regular expression `hint`, where `{name}` is the name.
+        """
+        waiting = [(name, module) for module in self.modules_spelling(name)]
+        seen = {name}
+        for spelling, module in waiting:
+            pattern = f"{hint}|{_RENAMED}".replace("{name}", re.escape(spelling))
+            if hint and not re.search(pattern, module.text):
+                continue
+            for node in module.occurrences(spelling):
+                other_name = None
+                if isinstance(node, ast.alias) and node.asname and self._one_import(module, [node]) == symbol:
+                    other_name = node.asname
+                elif (
+                    isinstance(node, ast.Name | ast.Attribute)
+                    and isinstance(node.ctx, ast.Load)
+                    and self.resolve_expression(module, node) == symbol
+                ):
+                    yield Place(module, node)
+                    parent = module.parent(node)
+                    if isinstance(parent, ast.Assign) and module.parent(parent) is module.tree:
+                        other_name = name_bound_by(parent.targets[0])
+                if other_name and other_name not in seen:
+                    seen.add(other_name)
+                    waiting += ((other_name, other) for other in self.modules_spelling(other_name))
+
+    @remembered
+    def star_sources(self, module: Module) -> list[Symbol]:
+        """Return the modules of which this one imports every name."""
+        stars = [(module.parent(node), node) for node in module.bindings().get("*", ())]
+        return [
+            self.source_of(module, statement, alias)
+            for statement, alias in stars
+            if isinstance(statement, ast.ImportFrom) and isinstance(alias, ast.alias)
+        ]
+
+    def star_importers(self, module: Module) -> list[Module]:
+        """Return the modules that get this one's names through `import *`, directly or not."""
+        found = [module]
+        for source in found:
+            statement = re.compile(rf"from\s+(\.+|[\w.]*\b{re.escape(source.stem)})\s+import\s*\*")
+            for path in self._paths_with_star:
+                other = self.modules[path]
+                if other not in found and statement.search(other.text):
+                    found += [other] if Symbol.of_module(source) in self.star_sources(other) else []
+        return found[1:]
+
+    def _bound(self, own: Symbol, module: Module, nodes: list[ast.AST]) -> Symbol:
+        if imported := self._one_import(module, nodes):
+            return imported
+        if len(nodes) > 1:
+            return own
+        value = module.assigned_value(nodes[0])
+        aliased = value and self.resolve_expression(module, value)
+        if aliased and (aliased.is_module or isinstance(aliased.node, Definition)):
+            return aliased
+        return Symbol(own.key, module, nodes[0])
+
+    def _one_import(self, module: Module, nodes: list[ast.AST]) -> Symbol | None:
+        """Return what these bindings import, if all of them import the same thing."""
+        found = set()
+        for node in nodes:
+            statement = module.parent(node) if isinstance(node, ast.alias) else None
+            if not (isinstance(node, ast.alias) and isinstance(statement, Import)):
+                return None
+            found.add(self.imported(module, statement, node))
+        return found.pop() if len(found) == 1 else None
+
+    def _from_stars(self, module: Module, name: str) -> Symbol | None:
+        for source in reversed(self.star_sources(module)):
+            if source.module is None:
+                # Unread code may give any name, a builtin's too.
+                return Symbol(f"{module.path}:{name}", module) if not self._builtin(name) else None
+            found = self.resolve(source.module, name)
+            is_listed = "__all__" in source.module.bindings()
+            is_given = (
+                f"{name}'" in source.module.text.replace('"', "'") if is_listed else not is_private(name)
+            )
+            is_defined = name in source.module.bindings() or found.key != f"{source.module.path}:{name}"
+            if is_given and is_defined and found != self._builtin(name):
+                return found
+        return None
+
+    @staticmethod
+    def _builtin(name: str) -> Symbol | None:
+        is_builtin = hasattr(builtins, name) and (not is_special(name) or name in ("__import__", "__debug__"))
+        return Symbol(f"builtins.{name}") if is_builtin else None
+
+    def _module_at(self, stem: str) -> Symbol | None:
+        module = self.modules.get(join(stem, "__init__.py")) or self.modules.get(f"{stem}.py")
+        if module:
+            return Symbol.of_module(module)
+        return Symbol(f"{stem}/__init__.py:") if stem in self._layout[1] else None
+
+    def _root_of(self, top: str, importer: Module) -> str | None:
+        """Return the folder on `sys.path` in which a top-level name is found. None if it is not ours."""
+        roots = self._layout[0].get(top, [])
+        if is_standard(top):
+            own_folder = dirname(importer.path)
+            return (
+                own_folder if own_folder in roots and join(own_folder, f"{top}.py") in self.modules else None
+            )
+        packages = [root for root in roots if join(root, top, "__init__.py") in self.modules]
+        regular = [root for root in roots if root in packages or join(root, f"{top}.py") in self.modules]
+        for choices in (regular, roots):
+            above = [root for root in choices if not root or importer.path.startswith(f"{root}/")]
+            usual = [root for root in choices if root in _SOURCE_ROOTS]
+            if above or usual or len(packages) == 1:
+                return max(above, key=len) if above else (usual or packages)[0]
+        return None
+
+    def _roots_and_names(self, path: str) -> Iterator[tuple[str, str]]:
+        parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        for start in reversed(range(len(parts))):
+            root = "/".join(parts[:start])
+            if not root or f"{root}/__init__.py" not in self.modules:
+                yield root, ".".join(parts[start:])
+
+    @cached_property
+    def _layout(self) -> tuple[dict[str, list[str]], set[str]]:
+        """For each top-level name the folders that hold it, and all folders with Python files."""
+        if self._base and self._base.modules.keys() == self.modules.keys():
+            return self._base._layout
+        roots: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        folders = set()
+        for path in self.modules:
+            for root, name in self._roots_and_names(path):
+                roots[name.partition(".")[0]][root] = None
+            while (path := dirname(path)) and path not in folders:
+                folders.add(path)
+        return {top: sorted(found) for top, found in roots.items()}, folders
+
+    @cached_property
+    def _words(self) -> WordIndex:
+        paths = self.modules if self._base is None else self._changed.keys() & self.modules.keys()
+        return WordIndex({path: self.modules[path].content for path in paths})
+
+    @cached_property
+    def _paths_with_star(self) -> list[str]:
+        paths = self.modules if self._base is None else {*self._base._paths_with_star, *self._changed}
+        present = (self.modules[path] for path in sorted(paths) if path in self.modules)
+        return [
+            module.path for module in present if b"import *" in module.content or b"import*" in module.content
+        ]

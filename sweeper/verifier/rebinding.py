@@ -1,0 +1,123 @@
+"""Whether a name always means the same thing, or something may replace it: a test's mock, for one."""
+
+import ast
+import re
+from collections.abc import Iterable
+
+from sweeper.verifier.classes import definition_of, family
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.syntax import last_name, string_of
+
+_DYNAMIC_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_packages")
+_REPLACES = re.compile(
+    r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
+)
+
+
+@remembered
+def global_rebinding(program: Program, module: Module, name: str) -> Place | None:
+    """Return a place that may give a module's variable another value, or leave it without one."""
+    bindings = module.bindings().get(name, [])
+    is_one_import = bool(bindings) and program.resolve(module, name).key != f"{module.path}:{name}"
+    if len(bindings) > 1 and not is_one_import:
+        return Place(module, bindings[1])
+    if bindings and not any(module.parent(module.statement_of(node)) is module.tree for node in bindings):
+        return Place(module, bindings[0])
+    for node in module.occurrences(name):
+        if isinstance(node, ast.Global):
+            return Place(module, node)
+    for node in module.occurrences("globals"):
+        subscript = module.parent(module.parent(node))
+        is_store = isinstance(subscript, ast.Subscript) and isinstance(subscript.ctx, ast.Store)
+        if is_store and isinstance(subscript, ast.Subscript) and string_of(subscript.slice) in (name, None):
+            return Place(module, node)
+    return replacement(program, Symbol.of_module(module), module.stem, name)
+
+
+@remembered
+def replacement(program: Program, owner: Symbol, stem: str, name: str) -> Place | None:
+    """Return a place that may replace an attribute of a module, whose own name ends in `stem`."""
+    for place in _replacements(program.modules_spelling(name, any_of=(stem, *_DYNAMIC_IMPORTS)), name):
+        target = _patched_object(place, name)
+        if isinstance(target, str):
+            if target.rpartition(".")[2] in (stem, ""):
+                return place
+        else:
+            resolved = program.resolve_expression(place.module, target)
+            is_own_attribute = last_name(target) in ("self", "cls")
+            is_variable = resolved is None or isinstance(resolved.node, ast.Name)
+            if resolved == owner or (is_variable and not is_own_attribute):
+                return place
+    return None
+
+
+@remembered
+def member_rebinding(program: Program, owner: Symbol, name: str) -> Place | None:
+    """Return a place that may replace a member of a class, on the class or on an instance."""
+    classes = [definition for related in family(program, owner) if (definition := definition_of(related))]
+    if name.startswith("_"):
+        modules = program.modules_spelling(name)
+    else:
+        modules = program.modules_spelling(name, any_of=[node.name for _, node in classes])
+    related = {node for _, node in classes}
+    for place in _replacements(modules, name):
+        target = _patched_object(place, name)
+        is_own_attribute = not isinstance(target, str) and last_name(target) in ("self", "cls")
+        if not is_own_attribute or place.module.class_of(place.node) in related:
+            return place
+    return None
+
+
+def _replacements(modules: Iterable[Module], name: str) -> Iterable[Place]:
+    """Yield the assignments to an attribute of this name, and the strings and keywords that may patch one."""
+    word = re.escape(name)
+    hint = re.compile(
+        rf"""{word}(["']|\s*(\*\*|//|<<|>>|[-+*/|&^%@])?=[^=]|: |, [\w., ]+=[^=])|del [\w.]+{word}"""
+    )
+    for module in modules:
+        if not hint.search(module.text):
+            continue
+        for node in module.occurrences(name):
+            if isinstance(node, ast.Attribute):
+                is_replacement = not isinstance(node.ctx, ast.Load)
+            elif isinstance(node, ast.keyword):
+                is_replacement = _is_in_patch(module, node)
+            else:
+                text = string_of(node) or ""
+                is_dotted = re.fullmatch(rf"[\w.%{{}}]*[.:]{word}", text) is not None
+                is_replacement = (is_dotted and module.is_test) or (
+                    (is_dotted or text == name) and _is_in_patch(module, node)
+                )
+            if is_replacement:
+                yield Place(module, node)
+
+
+def _call_around(module: Module, node: ast.AST) -> ast.Call | None:
+    for outer in module.ancestors(node):
+        if isinstance(outer, ast.Call | ast.stmt):
+            return outer if isinstance(outer, ast.Call) else None
+    return None
+
+
+def _is_in_patch(module: Module, node: ast.AST) -> bool:
+    call = _call_around(module, node)
+    if call and _REPLACES.search(last_name(call.func)):
+        return True
+    # A table or a loop may hand the name to a patch.
+    is_listed = isinstance(module.parent(node), ast.List | ast.Tuple | ast.Dict | ast.Assign)
+    return is_listed and module.is_test and re.search(r"patch|setattr", module.text) is not None
+
+
+def _patched_object(place: Place, name: str) -> ast.expr | str:
+    """Return the expression or the dotted path whose attribute is replaced. It is empty if it is not known."""
+    if isinstance(place.node, ast.Attribute):
+        return place.node.value
+    text = string_of(place.node) or name
+    if text != name:
+        path = text[: -len(name) - 1]
+        return "" if re.search(r"[%}]\w?$", path) else path
+    call = _call_around(place.module, place.node)
+    if not (call and call.args and _REPLACES.search(last_name(call.func))) or call.args[0] is place.node:
+        return ""
+    return string_of(call.args[0]) or call.args[0]

@@ -1,0 +1,72 @@
+"""The checks that every removed name must pass: that nothing spells it, whole or in part."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from sweeper.verifier.module import Module
+from sweeper.verifier.program import Place, Program
+from sweeper.verifier.review import Review, Subject
+from sweeper.verifier.syntax import is_private
+from sweeper.verifier.text import NameQuestion
+
+_SHORTEST_PREFIX = 4
+
+
+def check_private(review: Review, subject: Subject, name: str) -> None:
+    if not is_private(name):
+        text = f"{subject} at {subject.place} is not private, so code outside this repository may use it."
+        review.doubt(subject, "public", subject.place, text)
+
+
+def check_not_in_text(review: Review, subject: Subject, name: str) -> None:
+    """Doubt a name that a string or a file of another kind spells, or that a string may be the start of."""
+    review.questions.append((subject, NameQuestion(name)))
+    for module in review.after.modules_spelling(name):
+        for node in module.occurrences(name):
+            if isinstance(node, ast.Constant):
+                place = place_in_string(module, node, name)
+                review.doubt(
+                    subject,
+                    "in a string",
+                    place,
+                    f"{subject} is spelled in a string at {place}, which may be looked up.",
+                )
+        check_type_comments(review, subject, module, name)
+    for place in _strings_that_start(review.after, name):
+        review.doubt(
+            subject, "built name", place, f"A string at {place} may be the start of the name {subject}."
+        )
+
+
+def check_type_comments(review: Review, subject: Subject, module: Module, name: str) -> None:
+    for line in module.lines_spelling(name) if "type:" in module.text else ():
+        if re.search(rf"#\s*type:(?!\s*ignore).*\b{re.escape(name)}\b", module.lines[line - 1]):
+            place = Place.at_line(module, line)
+            review.doubt(
+                subject, "still used", place, f"{subject} is still used in a type comment at {place}."
+            )
+
+
+def place_in_string(module: Module, node: ast.Constant, name: str) -> Place:
+    lines = (line for line in module.lines_spelling(name) if line >= node.lineno)
+    return Place.at_line(module, next(lines, node.lineno))
+
+
+def text_of(node: ast.Constant) -> str:
+    return node.value.decode("latin-1") if isinstance(node.value, bytes) else str(node.value)
+
+
+def _strings_that_start(program: Program, name: str) -> Iterator[Place]:
+    """Yield strings such as `"_on_"` and `"_to_v%d"`, from which a longer private name may be built."""
+    for end in range(_SHORTEST_PREFIX - 1, len(name)) if name.startswith("_") else ():
+        prefix = name[:end]
+        if end < _SHORTEST_PREFIX and not prefix.endswith("_"):
+            continue
+        is_whole_word = prefix.endswith("_") or name[end] == "_" or not name[end].islower()
+        ending = r"""[%{\\\[(*]|\.[*+]""" + (r"""|["']""" if is_whole_word else "")
+        hint = re.compile(rf"""["'^.]{re.escape(prefix)}({ending})""")
+        for module in program.modules_spelling(prefix) if prefix.strip("_") else ():
+            for node in module.occurrences(prefix) if hint.search(module.text) else ():
+                if isinstance(node, ast.Constant) and hint.search(f"'{text_of(node)}'"):
+                    yield Place(module, node)

@@ -1,0 +1,200 @@
+"""Searching the files that are not Python, as streams, for many names in one pass."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import BinaryIO, NamedTuple
+
+from sweeper.verifier.checkout import Checkout
+from sweeper.verifier.words import search_word, split_words, with_escapes
+
+MOST_PLACES = 3
+"""How many files are named for one reason to doubt one name. One more doubt stands for the rest."""
+_CHUNK_BYTES = 1 << 20
+_CONTEXT_BYTES = 300
+_FEW_WORDS = 12
+"""Up to this many words, searching for each is faster than splitting the text."""
+_HEAD_BYTES = 64
+_LFS_POINTER = b"version https://git-lfs"
+_CHANGELOG = re.compile(
+    r"(?i)(^|/)(change(s|logs?)(\.d)?|history|news(fragments)?|releases?[-_]?notes|releases|what_?s_?new)"
+    r"(/.*\.(md|rst|txt|ya?ml)|([-_][^/]*)?(\.(md|rst|txt))?)$"
+)
+_PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc|pot?)$|(^|/)(CODEOWNERS|README|AUTHORS|LICEN[CS]E|NOTICE)[^/]*$")
+_COMMENT = re.compile(r"\s*#[ :.]")
+_TOKEN_START = re.compile(r"[\w./\\-]*$")
+
+
+class Mention(NamedTuple):
+    path: str
+    line: int
+    unread: str = ""
+    """Why the file cannot be read, if that is why it may hold the name."""
+
+
+def is_documentation(path: str) -> bool:
+    """Say whether a file is for people only, so that changing it changes no behaviour."""
+    return bool(_CHANGELOG.search(path)) or path.endswith((".md", ".rst"))
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path) or _CHANGELOG.search(path))
+
+
+@dataclass(frozen=True)
+class NameQuestion:
+    """Does anything spell this name?"""
+
+    word: str
+    counts_unread = True
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class ModuleQuestion:
+    """Does anything name this module so that it might take the name `taken` from it?"""
+
+    word: str
+    path: str
+    dotted_names: tuple[str, ...]
+    taken: str
+    counts_whole_name: bool
+    """Whether its dotted name counts with nothing after it. Its file name always does."""
+
+    @property
+    def counts_unread(self) -> bool:
+        return self.counts_whole_name
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        start = _TOKEN_START.findall(before[-120:].replace("\\n", " "))[0]
+        if re.match(r"\.py\b", after):
+            token = f"{start}{self.word}.py".replace("\\", "/").lstrip("./")
+            is_ours = f"/{self.path}".endswith(f"/{token}") or token.endswith(f"/{self.path}")
+            is_traceback = before.rstrip().removesuffix(start).endswith('File "')
+            return (
+                is_ours
+                and not is_traceback
+                and (not is_prose(path) or bool(re.search(r"%run|include::|--8<--", before)))
+            )
+        dotted = f".{start}{self.word}"
+        if not any(
+            dotted == f".{name}" or ("." in name and dotted.endswith(f".{name}"))
+            for name in self.dotted_names
+        ):
+            return False
+        if re.match(rf"[.:]{re.escape(self.taken)}\b| import .*(\b{re.escape(self.taken)}\b|\*|\($)", after):
+            return True
+        is_whole = "." in start and not re.match(r"[.:]\w| import ", after)
+        return is_whole and self.counts_whole_name and not is_prose(path)
+
+
+@dataclass(frozen=True)
+class LinterQuestion:
+    """Does a linter's configuration allow unused imports in this file?"""
+
+    path: str
+    word = "F401"
+    counts_unread = False
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        patterns = [
+            token.removeprefix("./") for token in re.findall(r"[\w./*-]*[/*][\w./*-]*|[\w-]+\.py", before)
+        ]
+        return any(
+            fnmatchcase(self.path, form) for token in patterns for form in (token, f"*/{token}", f"{token}/*")
+        )
+
+
+Question = NameQuestion | ModuleQuestion | LinterQuestion
+
+
+class TextSearch:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._unread = dict(checkout.unread)
+        self._answers: dict[Question, list[Mention]] = {}
+
+    def answers(self, question: Question) -> list[Mention]:
+        """Return the first mention in each of the first files that have one, or that cannot be read and may."""
+        self.prepare([question])
+        unread = sorted(self._unread.items()) if question.counts_unread else []
+        return self._answers[question] + [
+            Mention(path, 1, reason) for path, reason in unread[: MOST_PLACES + 1]
+        ]
+
+    def prepare(self, questions: Iterable[Question]) -> None:
+        """Answer all the new questions among these, in one pass over the files."""
+        waiting: defaultdict[bytes, list[Question]] = defaultdict(list)
+        for question in questions:
+            if question not in self._answers:
+                self._answers[question] = []
+                waiting[search_word(question.word)].append(question)
+        forms = {form: word for word in waiting for form in with_escapes(word)}
+        for path, opener in self._checkout.others.items() if waiting else ():
+            if not _CHANGELOG.search(path):
+                try:
+                    with opener() as stream:
+                        self._search(path, stream, waiting, forms)
+                except OSError as error:
+                    self._unread[path] = f"cannot be opened ({error.strerror})"
+
+    def _search(
+        self, path: str, stream: BinaryIO, waiting: dict[bytes, list[Question]], forms: dict[bytes, bytes]
+    ) -> None:
+        for first_line, chunk in _chunks(stream):
+            if first_line == 1 and chunk.startswith(_LFS_POINTER):
+                self._unread[path] = "is a Git LFS pointer whose content was not fetched"
+            if first_line == 1 and any(mark in chunk[:_HEAD_BYTES] for mark in self._checkout.own_marks):
+                return
+            # Without its NUL bytes, ASCII in UTF-16 and UTF-32 reads as it does in UTF-8.
+            for text in (chunk, chunk.replace(b"\0", b"")) if b"\0" in chunk else (chunk,):
+                if len(waiting) <= _FEW_WORDS:
+                    present = {word for word in waiting if word in text}
+                else:
+                    present = {forms[form] for form in forms.keys() & split_words(text)}
+                for word in present:
+                    self._read_mentions(path, first_line, text, word, waiting[word])
+
+    def _read_mentions(
+        self, path: str, first_line: int, text: bytes, word: bytes, waiting: list[Question]
+    ) -> None:
+        questions = [
+            question for question in waiting if all(known.path != path for known in self._answers[question])
+        ]
+        for found in re.finditer(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word), text):
+            if not questions:
+                return
+            before = (
+                text[max(0, found.start() - _CONTEXT_BYTES) : found.start()]
+                .rpartition(b"\n")[2]
+                .decode("latin-1")
+            )
+            after = (
+                text[found.end() : found.end() + _CONTEXT_BYTES]
+                .partition(b"\n")[0]
+                .decode("latin-1")
+                .rstrip()
+            )
+            if _COMMENT.match(before):
+                continue
+            for question in [question for question in questions if question.is_answer(path, before, after)]:
+                self._answers[question].append(
+                    Mention(path, first_line + text.count(b"\n", 0, found.start()))
+                )
+                questions.remove(question)
+                if len(self._answers[question]) > MOST_PLACES:
+                    waiting.remove(question)
+
+
+def _chunks(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Yield overlapping pieces of a file, each with the number of its first line."""
+    line, overlap = 1, b""
+    while block := stream.read(_CHUNK_BYTES):
+        chunk = overlap + block
+        yield line, chunk
+        overlap = chunk[-4 * _CONTEXT_BYTES :]
+        line += chunk.count(b"\n", 0, len(chunk) - len(overlap))
