@@ -27,7 +27,7 @@ def test_code_that_is_only_switched_off_keeps_its_helper():
     assert [sites_of(finding) for finding in findings_of(survey, "dead-code")] == [{"app/feed.py:newest"}]
 
 
-def test_a_wrapper_stays_where_an_argument_may_replace_what_it_calls():
+def test_inlining_is_doubted_where_an_argument_may_replace_what_it_calls():
     code = (
         "class Mailer:\n    def send(self, text):\n        return text\n\n"
         "    def _send(self, text):\n        return self.send(text)\n\n"
@@ -35,5 +35,4 @@ def test_a_wrapper_stays_where_an_argument_may_replace_what_it_calls():
         "    def run(self):\n        return self._send(self.mute())\n"
     )
     (finding,) = findings_of(survey_of({"app/mail.py": code}), "pass-through")
-    assert finding.patch is None
-    assert "may replace self.send" in finding.declined
+    assert finding.patch.check.verification.doubts

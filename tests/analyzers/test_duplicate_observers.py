@@ -1,4 +1,4 @@
-"""Programs that could notice a consolidation give the same answer after it, or get no patch."""
+"""Programs that could notice a consolidation give the same answer after it, or get no doubt-free patch."""
 
 import subprocess
 import sys
@@ -290,7 +290,8 @@ def answer(folder, files):
 def test_no_program_notices(files, tmp_path):
     survey = survey_of(files)
     (finding,) = (*duplicates(survey), *findings_of(survey, "shared-config"))
-    after = survey.rewrite(finding.candidate, {}) if finding.patch else {}
+    is_trusted = finding.patch and not finding.patch.check.verification.doubts
+    after = survey.rewrite(finding.candidate, {}) if is_trusted else {}
     assert answer(tmp_path / "after", files | after) == answer(tmp_path / "before", files)
 
 

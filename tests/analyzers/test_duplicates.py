@@ -277,7 +277,6 @@ def test_a_helper_does_not_take_a_name_in_use():
         (bills(BILL.replace("    net =", "    yield gross\n    net =")), "yield"),
         (bills(BILL.replace("    net =", "    del price\n    net =")), "delete price"),
         (bills(BILL.replace("    net =", "    warn('x', stacklevel=2)\n    net =")), "frame"),
-        (bills(BILL.replace("    net =", "    spool = NamedTemporaryFile()\n    net =")), "outlive"),
         (
             bills()
             | {"app/errors.py": f"import traceback\n\n\nclass Fault(Exception):\n{indent(READER, '    ')}"},
@@ -317,6 +316,20 @@ def test_a_helper_does_not_take_a_name_in_use():
 )
 def test_declines(files, reason):
     assert reason in refusal(files)
+
+
+@pytest.mark.parametrize(
+    ("opening", "statement"),
+    [
+        ("", "spool = NamedTemporaryFile()"),
+        ("    limit = order.limit\n", "gross += order.query('size > @limit')"),
+        ("    limit = order.limit\n", "gross += order.eval('size * limit')"),
+    ],
+)
+def test_what_only_the_verifier_sees_is_doubted(opening, statement):
+    files = bills(BILL.replace("    net =", f"    {statement}\n    net ="), opening=opening)
+    (finding,) = duplicates(survey_of(files))
+    assert finding.patch.check.verification.doubts
 
 
 def test_tests_that_differ_in_the_members_of_a_local_class_are_not_identical():

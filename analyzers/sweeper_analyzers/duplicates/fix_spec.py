@@ -82,8 +82,6 @@ class Extract(Struct, frozen=True, tag=True):
     """What a function would call the object that the places call self. Empty if it should not take one."""
     frames_show: bool
     """Whether the package reads the frames of its tracebacks."""
-    finalizable: tuple[str, ...]
-    """Names that may make an object whose end is noticed."""
 
 
 class MergeAction(IntEnum):

@@ -26,7 +26,6 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.frames import ChangeFrames, ChangeSource, reads_tracebacks
 from sweeper_analyzers.semantic.imports import removable_imports
-from sweeper_analyzers.semantic.lifetimes import Lifetimes
 from sweeper_analyzers.semantic.names import AddName
 from sweeper_analyzers.wording import weight_of
 from sweeper_analyzers.words import shared_start, words_of
@@ -51,7 +50,6 @@ class Planner:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._placement = Placement(project)
-        self._lifetimes = Lifetimes(project)
         self._methods = Methods(project, self._placement)
         self._merges = Merges(project, self._placement, self._methods)
 
@@ -180,9 +178,8 @@ class Planner:
             if all(reasons):
                 raise Declined(reasons[0])
         frames_show = reads_tracebacks(self._project, fragments[0].module)
-        finalizable = () if is_whole else self._lifetimes.makers(fragments[0].id)
         places = tuple(map(Place.of, fragments))
-        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show, finalizable)
+        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show)
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:
         first = fragments[0].module

@@ -74,7 +74,6 @@ class Aspect(StrEnum):
     LOGGING = auto()
     TRACEBACK = auto()
     LOCALS = auto()
-    FORMULA = auto()
     MAYBE_LOCALS = auto()
     CALLER_LOCALS = auto()
     SOURCE = auto()

@@ -1,6 +1,5 @@
 """Deletes an override, or deletes a wrapper and has its callers call what it called."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
@@ -43,8 +42,6 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
     if any(dotted_name(part).endswith(wrapper.name) for node in printed for part in descendants(node)):
         raise Declined(f"an f-string prints the text of a call to {wrapper.name}")
     widest = max(88, *map(len, source.lines))
-    assignment = re.compile(rf"\bself\.({'|'.join(forward.callee.split('.')[1:])})\s*=(?!=)")
-    may_be_replaced = is_method and any(map(assignment.search, source.lines))
     for use in excerpt.walk.occurrences:
         if not _is_use(use, wrapper, is_method):
             continue
@@ -57,8 +54,6 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
         if wrapper.flags & Flags.ASYNC and call not in awaited:
             raise Declined(f"{wrapper.name} is called without being awaited at once")
         _check_arguments(call, wrapper, forward, is_method)
-        if may_be_replaced and _has_call_in_arguments(call):
-            raise Declined(f"an argument may replace {forward.callee}, which would be looked up before it")
         callee = forward.callee.replace("self", use.node.value, 1) if is_method else forward.callee
         binder = use.scope.resolve(callee.partition(".")[0])
         is_mangled = callee.startswith("__") or ".__" in callee
@@ -89,10 +84,6 @@ def _check_arguments(call: cst.Call, wrapper: Definition, forward: Forward, is_m
     is_exact = len(leading) == len(by_position) and (has_rest or not unpacks)
     if not (is_exact or (has_rest and len(leading) >= len(by_position))):
         raise Declined(f"a call passes arguments differently from how {wrapper.name} passes them on")
-
-
-def _has_call_in_arguments(call: cst.Call) -> bool:
-    return any(isinstance(node, cst.Call) for argument in call.args for node in descendants(argument.value))
 
 
 def _root(node: cst.BaseExpression) -> cst.BaseExpression:

@@ -148,8 +148,8 @@ def _result_uses(walk: Walk) -> dict[cst.CSTNode, set[str]]:
     spots = walk.deferred.reflections
     found: dict[cst.CSTNode, set[str]] = {spot.node: {walk.tokens[spot.token - 1]} for spot in spots}
     variable_uses: dict[tuple[Scope | None, str], set[str]] = {}
-    scopes = {spot.scope for spot in spots}
-    for use in walk.occurrences if spots else ():
+    scopes = {spot.scope for spot in spots if isinstance(spot.node, cst.Call) and len(spot.node.args) > 1}
+    for use in walk.occurrences if scopes else ():
         if use.binder in scopes and not use.attributes:
             variable_uses.setdefault((use.binder, use.node.value), set()).add(walk.tokens[use.token - 1])
     for (scope, name), uses in variable_uses.items():

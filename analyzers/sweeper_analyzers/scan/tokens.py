@@ -26,11 +26,6 @@ def count(tokens: Sequence[str], *kinds: type[cst.CSTNode]) -> int:
     return sum(tokens.count(TAGS[kind]) for kind in kinds)
 
 
-def strings(tokens: Sequence[str]) -> list[str]:
-    """Return the text of each string literal, and of each fixed part of an f-string."""
-    return [token[1:] for token in tokens if token[0] == "'"]
-
-
 def awaits(tokens: Sequence[str]) -> bool:
     return any(token == "<Await" or token.startswith("<async ") for token in tokens)
 

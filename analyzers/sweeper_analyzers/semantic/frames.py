@@ -62,7 +62,7 @@ class RemoveLocal(Change, frozen=True):
 
     def reasons(self, project: Project) -> Reasons:
         function, module = project.definitions[self.function_id], project.module_of[self.function_id]
-        aspects = (Aspect.STACK, Aspect.LOCALS, Aspect.FORMULA, Aspect.MAYBE_LOCALS)
+        aspects = (Aspect.STACK, Aspect.LOCALS, Aspect.MAYBE_LOCALS)
         yield seen(project.shared(Observations).within(self.function_id, *aspects), "its locals may be read")
         readers = project.shared(_FrameReaders)
         origin = project.usage.lookup_in(self.function_id, self.name) or readers.locals.origin(self.name)
@@ -78,7 +78,7 @@ def reads_tracebacks(project: Project, module: Module) -> bool:
     return project.tree.top_package(module.path) in project.shared(_FrameReaders).tracebacks
 
 
-def named_by(project: Project, function_id: int) -> set[int]:
+def _named_by(project: Project, function_id: int) -> set[int]:
     """Return the repository's definitions that a function names, directly or through their modules."""
     module, body = project.module_of[function_id], project.body(function_id)
     names = [name for name in body.free_names if name in module.names or name not in BUILTINS] if body else []
@@ -109,7 +109,7 @@ class _FrameReaders:
     def called_by(self, function_id: int) -> Iterator[tuple[str, Origin | None]]:
         """Yield each name that a function may call, and where that reads the stack if it does."""
         project, function = self._project, self._project.definitions[function_id]
-        callees = named_by(project, function_id)
+        callees = _named_by(project, function_id)
         if project.is_member(function_id) and function.own_attributes:
             for relative in project.classes.related(project.parent(function_id)):
                 members = project.classes.members(relative)

@@ -40,8 +40,6 @@ class Flow(Struct):
     """Variables that may leave the run with the value that they had before it."""
     unbound: set[str]
     """Variables that may have no value when it starts."""
-    held: set[str]
-    """Variables that may have a value from the code around it when it starts."""
     falls_through: bool
     returns: bool
 
@@ -91,7 +89,6 @@ class _Interpreter:
             outputs=self._names(self._outputs),
             passed_through=self._names(self._from_before(self._exit)),
             unbound=self._names(self._of(self._entry, Provenance.UNBOUND)),
-            held=self._names(self._of(self._entry, Provenance.OUTSIDE)),
             falls_through=bool(self._exit),
             returns=self._returns,
         )

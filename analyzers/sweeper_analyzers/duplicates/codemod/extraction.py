@@ -36,7 +36,7 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
             if covered < _LEAST_COVERED * (len(runs) - 1) * len(runs[0].flattened()):
                 raise Declined("too few of them are alike enough to share a helper")
             readability.check_size(parts[0])
-            signature = HelperSignature(parts, job.finalizable)
+            signature = HelperSignature(parts)
             readability.check_boundaries(parts)
             readability.check_interface(signature)
             return _Extraction(signature, job, sources).edits()

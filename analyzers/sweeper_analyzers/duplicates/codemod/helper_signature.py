@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.dataflow import Flow, trace
-from sweeper_analyzers.duplicates.codemod.hazards import check_lifetimes, check_movable
+from sweeper_analyzers.duplicates.codemod.hazards import check_movable
 from sweeper_analyzers.duplicates.codemod.parameters import is_usable, parameter_names
 from sweeper_analyzers.duplicates.codemod.runs import Alignment, Run, align
 from sweeper_analyzers.scan.model import Access, Stmt
@@ -31,7 +31,7 @@ class HelperParameter(Struct):
 class HelperSignature:
     """The inputs, outputs and parameters of a helper. Variables have the names of the first run."""
 
-    def __init__(self, runs: Sequence[Run], finalizable: Sequence[str]) -> None:
+    def __init__(self, runs: Sequence[Run]) -> None:
         self.runs = runs
         template = runs[0]
         for run in runs:
@@ -49,9 +49,6 @@ class HelperSignature:
         self.inputs = self._in_any([flow.inputs | passed for flow, passed in zip(flows, kept, strict=True)])
         for run, flow, names in zip(runs, flows, self.names, strict=True):
             self._check_flow(run, flow, names)
-            if flow.falls_through and not run.ends_function:
-                returned = [names[name] for name in self.outputs if flow.outputs]
-                check_lifetimes(run, finalizable, returned, flow.held)
         self.parameters: list[HelperParameter] = []
         self._add_parameters(alignments)
 
