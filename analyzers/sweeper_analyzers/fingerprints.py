@@ -1,6 +1,5 @@
 """The facts by which code is compared with other code."""
 
-from functools import lru_cache
 from typing import Final
 from zlib import crc32
 
@@ -14,7 +13,6 @@ LEAST_CONTENT: Final = 8
 """With FEWEST_STEPS, the size of the smallest run of statements that is looked for elsewhere."""
 
 
-@lru_cache(maxsize=1 << 16)
 def code_of(token: str, codes: range = WORD_CODES) -> str:
     """The character that stands for a token in Body.content."""
     return chr(codes[crc32(token.encode(errors="replace")) % len(codes)])

@@ -50,7 +50,7 @@ def shared_words(names: Sequence[str]) -> list[str]:
     ]
 
 
-def is_telling(name: str) -> bool:
+def is_descriptive(name: str) -> bool:
     has_word = any(len(word.rstrip("0123456789")) > 2 for word in words_of(name))
     return has_word and name.strip("_").lower() not in _VAGUE
 

@@ -19,7 +19,7 @@ _LINES_IN_SIGHT = 150
 _MOST_DISTANCE_COST = 4
 
 
-class Place(Struct, frozen=True, array_like=True):
+class Locator(Struct, frozen=True, array_like=True):
     path: str
     symbol: str
     run: tuple[int, ...] = ()
@@ -28,7 +28,7 @@ class Place(Struct, frozen=True, array_like=True):
     """How many such runs come before it in the function."""
 
     @classmethod
-    def of(cls, fragment: Fragment) -> "Place":
+    def of(cls, fragment: Fragment) -> "Locator":
         if fragment.rows is None:
             return cls(fragment.module.path, fragment.symbol)
         run = fragment.verbatim
@@ -75,7 +75,7 @@ class Destination(Struct, frozen=True):
 class Extract(Struct, frozen=True, tag=True):
     """Put what the places share in a new helper."""
 
-    places: tuple[Place, ...]
+    places: tuple[Locator, ...]
     as_function: Destination | None
     as_method: Destination | None
     receiver: str
@@ -96,11 +96,11 @@ class MergeAction(IntEnum):
 class Merge(Struct, frozen=True, tag=True):
     """Keep the first copy, and move it to the destination unless its action is KEEP."""
 
-    copies: tuple[tuple[Place, MergeAction], ...]
+    copies: tuple[tuple[Locator, MergeAction], ...]
     destination: Destination
 
     @property
-    def places(self) -> tuple[Place, ...]:
+    def places(self) -> tuple[Locator, ...]:
         return tuple(place for place, _ in self.copies)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.fix_spec import Destination, Merge, MergeAction, Place
+from sweeper_analyzers.duplicates.fix_spec import Destination, Locator, Merge, MergeAction
 from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.duplicates.methods import Methods
 from sweeper_analyzers.duplicates.placement import Placement
@@ -51,13 +51,15 @@ class Merges:
             kept = next(filter(self._methods.cannot_be_overridden, copies), None)
             are_plain = not any(copy.function.decorators for copy in copies)
             if kept and are_plain and self._methods.helper_destination(copies):
-                others = ((Place.of(copy), MergeAction.DELEGATE) for copy in copies if copy is not kept)
-                yield Merge(((Place.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
+                others = ((Locator.of(copy), MergeAction.DELEGATE) for copy in copies if copy is not kept)
+                yield Merge(((Locator.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
         elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
             for destination in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
                 names = (*first.body.free_names, *first.body.header_names)
                 if destination and not destination.objection(names):
-                    yield Merge(tuple((Place.of(copy), MergeAction.INHERIT) for copy in copies), destination)
+                    yield Merge(
+                        tuple((Locator.of(copy), MergeAction.INHERIT) for copy in copies), destination
+                    )
 
     def _merge_functions(self, copies: list[Fragment]) -> Iterator[Merge]:
         if len({copy.module for copy in copies}) > 1 and copies[0].module.role is Role.TEST:
@@ -81,7 +83,7 @@ class Merges:
             unfit = {None, MergeAction.DELEGATE} if kept.module.role is Role.TEST else {None}
             if unfit.isdisjoint(actions.values()):
                 yield Merge(
-                    tuple((Place.of(copy), MergeAction(action or 0)) for copy, action in actions.items()),
+                    tuple((Locator.of(copy), MergeAction(action or 0)) for copy, action in actions.items()),
                     destination,
                 )
                 return
@@ -152,8 +154,8 @@ def _merit(copy: Fragment) -> tuple[bool, bool, bool, int]:
     """Return a key that is highest for the copy to keep: public, documented, annotated, commented."""
     function = copy.function
     is_documented = bool(function.flags & Flags.DOCSTRING)
-    remarks = function.end_line - function.start_line - function.code_lines
-    return not is_private(function.name), is_documented, bool(copy.body.header_names), remarks
+    comments = function.end_line - function.start_line - function.code_lines
+    return not is_private(function.name), is_documented, bool(copy.body.header_names), comments
 
 
 def _are_twins(copies: Sequence[Fragment]) -> bool:

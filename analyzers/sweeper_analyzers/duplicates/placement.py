@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from sweeper_analyzers.duplicates.fix_spec import Destination
 from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
@@ -17,13 +18,7 @@ from sweeper_analyzers.words import shared_start
 
 UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_CHECKING
 _SHARED_MODULE = re.compile(r"_?((?P<theme>\w+)_)?(utils?|utilities|helpers?|common|shared|base)\.py")
-_NOT_EVERYWHERE = frozenset(
-    "tkinter turtle curses readline fcntl termios tty pty pwd grp resource syslog posix nt winreg msvcrt"
-    " winsound ctypes sqlite3 ssl lzma bz2 dbm".split()
-)
-_PORTABLE = STANDARD_LIBRARY - _NOT_EVERYWHERE
-_REBOUND_BY_OTHERS = frozenset({"sys.argv", "sys.path", "sys.stdin", "sys.stdout", "sys.stderr"})
-"""Each module that imports one of these keeps the value that it had at that moment."""
+_PORTABLE = frozenset(name for name in STANDARD_LIBRARY if name not in knowledge().optional_modules)
 _STAND_IN = re.compile(r"stub|mock|fake|dummy")
 _MOST_TRIED = 4
 _MOST_OTHER_MODULES = 5
@@ -103,8 +98,9 @@ class Placement:
         project = self._project
         if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (destination, other))
+        rebound = knowledge().rebound_by_others
         ours, theirs = destination.bindings(name), other.bindings(name)
-        if any(found.flags & UNSURE or found.target in _REBOUND_BY_OTHERS for found in (*ours, *theirs)):
+        if any(found.flags & UNSURE or found.target in rebound for found in (*ours, *theirs)):
             return False
         # `import a.b` binds a, and makes a.b work only where it is written.
         whole = (binding.target for binding in theirs if binding.flags & Flags.WHOLE_MODULE)
@@ -119,7 +115,7 @@ class Placement:
         """What all the modules import under a name, if it is one thing of the standard library."""
         found = set()
         for module in modules:
-            bindings = [self._project.definitions[symbol_id] for symbol_id in module.names.get(name, ())]
+            bindings = module.bindings(name)
             if len(bindings) != 1 or not self._is_standard(module, bindings[0]) or name in BUILTINS:
                 return ""
             found.add(bindings[0].target)
@@ -129,7 +125,7 @@ class Placement:
         is_plain = definition.kind is DefKind.IMPORT and not definition.flags & (UNSURE | Flags.ALIASED)
         return (
             is_plain
-            and definition.target not in _REBOUND_BY_OTHERS
+            and definition.target not in knowledge().rebound_by_others
             and definition.target.rpartition(".")[2] == definition.name
             and (top := definition.target.partition(".")[0]) in _PORTABLE
             and not self._project.tree.top_level(module.folder, top)[0]

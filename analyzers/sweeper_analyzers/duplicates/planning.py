@@ -11,7 +11,7 @@ from sweeper_analyzers.duplicates.fix_spec import (
     DuplicateSpec,
     Extract,
     Job,
-    Place,
+    Locator,
     least_helper_saving,
 )
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, partition
@@ -178,7 +178,7 @@ class Planner:
             if all(reasons):
                 raise Declined(reasons[0])
         frames_show = reads_tracebacks(self._project, fragments[0].module)
-        places = tuple(map(Place.of, fragments))
+        places = tuple(map(Locator.of, fragments))
         yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show)
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:

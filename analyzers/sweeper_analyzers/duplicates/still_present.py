@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sweeper_analyzers.analyzer import FactsByPath
 from sweeper_analyzers.candidates import Candidate
-from sweeper_analyzers.duplicates.fix_spec import Place, read_spec
+from sweeper_analyzers.duplicates.fix_spec import Locator, read_spec
 from sweeper_analyzers.duplicates.fragments import column
 from sweeper_analyzers.fingerprints import Body, Column
 
@@ -35,7 +35,7 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     return True
 
 
-def _spans(places: Iterable[Place], facts: FactsByPath) -> Iterator[Span]:
+def _spans(places: Iterable[Locator], facts: FactsByPath) -> Iterator[Span]:
     for place in places:
         if found := place.locate(facts[place.path]):
             body, rows = found

@@ -51,6 +51,10 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     compiling_decorators: Names
     environment: Names
     probed_methods: Names
+    needs_literals: Names
+    needs_keywords: Names
+    class_factories: Names
+    rebound_by_others: Names
     empty_bases: Names
     plain_bases: Names
     declarative_bases: Names
@@ -59,7 +63,7 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     interface_bases: Names
     harmless_libraries: Names
     optional_modules: Names
-    acting_imports: Names
+    side_effect_imports: Names
     entry_points: Names
     facades: Names
     conventions: list[Convention]

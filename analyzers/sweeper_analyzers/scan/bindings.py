@@ -24,7 +24,7 @@ class BindingWalk(ExpressionWalk):
         self.builders.append(DefinitionBuilder(definition))
         return len(self.builders) - 1
 
-    def _acts(self) -> None:
+    def _note_side_effect(self) -> None:
         """Note that a module or class body does something besides defining names."""
         if self.scope.kind is not ScopeKind.FUNCTION and not self.in_main_guard:
             self.builders[self.scope.definition].definition.flags |= Flags.HAS_SIDE_EFFECTS
@@ -48,7 +48,7 @@ class BindingWalk(ExpressionWalk):
         if names:
             self._variables(names, node.value, statement)
         elif not is_local:
-            self._acts()
+            self._note_side_effect()
         for target in targets:
             self.target(target, Access.DEFINE if names else Access.STORE)
         is_alias = False
@@ -99,7 +99,7 @@ class BindingWalk(ExpressionWalk):
         self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())
         defined = self.scope.bound.get(dotted_name(node.target), ())
         if not defined or any(self.builders[index].definition.kind is DefKind.IMPORT for index in defined):
-            self._acts()
+            self._note_side_effect()
 
     def _type_alias(self, node: cst.TypeAlias, statement: Stmt) -> None:
         scope, owner = self.scope, self.owner
@@ -146,7 +146,7 @@ class BindingWalk(ExpressionWalk):
         self._emit("<Del")
         self.target(node.target, Access.DELETE)
         if isinstance(node.target, cst.Attribute | cst.Subscript):
-            self._acts()
+            self._note_side_effect()
 
 
 def _plain_names(targets: Sequence[cst.BaseExpression]) -> list[str]:

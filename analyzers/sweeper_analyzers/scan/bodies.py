@@ -4,6 +4,7 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import accumulate
 from operator import attrgetter
@@ -22,7 +23,7 @@ from sweeper_analyzers.fingerprints import (
 )
 from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
-from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS
+from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, is_import
 
 _BARE_SYNTAX = frozenset(
     "<end <: <Call <Expr <Assign1 <Attribute <Tuple <absent <annotation <param <field <as <, <for <Pass"
@@ -85,6 +86,21 @@ def fingerprints(walk: Walk) -> tuple[Body, ...]:
     return tuple(map(_Printer(walk).body, functions)) if functions else ()
 
 
+@lru_cache(maxsize=1 << 16)
+def _codes_of(token: str) -> tuple[str, str, str, int]:
+    """Return a token's verbatim, loose and content characters, and how it depends on its place."""
+    if token[0] in "'#" and token not in _CONSTANTS:
+        code = code_of(token, LITERAL_CODES)
+        return code, _STRING if token[0] == "'" else _NUMBER, code, 0
+    code = content = code_of(token)
+    if token in _BARE_SYNTAX:
+        content = ""
+    elif is_import(token):
+        # One name is often imported by several routes.
+        content = code_of(token.replace(" ", ".").rpartition(".")[2])
+    return code, _TRUTH if token in _TRUTH_VALUES else code, content, context_use_of(token)
+
+
 class _Printer:
     """Writes a file with one character for each token, so that a fingerprint is the hash of a slice."""
 
@@ -94,18 +110,8 @@ class _Printer:
         codes, loose_codes, content_codes = {}, {}, {}
         self._context_uses = {}
         for token in set(tokens):
-            if token[0] in "'#" and token not in _CONSTANTS:
-                codes[token] = content_codes[token] = code_of(token, LITERAL_CODES)
-                loose_codes[token] = _STRING if token[0] == "'" else _NUMBER
-                continue
-            codes[token] = loose_codes[token] = code = code_of(token)
-            content_codes[token] = "" if token in _BARE_SYNTAX else code
-            if token in _TRUTH_VALUES:
-                loose_codes[token] = _TRUTH
-            elif token.startswith("<import"):
-                # One name is often imported by several routes.
-                content_codes[token] = code_of(token.replace(" ", ".").rpartition(".")[2])
-            if context_use := context_use_of(token):
+            codes[token], loose_codes[token], content_codes[token], context_use = _codes_of(token)
+            if context_use:
                 self._context_uses[token] = context_use
         loose = list(map(loose_codes.__getitem__, tokens))
         content = list(map(content_codes.__getitem__, tokens))

@@ -9,13 +9,13 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, Prose, Suppressi
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.statements import Walk
 
-_SILENCE = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
-_EXCUSE = re.compile(
+_SUPPRESSION = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
+_NOQA = re.compile(
     r"noqa(?!:)|noqa:.*F(401|811)|unused-import|W0611|UnusedImport|pyflakes|nopycln|NoQA|side.effect"
     r"|noinspection|lint:|\bkeep\b|needed|required|regist",
     re.IGNORECASE,
 )
-_FILE_EXCUSE = re.compile(
+_FILE_NOQA = re.compile(
     r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*(unused-import|W0611))"
 )
 _OWN_LINE = re.compile(r"\s+(?:\w+ as )?(\w+),\s*#")
@@ -25,7 +25,7 @@ _SHIM = re.compile(
     r"|for compat|compat\w* (name|alias)|kept for|keep (this|it) (here|around|for)|re-?export"
     r"|continues? to support|support old|unpickle|pickles|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
 )
-_HEDGES = frozenset(
+_KEEP_HINTS = frozenset(
     "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"
     " manually retain keep kept disabled pylint noqa unreachable reach reserved".split()
 )
@@ -40,7 +40,7 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
     users: list[tuple[int, str]] = []
     for line, text in _prose(walk):
         words = IDENTIFIER.findall(text)
-        if not _HEDGES.isdisjoint(map(str.lower, words)):
+        if not _KEEP_HINTS.isdisjoint(map(str.lower, words)):
             keep_hints.append(line)
         if not _SERVICE.isdisjoint(words):
             users += ((line, name) for name in _USER.findall(text))
@@ -68,7 +68,7 @@ def find_suppressions(walk: Walk) -> tuple[Suppression, ...]:
             generated = starts[bisect_left(starts, opened) : bisect_left(starts, line)] if opened else ()
             suppressions += (Suppression(start, ()) for start in generated)
             opened = 0 if edge[1].upper() == "END" else line
-        if match := _SILENCE.search(comment):
+        if match := _SUPPRESSION.search(comment):
             # A comment on a line of its own speaks for the next statement.
             index = bisect_left(ends, line)
             subject = max(line, starts[index]) if index < len(starts) else line
@@ -81,7 +81,7 @@ def mark_comments(walk: Walk, definitions: list[Definition]) -> None:
     comments = walk.layout.comments
     comment_lines = list(comments)
     statement_ends = set(walk.layout.ends)
-    excuses_file = any(_FILE_EXCUSE.match(c) for line, c in comments.items() if line not in statement_ends)
+    has_file_noqa = any(_FILE_NOQA.match(c) for line, c in comments.items() if line not in statement_ends)
     shims = _shim_lines(walk.source)
     if shims and definitions[0].flags & Flags.DOCSTRING:
         # A docstring's opening words are about its whole module.
@@ -98,13 +98,13 @@ def mark_comments(walk: Walk, definitions: list[Definition]) -> None:
         if definition.kind is DefKind.IMPORT:
             near = [line for line in own if line >= definition.start_line - 1]
             near = [line for line in near if not _is_for_another(walk, line, definition.name)]
-            if excuses_file or any(_EXCUSE.search(comments[line]) for line in near):
+            if has_file_noqa or any(_NOQA.search(comments[line]) for line in near):
                 definition.flags |= Flags.NOQA
         for line, is_weak in shims[bisect_left(shims, (first, False)) :]:
             if line > definition.end_line:
                 break
-            in_remark = definition.kind is not DefKind.IMPORT or line in comments
-            if in_remark and not (is_weak and is_private(definition.name)):
+            in_comment = definition.kind is not DefKind.IMPORT or line in comments
+            if in_comment and not (is_weak and is_private(definition.name)):
                 definition.flags |= Flags.SHIM
                 break
     # A comment above a run of aliases speaks for them all.

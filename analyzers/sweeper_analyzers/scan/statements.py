@@ -211,7 +211,7 @@ class Walk(BindingWalk):
         if type(value) is cst.Call and dotted_name(value.func).startswith("__all__."):
             self.deferred.exports.extend(argument.value for argument in value.args)
         elif type(value) is not cst.Ellipsis:
-            self._acts()
+            self._note_side_effect()
 
     def _return(self, node: cst.Return, statement: Stmt) -> None:
         self._emit("<Return")
@@ -225,7 +225,7 @@ class Walk(BindingWalk):
         if node.cause is not None:
             self._emit("<From")
             self.expression(node.cause.item)
-        self._acts()
+        self._note_side_effect()
 
     def _assert(self, node: cst.Assert, statement: Stmt) -> None:
         self._emit("<Assert")
@@ -277,7 +277,7 @@ class Walk(BindingWalk):
         for item in node.items:
             self.expression(item.item)
             self._as_name(item.asname)
-        self._acts()
+        self._note_side_effect()
         # A context manager can catch, as contextlib.suppress and pytest.raises do.
         self._suite(node.body, statement, Flags.IN_TRY_OR_WITH)
 

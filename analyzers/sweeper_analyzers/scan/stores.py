@@ -16,7 +16,7 @@ from sweeper_analyzers.scan.syntax import sole_target
 _MEANT = re.compile(r"_|[^a-z]+$|.*(?i:unused|dummy|ignore|keep|junk|ref$)")
 _WORD = re.compile(r"(?<![\w.])\w+")
 _IN_LITERALS = frozenset({"<Tuple", "<List", "<Dict", "<Minus", "<end"})
-_ACTS = frozenset({"<Await", "<Yield", "<NamedExpr", "<Lambda"})
+_SIDE_EFFECTS = frozenset({"<Await", "<Yield", "<NamedExpr", "<Lambda"})
 _HARMLESS_CALLS = frozenset({"len", "set", "dict", "list"})
 _NEW_SCOPES = (cst.FunctionDef, cst.ClassDef)
 _MAY_CATCH = (cst.Try, cst.TryStar, cst.With)
@@ -139,4 +139,4 @@ def _is_literal(value: list[str]) -> bool:
 def _only_computes(value: list[str]) -> bool:
     called = (value[at + 1 : at + 3] for at, token in enumerate(value) if token == "<Call")
     are_harmless = all(name in _HARMLESS_CALLS and rest[0] != "." for name, rest in called)
-    return _ACTS.isdisjoint(value) and are_harmless
+    return _SIDE_EFFECTS.isdisjoint(value) and are_harmless

@@ -165,7 +165,7 @@ class ImportVerdicts:
         project = self._project
         definition, parent = project.definitions[import_id], project.parent(import_id)
         is_meant = definition.name == "*" or definition.flags & _MEANT
-        if is_meant or definition.target in knowledge().acting_imports:
+        if is_meant or definition.target in knowledge().side_effect_imports:
             yield Reason("it is marked as meant, tried, or known to have side effects")
         yield because(project.usage.lookup_in(parent, definition.name), "its scope is searched for names")
         if project.is_suppressed(project.site(import_id), "unused-import"):

@@ -31,7 +31,7 @@ class SideEffects:
             if is_local or definition.flags & Flags.UNDER_MAIN_GUARD:
                 continue
             if definition.kind is DefKind.IMPORT:
-                if definition.flags & Flags.NOQA or self.is_acting_import(definition):
+                if definition.flags & Flags.NOQA or self.is_side_effect_import(definition):
                     return True
                 if definition.name == "*" and self._is_missing(module, definition.target[:-1]):
                     return True
@@ -44,9 +44,9 @@ class SideEffects:
         along, name = self._project.imports.modules_on(module, target), target.strip(".").rpartition(".")[2]
         return bool(along and name) and along[-1].stem.rpartition("/")[2] != name
 
-    def is_acting_import(self, definition: Definition) -> bool:
+    def is_side_effect_import(self, definition: Definition) -> bool:
         is_future = definition.target.startswith("__future__")
-        return definition.target in self._known.acting_imports and not is_future
+        return definition.target in self._known.side_effect_imports and not is_future
 
     def is_harmless_library(self, target: str) -> bool:
         top = target.partition(".")[0]

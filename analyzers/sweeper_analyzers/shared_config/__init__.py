@@ -49,7 +49,7 @@ def _purpose(callee: str) -> str:
     return f"{receiver}.request" if receiver and method in _HTTP_VERBS else "" if callee == "dict" else callee
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     """Whether a repeated value says much. A flag does not, and a named constant is shared already."""
     return value not in _BLAND and not all(map(str.isidentifier, value.split(".")))
 
@@ -60,7 +60,7 @@ def _site(member: ConfigSite) -> Site:
 
 
 def _is_configuration(group: ConfigGroup) -> bool:
-    telling = sum(_is_telling(value) and key[:1].isalpha() for key, value in group.shared)
+    telling = sum(_is_distinctive(value) and key[:1].isalpha() for key, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
     # The same declaration in each of many modules is a protocol or a table that each answers for itself.

@@ -10,14 +10,13 @@ import msgspec
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import DefKind, Flags
 from sweeper_analyzers.fingerprints import LiteralSet
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.rewriting.insertion import insert_above, outermost
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.literal_sets import literal_items
 from sweeper_analyzers.shared_config.fix_spec import HoistSpec, run_at
 
 Entry = cst.DictElement | cst.Arg
-# These read a call or a dict as syntax, or need each key spelled out to be understood by type checkers.
-_NEED_SPELLING = ("Field", "field", "Column", "mapped_column", "TypedDict", "setup")
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
@@ -31,7 +30,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         and facts.symbol(found.owner) in spec.symbols
         and run_at(found.items, spec.items) is not None
     ]
-    if len(sets) < 2 or spec.callee.endswith(_NEED_SPELLING):
+    if len(sets) < 2 or spec.callee in knowledge().needs_keywords:
         raise Declined("the values are not where they were, or cannot be passed with **")
     if re.search(rf"\b{spec.constant}\b", "\n".join(source.lines)):
         raise Declined(f"the name {spec.constant} is taken")

@@ -90,8 +90,8 @@ class _Extraction:
             raise Declined("this package reads its tracebacks, in which a helper would be one frame more")
         self._destination = self._choose_destination()
         self._target = sources[self._destination.path]
-        self._spot = Anchor(self._destination, self._target, self._runs)
-        self._annotations = Annotations(self._destination, self._target, self._spot.evaluated_at)
+        self._anchor = Anchor(self._destination, self._target, self._runs)
+        self._annotations = Annotations(self._destination, self._target, self._anchor.evaluated_at)
         self._receiver = template.function.scope.parameters[0] if self._destination.holder else ""
         self._inputs = [name for name in signature.inputs if name != self._receiver]
         self._renamed = neutral_names(signature)
@@ -113,11 +113,11 @@ class _Extraction:
         for run, call in zip(self._runs, calls, strict=True):
             readability.check_width(run, call[0])
             edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))
-        edits.add(self._target, self._spot.insert([*header, *body, *ending]))
+        edits.add(self._target, self._anchor.insert([*header, *body, *ending]))
         for path in importers:
             edits.import_name(path, self._destination.imports[path], self._name)
         needed = {*self._template.free_names, *self._annotations.imports_needed}
-        edits.import_wanted(self._destination, needed)
+        edits.import_needed(self._destination, needed)
         return edits
 
     def _fitting_destinations(self) -> list[Destination | None]:
@@ -164,7 +164,7 @@ class _Extraction:
         return self._annotations.of_variable(self._runs, self._signature.spellings(name))
 
     def _header(self) -> list[str]:
-        signature, indent = self._signature, self._spot.indent
+        signature, indent = self._signature, self._anchor.indent
         is_typed = all(run.function.node.returns for run in self._runs)
         types = {self._renamed.get(name, name): self._typed(name) for name in self._inputs}
         types |= {parameter.name: parameter.type if is_typed else "" for parameter in signature.parameters}
@@ -201,7 +201,7 @@ class _Extraction:
             if use.binder is template.function.scope and use.node.value in self._renamed:
                 lifted.swap(use.node, self._renamed[use.node.value])
         lifted.carry_comments(self._runs[1:])
-        indent = self._spot.indent + indent_unit(self._target)
+        indent = self._anchor.indent + indent_unit(self._target)
         ending = [f"{indent}return {result}"] if result else []
         if result and self._ends_by_assigning(targets := ", ".join(self._signature.outputs)):
             last_line = template.excerpt.line(template.statements[-1].start_line)

@@ -91,9 +91,9 @@ class _Merger:
             self._check_not_taken_from(self._target, self._destination.holder, kept)
         is_new_class = self._destination.is_mixin and not self._has_mixin()
         place = replace(self._destination, holder="") if is_new_class else self._destination
-        spot = Anchor(place, self._target, list(self._actions) if is_new_class else ())
-        new_indent = indent_unit(self._target) if is_new_class else spot.indent
-        annotations = Annotations(self._destination, self._target, spot.evaluated_at)
+        anchor = Anchor(place, self._target, list(self._actions) if is_new_class else ())
+        new_indent = indent_unit(self._target) if is_new_class else anchor.indent
+        annotations = Annotations(self._destination, self._target, anchor.evaluated_at)
         node = kept.function.node
         written = [*(parameter.annotation for parameter in all_parameters(node.params)), node.returns]
         for annotation in filter(None, written):
@@ -112,8 +112,8 @@ class _Merger:
             base = "(object)" if ("object",) in self._bases_of_copies() else ""
             lines.insert(0, f"class {self._destination.holder}{base}:")
             self._mix_in()
-        self._edits.add(self._target, spot.insert(lines))
-        self._edits.import_wanted(self._destination, {*kept.free_names, *annotations.imports_needed})
+        self._edits.add(self._target, anchor.insert(lines))
+        self._edits.import_needed(self._destination, {*kept.free_names, *annotations.imports_needed})
 
     def _bases_of_copies(self) -> list[tuple[str, ...]]:
         return [run.source.facts.definitions[run.definition.parent].bases for run in self._actions]

@@ -10,7 +10,7 @@ import libcst as cst
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.runs import Run
-from sweeper_analyzers.duplicates.codemod.summary import Summary, subject_of
+from sweeper_analyzers.duplicates.codemod.summary import RunSummary, subject_of
 from sweeper_analyzers.facts import is_special
 from sweeper_analyzers.scan.model import Access, Occurrence
 from sweeper_analyzers.scan.syntax import descendants, dotted_name
@@ -18,7 +18,7 @@ from sweeper_analyzers.scan.tokens import contains, count
 from sweeper_analyzers.words import (
     LINKS,
     VERBS,
-    is_telling,
+    is_descriptive,
     shared_start,
     shared_words,
     trimmed,
@@ -43,12 +43,14 @@ def neutral_names(signature: HelperSignature) -> dict[str, str]:
     for name in (variable for variable in signature.names[0] if variable in template.function.scope.bound):
         spellings = signature.spellings(name)
         agreed = shared_words(spellings)
-        if not is_telling("_".join(agreed)) or any(words_of(spelling) == agreed for spelling in spellings):
+        if not is_descriptive("_".join(agreed)) or any(
+            words_of(spelling) == agreed for spelling in spellings
+        ):
             continue
         # Without its last word, logo_png would no longer say what it is.
         if name not in signature.outputs and words_of(name)[-1] not in agreed:
             endings = list(dict.fromkeys(words_of(spelling)[-1] for spelling in spellings))
-            if len(endings) != 2 or not all(map(is_telling, endings)) or words_of(name)[:-1] != agreed:
+            if len(endings) != 2 or not all(map(is_descriptive, endings)) or words_of(name)[:-1] != agreed:
                 continue
             agreed += [endings[0], "or", endings[1]]
         neutral = "_".join(trimmed(trimmed(agreed)[::-1])[::-1])
@@ -75,7 +77,7 @@ class _Namer:
         self._runs = signature.runs
         self._run = signature.runs[0]
         self._inputs = signature.inputs
-        self._summary = Summary(self._run, self._inputs)
+        self._summary = RunSummary(self._run, self._inputs)
         self._is_long = len(self._run.flattened()) >= _FEWEST_VAGUELY_NAMED
 
     def ideas(self) -> Iterator[Words]:
@@ -98,7 +100,7 @@ class _Namer:
         """A name without the words that only some sites use in it. Empty if it then says nothing."""
         is_variable = name in self._signature.names[0]
         agreed = "_".join(shared_words(self._signature.spellings(name))) if is_variable else name
-        return agreed if is_telling(agreed) else ""
+        return agreed if is_descriptive(agreed) else ""
 
     def _from_functions(self) -> Iterator[Words]:
         names = list(dict.fromkeys(run.definition.name for run in self._runs))
@@ -143,7 +145,7 @@ class _Namer:
             if len(telling) == 1:
                 yield telling[0] if telling[0][0] in ("is", "has", "should") else [verb, *telling[0]]
                 continue
-            if is_telling("_".join(theme := _theme(telling))):
+            if is_descriptive("_".join(theme := _theme(telling))):
                 yield [verb, *theme, "details"]
             yield [verb, *(word for phrase in telling[:-1] for word in phrase), "and", *telling[-1]]
 

@@ -1,7 +1,6 @@
 """Names for the parameters that stand in for literals, taken from the code around each."""
 
 import keyword
-import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -9,8 +8,9 @@ import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.facts import BUILTINS, DefKind
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.scan.syntax import dotted_name, string_value
-from sweeper_analyzers.words import is_telling, words_of
+from sweeper_analyzers.words import is_descriptive, words_of
 
 _ARGUMENT_NAMES = {
     **dict.fromkeys(("join", "split", "rsplit", "partition", "rpartition"), "separator"),
@@ -31,10 +31,6 @@ _ARGUMENT_NAMES = {
     "sleep": "delay",
     "strftime": "layout",
 }
-# Tools read these arguments from the source, or they must be literals to mean anything.
-_NEEDS_LITERAL = re.compile(
-    r"_+|_l|N_|\w*gettext\w*|tr|translate|cast|TypeVar|NewType|Literal|RawSQL|execute"
-)
 
 
 def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
@@ -43,9 +39,8 @@ def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
     while chain[-1] in run.parents:
         chain.append(run.parents[chain[-1]])
     for node in chain:
-        if isinstance(node, cst.Annotation) or (
-            isinstance(node, cst.Call) and _NEEDS_LITERAL.fullmatch(dotted_name(node.func).rpartition(".")[2])
-        ):
+        callee = dotted_name(node.func).rpartition(".")[2] if isinstance(node, cst.Call) else ""
+        if isinstance(node, cst.Annotation) or callee in knowledge().needs_literals:
             return None
     if isinstance(chain[1], cst.UnaryOperation):
         del chain[0]
@@ -75,7 +70,7 @@ def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
             for parameter in signature
             if parameter.is_positional and parameter.name not in ("self", "cls")
         ]
-        yield from filter(is_telling, declared[position : position + 1])
+        yield from filter(is_descriptive, declared[position : position + 1])
 
 
 def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None) -> Iterator[str]:
@@ -105,7 +100,7 @@ def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | N
     elif isinstance(parent, cst.Slice):
         yield "start" if parent.lower is literal else "limit" if parent.upper is literal else "step"
     elif isinstance(parent, cst.ComparisonTarget) and isinstance(holder, cst.Comparison):
-        subject = _last_name(holder.left) if is_telling(_last_name(holder.left)) else ""
+        subject = _last_name(holder.left) if is_descriptive(_last_name(holder.left)) else ""
         if isinstance(parent.operator, cst.Equal | cst.NotEqual):
             yield f"expected_{subject}" if subject else "expected"
         elif isinstance(literal, cst.BaseNumber):

@@ -35,7 +35,7 @@ class EditSet:
     def import_name(self, path: str, module: str, name: str) -> None:
         self._imports.setdefault(path, []).append((module, name))
 
-    def import_wanted(self, destination: Destination, names: Iterable[str]) -> None:
+    def import_needed(self, destination: Destination, names: Iterable[str]) -> None:
         for name in destination.imports_needed.keys() & names:
             module = destination.imports_needed[name].rpartition(".")[0]
             facts = self._sources[destination.path].facts

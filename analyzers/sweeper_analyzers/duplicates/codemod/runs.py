@@ -1,6 +1,5 @@
 """The statements that a place names, and the proof that two places hold the same code."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import or_
@@ -10,17 +9,16 @@ import libcst as cst
 from msgspec import Struct
 
 from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.duplicates.fix_spec import Destination, Place
+from sweeper_analyzers.duplicates.fix_spec import Destination, Locator
 from sweeper_analyzers.duplicates.fragments import column
 from sweeper_analyzers.facts import MODULE_INDEX, Definition
 from sweeper_analyzers.fingerprints import Column
+from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.rewriting.source import Excerpt, Source
 from sweeper_analyzers.scan.bodies import calls_own_function, context_use_of, occurrences_in
 from sweeper_analyzers.scan.model import Access, Function, Literal, Occurrence, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import descendants
 from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, awaits, contains, imports_relatively, is_import
-
-_MAKES_TYPE = re.compile(r"\.?((Int|Str)?Enum|(Int)?Flag|NewType|NamedTuple|TypedDict|make_dataclass)")
 
 
 class Run:
@@ -122,7 +120,8 @@ class Run:
             raise Declined(objection)
         if target.path == self.source.path:
             return
-        if self.walk.builds_classes or any(map(_MAKES_TYPE.fullmatch, self.tokens)):
+        makes_class = any(token.lstrip(".") in knowledge().class_factories for token in self.tokens)
+        if self.walk.builds_classes or makes_class:
             raise Declined(f"{self.name} makes a class, which would belong to another module")
         if imports_relatively(self.tokens) and dirname(target.path) != dirname(self.source.path):
             raise Declined(f"a relative import in {self.name} would mean something else in {target.path}")
@@ -138,7 +137,7 @@ class Alignment(Struct):
     """The other run's literals where they differ, by offset among the tokens."""
 
 
-def locate(places: Sequence[Place], sources: Mapping[str, Source]) -> list[Run]:
+def locate(places: Sequence[Locator], sources: Mapping[str, Source]) -> list[Run]:
     excerpts: dict[tuple[str, str], Excerpt] = {}
     runs = []
     for place in places:

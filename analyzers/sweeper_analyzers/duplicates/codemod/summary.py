@@ -16,7 +16,7 @@ _INCIDENTAL = re.compile(
 _MOSTLY = 0.6
 
 
-class Summary:
+class RunSummary:
     def __init__(self, run: Run, inputs: Sequence[str]) -> None:
         self._run = run
         self._inputs = inputs
