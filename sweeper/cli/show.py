@@ -98,11 +98,18 @@ def _verdicts(details: "Details") -> Iterator[Line]:
 
 
 def _checks(details: "Details") -> Iterator[Line]:
+    from sweeper.rules.catalogue import Rule
+
     for check in details.checks:
         passed = check["outcome"] in _GOOD
-        rules = ", ".join(map(str, check["rules_checked" if passed else "rules_broken"]))
+        # Only a test run can vouch for rule 9.
+        checked = [
+            rule for rule in check["rules_checked"] if rule != Rule.TESTS_PASS or check["stage"] == "tests"
+        ]
+        rules = ", ".join(map(str, checked if passed else check["rules_broken"]))
+        verdict = "found no breach of" if passed else "failed"
         sizes = f"promised {counted(check['promised_lines'], 'line')} fewer, measured {check['actual_lines']}"
-        yield f"{check['stage']}: {check['outcome']} rules {rules}; {sizes}", "green" if passed else "red"
+        yield f"{check['stage']}: {verdict} rules {rules}; {sizes}", "green" if passed else "red"
         if check["evidence"]:
             yield "  " + check["evidence"], ""
         if check["public_names_lost"]:

@@ -7,7 +7,7 @@ from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import DoubtAnswer
 from sweeper.jury.workspace import Workspace, clip, one_line
 from sweeper.store.jury import Answers
-from sweeper.verifier.result import Verification
+from sweeper.verifier.result import Doubt, Verification
 
 _MOST_DOUBTS = 8
 _LINES_AROUND = 2
@@ -19,22 +19,18 @@ class Question:
 
     key: str
     place: str
+    excerpt: str
+    """The lines around that place."""
     source: str
     """The text of the file that the doubt points at, in which the answer's quote must be found."""
 
 
 def show_doubts(verification: Verification, workspace: Workspace, mask: Callable[[str], str]) -> str:
-    """Return the numbered doubts, each with the lines that it points at."""
+    """Return the numbered doubts, as jurors and the judge read them."""
     rows = []
     for number, doubt in enumerate(verification.doubts[:_MOST_DOUBTS], 1):
-        if doubt.path not in workspace:
-            rows.append(f"Doubt {number}: it concerns a file that you may not see.")
-            continue
-        rows.append(f"Doubt {number}: {mask(doubt.text)}")
-        lines = workspace.lines(doubt.path)[
-            max(0, doubt.line - 1 - _LINES_AROUND) : doubt.line + _LINES_AROUND
-        ]
-        rows += [f" {clip(line)}" for line in lines if line.strip()]
+        text = mask(doubt.text) if doubt.path in workspace else "it concerns a file that you may not see."
+        rows.append(f"Doubt {number}: {text}")
     if more := len(verification.doubts[_MOST_DOUBTS:]):
         rows.append(f"({more} more doubts)")
     return "\n".join(rows)
@@ -46,9 +42,19 @@ def questions_for(verification: Verification, workspace: Workspace) -> tuple[Que
     all_shown = len(doubts) <= _MOST_DOUBTS and all(doubt.path in workspace for doubt in doubts)
     if not (verification.only_removes and all_shown):
         return ()
-    return tuple(
-        Question(doubt.key, f"{doubt.path}:{doubt.line}", "\n".join(workspace.lines(doubt.path)))
-        for doubt in doubts
+    return tuple(_question(doubt, workspace.lines(doubt.path)) for doubt in doubts)
+
+
+def _question(doubt: Doubt, lines: list[str]) -> Question:
+    around = lines[max(0, doubt.line - 1 - _LINES_AROUND) : doubt.line + _LINES_AROUND]
+    excerpt = "\n".join(f" {clip(line)}" for line in around if line.strip())
+    return Question(doubt.key, f"{doubt.path}:{doubt.line}", excerpt, "\n".join(lines))
+
+
+def show_questions(questions: Sequence[Question]) -> str:
+    """Return what the judge alone reads: the lines that each doubt points at."""
+    return "\n".join(
+        f"Lines of doubt {number}:\n{question.excerpt}" for number, question in enumerate(questions, 1)
     )
 
 

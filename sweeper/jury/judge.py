@@ -9,6 +9,7 @@ from typing import Literal
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.docket import Case, instructions, write_docket
+from sweeper.jury.doubts import show_questions
 from sweeper.jury.opinion import Opinion
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
@@ -33,9 +34,10 @@ class Ruling:
 
 
 def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]:
-    cases = [case.noting(read_prompt("doubts")) if case.questions else case for case in cases]
-    messages = [system(instructions("judge", settings)), user(write_docket(cases))]
+    cases = [case.noting(show_questions(case.questions)) if case.questions else case for case in cases]
     doubts = sum(len(case.questions) for case in cases)
+    docket = write_docket(cases) + (f"\n{read_prompt('doubts')}" if doubts else "")
+    messages = [system(instructions("judge", settings)), user(docket)]
     max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases) + _TOKENS_PER_DOUBT * doubts
     reply = judgement_on(len(cases), doubts=doubts > 0)
     return Prompt("judge", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
@@ -50,7 +52,7 @@ def before_judge(
     case: Case, opinions: Sequence[Opinion], questions: Sequence[str], models: Collection[str]
 ) -> Case:
     """With the reports, unsigned and shuffled. Where anyone doubts, the judge gets the whole case."""
-    disputed = bool(questions or case.questions) or any(opinion.verdict != "approve" for opinion in opinions)
+    disputed = bool(questions) or any(opinion.verdict != "approve" for opinion in opinions)
     reports = sorted(unsigned(opinion.summary(), case.whole, models) for opinion in opinions)
     # Seeded by the content, so that the same reports make the same request.
     random.Random("".join([case.exhibits, *reports])).shuffle(reports)

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from sweeper.survey import Survey
 from tests.support.backlogs import doubt
-from tests.support.batches import branches, changed, query, shop, statuses, sweeper
+from tests.support.batches import branches, changed, module, query, shop, statuses, sweeper
+from tests.support.repos import commit_all, write_files
 
 
 def doubt_when(monkeypatch, paths):
@@ -41,3 +42,26 @@ def test_a_patch_whose_own_branch_raises_a_doubt_is_rejected(tmp_path, monkeypat
     doubt_when(monkeypatch, {"shop/till.py"})
     assert "a new doubt" in sweeper("batch", root, "--all")
     assert statuses(root) == {"cart": "ready", "stock": "ready", "till": "open"}
+
+
+def test_an_approval_covers_only_the_doubts_that_were_shown(tmp_path, monkeypatch):
+    root = shop(tmp_path, ["cart"], **{"jobs/first.xyz": "run _old_cart\n"})
+    monkeypatch.chdir(root)
+    sweeper("sweep")
+    [(proposal, [text])] = query(root, "SELECT id, doubts FROM backlog WHERE held_by = 'doubts'")
+    assert "jobs/first.xyz:1" in text
+    sweeper("approve", proposal)
+
+    write_files(root, {"jobs/first.xyz": "\nrun _old_cart\n", "shop/cart.py": "# Carts.\n" + module("cart")})
+    commit_all(root)
+    sweeper("sweep")
+    sweeper("batch")
+    assert branches(root)
+
+    write_files(root, {"jobs/second.xyz": "run _old_cart\n"})
+    commit_all(root)
+    sweeper("batch")
+    assert not branches(root)
+    assert "jobs/second.xyz:1" in query(root, "SELECT detail FROM batch_omissions")[0][0]
+    sweeper("sweep")
+    assert query(root, "SELECT held_by, approval_lapsed FROM backlog") == [("doubts", True)]

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sweeper.config.consent import allow
 from sweeper.config.settings import Settings
 from sweeper.council.blinding import blinded
 from sweeper.council.ranking import standings
@@ -116,6 +117,7 @@ def test_a_proposal_from_the_backlog_can_be_put_before_it(desk):
 def test_outside_a_repository_no_file_can_be_looked_up(desk, tmp_path, monkeypatch):
     write_files(tmp_path, {"loose/diary.py": "dear_diary = 1\n"})
     monkeypatch.chdir(tmp_path / "loose")
+    allow(tmp_path / "loose")
 
     def script(request):
         lookups = {"lookups": [{"tool": "read", "argument": "diary.py"}]}

@@ -116,7 +116,7 @@ def test_the_implementer_is_given_the_plan_that_a_council_chose(desk):
     with ModelServer(script) as server:
         sweep(desk, server)
     assert PLANS["beta"] in server.asked("writer")[0].text
-    assert standing(desk) == ("ready", "anthropic/writer")
+    assert standing(desk) == ("open", "anthropic/writer")
 
 
 def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):
@@ -125,12 +125,15 @@ def test_a_checked_and_reviewed_patch_is_marked_and_ships(desk):
         reviews = [request for request in server.requests if is_reviewing(request)]
         assert sorted(request.model for request in reviews) == ["beta", "gamma", "judge"]
         assert all("+    return _unique(own), _unique(inherited)" in request.text for request in reviews)
-        assert standing(desk) == ("ready", "anthropic/writer")
+        # The two functions differ on items that cannot be hashed.
+        assert standing(desk) == ("open", "anthropic/writer")
         assert desk.sql("SELECT sum(charged_tokens) FROM calls") == [(server.tokens,)]
         assert_the_next_night_is_free(desk, server)
 
     [(spare,)] = desk.sql("SELECT id FROM proposals WHERE kind != 'semantic'")
     desk.run("dismiss", spare, "--reason", "Kept.")
+    [(merge,)] = desk.sql("SELECT id FROM proposals WHERE kind = 'semantic' AND held_by = 'doubts'")
+    desk.run("approve", merge)
     desk.run("batch")
     branch = run_git(desk.root, "branch", "--list", "sweeper/*")
     run_git(desk.root, "merge", "-q", branch)
@@ -176,6 +179,16 @@ def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_bet
     assert "spare" not in (desk.root / "app/tags.py").read_text()
 
 
+def test_a_models_patch_gains_a_doubt_when_another_file_names_its_code(desk):
+    with ModelServer(sends_back(draft(edit(16, 18)))) as server:
+        sweep(desk, server)
+    assert desk.sql("SELECT status, patch_model FROM backlog") == [("ready", "anthropic/writer")]
+    write_files(desk.root, {"jobs.xyz": "run spare\n"})
+    desk.run("sweep", "--no-jury")
+    [(held_by, doubts)] = desk.sql("SELECT held_by, doubts FROM backlog WHERE patch_model IS NOT NULL")
+    assert held_by == "doubts" and any("jobs.xyz:1" in doubt for doubt in doubts)
+
+
 def test_it_is_not_paid_to_remove_an_import_that_the_diff_check_would_keep(tmp_path, monkeypatch):
     files = {
         "app/a.py": "import toolkit\n\nSIZE = 1\n",
@@ -199,7 +212,7 @@ def test_the_diff_check_refuses_a_patch_and_the_model_gets_one_more_try(desk):
     with ModelServer(script_of(LEAVES_A_CALLER, GOOD)) as server:
         sweep(desk, server)
     assert "rule 7" in server.asked("writer")[1].text
-    assert standing(desk) == ("ready", "anthropic/writer")
+    assert standing(desk) == ("open", "anthropic/writer")
     checks = desk.sql("SELECT outcome FROM diff_checks WHERE stage = 'model' ORDER BY rowid")
     assert checks == [("failed",), ("passed",)]
 
@@ -232,7 +245,7 @@ def test_a_change_to_its_file_earns_another_try(desk):
         commit_all(desk.root)
         server.script = script_of(GOOD)
         sweep(desk, server)
-    assert standing(desk) == ("ready", "anthropic/writer")
+    assert standing(desk) == ("open", "anthropic/writer")
 
 
 def test_a_spent_budget_leaves_the_work_for_another_night(desk):
@@ -241,7 +254,7 @@ def test_a_spent_budget_leaves_the_work_for_another_night(desk):
         assert "left 1 of 1 proposals for next time: out of budget" in result.stderr
         assert server.asked("writer") == []
         sweep(desk, server)
-    assert standing(desk) == ("ready", "anthropic/writer")
+    assert standing(desk) == ("open", "anthropic/writer")
 
 
 def test_no_seat_of_the_writers_model_reviews_it(desk):

@@ -11,7 +11,8 @@ from sweeper.jury.roster import seat_roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
 from tests.support.backlogs import check, deletion, doubt, finding
-from tests.support.jurors import agreeable, full_bench, holdings, role_of
+from tests.support.benches import Desk
+from tests.support.jurors import agreeable, dead_modules, full_bench, holdings, role_of
 from tests.support.model_server import ModelServer
 
 WORKSPACE = Workspace(
@@ -44,7 +45,8 @@ def test_the_judge_is_shown_each_doubt_with_its_lines_and_answers_it(tmp_path, e
         jury = Jury(Client(settings, engine, tmp_path, 1), seat_roster(settings), settings, WORKSPACE)
         [decision] = asyncio.run(jury.try_cases([case_with(doubt("one"), doubt("two", "c.py"))])).decisions
     assert (decision.ruling.outcome, decision.answers.keys) == ("upheld", ("one", "two"))
-    assert all("Doubt 2: `two` is named in `c.py:1`.\n columns = " in asked.text for asked in server.requests)
+    assert all("Doubt 2: `two` is named in `c.py:1`." in asked.text for asked in server.requests)
+    assert "Lines of doubt 2:\n columns = " in server.asked("judge")[0].text
 
 
 @pytest.mark.parametrize(
@@ -71,3 +73,21 @@ def test_no_answer_is_sought_where_only_a_person_can_decide():
     assert not case_with(*(doubt(str(n)) for n in range(9))).questions
     hidden = case_with(doubt("one"), doubt("two", "local_settings.py"))
     assert not hidden.questions and "local_settings" not in hidden.whole + hidden.exhibits
+
+
+@pytest.mark.parametrize(("quote", "held_by"), [("def spare_0():", None), ("never imported", "doubts")])
+def test_a_sweep_ships_a_doubted_removal_only_on_a_real_quote(tmp_path, monkeypatch, quote, held_by):
+    def script(request):
+        reply = agreeable(request)
+        for holding in reply.get("holdings", ()):
+            holding["answers"] = [answer | {"quote": quote} for answer in holding["answers"]]
+        return reply
+
+    desk = Desk(tmp_path, monkeypatch, dead_modules(1))
+    with ModelServer(script) as server:
+        desk.configure(full_bench(server))
+        desk.run("sweep")
+        server.requests.clear()
+        desk.run("sweep")
+        assert not server.requests
+    assert desk.sql("SELECT ruling, len(doubts), held_by FROM backlog") == [("upheld", 1, held_by)]

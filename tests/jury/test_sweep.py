@@ -51,7 +51,8 @@ class Nights(Progress):
 
 
 def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_path):
-    nights = Nights(tmp_path, {**dead_modules(3), "script.py": "import os\n"})
+    plain = {"app/size.py": "import os\n\nSIZE = 1\n", "run.py": "from app.size import SIZE\n\nprint(SIZE)\n"}
+    nights = Nights(tmp_path, dead_modules(3) | plain)
 
     def script(request):
         refutes = role_of(request) == "judge" and "spare_1" in request.text
@@ -69,7 +70,7 @@ def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_pat
             ("app/m000.py", "ready", True, 3),
             ("app/m001.py", "refuted", False, 3),
             ("app/m002.py", "ready", True, 3),
-            ("script.py", "ready", False, 0),
+            ("app/size.py", "ready", False, 0),
         ]
         assert nights.sql("SELECT DISTINCT answers->>'$[0].verified' FROM opinions") == [("true",)]
         assert nights.sql("SELECT DISTINCT json_array_length(trail) FROM rulings") == [(4,)]
@@ -99,7 +100,7 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
 
 @pytest.mark.parametrize(("tokens", "at_least"), [(4_000, 0), (9_000, 1), (13_000, 2)])
 def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
-    nights = Nights(tmp_path, dead_modules(6))
+    nights = Nights(tmp_path, dead_modules(6, "_spare"))
     with ModelServer(agreeable) as server:
         report = nights.sweep(full_bench(server, budget={"tokens": tokens})).jury
     assert report.reviewed >= at_least
@@ -108,7 +109,7 @@ def test_a_modest_budget_buys_whole_panels(tmp_path, tokens, at_least):
 
 
 def test_a_panel_cut_short_by_a_greedy_tokenizer_is_finished_later_without_paying_twice(tmp_path):
-    nights = Nights(tmp_path, dead_modules(1))
+    nights = Nights(tmp_path, dead_modules(1, "_spare"))
     with ModelServer(agreeable, count_tokens=lambda text: len(text.encode())) as server:
         bench = full_bench(server, budget={"tokens": 9_000})
         reports = [nights.sweep(bench).jury for _ in range(4)]

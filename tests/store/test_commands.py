@@ -50,7 +50,7 @@ def test_show_tells_the_whole_story(swept, cli):
     shown = cli("show", ids["twins"][:5]).stdout
     for part in ("lib/c.py:1-2  f", "skeptic (x): reject, rule 3", "Only alike", "some/judge: escalated"):
         assert part in shown
-    for part in ("codemod: passed", "measured 30", "4.95  size", "rank 1", "\n-def f(): ...\n"):
+    for part in ("codemod: found no breach", "measured 30", "4.95  size", "rank 1", "\n-def f(): ...\n"):
         assert part in shown
     assert "Rule 8: breaks rule 8" in cli("show", ids["gated"]).stdout
     assert (

@@ -43,6 +43,13 @@ def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more)
     }
 
 
+def answers_to_doubts(case):
+    shown = re.findall(r"(?m)^Lines of doubt (\d+):\n((?: .*\n?)+)", case)
+    return [
+        {"doubt": int(number), "quote": real_quote(lines), "reason": "Harmless."} for number, lines in shown
+    ]
+
+
 def holdings(request, outcome="upheld", quote=None, rule=None, reason="So I find."):
     return {
         "holdings": [
@@ -52,6 +59,7 @@ def holdings(request, outcome="upheld", quote=None, rule=None, reason="So I find
                 "quote": quote or real_quote(case),
                 "rule": rule,
                 "outcome": outcome,
+                "answers": answers_to_doubts(case),
             }
             for n, case in enumerate(cases_in(request), 1)
         ]
@@ -73,10 +81,10 @@ def full_bench(server, jurors=JURORS, judge=True, **settings):
     )
 
 
-def dead_modules(count):
-    """Files that each hold one proposal for a jury."""
+def dead_modules(count, dead="spare"):
+    """Files that each hold one proposal for a jury. Its patch has a doubt unless `dead` is a private name."""
     return {
-        f"app/m{n:03}.py": f"def total_{n}(xs):\n    return sum(xs)\n\n\ndef spare_{n}():\n    return {n}\n"
+        f"app/m{n:03}.py": f"def total_{n}(xs):\n    return sum(xs)\n\n\ndef {dead}_{n}():\n    return {n}\n"
         for n in range(count)
     } | {
         "app/__init__.py": "",
