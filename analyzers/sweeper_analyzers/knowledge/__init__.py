@@ -121,4 +121,4 @@ def aspects_of(name: str) -> frozenset[Aspect]:
 @lru_cache(maxsize=1 << 16)
 def may_reflect(name: str) -> bool:
     """Whether the last part of a name is that of one in reflection.toml, or its library is listed whole."""
-    return name.rpartition(".")[2] in _reflection()[1] or name.partition(".")[0] in _reflection()[1]
+    return any(part in _reflection()[1] for part in {name.rpartition(".")[2], name.partition(".")[0]})

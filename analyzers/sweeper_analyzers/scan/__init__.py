@@ -15,6 +15,7 @@ from sweeper_analyzers.scan.imports import find_repeated, find_unused
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
 from sweeper_analyzers.scan.lookups import find_lookups
 from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind
+from sweeper_analyzers.scan.pieces import parse_code
 from sweeper_analyzers.scan.references import References
 from sweeper_analyzers.scan.reflection import find_reflections
 from sweeper_analyzers.scan.statements import Walk
@@ -32,7 +33,7 @@ _MODULE_LOADERS = frozenset(
 _PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.BinaryOperation, cst.Add)
 
 
-def scan(content: bytes, parse: Callable[[str], cst.Module] = cst.parse_module) -> FileFacts | Unparsed:
+def scan(content: bytes, parse: Callable[[str], cst.Module] = parse_code) -> FileFacts | Unparsed:
     try:
         with room_to_walk():
             return facts_of(Walk(decode(content), parse))

@@ -24,7 +24,7 @@ _TEMPLATE_LANDMARK = re.compile(r"""\\[^{}]|\{\{|[{"']""", re.DOTALL)
 _FIELD_LANDMARK = re.compile(r"""[#"'()\[\]{}:]""")
 _BRACE = re.compile(r"[{}]")
 _DEFINITION = re.compile(r"\n(?=(?:    )?(?:async def|def|class) \w+\()")
-_CODE = re.compile(r"[^\s#]")
+_CODE = re.compile(r"[^#]")
 
 
 class LineLayout(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Parses a patched file piece by piece, so that what an earlier patch left alone is not parsed again."""
+"""Parses only the code of a file, and of a patched file only what no earlier patch has parsed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,14 +12,26 @@ _CLAUSE = re.compile(r"(elif|else|except|finally)\b")
 _Statements = Sequence[cst.SimpleStatementLine | cst.BaseCompoundStatement]
 
 
+def parse_code(source: str) -> cst.Module:
+    """Parse the statements without the comments and blank lines between them, which cost as much."""
+    try:
+        return cst.parse_module("\n".join([*_logical_lines(source), ""]))
+    except (SyntaxError, cst.ParserSyntaxError):
+        # The whole text gives the error its line number.
+        return cst.parse_module(source)
+
+
 def parse_in_pieces(source: str) -> cst.Module:
-    """The same statements as parse_module gives, without the comments and blank lines between them."""
-    layout, lines = read_layout(source), source.split("\n")
-    spans = zip(layout.starts, layout.ends, strict=True)
-    logical = ["\n".join(lines[start - 1 : end]) for start, end in spans]
+    """Return what `parse_code` does, reusing each statement that was parsed before."""
+    logical = _logical_lines(source)
     if "\f" in source or (logical and _indent(logical[0])):
         return cst.parse_module(source)
     return cst.Module([statement for piece in _pieces(logical) for statement in _parsed(piece)])
+
+
+def _logical_lines(source: str) -> list[str]:
+    layout, lines = read_layout(source), source.split("\n")
+    return ["\n".join(lines[start - 1 : end]) for start, end in zip(layout.starts, layout.ends, strict=True)]
 
 
 def _indent(line: str) -> str:
