@@ -36,9 +36,10 @@ class MoveMethod(Change, frozen=True):
         for base_module in dict.fromkeys(project.module_of[base] for base in ancestors):
             origin = project.shared(_Inspectors).override_checks(base_module).origin(method.name)
             yield because(origin, "a base class may check whether the method is overridden")
-        for relative in related & project.usage.listings.keys():
-            yield because(project.usage.listings[relative].match(method.name), "code lists its class")
         yield from _inspection_of_family(project, class_id)
+        for relative in related & project.usage.listings.keys():
+            origin = project.usage.listings[relative].match(method.name)
+            yield because(origin, "code may go through the members of its class")
         for user in (module, *project.users_of(class_id)):
             inspections = project.shared(_Inspectors).of_structure(user)
             yield seen(inspections, "code that has its class may ask what is written in it")

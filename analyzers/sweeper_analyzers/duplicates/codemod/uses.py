@@ -40,8 +40,10 @@ def uses_of(function: Run, going: Sequence[Run]) -> Iterator[Use]:
         skipped = [run for run in going if first <= run.first_line <= last]
         for use in excerpt.walk.occurrences:
             is_use = use.node.value == function.definition.name and use.access != Access.DEFINE
-            line = excerpt.first_line_of(use.node) if is_use and is_free(use) else 0
-            if line and not any(run.first_line <= line <= run.last_line for run in skipped):
+            in_skipped = (
+                run.first_line <= excerpt.first_line_of(use.node) <= run.last_line for run in skipped
+            )
+            if is_use and is_free(use) and not any(in_skipped):
                 yield Use(excerpt, use)
 
 
