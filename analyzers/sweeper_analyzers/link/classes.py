@@ -44,6 +44,7 @@ class Classes:
         self.descendants = cache(self._descendants)
         self.related = cache(self._related)
         self.members = cache(self._members)
+        self.own_attributes = cache(self._own_attributes)
 
     def _ancestors(self, class_id: int) -> list[int]:
         """The class, then its bases in the repository, nearest first."""
@@ -71,7 +72,7 @@ class Classes:
     def member_ids(self, *class_ids: int) -> list[int]:
         return [member for class_id in class_ids for ids in self.members(class_id).values() for member in ids]
 
-    def own_attributes(self, *class_ids: int) -> set[str]:
+    def _own_attributes(self, *class_ids: int) -> set[str]:
         """Return all that the methods of some classes take from self."""
         members = self.member_ids(*class_ids)
         return {name for member in members for name in self._definitions[member].own_attributes}

@@ -175,7 +175,8 @@ class RemoveAttribute(Change, frozen=True):
         yield because(usage.attributes.origin(*spellings) or usage.words.origin(*spellings), text)
         for relative in classes.related(self.class_id):
             members = classes.members(relative)
-            sees_all_state = _SEES_ALL_STATE & {*members, *classes.own_attributes(relative)}
+            taken = classes.own_attributes(relative)
+            sees_all_state = any(hook in members or hook in taken for hook in _SEES_ALL_STATE)
             if self.name in members or sees_all_state:
                 yield Reason(text, project.origin(relative))
             listings = project.shared(Observations).in_module(project.module_of[relative], Aspect.OWN_MEMBERS)
