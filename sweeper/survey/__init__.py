@@ -136,7 +136,9 @@ class Survey:
     def _verifier(self) -> "Verifier":
         from sweeper.verifier.verifier import Verifier
 
-        return Verifier(self._all_files.checkout)
+        return Verifier(
+            self._all_files.checkout, Cache(self._cache_dir, "verifier").get(["memory"]).get("memory")
+        )
 
     def _analyze(self) -> Analysis:
         project = self.project
@@ -145,6 +147,7 @@ class Survey:
         attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
         with self._progress.stage("verify"):
             verifications = self._verifier.verify([attempt.after for attempt in attempts])
+            Cache(self._cache_dir, "verifier").put({"memory": self._verifier.remember()})
         return Analysis(
             findings=list(map(self._with_checked_patch, gated, attempts, verifications)),
             skipped=self._scan.skipped,

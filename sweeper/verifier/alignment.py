@@ -14,6 +14,7 @@ from sweeper.verifier.syntax import (
     first_line,
     last_line,
     name_bound_by,
+    walk,
     walk_scope,
     working_statements,
 )
@@ -145,7 +146,7 @@ def deleted_items(old: list[ast.stmt], new: list[ast.stmt]) -> list[Item] | None
     for statement in working_statements(old):
         inside = _deleted_inside(statement, remaining[-1]) if remaining else None
         if inside is None:
-            deleted += (node for node in ast.walk(statement) if isinstance(node, Item))
+            deleted += (node for node in walk(statement) if isinstance(node, Item))
         else:
             deleted += inside
             remaining.pop()

@@ -3,7 +3,7 @@
 import ast
 
 from sweeper.verifier.module import Module
-from sweeper.verifier.syntax import Comprehension, Definition, first_line, last_name
+from sweeper.verifier.syntax import Comprehension, Definition, first_line, last_name, walk
 
 _CONSUMERS = frozenset(
     "all any dict extend frozenset join list max min next set sort sorted sum tuple update".split()
@@ -14,11 +14,11 @@ def cell_variables(module: Module, scope: ast.AST) -> set[str]:
     """Return the variables of a scope that may be bound after a closure has captured them."""
     bindings = module.bindings(scope)
     cells: set[str] = set()
-    for closure in ast.walk(scope):
+    for closure in walk(scope):
         if closure is scope or not isinstance(closure, Definition | ast.Lambda | ast.GeneratorExp):
             continue
         is_kept = not _is_used_at_once(module, closure)
-        for node in ast.walk(closure):
+        for node in walk(closure):
             if isinstance(node, ast.Nonlocal):
                 cells.update(node.names)
             elif isinstance(node, ast.NamedExpr) and isinstance(closure, ast.GeneratorExp):
@@ -50,5 +50,5 @@ def _may_follow(module: Module, scope: ast.AST, binding: ast.AST, closure: ast.A
     loops = {
         outer for outer in module.ancestors(closure) if isinstance(outer, ast.For | ast.AsyncFor | ast.While)
     }
-    inside = set(ast.walk(scope)) if loops else set()
+    inside = set(walk(scope)) if loops else set()
     return any(outer in loops and outer in inside for outer in module.ancestors(binding))

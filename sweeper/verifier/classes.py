@@ -12,6 +12,7 @@ from sweeper.verifier.stdlib import standard_object
 from sweeper.verifier.syntax import mangled
 
 OBJECT = Symbol("builtins.object")
+_MAY_BE_BASE = r"class .*<name>|^\s+([\w.]+, )*[\w.]*<name>(\[.*\])?(, [\w.=]+)*,?(\):)?\s*(#.*)?$"
 _MOST_SUBCLASSES = 150
 _PLAIN_CLASS_DECORATORS = ("typing.final", "typing_extensions.final")
 
@@ -75,19 +76,16 @@ def _symbol_of(real: type) -> Symbol:
     return Symbol(f"{real.__module__}.{real.__qualname__}")
 
 
-def resolution_order(program: Program, symbol: Symbol, _below: tuple[Symbol, ...] = ()) -> list[Symbol]:
+def resolution_order(program: Program, symbol: Symbol) -> list[Symbol]:
     """Return a class and its ancestors in the order in which Python searches them."""
-    if symbol == OBJECT:
-        return [OBJECT]
-    if symbol in _below:
-        return [Symbol(f"{symbol.key} "), OBJECT]
-    key = (resolution_order, symbol.key, symbol.node)
-    if key not in program.answers:
-        direct = bases(program, symbol)
-        orders = [resolution_order(program, base, (*_below, symbol)) for base in direct]
-        program.answers[key] = [symbol, *_merged([*orders, direct])]
-    order: list[Symbol] = program.answers[key]
-    return order
+    # One file may hold two classes of one name, so the node is part of what is remembered.
+    return [OBJECT] if symbol == OBJECT else _resolution_order(program, symbol, symbol.node)
+
+
+@remembered
+def _resolution_order(program: Program, symbol: Symbol, _node: ast.AST | None) -> list[Symbol]:
+    direct = bases(program, symbol)
+    return [symbol, *_merged([*(resolution_order(program, base) for base in direct), direct])]
 
 
 def _merged(orders: list[list[Symbol]]) -> Iterator[Symbol]:
@@ -137,7 +135,7 @@ def subclasses(program: Program, symbol: Symbol) -> list[Symbol]:
 
 
 def _uses_as_base(program: Program, base: Symbol) -> Iterator[Place]:
-    for place in program.references(base, base.name.rpartition(".")[2], hint=r"class \w+[^:]*?\b{name}\b"):
+    for place in program.references(base, hint=_MAY_BE_BASE):
         parent = place.module.parent(place.node)
         if isinstance(parent, ast.Subscript) and parent.value is place.node:
             parent = place.module.parent(parent)
@@ -175,3 +173,17 @@ def class_decorators(program: Program, symbol: Symbol) -> list[ast.expr]:
     return [
         mark for mark in node.decorator_list if program.key_of(module, mark) not in _PLAIN_CLASS_DECORATORS
     ]
+
+
+@remembered
+def frozen_exception(program: Program) -> Place | None:
+    """Return an exception class whose instances refuse new attributes."""
+    for module in program.search("frozen", any_of=("Exception", "ValueError", "RuntimeError")):
+        for node in module.occurrences("frozen"):
+            owner = module.statement_of(node)
+            order = (
+                resolution_order(program, Symbol.of(module, owner)) if isinstance(owner, ast.ClassDef) else []
+            )
+            if Symbol("builtins.BaseException") in order:
+                return Place(module, owner)
+    return None

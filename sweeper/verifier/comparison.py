@@ -17,7 +17,7 @@ from sweeper.verifier.machine import Frame, Machine
 from sweeper.verifier.observers import Difference, observed_difference
 from sweeper.verifier.program import Place, Symbol
 from sweeper.verifier.side import Side, code_of
-from sweeper.verifier.syntax import Function, last_name, parameters
+from sweeper.verifier.syntax import Function, last_name, parameters, walk
 from sweeper.verifier.values import (
     INSTANCE,
     NONE,
@@ -282,7 +282,7 @@ class Comparison:
                 or symbol.node.decorator_list
             ):
                 return False
-            calls = (last_name(node.func) for node in ast.walk(symbol.node) if isinstance(node, ast.Call))
+            calls = (last_name(node.func) for node in walk(symbol.node) if isinstance(node, ast.Call))
             if symbol.node.name not in calls or not side.is_stable(value):
                 return False
             functions.append((symbol, code_of(side.program, symbol.module, symbol.node), symbol.node))

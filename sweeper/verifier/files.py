@@ -1,7 +1,9 @@
 """Checks for a changed file as a whole: that it can be read, and that it may come or go."""
 
 import ast
+import re
 import warnings
+from posixpath import basename, dirname
 
 from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import is_imported, namespace_reader
@@ -12,10 +14,12 @@ from sweeper.verifier.spellings import check_not_in_text
 from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.text import is_documentation
 
+_FOLDER_LISTERS = ("glob", "rglob", "iterdir", "listdir", "scandir", "iter_modules", "walk_packages")
+
 
 def check_file(review: Review, path: str) -> None:
-    old = review.before.modules.get(path) or Module(path, b"")
-    new = review.after.modules.get(path) or Module(path, b"")
+    old = review.before.modules.get(path) or Module(path, b"", review.before.trace)
+    new = review.after.modules.get(path) or Module(path, b"", review.before.trace)
     subject = Subject(Place.at_line(new, 1), path)
     if path not in review.before.modules and path not in review.after.modules:
         if not is_documentation(path):
@@ -80,6 +84,10 @@ def _check_new_file(review: Review, subject: Subject, module: Module) -> None:
         problem = "turns a folder into a package"
     elif not after.package_of(module) and (is_standard(module.stem) or _is_imported_already(review, module)):
         problem = "may hide a module of the same name"
+    elif (package := after.package_of(module)) and module.stem in package.bindings():
+        problem = f"replaces `{module.stem}` in its package when it is loaded"
+    elif lister := _folder_lister(review, module):
+        problem = f"may be picked up, as {lister} may list its folder"
     elif reader := namespace_reader(after, module, "*"):
         problem = f"may be picked up, as {reader.describe('such files')}"
     elif module.path.removesuffix(".py") + "/__init__.py" in after.modules:
@@ -88,8 +96,22 @@ def _check_new_file(review: Review, subject: Subject, module: Module) -> None:
         review.doubt(subject, "new file", subject.place, f"The new file at {subject.place} {problem}.")
 
 
+def _folder_lister(review: Review, module: Module) -> Place | None:
+    """Return code that lists files, and either lies in this module's folder or names it."""
+    folder = dirname(module.path)
+    for word in _FOLDER_LISTERS:
+        for other in review.after.search(word, hint=r"<name>\("):
+            names_it = re.search(
+                r"""["'/]<name>["'/]|<name>\.__(path|file)__""", other.excerpt(basename(folder))
+            )
+            is_beside = dirname(other.path) == folder and re.search("__file__|__path__", other.text)
+            if names_it or is_beside:
+                return Place.at_line(other, next(other.lines_spelling(word)))
+    return None
+
+
 def _is_imported_already(review: Review, module: Module) -> bool:
-    return is_imported(review.before.changed({module.path: module.content}), module)
+    return is_imported(review.before.changed({module.path: b""}), module)
 
 
 def _check_deleted_file(review: Review, subject: Subject, module: Module) -> None:

@@ -1,7 +1,6 @@
 """Following a class, an instance, a module or a function to the code that may look inside it."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import Function, last_name, may_spell, parameters, string_pattern
 
 _MOST_STEPS = 4000
-_MOST_FILES = 25
+_MOST_FILES = 15
 _MOST_NAMESAKES = 6
 _LISTERS = {
     "builtins.vars": "own",
@@ -25,9 +24,7 @@ _LISTERS = {
     "dataclasses.fields": "all",
 }
 _LOOKUPS = frozenset({"builtins.getattr", "builtins.hasattr", "builtins.delattr", "inspect.getattr_static"})
-_BLIND = frozenset(
-    "bool callable format hash id isinstance issubclass len print repr setattr str super".split()
-)
+_BLIND = frozenset("bool callable format hash id isinstance issubclass len print repr str super".split())
 _WRAPPERS = frozenset(
     "builtins.classmethod builtins.next builtins.property builtins.staticmethod copy.copy copy.deepcopy"
     " functools.partial functools.update_wrapper typing.cast weakref.proxy weakref.ref".split()
@@ -55,8 +52,10 @@ class Look(Enum):
     """As `vars` does: what is inherited does not show."""
     ALL_NAMES = "lists the members of"
     LOOKUP = "looks up a computed name in"
+    STORE = "sets a computed name in"
     BASES = "reads the bases or subclasses of"
     SOURCE = "reads the source or signature of"
+    SUBCLASS = "makes a class with computed bases from"
     STANDARD = "gives the standard library"
     UNREAD = "gives code that was not read"
     LOST = "is as far as the verifier could follow"
@@ -70,7 +69,7 @@ class Observer(NamedTuple):
     """The glob of a lookup, or the standard function that is called."""
 
     def may_find(self, name: str) -> bool:
-        return self.look not in (Look.LOOKUP, Look.OWN_NAMES) or may_spell(self.detail, name)
+        return self.look not in (Look.LOOKUP, Look.OWN_NAMES, Look.STORE) or may_spell(self.detail, name)
 
     def describe(self, what: str) -> str:
         return f"{self.place} {self.look.value} {'an instance of ' if self.thing is Thing.INSTANCE else ''}{what}"
@@ -91,7 +90,7 @@ def observers(program: Program, starts: Iterable[tuple[Place, Thing]]) -> Iterat
 
 def parameter_reads(module: Module, function: Function, position: int = 0) -> list[Place]:
     names = [parameter.arg for parameter in parameters(function.args)[position : position + 1]]
-    return [Place(module, node) for name in names for node in _variable_reads(module, function, name)]
+    return [Place(module, node) for name in names for node in module.reads(name, function)]
 
 
 def name_pattern(module: Module, node: ast.AST) -> str:
@@ -101,13 +100,6 @@ def name_pattern(module: Module, node: ast.AST) -> str:
         value = module.assigned_value(bindings[0]) if len(bindings) == 1 else None
         return string_pattern(value) if value else "*"
     return string_pattern(node)
-
-
-def _variable_reads(module: Module, scope: ast.AST, name: str) -> list[ast.Name]:
-    if scope is module.tree:
-        return module.reads(name)
-    names = (node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name)
-    return [node for node in names if isinstance(node.ctx, ast.Load)]
 
 
 class _Tracker:
@@ -165,6 +157,12 @@ class _Tracker:
                 self._take_items(flow, parent)
             case ast.Return() | ast.Yield() | ast.YieldFrom():
                 self._returned(flow._replace(is_held=flow.is_held or isinstance(parent, ast.Yield)))
+            case ast.Raise() if flow.thing in (Thing.CLASS, Thing.INSTANCE):
+                # Any caller may catch it.
+                return _observer(flow._replace(thing=Thing.INSTANCE), Look.UNREAD)
+            case ast.ClassDef() if node in parent.bases:
+                base = self._program.resolve_expression(module, node)
+                return None if base and definition_of(base) else _observer(flow, Look.SUBCLASS)
             case ast.Lambda():
                 self._go(flow, parent, held=False)
             case ast.BinOp() if flow.is_held:
@@ -222,9 +220,9 @@ class _Tracker:
             scope = module.scopes_of(target)[0]
             if isinstance(scope, ast.ClassDef):
                 self._reach_attribute(flow, target.id)
-            places = [Place(module, node) for node in _variable_reads(module, scope, target.id)]
+            places = [Place(module, node) for node in module.reads(target.id, scope)]
             if scope is module.tree:
-                places += self._program.references(self._program.resolve(module, target.id), target.id)
+                places += self._program.references(self._program.resolve(module, target.id))
             self._reach(flow, places)
 
     def _reach(self, flow: _Flow, places: Iterable[Place]) -> None:
@@ -234,9 +232,9 @@ class _Tracker:
     def _attributes_named(self, flow: _Flow, name: str) -> Iterator[Place]:
         """Yield the reads of an attribute of the class at hand: in its own file, and in those that name the class."""
         owner = flow.module.class_of(flow.node)
-        others = self._program.modules_spelling(name, owner.name) if owner else []
+        others = self._program.search(name, owner.name, hint=r"\.<name>") if owner else []
         for module in dict.fromkeys([flow.module, *others[:_MOST_FILES]]):
-            for node in module.occurrences(name) if f".{name}" in module.text else ():
+            for node in module.occurrences(name):
                 if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                     yield Place(module, node)
 
@@ -252,9 +250,9 @@ class _Tracker:
         if isinstance(scope, ast.ClassDef):
             uses = list(self._attributes_named(flow, function.name))
         elif scope is module.tree:
-            uses = list(self._program.references(Symbol.of(module, function), function.name))
+            uses = list(self._program.references(Symbol.of(module, function)))
         else:
-            uses = [Place(module, node) for node in _variable_reads(module, scope, function.name)]
+            uses = [Place(module, node) for node in module.reads(function.name, scope)]
         is_property = any("property" in last_name(decorator) for decorator in function.decorator_list)
         results = (
             Place(use.module, use.module.parent(use.node)) if use.module.is_called(use.node) else use
@@ -265,6 +263,8 @@ class _Tracker:
 
     def _argument(self, flow: _Flow, call: ast.Call) -> Observer | None:
         module, name = flow.module, last_name(call.func)
+        if name in ("setattr", "object") and call.args[1:] and call.args[0] is flow.node and not flow.is_held:
+            return _observer(flow, Look.STORE, name_pattern(module, call.args[1]))
         symbol = self._program.resolve_expression(module, call.func)
         if symbol and symbol.is_external:
             return (
@@ -309,8 +309,7 @@ class _Tracker:
             return None
         if name in _SEARCHES:
             return None
-        header = re.compile(rb"def %s\(" % re.escape(name.encode()))
-        modules = [other for other in self._program.modules_spelling(name) if header.search(other.content)]
+        modules = self._program.search(name, hint=r"def <name>\(")
         if not modules or len(modules) > _MOST_NAMESAKES:
             return _observer(flow, Look.LOST if modules else Look.UNREAD)
         for other in modules:
@@ -322,6 +321,8 @@ class _Tracker:
     def _standard_call(self, flow: _Flow, call: ast.Call, key: str) -> Observer | None:
         name = key.removeprefix("builtins.")
         is_first = bool(call.args) and call.args[0] is flow.node
+        if (name == "type" and len(call.args) == 3) or key == "types.new_class":
+            return _observer(flow, Look.SUBCLASS) if flow.thing is Thing.CLASS and not is_first else None
         if name in _COLLECTORS or key in _WRAPPERS:
             self._go(flow, call)
             if name == "next":
@@ -370,7 +371,7 @@ class _Tracker:
             isinstance(keyword, ast.keyword) and not keyword.arg
         )
         for parameter in filled or filter(None, (header.vararg, header.kwarg)):
-            reads = [Place(module, node) for node in _variable_reads(module, function, parameter.arg)]
+            reads = [Place(module, node) for node in module.reads(parameter.arg, function)]
             self._reach(flow._replace(is_held=flow.is_held or not filled), reads)
             if is_spread:
                 self._reach(flow._replace(is_held=False), reads)
@@ -382,7 +383,8 @@ def _observer(flow: _Flow, look: Look, detail: str = "") -> Observer:
 
 def _namespace_observer(flow: _Flow, namespace: ast.AST) -> Observer:
     pattern = key_pattern(flow.module, namespace)
-    return Observer(Place(flow.module, namespace), Look.OWN_NAMES, flow.thing, pattern)
+    look, pattern = (Look.OWN_NAMES, pattern) if pattern else (Look.STORE, "*")
+    return Observer(Place(flow.module, namespace), look, flow.thing, pattern)
 
 
 def key_pattern(module: Module, mapping: ast.AST) -> str:

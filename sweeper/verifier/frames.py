@@ -7,7 +7,7 @@ from sweeper.verifier.classes import definition_of, find_member, is_unread, reso
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, remembered
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import Function, last_name
+from sweeper.verifier.syntax import Function, last_name, walk
 
 NAMESPACE_READERS = frozenset({"globals", "locals", "vars", "dir", "eval", "exec", "breakpoint"})
 _STACK_READERS = frozenset(
@@ -21,16 +21,11 @@ _NAMED_FOR_CALLER = frozenset(
     " typing.TypedDict dataclasses.make_dataclass".split()
 )
 """Calls whose result takes its `__module__` from the frame that made it."""
-_READER_WORDS = (
-    "_getframe",
-    "currentframe",
-    "stack",
-    "extract_stack",
-    "walk_stack",
-    "tb_frame",
-    "stacklevel",
-)
-_READER_HINT = re.compile(r"_getframe|currentframe|stack\(|tb_frame|stacklevel\s*=\s*(?![12]\s*[,)])")
+_READER_HINTS = {
+    **dict.fromkeys(("_getframe", "currentframe", "extract_stack", "walk_stack", "tb_frame"), ""),
+    "stack": r"(?<![\w.])(inspect\.|\w{1,3}\.)?<name>\((\d?\)|context)",
+    "stacklevel": r"<name>\s*=\s*(?![12]\s*[,)]|[12]$)",
+}
 _LOG_METHODS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
 _LOGGED_CALLER = re.compile(
     r"%\((funcName|module|filename|pathname)\)|\{(funcName|function)[:}]|\.funcName\b"
@@ -91,7 +86,7 @@ def calls_frame_reader(program: Program, module: Module, call: ast.Call) -> Plac
 
 def function_reads_frames(program: Program, module: Module, function: Function) -> Place | None:
     """Return where a function, or one that it calls, may look at its callers."""
-    for node in ast.walk(function):
+    for node in walk(function):
         if isinstance(node, ast.Call):
             is_reader = _reads_stack(program, module, node, 2)
             if place := Place(module, node) if is_reader else calls_frame_reader(program, module, node):
@@ -103,22 +98,30 @@ def function_reads_frames(program: Program, module: Module, function: Function) 
 def frame_readers(program: Program) -> dict[str, list[tuple[Function, Place]]]:
     """Return, by the name that they are called by, the functions that may look past their direct caller."""
     found: dict[str, list[tuple[Function, Place]]] = {}
-    for module in program.modules_spelling(any_of=_READER_WORDS):
-        for function, place in _readers_in(program.original_of(module), module):
-            owner = module.class_of(function)
-            is_constructor = owner is not None and function.name in ("__init__", "__new__")
-            found.setdefault(owner.name if owner and is_constructor else function.name, []).append(
-                (function, place)
-            )
+    modules = {
+        module.path: module
+        for word, hint in _READER_HINTS.items()
+        for module in program.search(word, hint=hint)
+    }
+    for _, module in sorted(modules.items()):
+        for function, place in readers_in(program, module):
+            found.setdefault(called_name(module, function), []).append((function, place))
     return found
 
 
+def called_name(module: Module, function: Function) -> str:
+    """Return the name by which a function is called, which for a constructor is its class's."""
+    owner = module.class_of(function)
+    return owner.name if owner and function.name in ("__init__", "__new__") else function.name
+
+
 @remembered
-def _readers_in(program: Program, module: Module) -> list[tuple[Function, Place]]:
-    if not _READER_HINT.search(module.text) or module.syntax_error:
+def readers_in(program: Program, module: Module) -> list[tuple[Function, Place]]:
+    """Return a module's functions that read the call stack, and those of them that call these."""
+    if module.syntax_error:
         return []
     level: dict[Function, Place] = {}
-    for word in _READER_WORDS:
+    for word in _READER_HINTS:
         for node in module.occurrences(word):
             call, function = module.parent(node), module.function_of(node)
             is_reader = word == "tb_frame" or (
@@ -154,7 +157,12 @@ def _reads_stack(program: Program, module: Module, call: ast.Call, least_level: 
 def _logged_fields(program: Program) -> dict[str, Place]:
     """Return the fields of log formats that name the caller."""
     found: dict[str, Place] = {}
-    for module in program.modules_spelling(any_of=("funcName", "levelname", "loguru")):
+    searches = (
+        ("funcName", ""),
+        ("levelname", r"%\((module|filename|pathname)\)"),
+        ("function", r"\{<name>[:}]"),
+    )
+    for module in (module for word, hint in searches for module in program.search(word, hint=hint)):
         for match in _LOGGED_CALLER.finditer(module.text):
             line = module.text.count("\n", 0, match.start()) + 1
             found.setdefault(match[1] or match[2] or match[0], Place.at_line(module, line))

@@ -183,7 +183,7 @@ def _check_dropped_store(review: Review, place: Place) -> None:
 def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> None:
     """Doubt a removed variable whose name a reader of frames spells."""
     for name in names:
-        for module in review.after.modules_spelling(name, "f_locals"):
+        for module in review.after.search(name, "f_locals"):
             for node in module.occurrences(name):
                 if isinstance(node, ast.Constant) and node.value == name:
                     place = Place(module, node)
@@ -250,7 +250,7 @@ def _function_observers(program: Program, function: Place) -> Iterator[Observer]
 def uses_as_value(program: Program, module: Module, function: Function) -> list[Place]:
     """Return where a function is used but not called. For a method, only its own file is searched."""
     if not module.class_of(function):
-        uses = program.references(Symbol.of(module, function), function.name, hint=r"{name}(?![\w(])")
+        uses = program.references(Symbol.of(module, function), hint=r"^(?!\s*(from|import) ).*<name>(?!\()")
     elif any(
         "property" in last_name(decorator) or "setter" in last_name(decorator)
         for decorator in function.decorator_list
@@ -267,7 +267,9 @@ def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: s
     program = review.before
     heirs = [owner, *subclasses(program, owner)]
     definitions = [definition[1] for heir in heirs if (definition := definition_of(heir))]
-    for module in program.modules_spelling(name, any_of=[definition.name for definition in definitions]):
+    for module in program.search(
+        name, any_of=[definition.name for definition in definitions], hint=r"[A-Z]\w*\.<name>"
+    ):
         for node in module.occurrences(name):
             if isinstance(node, ast.Attribute) and program.resolve_expression(module, node.value) in heirs:
                 is_bound = isinstance(subject.place.node, Function) and subject.place.node.decorator_list

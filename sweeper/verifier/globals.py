@@ -9,8 +9,10 @@ from sweeper.verifier.namespaces import importers, namespace_reader
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_not_in_text, check_private, text_of
-from sweeper.verifier.syntax import Definition, Function, is_private, is_special, last_name
+from sweeper.verifier.syntax import Definition, Function, is_private, is_special, last_name, line_of
 from sweeper.verifier.text import ModuleQuestion
+
+_FILE_READERS = ("exec", "run_path", "open", "read_text", "spec_from_file_location")
 
 
 def holders_of(program: Program, module: Module, name: str) -> list[Module]:
@@ -24,7 +26,7 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
     module, name = subject.place.module, subject.name
     review.removed.append(subject)
     check_private(review, subject, name)
-    check_not_read(review, subject, review.after.modules_spelling(name))
+    check_not_read(review, subject, review.after.search(name))
     check_not_in_text(review, subject, name)
     check_not_listed(review, subject, module)
     if name.startswith("__") or (
@@ -44,7 +46,7 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
 def check_not_read(review: Review, subject: Subject, candidates: list[Module]) -> None:
     """Doubt a removed name that its module still reads, or that one of `candidates` takes from it."""
     holders = holders_of(review.before, subject.place.module, subject.name)
-    for place in _remaining_uses(review.after, holders, candidates, subject.name):
+    for place in _remaining_uses(review, holders, candidates, subject.name):
         review.doubt(
             subject,
             "still used",
@@ -54,24 +56,25 @@ def check_not_read(review: Review, subject: Subject, candidates: list[Module]) -
 
 
 def _remaining_uses(
-    program: Program, holders: list[Module], candidates: list[Module], name: str
+    review: Review, holders: list[Module], candidates: list[Module], name: str
 ) -> Iterator[Place]:
+    program = review.after
     symbols = {Symbol.of_module(holder) for holder in holders}
     stems = {holder.stem for holder in holders}
     present = [program.modules[holder.path] for holder in holders if holder.path in program.modules]
     for module in present:
-        if name not in module.bindings() or (
-            module.path != holders[0].path and program.resolve(module, name).node is None
-        ):
-            reads = module.reads(name) if name not in module.bindings() else []
+        is_loser = module.path == holders[0].path
+        if name not in module.bindings():
+            reads = module.reads(name)
             yield from (
-                Place(module, node)
-                for node in reads
-                if not _has_own_source(program, module, holders[0], node)
+                Place(module, node) for node in reads if not _has_own_source(review, module, holders[0], node)
             )
             yield from (
                 Place(module, node) for node in module.occurrences(name) if isinstance(node, ast.Global)
             )
+        elif not is_loser and _is_replaced_by_star(module, name):
+            if program.resolve(module, name) != review.before.resolve(holders[0], name):
+                yield Place(module, module.bindings()[name][0])
     for module in dict.fromkeys([*present, *candidates]):
         for node in module.occurrences(name):
             statement = module.parent(node)
@@ -91,14 +94,22 @@ def _remaining_uses(
                 yield Place(module, node)
 
 
-def _has_own_source(program: Program, module: Module, loser: Module, read: ast.Name) -> bool:
+def _is_replaced_by_star(module: Module, name: str) -> bool:
+    """Say whether an `import *` comes after a module's own binding of a name, and so may replace it."""
+    bindings = module.bindings()
+    return name in bindings and any(
+        line_of(star) > line_of(bindings[name][0]) for star in bindings.get("*", ())
+    )
+
+
+def _has_own_source(review: Review, module: Module, loser: Module, read: ast.Name) -> bool:
     """Say whether a read gets what it got before from somewhere else, as through another star import."""
     scope = module.scopes_of(read)[0]
     if isinstance(scope, ast.ClassDef):
         return False
-    before = program.first
+    before = review.before
     old = before.resolve(before.modules[module.path], read.id) if module.path in before.modules else None
-    new = program.resolve(module, read.id)
+    new = review.after.resolve(module, read.id)
     return (
         new == old and not new.key.startswith(f"{module.path}:") and not new.key.startswith(f"{loser.path}:")
     )
@@ -113,15 +124,9 @@ def _may_be_a_module(owner: Symbol | None, node: ast.expr) -> bool:
 def check_not_listed(review: Review, subject: Subject, module: Module) -> None:
     """Doubt a name that comes or goes in a module whose names are read as a whole."""
     for holder in holders_of(review.before, module, subject.name):
-        present = review.after.modules.get(holder.path)
         # Code that the change itself removes reads nothing any more.
-        reader = namespace_reader(review.before, holder, subject.name)
-        if (
-            reader
-            and present
-            and reader.place.module is not review.after.modules.get(reader.place.module.path)
-        ):
-            reader = namespace_reader(review.after, present, subject.name)
+        present = review.after.modules.get(holder.path)
+        reader = namespace_reader(review.after, present, subject.name) if present else None
         if reader:
             review.doubt(
                 subject, "listed", reader.place, f"{reader.describe(holder.path)}, and so may find {subject}."
@@ -133,17 +138,19 @@ def check_module_not_named(review: Review, subject: Subject, module: Module, *, 
     """Doubt a change to the names of a file that a string or a text names, as a tool may load it and read them."""
     names = tuple(review.before.dotted_names(module))
     question = ModuleQuestion(module.stem, module.path, names, subject.name, by_dotted_name)
-    review.questions.append((subject, question))
+    review.ask(subject, question)
     stem = re.escape(module.stem)
-    hint = re.compile(
-        rf"""{stem}(\.py|["']|[.:]{re.escape(subject.name)}\b)|["'].*{stem} import|>>> .*{stem}"""
+    candidates = review.after.search(
+        module.stem, hint=r"""<name>\.py\b""", any_of=() if by_dotted_name else _FILE_READERS
     )
-    for other in review.after.modules_spelling(module.stem):
-        if not by_dotted_name and not re.search(
-            rf"exec|run_|open\(|read_|{stem}[.:]{re.escape(subject.name)}\b|{stem} import", other.text
-        ):
-            continue
-        for node in other.occurrences(module.stem) if hint.search(other.text) else ():
+    candidates += review.after.search(
+        module.stem,
+        subject.name,
+        hint=r"""["'].*<name>([.:]| import)|>>> .*<name>|^\s+from .*<name> import""",
+    )
+    candidates += review.after.search(module.stem, hint=r"""\.<name>["']""") if by_dotted_name else []
+    for other in dict.fromkeys(candidates):
+        for node in other.occurrences(module.stem):
             if isinstance(node, ast.Constant) and not _names_a_logger(other, node):
                 text = text_of(node)
                 parts = (
@@ -183,8 +190,10 @@ def check_added_name(review: Review, subject: Subject) -> None:
         return
     for holder in holders_of(review.before, old, name):
         present = review.after.modules.get(holder.path)
-        if present and review.before.resolve(holder, name) != review.after.resolve(present, name):
-            for node in holder.reads(name)[:1]:
+        is_replaced = holder is not old and _is_replaced_by_star(holder, name)
+        meaning = review.after.resolve(subject.place.module if is_replaced else present or old, name)
+        if present and review.before.resolve(holder, name) != meaning:
+            for node in [*holder.reads(name), *(holder.bindings()[name] if is_replaced else ())][:1]:
                 place = Place(holder, node)
                 review.doubt(
                     subject,

@@ -25,6 +25,7 @@ from sweeper.verifier.members import (
     check_removed_member,
     check_unobserved,
     class_observers,
+    library_spells,
 )
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
@@ -32,7 +33,6 @@ from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.side import Side, code_of
 from sweeper.verifier.syntax import (
     Function,
-    defaults,
     is_immutable_literal,
     is_private,
     is_special,
@@ -43,6 +43,7 @@ from sweeper.verifier.syntax import (
     working_statements,
 )
 
+_EXAMINED = r"\.<name>\.__|(getdoc|getsource|signature)\(.*\.<name>\)"
 _TIED_TO_THEIR_CLASS = re.compile(
     r"__(eq|hash|slots|init_subclass|set_name|class_getitem|dict|module|doc|annotations)__"
     r"|__r(add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|lshift|rshift|and|xor|or)__"
@@ -326,10 +327,10 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
     related = family(program, owner)
     check_plain_family(review, subject, owner, related, is_field=not isinstance(subject.place.node, Function))
     names = [relative.name.rpartition(".")[2] for relative in related if relative.module]
-    word = re.escape(name)
-    hint = re.compile(rf"""\.{word}\b(?!\()|["']{word}["']|= {word}\b|\({word}\b""")
-    for module in review.after.modules_spelling(name, any_of=names):
-        for node in module.occurrences(name) if hint.search(module.text) else ():
+    modules = review.after.search(name, any_of=names, hint=r"""\.<name>(?!\()|["']<name>["']|[=(] ?<name>""")
+    modules += [] if is_special(name) else review.after.search(name, hint=_EXAMINED)
+    for module in dict.fromkeys(modules):
+        for node in module.occurrences(name):
             if _tells_classes_apart(review, module, node, subject, related):
                 place = Place(module, node)
                 review.doubt(
@@ -337,23 +338,27 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
                 )
     first, second = subject.place.node, new.nodes[-1] if new.nodes else None
     has_same_face = (
-        isinstance(first, Function) and isinstance(second, Function) and _face(first) == _face(second)
+        isinstance(first, Function) and isinstance(second, Function) and _looks_the_same(first, second)
     )
 
     def may_see(observer: Observer) -> bool:
-        if observer.look in (Look.UNREAD, Look.LOST):
+        if observer.look in (Look.UNREAD, Look.LOST, Look.SUBCLASS):
             return observer.thing is Thing.CLASS or not has_same_face
-        if observer.look is Look.OWN_NAMES:
-            return observer.thing is Thing.CLASS and observer.may_find(name)
+        if observer.look in (Look.OWN_NAMES, Look.LOOKUP):
+            is_examined = observer.thing is Thing.CLASS or (
+                observer.look is Look.LOOKUP and not has_same_face
+            )
+            return is_examined and observer.may_find(name)
         return not has_same_face and observer.look in (Look.SOURCE, Look.ALL_NAMES)
 
     if not review.has_doubts_about(subject):
         check_unobserved(review, subject, owner, may_see, class_observers(program, owner))
 
 
-def _face(function: Function) -> tuple[object, ...]:
-    """Return what a reader of signatures and docstrings sees of a method."""
-    return [parameter.arg for parameter in parameters(function.args)], list(defaults(function.args))
+def _looks_the_same(old: Function, new: Function) -> bool:
+    """Say whether a reader of signatures sees no change, and no docstring is lost."""
+    names = [[parameter.arg for parameter in parameters(function.args)] for function in (old, new)]
+    return names[0] == names[1] and ast.get_docstring(old) in (None, ast.get_docstring(new))
 
 
 def _tells_classes_apart(
@@ -384,8 +389,9 @@ def _tells_classes_apart(
         return (is_on_class or is_examined) and not (is_property and last_name(node.value) == "self")
     if isinstance(parent, ast.Call) and last_name(parent.func) == "hasattr":
         return False
-    return string_of(node) == subject.name.rpartition(".")[2] and isinstance(
-        parent, ast.Call | ast.Compare | ast.Subscript
+    is_name = string_of(node) == subject.name.rpartition(".")[2]
+    return is_name and (
+        isinstance(parent, ast.Call | ast.Compare | ast.Subscript) or "getattr" in module.text
     )
 
 
@@ -400,6 +406,19 @@ def _check_gained(review: Review, heir: Symbol, name: str, old: Member | None, n
         )
     elif is_special(name) or name.startswith("test") or name.endswith("_"):
         problem = f"is new to `{heir.name}`, and is looked for by its name"
+    elif not is_private(name) and new.owner != heir:
+        problem = f"is new to `{heir.name}` too, whose users may test for it"
+    elif library := next(
+        (
+            base
+            for base in resolution_order(program, heir)
+            if base.is_external and library_spells(base.key.rpartition(".")[0], name)
+        ),
+        None,
+    ):
+        problem = f"may be taken for a hook by `{library.name}`"
+    elif not is_private(name) and program.search(name, "runtime_checkable", hint="def <name>"):
+        problem = f"may make `{heir.name}` pass the test for a protocol"
     elif any(
         "__getattr__" in own_members(ancestor) for ancestor in resolution_order(program, heir)
     ) and not is_private(name):
@@ -413,7 +432,7 @@ def _check_gained(review: Review, heir: Symbol, name: str, old: Member | None, n
         if name.startswith("_")
         else [relative.name.rpartition(".")[2] for relative in related if relative.module]
     )
-    for module in program.modules_spelling(name, any_of=names):
+    for module in program.search(name, any_of=names):
         for node in module.occurrences(name):
             is_stored = (
                 isinstance(node, ast.Attribute)
@@ -435,9 +454,11 @@ def _check_gained(review: Review, heir: Symbol, name: str, old: Member | None, n
     def may_see(observer: Observer) -> bool:
         if observer.look is Look.OWN_NAMES:
             return observer.thing is Thing.CLASS and observer.may_find(name)
-        if observer.look is Look.LOOKUP:
+        if observer.look in (Look.LOOKUP, Look.STORE):
             return observer.may_find(name) and (observer.detail != "*" or not is_private(name))
-        return observer.look is Look.ALL_NAMES or (observer.look is Look.UNREAD and not is_private(name))
+        return observer.look in (Look.ALL_NAMES, Look.SUBCLASS) or (
+            observer.look is Look.UNREAD and not is_private(name)
+        )
 
     if (subject.key, heir.key) not in review.gains and not review.has_doubts_about(subject):
         review.gains.add((subject.key, heir.key))

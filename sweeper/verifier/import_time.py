@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place
-from sweeper.verifier.syntax import Function, defaults, is_special, last_name, parameters, walk_scope
+from sweeper.verifier.syntax import Function, defaults, is_special, last_name, parameters, walk, walk_scope
 
 _FINDS_ANY_NAME = ("globals", "eval", "exec")
 _ONLY_WRAP = ("property", "staticmethod", "classmethod", "contextmanager")
@@ -44,11 +44,11 @@ def _reached(module: Module, statement: ast.stmt) -> set[str]:
                         [] if is_base and "__init_subclass__" not in module.text else walk_scope([binding])
                     )
                 elif isinstance(binding, Function):
-                    waiting += ast.walk(binding)
+                    waiting += walk(binding)
         if not waiting:
             called = [method for method in methods if method.name in attributes or is_special(method.name)]
             methods = [method for method in methods if method not in called]
-            waiting += (inner for method in called for inner in ast.walk(method))
+            waiting += (inner for method in called for inner in walk(method))
     return names
 
 
@@ -59,7 +59,7 @@ def _run_at_import(module: Module, statement: ast.stmt) -> Iterator[ast.AST]:
             for member in node.body:
                 yield from _run_at_import(module, member)
         elif isinstance(node, Function) and _may_be_called_by_decorator(node):
-            yield from ast.walk(node)
+            yield from walk(node)
 
 
 def _may_be_called_by_decorator(function: Function) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import keyword
 import re
+from posixpath import dirname
 
 from sweeper.verifier.classes import definition_of, resolution_order
 from sweeper.verifier.globals import check_module_not_named, check_not_listed, check_not_read, holders_of
@@ -16,14 +17,20 @@ from sweeper.verifier.loading import (
     why_it_acts,
 )
 from sweeper.verifier.module import Module
-from sweeper.verifier.namespaces import calls_that_may_read_names, importers, is_imported, namespace_reader
+from sweeper.verifier.namespaces import (
+    calls_that_may_read_names,
+    imports_of,
+    is_imported,
+    namespace_reader,
+    near,
+)
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.rebinding import global_rebinding, replacement
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_type_comments, place_in_string, text_of
 from sweeper.verifier.stdlib import is_standard, is_standard_module, loads_quietly, standard_object
 from sweeper.verifier.syntax import Definition, Import, bound_name, is_private, last_line
-from sweeper.verifier.text import LinterQuestion
+from sweeper.verifier.text import LinterQuestion, NameQuestion
 
 _FILE_HEADER = re.compile(r"(?i)#!|coding[:=]|copyright|licen[cs]e|\(c\)")
 _SECTION_TITLE = re.compile(
@@ -33,6 +40,10 @@ _SECTION_TITLE = re.compile(
 _LINTER_COMMENT = re.compile(
     r"#\s*(flake8|ruff|pylint|pyright|isort):.*(noqa\s*$|F401|W0611|unused-import|UnusedImport)", re.MULTILINE
 )
+_MAY_TAKE_FROM = r"<name>( import|\.| as |[\"'])"
+_NOT_EVERYWHERE = re.compile(r"(os|signal|socket|select|errno|mmap)\.(?!path\b)|tomllib|zoneinfo|graphlib")
+"""Standard names that some platforms or versions of Python lack."""
+_MOST_IMPORTERS = 12
 _COLLECTED = re.compile(r"(?i)test|set_?up|tear_?down|pytest|load_tests|.*tests?$")
 
 
@@ -52,17 +63,8 @@ def check_removed_import(review: Review, subject: Subject, alias: ast.alias) -> 
         return
     target = before.imported(module, statement, alias)
     holders = holders_of(before, module, name)
-    spelling = before.paths_spelling(name) | review.after.paths_spelling(name)
-    paths = {
-        other.path
-        for holder in holders
-        for other in importers(before, holder)
-        if _may_take(other, holder, name, spelling)
-    }
-    paths |= review.after.changed_paths
-    check_not_read(
-        review, subject, [review.after.modules[path] for path in sorted(paths & review.after.modules.keys())]
-    )
+    takers = [other for holder in holders for other in _possible_takers(review.after, holder, name)]
+    check_not_read(review, subject, takers)
     # No tool takes a setting or a hook from a name that stands for a standard module or a type.
     is_neutral = is_standard_module(target.key) or target.key.startswith("typing.")
     is_neutral &= alias.asname is None or is_private(name)
@@ -78,16 +80,13 @@ def check_removed_import(review: Review, subject: Subject, alias: ast.alias) -> 
         review.doubt(subject, "public", subject.place, f"{subject} is marked as exported at {subject.place}.")
 
 
-def _may_take(other: Module, holder: Module, name: str, spelling: frozenset[str]) -> bool:
-    """Say whether a file's text may take a name from a module, before the file is parsed to find out."""
-    if other.path not in spelling:
-        return False
-    word, stem = re.escape(name), re.escape(holder.stem)
-    taken = (
-        rf"{stem}\s+import\s+(\([^)]*|([^\n]|\\\n)*)\b{word}\b|{stem}\.{word}\b|{stem} as |\b{word}\s*=[^=]"
-    )
-    is_patched = re.search(rf"""["']{word}["']""", other.text)
-    return bool(is_patched or re.search(taken, other.text) or (holder.is_package and "from ." in other.text))
+def _possible_takers(program: Program, holder: Module, name: str) -> list[Module]:
+    """Return the files whose text may take a name from a module, before any is parsed to find out."""
+    taken = r"\.<name>|<name>=|from .* import .*<name>|^\s+(\w+, )*<name>(,|$| as |\)| +#)"
+    from_package = program.search(name, hint=r"from \.+ import|^\s+<name>,") if holder.is_package else []
+    inside = [other for other in from_package if other.path.startswith(dirname(holder.path))]
+    importing = set(near(program, holder, name, hint=_MAY_TAKE_FROM))
+    return inside + [other for other in program.search(name, holder.stem, hint=taken) if other in importing]
 
 
 def _check_strings(review: Review, subject: Subject, module: Module) -> None:
@@ -128,6 +127,9 @@ def _check_ordinary_file(review: Review, subject: Subject, target: Symbol, is_ne
     has_code = any(isinstance(node, Definition) for nodes in module.bindings().values() for node in nodes)
     is_script = any(isinstance(node, ast.If) and is_guard(node, "__main__") for node in module.tree.body)
     in_package = module.is_package or program.package_of(module) is not None
+    is_plain = is_neutral or (
+        is_standard(target.key) and target.key.endswith(f".{name}") and not name.isupper()
+    )
     reason = ""
     if module.is_test and has_code:
         reason = (
@@ -141,8 +143,10 @@ def _check_ordinary_file(review: Review, subject: Subject, target: Symbol, is_ne
         reason = "is a package, whose imports are part of its interface"
     elif not has_code and not is_script and not (is_neutral and in_package and is_imported(program, module)):
         reason = "defines no function or class, so it may be there to offer its names"
-    elif not is_script and not (is_neutral and in_package) and not is_imported(program, module):
+    elif not is_script and not (is_plain and in_package) and not is_imported(program, module):
         reason = "is imported by no other file, so a tool may load it and read its names"
+    elif is_script and not is_plain and re.search(r"\bloads?\(|Unpickler|shelve|read_pickle", module.text):
+        reason = "is a script that loads stored objects, whose classes may be looked up in it"
     if reason:
         review.doubt(
             subject,
@@ -195,7 +199,7 @@ def _check_forward_references(review: Review, subject: Subject) -> None:
     has_call = any(
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) for node in module.tree.body
     )
-    for other in review.before.modules_spelling(name) if has_call else ():
+    for other in review.before.search(name) if has_call else ():
         bindings = other.bindings().get(name, []) if other in sources else []
         if bindings and all(is_guarded_by(other, binding, "TYPE_CHECKING") for binding in bindings):
             place = Place(other, bindings[0])
@@ -215,10 +219,41 @@ def check_dropped_statement(review: Review, subject: Subject, alias: ast.alias) 
             review.doubt(subject, "probe", subject.place, text)
         elif isinstance(outer, Definition):
             break
+    if isinstance(statement, Import) and (
+        importer := _guarded_importer(review.before, module, statement, alias)
+    ):
+        text = f"{importer} expects that {module.path} may fail to load, and the import of {subject} may be what fails."
+        review.doubt(subject, "probe", importer, text)
+    for line in module.lines_spelling("sys"):
+        if line > alias.lineno and re.search(
+            r"sys\.(path\.insert|path\[|modules\[.*\] =)", module.lines[line - 1]
+        ):
+            place = Place.at_line(module, line)
+            review.doubt(
+                subject,
+                "loading",
+                place,
+                f"{place} changes where modules are found, and {subject} was loaded before that.",
+            )
     if line := _comment_on(module, statement, alias):
         place = Place.at_line(module, line)
         review.doubt(subject, "comment", place, f"The comment at {place} may say why {subject} is imported.")
-    review.questions.append((subject, LinterQuestion(module.path)))
+    review.ask(subject, LinterQuestion(module.path))
+
+
+def _guarded_importer(program: Program, module: Module, statement: Import, alias: ast.alias) -> Place | None:
+    """Return an import of this module whose failure is caught, if a standard name here may be what fails."""
+    target = program.imported(module, statement, alias).key
+    if not _NOT_EVERYWHERE.match(target) and (not is_standard(target) or standard_object(target) is not None):
+        return None
+    modules = [module]
+    for imported in modules:
+        for place in imports_of(program, imported):
+            if any(isinstance(outer, ast.Try | ast.With) for outer in place.module.ancestors(place.node)):
+                return place
+            if place.module not in modules and len(modules) < _MOST_IMPORTERS:
+                modules.append(place.module)
+    return None
 
 
 def _comment_on(module: Module, statement: ast.stmt, alias: ast.alias) -> int:
@@ -340,6 +375,7 @@ def check_loading(
             for load in before.loads
             if load.symbol.key not in after.unfinished and load.symbol.key[-1] != " "
         ]
+    review.reloaded.append(Subject(subject.place, old.path))
     for symbol in lost:
         _check_submodules(review, subject, symbol)
         if symbol.module and "sys.modules" in new.text:
@@ -379,13 +415,7 @@ def _is_one_block(module: Module, program: Program, aliases: list[ast.alias]) ->
 def _check_submodules(review: Review, subject: Subject, symbol: Symbol) -> None:
     """Doubt the loss of a module that something reaches as an attribute of its package."""
     for dotted in submodules_loaded(symbol, review.before):
-        use = use_without_import(review.before, dotted)
-        for path in sorted(
-            review.after.changed_paths & review.after.paths_spelling(dotted.rpartition(".")[2])
-        ):
-            if f".{dotted.rpartition('.')[2]}" in review.after.modules[path].text:
-                use = use or use_without_import(review.after, dotted)
-        if use:
+        if use := use_without_import(review.after, dotted):
             text = f"{use} uses `{dotted}` without importing it, and the import at {subject.place} may be what loads it."
             review.doubt(subject, "submodule", use, text)
     package = symbol.module and review.before.package_of(symbol.module)
@@ -421,6 +451,11 @@ def check_added_import(review: Review, subject: Subject, alias: ast.alias) -> No
         problem = "names nothing"
     elif source.module and source.module is not module:
         problem = _cycle(after, module, source.module, target) or _reach(review, module, source.module)
+        if not (module.is_test or after.package_of(module) or after.package_of(source.module)):
+            # A list of files to install or to copy may name this one, and not the one that it now needs.
+            review.ask(subject, NameQuestion(module.stem, outside_prose=True))
+            if after.search(module.stem, hint=r"py_modules.*<name>"):
+                problem = "may not be shipped with it"
     if problem:
         review.doubt(
             subject, "new import", subject.place, f"The new import of {subject} at {subject.place} {problem}."

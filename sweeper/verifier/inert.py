@@ -5,8 +5,9 @@ import ast
 from sweeper.verifier.classes import class_builder, definition_of, resolution_order, standard_class
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.rebinding import global_rebinding
 from sweeper.verifier.stdlib import PLAIN_DECORATORS, PURE_CALLS, is_standard
-from sweeper.verifier.syntax import Definition, annotations, defaults, last_name
+from sweeper.verifier.syntax import Definition, annotations, children, defaults, last_name, walk
 
 _CLASS_DECORATORS = frozenset(
     {"dataclasses.dataclass", "enum.unique", "functools.total_ordering", "typing.runtime_checkable"}
@@ -23,6 +24,7 @@ _OPERATIONS = (
     | ast.BoolOp
     | ast.Compare
 ) | (ast.IfExp | ast.JoinedStr | ast.FormattedValue | ast.Slice)
+_STANDARD_STATE = ("os.environ", "sys.argv", "sys.modules", "sys.path", "sys.std")
 _DEEPEST_VALUE = 5
 
 
@@ -57,10 +59,7 @@ def first_effect(program: Program, module: Module, statement: ast.AST) -> ast.AS
                 if not is_plain_decorator(program, module, decorator):
                     return decorator
             calls = (
-                node
-                for part in annotations(statement)
-                for node in ast.walk(part)
-                if isinstance(node, ast.Call)
+                node for part in annotations(statement) for node in walk(part) if isinstance(node, ast.Call)
             )
             parts = [*defaults(statement.args).values(), *calls]
         case ast.ClassDef():
@@ -70,9 +69,7 @@ def first_effect(program: Program, module: Module, statement: ast.AST) -> ast.AS
         case ast.Assign() | ast.AnnAssign():
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             if any(
-                isinstance(node, ast.Attribute | ast.Subscript)
-                for target in targets
-                for node in ast.walk(target)
+                isinstance(node, ast.Attribute | ast.Subscript) for target in targets for node in walk(target)
             ):
                 return statement
             parts = [statement.value] if statement.value else []
@@ -96,6 +93,10 @@ def loading_effect(program: Program, module: Module) -> Place | None:
         is_skipped = (
             isinstance(statement, ast.If) and is_guard(statement, "__main__") and not statement.orelse
         )
+        for alias in statement.names if isinstance(statement, ast.ImportFrom) else ():
+            assert isinstance(statement, ast.ImportFrom)
+            if _may_change(program, program.imported(module, statement, alias), in_place=False):
+                return Place(module, alias)
         if not is_skipped and (effect := first_effect(program, module, statement)):
             return Place(module, effect)
     return None
@@ -109,7 +110,7 @@ def is_inert(program: Program, module: Module, node: ast.AST, depth: int = 0) ->
     if isinstance(node, ast.Name | ast.Attribute):
         return _is_inert_name(program, module, node, depth)
     if isinstance(node, _OPERATIONS):
-        parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        parts = [part for part in children(node) if isinstance(part, ast.expr)]
     elif isinstance(node, ast.Lambda):
         parts = [*defaults(node.args).values()]
     elif isinstance(node, ast.Subscript) and program.key_of(module, node.value).startswith(_TYPE_MODULES):
@@ -137,16 +138,27 @@ def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attrib
     if symbol is None:
         return False
     if symbol.is_external:
-        return is_standard(symbol.key) or isinstance(node, ast.Name)
+        is_state = symbol.key.startswith(_STANDARD_STATE)
+        return not is_state and (is_standard(symbol.key) or isinstance(node, ast.Name))
     if symbol.is_module or isinstance(symbol.node, Definition):
         return True
     value = symbol.module.assigned_value(symbol.node) if symbol.module and symbol.node else None
+    if symbol.module is not module and _may_change(program, symbol):
+        return False
     return bool(
         symbol.module
         and value
         and depth < _DEEPEST_VALUE
         and is_inert(program, symbol.module, value, depth + 1)
     )
+
+
+def _may_change(program: Program, symbol: Symbol, *, in_place: bool = True) -> bool:
+    """Say whether it may matter when another module's variable is read."""
+    if not (symbol.module and isinstance(symbol.node, ast.Name)) or "." in symbol.name:
+        return False
+    is_container = isinstance(symbol.module.assigned_value(symbol.node), ast.List | ast.Dict | ast.Set)
+    return (in_place and is_container) or global_rebinding(program, symbol.module, symbol.name) is not None
 
 
 def _effect_of_class(program: Program, module: Module, node: ast.ClassDef) -> ast.AST | None:
@@ -170,4 +182,4 @@ def _effect_of_class(program: Program, module: Module, node: ast.ClassDef) -> as
 
 @remembered
 def _lists_subclasses(program: Program) -> bool:
-    return bool(program.paths_spelling("__subclasses__"))
+    return bool(program.search("__subclasses__"))

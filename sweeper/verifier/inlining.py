@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, cast
 
-from sweeper.verifier.classes import Member, definition_of, find_member, resolution_order
+from sweeper.verifier.classes import Member, definition_of, find_member, frozen_exception, resolution_order
 from sweeper.verifier.instructions import Code, Op
 from sweeper.verifier.machine import Frame, Machine
 from sweeper.verifier.module import Module
@@ -221,6 +221,11 @@ class Inliner:
             given = default_values(symbol.module, symbol.node.args)
             if marks:
                 role = "with"
+                if frozen := frozen_exception(self._side.program):
+                    self._side.obstacle = (
+                        f"`contextlib` sets an attribute of exceptions, and the one at {frozen} is frozen"
+                    )
+                    return None
                 if [mode] != [_MANAGERS[mark] for mark in marks] or "generator" not in code.kind:
                     return None
         else:
@@ -274,7 +279,8 @@ class Inliner:
         name = member or symbol.name.rpartition(".")[2]
         steps = (instruction for frame in other.frames for instruction in frame.code.instructions)
         is_spelled = any(last_name(instruction.node) == name for instruction in steps)
-        return Urgency.LAST if is_spelled else Urgency.NOT_SPELLED_THERE
+        # A helper that the other side has gone into may be a copy of this one.
+        return Urgency.LAST if is_spelled and len(other.frames) == 1 else Urgency.NOT_SPELLED_THERE
 
 
 def spread_arguments(side: Side, machine: Machine) -> tuple[list[Value], dict[str, Value]] | None:

@@ -1,7 +1,6 @@
 """Which modules importing a file loads, in what order, and whether a change to that can be noticed."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from sweeper.verifier.inert import first_effect, is_guard, loading_effect
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard, is_standard_module, loads_quietly, modules_loaded_by
-from sweeper.verifier.syntax import Definition, Import, blocks
+from sweeper.verifier.syntax import Definition, Import, blocks, walk
 
 
 class Load(NamedTuple):
@@ -49,14 +48,9 @@ def _packages_above(program: Program, module: Module) -> list[Symbol]:
     return [*_packages_above(program, package), Symbol.of_module(package)] if package else []
 
 
-def _may_be_module(program: Program, name: str) -> bool:
-    return name[0].islower() and not _is_ever_called(program.first, name)
-
-
 @remembered
-def _is_ever_called(program: Program, name: str) -> bool:
-    call = re.compile(rb"%s(?<![\w.]%s)\(|@%s\s" % ((re.escape(name.encode()),) * 3))
-    return any(call.search(module.content) for module in program.modules_spelling(name))
+def _may_be_module(program: Program, name: str) -> bool:
+    return name[0].islower() and not program.search(name, hint=r"(?<![\w.])<name>\(|@<name>$")
 
 
 def import_time_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -98,7 +92,7 @@ def loading_of(program: Program, root: Module) -> Loading:
         if module:
             stack.append(symbol.key)
             effects = _acting_lines(program, module) if module is root else []
-            for alias, is_certain, named in _steps(program.original_of(module), module):
+            for alias, is_certain, named in _steps(program, module):
                 place = Place(module, alias)
                 while effects and effects[-1] < place.line:
                     effects.pop()
@@ -135,7 +129,7 @@ def why_it_acts(program: Program, symbol: Symbol) -> str:
     if symbol.key.endswith(" "):
         return "is imported only under a condition"
     if symbol.module:
-        effect = loading_effect(program.original_of(symbol.module), symbol.module)
+        effect = loading_effect(program, symbol.module)
         return f"runs code at {effect}" if effect else ""
     if symbol.key.startswith(":"):
         return "runs"
@@ -189,10 +183,9 @@ def use_without_import(program: Program, dotted: str) -> Place | None:
     package, _, name = dotted.rpartition(".")
     if dotted == "os.path":
         return None
-    attribute = re.compile(rf"^(?!\s*(from|import) ).*\w\.{re.escape(name)}\b", re.MULTILINE)
-    imported = re.compile(rf"^(from|import) {re.escape(dotted)}\b", re.MULTILINE)
-    for module in program.modules_spelling(name, package.rpartition(".")[2]):
-        if f".{name}" not in module.text or imported.search(module.text) or not attribute.search(module.text):
+    used = r"^(?!\s*(from|import) ).*\w\.<name>"
+    for module in program.search(name, package.rpartition(".")[2], hint=used):
+        if f"import {dotted}\n" in module.text or f"from {dotted} import" in module.text:
             continue
         for node in module.occurrences(name):
             symbol = program.resolve_expression(module, node) if isinstance(node, ast.Attribute) else None
@@ -207,7 +200,7 @@ def use_without_import(program: Program, dotted: str) -> Place | None:
 
 def _loads_it(program: Program, module: Module, use: ast.AST, submodule: Symbol) -> bool:
     function = module.function_of(use)
-    statements = [*module.tree.body, *(ast.walk(function) if function else ())]
+    statements = [*module.tree.body, *(walk(function) if function else ())]
     named = [
         symbol
         for statement in statements

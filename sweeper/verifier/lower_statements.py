@@ -19,6 +19,7 @@ from sweeper.verifier.syntax import (
     mangled,
     name_bound_by,
     parameters,
+    walk,
     walk_scope,
 )
 
@@ -411,7 +412,7 @@ class _Lowering(ExpressionLowering):
 
     def _opaque(self, node: ast.AST, name: str, operands: int = 0, target: Label | None = None) -> None:
         """Emit a class or a pattern as one effect, which depends on its text and on the names that it reads."""
-        names = sorted({inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)})
+        names = sorted({inner.id for inner in walk(node) if isinstance(inner, ast.Name)})
         variables = tuple(self.variables.get(read) for read in names)
         plain = [
             read
@@ -433,7 +434,7 @@ class _Lowering(ExpressionLowering):
             following = Label()
             self.emit(Op.LOAD, case.pattern, subject)
             self._opaque(case.pattern, "matches", 1, following)
-            for number, name in enumerate(filter(None, map(name_bound_by, ast.walk(case.pattern)))):
+            for number, name in enumerate(filter(None, map(name_bound_by, walk(case.pattern)))):
                 self.effect(case.pattern, "capture", 0, number)
                 self.store(case.pattern, name)
             if case.guard:

@@ -64,7 +64,7 @@ def check_removed_member(
                 place,
                 f"The code at {place} takes part in attribute access, and may use {subject}.",
             )
-        if _library_spells(getattr(standard_class(relative), "__module__", ""), name):
+        if library_spells(getattr(standard_class(relative), "__module__", ""), name):
             review.doubt(
                 subject,
                 "hook",
@@ -74,10 +74,10 @@ def check_removed_member(
 
     def may_see(observer: Observer) -> bool:
         if observer.look is Look.STANDARD:
-            return _library_spells(getattr(standard_object(observer.detail), "__module__", None) or "", name)
+            return library_spells(getattr(standard_object(observer.detail), "__module__", None) or "", name)
         if observer.look is Look.OWN_NAMES and (observer.thing is Thing.INSTANCE) != on_instances:
             return False
-        return observer.look not in (Look.BASES, Look.SOURCE) and observer.may_find(name)
+        return observer.look not in (Look.BASES, Look.SOURCE, Look.STORE) and observer.may_find(name)
 
     check_unobserved(review, subject, owner, may_see, class_observers(review.before, owner))
 
@@ -130,23 +130,14 @@ def class_observers(program: Program, owner: Symbol, *, only_listers: bool = Fal
     """
     for relative in family(program, owner):
         yield from _observers_of_self(program, relative, relative.node)
-    hint = rf"\b({'|'.join(_LISTING_WORDS)})\b" if only_listers else ""
+    any_of = _LISTING_WORDS if only_listers else ()
     heirs = [owner, *subclasses(program, owner)]
-    uses = (
-        place for heir in heirs for place in program.references(heir, heir.name.rpartition(".")[2], hint=hint)
-    )
+    uses = (place for heir in heirs for place in program.references(heir, any_of=any_of))
     yield from observers(program, ((place, Thing.CLASS) for place in uses))
-    if program.paths_spelling("__subclasses__"):
-        for ancestor in filter(definition_of, resolution_order(program, owner)[1:]):
-            listings = program.references(ancestor, ancestor.name.rpartition(".")[2], hint="__subclasses__")
-            yield from observers(
-                program,
-                (
-                    (place, Thing.CLASS)
-                    for place in listings
-                    if last_name(place.module.parent(place.node)) == "__subclasses__"
-                ),
-            )
+    for ancestor in filter(definition_of, resolution_order(program, owner)[1:]):
+        uses = (place for place in program.references(ancestor, hint=r"<name>\.__subclasses__"))
+        listings = (place for place in uses if last_name(place.module.parent(place.node)) == "__subclasses__")
+        yield from observers(program, ((place, Thing.CLASS) for place in listings))
 
 
 @remembered
@@ -177,7 +168,7 @@ def _observers_of_self(program: Program, symbol: Symbol, _node: ast.AST | None) 
 
 def _remaining_uses(review: Review, related: list[Symbol], name: str) -> Iterator[Place]:
     keys = {relative.key for relative in related}
-    for module in review.after.modules_spelling(name):
+    for module in review.after.search(name):
         for node in module.occurrences(name):
             owner = module.class_of(node)
             is_related = owner is not None and Symbol.of(module, owner).key in keys
@@ -215,7 +206,7 @@ def _is_namesake(
     return is_own and not any(map(is_unread, order)) and not any(map(borrowing.search, texts))
 
 
-def _library_spells(module: str, name: str) -> bool:
+def library_spells(module: str, name: str) -> bool:
     """Say whether a standard module spells a name, or quotes the start of it."""
     source = standard_source(module) if module else ""
     prefixes = [name[: found.end()] for found in re.finditer(r"[^_]_", name)]

@@ -16,15 +16,21 @@ from sweeper.verifier.syntax import (
     Comprehension,
     Definition,
     Function,
+    children,
     first_line,
     last_line,
     line_of,
     scope_bindings,
 )
+from sweeper.verifier.trace import Trace
+from sweeper.verifier.words import split_words
 
 _TEST_PATH = re.compile(r"(^|/)((unit_?)?tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 _RUN_IN_DOCSTRING = re.compile(r"^\s*(?:>>>|\.\.\. |\.\. \w+::).*", re.MULTILINE)
-_ESCAPED_OR_WHOLE = r"(?:(?<!\w{0})|(?<=\\[nt]{0}))(?!\w)"
+_SPELLING = {
+    *(ast.Attribute, ast.Constant, ast.keyword, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef),
+    *(ast.alias, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.MatchClass),
+}
 
 
 class Unreadable(Exception):
@@ -32,14 +38,16 @@ class Unreadable(Exception):
 
     def __init__(self, module: "Module", name: str, line: int) -> None:
         super().__init__(f"{module.path}:{line} spells `{name}` and does not parse")
-        self.path = module.path
+        self.module = module
         self.line = line
 
 
 class Module:
-    def __init__(self, path: str, content: bytes) -> None:
+    def __init__(self, path: str, content: bytes, trace: Trace) -> None:
         self.path = path
-        self.content = content
+        self._content = content
+        self._trace = trace
+        self._excerpts: dict[str, str] = {}
         self.is_package = basename(path) == "__init__.py"
         self.stem = basename(dirname(path)) if self.is_package else basename(path).removesuffix(".py")
         """The last part of its dotted name."""
@@ -52,37 +60,52 @@ class Module:
     @property
     def tree(self) -> ast.Module:
         """The syntax tree, which is empty if the file does not parse."""
+        self._trace.current.paths.add(self.path)
         return self._parsed[0]
 
     @property
     def syntax_error(self) -> str:
         """Why the file does not parse, or an empty string."""
+        self._trace.current.paths.add(self.path)
         return self._parsed[1]
 
-    @cached_property
+    @property
     def text(self) -> str:
-        try:
-            return decode_source(self.content)
-        except (SyntaxError, ValueError, LookupError):
-            return self.content.decode("latin-1")
+        self._trace.current.paths.add(self.path)
+        return self._text
 
-    @cached_property
+    @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        self._trace.current.paths.add(self.path)
+        return self._lines
+
+    def words(self) -> set[bytes]:
+        return set(split_words(self._content))
+
+    def excerpt(self, name: str) -> str:
+        """Return the lines that spell a name, in which it reads `<name>`. It is for queries, and is not traced."""
+        if name not in self._excerpts:
+            text, lines, end = self._text, [], -1
+            for start in _positions(text, name):
+                if start > end:
+                    end = text.find("\n", start) % (len(text) + 1)
+                    lines.append(text[text.rfind("\n", 0, start) + 1 : end])
+            self._excerpts[name] = _with_placeholder("\n".join(lines), name)
+        return self._excerpts[name]
 
     def bindings(self, scope: ast.AST | None = None) -> Bindings:
         """Return the names bound in a scope, by default the module's."""
-        scope = scope or self.tree
+        tree = self.tree
+        scope = scope or tree
         if scope not in self._bindings:
-            self._bindings[scope] = scope_bindings(scope)
+            self._bindings[scope] = scope_bindings(scope, has_walrus=b":=" in self._content)
         return self._bindings[scope]
 
     def lines_spelling(self, name: str) -> Iterator[int]:
-        word = re.escape(name)
-        line, position = 1, 0
-        for found in re.finditer(word + _ESCAPED_OR_WHOLE.format(word), self.text):
-            line += self.text.count("\n", position, found.start())
-            position = found.start()
+        text, line, position = self.text, 1, 0
+        for start in _positions(text, name):
+            line += text.count("\n", position, start)
+            position = start
             yield line
 
     def occurrences(self, name: str) -> list[ast.AST]:
@@ -96,10 +119,15 @@ class Module:
 
     def reads(self, name: str, scope: ast.AST | None = None) -> list[ast.Name]:
         """Return where a variable of a scope, by default the module's, is read."""
-        names = (node for node in self.occurrences(name) if isinstance(node, ast.Name))
-        return [
-            node for node in names if self._is_read(node) and (scope or self.tree) in self.scopes_of(node)
-        ]
+        scope = scope or self.tree
+        if isinstance(scope, ast.Module | ast.ClassDef):
+            nodes = self.occurrences(name)
+        else:
+            nodes = [
+                node for unit in self._units_at(line_of(scope)) for node in self._index(unit).get(name, ())
+            ]
+        names = (node for node in nodes if isinstance(node, ast.Name))
+        return [node for node in names if self._is_read(node) and scope in self.scopes_of(node)]
 
     def parent(self, node: ast.AST) -> ast.AST:
         """Return the node around this one. The tree is its own parent."""
@@ -109,8 +137,9 @@ class Module:
         return self._parents.get(node, self.tree)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node is not self.tree:
-            node = self.parent(node)
+        tree = self.tree
+        while node is not tree:
+            node = self._parents.get(node) or self.parent(node)
             yield node
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
@@ -162,6 +191,17 @@ class Module:
         parent = self.parent(node)
         return isinstance(parent, ast.Call) and parent.func is node
 
+    @cached_property
+    def _text(self) -> str:
+        try:
+            return decode_source(self._content)
+        except (SyntaxError, ValueError, LookupError):
+            return self._content.decode("latin-1")
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.split("\n")
+
     def _is_read(self, name: ast.Name) -> bool:
         return not isinstance(name.ctx, ast.Store) or isinstance(self.parent(name), ast.AugAssign)
 
@@ -169,7 +209,7 @@ class Module:
     def _parsed(self) -> tuple[ast.Module, str]:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.content), ""
+                return ast.parse(self._content), ""
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             reason = error.msg if isinstance(error, SyntaxError) else str(error) or "it is nested too deeply"
             return ast.Module([], []), reason
@@ -205,22 +245,41 @@ class Module:
         parents = self._parents
         nodes: list[ast.AST] = [unit]
         for node in nodes:
-            if isinstance(node, ast.Name):
+            if type(node) is ast.Name:
                 index[node.id].append(node)
                 continue
-            for word in _words_in(node, parents[node]):
-                index[word].append(node)
+            if type(node) in _SPELLING:
+                for word in _words_in(node, parents[node]):
+                    index[word].append(node)
+            below = children(node)
             if node is unit and isinstance(node, ast.ClassDef):
-                children: list[ast.AST] = [*node.decorator_list, *node.bases, *node.keywords]
-            else:
-                children = [
-                    child for child in ast.iter_child_nodes(node) if child._fields or child._attributes
-                ]
-            for child in children:
+                below = [child for child in below if not isinstance(child, ast.stmt)]
+            for child in below:
                 parents[child] = node
-            nodes += children
+            nodes += below
         self._indexes[unit] = index
         return index
+
+
+def _positions(text: str, name: str) -> Iterator[int]:
+    r"""Yield where a name stands as a whole word, or after the `\n` or `\t` of a string."""
+    start = -1
+    while name and (start := text.find(name, start + 1)) >= 0:
+        before, end = text[max(0, start - 2) : start], start + len(name)
+        if not _is_in_word(text[end : end + 1]) and (
+            not _is_in_word(before[-1:]) or before in ("\\n", "\\t")
+        ):
+            yield start
+
+
+def _with_placeholder(text: str, name: str) -> str:
+    starts = list(_positions(text, name))
+    ends = [start + len(name) for start in starts]
+    return "<name>".join(text[end:start] for end, start in zip([0, *ends], [*starts, None], strict=True))
+
+
+def _is_in_word(character: str) -> bool:
+    return character.isalnum() or character == "_"
 
 
 def _words_in(node: ast.AST, parent: ast.AST) -> set[str] | tuple[str, ...]:

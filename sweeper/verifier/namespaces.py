@@ -6,23 +6,37 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from sweeper.verifier.flows import Look, Observer, Thing, key_pattern, name_pattern, observers
-from sweeper.verifier.frames import NAMESPACE_READERS, frame_readers, may_read_caller, reads_namespace
+from sweeper.verifier.frames import (
+    NAMESPACE_READERS,
+    called_name,
+    may_read_caller,
+    readers_in,
+    reads_namespace,
+)
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import Import, last_name, may_spell
 
 _LOADERS = "import_module __import__ module_from_spec load_module load_source run_path run_module exec_module".split()
-_LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__", "getattr", "run_path", "run_module")
+_MAY_IMPORT = r"\.<name>|(import|from) .*<name>|^\s+(\w+, )*<name>(,|$| as )"
+_BARE = r"^(?!\s*(from|import) ).*<name>(\s*[,)\]}]|\.__|\s*$|\s+(if|else|or|for|#) )|<name> as "
+_WALKS_FOLDER = re.compile(r"__path__|__package__|iter_modules|glob\(|listdir\(|iterdir\(")
 _REVERSED_BARE_CALL = re.compile(r"[)=](?:(?<==)\w+)?\s*\((?:\w+\.)*(\w+)")
 _FRAME_NAMESPACES = ("f_globals", "f_locals")
 
 
 def namespace_reader(program: Program, module: Module, name: str) -> Observer | None:
     """Return code that may find this name in the module without spelling it."""
-    return next(
-        (observer for observer in _namespace_readers(program, module) if observer.may_find(name)), None
-    )
+    found = (observer for observer in _namespace_readers(program, module) if observer.look is not Look.STORE)
+    return next((observer for observer in found if observer.may_find(name)), None)
+
+
+@remembered
+def namespace_writers(program: Program, module: Module) -> list[Observer]:
+    """Return the code that may set a module's variables under computed names."""
+    held = ((place, Thing.MODULE) for place in _uses_as_value(program, module))
+    return [observer for observer in observers(program, held) if observer.look is Look.STORE]
 
 
 @remembered
@@ -59,20 +73,30 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             source = ast.unparse(parent.value if isinstance(parent, ast.Subscript) else parent.func)
             if re.search(r"\bmodules\b|import_module|__import__", source):
                 yield reader(parent)
-    for name, functions in frame_readers(program).items():
-        if any(word in place.module.text for _, place in functions for word in _FRAME_NAMESPACES):
-            for node in module.occurrences(name) if module.path in program.paths_spelling(name) else ():
-                callee = program.resolve_expression(module, node) if module.is_called(node) else None
-                if callee and callee.module in [place.module for _, place in functions]:
-                    yield reader(node)
+    for name, readers in _namespace_frame_readers(program).items():
+        for node in module.occurrences(name):
+            callee = program.resolve_expression(module, node) if module.is_called(node) else None
+            if callee and callee.module in readers:
+                yield reader(node)
+
+
+@remembered
+def _namespace_frame_readers(program: Program) -> dict[str, list[Module]]:
+    """Return the functions that may read the names of their caller, by name, with their modules."""
+    found: dict[str, list[Module]] = {}
+    for word in _FRAME_NAMESPACES:
+        for module in program.search(word):
+            for function, _ in readers_in(program, module):
+                found.setdefault(called_name(module, function), []).append(module)
+    return found
 
 
 def _uses_as_value(program: Program, module: Module) -> Iterator[Place]:
     """Yield the expressions that give the module itself, other than to take a spelled name from it."""
-    stem, symbol = re.escape(module.stem), Symbol.of_module(module)
-    bare = re.compile(rf"{stem}(?<!\w{stem})(\s*[,)\]}}]| as |\.__|\s*$| (if|else|or|for) )", re.MULTILINE)
-    for other in importers(program, module):
-        if not bare.search(other.text):
+    symbol = Symbol.of_module(module)
+    candidates = set(near(program, module, hint=_BARE))
+    for other in importers(program, module) if candidates else ():
+        if other not in candidates:
             continue
         aliases = {node.asname for node in other.occurrences(module.stem) if isinstance(node, ast.alias)}
         for spelling in sorted({module.stem, *filter(None, aliases)}):
@@ -83,48 +107,56 @@ def _uses_as_value(program: Program, module: Module) -> Iterator[Place]:
                     yield Place(other, node)
 
 
+def near(program: Program, module: Module, *also: str, hint: str = "") -> list[Module]:
+    """Return the files that spell a module's own name, and either its package's or lie in that package."""
+    package = program.package_of(module)
+    if package is None:
+        return program.search(module.stem, *also, hint=hint)
+    relative = (
+        other
+        for other in program.search(module.stem, *also, "from", hint=hint)
+        if other.path.startswith(dirname(package.path))
+    )
+    return list(dict.fromkeys([*program.search(module.stem, package.stem, *also, hint=hint), *relative]))
+
+
 @remembered
 def importers(program: Program, module: Module) -> list[Module]:
     """Return the modules that may refer to this one. They are found by their text, and may be too many."""
-    package = program.package_of(module)
-    folder = dirname(package.path if package else module.path)
-    spelling_package = program.paths_spelling(package.stem) if package else None
-    stem = re.escape(module.stem)
-    hint = re.compile(rf"\.{stem}\b|(import|from) [^\n]*\b{stem}\b|^\s+{stem}\b(,|$| as )", re.MULTILINE)
-    return [
-        other
-        for other in program.modules_spelling(module.stem)
-        if (spelling_package is None or other.path in spelling_package or other.path.startswith(folder))
-        and hint.search(other.text)
-    ]
+    return near(program, module, hint=_MAY_IMPORT)
 
 
 @remembered
 def is_imported(program: Program, module: Module) -> bool:
     """Say whether an import statement of another file names this module."""
+    return any(imports_of(program, module))
+
+
+def imports_of(program: Program, module: Module) -> Iterator[Place]:
+    """Yield the import statements of other files that name a module, in the shortest files first."""
     symbol = Symbol.of_module(module)
-    for other in sorted(importers(program, module), key=lambda other: len(other.content)):
+    for other in sorted(importers(program, module), key=lambda other: len(other.text)):
         for node in [] if other is module or other.syntax_error else other.occurrences(module.stem):
             statement = other.statement_of(node)
-            for alias in statement.names if isinstance(statement, Import) else ():
-                assert isinstance(statement, Import)
-                if symbol in (
-                    program.source_of(other, statement, alias),
-                    program.imported(other, statement, alias),
-                ):
-                    return True
-    return False
+            if isinstance(statement, Import):
+                named = [program.source_of(other, statement, alias) for alias in statement.names]
+                if symbol in named or symbol in [
+                    program.imported(other, statement, alias) for alias in statement.names
+                ]:
+                    yield Place(other, statement)
 
 
 def _loaders(program: Program, module: Module) -> Iterator[Observer]:
     """Yield the code that looks inside modules which it loads by a computed name, if this may be one of them."""
     folder = dirname(module.path)
-    spelling_it = program.paths_spelling(basename(folder)) | program.paths_spelling(module.stem)
-    for loader in _possible_loaders(program):
-        is_near = dirname(loader.path) == folder or loader.path in spelling_it
-        if not is_near or not (points_here := _points_to(program, loader, module)):
+    spelled = (basename(folder), module.stem, "__path__", "__package__", "__file__")
+    candidates = (
+        other for word in _LOADERS for other in program.search(word, any_of=spelled, hint=r"<name>\(")
+    )
+    for loader in dict.fromkeys(candidates):
+        if not (points_here := _points_to(program, loader, module)):
             continue
-        for pattern, found in _loaded_and_read(program.original_of(loader), loader):
+        for pattern, found in _loaded_and_read(program, loader):
             if re.search(r"\w", pattern):
                 names = program.dotted_names(module)
                 yield from found if any(may_spell(f"*{pattern}", f".{name}") for name in names) else ()
@@ -137,28 +169,19 @@ def _loaders(program: Program, module: Module) -> Iterator[Observer]:
                 )
 
 
-@remembered
-def _possible_loaders(program: Program) -> list[Module]:
-    listing = {module.path for module in program.modules_spelling(any_of=_LISTING_WORDS)}
-    return [module for module in program.modules_spelling(any_of=_LOADERS) if module.path in listing]
-
-
 def _points_to(program: Program, loader: Module, module: Module) -> str:
     """Say how a file's text points to a module: by its `folder`, by a `prefix` of its name, or not at all."""
-    folder = re.escape(basename(dirname(module.path)))
+    lines = loader.excerpt(basename(dirname(module.path)) or "?")
     package = program.package_of(module)
     is_top = package is not None and program.package_of(package) is None
-    if dirname(loader.path) == dirname(module.path) and re.search(
-        r"__path__|__package__|iter_modules|glob\(|listdir\(", loader.text
-    ):
+    is_beside = dirname(loader.path) == dirname(module.path)
+    if (is_beside and _WALKS_FOLDER.search(loader.text)) or "<name>.__path__" in lines:
         return "folder"
-    if re.search(rf"{folder}\.__path__", loader.text):
+    if not is_top and re.search(r"""["'./]<name>["'/]|<name>\.__(name|file)__""", lines):
         return "folder"
-    if not is_top and re.search(
-        rf"""["'./]{folder}(["'/]|\.__(name|file)__)|{folder}\.__(name|file)__""", loader.text
-    ):
-        return "folder"
-    is_prefix = re.search(rf"""["'.]({folder}\.["'{{%]|{re.escape(module.stem)}["'])""", loader.text)
+    is_prefix = re.search(r"""["'.]<name>\.["'{%]""", lines) or re.search(
+        r"""["'.]<name>["']""", loader.excerpt(module.stem)
+    )
     return "prefix" if is_prefix else ""
 
 

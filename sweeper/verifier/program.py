@@ -2,24 +2,24 @@
 
 import ast
 import builtins
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from posixpath import dirname, join
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from sweeper.verifier.module import Module
 from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import Definition, Import, bound_name, is_private, is_special, name_bound_by
+from sweeper.verifier.trace import Dependencies, Query, Trace
 from sweeper.verifier.words import WordIndex
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _SOURCE_ROOTS = ("", "src", "lib")
-_RENAMED = r"{name} as |= [\w.]*{name}\n"
+_RENAMED = r"<name> as |^\w+ = [\w.]*<name>$"
 
 
 @dataclass(frozen=True)
@@ -76,30 +76,46 @@ class Place:
 
 
 def remembered(function: Callable[Concatenate["Program", P], R]) -> Callable[Concatenate["Program", P], R]:
-    """Cache a function of a program in that program, so that the answers go when it does."""
+    """Cache a function of a program. A changed program shares each answer that its change leaves alone."""
 
     @wraps(function)
     def lookup(program: "Program", /, *args: P.args, **kwargs: P.kwargs) -> R:
         key = (function, args, *kwargs.items())
-        if key not in program.answers:
-            program.answers[key] = function(program, *args, **kwargs)
-        answer: R = program.answers[key]
-        return answer
+        known = program.recall(key)
+        if known is None:
+            program.trace.start()
+            try:
+                modules = (argument.module if isinstance(argument, Symbol) else argument for argument in args)
+                program.trace.current.paths.update(
+                    module.path for module in modules if isinstance(module, Module)
+                )
+                answer = function(program, *args, **kwargs)
+            finally:
+                dependencies = program.trace.stop()
+            program.keep(key, answer, dependencies)
+            return answer
+        program.trace.add(known[1])
+        return cast(R, known[0])
 
     return lookup
 
 
 class Program:
-    def __init__(self, modules: Mapping[str, Module], base: "Program | None" = None) -> None:
+    def __init__(self, modules: Mapping[str, Module], trace: Trace, base: "Program | None" = None) -> None:
         self.modules = modules
-        self.answers: dict[Hashable, Any] = {}
+        self.trace = trace
+        self.changed_paths: set[str] = set()
         self._base = base
-        self._changed: Mapping[str, bytes | None] = {}
+        self._has_same_paths = base is not None and base.modules.keys() == modules.keys()
+        self._answers: dict[Hashable, tuple[object, Dependencies]] = {}
+        self._finds: dict[tuple[Query, str], bool] = {}
+        self._words_of = cache(lambda path: modules[path].words())
         self._resolving: set[tuple[str, str]] = set()
 
     @classmethod
     def of(cls, files: Mapping[str, bytes]) -> "Program":
-        return cls({path: Module(path, content) for path, content in files.items()})
+        trace = Trace()
+        return cls({path: Module(path, content, trace) for path, content in files.items()}, trace)
 
     def changed(self, files: Mapping[str, bytes | None]) -> "Program":
         """Return the program with these files replaced, or deleted where None. The rest is shared."""
@@ -108,39 +124,53 @@ class Program:
             if content is None:
                 modules.pop(path, None)
             else:
-                modules[path] = Module(path, content)
-        program = Program(modules, self)
-        program._changed = files
+                modules[path] = Module(path, content, self.trace)
+        program = Program(modules, self.trace, self)
+        program.changed_paths = set(files)
         return program
 
-    def original_of(self, module: Module) -> "Program":
-        """Return the first program that had this module, whose cached answers about it all changes share."""
-        return self._base.original_of(module) if self._base and module.path not in self._changed else self
+    def recall(self, key: Hashable) -> tuple[object, Dependencies] | None:
+        if key not in self._answers and self._base and self._has_same_paths:
+            shared = self._base.recall(key)
+            if shared and self.leaves_alone(shared[1], self.changed_paths):
+                self._answers[key] = shared
+        return self._answers.get(key)
 
-    @property
-    def first(self) -> "Program":
-        """The program before any change."""
-        return self._base.first if self._base else self
+    def keep(self, key: Hashable, answer: object, dependencies: Dependencies) -> None:
+        self._answers[key] = answer, dependencies
+        base, paths = self._base, self.changed_paths
+        if (
+            base
+            and self._has_same_paths
+            and self.leaves_alone(dependencies, paths)
+            and base.leaves_alone(dependencies, paths)
+        ):
+            base.keep(key, answer, dependencies)
 
-    @property
-    def changed_paths(self) -> set[str]:
-        return set(self._changed)
+    def forget(self) -> None:
+        """Drop the cached answers, which refer back to this program and so would outlive it."""
+        self._answers.clear()
+
+    def leaves_alone(self, dependencies: Dependencies, paths: Collection[str]) -> bool:
+        """Say whether an answer holds although these files have become what they are in this program."""
+        if not dependencies.paths.isdisjoint(paths):
+            return False
+        return not any(self._is_found(query, path) for query in dependencies.queries for path in paths)
 
     def has_folder(self, package: Symbol) -> bool:
         """Say whether a package that has no `__init__.py` is a folder with Python files."""
         return dirname(package.key) in self._layout[1]
 
-    def paths_spelling(self, name: str) -> frozenset[str]:
-        if self._base is None:
-            return self._words.files_spelling(name)
-        return self._base.paths_spelling(name).difference(self._changed) | self._words.files_spelling(name)
-
-    def modules_spelling(self, *names: str, any_of: Iterable[str] = ()) -> list[Module]:
-        """Return the modules that spell all of `names`, and one of `any_of` if it is given."""
-        sets = [self.paths_spelling(name) for name in names]
-        if alternatives := [self.paths_spelling(name) for name in any_of]:
-            sets.append(frozenset().union(*alternatives))
-        return [self.modules[path] for path in sorted(frozenset.intersection(*sets))]
+    def search(self, name: str, *also: str, any_of: Iterable[str] = (), hint: str = "") -> list[Module]:
+        """Return the modules that a `Query` finds, by path."""
+        query = Query(name, also, tuple(any_of), hint)
+        self.trace.current.queries.add(query)
+        paths = self._spelling(name).intersection(*map(self._spelling, also))
+        if query.any_of:
+            paths &= frozenset().union(*map(self._spelling, query.any_of))
+        found = [self.modules[path] for path in sorted(paths) if query.fits(self.modules[path].excerpt)]
+        self.trace.current.paths.update(module.path for module in found)
+        return found
 
     def dotted_names(self, module: Module) -> list[str]:
         """Return the names under which a module can be imported, shortest first."""
@@ -231,33 +261,30 @@ class Program:
         symbol = self.resolve_expression(module, node)
         return symbol.key if symbol else ""
 
-    def references(self, symbol: Symbol, name: str, *, hint: str = "") -> Iterator[Place]:
+    def references(self, symbol: Symbol, *, any_of: Iterable[str] = (), hint: str = "") -> Iterator[Place]:
         """Yield the expressions that refer to a function, class or variable, also under other names.
 
-        A file is parsed only if it matches the regular expression `hint`, where `{name}` is the name.
+        `any_of` and `hint` narrow the files that are parsed, as in a `Query`.
         """
-        waiting = [(name, module) for module in self.modules_spelling(name)]
-        seen = {name}
-        for spelling, module in waiting:
-            pattern = f"{hint}|{_RENAMED}".replace("{name}", re.escape(spelling))
-            if hint and not re.search(pattern, module.text):
-                continue
-            for node in module.occurrences(spelling):
-                other_name = None
-                if isinstance(node, ast.alias) and node.asname and self._one_import(module, [node]) == symbol:
-                    other_name = node.asname
-                elif (
-                    isinstance(node, ast.Name | ast.Attribute)
-                    and isinstance(node.ctx, ast.Load)
-                    and self.resolve_expression(module, node) == symbol
-                ):
-                    yield Place(module, node)
-                    parent = module.parent(node)
-                    if isinstance(parent, ast.Assign) and module.parent(parent) is module.tree:
-                        other_name = name_bound_by(parent.targets[0])
-                if other_name and other_name not in seen:
-                    seen.add(other_name)
-                    waiting += ((other_name, other) for other in self.modules_spelling(other_name))
+        spellings = [symbol.name.rpartition(".")[2]]
+        for spelling in spellings:
+            renaming = self.search(spelling, hint=_RENAMED) if hint or any_of else []
+            for module in dict.fromkeys([*self.search(spelling, any_of=any_of, hint=hint), *renaming]):
+                for node in module.occurrences(spelling):
+                    other_name = None
+                    if (
+                        isinstance(node, ast.alias)
+                        and node.asname
+                        and self._one_import(module, [node]) == symbol
+                    ):
+                        other_name = node.asname
+                    elif self._refers_to(module, node, symbol):
+                        yield Place(module, node)
+                        parent = module.parent(node)
+                        if isinstance(parent, ast.Assign) and module.parent(parent) is module.tree:
+                            other_name = name_bound_by(parent.targets[0])
+                    if other_name and other_name not in spellings:
+                        spellings.append(other_name)
 
     @remembered
     def star_sources(self, module: Module) -> list[Symbol]:
@@ -269,16 +296,36 @@ class Program:
             if isinstance(statement, ast.ImportFrom) and isinstance(alias, ast.alias)
         ]
 
+    @remembered
     def star_importers(self, module: Module) -> list[Module]:
         """Return the modules that get this one's names through `import *`, directly or not."""
         found = [module]
         for source in found:
-            statement = re.compile(rf"from\s+(\.+|[\w.]*\b{re.escape(source.stem)})\s+import\s*\*")
-            for path in self._paths_with_star:
-                other = self.modules[path]
-                if other not in found and statement.search(other.text):
-                    found += [other] if Symbol.of_module(source) in self.star_sources(other) else []
+            candidates = self.search(source.stem, hint=r"<name>\s+import\s*\*")
+            candidates += self._relative_star_importers() if source.is_package else []
+            for other in candidates:
+                if other not in found and Symbol.of_module(source) in self.star_sources(other):
+                    found.append(other)
         return found[1:]
+
+    @remembered
+    def _relative_star_importers(self) -> list[Module]:
+        return self.search("from", hint=r"<name>\s+\.+\s*import\s*\*")
+
+    def _refers_to(self, module: Module, node: ast.AST, symbol: Symbol) -> bool:
+        is_read = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+        return is_read and self.resolve_expression(module, node) == symbol
+
+    def _spelling(self, name: str) -> frozenset[str]:
+        if self._base is None:
+            return self._index.files_spelling(name)
+        own = (path for path in self.changed_paths & self.modules.keys() if self._is_found(Query(name), path))
+        return self._base._spelling(name).difference(self.changed_paths).union(own)
+
+    def _is_found(self, query: Query, path: str) -> bool:
+        if (query, path) not in self._finds:
+            self._finds[query, path] = query.matches(self._words_of(path), self.modules[path].excerpt)
+        return self._finds[query, path]
 
     def _bound(self, own: Symbol, module: Module, nodes: list[ast.AST]) -> Symbol:
         if imported := self._one_import(module, nodes):
@@ -354,7 +401,7 @@ class Program:
     @cached_property
     def _layout(self) -> tuple[dict[str, list[str]], set[str]]:
         """For each top-level name the folders that hold it, and all folders with Python files."""
-        if self._base and self._base.modules.keys() == self.modules.keys():
+        if self._base and self._has_same_paths:
             return self._base._layout
         roots: defaultdict[str, dict[str, None]] = defaultdict(dict)
         folders = set()
@@ -366,14 +413,5 @@ class Program:
         return {top: sorted(found) for top, found in roots.items()}, folders
 
     @cached_property
-    def _words(self) -> WordIndex:
-        paths = self.modules if self._base is None else self._changed.keys() & self.modules.keys()
-        return WordIndex({path: self.modules[path].content for path in paths})
-
-    @cached_property
-    def _paths_with_star(self) -> list[str]:
-        paths = self.modules if self._base is None else {*self._base._paths_with_star, *self._changed}
-        present = (self.modules[path] for path in sorted(paths) if path in self.modules)
-        return [
-            module.path for module in present if b"import *" in module.content or b"import*" in module.content
-        ]
+    def _index(self) -> WordIndex:
+        return WordIndex((path, module.words()) for path, module in self.modules.items())

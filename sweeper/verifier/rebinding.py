@@ -5,11 +5,17 @@ import re
 from collections.abc import Iterable
 
 from sweeper.verifier.classes import definition_of, family
+from sweeper.verifier.flows import name_pattern
 from sweeper.verifier.module import Module
+from sweeper.verifier.namespaces import namespace_writers
 from sweeper.verifier.program import Place, Program, Symbol, remembered
-from sweeper.verifier.syntax import last_name, string_of
+from sweeper.verifier.syntax import last_name, may_spell, string_of
 
 _DYNAMIC_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_packages")
+_MAY_REPLACE = (
+    r"""<name>["']|<name>=|\.<name>(\s*[-+*/|&^%@<>]*=[^=]|: |, [\w., ]+=[^=])|(del|as|for) [\w.]+\.<name>"""
+)
+_PATH_TO = re.compile(r"[\w.%{}]*[.:]")
 _REPLACES = re.compile(
     r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
 )
@@ -28,17 +34,24 @@ def global_rebinding(program: Program, module: Module, name: str) -> Place | Non
         if isinstance(node, ast.Global):
             return Place(module, node)
     for node in module.occurrences("globals"):
-        subscript = module.parent(module.parent(node))
-        is_store = isinstance(subscript, ast.Subscript) and isinstance(subscript.ctx, ast.Store)
-        if is_store and isinstance(subscript, ast.Subscript) and string_of(subscript.slice) in (name, None):
+        use = module.parent(module.parent(node))
+        is_store = isinstance(use, ast.Subscript) and isinstance(use.ctx, ast.Store)
+        if isinstance(use, ast.Subscript) and is_store and may_spell(name_pattern(module, use.slice), name):
             return Place(module, node)
+        if isinstance(use, ast.Attribute) and use.attr == "update":
+            return Place(module, node)
+    for writer in namespace_writers(program, module):
+        if writer.may_find(name):
+            return writer.place
     return replacement(program, Symbol.of_module(module), module.stem, name)
 
 
 @remembered
 def replacement(program: Program, owner: Symbol, stem: str, name: str) -> Place | None:
     """Return a place that may replace an attribute of a module, whose own name ends in `stem`."""
-    for place in _replacements(program.modules_spelling(name, any_of=(stem, *_DYNAMIC_IMPORTS)), name):
+    for place in _replacements(
+        program.search(name, any_of=(stem, *_DYNAMIC_IMPORTS), hint=_MAY_REPLACE), name
+    ):
         target = _patched_object(place, name)
         if isinstance(target, str):
             if target.rpartition(".")[2] in (stem, ""):
@@ -57,9 +70,9 @@ def member_rebinding(program: Program, owner: Symbol, name: str) -> Place | None
     """Return a place that may replace a member of a class, on the class or on an instance."""
     classes = [definition for related in family(program, owner) if (definition := definition_of(related))]
     if name.startswith("_"):
-        modules = program.modules_spelling(name)
+        modules = program.search(name, hint=_MAY_REPLACE)
     else:
-        modules = program.modules_spelling(name, any_of=[node.name for _, node in classes])
+        modules = program.search(name, any_of=[node.name for _, node in classes], hint=_MAY_REPLACE)
     related = {node for _, node in classes}
     for place in _replacements(modules, name):
         target = _patched_object(place, name)
@@ -71,13 +84,7 @@ def member_rebinding(program: Program, owner: Symbol, name: str) -> Place | None
 
 def _replacements(modules: Iterable[Module], name: str) -> Iterable[Place]:
     """Yield the assignments to an attribute of this name, and the strings and keywords that may patch one."""
-    word = re.escape(name)
-    hint = re.compile(
-        rf"""{word}(["']|\s*(\*\*|//|<<|>>|[-+*/|&^%@])?=[^=]|: |, [\w., ]+=[^=])|del [\w.]+{word}"""
-    )
     for module in modules:
-        if not hint.search(module.text):
-            continue
         for node in module.occurrences(name):
             if isinstance(node, ast.Attribute):
                 is_replacement = not isinstance(node.ctx, ast.Load)
@@ -85,7 +92,7 @@ def _replacements(modules: Iterable[Module], name: str) -> Iterable[Place]:
                 is_replacement = _is_in_patch(module, node)
             else:
                 text = string_of(node) or ""
-                is_dotted = re.fullmatch(rf"[\w.%{{}}]*[.:]{word}", text) is not None
+                is_dotted = text.endswith(name) and _PATH_TO.fullmatch(text.removesuffix(name)) is not None
                 is_replacement = (is_dotted and module.is_test) or (
                     (is_dotted or text == name) and _is_in_patch(module, node)
                 )

@@ -11,7 +11,7 @@ from sweeper.verifier.classes import definition_of, is_unread, own_members, reso
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import Function, last_name, walk_scope
+from sweeper.verifier.syntax import Function, children, last_name, walk_scope
 
 _PLAIN_MODULES = frozenset(
     "argparse ast base64 binascii bisect builtins calendar cmath collections colorsys configparser copy csv"
@@ -101,7 +101,7 @@ def _holds_resource(program: Program, module: Module, function: ast.AST, depth: 
             assigned = map(module.assigned_value, module.bindings(function).get(value.id, ()))
             kept += [found for found in assigned if found not in kept]
         elif isinstance(value, ast.Await | ast.Tuple | ast.List | ast.IfExp | ast.BoolOp):
-            kept += ast.iter_child_nodes(value)
+            kept += children(value)
         elif (
             isinstance(value, ast.Call)
             and depth < _DEEPEST_CALL
@@ -129,8 +129,7 @@ def _is_used_as_data(module: Module, call: ast.Call) -> bool:
 @remembered
 def _methods_named(program: Program, name: str) -> list[Symbol]:
     """Return the repository's functions of this name, or none if there are too many to read."""
-    header = f"def {name}(".encode()
-    modules = [module for module in program.modules_spelling(name) if header in module.content]
+    modules = program.search(name, hint=r"def <name>\(")
     if len(modules) > _MOST_NAMESAKES:
         return []
     nodes = ((module, node) for module in modules for node in module.occurrences(name))

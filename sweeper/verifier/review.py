@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sweeper.verifier.classes import TooManyClasses
 from sweeper.verifier.instructions import Unsupported
@@ -27,15 +30,34 @@ class Subject:
         return f"`{self.name}`"
 
 
+class OpenQuestion(NamedTuple):
+    path: str
+    name: str
+    """With `path`, the subject."""
+    question: Question
+
+
+def add_doubt(doubts: dict[str, Doubt], doubt: Doubt) -> None:
+    """Keep a doubt under a key that names its file, unless that file gave one for the same reason already."""
+    key, text = f"{doubt.key} in {doubt.path}", doubt.text
+    if key not in doubts and sum(known.startswith(f"{doubt.key} in ") for known in doubts) >= MOST_PLACES:
+        key, text = (
+            f"{doubt.key} elsewhere",
+            f"{text.removesuffix('.')}, and more files that are not listed may too.",
+        )
+    doubts.setdefault(key, replace(doubt, key=key, text=text))
+
+
 @dataclass
 class Review:
     before: Program
     after: Program
     doubts: dict[str, Doubt] = field(default_factory=dict)
-    questions: list[tuple[Subject, Question]] = field(default_factory=list)
-    """What remains to be looked up in the files that are not Python. Each answer is a doubt."""
+    questions: list[OpenQuestion] = field(default_factory=list)
     removed: list[Subject] = field(default_factory=list)
     dropped_imports: list[Subject] = field(default_factory=list)
+    reloaded: list[Subject] = field(default_factory=list)
+    """The files whose imports changed."""
     compared: list[Subject] = field(default_factory=list)
     added: list[Subject] = field(default_factory=list)
     moved: list[Subject] = field(default_factory=list)
@@ -47,21 +69,13 @@ class Review:
         return any(key.startswith(f"{subject.key}: ") for key in self.doubts)
 
     def doubt(self, subject: Subject, reason: str, where: Place, text: str, diff: str = "") -> None:
-        """Record a doubt, unless that file has given the subject one for this reason. `text` must name `where`."""
-        self.doubt_at(subject, reason, where.module.path, where.line, text, diff)
+        """Record a doubt. `text` must name `where`."""
+        key = f"{subject.key}: {reason}"
+        add_doubt(self.doubts, Doubt(path=where.module.path, line=where.line, text=text, key=key, diff=diff))
 
-    def doubt_at(
-        self, subject: Subject, reason: str, path: str, line: int, text: str, diff: str = ""
-    ) -> None:
-        start = f"{subject.key}: {reason}"
-        key = f"{start} in {path}"
-        if (
-            key not in self.doubts
-            and sum(known.startswith(f"{start} in ") for known in self.doubts) >= MOST_PLACES
-        ):
-            key = f"{start} elsewhere"
-            text = f"{text.removesuffix('.')}, and so may further files, which are not listed."
-        self.doubts.setdefault(key, Doubt(path=path, line=line, text=text, key=key, diff=diff))
+    def ask(self, subject: Subject, question: Question) -> None:
+        """Have the files that are not Python searched. Each answer is a doubt."""
+        self.questions.append(OpenQuestion(subject.place.module.path, subject.name, question))
 
     @contextmanager
     def checking(self, subject: Subject) -> Iterator[None]:
@@ -70,7 +84,7 @@ class Review:
         try:
             yield
         except Unreadable as error:
-            self.doubt_at(subject, "unread file", error.path, error.line, f"{start} {error}.")
+            self.doubt(subject, "unread file", Place.at_line(error.module, error.line), f"{start} {error}.")
         except Unsupported as error:
             self.doubt(subject, "not checked", subject.place, f"{start} {error}.")
         except TooManyClasses as error:

@@ -47,7 +47,9 @@ def check_module(review: Review, old: Module, new: Module) -> None:
                 _check_global(review, subject, old, new, edits)
     dropped, added = _aliases(edits.removed), _aliases(edits.added)
     for alias in dropped:
-        check_dropped_statement(review, Subject(Place(old, alias), bound_name(alias)), alias)
+        subject = Subject(Place(old, alias), bound_name(alias))
+        with review.checking(subject):
+            check_dropped_statement(review, subject, alias)
     for alias in added:
         subject = Subject(Place(new, alias), bound_name(alias))
         with review.checking(subject):
@@ -274,7 +276,6 @@ def _check_rebound(review: Review, subject: Subject, old: Module, new: Module) -
             or (isinstance(after.node, Definition) and isinstance(before.node, Definition))
         )
     ):
-        review.dropped_imports += [subject] if isinstance(subject.place.node, ast.alias) else []
         return
     review.has_rewrites = True
     if (
@@ -365,7 +366,7 @@ def _check_docstring(review: Review, old: Place, new: Place, name: str) -> None:
         or ">>>" in (before or "")
         or (isinstance(new.node, ast.ClassDef) and (new.node.bases or new.node.decorator_list))
     )
-    if before != ast.get_docstring(new.node) and is_read and old.module.content:
+    if before != ast.get_docstring(new.node) and is_read and old.module.text:
         review.has_rewrites = True
         review.doubt(
             Subject(new, name),

@@ -93,7 +93,7 @@ class Side:
             return value
         parts = [part for pair in zip(assigned.keys, assigned.values, strict=True) for part in pair]
         literals = [part for part in parts if part and is_immutable_literal(part)]
-        if literals != parts or not all(map(_is_unpacked, self.program.references(symbol, symbol.name))):
+        if literals != parts or not all(map(_is_unpacked, self.program.references(symbol))):
             return value
         return Compound(Fresh("dict", symbol.key), tuple(map(literal_value, literals)))
 

@@ -21,8 +21,8 @@ def check_private(review: Review, subject: Subject, name: str) -> None:
 
 def check_not_in_text(review: Review, subject: Subject, name: str) -> None:
     """Doubt a name that a string or a file of another kind spells, or that a string may be the start of."""
-    review.questions.append((subject, NameQuestion(name)))
-    for module in review.after.modules_spelling(name):
+    review.ask(subject, NameQuestion(name))
+    for module in review.after.search(name):
         for node in module.occurrences(name):
             if isinstance(node, ast.Constant):
                 place = place_in_string(module, node, name)
@@ -65,8 +65,10 @@ def _strings_that_start(program: Program, name: str) -> Iterator[Place]:
             continue
         is_whole_word = prefix.endswith("_") or name[end] == "_" or not name[end].islower()
         ending = r"""[%{\\\[(*]|\.[*+]""" + (r"""|["']""" if is_whole_word else "")
-        hint = re.compile(rf"""["'^.]{re.escape(prefix)}({ending})""")
-        for module in program.modules_spelling(prefix) if prefix.strip("_") else ():
-            for node in module.occurrences(prefix) if hint.search(module.text) else ():
-                if isinstance(node, ast.Constant) and hint.search(f"'{text_of(node)}'"):
+        hint = rf"""["'^.]<name>({ending})"""
+        for module in program.search(prefix, hint=hint) if prefix.strip("_") else ():
+            for node in module.occurrences(prefix):
+                if isinstance(node, ast.Constant) and re.search(
+                    hint, f"'{text_of(node)}'".replace(prefix, "<name>")
+                ):
                     yield Place(module, node)

@@ -11,6 +11,27 @@ Import = ast.Import | ast.ImportFrom
 Bindings = dict[str, list[ast.AST]]
 """For each name of a scope, the nodes that bind or delete it, in source order."""
 
+_LEAVES = (ast.Name, ast.Constant, ast.alias, ast.Global, ast.Nonlocal, ast.MatchSingleton)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_NOT_NODES = frozenset(
+    "arg attr conversion ctx is_async kwd_attrs level module op ops rest simple str type_comment type_ignores".split()
+)
+
+
+def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    is_named_by_node = kind.__name__ == "TypeAlias"
+    fields = (
+        field for field in kind._fields if field not in _NOT_NODES and (field != "name" or is_named_by_node)
+    )
+    return () if issubclass(kind, _LEAVES) else tuple(fields)
+
+
+_CHILD_FIELDS = {
+    kind: _child_fields(kind)
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
+
 WORD = re.compile(r"\w+")
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[sdr]|\{[^{}]*\}")
 
@@ -94,25 +115,62 @@ def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     return [block for block in own if isinstance(block, list)] + [clause.body for clause in clauses]
 
 
+def children(node: ast.AST) -> list[ast.AST]:
+    """Return the nodes directly below one, without operators and contexts. `ast`'s own way is much slower."""
+    found: list[ast.AST] = []
+    for field in _CHILD_FIELDS[type(node)]:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += filter(None, value)
+        elif value is not None:
+            found.append(value)
+    return found
+
+
+def walk(node: ast.AST) -> list[ast.AST]:
+    """Return a node and all that lie below it."""
+    nodes = [node]
+    for below in nodes:
+        if type(below) not in _LEAVES:
+            nodes += children(below)
+    return nodes
+
+
 def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Yield the nodes that run when these do, in source order. Bodies of functions and classes are left out."""
     waiting = list(nodes)[::-1]
     while waiting:
         node = waiting.pop()
         yield node
-        children: list[ast.AST]
-        if isinstance(node, Function):
-            children = [*node.decorator_list, *defaults(node.args).values()]
-        elif isinstance(node, ast.Lambda):
-            children = [*defaults(node.args).values()]
+        kind = type(node)
+        below: list[ast.AST]
+        if kind in _LEAVES:
+            continue
+        if kind not in _SCOPES:
+            below = children(node)
         elif isinstance(node, ast.ClassDef):
-            children = [*node.decorator_list, *node.bases, *node.keywords]
+            below = [*node.decorator_list, *node.bases, *node.keywords]
         else:
-            children = list(ast.iter_child_nodes(node))
-        waiting += reversed(children)
+            assert isinstance(node, Function | ast.Lambda)
+            below = [*getattr(node, "decorator_list", ()), *defaults(node.args).values()]
+        waiting += reversed(below)
 
 
-def scope_bindings(scope: ast.AST) -> Bindings:
+def _binding_parts(body: Iterable[ast.stmt]) -> Iterator[ast.AST]:
+    """Yield the parts of statements that can bind a name, where there is no `:=`."""
+    for statement in body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+                yield from walk(target)
+        elif isinstance(statement, Definition):
+            yield statement
+        elif isinstance(statement, ast.If | ast.While):
+            yield from _binding_parts([*statement.body, *statement.orelse])
+        elif not isinstance(statement, ast.Expr | ast.Return | ast.Raise | ast.Assert):
+            yield from walk_scope([statement])
+
+
+def scope_bindings(scope: ast.AST, *, has_walrus: bool) -> Bindings:
     """Return the names that a module, class, function or comprehension binds in its own scope."""
     found: Bindings = {}
     if isinstance(scope, Comprehension):
@@ -124,10 +182,12 @@ def scope_bindings(scope: ast.AST) -> Bindings:
         found = {parameter.arg: [parameter] for parameter in parameters(scope.args)}
     declared: set[str] = set()
     loop_variables: set[ast.AST] = set()
-    body = [scope.body] if isinstance(scope, ast.Lambda) else getattr(scope, "body", [])
-    for node in walk_scope(body):
+    body = getattr(scope, "body", [])
+    if isinstance(scope, ast.Lambda):
+        body, has_walrus = [scope.body], True
+    for node in walk_scope(body) if has_walrus else _binding_parts(body):
         if isinstance(node, ast.comprehension):
-            loop_variables.update(ast.walk(node.target))
+            loop_variables.update(walk(node.target))
         elif isinstance(node, ast.Global | ast.Nonlocal) and not isinstance(scope, ast.Module):
             declared.update(node.names)
         elif (name := name_bound_by(node)) and node not in loop_variables:

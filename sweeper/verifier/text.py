@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, ClassVar, NamedTuple
+
+from msgspec import Struct
 
 from sweeper.verifier.checkout import Checkout
 from sweeper.verifier.words import search_word, split_words, with_escapes
@@ -43,19 +44,18 @@ def is_prose(path: str) -> bool:
     return bool(_PROSE.search(path) or _CHANGELOG.search(path))
 
 
-@dataclass(frozen=True)
-class NameQuestion:
+class NameQuestion(Struct, frozen=True, tag=True):
     """Does anything spell this name?"""
 
     word: str
-    counts_unread = True
+    outside_prose: bool = False
+    counts_unread: ClassVar[bool] = True
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
-        return True
+        return not (self.outside_prose and is_prose(path))
 
 
-@dataclass(frozen=True)
-class ModuleQuestion:
+class ModuleQuestion(Struct, frozen=True, tag=True):
     """Does anything name this module so that it might take the name `taken` from it?"""
 
     word: str
@@ -92,13 +92,12 @@ class ModuleQuestion:
         return is_whole and self.counts_whole_name and not is_prose(path)
 
 
-@dataclass(frozen=True)
-class LinterQuestion:
+class LinterQuestion(Struct, frozen=True, tag=True):
     """Does a linter's configuration allow unused imports in this file?"""
 
     path: str
-    word = "F401"
-    counts_unread = False
+    word: ClassVar[str] = "F401"
+    counts_unread: ClassVar[bool] = False
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
         patterns = [

@@ -131,7 +131,10 @@ class Merger:
 
     def merge(self, old: Value, new: Value, canonical: Callable[[Value], Value]) -> Value:
         """`canonical` gives equal values for the spellings of one thing, such as a constant and its name."""
-        if isinstance(old, Constant) and old == new:
+        if old is new and type(old) is Unknown:
+            self.has_lost_knowledge |= self._partners.setdefault(old, old) != old
+            return old
+        if type(old) is Constant and old == new:
             return old
         is_alike = isinstance(old, Compound) and isinstance(new, Compound) and old.kind == new.kind
         if (

@@ -1,90 +1,152 @@
 """The verifier's entry point: changes in, doubts out."""
 
+import hashlib
 from collections.abc import Sequence
+from functools import cached_property
+
+import msgspec
+from msgspec import Struct
 
 from sweeper.verifier.checkout import Change, Checkout
-from sweeper.verifier.files import check_file
 from sweeper.verifier.program import Program
-from sweeper.verifier.result import Verification
-from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.text import LinterQuestion, Mention, NameQuestion, Question, TextSearch
+from sweeper.verifier.result import Doubt, Verification
+from sweeper.verifier.review import OpenQuestion, Review, Subject, add_doubt
+from sweeper.verifier.text import LinterQuestion, Mention, NameQuestion, TextSearch
+from sweeper.verifier.trace import Dependencies, Query
 
 _NAMES_SHOWN = 4
 
 
-class Verifier:
-    """Verifies changes to one checkout. What it reads for one change, it remembers for the next."""
+class _Answer(Struct):
+    """What the Python files say of a change. The other files are searched anew each time."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    verification: Verification
+    questions: list[OpenQuestion]
+    paths: set[str]
+    queries: set[Query]
+
+
+class _Memory(Struct):
+    digests: dict[str, bytes] = {}
+    """Of the Python files for which the answers hold."""
+    answers: dict[bytes, _Answer] = {}
+
+
+class Verifier:
+    """Verifies changes to one checkout. What it reads for one change, it keeps for the next."""
+
+    def __init__(self, checkout: Checkout, memory: bytes | None = None) -> None:
+        """`memory` is what `remember` gave for an earlier state of the checkout. It only saves time."""
+        self._checkout = checkout
         self._before = Program.of(checkout.python)
         self._text = TextSearch(checkout)
+        self._earlier = self._still_valid(msgspec.msgpack.decode(memory, type=_Memory)) if memory else {}
+        self._answers: dict[bytes, _Answer] = {}
 
     def verify(self, changes: Sequence[Change]) -> list[Verification]:
         """Verify each change by itself. The files that are not Python are searched once for all of them."""
-        reviews = list(map(self._review, changes))
-        self._text.prepare(question for review in reviews for _, question in review.questions)
-        for review in reviews:
-            for subject, question in review.questions:
-                for mention in self._text.answers(question):
-                    _record_mention(review, subject, question, mention)
-        return list(map(_verification, reviews))
+        answers = list(map(self._answer, changes))
+        self._text.prepare(asked.question for answer in answers for asked in answer.questions)
+        return list(map(self._with_mentions, answers))
 
-    def _review(self, change: Change) -> Review:
-        if not change:
-            return Review(self._before, self._before)
+    def remember(self) -> bytes:
+        """Return the answers so far, for a later verifier to reuse where nothing that they rest on has changed."""
+        return msgspec.msgpack.encode(_Memory(self._digests, self._answers))
+
+    @cached_property
+    def _digests(self) -> dict[str, bytes]:
+        return {path: _digest(content) for path, content in self._checkout.python.items()}
+
+    def _still_valid(self, memory: _Memory) -> dict[bytes, _Answer]:
+        if memory.digests.keys() != self._digests.keys():
+            # A file that comes or goes can change what any import means.
+            return {}
+        changed = [path for path, digest in self._digests.items() if digest != memory.digests[path]]
+        return {
+            key: answer
+            for key, answer in memory.answers.items()
+            if self._before.leaves_alone(Dependencies(answer.paths, answer.queries), changed)
+        }
+
+    def _answer(self, change: Change) -> _Answer:
+        key = _digest(msgspec.msgpack.encode(sorted(change.items())))
+        if key not in self._answers:
+            self._answers[key] = self._earlier.get(key) or self._review(change)
+        return self._answers[key]
+
+    def _review(self, change: Change) -> _Answer:
+        # Most nights need none of the checks, whose modules take a while to load.
+        from sweeper.verifier.files import check_file
+
         python = {path: content for path, content in change.items() if path.endswith(".py")}
         review = Review(self._before, self._before.changed(python))
+        self._before.trace.start()
         for path in sorted(change):
             check_file(review, path)
-        review.after.answers.clear()
-        return review
-
-
-def _record_mention(review: Review, subject: Subject, question: Question, mention: Mention) -> None:
-    place, path = f"{mention.path}:{mention.line}", subject.place.module.path
-    if mention.unread:
-        reason, text = "unread file", f"{place} {mention.unread}, and may use {subject}."
-    elif isinstance(question, NameQuestion):
-        reason, text = "in a text", f"{subject} is spelled at {place}, which may use it."
-    elif isinstance(question, LinterQuestion):
-        reason, text = (
-            "comment",
-            f"{place} tells a linter that unused imports in {path}, such as {subject}, are meant.",
+        paths, queries = self._before.trace.stop()
+        review.after.forget()
+        verification = Verification(
+            doubts=tuple(review.doubts.values()),
+            shown=tuple(_claims(review)),
+            only_removes=not review.has_rewrites,
+            new_names=tuple(sorted({subject.key for subject in review.added})),
         )
+        return _Answer(verification, review.questions, paths | change.keys(), queries)
+
+    def _with_mentions(self, answer: _Answer) -> Verification:
+        doubts = {doubt.key: doubt for doubt in answer.verification.doubts}
+        for asked in answer.questions:
+            for mention in self._text.answers(asked.question):
+                add_doubt(doubts, _mention_doubt(asked, mention))
+        shown = () if doubts else answer.verification.shown
+        return msgspec.structs.replace(
+            answer.verification, doubts=tuple(sorted(doubts.values())), shown=shown
+        )
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:16]
+
+
+def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:
+    place, name, question = f"{mention.path}:{mention.line}", f"`{asked.name}`", asked.question
+    if mention.unread:
+        reason, text = "unread file", f"{place} {mention.unread}, and may use {name}."
+    elif isinstance(question, NameQuestion) and question.outside_prose:
+        reason, text = (
+            "new import",
+            f"{place} names {asked.path}, which may be shipped without the file that it now imports.",
+        )
+    elif isinstance(question, NameQuestion):
+        reason, text = "in a text", f"{name} is spelled at {place}, which may use it."
+    elif isinstance(question, LinterQuestion):
+        reason, text = "comment", f"{place} tells a linter that unused imports in {asked.path} are meant."
     else:
         reason, text = (
             "file is named",
-            f"{question.path} is named at {place}, so something may load it and read {subject}.",
+            f"{question.path} is named at {place}, so something may load it and read {name}.",
         )
-    review.doubt_at(subject, reason, mention.path, mention.line, text)
+    return Doubt(path=mention.path, line=mention.line, text=text, key=f"{asked.path}:{asked.name}: {reason}")
 
 
-def _verification(review: Review) -> Verification:
+def _claims(review: Review) -> list[str]:
     claims = (
+        (review.removed, "Nothing in the checkout was found to spell, list or look up {}."),
+        (review.dropped_imports, "Nothing was found to need the import of {}."),
         (
-            review.removed,
-            "Nothing in the checkout was found to spell, list or look up {}, and defining it had no effect.",
+            review.reloaded,
+            "Importing {} runs the same code in the same order, but for modules that only define things.",
         ),
-        (review.dropped_imports, "Nothing was found to need the import of {}, or what it loaded."),
         (
             review.compared,
-            "With helpers written out in place, {} has the same effects as before, in the same order.",
+            "With helpers written out in place, the effects of {} are as before, in the same order.",
         ),
     )
-    shown = [claim.format(names) for subjects, claim in claims if (names := _listed(review, subjects))]
-    return Verification(
-        doubts=tuple(sorted(review.doubts.values())),
-        shown=tuple(shown),
-        only_removes=not review.has_rewrites,
-        new_names=tuple(sorted({subject.key for subject in review.added})),
-    )
+    return [claim.format(_listed(subjects)) for subjects, claim in claims if subjects]
 
 
-def _listed(review: Review, subjects: list[Subject]) -> str:
-    """Return the names of the subjects, or an empty string if the change has any doubt that may touch them."""
-    names = [] if review.doubts else list(dict.fromkeys(map(str, subjects)))
+def _listed(subjects: list[Subject]) -> str:
+    names = list(dict.fromkeys(map(str, subjects)))
     if len(names) > _NAMES_SHOWN:
         names[_NAMES_SHOWN - 1 :] = [f"{len(names) - _NAMES_SHOWN + 1} more"]
-    return (
-        names[0] if len(names) == 1 else f"each of {', '.join(names[:-1])} and {names[-1]}" if names else ""
-    )
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]

@@ -1,7 +1,8 @@
 """Finding the files that spell a name, without parsing them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
+from functools import cache
 
 _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
@@ -12,6 +13,7 @@ def split_words(content: bytes) -> list[bytes]:
     return content.translate(_ONLY_WORDS).split()
 
 
+@cache
 def search_word(name: str) -> bytes:
     """Return the word by which a name is looked up: its longest ASCII part."""
     return max(split_words(name.encode(errors="replace")), key=len, default=b"")
@@ -25,12 +27,14 @@ def with_escapes(word: bytes) -> tuple[bytes, ...]:
 class WordIndex:
     """The files that spell each word. An answer may name too many files, and never too few."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._all = frozenset(files)
+    def __init__(self, files: Iterable[tuple[str, set[bytes]]]) -> None:
+        """`files` gives each path with its words."""
+        self._all: list[str] = []
         self._answers: dict[str, frozenset[str]] = {}
         paths: defaultdict[bytes, list[str]] = defaultdict(list)
-        for path, content in files.items():
-            for word in set(split_words(content)):
+        for path, words in files:
+            self._all.append(path)
+            for word in words:
                 paths[word].append(path)
         self._paths = paths
 
@@ -38,5 +42,5 @@ class WordIndex:
         if name not in self._answers:
             word = search_word(name)
             found = (path for form in with_escapes(word) for path in self._paths.get(form, ()))
-            self._answers[name] = frozenset(found) if word else self._all
+            self._answers[name] = frozenset(found if word else self._all)
         return self._answers[name]
