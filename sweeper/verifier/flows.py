@@ -83,9 +83,14 @@ class _Flow(NamedTuple):
     """Whether the expression is a container of the thing, and not the thing itself."""
 
 
-def observers(program: Program, starts: Iterable[tuple[Place, Thing]]) -> Iterator[Observer]:
-    """Yield the places that may look inside the things which these expressions give."""
-    return _Tracker(program).follow(_Flow(place.module, place.node, thing) for place, thing in starts)
+def observers(
+    program: Program, starts: Iterable[tuple[Place, Thing]], *, far: bool = True
+) -> Iterator[Observer]:
+    """Yield the places that may look inside the things which these expressions give.
+
+    Without `far`, an instance is followed through arguments and local variables only.
+    """
+    return _Tracker(program, far).follow(_Flow(place.module, place.node, thing) for place, thing in starts)
 
 
 def parameter_reads(module: Module, function: Function, position: int = 0) -> list[Place]:
@@ -103,7 +108,9 @@ def name_pattern(module: Module, node: ast.AST) -> str:
 
 
 class _Tracker:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, far: bool) -> None:
+        self._far = far
+        self._lost: _Flow | None = None
         self._program = program
         self._seen: set[_Flow] = set()
         self._waiting: list[_Flow] = []
@@ -120,6 +127,9 @@ class _Tracker:
                     return
                 if observer := self._step(flow):
                     yield observer
+                if self._lost:
+                    yield _observer(self._lost, Look.LOST)
+                    return
 
     def _add(self, flow: _Flow) -> None:
         if flow not in self._seen:
@@ -222,8 +232,20 @@ class _Tracker:
                 self._reach_attribute(flow, target.id)
             places = [Place(module, node) for node in module.reads(target.id, scope)]
             if scope is module.tree:
-                places += self._program.references(self._program.resolve(module, target.id))
+                places += self._references(flow, self._program.resolve(module, target.id), _handed_on(flow))
             self._reach(flow, places)
+
+    def _references(self, flow: _Flow, symbol: Symbol, hint: str) -> list[Place]:
+        """Return the uses of a global. If too many files may have one, the trail is lost instead."""
+        if not self._goes_far(flow):
+            return []
+        if len(self._program.search(symbol.name, hint=hint)) > 2 * _MOST_FILES:
+            self._lost = flow
+            return []
+        return list(self._program.references(symbol, hint=hint))
+
+    def _goes_far(self, flow: _Flow) -> bool:
+        return self._far or flow.thing is not Thing.INSTANCE
 
     def _reach(self, flow: _Flow, places: Iterable[Place]) -> None:
         for place in places:
@@ -231,8 +253,10 @@ class _Tracker:
 
     def _attributes_named(self, flow: _Flow, name: str) -> Iterator[Place]:
         """Yield the reads of an attribute of the class at hand: in its own file, and in those that name the class."""
+        if not self._goes_far(flow):
+            return
         owner = flow.module.class_of(flow.node)
-        others = self._program.search(name, owner.name, hint=r"\.<name>") if owner else []
+        others = self._program.search(name, owner.name, hint=_handed_on(flow, r"\.")) if owner else []
         for module in dict.fromkeys([flow.module, *others[:_MOST_FILES]]):
             for node in module.occurrences(name):
                 if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
@@ -250,7 +274,7 @@ class _Tracker:
         if isinstance(scope, ast.ClassDef):
             uses = list(self._attributes_named(flow, function.name))
         elif scope is module.tree:
-            uses = list(self._program.references(Symbol.of(module, function)))
+            uses = self._references(flow, Symbol.of(module, function), r"<name>\(")
         else:
             uses = [Place(module, node) for node in module.reads(function.name, scope)]
         is_property = any("property" in last_name(decorator) for decorator in function.decorator_list)
@@ -375,6 +399,12 @@ class _Tracker:
             self._reach(flow._replace(is_held=flow.is_held or not filled), reads)
             if is_spread:
                 self._reach(flow._replace(is_held=False), reads)
+
+
+def _handed_on(flow: _Flow, prefix: str = "") -> str:
+    """Return a hint for the lines that do more with a name than import it or take a plain attribute from it."""
+    use = rf"^(?!\s*(from|import) ).*{prefix}<name>"
+    return use if flow.is_held or flow.thing is Thing.CLASS else rf"{use}(?!\._?[a-zA-Z])"
 
 
 def _observer(flow: _Flow, look: Look, detail: str = "") -> Observer:

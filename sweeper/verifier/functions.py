@@ -11,6 +11,7 @@ from sweeper.verifier.flows import Look, Observer, Thing, observers, parameter_r
 from sweeper.verifier.imports import check_local_import
 from sweeper.verifier.inert import is_inert, is_plain_decorator
 from sweeper.verifier.inlining import default_values
+from sweeper.verifier.instructions import Unsupported
 from sweeper.verifier.lower_statements import lower_statement
 from sweeper.verifier.machine import Frame
 from sweeper.verifier.members import check_removed_member
@@ -24,12 +25,15 @@ from sweeper.verifier.syntax import (
     Function,
     annotations,
     defaults,
+    last_line,
     last_name,
     mangled,
     parameters,
     walk_scope,
 )
 from sweeper.verifier.values import CLASS, INSTANCE, Unknown, Value
+
+MOST_LINES = 3000
 
 
 def check_function(
@@ -41,6 +45,9 @@ def check_function(
     """
     assert isinstance(old.node, Function) and isinstance(new.node, Function)
     review.compared.append(subject)
+    if last_line(old.node) - old.line > MOST_LINES:
+        review.has_rewrites = True
+        raise Unsupported(f"it is longer than {MOST_LINES:,} lines")
     sides = Side(review.before, receiver), Side(review.after, receiver and same_class(review.after, receiver))
     is_same_definition = Symbol.of(old.module, old.node) == Symbol.of(new.module, new.node)
     deleted = deleted_items(old.node.body, new.node.body) if is_same_definition else None

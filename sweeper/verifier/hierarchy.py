@@ -97,7 +97,7 @@ def _check_new_bases(
         subject,
         owner,
         lambda observer: observer.look is Look.BASES,
-        class_observers(review.before, owner),
+        class_observers(review.before, owner, far=False),
     )
     return {name for ancestor in gained for name in own_members(ancestor)} - {"__slots__"}
 
@@ -352,7 +352,9 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
         return not has_same_face and observer.look in (Look.SOURCE, Look.ALL_NAMES)
 
     if not review.has_doubts_about(subject):
-        check_unobserved(review, subject, owner, may_see, class_observers(program, owner))
+        check_unobserved(
+            review, subject, owner, may_see, class_observers(program, owner, far=not has_same_face)
+        )
 
 
 def _looks_the_same(old: Function, new: Function) -> bool:
@@ -464,5 +466,9 @@ def _check_gained(review: Review, heir: Symbol, name: str, old: Member | None, n
         review.gains.add((subject.key, heir.key))
         check_plain_family(review, subject, heir, related, is_field=is_field)
         check_unobserved(
-            review, subject, heir, may_see, class_observers(program, heir, only_listers=is_private(name))
+            review,
+            subject,
+            heir,
+            may_see,
+            class_observers(program, heir, only_listers=is_private(name), far=not is_private(name)),
         )

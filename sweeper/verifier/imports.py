@@ -35,7 +35,7 @@ from sweeper.verifier.text import LinterQuestion, NameQuestion
 _FILE_HEADER = re.compile(r"(?i)#!|coding[:=]|copyright|licen[cs]e|\(c\)")
 _SECTION_TITLE = re.compile(
     r"(?i)#\W*((standard|std|built-?in|third|3rd|first|party|lib(rary|raries|s)?|local|internal|external|python"
-    r"|project|imports?|modules?|packages?|type|typing)\W*)*"
+    r"|project|imports?|modules?|packages?|type|typing|pyre|strict|unsafe|mypy)\W*)*"
 )
 _LINTER_COMMENT = re.compile(
     r"#\s*(flake8|ruff|pylint|pyright|isort):.*(noqa\s*$|F401|W0611|unused-import|UnusedImport)", re.MULTILINE

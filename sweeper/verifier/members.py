@@ -55,7 +55,10 @@ def check_removed_member(
         hooks = [members[hook][0] for hook in _ATTRIBUTE_HOOKS if hook in members]
         # A descriptor under the public name may keep its value under the private one.
         hooks += [node for node in members.get(written.lstrip("_"), ()) if not isinstance(node, Function)]
-        hooks += [node for node in members.get(name, ()) if on_instances]
+        for node in members.get(name, ()) if on_instances and relative.module else ():
+            assert relative.module is not None
+            if not isinstance(relative.module.assigned_value(node), ast.Constant):
+                hooks.append(node)
         if relative.module and hooks:
             place = Place(relative.module, hooks[0])
             review.doubt(
@@ -123,17 +126,19 @@ def check_unobserved(
         review.doubt(subject, "listed", observer.place, text)
 
 
-def class_observers(program: Program, owner: Symbol, *, only_listers: bool = False) -> Iterator[Observer]:
+def class_observers(
+    program: Program, owner: Symbol, *, only_listers: bool = False, far: bool = True
+) -> Iterator[Observer]:
     """Yield what may look inside a class, its subclasses or their instances.
 
     With `only_listers`, a file outside the family is read only if it spells a way to list members.
     """
     for relative in family(program, owner):
-        yield from _observers_of_self(program, relative, relative.node)
+        yield from _observers_of_self(program, relative, relative.node, far)
     any_of = _LISTING_WORDS if only_listers else ()
     heirs = [owner, *subclasses(program, owner)]
     uses = (place for heir in heirs for place in program.references(heir, any_of=any_of))
-    yield from observers(program, ((place, Thing.CLASS) for place in uses))
+    yield from observers(program, ((place, Thing.CLASS) for place in uses), far=far)
     for ancestor in filter(definition_of, resolution_order(program, owner)[1:]):
         uses = (place for place in program.references(ancestor, hint=r"<name>\.__subclasses__"))
         listings = (place for place in uses if last_name(place.module.parent(place.node)) == "__subclasses__")
@@ -141,7 +146,7 @@ def class_observers(program: Program, owner: Symbol, *, only_listers: bool = Fal
 
 
 @remembered
-def _observers_of_self(program: Program, symbol: Symbol, _node: ast.AST | None) -> list[Observer]:
+def _observers_of_self(program: Program, symbol: Symbol, _node: ast.AST | None, far: bool) -> list[Observer]:
     if not (definition := definition_of(symbol)):
         return []
     module, node = definition
@@ -163,7 +168,7 @@ def _observers_of_self(program: Program, symbol: Symbol, _node: ast.AST | None) 
             and isinstance(parent.ctx, ast.Store)
         ):
             return [Observer(place, Look.LOST, Thing.CLASS)]
-    return list(observers(program, starts))
+    return list(observers(program, starts, far=far))
 
 
 def _remaining_uses(review: Review, related: list[Symbol], name: str) -> Iterator[Place]:

@@ -212,7 +212,8 @@ class Module:
                 return ast.parse(self._content), ""
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             reason = error.msg if isinstance(error, SyntaxError) else str(error) or "it is nested too deeply"
-            return ast.Module([], []), reason
+            line = f", at line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
+            return ast.Module([], []), reason + line
 
     @cached_property
     def _units(self) -> tuple[list[int], list[ast.stmt]]:

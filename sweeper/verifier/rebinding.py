@@ -15,6 +15,7 @@ _DYNAMIC_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_package
 _MAY_REPLACE = (
     r"""<name>["']|<name>=|\.<name>(\s*[-+*/|&^%@<>]*=[^=]|: |, [\w., ]+=[^=])|(del|as|for) [\w.]+\.<name>"""
 )
+_MAY_HOLD_MODULE = r"import_module|__import__|sys\.modules"
 _PATH_TO = re.compile(r"[\w.%{}]*[.:]")
 _REPLACES = re.compile(
     r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
@@ -60,7 +61,12 @@ def replacement(program: Program, owner: Symbol, stem: str, name: str) -> Place 
             resolved = program.resolve_expression(place.module, target)
             is_own_attribute = last_name(target) in ("self", "cls")
             is_variable = resolved is None or isinstance(resolved.node, ast.Name)
-            if resolved == owner or (is_variable and not is_own_attribute):
+            # A variable holds a module only if something has handed it over, or imported it by name.
+            may_hold_it = place.module.is_test or re.search(_MAY_HOLD_MODULE, place.module.text) is not None
+            may_hold_it |= (
+                re.search(r"<name>\s*[,)\]]|= <name>$", place.module.excerpt(stem), re.MULTILINE) is not None
+            )
+            if resolved == owner or (is_variable and may_hold_it and not is_own_attribute):
                 return place
     return None
 

@@ -4,7 +4,7 @@ import ast
 
 from sweeper.verifier.alignment import Edits, Item, align, names_bound
 from sweeper.verifier.functions import check_function, check_statement, uses_as_value
-from sweeper.verifier.globals import check_added_name, check_removed_definition
+from sweeper.verifier.globals import check_added_name, check_module_not_named, check_removed_definition
 from sweeper.verifier.hierarchy import check_hierarchy
 from sweeper.verifier.import_time import early_use
 from sweeper.verifier.imports import (
@@ -73,7 +73,10 @@ def _subject(module: Module, item: Item) -> Subject:
     if isinstance(item, Definition):
         return Subject(Place(module, item), module.qualified_name(item))
     owner = module.class_of(item)
-    name = ", ".join(names_bound(item)) or f"{type(item).__name__.lower()} statement"
+    is_binding = isinstance(item, ast.Assign | ast.AnnAssign | ast.alias)
+    name = (
+        ", ".join(names_bound(item) if is_binding else ()) or f"the {type(item).__name__.lower()} statement"
+    )
     return Subject(Place(module, item), f"{owner.name}.{name}" if owner else name)
 
 
@@ -95,6 +98,10 @@ def _check_edits(review: Review, old: Module, new: Module, edits: Edits, owner: 
                 _check_names_exist(review, subject, known=first)
             else:
                 check_statement(review, subject, Place(old, first), Place(new, second))
+                # A tool may parse the file for its literals, and never run it.
+                check_module_not_named(
+                    review, Subject(subject.place, "its literals"), old, by_dotted_name=False
+                )
 
 
 def _check_inert(review: Review, program: Program, subject: Subject, verb: str) -> None:

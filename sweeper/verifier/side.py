@@ -93,7 +93,7 @@ class Side:
             return value
         parts = [part for pair in zip(assigned.keys, assigned.values, strict=True) for part in pair]
         literals = [part for part in parts if part and is_immutable_literal(part)]
-        if literals != parts or not all(map(_is_unpacked, self.program.references(symbol))):
+        if literals != parts or not _is_only_unpacked(self.program, symbol):
             return value
         return Compound(Fresh("dict", symbol.key), tuple(map(literal_value, literals)))
 
@@ -146,6 +146,11 @@ class Side:
         if rebinding:
             self.obstacle = f"{rebinding} may replace `{name}`"
         return rebinding is None
+
+
+@remembered
+def _is_only_unpacked(program: Program, symbol: Symbol) -> bool:
+    return all(map(_is_unpacked, program.references(symbol)))
 
 
 def _is_unpacked(place: Place) -> bool:
