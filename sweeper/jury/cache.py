@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from sweeper.checksums import if_intact, with_checksum
 from sweeper.errors import SweeperError
 
 T = TypeVar("T")
@@ -21,7 +22,8 @@ class ReplyCache:
 
     def get(self, key: str, shape: type[T]) -> T | None:
         try:
-            return msgspec.json.decode((self._folder / key).read_bytes(), type=shape)
+            encoded = if_intact(key, (self._folder / key).read_bytes())
+            return msgspec.json.decode(encoded, type=shape) if encoded else None
         except (OSError, msgspec.DecodeError):
             return None
 
@@ -30,7 +32,7 @@ class ReplyCache:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-                draft.write(msgspec.json.encode(said))
+                draft.write(with_checksum(key, msgspec.json.encode(said)))
                 if durable:
                     draft.flush()
                     os.fsync(draft.fileno())

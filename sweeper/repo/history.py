@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from sweeper.checksums import if_intact, with_checksum
 from sweeper.repo.git import OFFLINE, GitError, fields, git, head_commit, is_repository
 from sweeper.repo.listing import escaped_name, list_files, read_regular
 
@@ -49,14 +50,15 @@ def read_history(root: Path, cache_dir: Path | None = None) -> History:
             return History(shallow=True)
         if cache:
             with suppress(OSError):
-                cache.write_bytes(msgspec.msgpack.encode(log))
+                cache.write_bytes(with_checksum(cache.name, msgspec.msgpack.encode(log)))
     commits = Counter(path for _, paths in log.changes for path in paths)
     return History(dict(commits), shallow, () if shallow else tuple(log.roots))
 
 
 def _load(cache: Path) -> _Log | None:
     try:
-        return msgspec.msgpack.decode(cache.read_bytes(), type=_Log)
+        encoded = if_intact(cache.name, cache.read_bytes())
+        return msgspec.msgpack.decode(encoded, type=_Log) if encoded else None
     except (OSError, ValueError):
         return None
 

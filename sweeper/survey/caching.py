@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from sweeper.checksums import if_intact, with_checksum
 from sweeper.installation import installation
 from sweeper.repo.snapshot import digest_of
 
 _SPARE_ENTRIES = 50
+_PASSING_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL")
 
 
 class Cache:
@@ -21,21 +23,24 @@ class Cache:
         self._path = folder / f"{name}-{version}.sqlite"
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
+        """Return the entries that are there and intact."""
         found: dict[str, bytes] = {}
         with self._tolerating_faults(), self._connection() as db:
             listing = '["' + '","'.join(keys) + '"]'
-            found.update(
-                db.execute(
-                    "SELECT key, entries.value FROM entries WHERE key IN (SELECT value FROM json_each(?))",
-                    [listing],
-                )
+            rows = db.execute(
+                "SELECT key, entries.value FROM entries WHERE key IN (SELECT value FROM json_each(?))",
+                [listing],
             )
+            for key, stored in rows:
+                if isinstance(stored, bytes) and (value := if_intact(key, stored)) is not None:
+                    found[key] = value
         return found
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         if entries:
             with self._tolerating_faults(), self._connection() as db:
-                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries.items())
+                rows = ((key, with_checksum(key, value)) for key, value in entries.items())
+                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 
     def trim(self, in_use: int) -> None:
         """Keep the cache within a few times what a sweep needs, dropping what was written longest ago."""
@@ -60,9 +65,11 @@ class Cache:
 
     @contextmanager
     def _tolerating_faults(self) -> Iterator[None]:
-        with suppress(OSError, sqlite3.OperationalError):
+        """Swallow every fault of the cache, and delete a file that is damaged."""
+        with suppress(OSError):
             try:
                 yield
-            except sqlite3.DatabaseError as error:
-                if not isinstance(error, sqlite3.OperationalError):
+            # SQLite's message may quote the damaged bytes, which then do not decode.
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                if not getattr(error, "sqlite_errorname", "").startswith(_PASSING_FAULTS):
                     self._path.unlink(missing_ok=True)

@@ -1,11 +1,18 @@
 import random
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from sweeper.config.settings import Settings
+from sweeper.jury.cache import ReplyCache
 from sweeper.progress import Progress
+from sweeper.repo.history import read_history
 from sweeper.repo.snapshot import take_snapshot
 from sweeper.survey import Survey
+from sweeper.survey.caching import Cache
 from tests.support.programs import random_module, random_package
-from tests.support.repos import write_files
+from tests.support.repos import make_repo, write_files
 from tests.support.surveys import InlineEngine
 
 
@@ -72,3 +79,60 @@ def test_a_damaged_cache_is_replaced(tmp_path):
     assert analyse(root, cache) == first
     assert analyse(root, cache, engine) == first
     assert engine.items == 0
+
+
+DAMAGE = {
+    "cut": "UPDATE entries SET value = substr(value, 1, length(value) / 2)",
+    "changed": "UPDATE entries SET value = CAST(replace(value, '_f', '_g') AS BLOB)",
+    "swapped": "UPDATE entries SET value = (SELECT min(value) FROM entries)",
+    "retyped": "UPDATE entries SET value = 7",
+    "emptied": "UPDATE entries SET value = NULL",
+    "renamed": "ALTER TABLE entries RENAME value TO valve",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["facts", "patches", "verifier", "analysis"])
+def test_damaged_entries_are_made_anew(tmp_path, name, damage):
+    root, cache, engine = tmp_path / "repo", tmp_path / "cache", CountingEngine()
+    write_files(root, random_package(random.Random(1)))
+    first = analyse(root, cache)
+    (saved_analysis,) = cache.glob("analysis-*")
+    (path,) = cache.glob(f"{name}-*")
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(DAMAGE[damage])
+    if name != "analysis":
+        saved_analysis.unlink()
+    assert analyse(root, cache) == first
+    saved_analysis.unlink()
+    assert analyse(root, cache, engine) == first
+    assert engine.items == 0
+
+
+def test_a_cache_file_with_changed_bytes_gives_no_wrong_entry(tmp_path):
+    rng, cache = random.Random(3), Cache(tmp_path, "facts")
+    entries = {f"key{number}": rng.randbytes(200) for number in range(40)}
+    cache.put(entries)
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    in_use = [position for position, byte in enumerate(whole) if byte]
+    for position in [*in_use[:220], *rng.sample(in_use, 200)]:
+        path.write_bytes(whole[:position] + bytes([whole[position] ^ 0x80]) + whole[position + 1 :])
+        assert cache.get(entries).items() <= entries.items()
+        cache.put(entries)
+        cache.trim(len(entries))
+
+
+def test_a_changed_reply_is_not_taken_for_the_models_own(tmp_path):
+    cache = ReplyCache(tmp_path)
+    cache.put("key", {"confidence": 1})
+    assert cache.get("key", dict) == {"confidence": 1}
+    (tmp_path / "key").write_bytes((tmp_path / "key").read_bytes().replace(b":1}", b":9}"))
+    assert cache.get("key", dict) is None
+
+
+def test_a_changed_history_is_read_from_git_again(tmp_path):
+    root, saved = make_repo(tmp_path, {"one.py": "print(1)\n"}), tmp_path / "history.msgpack"
+    first = read_history(root, tmp_path)
+    saved.write_bytes(saved.read_bytes().replace(b"one.py", b"two.py"))
+    assert read_history(root, tmp_path) == first
