@@ -1,7 +1,7 @@
 """Which modules importing a file loads, in what order, and whether a change to that can be noticed."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sweeper.verifier.inert import first_effect, is_guard, loading_effect
@@ -10,6 +10,9 @@ from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard, is_standard_module, loads_quietly, modules_loaded_by
 from sweeper.verifier.syntax import Definition, Import, blocks, walk
 
+_CALLED_OR_DECORATOR = r"(?<![\w.])<name>\(|@<name>$"
+_ATTRIBUTE_OUTSIDE_IMPORT = r"^(?!\s*(from|import) ).*\w\.<name>"
+
 
 class Load(NamedTuple):
     """A module that has finished loading, or a statement of the imported file that did something."""
@@ -17,6 +20,13 @@ class Load(NamedTuple):
     symbol: Symbol
     cause: Place | None
     """The import in the imported file that led to it, if one did."""
+    is_conditional: bool = False
+    """Whether its import may not run. What such a module loads in turn is not followed."""
+
+    @property
+    def identity(self) -> tuple[Symbol, bool]:
+        """What is compared across a change."""
+        return self.symbol, self.is_conditional
 
 
 class Loading(NamedTuple):
@@ -33,14 +43,26 @@ def modules_named(program: Program, module: Module, statement: Import, alias: as
         parts = source.key.split(".")
         found = [Symbol(".".join(parts[:end])) for end in range(1, len(parts) + 1)]
         member = f"{source.key}.{alias.name}"
-        may_be_module = (
-            is_standard_module(member) if is_standard(member) else _may_be_module(program, alias.name)
-        )
+        if is_standard(member):
+            may_be_module = is_standard_module(member)
+        else:
+            may_be_module = _may_be_module(program, alias.name)
         return [*found, Symbol(member)] if is_from and may_be_module else found
     found = [source]
     if is_from and (submodule := program.submodule(source, alias.name)):
         found.append(submodule)
     return [*_packages_above(program, source.module), *found] if source.module else found
+
+
+def modules_named_in(program: Program, module: Module, nodes: Iterable[ast.AST]) -> list[Symbol]:
+    """Return the modules that the import statements among these nodes name, in order."""
+    return [
+        symbol
+        for statement in nodes
+        if isinstance(statement, Import)
+        for alias in statement.names
+        for symbol in modules_named(program, module, statement, alias)
+    ]
 
 
 def _packages_above(program: Program, module: Module) -> list[Symbol]:
@@ -50,7 +72,8 @@ def _packages_above(program: Program, module: Module) -> list[Symbol]:
 
 @remembered
 def _may_be_module(program: Program, name: str) -> bool:
-    return name[0].islower() and not program.search(name, hint=r"(?<![\w.])<name>\(|@<name>$")
+    """Say whether a library's name may be a submodule: it is in lower case, and nothing here calls it."""
+    return name[0].islower() and not program.search(name, hint=_CALLED_OR_DECORATOR)
 
 
 def import_time_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -62,8 +85,9 @@ def import_time_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield from import_time_statements(statement.orelse)
         else:
             yield statement
-            for block in [] if isinstance(statement, Definition) else blocks(statement):
-                yield from import_time_statements(block)
+            if not isinstance(statement, Definition):
+                for block in blocks(statement):
+                    yield from import_time_statements(block)
 
 
 @remembered
@@ -80,7 +104,7 @@ def _steps(program: Program, module: Module) -> list[tuple[ast.AST, bool, list[S
 
 @remembered
 def loading_of(program: Program, root: Module) -> Loading:
-    """Play through importing a module in a new process. Imports that may not run are followed in `root` only."""
+    """Play through importing a module in a new process. Imports that may not run count in `root` only."""
     loading = Loading([], {})
     stack: list[str] = []
 
@@ -91,23 +115,23 @@ def loading_of(program: Program, root: Module) -> Loading:
         module = program.modules.get(symbol.module.path) if symbol.module else None
         if module:
             stack.append(symbol.key)
-            effects = _acting_lines(program, module) if module is root else []
-            for alias, is_certain, named in _steps(program, module):
-                place = Place(module, alias)
-                while effects and effects[-1] < place.line:
-                    effects.pop()
-                    loading.loads.append(Load(Symbol(f":statement {len(effects)} from the end"), None))
-                for target in named:
-                    if is_certain:
-                        load(target, place if module is root else cause)
-                    elif (
-                        module is root
-                        and target.key not in loading.unfinished
-                        and not loads_quietly(target.key)
-                    ):
-                        loading.loads.append(Load(Symbol(f"{target.key} ", target.module), place))
+            follow_imports(module, cause)
             stack.pop()
         loading.loads.append(Load(Symbol(symbol.key, module), cause))
+
+    def follow_imports(module: Module, cause: Place | None) -> None:
+        is_root = module is root
+        effects = _acting_lines(program, module) if is_root else []
+        for alias, is_certain, named in _steps(program, module):
+            place = Place(module, alias)
+            while effects and effects[-1] < place.line:
+                effects.pop()
+                loading.loads.append(Load(_statement_symbol(len(effects)), None))
+            for target in named:
+                if is_certain:
+                    load(target, place if is_root else cause)
+                elif is_root and target.key not in loading.unfinished and not loads_quietly(target.key):
+                    loading.loads.append(Load(target, place, is_conditional=True))
 
     if root.is_test:
         # The runner is there before the tests are.
@@ -115,6 +139,15 @@ def loading_of(program: Program, root: Module) -> Loading:
     for symbol in (*_packages_above(program, root), Symbol.of_module(root)):
         load(symbol, None)
     return loading
+
+
+def _statement_symbol(number: int) -> Symbol:
+    """Return a stand-in, among the modules that are loaded, for a statement that does something."""
+    return Symbol(f":statement {number} from the end")
+
+
+def _is_statement(symbol: Symbol) -> bool:
+    return symbol.key.startswith(":")
 
 
 def _acting_lines(program: Program, module: Module) -> list[int]:
@@ -126,12 +159,10 @@ def _acting_lines(program: Program, module: Module) -> list[int]:
 
 def why_it_acts(program: Program, symbol: Symbol) -> str:
     """Return a clause on what loading a module may do, or an empty string if it only defines things."""
-    if symbol.key.endswith(" "):
-        return "is imported only under a condition"
     if symbol.module:
         effect = loading_effect(program, symbol.module)
         return f"runs code at {effect}" if effect else ""
-    if symbol.key.startswith(":"):
+    if _is_statement(symbol):
         return "runs"
     if symbol.is_module:
         return "" if program.has_folder(symbol) else "is not in the repository"
@@ -140,31 +171,34 @@ def why_it_acts(program: Program, symbol: Symbol) -> str:
     return "" if symbol.key.startswith("typing_extensions") else "is a library that was not read"
 
 
+def _why_load_acts(program: Program, load: Load) -> str:
+    return "is imported only under a condition" if load.is_conditional else why_it_acts(program, load.symbol)
+
+
 def first_load_that_differs(
     before: Program, after: Program, old: list[Load], new: list[Load]
 ) -> tuple[Load, str] | None:
     """Return the first module that acts and is no longer loaded, newly loaded, or loaded at another time."""
     old, new = list(old), list(new)
     for end in (0, -1):
-        while old and new and old[end].symbol == new[end].symbol:
+        while old and new and old[end].identity == new[end].identity:
             del old[end], new[end]
-    old_acting = [load for load in old if why_it_acts(before, load.symbol)]
-    new_acting = [load for load in new if why_it_acts(after, load.symbol)]
-    old_symbols, new_symbols = ([load.symbol for load in loads] for loads in (old_acting, new_acting))
-    if old_symbols == new_symbols:
+    old_acting = [load for load in old if _why_load_acts(before, load)]
+    new_acting = [load for load in new if _why_load_acts(after, load)]
+    old_order = [load.identity for load in old_acting]
+    new_order = [load.identity for load in new_acting]
+    if old_order == new_order:
         return None
     for program, loads, others, verb in (
-        (before, old_acting, new_symbols, "is no longer loaded"),
-        (after, new_acting, old_symbols, "is now loaded"),
+        (before, old_acting, new_order, "is no longer loaded"),
+        (after, new_acting, old_order, "is now loaded"),
         (before, old_acting, [], "is now loaded at another time"),
     ):
         for load in reversed(loads):
-            if load.symbol not in others and not load.symbol.key.startswith(":"):
-                return (
-                    load,
-                    f"`{load.symbol.name.strip()}` {verb}, and it {why_it_acts(program, load.symbol)}",
-                )
-    return old_acting[0] if old_acting else new_acting[0], "an import now runs before or after other code"
+            if load.identity not in others and not _is_statement(load.symbol):
+                name = "" if load.is_conditional and load.symbol.is_module else load.symbol.name
+                return load, f"`{name}` {verb}, and it {_why_load_acts(program, load)}"
+    return (old_acting or new_acting)[0], "an import now runs before or after other code"
 
 
 def submodules_loaded(symbol: Symbol, program: Program) -> list[str]:
@@ -183,33 +217,28 @@ def use_without_import(program: Program, dotted: str) -> Place | None:
     package, _, name = dotted.rpartition(".")
     if dotted == "os.path":
         return None
-    used = r"^(?!\s*(from|import) ).*\w\.<name>"
-    for module in program.search(name, package.rpartition(".")[2], hint=used):
+    for module in program.search(name, package.rpartition(".")[2], hint=_ATTRIBUTE_OUTSIDE_IMPORT):
         if f"import {dotted}\n" in module.text or f"from {dotted} import" in module.text:
             continue
         for node in module.occurrences(name):
             symbol = program.resolve_expression(module, node) if isinstance(node, ast.Attribute) else None
-            is_it = symbol and (
-                symbol.key == dotted
-                or (symbol.module and symbol.is_module and dotted in program.dotted_names(symbol.module))
-            )
-            if symbol and is_it and not _loads_it(program, module, node, symbol):
+            if symbol and _is_named(program, symbol, dotted) and not _loads_it(program, module, node, symbol):
                 return Place(module, node)
     return None
 
 
+def _is_named(program: Program, symbol: Symbol, dotted: str) -> bool:
+    if symbol.module and symbol.is_module:
+        return dotted in program.dotted_names(symbol.module)
+    return symbol.key == dotted
+
+
 def _loads_it(program: Program, module: Module, use: ast.AST, submodule: Symbol) -> bool:
+    """Say whether the imports of a module, or of the function around a use, load a submodule."""
     function = module.function_of(use)
-    statements = [*module.tree.body, *(walk(function) if function else ())]
-    named = [
-        symbol
-        for statement in statements
-        if isinstance(statement, Import)
-        for alias in statement.names
-        for symbol in modules_named(program, module, statement, alias)
-    ]
-    if submodule in named or any(
-        submodule.key in modules_loaded_by(symbol.key) for symbol in named if symbol.is_external
-    ):
-        return True
-    return submodule.key in loading_of(program, module).unfinished
+    named = modules_named_in(program, module, [*module.tree.body, *(walk(function) if function else ())])
+    return (
+        submodule in named
+        or any(submodule.key in modules_loaded_by(symbol.key) for symbol in named if symbol.is_external)
+        or submodule.key in loading_of(program, module).unfinished
+    )

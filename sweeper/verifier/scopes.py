@@ -2,17 +2,15 @@
 
 import ast
 
+from sweeper.verifier.added_imports import check_added_import
 from sweeper.verifier.alignment import Edits, Item, align, names_bound
 from sweeper.verifier.functions import check_function, check_statement, uses_as_value
 from sweeper.verifier.globals import check_added_name, check_module_not_named, check_removed_definition
 from sweeper.verifier.hierarchy import check_hierarchy
+from sweeper.verifier.import_order import check_loading
 from sweeper.verifier.import_time import early_use
-from sweeper.verifier.imports import (
-    check_added_import,
-    check_dropped_statement,
-    check_loading,
-    check_removed_import,
-)
+from sweeper.verifier.imported_names import check_removed_import
+from sweeper.verifier.imports import check_dropped_statement
 from sweeper.verifier.inert import first_effect, is_guarded_by
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol

@@ -1,0 +1,93 @@
+"""Checks that a change to a module's imports leaves the same code loaded, in the same order."""
+
+import ast
+
+from sweeper.verifier.inert import is_guarded_by
+from sweeper.verifier.loading import (
+    first_load_that_differs,
+    loading_of,
+    modules_named,
+    modules_named_in,
+    submodules_loaded,
+    use_without_import,
+)
+from sweeper.verifier.module import Module
+from sweeper.verifier.namespaces import (
+    namespace_reader,
+)
+from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.review import Review, Subject
+from sweeper.verifier.stdlib import loads_quietly
+from sweeper.verifier.syntax import Import
+
+
+def check_loading(
+    review: Review, old: Module, new: Module, dropped: list[ast.alias], added: list[ast.alias]
+) -> None:
+    """Check that importing a module still runs the same code in the same order."""
+    old_named, new_named = named_in_order(review.before, old), named_in_order(review.after, new)
+    subject = Subject(Place(old, dropped[0]) if dropped else Place(new, added[0]), "its imports")
+    is_in_place = (
+        _not_quiet(old_named) == _not_quiet(new_named)
+        and all(_keeps_order(review.before, old, alias, dropped) for alias in dropped)
+        and all(_keeps_order(review.after, new, alias, added) for alias in added)
+    )
+    if is_in_place:
+        lost = [symbol for symbol in old_named if symbol not in new_named]
+    else:
+        before, after = loading_of(review.before, old), loading_of(review.after, new)
+        if found := first_load_that_differs(review.before, review.after, before.loads, after.loads):
+            load, clause = found
+            place = load.cause or subject.place
+            review.doubt(subject, "loading", place, f"With the change to the imports at {place}, {clause}.")
+        certain = [load.symbol for load in before.loads if not load.is_conditional]
+        lost = [symbol for symbol in certain if symbol.key not in after.unfinished]
+    review.reloaded.append(Subject(subject.place, old.path))
+    for symbol in lost:
+        check_submodules(review, subject, symbol)
+        if symbol.module and "sys.modules" in new.text:
+            text = (
+                f"With the change at {subject.place}, `{symbol.name}` is not loaded, "
+                "and the file reads `sys.modules`."
+            )
+            review.doubt(subject, "loading", subject.place, text)
+
+
+def named_in_order(program: Program, module: Module) -> list[Symbol]:
+    """Return the modules that a module's top-level imports name, each once."""
+    return list(dict.fromkeys(modules_named_in(program, module, module.tree.body)))
+
+
+def _not_quiet(modules: list[Symbol]) -> list[Symbol]:
+    return [symbol for symbol in modules if not loads_quietly(symbol.key)]
+
+
+def _keeps_order(program: Program, module: Module, alias: ast.alias, edited: list[ast.alias]) -> bool:
+    """Say whether an import can come or go without moving a load past the module's other code."""
+    statement, body = module.parent(alias), module.tree.body
+    assert isinstance(statement, Import)
+    if is_guarded_by(module, alias, "TYPE_CHECKING"):
+        return True
+    if not _not_quiet(modules_named(program, module, statement, alias)):
+        return True
+    if statement not in body:
+        return False
+    if isinstance(statement, ast.ImportFrom) and any(other not in edited for other in statement.names):
+        return True
+    positions = [index for index, node in enumerate(body) if isinstance(node, Import)]
+    return positions[-1] - positions[0] == len(positions) - 1
+
+
+def check_submodules(review: Review, subject: Subject, symbol: Symbol) -> None:
+    """Doubt the loss of a module that something reaches as an attribute of its package."""
+    for dotted in submodules_loaded(symbol, review.before):
+        if use := use_without_import(review.after, dotted):
+            text = (
+                f"{use} uses `{dotted}` without importing it, "
+                f"and the import at {subject.place} may be what loads it."
+            )
+            review.doubt(subject, "submodule", use, text)
+    package = symbol.module and review.before.package_of(symbol.module)
+    if symbol.module and package and (reader := namespace_reader(review.before, package, symbol.module.stem)):
+        text = f"{reader.describe(package.path)}, and may need the submodule that {subject.place} loads."
+        review.doubt(subject, "submodule", reader.place, text)
