@@ -1,9 +1,9 @@
-"""Checks for a member that a class loses or gains, and for what may see a class's members."""
+"""Checks for a member that a class loses, and for what may see a class's members."""
 
 import ast
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from sweeper.verifier.classes import (
     class_builder,
@@ -27,12 +27,14 @@ from sweeper.verifier.text import MOST_PLACES
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
 _LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__")
+_WORD_END = re.compile(r"[^_]_")
+"""Finds the underscore that ends a word of a name, as in `visit_` of `visit_call`."""
 
 
 def check_removed_member(
     review: Review, subject: Subject, owner: Symbol, name: str, *, on_instances: bool = False
 ) -> None:
-    """Check the removal of a class's member, or with `on_instances` of an attribute that its methods stored."""
+    """Check the removal of a member, or with `on_instances` of an attribute that methods stored."""
     if any(removed.key == subject.key for removed in review.removed):
         return
     review.removed.append(subject)
@@ -43,37 +45,15 @@ def check_removed_member(
         for place in _remaining_uses(review, related, spelling):
             review.doubt(subject, "still used", place, f"{subject} is removed, but {place} may still use it.")
         check_not_in_text(review, subject, spelling)
-    check_plain_family(
-        review,
-        subject,
-        owner,
-        related,
-        is_field=not on_instances and not isinstance(subject.place.node, Function),
-    )
+    is_field = not on_instances and not isinstance(subject.place.node, Function)
+    check_plain_family(review, subject, owner, related, is_field=is_field)
     for relative in related:
-        members = own_members(relative)
-        hooks = [members[hook][0] for hook in _ATTRIBUTE_HOOKS if hook in members]
-        # A descriptor under the public name may keep its value under the private one.
-        hooks += [node for node in members.get(written.lstrip("_"), ()) if not isinstance(node, Function)]
-        for node in members.get(name, ()) if on_instances and relative.module else ():
-            assert relative.module is not None
-            if not isinstance(relative.module.assigned_value(node), ast.Constant):
-                hooks.append(node)
-        if relative.module and hooks:
-            place = Place(relative.module, hooks[0])
-            review.doubt(
-                subject,
-                "hook",
-                place,
-                f"The code at {place} takes part in attribute access, and may use {subject}.",
-            )
+        if place := _attribute_hook(relative, name, written, on_instances):
+            text = f"The code at {place} takes part in attribute access, and may use {subject}."
+            review.doubt(subject, "hook", place, text)
         if library_spells(getattr(standard_class(relative), "__module__", ""), name):
-            review.doubt(
-                subject,
-                "hook",
-                subject.place,
-                f"{subject} at {subject.place} may be a hook of `{relative.name}`.",
-            )
+            text = f"{subject} at {subject.place} may be a hook of `{relative.name}`."
+            review.doubt(subject, "hook", subject.place, text)
 
     def may_see(observer: Observer) -> bool:
         if observer.look is Look.STANDARD:
@@ -85,33 +65,48 @@ def check_removed_member(
     check_unobserved(review, subject, owner, may_see, class_observers(review.before, owner))
 
 
+def _attribute_hook(symbol: Symbol, name: str, written: str, on_instances: bool) -> Place | None:
+    """Return a member that may run when an attribute is used. `written` is its name before mangling."""
+    members, module = own_members(symbol), symbol.module
+    if module is None:
+        return None
+    hooks = [members[hook][0] for hook in _ATTRIBUTE_HOOKS if hook in members]
+    # A descriptor under the public name may keep its value under the private one.
+    hooks += [node for node in members.get(written.lstrip("_"), ()) if not isinstance(node, Function)]
+    if on_instances:
+        namesakes = members.get(name, ())
+        hooks += [node for node in namesakes if not isinstance(module.assigned_value(node), ast.Constant)]
+    return Place(module, hooks[0]) if hooks else None
+
+
+def class_names(classes: list[Symbol]) -> list[str]:
+    """Return the unqualified names of those classes that the repository defines."""
+    return [symbol.name.rpartition(".")[2] for symbol in classes if symbol.module]
+
+
 def check_plain_family(
     review: Review, subject: Subject, owner: Symbol, related: list[Symbol], *, is_field: bool
 ) -> None:
     """Doubt a change to a class whose body, or whose subclass's, is given to a metaclass or a decorator."""
     program = review.before
+    opening = f"{subject} at {subject.place} is in a class that"
     for relative in related:
         builder = class_builder(program, relative)
         if is_unread(relative):
-            text = f"{subject} at {subject.place} is in a class that inherits from `{builder}`, which was not read and may look for it."
+            text = f"{opening} inherits from `{builder}`, which was not read and may look for it."
             review.doubt(subject, "unread base", subject.place, text)
         elif builder and (is_field or not relative.is_external):
-            text = f"{subject} at {subject.place} is in a class that `{builder}` builds, which may read its members."
+            text = f"{opening} `{builder}` builds, which may read its members."
             review.doubt(subject, "metaclass", subject.place, text)
     for heir in [owner, *subclasses(program, owner)]:
         for decorator in class_decorators(program, heir):
             assert heir.module is not None
-            key = program.key_of(
-                heir.module, decorator.func if isinstance(decorator, ast.Call) else decorator
-            )
+            callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+            key = program.key_of(heir.module, callee)
             if is_field or subject.name.endswith("__") or not is_standard(key):
                 place = Place(heir.module, decorator)
-                review.doubt(
-                    subject,
-                    "decorator",
-                    place,
-                    f"The decorator at {place} is given the class, and may read {subject}.",
-                )
+                text = f"The decorator at {place} is given the class, and may read {subject}."
+                review.doubt(subject, "decorator", place, text)
 
 
 def check_unobserved(
@@ -121,6 +116,7 @@ def check_unobserved(
     may_see: Callable[[Observer], bool],
     found: Iterator[Observer],
 ) -> None:
+    """Doubt the first few of the observers found for which `may_see` holds."""
     for observer in islice(filter(may_see, found), MOST_PLACES + 1):
         text = f"{observer.describe(f'`{owner.name}`')}, and so may notice the change to {subject}."
         review.doubt(subject, "listed", observer.place, text)
@@ -147,31 +143,28 @@ def class_observers(
 
 @remembered
 def _observers_of_self(program: Program, symbol: Symbol, _node: ast.AST | None, far: bool) -> list[Observer]:
+    """Return the observers that a class's methods give `self` or `cls` to. `_node` only keys the cache."""
     if not (definition := definition_of(symbol)):
         return []
     module, node = definition
     starts = []
-    for method in (binding for nodes in module.bindings(node).values() for binding in nodes):
-        if isinstance(method, Function):
-            marks = {last_name(decorator) for decorator in method.decorator_list}
+    for method in chain.from_iterable(module.bindings(node).values()):
+        if not isinstance(method, Function):
+            continue
+        marks = {last_name(decorator) for decorator in method.decorator_list}
+        if "staticmethod" not in marks:
             takes_class = "classmethod" in marks or method.name in ("__new__", "__init_subclass__")
-            if "staticmethod" not in marks:
-                starts += [
-                    (place, Thing.CLASS if takes_class else Thing.INSTANCE)
-                    for place in parameter_reads(module, method)
-                ]
+            thing = Thing.CLASS if takes_class else Thing.INSTANCE
+            starts += [(place, thing) for place in parameter_reads(module, method)]
     for place, _ in starts:
-        parent = module.parent(place.node)
-        if (
-            isinstance(parent, ast.Attribute)
-            and parent.attr == "__class__"
-            and isinstance(parent.ctx, ast.Store)
-        ):
-            return [Observer(place, Look.LOST, Thing.CLASS)]
+        match module.parent(place.node):
+            case ast.Attribute(attr="__class__", ctx=ast.Store()):
+                return [Observer(place, Look.LOST, Thing.CLASS)]
     return list(observers(program, starts, far=far))
 
 
 def _remaining_uses(review: Review, related: list[Symbol], name: str) -> Iterator[Place]:
+    """Yield the code that may still use a member of these classes after the change."""
     keys = {relative.key for relative in related}
     for module in review.after.search(name):
         for node in module.occurrences(name):
@@ -180,11 +173,8 @@ def _remaining_uses(review: Review, related: list[Symbol], name: str) -> Iterato
             if isinstance(node, ast.Attribute):
                 is_use = is_related or not (owner and _is_namesake(review, module, owner, node, related))
             elif isinstance(node, ast.Name):
-                is_use = (
-                    is_related
-                    and isinstance(node.ctx, ast.Load)
-                    and next(module.scopes_around(node)) is owner
-                )
+                is_read = isinstance(node.ctx, ast.Load)
+                is_use = is_related and is_read and next(module.scopes_around(node)) is owner
             else:
                 is_use = isinstance(node, ast.keyword | ast.MatchClass)
             if is_use:
@@ -203,9 +193,9 @@ def _is_namesake(
         for node in module.occurrences(use.attr)
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
     )
-    is_own = any(use.attr in own_members(ancestor) for ancestor in order) or any(
-        module.class_of(node) is owner for node in stores
-    )
+    is_member = any(use.attr in own_members(ancestor) for ancestor in order)
+    is_own = is_member or any(module.class_of(node) is owner for node in stores)
+    # Finds a method that is taken from that class, or an object that changes its class.
     borrowing = re.compile(rf"\b{re.escape(owner.name)}\.\w|__class__ = ")
     texts = (relative.module.text for relative in related if relative.module)
     return is_own and not any(map(is_unread, order)) and not any(map(borrowing.search, texts))
@@ -214,7 +204,7 @@ def _is_namesake(
 def library_spells(module: str, name: str) -> bool:
     """Say whether a standard module spells a name, or quotes the start of it."""
     source = standard_source(module) if module else ""
-    prefixes = [name[: found.end()] for found in re.finditer(r"[^_]_", name)]
-    return bool(re.search(rf"\b{re.escape(name)}\b", source)) or any(
-        f"{prefix}'" in source.replace('"', "'") for prefix in prefixes
-    )
+    if re.search(rf"\b{re.escape(name)}\b", source):
+        return True
+    prefixes = [name[: found.end()] for found in _WORD_END.finditer(name)]
+    return any(f"{prefix}'" in source or f'{prefix}"' in source for prefix in prefixes)
