@@ -8,9 +8,10 @@ import ast
 import heapq
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import NamedTuple, cast
 
-from sweeper.verifier.inlining import Inliner, dict_items, spread_arguments
+from sweeper.verifier.effects import effect_of
+from sweeper.verifier.inlining import Inliner, Urgency
 from sweeper.verifier.instructions import Code, Op, Unsupported
 from sweeper.verifier.lower_statements import FIRST_ITERATOR
 from sweeper.verifier.machine import Frame, Machine
@@ -23,7 +24,6 @@ from sweeper.verifier.values import (
     NONE,
     UNBOUND,
     Compound,
-    Constant,
     Fresh,
     Global,
     Merger,
@@ -34,26 +34,18 @@ from sweeper.verifier.values import (
 )
 
 Pair = tuple[Machine, Machine]
-Effect = tuple[str, Hashable, list[Value]]
 
 _MOST_EFFECTS = 60_000
 _MOST_DIFFERENCES = 3
 _NEVER_RAISE = frozenset(
-    {
-        "start handling",
-        "stop handling",
-        "is",
-        "debugging",
-        "next",
-        "capture",
-        "slice",
-        "start collecting",
-        "super",
-    }
+    {"start handling", "stop handling", "start collecting"}
+    | {"is", "debugging", "next", "capture", "slice", "super", "return"}
 )
 _HOLD_OPERANDS = frozenset({"list", "set", "dict", "tuple", "await", "unpack", "load"})
+"""Effects whose result may keep their operands alive."""
 _ADDERS = frozenset({"append", "add", "extend", "insert", "setdefault"})
-_BY_NAME = {"getattr": ("attribute", 2), "setattr": ("set attribute", 3), "delattr": ("delete attribute", 2)}
+_OPERAND = ".operand"
+"""The hidden variable that carries `_kept_operand` from an effect's match to its result."""
 
 
 @dataclass
@@ -63,9 +55,15 @@ class Outcome:
     """The imports and the stores to attributes that only the old side has. They need checks of their own."""
 
 
+class _Recursion(NamedTuple):
+    symbol: Symbol
+    node: Function
+    code: Code
+
+
 class Comparison:
     def __init__(self, old: Side, new: Side, deleted: Collection[ast.AST] = ()) -> None:
-        """`deleted` holds the old side's statements and imported names that are gone, if that is all that changed."""
+        """`deleted` holds the statements and imported names that are gone, if nothing else changed."""
         self.sides = old, new
         self.outcome = Outcome()
         self._inliners = Inliner(old, new.program), Inliner(new, old.program)
@@ -98,13 +96,12 @@ class Comparison:
                 return self._accept(old, new)
             steps = [self._inliners[1].step(new, old), self._inliners[0].step(old, new)]
             step = min(filter(None, steps), key=lambda step: step.urgency, default=None)
-            if step is None or step.urgency > 1:
+            if step is None or step.urgency > Urgency.NOT_SPELLED_THERE:
                 first_difference = first_difference or Difference.between(old, new, "")
             if step is None:
                 assert first_difference is not None
-                self._record(
-                    replace(first_difference, reason=self.sides[1].obstacle or self.sides[0].obstacle)
-                )
+                reason = self.sides[1].obstacle or self.sides[0].obstacle
+                self._record(replace(first_difference, reason=reason))
                 return False
             step.take()
 
@@ -115,11 +112,7 @@ class Comparison:
         old.now = new.now = Unknown()
         old.tested = new.tested = None
         found: list[Pair] = []
-        if (
-            instruction.name not in _NEVER_RAISE
-            and instruction.name != "return"
-            and (old.may_catch or new.may_catch)
-        ):
+        if instruction.name not in _NEVER_RAISE and (old.may_catch or new.may_catch):
             error = Unknown()
             found.append((old.copy(), new.copy()))
             for machine in found[0]:
@@ -198,10 +191,11 @@ class Comparison:
         return step is not None
 
     def _is_same_effect(self, old: Machine, new: Machine) -> bool:
+        """Say whether both machines stand on the same effect. If so, its new containers become unknown."""
         if old.escaped is not None or new.escaped is not None:
             return False
-        old_name, old_detail, old_operands = _effect(self.sides[0], old)
-        new_name, new_detail, new_operands = _effect(self.sides[1], new)
+        old_name, old_detail, old_operands = effect_of(self.sides[0], old)
+        new_name, new_detail, new_operands = effect_of(self.sides[1], new)
         if (old_name, old_detail, len(old_operands)) != (new_name, new_detail, len(new_operands)):
             return False
         if old_name.endswith(" cell") and not (_owns_cells(old) and _owns_cells(new)):
@@ -219,90 +213,40 @@ class Comparison:
         return True
 
     def _accept(self, old: Machine, new: Machine) -> bool:
+        """Drop the operands of a matched effect, unless something can tell the sides apart there."""
         instruction = old.instruction
         if instruction.inner and new.instruction.inner:
             self.compare(*_closure_frames(old, new, instruction.inner, new.instruction.inner))
         if difference := observed_difference(self.sides, old, new, only_deletes=bool(self._deleted)):
             self._record(difference)
             return False
-        kept = self._kept_operand(old, new)
+        kept = _kept_operand(old, new)
         for machine in (old, new):
             machine.drop_operands()
             machine.frame.variables[_OPERAND] = kept
         return True
 
-    def _kept_operand(self, old: Machine, new: Machine) -> Value:
-        """Return what the result of an effect depends on: the value tested, or one that names the calls behind it."""
-        instruction, operands = old.instruction, old.operands
-        module, node = old.frame.code.module, instruction.node
-        if instruction.op is Op.LOAD:
-            operands = [old.frame.variables.get(instruction.name, UNBOUND)]
-        if instruction.name == "truth":
-            return operands[0] if isinstance(operands[0], Unknown) else NONE
-        makers = makers_of(operands)
-        container = None
-        if instruction.name in ("collect", "set item"):
-            container = operands[-1] if instruction.name == "collect" else operands[1]
-        elif (
-            isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _ADDERS
-        ):
-            container = old.frame.variables.get(last_name(node.func.value))
-        if (
-            instruction.name == "set attribute"
-            and operands[1] == INSTANCE
-            and isinstance(operands[0], Unknown)
-        ):
-            # The instance keeps it alive from here on, on both sides.
-            for machine in (old, new):
-                machine.replace(operands[0], replace(operands[0], makers=frozenset()))
-        if isinstance(container, Unknown) and makers - container.makers:
-            for machine in (old, new):
-                machine.replace(container, replace(container, makers=makers | container.makers))
-        if (
-            instruction.name == "call"
-            and isinstance(node, ast.Call)
-            and not instruction.mode.endswith("with")
-        ):
-            return Unknown(makers=frozenset({Place(module, node)}))
-        return (
-            Unknown(makers=makers)
-            if instruction.name in _HOLD_OPERANDS or instruction.op is Op.LOAD
-            else NONE
-        )
-
     def _are_equal_recursions(self, old: Value, new: Value, shape: tuple[str, ...]) -> bool:
-        """Say whether two functions that each call themselves are equal, which following them would never show."""
+        """Say whether two functions that each call themselves are equal. Following them would never end."""
         if kind_of(old) == kind_of(new) or any(shape):
             return False
-        functions = []
-        for side, value in zip(self.sides, (old, new), strict=True):
-            symbol = side.symbol(value) if isinstance(kind_of(value), Global) else None
-            if (
-                not (symbol and symbol.module and isinstance(symbol.node, Function))
-                or symbol.node.decorator_list
-            ):
-                return False
-            calls = (last_name(node.func) for node in walk(symbol.node) if isinstance(node, ast.Call))
-            if symbol.node.name not in calls or not side.is_stable(value):
-                return False
-            functions.append((symbol, code_of(side.program, symbol.module, symbol.node), symbol.node))
-        key = functions[0][0], functions[1][0]
-        if key[0] != key[1] and key not in self._assumed:
+        first = _recursion(self.sides[0], old)
+        second = first and _recursion(self.sides[1], new)
+        if first is None or second is None:
+            return False
+        key = first.symbol, second.symbol
+        if first.symbol != second.symbol and key not in self._assumed:
+            # Their own recursive calls count as equal while their bodies are compared.
             self._assumed[key] = True
             inner = Comparison(*self.sides)
             inner._assumed = self._assumed
             arguments = [Unknown() for _ in shape]
-            frames = [_called_with(code, function, arguments) for _, code, function in functions]
-            if frames[0] and frames[1] and frames[0].code.kind == frames[1].code.kind:
+            frames = [_called_with(found.code, found.node, arguments) for found in (first, second)]
+            if frames[0] and frames[1] and first.code.kind == second.code.kind:
                 inner.compare(frames[0], frames[1])
             self._assumed[key] = all(frames) and not inner.outcome.differences
-        return self._assumed.get(key, False) and all(
-            len(shape) == len(node.args.args) for *_, node in functions
-        )
-
-
-_OPERAND = ".operand"
-"""The hidden variable that carries `_kept_operand` from an effect's match to its result."""
+        fills_parameters = len(shape) == len(first.node.args.args) == len(second.node.args.args)
+        return fills_parameters and self._assumed.get(key, False)
 
 
 class _Search:
@@ -329,6 +273,7 @@ class _Search:
                 paths += self._comparison.successors(pair)
 
     def _meet(self, pair: Pair) -> None:
+        """Merge a path into those that reached its point before. Go on from there if less is known now."""
         point = pair[0].point, pair[1].point
         pair[0].has_met_other_paths = pair[1].has_met_other_paths = False
         known = self._meetings.setdefault(point, pair)
@@ -342,69 +287,64 @@ class _Search:
             heapq.heappush(self._waiting, point)
 
 
-def _effect(side: Side, machine: Machine) -> Effect:
-    """Return the present effect, in one form for all the ways of writing it."""
-    instruction, operands = machine.instruction, machine.operands
+def _kept_operand(old: Machine, new: Machine) -> Value:
+    """Return what an effect's result depends on: the value tested, or one that names the calls behind it."""
+    instruction, operands = old.instruction, old.operands
     if instruction.op is Op.LOAD:
-        return "load", None, [machine.frame.variables.get(instruction.name, UNBOUND)]
-    if instruction.name == "join":
-        return "join", None, _with_adjacent_strings_joined(operands)
-    shape = cast(tuple[str, ...], instruction.detail)
-    if instruction.name == "dict" and "**" in shape:
-        return _dict_effect(side, shape, operands)
-    if instruction.name != "call":
-        return instruction.name, instruction.detail, operands
-    if {"*", "**"} & set(shape) and (arguments := spread_arguments(side, machine)):
-        positional, keywords = arguments
-        return (
-            "call",
-            ("",) * len(positional) + tuple(keywords),
-            [operands[0], *positional, *keywords.values()],
-        )
-    callee = kind_of(operands[0])
-    if isinstance(callee, Global) and callee.names[0] in _BY_NAME and not any(shape):
-        name, count = _BY_NAME[callee.names[0]]
-        attribute = operands[2] if len(shape) == count else None
-        if isinstance(attribute, Constant) and side.symbols(callee)[-1].key == f"builtins.{callee.names[0]}":
-            return name, attribute.value, [*operands[3:], operands[1]]
-    return "call", shape, operands
+        operands = [old.frame.variables.get(instruction.name, UNBOUND)]
+    if instruction.name == "truth":
+        return operands[0] if isinstance(operands[0], Unknown) else NONE
+    makers = makers_of(operands)
+    container = _filled_container(old, operands)
+    if instruction.name == "set attribute" and operands[1] == INSTANCE and isinstance(operands[0], Unknown):
+        # The instance keeps it alive from here on, on both sides.
+        for machine in (old, new):
+            machine.replace(operands[0], replace(operands[0], makers=frozenset()))
+    if isinstance(container, Unknown) and makers - container.makers:
+        for machine in (old, new):
+            machine.replace(container, replace(container, makers=makers | container.makers))
+    is_written_call = instruction.name == "call" and isinstance(instruction.node, ast.Call)
+    if is_written_call and not instruction.mode.endswith("with"):
+        return Unknown(makers=frozenset({Place(old.frame.code.module, instruction.node)}))
+    if instruction.name in _HOLD_OPERANDS or instruction.op is Op.LOAD:
+        return Unknown(makers=makers)
+    return NONE
 
 
-def _dict_effect(side: Side, shape: Sequence[str], operands: list[Value]) -> Effect:
-    parts: list[str] = []
-    flat: list[Value] = []
-    values = iter(operands)
-    for part in shape:
-        first = next(values)
-        pairs = dict_items(side, first) if part == "**" else [(first, next(values))]
-        parts += ["**"] if pairs is None else [":"] * len(pairs)
-        flat += [first] if pairs is None else [item for pair in pairs for item in pair]
-    return "dict", tuple(parts), flat
+def _filled_container(machine: Machine, operands: list[Value]) -> Value | None:
+    """Return the container into which the present effect puts its operands, if there is one."""
+    name, node = machine.instruction.name, machine.instruction.node
+    if name == "collect":
+        return operands[-1]
+    if name == "set item":
+        return operands[1]
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _ADDERS:
+        return machine.frame.variables.get(last_name(node.func.value))
+    return None
 
 
-def _with_adjacent_strings_joined(pieces: Sequence[Value]) -> list[Value]:
-    joined: list[Value] = []
-    for piece in pieces:
-        if joined and isinstance(piece, Constant) and isinstance(joined[-1], Constant):
-            joined[-1] = Constant.of(f"{joined[-1].value}{piece.value}")
-        elif piece != Constant.of(""):
-            joined.append(piece)
-    return joined
+def _recursion(side: Side, value: Value) -> _Recursion | None:
+    """Return the function that a global always means, if it calls itself and has no decorator."""
+    symbol = side.symbol(value) if isinstance(kind_of(value), Global) else None
+    if not (symbol and symbol.module and isinstance(symbol.node, Function)) or symbol.node.decorator_list:
+        return None
+    calls = (last_name(node.func) for node in walk(symbol.node) if isinstance(node, ast.Call))
+    if symbol.node.name not in calls or not side.is_stable(value):
+        return None
+    return _Recursion(symbol, symbol.node, code_of(side.program, symbol.module, symbol.node))
 
 
 def _owns_cells(machine: Machine) -> bool:
-    """Say whether the running code's cells are the compared function's. A helper has new ones at each call."""
+    """Say whether the running code's cells are the compared function's. A helper's are new at each call."""
     return len(machine.frames) == 1
 
 
 def _closure_frames(old: Machine, new: Machine, old_code: Code, new_code: Code) -> tuple[Frame, Frame]:
     """Return the frames in which two closures of the same signature start, at some later time."""
     node = old_code.node
-    names = (
-        [parameter.arg for parameter in parameters(node.args)]
-        if isinstance(node, Function | ast.Lambda)
-        else []
-    )
+    names = []
+    if isinstance(node, Function | ast.Lambda):
+        names = [parameter.arg for parameter in parameters(node.args)]
     arguments: dict[str, Value] = {name: Unknown() for name in (*names, FIRST_ITERATOR)}
     old_frame, new_frame = (
         Frame(code, {slot: machine.frame.variables.get(slot, UNBOUND) for slot in code.captured} | arguments)
@@ -414,6 +354,7 @@ def _closure_frames(old: Machine, new: Machine, old_code: Code, new_code: Code) 
 
 
 def _called_with(code: Code, function: Function, arguments: Sequence[Value]) -> Frame | None:
+    """Return the frame of a call, if its positional arguments fill exactly the parameters."""
     names = [parameter.arg for parameter in parameters(function.args)]
     if len(function.args.args) != len(arguments) or len(names) != len(arguments):
         return None

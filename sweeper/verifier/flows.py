@@ -14,25 +14,25 @@ from sweeper.verifier.syntax import Function, last_name, may_spell, parameters, 
 _MOST_STEPS = 4000
 _MOST_FILES = 15
 _MOST_NAMESAKES = 6
-_LISTERS = {
-    "builtins.vars": "own",
-    "builtins.dir": "all",
-    "inspect.getmembers": "all",
-    "inspect.getmembers_static": "all",
-    "inspect.classify_class_attrs": "own",
-    "typing.get_type_hints": "all",
-    "dataclasses.fields": "all",
-}
+_OWN_LISTERS = frozenset({"builtins.vars", "inspect.classify_class_attrs"})
+_ALL_LISTERS = frozenset(
+    "builtins.dir dataclasses.fields inspect.getmembers inspect.getmembers_static"
+    " typing.get_type_hints".split()
+)
 _LOOKUPS = frozenset({"builtins.getattr", "builtins.hasattr", "builtins.delattr", "inspect.getattr_static"})
 _BLIND = frozenset("bool callable format hash id isinstance issubclass len print repr str super".split())
+"""Builtins that neither look at the members of their argument nor keep it."""
 _WRAPPERS = frozenset(
     "builtins.classmethod builtins.next builtins.property builtins.staticmethod copy.copy copy.deepcopy"
     " functools.partial functools.update_wrapper typing.cast weakref.proxy weakref.ref".split()
 )
+"""Functions whose result stands for their argument."""
 _COLLECTORS = frozenset("dict enumerate filter frozenset iter list reversed set sorted tuple zip".split())
 _ADDERS = frozenset("add append appendleft extend insert put setdefault update".split())
 _SEARCHES = frozenset("count discard format get index join pop remove".split())
+"""Methods of containers and strings that do not keep their argument."""
 _TAKERS = frozenset("copy get items keys pop popitem popleft setdefault values".split())
+"""Methods that give out what a container holds."""
 _SOURCE_ATTRIBUTES = frozenset({"__code__", "__closure__", "__globals__"})
 _PASSING = ast.IfExp | ast.BoolOp | ast.Await | ast.Starred
 _HOLDING = (
@@ -41,6 +41,8 @@ _HOLDING = (
 
 
 class Thing(Enum):
+    """What is being followed."""
+
     CLASS = auto()
     INSTANCE = auto()
     MODULE = auto()
@@ -48,6 +50,8 @@ class Thing(Enum):
 
 
 class Look(Enum):
+    """How code looks inside a thing. The values are the words that a doubt uses."""
+
     OWN_NAMES = "lists the names of"
     """As `vars` does: what is inherited does not show."""
     ALL_NAMES = "lists the members of"
@@ -72,10 +76,14 @@ class Observer(NamedTuple):
         return self.look not in (Look.LOOKUP, Look.OWN_NAMES, Look.STORE) or may_spell(self.detail, name)
 
     def describe(self, what: str) -> str:
-        return f"{self.place} {self.look.value} {'an instance of ' if self.thing is Thing.INSTANCE else ''}{what}"
+        if self.thing is Thing.INSTANCE:
+            what = f"an instance of {what}"
+        return f"{self.place} {self.look.value} {what}"
 
 
 class _Flow(NamedTuple):
+    """An expression that may give the thing."""
+
     module: Module
     node: ast.AST
     thing: Thing
@@ -94,6 +102,7 @@ def observers(
 
 
 def parameter_reads(module: Module, function: Function, position: int = 0) -> list[Place]:
+    """Return where a function reads the parameter at this position."""
     names = [parameter.arg for parameter in parameters(function.args)[position : position + 1]]
     return [Place(module, node) for name in names for node in module.reads(name, function)]
 
@@ -139,9 +148,11 @@ class _Tracker:
     def _go(
         self, flow: _Flow, node: ast.AST, *, thing: Thing | None = None, held: bool | None = None
     ) -> None:
+        """Go on at another expression of the same file."""
         self._add(_Flow(flow.module, node, thing or flow.thing, flow.is_held if held is None else held))
 
     def _step(self, flow: _Flow) -> Observer | None:
+        """Queue where the code around an expression sends it, and return that code if it looks inside."""
         module, node = flow.module, flow.node
         parent = module.parent(node)
         match parent:
@@ -184,32 +195,34 @@ class _Tracker:
         return None
 
     def _attribute(self, flow: _Flow, attribute: ast.Attribute) -> Observer | None:
-        name = attribute.attr
+        """Follow an expression from which an attribute is taken."""
+        name, is_called = attribute.attr, flow.module.is_called(attribute)
         if flow.is_held:
-            if name in _TAKERS and flow.module.is_called(attribute):
+            if name in _TAKERS and is_called:
                 self._take_items(flow, flow.module.parent(attribute))
         elif name == "__class__":
             self._go(flow, attribute, thing=Thing.CLASS)
         elif name in ("__dict__", "__annotations__"):
             return _namespace_observer(flow, attribute)
         elif name in ("__bases__", "__base__", "__mro__", "mro", "__subclasses__"):
-            self._go(
-                flow,
-                flow.module.parent(attribute) if flow.module.is_called(attribute) else attribute,
-                held=True,
-            )
+            self._go(flow, flow.module.parent(attribute) if is_called else attribute, held=True)
             return _observer(flow, Look.BASES)
         elif name in _SOURCE_ATTRIBUTES:
             return _observer(flow, Look.SOURCE)
         elif name in ("__getattribute__", "__dir__"):
             return _observer(flow, Look.ALL_NAMES)
-        elif flow.thing is not Thing.MODULE and flow.module.is_called(attribute):
-            # A method may give back its own instance, or a new one.
-            if flow.thing is Thing.CLASS and not name.startswith("__") and last_name(flow.node) != "cls":
-                self._go(flow, flow.module.parent(attribute), thing=Thing.INSTANCE)
+        elif (
+            is_called
+            and flow.thing is Thing.CLASS
+            and not name.startswith("__")
+            and last_name(flow.node) != "cls"
+        ):
+            # A method that is called on a class may give a new instance.
+            self._go(flow, flow.module.parent(attribute), thing=Thing.INSTANCE)
         return None
 
     def _take_items(self, flow: _Flow, node: ast.AST) -> None:
+        """Go on at what is taken from a container: the thing, or an inner container of it."""
         self._go(flow, node, held=False)
         self._go(flow, node, held=True)
 
@@ -218,9 +231,10 @@ class _Tracker:
         self._store(flow, target)
 
     def _store(self, flow: _Flow, target: ast.AST) -> None:
+        """Go on at the reads of an assignment's target."""
         module = flow.module
-        if isinstance(target, ast.Tuple | ast.List):
-            for item in target.elts if flow.is_held else ():
+        if isinstance(target, ast.Tuple | ast.List) and flow.is_held:
+            for item in target.elts:
                 self._store_items(flow, item)
         elif isinstance(target, ast.Subscript | ast.Starred):
             self._store(flow._replace(is_held=True), target.value)
@@ -252,7 +266,7 @@ class _Tracker:
             self._add(_Flow(place.module, place.node, flow.thing, flow.is_held))
 
     def _attributes_named(self, flow: _Flow, name: str) -> Iterator[Place]:
-        """Yield the reads of an attribute of the class at hand: in its own file, and in those that name the class."""
+        """Yield the reads of an attribute of the class at hand, in its file and in those that name it."""
         if not self._goes_far(flow):
             return
         owner = flow.module.class_of(flow.node)
@@ -266,6 +280,7 @@ class _Tracker:
         self._reach(flow, self._attributes_named(flow, name))
 
     def _returned(self, flow: _Flow) -> None:
+        """Go on at the calls of the function that returns or yields an expression."""
         module = flow.module
         function = module.function_of(flow.node)
         if function is None:
@@ -278,33 +293,24 @@ class _Tracker:
         else:
             uses = [Place(module, node) for node in module.reads(function.name, scope)]
         is_property = any("property" in last_name(decorator) for decorator in function.decorator_list)
-        results = (
-            Place(use.module, use.module.parent(use.node)) if use.module.is_called(use.node) else use
-            for use in uses
-            if is_property or use.module.is_called(use.node)
-        )
-        self._reach(flow, results)
+        for use in uses:
+            if use.module.is_called(use.node):
+                self._reach(flow, [Place(use.module, use.module.parent(use.node))])
+            elif is_property:
+                self._reach(flow, [use])
 
     def _argument(self, flow: _Flow, call: ast.Call) -> Observer | None:
+        """Follow an expression that is an argument of a call."""
         module, name = flow.module, last_name(call.func)
         if name in ("setattr", "object") and call.args[1:] and call.args[0] is flow.node and not flow.is_held:
             return _observer(flow, Look.STORE, name_pattern(module, call.args[1]))
         symbol = self._program.resolve_expression(module, call.func)
         if symbol and symbol.is_external:
-            return (
-                self._standard_call(flow, call, symbol.key)
-                if is_standard(symbol.key)
-                else _observer(flow, Look.UNREAD)
-            )
+            if is_standard(symbol.key):
+                return self._standard_call(flow, call, symbol.key)
+            return _observer(flow, Look.UNREAD)
         if symbol and definition_of(symbol):
-            for constructor in ("__new__", "__init__"):
-                member = find_member(resolution_order(self._program, symbol), constructor)
-                if member and is_unread(member.owner):
-                    return _observer(flow, Look.UNREAD)
-                for node in member.nodes if member else ():
-                    if member and member.owner.module and isinstance(node, Function):
-                        self._enter(flow, call, member.owner.module, node)
-            return None
+            return self._constructor_call(flow, call, symbol)
         if symbol and symbol.module and isinstance(symbol.node, Function):
             self._enter(flow, call, symbol.module, symbol.node)
             return None
@@ -312,19 +318,30 @@ class _Tracker:
             return self._method_call(flow, call, call.func)
         return None if name == "cls" and flow.is_held else _observer(flow, Look.UNREAD)
 
+    def _constructor_call(self, flow: _Flow, call: ast.Call, callee: Symbol) -> Observer | None:
+        for constructor in ("__new__", "__init__"):
+            member = find_member(resolution_order(self._program, callee), constructor)
+            if member is None:
+                continue
+            if is_unread(member.owner):
+                return _observer(flow, Look.UNREAD)
+            for node in member.nodes:
+                if member.owner.module and isinstance(node, Function):
+                    self._enter(flow, call, member.owner.module, node)
+        return None
+
     def _method_call(self, flow: _Flow, call: ast.Call, callee: ast.Attribute) -> Observer | None:
+        """Follow an argument into the method of `self`, or else into every method of that name."""
         module, name = flow.module, callee.attr
         owner = module.class_of(call)
         is_super = isinstance(callee.value, ast.Call) and last_name(callee.value.func) == "super"
         if owner and (is_super or last_name(callee.value) in ("self", "cls")):
-            member = find_member(resolution_order(self._program, Symbol.of(module, owner))[is_super:], name)
+            order = resolution_order(self._program, Symbol.of(module, owner))
+            member = find_member(order[1:] if is_super else order, name)
             if member and not member.nodes:
-                is_read = not is_unread(member.owner)
-                return (
-                    _observer(flow, Look.STANDARD, member.owner.key)
-                    if is_read
-                    else _observer(flow, Look.UNREAD)
-                )
+                if is_unread(member.owner):
+                    return _observer(flow, Look.UNREAD)
+                return _observer(flow, Look.STANDARD, member.owner.key)
             if member and member.owner.module and isinstance(member.nodes[-1], Function):
                 self._enter(flow, call, member.owner.module, member.nodes[-1])
                 return None
@@ -343,6 +360,7 @@ class _Tracker:
         return None
 
     def _standard_call(self, flow: _Flow, call: ast.Call, key: str) -> Observer | None:
+        """Follow an argument of the standard function whose dotted name is `key`."""
         name = key.removeprefix("builtins.")
         is_first = bool(call.args) and call.args[0] is flow.node
         if (name == "type" and len(call.args) == 3) or key == "types.new_class":
@@ -353,10 +371,10 @@ class _Tracker:
                 self._take_items(flow, call)
         elif flow.is_held or name in _BLIND:
             pass
-        elif key in _LISTERS:
-            return (
-                _namespace_observer(flow, call) if _LISTERS[key] == "own" else _observer(flow, Look.ALL_NAMES)
-            )
+        elif key in _OWN_LISTERS:
+            return _namespace_observer(flow, call)
+        elif key in _ALL_LISTERS:
+            return _observer(flow, Look.ALL_NAMES)
         elif key in _LOOKUPS:
             if is_first and len(call.args) > 1:
                 return _observer(flow, Look.LOOKUP, name_pattern(flow.module, call.args[1]))
@@ -372,28 +390,20 @@ class _Tracker:
         return None
 
     def _enter(self, flow: _Flow, call: ast.Call, module: Module, function: Function) -> None:
-        """Follow an argument into the parameters that it may fill, with and without a bound first one."""
-        header = function.args
+        """Follow an argument into the parameters that it may fill, or else into `*args` and `**kwargs`."""
+        header, parent = function.args, flow.module.parent(flow.node)
         positional = [*header.posonlyargs, *header.args]
-        keyword = flow.module.parent(flow.node)
-        if isinstance(keyword, ast.keyword):
-            filled = [parameter for parameter in parameters(header) if keyword.arg in (parameter.arg, None)]
+        is_spread = isinstance(flow.node, ast.Starred)
+        if isinstance(parent, ast.keyword):
+            filled = [parameter for parameter in parameters(header) if parent.arg in (parameter.arg, None)]
+            is_spread |= parent.arg is None
         elif any(isinstance(argument, ast.Starred) for argument in call.args):
             filled = positional
         else:
             position = next(index for index, argument in enumerate(call.args) if argument is flow.node)
-            is_method = isinstance(module.parent(function), ast.ClassDef)
-            is_static = any(last_name(decorator) == "staticmethod" for decorator in function.decorator_list)
-            is_unbound = (
-                isinstance(call.func, ast.Attribute)
-                and last_name(call.func.value)[:1].isupper()
-                and not function.decorator_list
-            )
-            position += is_method and not is_static and not is_unbound
+            if _is_bound_call(call, module, function):
+                position += 1
             filled = positional[position : position + 1]
-        is_spread = isinstance(flow.node, ast.Starred) or (
-            isinstance(keyword, ast.keyword) and not keyword.arg
-        )
         for parameter in filled or filter(None, (header.vararg, header.kwarg)):
             reads = [Place(module, node) for node in module.reads(parameter.arg, function)]
             self._reach(flow._replace(is_held=flow.is_held or not filled), reads)
@@ -401,8 +411,18 @@ class _Tracker:
                 self._reach(flow._replace(is_held=False), reads)
 
 
+def _is_bound_call(call: ast.Call, module: Module, function: Function) -> bool:
+    """Say whether a call fills the first parameter by itself, with `self` or `cls`."""
+    if not isinstance(module.parent(function), ast.ClassDef):
+        return False
+    if function.decorator_list:
+        return "staticmethod" not in map(last_name, function.decorator_list)
+    is_on_class = isinstance(call.func, ast.Attribute) and last_name(call.func.value)[:1].isupper()
+    return not is_on_class
+
+
 def _handed_on(flow: _Flow, prefix: str = "") -> str:
-    """Return a hint for the lines that do more with a name than import it or take a plain attribute from it."""
+    """Return a hint for lines that do more with a name than import it or take a plain attribute of it."""
     use = rf"^(?!\s*(from|import) ).*{prefix}<name>"
     return use if flow.is_held or flow.thing is Thing.CLASS else rf"{use}(?!\._?[a-zA-Z])"
 
@@ -412,9 +432,10 @@ def _observer(flow: _Flow, look: Look, detail: str = "") -> Observer:
 
 
 def _namespace_observer(flow: _Flow, namespace: ast.AST) -> Observer:
-    pattern = key_pattern(flow.module, namespace)
-    look, pattern = (Look.OWN_NAMES, pattern) if pattern else (Look.STORE, "*")
-    return Observer(Place(flow.module, namespace), look, flow.thing, pattern)
+    place = Place(flow.module, namespace)
+    if pattern := key_pattern(flow.module, namespace):
+        return Observer(place, Look.OWN_NAMES, flow.thing, pattern)
+    return Observer(place, Look.STORE, flow.thing, "*")
 
 
 def key_pattern(module: Module, mapping: ast.AST) -> str:

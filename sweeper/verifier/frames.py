@@ -11,9 +11,10 @@ from sweeper.verifier.syntax import Function, last_name, walk
 
 NAMESPACE_READERS = frozenset({"globals", "locals", "vars", "dir", "eval", "exec", "breakpoint"})
 _STACK_READERS = frozenset(
-    "inspect.currentframe inspect.stack inspect.trace inspect.getouterframes sys._getframe sys._getframemodulename"
-    " sys._current_frames traceback.extract_stack traceback.format_stack traceback.print_stack"
-    " traceback.walk_stack traceback.extract_tb traceback.walk_tb pdb.set_trace code.interact".split()
+    "inspect.currentframe inspect.stack inspect.trace inspect.getouterframes sys._getframe"
+    " sys._getframemodulename sys._current_frames traceback.extract_stack traceback.format_stack"
+    " traceback.print_stack traceback.walk_stack traceback.extract_tb traceback.walk_tb pdb.set_trace"
+    " code.interact".split()
 )
 _READ_THEIR_CALLER = frozenset({"code.interact", "doctest.testmod", "pdb.set_trace"})
 _NAMED_FOR_CALLER = frozenset(

@@ -34,6 +34,13 @@ from sweeper.verifier.syntax import (
 from sweeper.verifier.values import CLASS, INSTANCE, Unknown, Value
 
 MOST_LINES = 3000
+_KEEPS_STATE = re.compile("cache|wraps")
+"""Finds a standard decorator that keeps something for each function."""
+_READS_DOCSTRINGS = re.compile(r"\w\.__doc__|getdoc")
+_NOT_CALLED = r"^(?!\s*(from|import) ).*<name>(?!\()"
+"""Finds a name that is neither imported nor called."""
+_TAKEN_FROM_CLASS = r"[A-Z]\w*\.<name>"
+_IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 def check_function(
@@ -65,11 +72,11 @@ def check_function(
         else:
             _check_dropped_store(review, place)
     lost = old.module.bindings(old.node).keys() - new.module.bindings(new.node).keys()
-    # Code that already calls other Python code of the repository is neither compiled nor sent alone.
-    if (deleted is None or lost) and not (
-        _calls_own_code(review.before, old) and not (deleted and old.node.decorator_list)
-    ):
-        _check_not_shipped(review, subject, old)
+    if deleted is None or lost:
+        # Code that already calls other Python code of the repository is neither compiled nor sent alone.
+        needs_its_module = _calls_own_code(review.before, old)
+        if not needs_its_module or (deleted and old.node.decorator_list):
+            _check_not_shipped(review, subject, old)
     if deleted is not None:
         _check_lost_locals(review, subject, sorted(lost))
     if sides[1].members_followed and is_same_definition and receiver:
@@ -90,13 +97,13 @@ def check_statement(review: Review, subject: Subject, old: Place, new: Place) ->
 
 
 def _report(review: Review, subject: Subject, outcome: Outcome) -> None:
+    """Doubt the first difference, if there is one, and show the lines of them all."""
     if outcome.differences:
         first = outcome.differences[0]
         reason = first.reason or f"it does something else there than it did at {first.old[-1]}"
         text = f"{subject} is not shown to behave as before at {first.new[-1]}: {reason}."
-        review.doubt(
-            subject, "differs", first.new[-1], text, "\n".join(found.lines for found in outcome.differences)
-        )
+        lines = "\n".join(difference.lines for difference in outcome.differences)
+        review.doubt(subject, "differs", first.new[-1], text, lines)
 
 
 def _header_difference(comparison: Comparison, old: Place, new: Place, is_same_definition: bool) -> str:
@@ -109,26 +116,24 @@ def _header_difference(comparison: Comparison, old: Place, new: Place, is_same_d
     if list(map(ast.dump, first.decorator_list)) != list(map(ast.dump, second.decorator_list)):
         return "has other decorators than before"
     is_plain = all(is_plain_decorator(before.program, old.module, mark) for mark in first.decorator_list)
-    if not is_same_definition and (
-        not is_plain or re.search("cache|wraps", " ".join(map(ast.unparse, first.decorator_list)))
-    ):
+    keeps_state = any(_KEEPS_STATE.search(ast.unparse(mark)) for mark in first.decorator_list)
+    if not is_same_definition and (keeps_state or not is_plain):
         return "has a decorator whose state would be shared"
-    if not _accepts_same_calls(first.args, second.args) or (
-        not is_plain and ast.dump(first.args) != ast.dump(second.args)
-    ):
+    decorator_sees_change = not is_plain and ast.dump(first.args) != ast.dump(second.args)
+    if decorator_sees_change or not _accepts_same_calls(first.args, second.args):
         return "takes other parameters than before"
     old_values, new_values = default_values(old.module, first.args), default_values(new.module, second.args)
     for name, default in defaults(first.args).items():
         is_untouched = is_same_definition and ast.dump(default) == ast.dump(defaults(second.args)[name])
         if not is_untouched and not comparison.is_same(old_values[name], new_values[name]):
             return f"may have another default for `{name}` than before"
-    is_described = ast.get_docstring(first) == ast.get_docstring(second)
-    is_described &= list(map(ast.dump, annotations(first))) == list(map(ast.dump, annotations(second)))
-    if not is_described and not is_plain:
+    docstring = ast.get_docstring(first)
+    has_same_docstring = docstring == ast.get_docstring(second)
+    has_same_annotations = list(map(ast.dump, annotations(first))) == list(map(ast.dump, annotations(second)))
+    if not is_plain and not (has_same_docstring and has_same_annotations):
         return "has another docstring or other annotations, which its decorator may read"
-    if ast.get_docstring(first) != ast.get_docstring(second):
-        if ">>>" in (ast.get_docstring(first) or "") or re.search(r"\w\.__doc__|getdoc", old.module.text):
-            return "has another docstring, and docstrings are run or read here"
+    if not has_same_docstring and (">>>" in (docstring or "") or _READS_DOCSTRINGS.search(old.module.text)):
+        return "has another docstring, and docstrings are run or read here"
     return ""
 
 
@@ -138,10 +143,8 @@ def _accepts_same_calls(old: ast.arguments, new: ast.arguments) -> bool:
 
     old_names, new_names = names(parameters(old)), names(parameters(new))
     added = set(new_names) - set(old_names)
-    old_positional, new_positional = (
-        names([*old.posonlyargs, *old.args]),
-        names([*new.posonlyargs, *new.args]),
-    )
+    old_positional = names([*old.posonlyargs, *old.args])
+    new_positional = names([*new.posonlyargs, *new.args])
     return (
         [name for name in new_names if name not in added] == old_names
         and new_positional[: len(old_positional)] == old_positional
@@ -153,38 +156,33 @@ def _accepts_same_calls(old: ast.arguments, new: ast.arguments) -> bool:
 
 
 def _first_frames(sides: tuple[Side, Side], old: Place, new: Place) -> tuple[Frame, Frame]:
+    """Return the frames in which both functions start. A new parameter has its default."""
     assert isinstance(old.node, Function) and isinstance(new.node, Function)
     arguments: dict[str, Value] = {parameter.arg: Unknown() for parameter in parameters(old.node.args)}
     marks = {last_name(decorator) for decorator in old.node.decorator_list}
     positional = [*old.node.args.posonlyargs, *old.node.args.args]
     if sides[0].receiver and positional and "staticmethod" not in marks:
-        takes_class = "classmethod" in marks or old.node.name in (
-            "__new__",
-            "__init_subclass__",
-            "__class_getitem__",
-        )
+        takes_class = "classmethod" in marks or old.node.name in _IMPLICIT_CLASS_METHODS
         arguments[positional[0].arg] = CLASS if takes_class else INSTANCE
-    return (
-        Frame(code_of(sides[0].program, old.module, old.node), dict(arguments)),
-        Frame(
-            code_of(sides[1].program, new.module, new.node),
-            default_values(new.module, new.node.args) | arguments,
-        ),
-    )
+    new_arguments = default_values(new.module, new.node.args) | arguments
+    old_frame = Frame(code_of(sides[0].program, old.module, old.node), arguments)
+    new_frame = Frame(code_of(sides[1].program, new.module, new.node), new_arguments)
+    return old_frame, new_frame
 
 
 def _check_dropped_store(review: Review, place: Place) -> None:
+    """Check a dropped assignment to an attribute. Only an inert value stored on `self` may go."""
     module, target = place.module, place.node
     assert isinstance(target, ast.Attribute)
     owner, value = module.class_of(target), module.assigned_value(target)
     subject = Subject(place, f"{owner.name if owner else ''}.{target.attr}")
-    if not (owner and last_name(target.value) == "self" and value and is_inert(review.before, module, value)):
-        text = f"The assignment to {subject} at {place} is dropped, and may keep an object alive or change another."
-        review.doubt(subject, "value", place, text)
+    if owner and last_name(target.value) == "self" and value and is_inert(review.before, module, value):
+        name = mangled(target.attr, owner.name)
+        check_removed_member(review, subject, Symbol.of(module, owner), name, on_instances=True)
     else:
-        check_removed_member(
-            review, subject, Symbol.of(module, owner), mangled(target.attr, owner.name), on_instances=True
-        )
+        risk = "may keep an object alive or change another"
+        text = f"The assignment to {subject} at {place} is dropped, and {risk}."
+        review.doubt(subject, "value", place, text)
 
 
 def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> None:
@@ -194,9 +192,8 @@ def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> No
             for node in module.occurrences(name):
                 if isinstance(node, ast.Constant) and node.value == name:
                     place = Place(module, node)
-                    review.doubt(
-                        subject, "frames", place, f"{place} may look for `{name}` in the frame of {subject}."
-                    )
+                    text = f"{place} may look for `{name}` in the frame of {subject}."
+                    review.doubt(subject, "frames", place, text)
 
 
 def _check_not_shipped(review: Review, subject: Subject, function: Place) -> None:
@@ -209,38 +206,31 @@ def _check_not_shipped(review: Review, subject: Subject, function: Place) -> Non
 
 
 def _calls_own_code(program: Program, function: Place) -> bool:
-    assert isinstance(function.node, Function)
-    for node in walk_scope(function.node.body):
-        if isinstance(node, ast.Call):
-            if (
-                isinstance(node.func, ast.Attribute)
-                and last_name(node.func.value) == "self"
-                and not function.node.decorator_list
-            ):
-                return True
-            callee = program.resolve_expression(function.module, node.func)
-            is_global = (
-                isinstance(node.func, ast.Name)
-                and function.module.scopes_of(node.func)[0] is function.module.tree
-            )
-            if (
-                is_global
-                and callee
-                and isinstance(callee.node, Definition)
-                and not callee.node.decorator_list
-            ):
+    """Say whether a function calls a method of `self`, or an undecorated global of the repository."""
+    module, node = function.module, function.node
+    assert isinstance(node, Function)
+    for callee in (call.func for call in walk_scope(node.body) if isinstance(call, ast.Call)):
+        if (
+            isinstance(callee, ast.Attribute)
+            and last_name(callee.value) == "self"
+            and not node.decorator_list
+        ):
+            return True
+        if isinstance(callee, ast.Name) and module.scopes_of(callee)[0] is module.tree:
+            symbol = program.resolve_expression(module, callee)
+            if symbol and isinstance(symbol.node, Definition) and not symbol.node.decorator_list:
                 return True
     return False
 
 
 def _function_observers(program: Program, function: Place) -> Iterator[Observer]:
+    """Yield what may look inside a function, through its decorators or its uses as a value."""
     module, node = function.module, function.node
     assert isinstance(node, Function)
     starts = uses_as_value(program, module, node)
     for decorator in node.decorator_list:
-        symbol = program.resolve_expression(
-            module, decorator.func if isinstance(decorator, ast.Call) else decorator
-        )
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        symbol = program.resolve_expression(module, callee)
         if is_plain_decorator(program, module, decorator) or (symbol and is_standard(symbol.key)):
             continue
         if not (symbol and symbol.module and isinstance(symbol.node, Function)):
@@ -256,12 +246,10 @@ def _function_observers(program: Program, function: Place) -> Iterator[Observer]
 
 def uses_as_value(program: Program, module: Module, function: Function) -> list[Place]:
     """Return where a function is used but not called. For a method, only its own file is searched."""
+    marks = map(last_name, function.decorator_list)
     if not module.class_of(function):
-        uses = program.references(Symbol.of(module, function), hint=r"^(?!\s*(from|import) ).*<name>(?!\()")
-    elif any(
-        "property" in last_name(decorator) or "setter" in last_name(decorator)
-        for decorator in function.decorator_list
-    ):
+        uses = program.references(Symbol.of(module, function), hint=_NOT_CALLED)
+    elif any("property" in mark or "setter" in mark for mark in marks):
         return []
     else:
         attributes = (node for node in module.occurrences(function.name) if isinstance(node, ast.Attribute))
@@ -274,13 +262,16 @@ def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: s
     program = review.before
     heirs = [owner, *subclasses(program, owner)]
     definitions = [definition[1] for heir in heirs if (definition := definition_of(heir))]
-    for module in program.search(
-        name, any_of=[definition.name for definition in definitions], hint=r"[A-Z]\w*\.<name>"
-    ):
+    names = [definition.name for definition in definitions]
+    is_bound = isinstance(subject.place.node, Function) and subject.place.node.decorator_list
+    for module in program.search(name, any_of=names, hint=_TAKEN_FROM_CLASS):
         for node in module.occurrences(name):
-            if isinstance(node, ast.Attribute) and program.resolve_expression(module, node.value) in heirs:
-                is_bound = isinstance(subject.place.node, Function) and subject.place.node.decorator_list
-                if module.class_of(node) not in definitions and not is_bound:
-                    place = Place(module, node)
-                    text = f"{place} takes {subject} from its class, and may run it on an object that lacks the new helper."
-                    review.doubt(subject, "borrowed", place, text)
+            is_taken = (
+                isinstance(node, ast.Attribute) and program.resolve_expression(module, node.value) in heirs
+            )
+            if is_taken and not is_bound and module.class_of(node) not in definitions:
+                place = Place(module, node)
+                risk = "may run it on an object that lacks the new helper"
+                review.doubt(
+                    subject, "borrowed", place, f"{place} takes {subject} from its class, and {risk}."
+                )

@@ -20,6 +20,7 @@ from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.syntax import (
+    Definition,
     Function,
     is_private,
     is_special,
@@ -87,7 +88,7 @@ def _notices_gain(module: Module, use: ast.AST, member: ast.AST) -> bool:
     """Say whether a use assigns to what may now be a descriptor, or expects an `AttributeError`."""
     if not isinstance(use, ast.Attribute):
         return False
-    if isinstance(use.ctx, ast.Store) and getattr(member, "decorator_list", ()):
+    if isinstance(use.ctx, ast.Store) and isinstance(member, Definition) and member.decorator_list:
         return True
     tries = (outer for outer in module.ancestors(use) if isinstance(outer, ast.Try))
     caught = (handler.type for statement in tries for handler in statement.handlers if handler.type)

@@ -56,6 +56,18 @@ class Step(NamedTuple):
     take: Callable[[], None]
 
 
+class _Helper(NamedTuple):
+    """A function that a call may be followed into."""
+
+    code: Code
+    urgency: Urgency
+    bound: tuple[Value, ...]
+    """The `self` or `cls` that comes before the call's own arguments."""
+    defaults: dict[str, Value]
+    captured: dict[str, Value]
+    is_context_manager: bool = False
+
+
 class Inliner:
     def __init__(self, side: Side, other_program: Program) -> None:
         self._side = side
@@ -70,25 +82,23 @@ class Inliner:
             return step
         match instruction.name:
             case "call":
-                return self._call(machine, other, operands)
+                return self._call(machine, other, operands[0])
             case "attribute":
                 return self._attribute(machine, other, operands[0], str(instruction.detail))
             case "super":
-                return _result(
-                    machine, Urgency.HARMLESS, Compound(Super(str(instruction.detail)), (operands[0],))
-                )
+                proxy = Compound(Super(str(instruction.detail)), (operands[0],))
+                return _result(machine, Urgency.HARMLESS, proxy)
             case "list" | "set" | "dict":
                 return self._container(machine, operands)
             case "closure" if instruction.inner:
-                captured = [
-                    machine.frame.variables.get(slot, UNBOUND) for slot in sorted(instruction.inner.captured)
-                ]
-                return _result(
-                    machine, Urgency.HARMLESS, Compound(Closure(instruction.inner), (*operands, *captured))
-                )
+                slots = sorted(instruction.inner.captured)
+                captured = [machine.frame.variables.get(slot, UNBOUND) for slot in slots]
+                closure = Compound(Closure(instruction.inner), (*operands, *captured))
+                return _result(machine, Urgency.HARMLESS, closure)
         return None
 
     def _with_constants_filled_in(self, machine: Machine, operands: list[Value]) -> Step | None:
+        """Return the step that replaces global constants among the operands with their values."""
         if machine.instruction.name not in ("truth", "is", "format", "operator", "unpack"):
             return None
         filled = list(map(self._side.literal, operands))
@@ -101,6 +111,7 @@ class Inliner:
         return Step(Urgency.HARMLESS, fill)
 
     def _folded(self, machine: Machine, operands: list[Value]) -> Step | None:
+        """Return the step that works out an operation on constants."""
         instruction = machine.instruction
         known = [operand.value for operand in operands if isinstance(operand, Constant)]
         if not known or len(known) < len(operands):
@@ -120,6 +131,7 @@ class Inliner:
         return _result(machine, Urgency.ONLY_HERE, Constant.of(result))
 
     def _container(self, machine: Machine, operands: list[Value]) -> Step | None:
+        """Return the step that makes a list, or a set or dict with constant keys, as a known value."""
         name, shape = machine.instruction.name, cast(tuple[str, ...], machine.instruction.detail)
         keys = {"list": [], "set": operands, "dict": operands[::2]}[name]
         if {"*", "**"} & set(shape) or not all(isinstance(key, Constant) for key in keys):
@@ -127,6 +139,7 @@ class Inliner:
         return _result(machine, Urgency.HARMLESS, Compound(Fresh(name, machine.point), tuple(operands)))
 
     def _attribute(self, machine: Machine, other: Machine, owner: Value, name: str) -> Step | None:
+        """Return the step that reads an attribute of `self`, `super()`, a class or a module."""
         kind, side = kind_of(owner), self._side
         if owner in (INSTANCE, CLASS):
             member = side.member(name)
@@ -156,6 +169,7 @@ class Inliner:
     def _member(
         self, machine: Machine, other: Machine, member: Member | None, owner: Value, name: str
     ) -> Step | None:
+        """Return the step that reads a method or a constant which a class defines once, unconditionally."""
         if not (member and member.owner.module and len(member.nodes) == 1):
             return None
         module, node = member.owner.module, member.nodes[0]
@@ -186,8 +200,11 @@ class Inliner:
         return Step(step.urgency, take)
 
     def _class_constant(self, module: Module, assigned: ast.expr | None) -> Value | None:
-        if assigned is None or is_immutable_literal(assigned):
-            return literal_value(assigned) if assigned else None
+        """Return the value of a class attribute that is a literal, a class or a static method."""
+        if assigned is None:
+            return None
+        if is_immutable_literal(assigned):
+            return literal_value(assigned)
         program = self._side.program
         if (
             isinstance(assigned, ast.Call)
@@ -198,62 +215,57 @@ class Inliner:
         symbol = program.resolve_expression(module, assigned)
         return _read_at_import(module, assigned) if symbol and definition_of(symbol) else None
 
-    def _call(self, machine: Machine, other: Machine, operands: list[Value]) -> Step | None:
-        callee, mode = operands[0], machine.instruction.mode
-        kind, symbol = kind_of(callee), self._side.symbol(callee)
-        items = callee.items if isinstance(callee, Compound) else ()
-        variables: dict[str, Value] = {}
-        role = "function"
-        bound: tuple[Value, ...]
-        if isinstance(kind, Closure) and isinstance(kind.code.node, Function | ast.Lambda):
-            code, bound, urgency = kind.code, (), Urgency.ONLY_HERE
-            given = dict(zip(defaults(kind.code.node.args), items, strict=False))
-            variables = dict(zip(sorted(code.captured), items[len(given) :], strict=True))
-        elif symbol and symbol.module and isinstance(symbol.node, Function):
-            marks = self._decorators(symbol.module, symbol.node)
-            if isinstance(kind, Method):
-                marks -= _BINDERS
-            if marks - _MANAGERS.keys() or not self._side.is_stable(callee):
-                return None
-            code = code_of(self._side.program, symbol.module, symbol.node)
-            bound = items if isinstance(kind, Method) else ()
-            urgency = self._urgency(other, symbol)
-            given = default_values(symbol.module, symbol.node.args)
-            if marks:
-                role = "with"
-                if frozen := frozen_exception(self._side.program):
-                    self._side.obstacle = (
-                        f"`contextlib` sets an attribute of exceptions, and the one at {frozen} is frozen"
-                    )
-                    return None
-                if [mode] != [_MANAGERS[mark] for mark in marks] or "generator" not in code.kind:
-                    return None
-        else:
+    def _call(self, machine: Machine, other: Machine, callee: Value) -> Step | None:
+        """Return the step into the function that is called."""
+        helper = _closure_helper(callee) or self._named_helper(machine, other, callee)
+        if helper is None:
             return None
-        if role != "with" and code.kind != "function":
-            role = code.kind
-            # Leaving a generator or a coroutine turns this exception into another.
-            if mode != code.kind or any(
-                "StopIteration" in frame.code.module.text for frame in machine.frames
-            ):
-                return None
+        code = helper.code
+        role = "with" if helper.is_context_manager else code.kind
+        if role not in ("with", "function") and not _runs_in_place(machine, code):
+            return None
         arguments = spread_arguments(self._side, machine)
-        if (
-            arguments is None
-            or not isinstance(code.node, Function | ast.Lambda)
-            or not _has_room(machine, code)
-        ):
+        if arguments is None or not _has_room(machine, code):
             return None
-        values = _bind(code.node.args, [*bound, *arguments[0]], arguments[1], given, machine.point)
+        if not isinstance(code.node, Function | ast.Lambda):
+            return None
+        positional, keywords = arguments
+        values = _bind(code.node.args, [*helper.bound, *positional], keywords, helper.defaults, machine.point)
         if values is None:
             self._side.obstacle = f"the arguments do not fit `{code.name}`"
             return None
 
         def enter() -> None:
             machine.drop_operands()
-            machine.frames.append(Frame(code, variables | values, role))
+            machine.frames.append(Frame(code, helper.captured | values, role))
 
-        return Step(urgency, enter)
+        return Step(helper.urgency, enter)
+
+    def _named_helper(self, machine: Machine, other: Machine, callee: Value) -> _Helper | None:
+        """Return the function or method that a callee always means, if its decorators are understood."""
+        symbol = self._side.symbol(callee)
+        if not (symbol and symbol.module and isinstance(symbol.node, Function)):
+            return None
+        marks = self._decorators(symbol.module, symbol.node)
+        bound: tuple[Value, ...] = ()
+        if isinstance(callee, Compound) and isinstance(callee.kind, Method):
+            marks -= _BINDERS
+            bound = callee.items
+        if marks - _MANAGERS.keys() or not self._side.is_stable(callee):
+            return None
+        code = code_of(self._side.program, symbol.module, symbol.node)
+        if marks:
+            if frozen := frozen_exception(self._side.program):
+                self._side.obstacle = (
+                    f"`contextlib` sets an attribute of exceptions, and the one at {frozen} is frozen"
+                )
+                return None
+            if [machine.instruction.mode] != [
+                _MANAGERS[mark] for mark in marks
+            ] or "generator" not in code.kind:
+                return None
+        given = default_values(symbol.module, symbol.node.args)
+        return _Helper(code, self._urgency(other, symbol), bound, given, {}, is_context_manager=bool(marks))
 
     def _decorators(self, module: Module, function: Function) -> set[str]:
         return {self._side.program.key_of(module, decorator) for decorator in function.decorator_list}
@@ -287,9 +299,8 @@ def spread_arguments(side: Side, machine: Machine) -> tuple[list[Value], dict[st
     """Return the positional and keyword arguments of the present call, if every `*` and `**` is known."""
     positional: list[Value] = []
     keywords: list[tuple[object, Value]] = []
-    for name, value in zip(
-        cast(tuple[str, ...], machine.instruction.detail), machine.operands[1:], strict=True
-    ):
+    shape = cast(tuple[str, ...], machine.instruction.detail)
+    for name, value in zip(shape, machine.operands[1:], strict=True):
         if name == "*":
             if not (isinstance(value, Compound) and value.kind == "tuple"):
                 return None
@@ -308,6 +319,7 @@ def spread_arguments(side: Side, machine: Machine) -> tuple[list[Value], dict[st
 
 
 def dict_items(side: Side, value: Value) -> list[tuple[Value, Value]] | None:
+    """Return the keys and values of a dict, if all are known."""
     known = side.constant_dict(value)
     if isinstance(known, Compound) and isinstance(known.kind, Fresh) and known.kind.type_name == "dict":
         return list(zip(known.items[::2], known.items[1::2], strict=True))
@@ -325,6 +337,7 @@ def default_values(module: Module, header: ast.arguments) -> dict[str, Value]:
 
 
 def _read_at_import(module: Module, node: ast.expr) -> Value | None:
+    """Return the value of a dotted global name, as it was at some unknown earlier moment."""
     names: list[str] = []
     while isinstance(node, ast.Attribute):
         names.insert(0, node.attr)
@@ -335,10 +348,32 @@ def _read_at_import(module: Module, node: ast.expr) -> Value | None:
 
 
 def _result(machine: Machine, urgency: Urgency, value: Value) -> Step:
+    """Return the step that ends the present effect with this value."""
     return Step(urgency, lambda: machine.finish(value))
 
 
+def _closure_helper(callee: Value) -> _Helper | None:
+    """Return a closure as a helper. Its items are its defaults, and then the variables that it captured."""
+    if not (isinstance(callee, Compound) and isinstance(callee.kind, Closure)):
+        return None
+    code = callee.kind.code
+    if not isinstance(code.node, Function | ast.Lambda):
+        return None
+    given = dict(zip(defaults(code.node.args), callee.items, strict=False))
+    captured = dict(zip(sorted(code.captured), callee.items[len(given) :], strict=True))
+    return _Helper(code, Urgency.ONLY_HERE, (), given, captured)
+
+
+def _runs_in_place(machine: Machine, code: Code) -> bool:
+    """Say whether a generator or a coroutine is run where it is called, as if it were written there."""
+    if machine.instruction.mode != code.kind:
+        return False
+    # Leaving a generator or a coroutine turns this exception into another.
+    return not any("StopIteration" in frame.code.module.text for frame in machine.frames)
+
+
 def _has_room(machine: Machine, code: Code) -> bool:
+    """Say whether a helper is neither too deep to follow nor already running."""
     return len(machine.frames) <= _DEEPEST_HELPER and all(
         frame.code.node is not code.node for frame in machine.frames
     )
@@ -357,11 +392,8 @@ def _bind(
     extra = tuple(positional[len(names) :])
     by_keyword = {parameter.arg for parameter in (*header.args, *header.kwonlyargs)}
     others = {name: value for name, value in keywords.items() if name not in by_keyword}
-    if (
-        (extra and not header.vararg)
-        or (others and not header.kwarg)
-        or values.keys() & keywords.keys() & by_keyword
-    ):
+    is_given_twice = values.keys() & keywords.keys() & by_keyword
+    if is_given_twice or (extra and not header.vararg) or (others and not header.kwarg):
         return None
     values = given | values | {name: value for name, value in keywords.items() if name in by_keyword}
     if header.vararg:

@@ -282,7 +282,7 @@ class _Lowering(ExpressionLowering):
         cleanup: Callable[[], None],
         failed: Callable[[str], None],
     ) -> None:
-        """Emit `body` and then `cleanup`, on every way out. On an exception `failed` gets its slot instead."""
+        """Emit `body` and then `cleanup` on every way out. On an exception `failed` gets its slot instead."""
         handler, end = Label(), Label()
         with self._inside(_Block(self.handler, cleanup), handler):
             body()
@@ -411,7 +411,7 @@ class _Lowering(ExpressionLowering):
             self.store(alias, bound_name(alias))
 
     def _opaque(self, node: ast.AST, name: str, operands: int = 0, target: Label | None = None) -> None:
-        """Emit a class or a pattern as one effect, which depends on its text and on the names that it reads."""
+        """Emit a class or a pattern as one effect, which depends on its text and the names it reads."""
         names = sorted({inner.id for inner in walk(node) if isinstance(inner, ast.Name)})
         variables = tuple(self.variables.get(read) for read in names)
         plain = [

@@ -48,9 +48,9 @@ def check_removed_member(
     is_field = not on_instances and not isinstance(subject.place.node, Function)
     check_plain_family(review, subject, owner, related, is_field=is_field)
     for relative in related:
-        if place := _attribute_hook(relative, name, written, on_instances):
-            text = f"The code at {place} takes part in attribute access, and may use {subject}."
-            review.doubt(subject, "hook", place, text)
+        if hook := _attribute_hook(relative, name, written, on_instances):
+            text = f"The code at {hook} takes part in attribute access, and may use {subject}."
+            review.doubt(subject, "hook", hook, text)
         if library_spells(getattr(standard_class(relative), "__module__", ""), name):
             text = f"{subject} at {subject.place} may be a hook of `{relative.name}`."
             review.doubt(subject, "hook", subject.place, text)

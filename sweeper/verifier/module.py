@@ -83,7 +83,7 @@ class Module:
         return set(split_words(self._content))
 
     def excerpt(self, name: str) -> str:
-        """Return the lines that spell a name, in which it reads `<name>`. It is for queries, and is not traced."""
+        """Return the lines that spell a name, with `<name>` in its place. For queries only: not traced."""
         if name not in self._excerpts:
             text, lines, end = self._text, [], -1
             for start in _positions(text, name):

@@ -15,11 +15,19 @@ _DYNAMIC_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_package
 _MAY_REPLACE = (
     r"""<name>["']|<name>=|\.<name>(\s*[-+*/|&^%@<>]*=[^=]|: |, [\w., ]+=[^=])|(del|as|for) [\w.]+\.<name>"""
 )
-_MAY_HOLD_MODULE = r"import_module|__import__|sys\.modules"
+"""Finds a name that is quoted, a keyword, or an attribute that is assigned to or deleted."""
+_GETS_MODULES = re.compile(r"import_module|__import__|sys\.modules")
+"""Finds code that gets a module by a computed name."""
+_HANDED_OVER = re.compile(r"<name>\s*[,)\]]|= <name>$", re.MULTILINE)
+"""Finds a name that is an argument, an item or an assigned value."""
 _PATH_TO = re.compile(r"[\w.%{}]*[.:]")
+"""Matches the part of a dotted path before its last name, with any placeholders."""
+_ENDS_IN_PLACEHOLDER = re.compile(r"[%}]\w?$")
+_PATCHES = re.compile(r"patch|setattr")
 _REPLACES = re.compile(
     r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
 )
+"""Finds the name of a function that may replace an attribute."""
 
 
 @remembered
@@ -36,10 +44,11 @@ def global_rebinding(program: Program, module: Module, name: str) -> Place | Non
             return Place(module, node)
     for node in module.occurrences("globals"):
         use = module.parent(module.parent(node))
-        is_store = isinstance(use, ast.Subscript) and isinstance(use.ctx, ast.Store)
-        if isinstance(use, ast.Subscript) and is_store and may_spell(name_pattern(module, use.slice), name):
-            return Place(module, node)
-        if isinstance(use, ast.Attribute) and use.attr == "update":
+        if isinstance(use, ast.Subscript) and isinstance(use.ctx, ast.Store):
+            may_write = may_spell(name_pattern(module, use.slice), name)
+        else:
+            may_write = isinstance(use, ast.Attribute) and use.attr == "update"
+        if may_write:
             return Place(module, node)
     for writer in namespace_writers(program, module):
         if writer.may_find(name):
@@ -50,9 +59,8 @@ def global_rebinding(program: Program, module: Module, name: str) -> Place | Non
 @remembered
 def replacement(program: Program, owner: Symbol, stem: str, name: str) -> Place | None:
     """Return a place that may replace an attribute of a module, whose own name ends in `stem`."""
-    for place in _replacements(
-        program.search(name, any_of=(stem, *_DYNAMIC_IMPORTS), hint=_MAY_REPLACE), name
-    ):
+    modules = program.search(name, any_of=(stem, *_DYNAMIC_IMPORTS), hint=_MAY_REPLACE)
+    for place in _replacements(modules, name):
         target = _patched_object(place, name)
         if isinstance(target, str):
             if target.rpartition(".")[2] in (stem, ""):
@@ -61,24 +69,25 @@ def replacement(program: Program, owner: Symbol, stem: str, name: str) -> Place 
             resolved = program.resolve_expression(place.module, target)
             is_own_attribute = last_name(target) in ("self", "cls")
             is_variable = resolved is None or isinstance(resolved.node, ast.Name)
-            # A variable holds a module only if something has handed it over, or imported it by name.
-            may_hold_it = place.module.is_test or re.search(_MAY_HOLD_MODULE, place.module.text) is not None
-            may_hold_it |= (
-                re.search(r"<name>\s*[,)\]]|= <name>$", place.module.excerpt(stem), re.MULTILINE) is not None
-            )
+            may_hold_it = _may_hold_module(place.module, stem)
             if resolved == owner or (is_variable and may_hold_it and not is_own_attribute):
                 return place
     return None
+
+
+def _may_hold_module(module: Module, stem: str) -> bool:
+    """Say whether a file's variables may hold a module: it is a test, imports by name, or hands it over."""
+    return bool(
+        module.is_test or _GETS_MODULES.search(module.text) or _HANDED_OVER.search(module.excerpt(stem))
+    )
 
 
 @remembered
 def member_rebinding(program: Program, owner: Symbol, name: str) -> Place | None:
     """Return a place that may replace a member of a class, on the class or on an instance."""
     classes = [definition for related in family(program, owner) if (definition := definition_of(related))]
-    if name.startswith("_"):
-        modules = program.search(name, hint=_MAY_REPLACE)
-    else:
-        modules = program.search(name, any_of=[node.name for _, node in classes], hint=_MAY_REPLACE)
+    class_names = [] if name.startswith("_") else [node.name for _, node in classes]
+    modules = program.search(name, any_of=class_names, hint=_MAY_REPLACE)
     related = {node for _, node in classes}
     for place in _replacements(modules, name):
         target = _patched_object(place, name)
@@ -99,14 +108,14 @@ def _replacements(modules: Iterable[Module], name: str) -> Iterable[Place]:
             else:
                 text = string_of(node) or ""
                 is_dotted = text.endswith(name) and _PATH_TO.fullmatch(text.removesuffix(name)) is not None
-                is_replacement = (is_dotted and module.is_test) or (
-                    (is_dotted or text == name) and _is_in_patch(module, node)
-                )
+                is_patched = (is_dotted or text == name) and _is_in_patch(module, node)
+                is_replacement = is_patched or (is_dotted and module.is_test)
             if is_replacement:
                 yield Place(module, node)
 
 
 def _call_around(module: Module, node: ast.AST) -> ast.Call | None:
+    """Return the innermost call around a node, within its statement."""
     for outer in module.ancestors(node):
         if isinstance(outer, ast.Call | ast.stmt):
             return outer if isinstance(outer, ast.Call) else None
@@ -114,22 +123,23 @@ def _call_around(module: Module, node: ast.AST) -> ast.Call | None:
 
 
 def _is_in_patch(module: Module, node: ast.AST) -> bool:
+    """Say whether a string or a keyword may tell a patching function what to replace."""
     call = _call_around(module, node)
     if call and _REPLACES.search(last_name(call.func)):
         return True
     # A table or a loop may hand the name to a patch.
     is_listed = isinstance(module.parent(node), ast.List | ast.Tuple | ast.Dict | ast.Assign)
-    return is_listed and module.is_test and re.search(r"patch|setattr", module.text) is not None
+    return is_listed and module.is_test and _PATCHES.search(module.text) is not None
 
 
 def _patched_object(place: Place, name: str) -> ast.expr | str:
-    """Return the expression or the dotted path whose attribute is replaced. It is empty if it is not known."""
+    """Return the expression or dotted path whose attribute is replaced. It is empty if not known."""
     if isinstance(place.node, ast.Attribute):
         return place.node.value
     text = string_of(place.node) or name
     if text != name:
         path = text[: -len(name) - 1]
-        return "" if re.search(r"[%}]\w?$", path) else path
+        return "" if _ENDS_IN_PLACEHOLDER.search(path) else path
     call = _call_around(place.module, place.node)
     if not (call and call.args and _REPLACES.search(last_name(call.func))) or call.args[0] is place.node:
         return ""

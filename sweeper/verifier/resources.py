@@ -15,34 +15,21 @@ from sweeper.verifier.syntax import Function, children, last_name, walk_scope
 
 _PLAIN_MODULES = frozenset(
     "argparse ast base64 binascii bisect builtins calendar cmath collections colorsys configparser copy csv"
-    " dataclasses datetime decimal difflib email enum errno fnmatch fractions functools getpass glob hashlib heapq"
-    " hmac html inspect ipaddress itertools json locale logging math mimetypes numbers operator optparse os pathlib"
-    " pickle platform posixpath pprint random re secrets shlex shutil statistics string struct sys textwrap time"
-    " tomllib traceback types typing unicodedata urllib uuid warnings xml zlib zoneinfo".split()
+    " dataclasses datetime decimal difflib email enum errno fnmatch fractions functools getpass glob hashlib"
+    " heapq hmac html inspect ipaddress itertools json locale logging math mimetypes numbers operator"
+    " optparse os pathlib pickle platform posixpath pprint random re secrets shlex shutil statistics string"
+    " struct sys textwrap time tomllib traceback types typing unicodedata urllib uuid warnings xml zlib"
+    " zoneinfo".split()
 )
+"""Standard modules whose functions give no resource, apart from the openers."""
 _OPENERS = frozenset({"open", "fdopen", "popen", "scandir", "urlopen", "memoryview"})
 _PLAIN_TYPES = (
-    *(
-        str,
-        bytes,
-        int,
-        float,
-        list,
-        dict,
-        set,
-        tuple,
-        re.Match,
-        re.Pattern,
-        collections.deque,
-        collections.Counter,
-    ),
+    *(str, bytes, int, float, list, dict, set, tuple),
+    *(re.Match, re.Pattern, collections.deque, collections.Counter),
     *(datetime.datetime, datetime.timedelta, decimal.Decimal, pathlib.Path),
 )
-_PLAIN_METHODS = {name for plain in _PLAIN_TYPES for name in dir(plain)} - _OPENERS | {
-    "read",
-    "readline",
-    "readlines",
-}
+_READERS = frozenset({"read", "readline", "readlines"})
+_PLAIN_METHODS = ({name for plain in _PLAIN_TYPES for name in dir(plain)} - _OPENERS) | _READERS
 _DATA_METHODS = frozenset(
     {"append", "get", "items", "keys", "lower", "split", "startswith", "strip", "values"}
 )
@@ -52,6 +39,7 @@ _MOST_NAMESAKES = 12
 
 @remembered
 def may_give_resource(program: Program, module: Module, call: ast.Call, depth: int = 0) -> bool:
+    """Say whether a call's result may own a resource. `depth` counts the calls followed so far."""
     name = last_name(call.func)
     symbol = program.resolve_expression(module, call.func)
     if symbol and symbol.is_external and is_standard(symbol.key):
@@ -70,6 +58,7 @@ def may_give_resource(program: Program, module: Module, call: ast.Call, depth: i
 
 @remembered
 def _gives_resource(program: Program, symbol: Symbol, node: ast.AST, depth: int) -> bool:
+    """Say whether a function's result, or a class's instance, may own a resource."""
     if not isinstance(node, ast.ClassDef):
         return symbol.module is None or _holds_resource(program, symbol.module, node, depth)
     for owner in resolution_order(program, symbol):

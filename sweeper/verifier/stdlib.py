@@ -15,8 +15,8 @@ ACTS_ON_IMPORT = frozenset(
 """Modules that are imported for what loading them does."""
 
 MAY_BE_MISSING = frozenset(
-    "_winapi bz2 crypt ctypes curses dbm fcntl grp lzma msilib msvcrt nis nt ossaudiodev posix pty pwd resource"
-    " spwd sqlite3 ssl syslog termios tkinter tty turtle winreg winsound".split()
+    "_winapi bz2 crypt ctypes curses dbm fcntl grp lzma msilib msvcrt nis nt ossaudiodev posix pty pwd"
+    " resource spwd sqlite3 ssl syslog termios tkinter tty turtle winreg winsound".split()
 )
 """Modules that some platforms and builds lack, so that importing one may be a test of the platform."""
 

@@ -14,7 +14,8 @@ Bindings = dict[str, list[ast.AST]]
 _LEAVES = (ast.Name, ast.Constant, ast.alias, ast.Global, ast.Nonlocal, ast.MatchSingleton)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _NOT_NODES = frozenset(
-    "arg attr conversion ctx is_async kwd_attrs level module op ops rest simple str type_comment type_ignores".split()
+    "arg attr conversion ctx is_async kwd_attrs level module op ops rest simple str type_comment"
+    " type_ignores".split()
 )
 
 
@@ -137,7 +138,7 @@ def walk(node: ast.AST) -> list[ast.AST]:
 
 
 def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Yield the nodes that run when these do, in source order. Bodies of functions and classes are left out."""
+    """Yield the nodes that run when these do, in source order. Function and class bodies are left out."""
     waiting = list(nodes)[::-1]
     while waiting:
         node = waiting.pop()

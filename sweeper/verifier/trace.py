@@ -34,7 +34,7 @@ class Query(NamedTuple):
 
 
 class Dependencies(NamedTuple):
-    """An answer holds while none of these files changes, and no changed file is found by one of these queries."""
+    """An answer holds while none of these files changes, and none of these queries finds a changed file."""
 
     paths: set[str]
     queries: set[Query]

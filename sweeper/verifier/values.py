@@ -25,7 +25,7 @@ class Constant:
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
-    """An argument or the result of an effect. Where both sides hold the same one, they hold the same object."""
+    """An argument or the result of an effect. On both sides, the same one stands for the same object."""
 
     number: int = field(default_factory=_numbers.__next__)
     may_be_unbound: bool = field(default=False, compare=False)
@@ -46,7 +46,7 @@ Value = Constant | Unknown | Compound
 
 @dataclass(frozen=True)
 class Global:
-    """A global name, and attributes taken from it. Its one item stands for the moment at which it was read."""
+    """A global name, and attributes taken from it. Its one item stands for the moment when it was read."""
 
     path: str
     names: tuple[str, ...]
