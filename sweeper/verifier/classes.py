@@ -13,6 +13,7 @@ from sweeper.verifier.syntax import mangled
 
 OBJECT = Symbol("builtins.object")
 _MAY_BE_BASE = r"class .*<name>|^\s+([\w.]+, )*[\w.]*<name>(\[.*\])?(, [\w.=]+)*,?(\):)?\s*(#.*)?$"
+"""Finds a name in a `class` line, or in a line that may continue a list of bases."""
 _MOST_SUBCLASSES = 150
 _PLAIN_CLASS_DECORATORS = ("typing.final", "typing_extensions.final")
 
@@ -66,6 +67,7 @@ def bases(program: Program, symbol: Symbol) -> list[Symbol]:
     for base in node.bases:
         resolved = program.resolve_expression(module, base.value if isinstance(base, ast.Subscript) else base)
         if resolved is None or resolved == symbol:
+            # The space keeps this key apart from that of a definition which is spelled the same.
             resolved = Symbol(f"{module.path}:{ast.unparse(base)} ")
         real = standard_class(resolved)
         found.append(_symbol_of(real) if real else resolved)
@@ -89,6 +91,7 @@ def _resolution_order(program: Program, symbol: Symbol, _node: ast.AST | None) -
 
 
 def _merged(orders: list[list[Symbol]]) -> Iterator[Symbol]:
+    """Yield the C3 linearization of these orders."""
     while orders := [order for order in orders if order]:
         heads = [order[0] for order in orders]
         free = (head for head in heads if not any(head in order[1:] for order in orders))
@@ -128,13 +131,15 @@ def subclasses(program: Program, symbol: Symbol) -> list[Symbol]:
         for place in _uses_as_base(program, base):
             if isinstance(place.node, ast.ClassDef):
                 subclass = Symbol.of(place.module, place.node)
-                found += [] if any(subclass.node is known.node for known in found) else [subclass]
+                if all(subclass.node is not known.node for known in found):
+                    found.append(subclass)
         if len(found) > _MOST_SUBCLASSES:
             raise TooManyClasses(symbol.name)
     return found[1:]
 
 
 def _uses_as_base(program: Program, base: Symbol) -> Iterator[Place]:
+    """Yield the nodes around those uses of a class that may name it as a base."""
     for place in program.references(base, hint=_MAY_BE_BASE):
         parent = place.module.parent(place.node)
         if isinstance(parent, ast.Subscript) and parent.value is place.node:
@@ -181,9 +186,9 @@ def frozen_exception(program: Program) -> Place | None:
     for module in program.search("frozen", any_of=("Exception", "ValueError", "RuntimeError")):
         for node in module.occurrences("frozen"):
             owner = module.statement_of(node)
-            order = (
-                resolution_order(program, Symbol.of(module, owner)) if isinstance(owner, ast.ClassDef) else []
-            )
+            if not isinstance(owner, ast.ClassDef):
+                continue
+            order = resolution_order(program, Symbol.of(module, owner))
             if Symbol("builtins.BaseException") in order:
                 return Place(module, owner)
     return None

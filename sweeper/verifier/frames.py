@@ -27,10 +27,12 @@ _READER_HINTS = {
     "stack": r"(?<![\w.])(inspect\.|\w{1,3}\.)?<name>\((\d?\)|context)",
     "stacklevel": r"<name>\s*=\s*(?![12]\s*[,)]|[12]$)",
 }
+"""The words that a reader of the stack spells, each with a hint that finds such a use of it."""
 _LOG_METHODS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
 _LOGGED_CALLER = re.compile(
     r"%\((funcName|module|filename|pathname)\)|\{(funcName|function)[:}]|\.funcName\b"
 )
+"""Finds a field of a log format that names the caller."""
 _CALLER_LEVELS = 2
 
 
@@ -52,9 +54,9 @@ def may_read_caller(program: Program, module: Module, call: ast.Call) -> bool:
     symbol = program.resolve_expression(module, call.func)
     if symbol and symbol.is_external:
         return symbol.key in _READ_THEIR_CALLER or not is_standard(symbol.key)
-    owner = (
-        program.resolve_expression(module, call.func.value) if isinstance(call.func, ast.Attribute) else None
-    )
+    if not isinstance(call.func, ast.Attribute):
+        return False
+    owner = program.resolve_expression(module, call.func.value)
     member = find_member(resolution_order(program, owner), name) if owner and definition_of(owner) else None
     return member is not None and is_unread(member.owner)
 
@@ -89,8 +91,9 @@ def function_reads_frames(program: Program, module: Module, function: Function) 
     """Return where a function, or one that it calls, may look at its callers."""
     for node in walk(function):
         if isinstance(node, ast.Call):
-            is_reader = _reads_stack(program, module, node, 2)
-            if place := Place(module, node) if is_reader else calls_frame_reader(program, module, node):
+            if _reads_stack(program, module, node, 2):
+                return Place(module, node)
+            if place := calls_frame_reader(program, module, node):
                 return place
     return None
 
@@ -144,6 +147,7 @@ def readers_in(program: Program, module: Module) -> list[tuple[Function, Place]]
 
 
 def _reads_stack(program: Program, module: Module, call: ast.Call, least_level: int) -> bool:
+    """Say whether a call reads the stack, or has a `stacklevel` that may reach `least_level`."""
     levels = [keyword.value for keyword in call.keywords if keyword.arg in ("stacklevel", "stack_info")]
     key = program.key_of(module, call.func)
     if key == "warnings.warn":

@@ -27,6 +27,7 @@ from sweeper.verifier.words import split_words
 
 _TEST_PATH = re.compile(r"(^|/)((unit_?)?tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 _RUN_IN_DOCSTRING = re.compile(r"^\s*(?:>>>|\.\.\. |\.\. \w+::).*", re.MULTILINE)
+"""Finds the lines of a docstring that a tool runs: doctests and Sphinx directives."""
 _SPELLING = {
     *(ast.Attribute, ast.Constant, ast.keyword, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef),
     *(ast.alias, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.MatchClass),

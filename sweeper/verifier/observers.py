@@ -10,13 +10,15 @@ from sweeper.verifier.program import Place
 from sweeper.verifier.resources import may_give_resource
 from sweeper.verifier.side import Side
 from sweeper.verifier.syntax import WORD, is_special, last_name
-from sweeper.verifier.values import Constant, Unknown, Value, unknowns_in
+from sweeper.verifier.values import Compound, Constant, Unknown, unknowns_in
 
 _BOOKKEEPING = frozenset({"return", "raise", "start handling", "stop handling", "tuple", "list", "dict"})
 _FORMULA = re.compile(
     r"(?is).*\S\s*~\s*\w.*|\s*select\b.*\bfrom\b.*|\s*\(*\w+\s*(\*\*|[+*<>]=?|==)\s*\(*\w[^'\"]*"
 )
+"""Matches a model formula, an SQL query or an arithmetic expression."""
 _INTERPOLATED = re.compile(r"(?<!\w)[@$]\{?(\w+)")
+"""Finds the name in `@name`, `$name` and `${name}`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def observed_difference(
 
 
 def _lifetime_changes(side: Side, old: Machine, new: Machine, only_deletes: bool) -> str:
+    """Return a clause on an object that only one side keeps alive, if that matters."""
     held_before, held_after = _held(old), _held(new)
     for value in sorted(held_before ^ held_after, key=lambda value: value.number):
         for maker in sorted(value.makers, key=str):
@@ -68,19 +71,18 @@ def _lifetime_changes(side: Side, old: Machine, new: Machine, only_deletes: bool
 
 
 def _held(machine: Machine) -> set[Unknown]:
-    values = (value for value in machine.held_values() if not isinstance(value, Constant))
-    return {
-        part for value in values for part in ([value] if isinstance(value, Unknown) else _objects_in(value))
-    }
-
-
-def _objects_in(value: Value) -> list[Unknown]:
-    return (
-        list(unknowns_in(value)) if getattr(value, "kind", None) in ("tuple", "managed", "finished") else []
-    )
+    """Return the objects that a machine keeps alive."""
+    held: set[Unknown] = set()
+    for value in machine.held_values():
+        if isinstance(value, Unknown):
+            held.add(value)
+        elif isinstance(value, Compound) and value.kind in ("tuple", "managed", "finished"):
+            held.update(unknowns_in(value))
+    return held
 
 
 def _call_notices(side: Side, old: Machine, new: Machine, call: ast.Call, only_deletes: bool) -> str:
+    """Return a clause on how a call can tell which frames or variables are around it, if it can."""
     module = old.frame.code.module
     old_stack, new_stack = ([frame.code.name for frame in machine.frames] for machine in (old, new))
     has_moved = module.path != new.frame.code.module.path

@@ -60,10 +60,10 @@ class Side:
         if not all(map(self._is_stable_attribute, owners, read.names)):
             return False
         last = symbols[-1]
-        is_variable = last.module is not None and not last.is_module and "." not in last.name
-        return not (is_variable and last.module) or self._is_stable_attribute(
-            Symbol.of_module(last.module), last.name
-        )
+        if last.module is None or last.is_module or "." in last.name:
+            return True
+        # It may also be rebound in the module that defines it.
+        return self._is_stable_attribute(Symbol.of_module(last.module), last.name)
 
     def is_module(self, value: Value) -> bool:
         """Say whether a value is a module, whose attributes can be read without running any code."""
@@ -143,6 +143,7 @@ class Side:
         return False
 
     def _is_absent(self, rebinding: Place | None, name: str) -> bool:
+        """Say whether nothing rebinds a name. If something does, note it as the obstacle."""
         if rebinding:
             self.obstacle = f"{rebinding} may replace `{name}`"
         return rebinding is None
