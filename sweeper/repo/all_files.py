@@ -28,6 +28,9 @@ _HOLDS_NO_NAMES = re.compile(
 )
 """Pictures, sound, fonts, arrays of numbers, and what was compiled from files that are searched."""
 _SMALL_BYTES = 1_000_000
+"""A larger file is not read here: its size and its time of change stand for its content."""
+_SUBMODULE_MODE = "160000"
+_SKIP_WORKTREE_TAG = "S"
 
 
 class AllFiles(NamedTuple):
@@ -72,9 +75,8 @@ def all_files(snapshot: Snapshot, database: Path | None = None) -> AllFiles:
             continue
         if content and any(mark in content[:64] for mark in _OUR_MARKS):
             continue
-        digest.update(
-            f"\0{path}\0".encode() + (f"{size} {modified}".encode() if content is None else content)
-        )
+        fingerprint = f"{size} {modified}".encode() if content is None else content
+        digest.update(f"\0{path}\0".encode() + fingerprint)
         if content is not None and name.endswith(".py"):
             python[path] = content
         else:
@@ -89,9 +91,14 @@ def _index(root: Path) -> tuple[Collection[str], dict[str, str]]:
     for entry in fields(git(root, "ls-files", "-z", "-t", "-s")):
         header, _, name = entry.partition("\t")
         tracked.append(name)
-        if header.startswith("160000", 2) and not any((root / name).glob("*")):
+        tag, mode = header.split()[:2]
+        if mode == _SUBMODULE_MODE and not any((root / name).glob("*")):
             missing[escaped_name(name)] = "is a submodule that is not checked out"
-        elif header[0] == "S" and not _HOLDS_NO_NAMES.search(name) and not os.path.lexists(root / name):
+        elif (
+            tag == _SKIP_WORKTREE_TAG
+            and not _HOLDS_NO_NAMES.search(name)
+            and not os.path.lexists(root / name)
+        ):
             missing[escaped_name(name)] = "is left out of this sparse checkout"
     return tracked, missing
 

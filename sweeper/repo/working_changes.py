@@ -10,7 +10,7 @@ from sweeper.verifier.checkout import Change, Checkout
 
 
 def change_since(root: Path, base: str, present: Checkout) -> tuple[Checkout, Change]:
-    """Return the checkout with its Python files as `base` has them, and the change that leads to `present`."""
+    """Return the checkout with the Python files of `base`, and the change that leads to `present`."""
     commit = _commit(root, base)
     options = ("--name-status", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty", "-z")
     listing = fields(git(root, "diff", *options, commit, "--", env=OFFLINE))
@@ -36,6 +36,7 @@ def _commit(root: Path, base: str) -> str:
 
 
 def _read(root: Path, commit: str, names: list[str]) -> dict[str, bytes]:
+    """Return the contents of these files in a commit."""
     entries = fields(git(root, "ls-tree", "-rz", commit)) if names else []
     blobs = {name: header.split()[2] for header, _, name in (entry.partition("\t") for entry in entries)}
     return read_blobs(root, {name: blobs[name] for name in names})

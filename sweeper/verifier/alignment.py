@@ -34,6 +34,7 @@ class Edits:
 
 
 def align(old: Module, new: Module, old_body: list[ast.stmt], new_body: list[ast.stmt]) -> Edits:
+    """Return the edits that turn one body into the other."""
     edits = Edits()
     _align_block(old, new, old_body, new_body, edits)
     return edits
@@ -49,8 +50,10 @@ def _align_block(
     old_items, new_items = _items(old_body), _items(new_body)
     removed: list[Item] = []
     added: list[Item] = []
-    for old_run, new_run in _unmatched(old_items, new_items, _texts(old, old_body), _texts(new, new_body))[1]:
-        pairs, rest = _unmatched(old_run, new_run, list(map(_role, old_run)), list(map(_role, new_run)))
+    # What has the same text is unchanged. In between, statements are paired by their roles.
+    _, changed_runs = _match(old_items, new_items, _texts(old, old_body), _texts(new, new_body))
+    for old_run, new_run in changed_runs:
+        pairs, rest = _match(old_run, new_run, list(map(_role, old_run)), list(map(_role, new_run)))
         for first, second in pairs:
             _align_pair(old, new, first, second, edits)
         removed += (item for run, _ in rest for item in run)
@@ -67,6 +70,7 @@ def _align_block(
 
 
 def _align_pair(old: Module, new: Module, first: Item, second: Item, edits: Edits) -> None:
+    """Record two versions of a statement as changed, or look inside an `if` or `try` with one header."""
     assert isinstance(first, ast.stmt) and isinstance(second, ast.stmt)
     if isinstance(first, ast.If | ast.Try) and _header(first) == _header(second):
         for old_block, new_block in zip(blocks(first), blocks(second), strict=True):
@@ -75,7 +79,7 @@ def _align_pair(old: Module, new: Module, first: Item, second: Item, edits: Edit
         edits.changed.append((first, second))
 
 
-def _unmatched(
+def _match(
     old: Sequence[Item], new: Sequence[Item], old_keys: Sequence[Hashable], new_keys: Sequence[Hashable]
 ) -> tuple[list[tuple[Item, Item]], list[tuple[list[Item], list[Item]]]]:
     """Return the pairs with equal keys, in order, and the runs of items between them."""
@@ -105,14 +109,14 @@ def _items(body: list[ast.stmt]) -> list[Item]:
 
 
 def _texts(module: Module, body: list[ast.stmt]) -> list[Hashable]:
+    """Return a key for each of `_items`, which is equal for items that are written alike."""
     keys: list[Hashable] = []
     for node in working_statements(body):
         if isinstance(node, Import):
             keys += (_import_key(node, alias) for alias in node.names)
         else:
-            keys.append(
-                (node.col_offset, node.end_col_offset, *module.lines[first_line(node) - 1 : last_line(node)])
-            )
+            lines = module.lines[first_line(node) - 1 : last_line(node)]
+            keys.append((node.col_offset, node.end_col_offset, *lines))
     return keys
 
 
@@ -154,6 +158,7 @@ def deleted_items(old: list[ast.stmt], new: list[ast.stmt]) -> list[Item] | None
 
 
 def _deleted_inside(old: ast.stmt, new: ast.stmt) -> list[Item] | None:
+    """Return what must be deleted from one statement to give the other. None if that is not all."""
     if type(old) is not type(new):
         return None
     if isinstance(old, Import) and isinstance(new, Import):
@@ -169,6 +174,7 @@ def _deleted_inside(old: ast.stmt, new: ast.stmt) -> list[Item] | None:
 
 
 def _without_blocks(node: object) -> object:
+    """Return a statement in a form that can be compared, without the statements inside it."""
     if isinstance(node, list):
         return [_without_blocks(item) for item in node]
     if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):

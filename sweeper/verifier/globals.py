@@ -13,6 +13,13 @@ from sweeper.verifier.syntax import Definition, Function, is_private, is_special
 from sweeper.verifier.text import ModuleQuestion
 
 _FILE_READERS = ("exec", "run_path", "open", "read_text", "spec_from_file_location")
+_MAY_BE_MANGLED = re.compile(r"_[^_]\w*__\w")
+"""The form `_Class__name`."""
+_LOGGING_CALL = re.compile(r"(?i)logger|logs|at_level|set_level")
+# In these hints, `<name>` is the last part of a module's name.
+_AS_FILE_NAME = r"<name>\.py\b"
+_AS_SOURCE_OF_A_NAME = r"""["'].*<name>([.:]| import)|>>> .*<name>|^\s+from .*<name> import"""
+_AT_END_OF_DOTTED_STRING = r"""\.<name>["']"""
 
 
 def holders_of(program: Program, module: Module, name: str) -> list[Module]:
@@ -29,69 +36,67 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
     check_not_read(review, subject, review.after.search(name))
     check_not_in_text(review, subject, name)
     check_not_listed(review, subject, module)
-    if name.startswith("__") or (
-        module.is_package
-        and isinstance(subject.place.node, Function)
-        and not review.before.package_of(module)
-    ):
+    is_package_function = module.is_package and isinstance(subject.place.node, Function)
+    if name.startswith("__") or (is_package_function and not review.before.package_of(module)):
         text = f"{subject} at {subject.place} stands where tools look for hooks and marks by their names."
         review.doubt(subject, "convention", subject.place, text)
-    for node in module.occurrences(f"__{name.partition('__')[2]}") if re.match(r"_[^_]\w*__\w", name) else ():
-        place = Place(module, node)
-        review.doubt(
-            subject, "still used", place, f"{subject} may be what the mangled name at {place} means."
-        )
+    if _MAY_BE_MANGLED.match(name):
+        for node in module.occurrences(name[name.index("__") :]):
+            place = Place(module, node)
+            text = f"{subject} may be what the mangled name at {place} means."
+            review.doubt(subject, "still used", place, text)
 
 
 def check_not_read(review: Review, subject: Subject, candidates: list[Module]) -> None:
     """Doubt a removed name that its module still reads, or that one of `candidates` takes from it."""
-    holders = holders_of(review.before, subject.place.module, subject.name)
-    for place in _remaining_uses(review, holders, candidates, subject.name):
-        review.doubt(
-            subject,
-            "still used",
-            place,
-            f"{subject} is removed from {subject.place.module.path}, but {place} may still use it.",
-        )
+    for place in _remaining_uses(review, subject.place.module, subject.name, candidates):
+        text = f"{subject} is removed from {subject.place.module.path}, but {place} may still use it."
+        review.doubt(subject, "still used", place, text)
 
 
-def _remaining_uses(
-    review: Review, holders: list[Module], candidates: list[Module], name: str
-) -> Iterator[Place]:
-    program = review.after
-    symbols = {Symbol.of_module(holder) for holder in holders}
-    stems = {holder.stem for holder in holders}
-    present = [program.modules[holder.path] for holder in holders if holder.path in program.modules]
+def _remaining_uses(review: Review, loser: Module, name: str, candidates: list[Module]) -> Iterator[Place]:
+    """Yield what may still use a name that the module `loser` no longer has."""
+    after = review.after
+    holders = holders_of(review.before, loser, name)
+    present = [after.modules[holder.path] for holder in holders if holder.path in after.modules]
     for module in present:
-        is_loser = module.path == holders[0].path
-        if name not in module.bindings():
-            reads = module.reads(name)
-            yield from (
-                Place(module, node) for node in reads if not _has_own_source(review, module, holders[0], node)
-            )
-            yield from (
-                Place(module, node) for node in module.occurrences(name) if isinstance(node, ast.Global)
-            )
-        elif not is_loser and _is_replaced_by_star(module, name):
-            if program.resolve(module, name) != review.before.resolve(holders[0], name):
-                yield Place(module, module.bindings()[name][0])
+        yield from (Place(module, node) for node in _uses_in_holder(review, module, loser, name))
     for module in dict.fromkeys([*present, *candidates]):
         for node in module.occurrences(name):
-            statement = module.parent(node)
-            if isinstance(node, ast.alias) and isinstance(statement, ast.ImportFrom) and node.name == name:
-                source = program.source_of(module, statement, node)
-                is_unresolved = source.module is None and (statement.module or "").rpartition(".")[2] in stems
-                if source in symbols or is_unresolved:
-                    yield Place(module, node)
-            elif isinstance(node, ast.Attribute):
-                owner = program.resolve_expression(module, node.value)
-                if owner in symbols or (
-                    _may_be_a_module(owner, node.value)
-                    and (is_private(name) or last_name(node.value) in stems)
-                ):
-                    yield Place(module, node)
-            elif isinstance(node, ast.keyword) and last_name(getattr(statement, "func", node)) == "multiple":
+            if _may_take_from(after, Place(module, node), name, holders):
                 yield Place(module, node)
+
+
+def _uses_in_holder(review: Review, module: Module, loser: Module, name: str) -> Iterator[ast.AST]:
+    """Yield what may use a lost name in a module that had it among its own globals."""
+    if name not in module.bindings():
+        yield from (node for node in module.reads(name) if not _has_own_source(review, module, loser, node))
+        yield from (node for node in module.occurrences(name) if isinstance(node, ast.Global))
+        return
+    was_replaced = module.path != loser.path and _is_replaced_by_star(module, name)
+    if was_replaced and review.after.resolve(module, name) != review.before.resolve(loser, name):
+        yield module.bindings()[name][0]
+
+
+def _may_take_from(program: Program, use: Place, name: str, holders: list[Module]) -> bool:
+    """Say whether an import, an attribute or `patch.multiple` may take a name from one of these modules."""
+    module, node = use.module, use.node
+    parent = module.parent(node)
+    symbols = {Symbol.of_module(holder) for holder in holders}
+    stems = {holder.stem for holder in holders}
+    if isinstance(node, ast.alias) and isinstance(parent, ast.ImportFrom) and node.name == name:
+        source = program.source_of(module, parent, node)
+        may_be_holder = source.module is None and (parent.module or "").rpartition(".")[2] in stems
+        return source in symbols or may_be_holder
+    if isinstance(node, ast.Attribute):
+        owner = program.resolve_expression(module, node.value)
+        is_suspect = is_private(name) or last_name(node.value) in stems
+        return owner in symbols or (is_suspect and _may_be_a_module(owner, node.value))
+    return (
+        isinstance(node, ast.keyword)
+        and isinstance(parent, ast.Call)
+        and last_name(parent.func) == "multiple"
+    )
 
 
 def _is_replaced_by_star(module: Module, name: str) -> bool:
@@ -110,12 +115,11 @@ def _has_own_source(review: Review, module: Module, loser: Module, read: ast.Nam
     before = review.before
     old = before.resolve(before.modules[module.path], read.id) if module.path in before.modules else None
     new = review.after.resolve(module, read.id)
-    return (
-        new == old and not new.key.startswith(f"{module.path}:") and not new.key.startswith(f"{loser.path}:")
-    )
+    return new == old and not new.key.startswith((f"{module.path}:", f"{loser.path}:"))
 
 
 def _may_be_a_module(owner: Symbol | None, node: ast.expr) -> bool:
+    """Say whether an expression, which resolves to `owner`, may give a module that is not known."""
     if owner is None:
         return last_name(node) not in ("self", "cls")
     return not isinstance(owner.node, Definition) and (owner.module is None or not owner.is_module)
@@ -128,51 +132,44 @@ def check_not_listed(review: Review, subject: Subject, module: Module) -> None:
         present = review.after.modules.get(holder.path)
         reader = namespace_reader(review.after, present, subject.name) if present else None
         if reader:
-            review.doubt(
-                subject, "listed", reader.place, f"{reader.describe(holder.path)}, and so may find {subject}."
-            )
+            text = f"{reader.describe(holder.path)}, and so may find {subject}."
+            review.doubt(subject, "listed", reader.place, text)
             return
 
 
 def check_module_not_named(review: Review, subject: Subject, module: Module, *, by_dotted_name: bool) -> None:
-    """Doubt a change to the names of a file that a string or a text names, as a tool may load it and read them."""
+    """Doubt a change to the names of a file that a string or a text names, as a tool may load it."""
     names = tuple(review.before.dotted_names(module))
     question = ModuleQuestion(module.stem, module.path, names, subject.name, by_dotted_name)
     review.ask(subject, question)
-    stem = re.escape(module.stem)
-    candidates = review.after.search(
-        module.stem, hint=r"""<name>\.py\b""", any_of=() if by_dotted_name else _FILE_READERS
-    )
-    candidates += review.after.search(
-        module.stem,
-        subject.name,
-        hint=r"""["'].*<name>([.:]| import)|>>> .*<name>|^\s+from .*<name> import""",
-    )
-    candidates += review.after.search(module.stem, hint=r"""\.<name>["']""") if by_dotted_name else []
-    for other in dict.fromkeys(candidates):
-        for node in other.occurrences(module.stem):
-            if isinstance(node, ast.Constant) and not _names_a_logger(other, node):
-                text = text_of(node)
-                parts = (
-                    (text[: found.start()], text[found.end() :])
-                    for found in re.finditer(rf"\b{stem}\b", text)
-                )
-                if any(
-                    question.is_answer(other.path, before, after.partition("\n")[0])
-                    for before, after in parts
-                ):
-                    place = Place(other, node)
-                    text = f"{module.path} is named at {place}, so something may load it and read {subject}."
-                    review.doubt(subject, "file is named", place, text)
-                    return
+    if place := _string_that_names(review.after, question):
+        text = f"{module.path} is named at {place}, so something may load it and read {subject}."
+        review.doubt(subject, "file is named", place, text)
+
+
+def _string_that_names(program: Program, question: ModuleQuestion) -> Place | None:
+    """Return the first string in the Python files that names the module which is asked about."""
+    stem = question.word
+    readers = () if question.counts_whole_name else _FILE_READERS
+    candidates = program.search(stem, hint=_AS_FILE_NAME, any_of=readers)
+    candidates += program.search(stem, question.taken, hint=_AS_SOURCE_OF_A_NAME)
+    if question.counts_whole_name:
+        candidates += program.search(stem, hint=_AT_END_OF_DOTTED_STRING)
+    for module in dict.fromkeys(candidates):
+        for node in module.occurrences(stem):
+            if not isinstance(node, ast.Constant) or _names_a_logger(module, node):
+                continue
+            text = text_of(node)
+            for found in re.finditer(rf"\b{re.escape(stem)}\b", text):
+                rest_of_line = text[found.end() :].partition("\n")[0]
+                if question.is_answer(module.path, text[: found.start()], rest_of_line):
+                    return Place(module, node)
+    return None
 
 
 def _names_a_logger(module: Module, node: ast.AST) -> bool:
     call = module.parent(node)
-    return (
-        isinstance(call, ast.Call)
-        and re.search(r"(?i)logger|logs|at_level|set_level", last_name(call.func)) is not None
-    )
+    return isinstance(call, ast.Call) and _LOGGING_CALL.search(last_name(call.func)) is not None
 
 
 def check_added_name(review: Review, subject: Subject) -> None:
@@ -180,12 +177,8 @@ def check_added_name(review: Review, subject: Subject) -> None:
     name = subject.name
     old = review.before.modules.get(subject.place.module.path)
     if is_special(name) and name != "__all__":
-        review.doubt(
-            subject,
-            "convention",
-            subject.place,
-            f"The new {subject} at {subject.place} has a meaning to Python.",
-        )
+        text = f"The new {subject} at {subject.place} has a meaning to Python."
+        review.doubt(subject, "convention", subject.place, text)
     if old is None:
         return
     for holder in holders_of(review.before, old, name):
@@ -193,24 +186,16 @@ def check_added_name(review: Review, subject: Subject) -> None:
         is_replaced = holder is not old and _is_replaced_by_star(holder, name)
         meaning = review.after.resolve(subject.place.module if is_replaced else present or old, name)
         if present and review.before.resolve(holder, name) != meaning:
-            for node in [*holder.reads(name), *(holder.bindings()[name] if is_replaced else ())][:1]:
-                place = Place(holder, node)
-                review.doubt(
-                    subject,
-                    "hides",
-                    place,
-                    f"The new {subject} at {subject.place} changes what {place} means.",
-                )
+            affected = [*holder.reads(name), *(holder.bindings()[name] if is_replaced else ())]
+            if affected:
+                place = Place(holder, affected[0])
+                text = f"The new {subject} at {subject.place} changes what {place} means."
+                review.doubt(subject, "hides", place, text)
     hidden = review.before.submodule(Symbol.of_module(old), name)
     if hidden and hidden != review.after.resolve(subject.place.module, name):
-        review.doubt(
-            subject, "hides", subject.place, f"The new {subject} at {subject.place} hides a submodule."
-        )
+        text = f"The new {subject} at {subject.place} hides a submodule."
+        review.doubt(subject, "hides", subject.place, text)
     check_not_listed(review, subject, old)
     if name == "__all__" and any(importers(review.before, old)):
-        review.doubt(
-            subject,
-            "hides",
-            subject.place,
-            f"The new `__all__` at {subject.place} changes what `import *` gives.",
-        )
+        text = f"The new `__all__` at {subject.place} changes what `import *` gives."
+        review.doubt(subject, "hides", subject.place, text)

@@ -13,17 +13,17 @@ _CLASS_DECORATORS = frozenset(
     {"dataclasses.dataclass", "enum.unique", "functools.total_ordering", "typing.runtime_checkable"}
 )
 _TYPE_MODULES = ("builtins.", "collections.", "typing.", "typing_extensions.", "sys.version_info")
-_OPERATIONS = (
-    ast.Tuple
-    | ast.List
-    | ast.Set
-    | ast.Dict
-    | ast.Starred
-    | ast.BinOp
-    | ast.UnaryOp
-    | ast.BoolOp
-    | ast.Compare
-) | (ast.IfExp | ast.JoinedStr | ast.FormattedValue | ast.Slice)
+_DISPLAYS = (
+    ast.Tuple,
+    ast.List,
+    ast.Set,
+    ast.Dict,
+    ast.Starred,
+    ast.JoinedStr,
+    ast.FormattedValue,
+    ast.Slice,
+)
+_OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp)
 _STANDARD_STATE = ("os.environ", "sys.argv", "sys.modules", "sys.path", "sys.std")
 _DEEPEST_VALUE = 5
 
@@ -39,10 +39,12 @@ def is_guarded_by(module: Module, node: ast.AST, word: str) -> bool:
 
 
 def is_guard(statement: ast.If, word: str) -> bool:
+    """Say whether an `if` tests for this word, which is `TYPE_CHECKING` or `__main__`."""
     return ast.unparse(statement.test) in (word, f"typing.{word}", f"t.{word}", f"__name__ == '{word}'")
 
 
 def is_plain_decorator(program: Program, module: Module, decorator: ast.expr) -> bool:
+    """Say whether a decorator only wraps its function, and registers it nowhere."""
     callee = decorator.func if isinstance(decorator, ast.Call) else decorator
     is_accessor = isinstance(callee, ast.Attribute) and callee.attr in ("getter", "setter", "deleter")
     return is_accessor or program.key_of(module, callee) in PLAIN_DECORATORS
@@ -68,9 +70,8 @@ def first_effect(program: Program, module: Module, statement: ast.AST) -> ast.AS
             parts = [*statement.body]
         case ast.Assign() | ast.AnnAssign():
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            if any(
-                isinstance(node, ast.Attribute | ast.Subscript) for target in targets for node in walk(target)
-            ):
+            stored = (node for target in targets for node in walk(target))
+            if any(isinstance(node, ast.Attribute | ast.Subscript) for node in stored):
                 return statement
             parts = [statement.value] if statement.value else []
         case ast.Expr():
@@ -90,14 +91,13 @@ def loading_effect(program: Program, module: Module) -> Place | None:
     if module.syntax_error:
         return Place(module, module.tree)
     for statement in module.tree.body:
-        is_skipped = (
-            isinstance(statement, ast.If) and is_guard(statement, "__main__") and not statement.orelse
-        )
-        for alias in statement.names if isinstance(statement, ast.ImportFrom) else ():
-            assert isinstance(statement, ast.ImportFrom)
-            if _may_change(program, program.imported(module, statement, alias), in_place=False):
-                return Place(module, alias)
-        if not is_skipped and (effect := first_effect(program, module, statement)):
+        if isinstance(statement, ast.If) and is_guard(statement, "__main__") and not statement.orelse:
+            continue
+        if isinstance(statement, ast.ImportFrom):
+            for alias in statement.names:
+                if _may_change(program, program.imported(module, statement, alias), in_place=False):
+                    return Place(module, alias)
+        if effect := first_effect(program, module, statement):
             return Place(module, effect)
     return None
 
@@ -109,7 +109,7 @@ def is_inert(program: Program, module: Module, node: ast.AST, depth: int = 0) ->
         return True
     if isinstance(node, ast.Name | ast.Attribute):
         return _is_inert_name(program, module, node, depth)
-    if isinstance(node, _OPERATIONS):
+    if isinstance(node, _DISPLAYS + _OPERATIONS):
         parts = [part for part in children(node) if isinstance(part, ast.expr)]
     elif isinstance(node, ast.Lambda):
         parts = [*defaults(node.args).values()]
@@ -126,15 +126,14 @@ def is_inert(program: Program, module: Module, node: ast.AST, depth: int = 0) ->
 
 
 def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attribute, depth: int) -> bool:
+    """Say whether a name gives a module, a definition or a constant. `depth` counts those followed."""
     if last_name(node) in ("__name__", "__file__", "__doc__"):
         return True
     symbol = program.resolve_expression(module, node)
-    if (
-        symbol is None
-        and isinstance(node, ast.Name)
-        and isinstance(scope := module.scopes_of(node)[0], ast.ClassDef)
-    ):
-        symbol = program.attribute(Symbol.of(module, scope), node.id)
+    if symbol is None and isinstance(node, ast.Name):
+        scope = module.scopes_of(node)[0]
+        if isinstance(scope, ast.ClassDef):
+            symbol = program.attribute(Symbol.of(module, scope), node.id)
     if symbol is None:
         return False
     if symbol.is_external:
@@ -142,15 +141,12 @@ def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attrib
         return not is_state and (is_standard(symbol.key) or isinstance(node, ast.Name))
     if symbol.is_module or isinstance(symbol.node, Definition):
         return True
-    value = symbol.module.assigned_value(symbol.node) if symbol.module and symbol.node else None
+    if symbol.module is None or symbol.node is None:
+        return False
     if symbol.module is not module and _may_change(program, symbol):
         return False
-    return bool(
-        symbol.module
-        and value
-        and depth < _DEEPEST_VALUE
-        and is_inert(program, symbol.module, value, depth + 1)
-    )
+    value = symbol.module.assigned_value(symbol.node)
+    return value is not None and depth < _DEEPEST_VALUE and is_inert(program, symbol.module, value, depth + 1)
 
 
 def _may_change(program: Program, symbol: Symbol, *, in_place: bool = True) -> bool:
@@ -162,6 +158,7 @@ def _may_change(program: Program, symbol: Symbol, *, in_place: bool = True) -> b
 
 
 def _effect_of_class(program: Program, module: Module, node: ast.ClassDef) -> ast.AST | None:
+    """Return the decorator, or the class itself, if making the class may register it somewhere."""
     for decorator in node.decorator_list:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
         if program.key_of(module, callee) not in _CLASS_DECORATORS | PLAIN_DECORATORS:
@@ -174,9 +171,10 @@ def _effect_of_class(program: Program, module: Module, node: ast.ClassDef) -> as
             # A test runner collects the subclasses of these.
             if ancestor.key.startswith("unittest."):
                 return node
-        elif not ancestor.key.startswith(("typing.", "typing_extensions.")):
-            if class_builder(program, ancestor) or (definition_of(ancestor) and _lists_subclasses(program)):
-                return node
+        elif ancestor.key.startswith(("typing.", "typing_extensions.")):
+            continue
+        elif class_builder(program, ancestor) or (definition_of(ancestor) and _lists_subclasses(program)):
+            return node
     return None
 
 

@@ -1,8 +1,9 @@
-"""Who may read a module's names without spelling them: by listing them, or by running the file as a tool's input."""
+"""Who imports a module, and who may read its names without spelling them."""
 
 import ast
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from posixpath import basename, dirname
 
 from sweeper.verifier.flows import Look, Observer, Thing, key_pattern, name_pattern, observers
@@ -16,14 +17,39 @@ from sweeper.verifier.frames import (
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import Import, last_name, may_spell
+from sweeper.verifier.syntax import WORD, Import, last_name, may_spell
 
-_LOADERS = "import_module __import__ module_from_spec load_module load_source run_path run_module exec_module".split()
-_MAY_IMPORT = r"\.<name>|(import|from) .*<name>|^\s+(\w+, )*<name>(,|$| as )"
-_BARE = r"^(?!\s*(from|import) ).*<name>(\s*[,)\]}]|\.__|\s*$|\s+(if|else|or|for|#) )|<name> as "
+_LOADERS = (
+    "import_module __import__ module_from_spec load_module load_source run_path run_module exec_module"
+).split()
+_FRAME_NAMESPACES = ("f_globals", "f_locals")
+_STANDARD_LISTERS = (
+    "doctest.",
+    "unittest.main",
+    "unittest.TestLoader",
+    "unittest.defaultTestLoader",
+    "xmlrpc.",
+)
+"""The standard library reloads, patches and pickles modules, but only these list their names."""
+_FINDS_MODULE_BY_NAME = re.compile(r"\bmodules\b|import_module|__import__")
 _WALKS_FOLDER = re.compile(r"__path__|__package__|iter_modules|glob\(|listdir\(|iterdir\(")
 _REVERSED_BARE_CALL = re.compile(r"[)=](?:(?<==)\w+)?\s*\((?:\w+\.)*(\w+)")
-_FRAME_NAMESPACES = ("f_globals", "f_locals")
+"""`name.attribute()` or `name(keyword=`, read backwards."""
+# In these, `<name>` is the last part of the name of a module or a folder.
+_MAY_IMPORT = r"\.<name>|(import|from) .*<name>|^\s+(\w+, )*<name>(,|$| as )"
+_AS_VALUE_OR_RENAMED = (
+    r"^(?!\s*(from|import) ).*<name>(\s*[,)\]}]|\.__|\s*$|\s+(if|else|or|for|#) )|<name> as "
+)
+_AS_FOLDER = re.compile(r"""["'./]<name>["'/]|<name>\.__(name|file)__""")
+_BEFORE_COMPUTED_PART = re.compile(r"""["'.]<name>\.["'{%]""")
+_AT_END_OF_STRING = re.compile(r"""["'.]<name>["']""")
+
+
+class _Pointer(Enum):
+    """What a file that loads modules spells of one of them."""
+
+    FOLDER = auto()
+    PART_OF_NAME = auto()
 
 
 def namespace_reader(program: Program, module: Module, name: str) -> Observer | None:
@@ -43,25 +69,30 @@ def namespace_writers(program: Program, module: Module) -> list[Observer]:
 def _namespace_readers(program: Program, module: Module) -> list[Observer]:
     held = [(place, Thing.MODULE) for place in _uses_as_value(program, module)]
     found = [*_own_readers(program, module), *observers(program, held), *_loaders(program, module)]
-    # The standard library reloads, patches and pickles modules, and lists none but for these.
-    listing = ("doctest.", "unittest.main", "unittest.TestLoader", "unittest.defaultTestLoader", "xmlrpc.")
     return [
         observer
         for observer in found
-        if observer.look is not Look.STANDARD or observer.detail.startswith(listing)
+        if observer.look is not Look.STANDARD or observer.detail.startswith(_STANDARD_LISTERS)
     ]
 
 
 def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
+    """Yield the code by which a module reads its own globals as a whole, or has a function read them."""
+
     def reader(node: ast.AST, pattern: str = "*") -> Observer:
         return Observer(Place(module, node), Look.OWN_NAMES, Thing.MODULE, pattern)
 
     for word in sorted(NAMESPACE_READERS):
         for node in module.occurrences(word):
             call = module.parent(node)
-            if isinstance(call, ast.Call) and call.func is node and reads_namespace(program, module, call):
-                if word not in ("locals", "vars", "dir") or module.function_of(call) is None:
-                    yield reader(call, "*" if word in ("eval", "exec") else key_pattern(module, call))
+            if not (
+                isinstance(call, ast.Call) and call.func is node and reads_namespace(program, module, call)
+            ):
+                continue
+            if word in ("eval", "exec"):
+                yield reader(call)
+            elif word not in ("locals", "vars", "dir") or module.function_of(call) is None:
+                yield reader(call, key_pattern(module, call))
     for word in ("__globals__", *_FRAME_NAMESPACES):
         yield from (reader(node, key_pattern(module, node)) for node in module.occurrences(word))
     for node in module.occurrences("__main__"):
@@ -71,7 +102,7 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
         parent = module.parent(node)
         if isinstance(node, ast.Name) and isinstance(parent, ast.Subscript | ast.Call):
             source = ast.unparse(parent.value if isinstance(parent, ast.Subscript) else parent.func)
-            if re.search(r"\bmodules\b|import_module|__import__", source):
+            if _FINDS_MODULE_BY_NAME.search(source):
                 yield reader(parent)
     for name, readers in _namespace_frame_readers(program).items():
         for node in module.occurrences(name):
@@ -94,8 +125,10 @@ def _namespace_frame_readers(program: Program) -> dict[str, list[Module]]:
 def _uses_as_value(program: Program, module: Module) -> Iterator[Place]:
     """Yield the expressions that give the module itself, other than to take a spelled name from it."""
     symbol = Symbol.of_module(module)
-    candidates = set(near(program, module, hint=_BARE))
-    for other in importers(program, module) if candidates else ():
+    candidates = set(near(program, module, hint=_AS_VALUE_OR_RENAMED))
+    if not candidates:
+        return
+    for other in importers(program, module):
         if other not in candidates:
             continue
         aliases = {node.asname for node in other.occurrences(module.stem) if isinstance(node, ast.alias)}
@@ -136,79 +169,87 @@ def imports_of(program: Program, module: Module) -> Iterator[Place]:
     """Yield the import statements of other files that name a module, in the shortest files first."""
     symbol = Symbol.of_module(module)
     for other in sorted(importers(program, module), key=lambda other: len(other.text)):
-        for node in [] if other is module or other.syntax_error else other.occurrences(module.stem):
+        if other is module or other.syntax_error:
+            continue
+        for node in other.occurrences(module.stem):
             statement = other.statement_of(node)
-            if isinstance(statement, Import):
-                named = [program.source_of(other, statement, alias) for alias in statement.names]
-                if symbol in named or symbol in [
-                    program.imported(other, statement, alias) for alias in statement.names
-                ]:
-                    yield Place(other, statement)
+            if not isinstance(statement, Import):
+                continue
+            sources = [program.source_of(other, statement, alias) for alias in statement.names]
+            if symbol in sources or symbol in [
+                program.imported(other, statement, alias) for alias in statement.names
+            ]:
+                yield Place(other, statement)
 
 
 def _loaders(program: Program, module: Module) -> Iterator[Observer]:
-    """Yield the code that looks inside modules which it loads by a computed name, if this may be one of them."""
+    """Yield the code that looks inside modules that it loads by a computed name, if this may be one."""
     folder = dirname(module.path)
     spelled = (basename(folder), module.stem, "__path__", "__package__", "__file__")
     candidates = (
         other for word in _LOADERS for other in program.search(word, any_of=spelled, hint=r"<name>\(")
     )
     for loader in dict.fromkeys(candidates):
-        if not (points_here := _points_to(program, loader, module)):
+        pointer = _pointer_to(program, loader, module)
+        if pointer is None:
             continue
-        for pattern, found in _loaded_and_read(program, loader):
-            if re.search(r"\w", pattern):
-                names = program.dotted_names(module)
-                yield from found if any(may_spell(f"*{pattern}", f".{name}") for name in names) else ()
-            elif points_here != "prefix":
+        for pattern, readers in _loaded_and_read(program, loader):
+            if WORD.search(pattern):
+                if any(may_spell(f"*{pattern}", f".{name}") for name in program.dotted_names(module)):
+                    yield from readers
+            elif pointer is _Pointer.FOLDER:
                 # Where both the module and the name come from outside, some text spells them.
                 yield from (
-                    observer
-                    for observer in found
-                    if observer.look is not Look.LOOKUP or observer.detail != "*"
+                    reader for reader in readers if reader.look is not Look.LOOKUP or reader.detail != "*"
                 )
 
 
-def _points_to(program: Program, loader: Module, module: Module) -> str:
-    """Say how a file's text points to a module: by its `folder`, by a `prefix` of its name, or not at all."""
+def _pointer_to(program: Program, loader: Module, module: Module) -> _Pointer | None:
+    """Return how a file's text points to a module, if it does."""
     lines = loader.excerpt(basename(dirname(module.path)) or "?")
     package = program.package_of(module)
-    is_top = package is not None and program.package_of(package) is None
+    in_top_package = package is not None and program.package_of(package) is None
     is_beside = dirname(loader.path) == dirname(module.path)
     if (is_beside and _WALKS_FOLDER.search(loader.text)) or "<name>.__path__" in lines:
-        return "folder"
-    if not is_top and re.search(r"""["'./]<name>["'/]|<name>\.__(name|file)__""", lines):
-        return "folder"
-    is_prefix = re.search(r"""["'.]<name>\.["'{%]""", lines) or re.search(
-        r"""["'.]<name>["']""", loader.excerpt(module.stem)
-    )
-    return "prefix" if is_prefix else ""
+        return _Pointer.FOLDER
+    if not in_top_package and _AS_FOLDER.search(lines):
+        return _Pointer.FOLDER
+    if _BEFORE_COMPUTED_PART.search(lines) or _AT_END_OF_STRING.search(loader.excerpt(module.stem)):
+        return _Pointer.PART_OF_NAME
+    return None
 
 
 @remembered
 def _loaded_and_read(program: Program, loader: Module) -> list[tuple[str, list[Observer]]]:
     """Return, for each import by name in a file, a glob for that name and what looks inside the result."""
+    if loader.syntax_error:
+        return []
     found = []
-    for word in [] if loader.syntax_error else _LOADERS:
+    for word in _LOADERS:
         for node in loader.occurrences(word):
             call = loader.parent(node)
-            if isinstance(call, ast.Call) and call.func is node and call.args:
-                is_by_name = "import" in word or word == "run_module"
-                pattern = name_pattern(loader, call.args[0]) if is_by_name else "*"
-                if word.startswith("run_"):
-                    readers = [
-                        Observer(Place(loader, call), Look.OWN_NAMES, Thing.MODULE, key_pattern(loader, call))
-                    ]
-                else:
-                    readers = list(observers(program, [(Place(loader, call), Thing.MODULE)]))
-                found.append((pattern, readers))
+            if not (isinstance(call, ast.Call) and call.func is node and call.args):
+                continue
+            place = Place(loader, call)
+            is_by_name = "import" in word or word == "run_module"
+            pattern = name_pattern(loader, call.args[0]) if is_by_name else "*"
+            if word.startswith("run_"):
+                readers = [Observer(place, Look.OWN_NAMES, Thing.MODULE, key_pattern(loader, call))]
+            else:
+                readers = list(observers(program, [(place, Thing.MODULE)]))
+            found.append((pattern, readers))
     return found
 
 
 @remembered
 def calls_that_may_read_names(program: Program, module: Module) -> list[ast.Call]:
     """Return the calls that give unread code only the module to work on: no arguments, or its `__name__`."""
-    found = []
+    bare = [call for call in _calls_of_globals(module) if may_read_caller(program, module, call)]
+    return [*bare, *_calls_given_module_name(program, module)]
+
+
+def _calls_of_globals(module: Module) -> Iterator[ast.Call]:
+    """Yield the calls through each global that the module somewhere calls without positional arguments."""
     # Searching the reversed text finds the start of each such call from its bracket, which is much faster.
     called = {match[1][::-1] for match in _REVERSED_BARE_CALL.finditer(module.text[::-1])}
     for name in sorted(called & module.bindings().keys()):
@@ -216,19 +257,17 @@ def calls_that_may_read_names(program: Program, module: Module) -> list[ast.Call
             callee: ast.AST = read
             while isinstance(parent := module.parent(callee), ast.Attribute):
                 callee = parent
-            if (
-                isinstance(parent, ast.Call)
-                and parent.func is callee
-                and may_read_caller(program, module, parent)
-            ):
-                found.append(parent)
+            if isinstance(parent, ast.Call) and parent.func is callee:
+                yield parent
+
+
+def _calls_given_module_name(program: Program, module: Module) -> Iterator[ast.Call]:
+    """Yield the calls that pass `__name__`, other than for logging or to the standard library."""
     for node in module.occurrences("__name__"):
         call = module.parent(node)
-        call = module.parent(call) if isinstance(call, ast.keyword) else call
-        if (
-            isinstance(node, ast.Name)
-            and isinstance(call, ast.Call)
-            and "log" not in last_name(call.func).lower()
-        ):
-            found += [] if is_standard(program.key_of(module, call.func)) else [call]
-    return found
+        if isinstance(call, ast.keyword):
+            call = module.parent(call)
+        if isinstance(node, ast.Name) and isinstance(call, ast.Call):
+            is_logging = "log" in last_name(call.func).lower()
+            if not is_logging and not is_standard(program.key_of(module, call.func)):
+                yield call

@@ -31,9 +31,10 @@ class Subject:
 
 
 class OpenQuestion(NamedTuple):
+    """A question for the files that are not Python, about the subject `name` in the file `path`."""
+
     path: str
     name: str
-    """With `path`, the subject."""
     question: Question
 
 
@@ -41,15 +42,15 @@ def add_doubt(doubts: dict[str, Doubt], doubt: Doubt) -> None:
     """Keep a doubt under a key that names its file, unless that file gave one for the same reason already."""
     key, text = f"{doubt.key} in {doubt.path}", doubt.text
     if key not in doubts and sum(known.startswith(f"{doubt.key} in ") for known in doubts) >= MOST_PLACES:
-        key, text = (
-            f"{doubt.key} elsewhere",
-            f"{text.removesuffix('.')}, and more files that are not listed may too.",
-        )
+        key = f"{doubt.key} elsewhere"
+        text = f"{text.removesuffix('.')}, and more files that are not listed may too."
     doubts.setdefault(key, replace(doubt, key=key, text=text))
 
 
 @dataclass
 class Review:
+    """What the checks of one change share: both programs, the doubts, and what was checked."""
+
     before: Program
     after: Program
     doubts: dict[str, Doubt] = field(default_factory=dict)
@@ -88,8 +89,7 @@ class Review:
         except Unsupported as error:
             self.doubt(subject, "not checked", subject.place, f"{start} {error}.")
         except TooManyClasses as error:
-            self.doubt(
-                subject, "not checked", subject.place, f"{start} `{error}` has too many subclasses to read."
-            )
+            text = f"{start} `{error}` has too many subclasses to read."
+            self.doubt(subject, "not checked", subject.place, text)
         except RecursionError:
             self.doubt(subject, "not checked", subject.place, f"{start} it is nested too deeply.")

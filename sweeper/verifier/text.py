@@ -26,6 +26,11 @@ _CHANGELOG = re.compile(
 _PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc|pot?)$|(^|/)(CODEOWNERS|README|AUTHORS|LICEN[CS]E|NOTICE)[^/]*$")
 _COMMENT = re.compile(r"\s*#[ :.]")
 _TOKEN_START = re.compile(r"[\w./\\-]*$")
+"""The folders or packages that stand before a module's own name."""
+_PYTHON_SUFFIX = re.compile(r"\.py\b")
+_RUNS_OR_INCLUDES_FILE = re.compile(r"%run|include::|--8<--")
+_TAKES_A_NAME = re.compile(r"[.:]\w| import ")
+_PATH_OR_GLOB = re.compile(r"[\w./*-]*[/*][\w./*-]*|[\w-]+\.py")
 
 
 class Mention(NamedTuple):
@@ -41,6 +46,7 @@ def is_documentation(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
+    """Say whether a file holds mostly sentences, in which naming a module does not load it."""
     return bool(_PROSE.search(path) or _CHANGELOG.search(path))
 
 
@@ -70,26 +76,28 @@ class ModuleQuestion(Struct, frozen=True, tag=True):
         return self.counts_whole_name
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
+        """Say whether the word names this module. `before` and `after` are the text around it in `path`."""
         start = _TOKEN_START.findall(before[-120:].replace("\\n", " "))[0]
-        if re.match(r"\.py\b", after):
-            token = f"{start}{self.word}.py".replace("\\", "/").lstrip("./")
-            is_ours = f"/{self.path}".endswith(f"/{token}") or token.endswith(f"/{self.path}")
+        if _PYTHON_SUFFIX.match(after):
             is_traceback = before.rstrip().removesuffix(start).endswith('File "')
-            return (
-                is_ours
-                and not is_traceback
-                and (not is_prose(path) or bool(re.search(r"%run|include::|--8<--", before)))
-            )
-        dotted = f".{start}{self.word}"
-        if not any(
-            dotted == f".{name}" or ("." in name and dotted.endswith(f".{name}"))
-            for name in self.dotted_names
-        ):
+            may_be_run = not is_prose(path) or _RUNS_OR_INCLUDES_FILE.search(before) is not None
+            return self._is_our_path(f"{start}{self.word}.py") and may_be_run and not is_traceback
+        if not self._is_our_dotted_name(start + self.word):
             return False
-        if re.match(rf"[.:]{re.escape(self.taken)}\b| import .*(\b{re.escape(self.taken)}\b|\*|\($)", after):
+        taken = re.escape(self.taken)
+        if re.match(rf"[.:]{taken}\b| import .*(\b{taken}\b|\*|\($)", after):
             return True
-        is_whole = "." in start and not re.match(r"[.:]\w| import ", after)
+        is_whole = "." in start and not _TAKES_A_NAME.match(after)
         return is_whole and self.counts_whole_name and not is_prose(path)
+
+    def _is_our_path(self, spelled: str) -> bool:
+        spelled = spelled.replace("\\", "/").lstrip("./")
+        return f"/{self.path}".endswith(f"/{spelled}") or spelled.endswith(f"/{self.path}")
+
+    def _is_our_dotted_name(self, spelled: str) -> bool:
+        return any(
+            spelled == name or ("." in name and spelled.endswith(f".{name}")) for name in self.dotted_names
+        )
 
 
 class LinterQuestion(Struct, frozen=True, tag=True):
@@ -100,25 +108,24 @@ class LinterQuestion(Struct, frozen=True, tag=True):
     counts_unread: ClassVar[bool] = False
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
-        patterns = [
-            token.removeprefix("./") for token in re.findall(r"[\w./*-]*[/*][\w./*-]*|[\w-]+\.py", before)
-        ]
-        return any(
-            fnmatchcase(self.path, form) for token in patterns for form in (token, f"*/{token}", f"{token}/*")
-        )
+        patterns = [token.removeprefix("./") for token in _PATH_OR_GLOB.findall(before)]
+        globs = (glob for pattern in patterns for glob in (pattern, f"*/{pattern}", f"{pattern}/*"))
+        return any(fnmatchcase(self.path, glob) for glob in globs)
 
 
 Question = NameQuestion | ModuleQuestion | LinterQuestion
 
 
 class TextSearch:
+    """Answers questions about the files of a checkout that are not Python, and keeps the answers."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._unread = dict(checkout.unread)
         self._answers: dict[Question, list[Mention]] = {}
 
     def answers(self, question: Question) -> list[Mention]:
-        """Return the first mention in each of the first files that have one, or that cannot be read and may."""
+        """Return one mention for each of the first files that have one, or that cannot be read and may."""
         self.prepare([question])
         unread = sorted(self._unread.items()) if question.counts_unread else []
         return self._answers[question] + [
@@ -132,8 +139,10 @@ class TextSearch:
             if question not in self._answers:
                 self._answers[question] = []
                 waiting[search_word(question.word)].append(question)
+        if not waiting:
+            return
         forms = {form: word for word in waiting for form in with_escapes(word)}
-        for path, opener in self._checkout.others.items() if waiting else ():
+        for path, opener in self._checkout.others.items():
             if not _CHANGELOG.search(path):
                 try:
                     with opener() as stream:
@@ -161,32 +170,30 @@ class TextSearch:
     def _read_mentions(
         self, path: str, first_line: int, text: bytes, word: bytes, waiting: list[Question]
     ) -> None:
+        """Record a file's first answer to each question, and stop asking those that have answers enough."""
         questions = [
             question for question in waiting if all(known.path != path for known in self._answers[question])
         ]
+        # The whole word, which may follow the `\n` or `\t` of a string.
         for found in re.finditer(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word), text):
             if not questions:
                 return
-            before = (
-                text[max(0, found.start() - _CONTEXT_BYTES) : found.start()]
-                .rpartition(b"\n")[2]
-                .decode("latin-1")
-            )
-            after = (
-                text[found.end() : found.end() + _CONTEXT_BYTES]
-                .partition(b"\n")[0]
-                .decode("latin-1")
-                .rstrip()
-            )
+            before, after = _line_around(text, *found.span())
             if _COMMENT.match(before):
                 continue
             for question in [question for question in questions if question.is_answer(path, before, after)]:
-                self._answers[question].append(
-                    Mention(path, first_line + text.count(b"\n", 0, found.start()))
-                )
+                line = first_line + text.count(b"\n", 0, found.start())
+                self._answers[question].append(Mention(path, line))
                 questions.remove(question)
                 if len(self._answers[question]) > MOST_PLACES:
                     waiting.remove(question)
+
+
+def _line_around(text: bytes, start: int, end: int) -> tuple[str, str]:
+    """Return what stands before and after a word on its line."""
+    before = text[max(0, start - _CONTEXT_BYTES) : start].rpartition(b"\n")[2]
+    after = text[end : end + _CONTEXT_BYTES].partition(b"\n")[0]
+    return before.decode("latin-1"), after.decode("latin-1").rstrip()
 
 
 def _chunks(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:

@@ -50,7 +50,7 @@ class Verifier:
         return list(map(self._with_mentions, answers))
 
     def remember(self) -> bytes:
-        """Return the answers so far, for a later verifier to reuse where nothing that they rest on has changed."""
+        """Return the answers so far. A later verifier reuses those that rest on no changed file."""
         return msgspec.msgpack.encode(_Memory(self._digests, self._answers))
 
     @cached_property
@@ -58,6 +58,7 @@ class Verifier:
         return {path: _digest(content) for path, content in self._checkout.python.items()}
 
     def _still_valid(self, memory: _Memory) -> dict[bytes, _Answer]:
+        """Return the remembered answers that rest on no file that has changed since."""
         if memory.digests.keys() != self._digests.keys():
             # A file that comes or goes can change what any import means.
             return {}
@@ -94,6 +95,7 @@ class Verifier:
         return _Answer(verification, review.questions, paths | change.keys(), queries)
 
     def _with_mentions(self, answer: _Answer) -> Verification:
+        """Return an answer's verification, with the doubts that the files which are not Python raise."""
         doubts = {doubt.key: doubt for doubt in answer.verification.doubts}
         for asked in answer.questions:
             for mention in self._text.answers(asked.question):
@@ -113,23 +115,20 @@ def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:
     if mention.unread:
         reason, text = "unread file", f"{place} {mention.unread}, and may use {name}."
     elif isinstance(question, NameQuestion) and question.outside_prose:
-        reason, text = (
-            "new import",
-            f"{place} names {asked.path}, which may be shipped without the file that it now imports.",
-        )
+        reason = "new import"
+        text = f"{place} names {asked.path}, which may be shipped without the file that it now imports."
     elif isinstance(question, NameQuestion):
         reason, text = "in a text", f"{name} is spelled at {place}, which may use it."
     elif isinstance(question, LinterQuestion):
         reason, text = "comment", f"{place} tells a linter that unused imports in {asked.path} are meant."
     else:
-        reason, text = (
-            "file is named",
-            f"{question.path} is named at {place}, so something may load it and read {name}.",
-        )
+        reason = "file is named"
+        text = f"{question.path} is named at {place}, so something may load it and read {name}."
     return Doubt(path=mention.path, line=mention.line, text=text, key=f"{asked.path}:{asked.name}: {reason}")
 
 
 def _claims(review: Review) -> list[str]:
+    """Return sentences on what the checks established, which hold if there are no doubts."""
     claims = (
         (review.removed, "Nothing in the checkout was found to spell, list or look up {}."),
         (review.dropped_imports, "Nothing was found to need the import of {}."),
