@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import ndiff
 from pathlib import Path
 
-from sweeper_analyzers.guides import GuideExample, read_guide
+from sweeper.guides import GuideExample, read_guide
 from sweeper_analyzers.registry import BUILT_IN
 
 PAGE = Path(__file__).parent.parent / "docs" / "analyzers.md"

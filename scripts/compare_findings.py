@@ -44,7 +44,7 @@ def repository_suite(folder: Path) -> Suite:
 
 def guide_suite() -> Suite:
     """Return the examples in the working tree's guides, so that both versions see the same ones."""
-    from sweeper_analyzers.guides import read_guide
+    from sweeper.guides import read_guide
 
     cases = {}
     for path in sorted((ROOT / "analyzers").rglob("*guide.toml")):

@@ -16,7 +16,7 @@ from msgspec import Struct
 from rapidfuzz.distance import Indel
 
 from sweeper.rules.changes import Inspection
-from sweeper_analyzers.candidates import Candidate, Declined, Kind
+from sweeper_analyzers.candidates import Candidate, Declined
 from sweeper_analyzers.mentions import Medium, read_mentions
 from sweeper_analyzers.text import decode, split_lines
 
@@ -45,6 +45,18 @@ def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
     from sweeper_analyzers.scan import scan
 
     return msgspec.msgpack.encode(scan(content))
+
+
+def read_fact(task: tuple[str, int, bytes]) -> bytes:
+    """Return a file's encoded value for a declared fact, which a kind and an index in its `facts` name."""
+    from sweeper.kinds import analyzer_of
+
+    kind, index, content = task
+    fact = analyzer_of(kind).facts[index]
+    # Converting here makes a wrong shape this file's failure, and keeps it out of the cache.
+    return msgspec.msgpack.encode(
+        msgspec.convert(msgspec.to_builtins(fact.read(decode(content))), fact.shape)
+    )
 
 
 def load_codemods(_: None) -> None:
@@ -128,14 +140,16 @@ def _extent(start: int, end: int) -> str:
 
 
 def _sources(candidates: Sequence[Candidate], files: Mapping[str, Scanned]) -> "dict[str, Source]":
-    is_built_in = {each.kind for each in candidates} <= set(Kind)
-    return {path: _source(path, *scanned, is_built_in) for path, scanned in files.items()}
+    from sweeper.kinds import analyzer_of
+
+    codemods = (analyzer_of(candidate.kind).codemod for candidate in candidates)
+    partial_rescan = all(codemod.partial_rescan for codemod in codemods if codemod)
+    return {path: _source(path, *scanned, partial_rescan) for path, scanned in files.items()}
 
 
 # Patches of one file follow one another.
 @lru_cache(maxsize=32)
-def _source(path: str, content: bytes, facts: bytes, is_built_in: bool) -> "Source":
+def _source(path: str, content: bytes, facts: bytes, partial_rescan: bool) -> "Source":
     from sweeper_analyzers.rewriting.source import Original, Source
 
-    # A plug-in may read facts that only a scan of the whole patched file gives.
-    return Original(path, content, facts) if is_built_in else Source(path, content)
+    return Original(path, content, facts) if partial_rescan else Source(path, content)

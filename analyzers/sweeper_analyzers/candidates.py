@@ -18,10 +18,6 @@ class Kind(StrEnum):
     SEMANTIC = "semantic"
 
 
-CONSOLIDATIONS = frozenset({Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK, Kind.SHARED_CONFIG})
-DELETIONS = frozenset({Kind.DEAD_CODE, Kind.UNUSED_PUBLIC, Kind.UNUSED_IMPORT})
-
-
 class Site(Struct, frozen=True, order=True, array_like=True, gc=False):
     """Lines of one file, counted from 1 with both ends included."""
 

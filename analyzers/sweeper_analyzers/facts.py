@@ -345,6 +345,11 @@ class FileFacts(Struct, array_like=True, dict=True):
         return list(self.by_symbol.get(symbol, ()))
 
     @cached_property
+    def declared(self) -> dict[object, object]:
+        """The value of each Fact that an analyzer declares."""
+        return {}
+
+    @cached_property
     def by_symbol(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for index in range(len(self.definitions)):

@@ -13,28 +13,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sweeper.batch.plan import Cleanup
 from sweeper.batch.refs import PREFIX, TRAILER
+from sweeper.kinds import analyzer_of
 from sweeper.markdown import code_of, inert, text_of
 from sweeper.records import DiffCheck
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.store.batches import Review
 from sweeper.store.patches import patch_digest
-from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.wording import listed
 
-_THEMES: dict[str, str] = {
-    Kind.DUPLICATE_FUNCTION: "Merge duplicate functions",
-    Kind.DUPLICATE_BLOCK: "Extract repeated blocks",
-    Kind.SHARED_CONFIG: "Share repeated configuration",
-    Kind.PASS_THROUGH: "Drop pass-throughs",
-    Kind.DEAD_CODE: "Remove dead code",
-    Kind.UNUSED_PUBLIC: "Remove unused public names",
-    Kind.UNUSED_IMPORT: "Remove unused imports",
-}
-# The titles of these describe the debt, which in a log would read as what the commit adds.
-_DEEDS: dict[str, str] = {
-    Kind.DUPLICATE_FUNCTION: "Merge the duplicate code of",
-    Kind.DUPLICATE_BLOCK: "Extract the lines repeated in",
-}
 _LONGEST_BODY = 50_000
 _PATCHES = re.compile(r"<!-- sweeper patches:([\w= ]*)-->")
 
@@ -55,7 +41,7 @@ def title(cleanups: Sequence[Cleanup]) -> str:
     for path in (path for cleanup in cleanups for path in cleanup.patch.paths):
         below[PurePosixPath(path).parts[:depth]].append(path)
     places = [posixpath.commonpath(paths) for paths in sorted(below.values(), key=len, reverse=True)]
-    return inert(f"{_THEMES.get(cleanups[0].candidate.kind, 'Tidy up')} in {listed(places)}", 160)
+    return inert(f"{analyzer_of(cleanups[0].candidate.kind).batch_title} in {listed(places)}", 160)
 
 
 def commit_message(cleanup: Cleanup) -> str:
@@ -92,10 +78,11 @@ def patches_in(body: str) -> dict[str, str]:
 
 def _subject(cleanup: Cleanup) -> str:
     candidate = cleanup.candidate
-    if candidate.kind not in _DEEDS:
+    prefix = analyzer_of(candidate.kind).commit_prefix
+    if not prefix:
         return inert(candidate.title, 120)
     places = dict.fromkeys(site.symbol or site.path for site in candidate.sites)
-    return inert(f"{_DEEDS[candidate.kind]} {listed(list(places))}", 120)
+    return inert(f"{prefix} {listed(list(places))}", 120)
 
 
 def _area(cleanups: Sequence[Cleanup]) -> str:

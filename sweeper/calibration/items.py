@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from sweeper.calibration.labels import Example
 from sweeper.config.settings import Settings
+from sweeper.kinds import is_deletion
 from sweeper.records import Finding
 from sweeper.repo.snapshot import Snapshot, snapshot_of
 from sweeper.survey import Survey
-from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind, Site
+from sweeper_analyzers.candidates import Candidate, Kind, Site
 
 MakeSurvey = Callable[[Snapshot, Settings], Survey]
 
@@ -79,7 +80,7 @@ def _candidate(example: Example) -> Candidate:
         why=f"{why} No analyzer has checked this. The repository holds only: {', '.join(example.files)}",
         sites=sites,
         lines_saved=max(
-            1, sum(lengths) - (0 if example.kind in DELETIONS or len(sites) == 1 else min(lengths))
+            1, sum(lengths) - (0 if is_deletion(example.kind) or len(sites) == 1 else min(lengths))
         ),
         overlap=example.overlap,
     )

@@ -126,8 +126,6 @@ def _decision(decision: "Row") -> str:
 
 
 def _rank(proposal: "Row") -> Iterator[Line]:
-    from sweeper_analyzers.candidates import DELETIONS
-
     commits = f"{counted(proposal['commits'], 'commit')} in the last year"
     flagged = f"{counted(proposal['flagged_by'], 'juror')} flagged its file"
     families = (
@@ -141,7 +139,7 @@ def _rank(proposal: "Row") -> Iterator[Line]:
             "x",
             proposal["churn"],
             "churn",
-            "not counted for deletions" if proposal["kind"] in DELETIONS else commits,
+            "not counted for deletions" if proposal["category"] == "deletion" else commits,
         ),
         ("x", proposal["acceptance_rate"], "acceptance", f"of {proposal['kind']} here; starts at 0.5"),
         ("x", proposal["agreement"], "agreement", flagged + families),

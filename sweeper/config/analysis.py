@@ -1,6 +1,6 @@
 """Settings for what is swept, and the rules that proposals must keep."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -35,6 +35,8 @@ class AnalysisSettings(Section):
     """The share of values that shared configuration must have in common (rule 2)."""
     site_packages: tuple[str, ...] = ()
     """Folders holding the repository's dependencies, read for base classes. `.venv` and `venv` are found."""
+    options: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The settings of plug-ins, in one table for each kind: `[analysis.options.KIND]`."""
 
 
 class ImportBan(Section):

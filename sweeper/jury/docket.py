@@ -13,11 +13,12 @@ from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.kinds import analyzer_of, is_deletion
 from sweeper.masking import hide_literals, mask
 from sweeper.records import Finding, Patch
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.verifier.result import Verification
-from sweeper_analyzers.candidates import DELETIONS, Candidate, Kind
+from sweeper_analyzers.candidates import Candidate, Kind
 
 _IN_FULL = Room(code=3500, differences=2000, sites=6000, elsewhere=3500, width=400, prose=400, thorough=True)
 # A patch that a ruling would ship keeps all its room for what it changes, and saves on what it only moves.
@@ -25,7 +26,6 @@ _PATCH = replace(_IN_FULL, code=700, width=240, prose=100, thorough=False)
 # What a deletion removes matters less than how it could be found.
 _DELETION = replace(_PATCH, code=140, width=90)
 _IDEA = replace(_PATCH, code=180, differences=240, sites=450, width=90)
-_DUPLICATES = (Kind.DUPLICATE_FUNCTION, Kind.DUPLICATE_BLOCK)
 _EVIDENCE_LINES = 8
 _DELETION_EVIDENCE = 300
 # Code settles the other built-in rules before any model is asked.
@@ -85,7 +85,7 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     evidence = [f"* {safe(line)}" for line in candidate.evidence if not line.endswith("never referenced")]
 
     def exhibits(evidence: Sequence[str], room: Room) -> str:
-        sites, compared = candidate.sites, candidate.kind not in DELETIONS
+        sites, compared = candidate.sites, not is_deletion(candidate.kind)
         code = show_proposal(sites, diff, workspace, room, compared=compared)
         if room.thorough and not compared and len(sites) == 1:
             code.insert(1, "\n".join(show_surroundings(sites[0], workspace)))
@@ -96,9 +96,13 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
     whole = f"Title: {title}\n{exhibits(evidence, _IN_FULL)}"
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
-    elif candidate.variant and candidate.kind in DELETIONS:
+    elif candidate.variant and is_deletion(candidate.kind):
         brief = exhibits([abridged(evidence, len(evidence), _DELETION_EVIDENCE)], _DELETION)
-    elif candidate.variant and candidate.kind in (Kind.PASS_THROUGH, Kind.SHARED_CONFIG):
+    elif (
+        candidate.variant
+        and candidate.kind != Kind.SEMANTIC
+        and not analyzer_of(candidate.kind).code_is_evidence
+    ):
         brief = exhibits(evidence, _PATCH if diff else _IDEA)
     else:
         brief = whole
@@ -117,7 +121,11 @@ def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> s
 
 
 def _listing_says_it_all(candidate: Candidate) -> bool:
-    return candidate.kind in _DUPLICATES and bool(candidate.variant) and not candidate.probable_bug
+    return (
+        analyzer_of(candidate.kind).code_is_evidence
+        and bool(candidate.variant)
+        and not candidate.probable_bug
+    )
 
 
 def _state_of_patch(finding: Finding) -> str:
@@ -127,7 +135,7 @@ def _state_of_patch(finding: Finding) -> str:
     if patch.check.violations:
         broken = patch.check.violations[0]
         return f"No patch: one broke rule {broken.rule} ({broken.evidence})."
-    if patch.check.public_names_lost and finding.candidate.kind != Kind.UNUSED_PUBLIC:
+    if patch.check.public_names_lost and not analyzer_of(finding.candidate.kind).removes_public_names:
         names = ", ".join(name.rpartition(":")[2] for name in patch.check.public_names_lost)
         return f"Approval would allow the loss of these public names: {names}"
     return ""

@@ -12,7 +12,7 @@ from sweeper.masking import mask
 from sweeper.repo.snapshot import OUTPUT_MARK
 from sweeper.report.reading import asset, last_sweep, masked_backlog, query
 from sweeper.store.database import Database, Row
-from sweeper_analyzers.candidates import CONSOLIDATIONS
+from sweeper_analyzers.analyzer import Category
 
 _SCRIPTS = ("dom.js", "charts.js", "detail.js", "backlog.js")
 _SHOWN = (
@@ -46,7 +46,7 @@ def to_page(db: Database) -> bytes:
 def _proposals(db: Database) -> list[Row]:
     proposals: dict[str, Row] = {
         row["id"]: {name: row[name] for name in _SHOWN}
-        | {"has_copies": row["kind"] in CONSOLIDATIONS, "checks": [], "trail": []}
+        | {"has_copies": row["category"] == Category.CONSOLIDATION, "checks": [], "trail": []}
         for row in masked_backlog(db)
     }
     for part in ("checks", "trail"):

@@ -5,12 +5,12 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from sweeper.kinds import OWN_KINDS, analyzer_of
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import OUTPUT_MARK
 from sweeper.report.reading import masked_backlog
 from sweeper.store.database import Database, Row
 from sweeper.store.tables import ascii_json
-from sweeper_analyzers.candidates import Kind
 
 # GitHub shows no more than these, and refuses a file that is far above them.
 MAX_RESULTS = 5_000
@@ -18,16 +18,6 @@ MAX_LOCATIONS = 100
 _MAX_TEXT = 1_000
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_MEANINGS: dict[str, str] = {
-    Kind.DUPLICATE_FUNCTION: "Functions or methods that are identical, renamed or nearly the same.",
-    Kind.DUPLICATE_BLOCK: "A run of statements that is repeated.",
-    Kind.SHARED_CONFIG: "Three or more dict literals or keyword sets that share most values.",
-    Kind.PASS_THROUGH: "A private wrapper that only forwards, or an override that adds nothing.",
-    Kind.DEAD_CODE: "Private or unreachable code that nothing live uses.",
-    Kind.UNUSED_PUBLIC: "A public name that is unused, unexported and undocumented. Outsiders might use it.",
-    Kind.UNUSED_IMPORT: "An import that nothing needs.",
-    Kind.SEMANTIC: "Debt that a juror raised.",
-}
 _HELP = (
     "`sweeper show ID` has the evidence and any patch. `sweeper dismiss ID --reason TEXT` closes it for good."
 )
@@ -39,7 +29,7 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
         progress.note(
             f"Exported the best {MAX_RESULTS:,} of {len(proposals):,} proposals, all that GitHub shows."
         )
-    kinds = dict.fromkeys([*_MEANINGS, *(proposal["kind"] for proposal in proposals)])
+    kinds = dict.fromkeys([*OWN_KINDS, *(proposal["kind"] for proposal in proposals)])
     driver = {"name": "Sweeper", "version": version("debt-sweeper"), "rules": [_rule(kind) for kind in kinds]}
     run = {
         "tool": {"driver": driver},
@@ -51,7 +41,7 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
 
 
 def _rule(kind: str) -> dict[str, Any]:
-    meaning = _MEANINGS.get(kind, f"Debt found by the {kind} plug-in.")
+    meaning = analyzer_of(kind).summary or f"Debt found by the {kind} plug-in."
     return {
         "id": kind,
         "shortDescription": {"text": kind.replace("-", " ").capitalize()},

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 
-from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate, Kind, Site
+from sweeper.kinds import analyzer_of, merges_sites
+from sweeper_analyzers.candidates import Candidate, Site
 from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.rewriting.source import Source
 
 
 def sites_left(candidate: Candidate, before: Mapping[str, Source], after: Mapping[str, Source]) -> int:
     """The sites that stay as they are, but for a function that its copies were merged into."""
-    if candidate.kind not in CONSOLIDATIONS:
+    if not merges_sites(candidate.kind):
         return 0
     sites = set(candidate.sites)
     left = {
         site for site in sites if site.path not in after or _stays(site, before[site.path], after[site.path])
     }
-    if candidate.kind != Kind.DUPLICATE_FUNCTION:
+    if analyzer_of(candidate.kind).anonymous_sites:
         return len(left)
     merged = len(_bodies(left, before) & _bodies(sites - left, before))
     # Copies that went into a new helper were not merged into the one that stays.

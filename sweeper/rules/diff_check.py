@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from sweeper.config.settings import Settings
+from sweeper.kinds import is_consolidation
 from sweeper.records import DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Inspection
-from sweeper.rules.gate import Gate, is_consolidation
+from sweeper.rules.gate import Gate
 from sweeper.rules.loading import import_violations
 from sweeper.rules.names import NameCheck
 from sweeper_analyzers.candidates import Candidate, Site

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from sweeper.kinds import analyzer_of
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
@@ -21,8 +22,8 @@ from sweeper_analyzers.facts import (
     is_special,
 )
 from sweeper_analyzers.link.import_graph import runs_on_load
-from sweeper_analyzers.registry import analyzers
 from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.text import decode
 
 
 def inspect_patch(
@@ -74,9 +75,13 @@ def _unfixed(
     old = {path: source.facts for path, source in before.items()}
     new = old | {path: source.facts for path, source in after.items()}
     for candidate in candidates:
-        analyzer = analyzers().get(candidate.kind)
+        analyzer = analyzer_of(candidate.kind)
+        for fact in analyzer.facts:
+            for source in (*before.values(), *after.values()):
+                if fact not in source.facts.declared:
+                    source.facts.declared[fact] = fact.read(decode(source.content))
         is_untouched = not any(site.path in after for site in candidate.sites)
-        if is_untouched or (analyzer and analyzer.codemod and analyzer.codemod.remains(candidate, old, new)):
+        if is_untouched or (analyzer.codemod and analyzer.codemod.remains(candidate, old, new)):
             yield Refutation(Rule.KEEPS_PROMISE, f"a rescan still finds it: {candidate.title}")
 
 

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathspec import GitIgnoreSpec
 
 from sweeper.config.settings import Settings
+from sweeper.kinds import is_consolidation
 from sweeper.records import Refutation
 from sweeper.repo.snapshot import Snapshot
 from sweeper.rules.catalogue import Rule
-from sweeper_analyzers.candidates import CONSOLIDATIONS, Candidate
+from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.roles import EDITABLE
-
-
-def is_consolidation(candidate: Candidate) -> bool:
-    return candidate.kind in CONSOLIDATIONS or candidate.variant == "consolidate"
 
 
 class Gate:

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
+from sweeper.kinds import is_deletion
 from sweeper.records import Analysis
 from sweeper.repo.snapshot import Snapshot
 from sweeper.store.database import Database, Row
-from sweeper_analyzers.candidates import DELETIONS, Kind
+from sweeper_analyzers.candidates import Kind
 
 # In place of a fingerprint, so the sweep that reports the finding again also clears it.
 _HIDDEN = "hidden"
@@ -43,7 +44,7 @@ def find_gone(
             # The words that were there when the finding was last reported cannot be the cause.
             hiding = words if sites[0]["fingerprint"] == _HIDDEN else new_words
             names = (site["symbol"].rpartition(".")[2] for site in sites)
-            if kind in DELETIONS and paths.isdisjoint(changed) and not hiding.isdisjoint(names):
+            if is_deletion(kind) and paths.isdisjoint(changed) and not hiding.isdisjoint(names):
                 hidden.append(proposal_id)
                 continue
             is_gone = kind in analysis.kinds

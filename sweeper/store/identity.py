@@ -5,11 +5,9 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
+from sweeper.kinds import analyzer_of, merges_sites
 from sweeper.records import Finding
-from sweeper_analyzers.candidates import CONSOLIDATIONS, Kind
 
-# A function may hold many of these, so its name alone says little.
-_UNNAMED = frozenset({Kind.DUPLICATE_BLOCK, Kind.SHARED_CONFIG, Kind.SEMANTIC})
 # Past this many proposals with one body, the body identifies none of them.
 _MOST_NAMESAKES = 20
 
@@ -29,8 +27,8 @@ class Shape(NamedTuple):
 
 
 def lineage(kind: str) -> str:
-    """A setting decides whether an unused public name is dead code. It is the same proposal either way."""
-    return str(Kind.DEAD_CODE if kind == Kind.UNUSED_PUBLIC else kind)
+    """Return the kind under which a proposal is recognised: an unused public name counts as dead code."""
+    return str(analyzer_of(kind).same_proposal_as or kind)
 
 
 def shape_of(finding: Finding) -> Shape:
@@ -100,8 +98,8 @@ def _likeness(old: Shape, new: Shape, may_move: Callable[[str, str, str], bool])
     if not unchanged and not moved:
         # Only names are left to go by: one rewritten function does not make a group the same group,
         # and a block that turns up where another once was is not that block.
-        too_few = new.kind in CONSOLIDATIONS and edited < min(2, len(old.marks), len(new.marks))
-        if too_few or (new.kind in _UNNAMED and not old.live):
+        too_few = merges_sites(new.kind) and edited < min(2, len(old.marks), len(new.marks))
+        if too_few or (analyzer_of(new.kind).anonymous_sites and not old.live):
             return 0
     return (unchanged + 0.7 * edited + 0.6 * moved) / max(len(old.marks), len(new.marks))
 
@@ -113,7 +111,7 @@ def mint(found: Mapping[int, Shape], taken: Container[str]) -> dict[int, str]:
     minted: dict[str, int] = {}
     for index, shape in found.items():
         seed = repr(places[index])
-        if shape.kind in _UNNAMED or sharing[seed] > 1:
+        if analyzer_of(shape.kind).anonymous_sites or sharing[seed] > 1:
             seed += repr(sorted(mark.body for mark in shape.marks))
         while (new_id := blake2b(seed.encode(), digest_size=5).hexdigest()) in taken or new_id in minted:
             seed += "+"

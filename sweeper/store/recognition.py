@@ -5,17 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from sweeper.kinds import analyzer_of, is_deletion
 from sweeper.records import Finding
 from sweeper.store.database import Database
 from sweeper.store.findings import Stored, digest, load_shapes
 from sweeper.store.identity import Shape, lineage, match, shape_of
-from sweeper_analyzers.candidates import DELETIONS, Kind
-
-# A small edit can turn alike functions into functions that share a block, or back.
-_TWIN_KINDS: dict[str, str] = {
-    Kind.DUPLICATE_FUNCTION: Kind.DUPLICATE_BLOCK,
-    Kind.DUPLICATE_BLOCK: Kind.DUPLICATE_FUNCTION,
-}
 
 
 def recognise(
@@ -35,7 +29,9 @@ def recognise(
 
     if rest := {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}:
         recast = {
-            index: s._replace(kind=_TWIN_KINDS[s.kind]) for index, s in rest.items() if s.kind in _TWIN_KINDS
+            index: shape._replace(kind=twin)
+            for index, shape in rest.items()
+            if (twin := analyzer_of(shape.kind).may_become)
         }
         kinds, taken = {shape.kind for shape in (*rest.values(), *recast.values())}, set(ids.values())
         free = load_shapes(
@@ -70,14 +66,14 @@ def split_off_dismissed(finding: Finding, dismissed: Mapping[tuple[str, str, str
     """
     candidate = finding.candidate
     holders = [dismissed.get((lineage(candidate.kind), site.path, site.symbol)) for site in candidate.sites]
-    if candidate.kind not in DELETIONS or len(set(holders)) == 1:
+    if not is_deletion(candidate.kind) or len(set(holders)) == 1:
         yield finding
         return
 
     parts = defaultdict(list)
     for index, holder in enumerate(holders):
         parts[holder].append(index)
-    if candidate.kind != Kind.UNUSED_IMPORT and holders[0] is not None:
+    if not analyzer_of(candidate.kind).independent_sites and holders[0] is not None:
         parts.pop(None, None)
     declined = f"The patch would also delete what was dismissed in {', '.join(sorted(filter(None, parts)))}."
     for indexes in parts.values():

@@ -50,7 +50,10 @@ def resolve_id(db: Database, prefix: str) -> str:
 
 
 def check_kinds(db: Database, kinds: Sequence[str]) -> None:
-    known = {*map(str, Kind), *(kind for (kind,) in db.tuples("SELECT DISTINCT kind FROM findings"))}
+    known = {
+        *map(str, Kind),
+        *(kind for (kind,) in db.tuples("SELECT kind FROM findings UNION SELECT kind FROM kinds")),
+    }
     if unknown := [kind for kind in kinds if kind not in known]:
         raise SweeperError(f"There is no kind {unknown[0]!r}. Choose from {', '.join(sorted(known))}.")
 

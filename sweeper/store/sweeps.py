@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from sweeper.kinds import analyzer_of
 from sweeper.records import Analysis, Finding
 from sweeper.repo.history import read_history
 from sweeper.repo.snapshot import Snapshot
@@ -13,7 +14,6 @@ from sweeper.store.findings import Stored, load_stored, save_findings
 from sweeper.store.identity import Shape, mint, shape_of
 from sweeper.store.recognition import dismissed_sites, recognise, split_off_dismissed
 from sweeper.store.runs import start_run
-from sweeper_analyzers.candidates import Kind
 
 
 def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_configured: bool) -> int:
@@ -35,10 +35,11 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
         findings = [part for finding in findings for part in split_off_dismissed(finding, dismissed)]
 
     def may_move(kind: str, old: str, new: str) -> bool:
+        is_alike_everywhere = analyzer_of(kind).independent_sites
         if old not in snapshot.files:
-            return kind != Kind.UNUSED_IMPORT or new not in files
-        # Where the old file is as it was, or was not looked at, this is a copy. Imports are alike everywhere.
-        return kind != Kind.UNUSED_IMPORT and old in changed and old not in skipped and not snapshot.scope
+            return not is_alike_everywhere or new not in files
+        # Where the old file is as it was, or was not looked at, this is a copy.
+        return not is_alike_everywhere and old in changed and old not in skipped and not snapshot.scope
 
     skipped = {file.path: file.reason for file in (*snapshot.skipped, *analysis.skipped)}
     changed = {
@@ -78,6 +79,7 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
         "python_lines": analysis.python_lines,
     }
     db.insert("sweeps", [sweep])
+    _save_kinds(db, analysis.kinds)
     if news:
         apply_decisions(db, run, root, decisions)
     return run
@@ -109,6 +111,19 @@ def identify(db: Database, findings: Sequence[Finding]) -> list[str | None]:
         ids.get(index) if list(split_off_dismissed(finding, dismissed)) == [finding] else None
         for index, finding in enumerate(findings)
     ]
+
+
+def _save_kinds(db: Database, kinds: Sequence[str]) -> None:
+    """Store what the views need to know of the analyzers that ran."""
+    rows = [
+        (str(analyzer.kind), analyzer.category.value, analyzer.removes_public_names)
+        for analyzer in map(analyzer_of, kinds)
+    ]
+    stored = db.tuples("SELECT kind, category, removes_public_names FROM kinds")
+    for row in rows:
+        if row not in stored:
+            db.execute("DELETE FROM kinds WHERE kind = ?", [row[0]])
+            db.execute("INSERT INTO kinds VALUES (?, ?, ?)", list(row))
 
 
 def _never(kind: str, old: str, new: str) -> bool:

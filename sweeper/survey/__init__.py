@@ -14,6 +14,7 @@ from sweeper import work
 from sweeper.config.settings import Settings
 from sweeper.engine import Engine
 from sweeper.errors import SweeperError
+from sweeper.kinds import is_consolidation
 from sweeper.progress import Progress
 from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.all_files import AllFiles, all_files
@@ -21,13 +22,15 @@ from sweeper.repo.snapshot import Snapshot, digest_of
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
 from sweeper.rules.diff_check import check_diff, promised_paths
-from sweeper.rules.gate import Gate, is_consolidation
-from sweeper.survey.analyzers import chosen_analyzers, plugin_digest
+from sweeper.rules.gate import Gate
+from sweeper.survey.analyzers import chosen_analyzers, own_settings, plugin_digest
 from sweeper.survey.caching import Cache
+from sweeper.survey.declared_facts import UnreadFact, add_declared_facts
 from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
 from sweeper.verifier.result import Verification
+from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Declined, Site
 from sweeper_analyzers.link.project import LinkOptions, Project
 
@@ -50,6 +53,7 @@ class Survey:
         self._runner = Runner(engine, cache_dir, progress)
         self._gate = Gate(snapshot, settings)
         self._analyzers = chosen_analyzers(settings.analysis.disable)
+        self._own_settings = own_settings(settings.analysis.options)
         self._plugins = plugin_digest(self._analyzers)
         self._libraries = library_folders(snapshot.root, settings.analysis.site_packages)
         self._lines = cache(lambda path: snapshot.text(path).split("\n"))
@@ -123,7 +127,10 @@ class Survey:
     def _scan(self) -> Scan:
         chosen = self.settings.analysis
         options = LinkOptions(
-            application=chosen.application, keep=chosen.keep, config_overlap=chosen.config_overlap
+            application=chosen.application,
+            keep=chosen.keep,
+            config_overlap=chosen.config_overlap,
+            by_kind=self._own_settings,
         )
         with _without_collection():
             return Scan(self.snapshot, self._runner, options, self._libraries)
@@ -143,7 +150,8 @@ class Survey:
     def _analyze(self) -> Analysis:
         project = self.project
         self._engine.warm_up(work.load_codemods)
-        gated = [self.examine(candidate) for candidate in self._link(project)]
+        analyzers = list(self._analyzers_with_facts())
+        gated = [self.examine(candidate) for candidate in self._link(project, analyzers)]
         attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
         with self._progress.stage("verify"):
             verifications = self._verifier.verify([attempt.after for attempt in attempts])
@@ -151,15 +159,25 @@ class Survey:
         return Analysis(
             findings=list(map(self._with_checked_patch, gated, attempts, verifications)),
             skipped=self._scan.skipped,
-            kinds=tuple(analyzer.kind for analyzer in self._analyzers),
+            kinds=tuple(analyzer.kind for analyzer in analyzers),
             python_files=sum(file.is_python for file in self.snapshot.files.values()),
             python_lines=sum(module.facts.lines for module in project.modules.values()),
         )
 
-    def _link(self, project: Project) -> list[Candidate]:
+    def _analyzers_with_facts(self) -> Iterator[Analyzer]:
+        """Read the facts that each analyzer declares, and yield those that have them all."""
+        for analyzer in self._analyzers:
+            try:
+                add_declared_facts(analyzer, self._scan, self._runner)
+            except UnreadFact as reason:
+                self._progress.note(str(reason))
+            else:
+                yield analyzer
+
+    def _link(self, project: Project, analyzers: Sequence[Analyzer]) -> list[Candidate]:
         candidates = []
-        with self._progress.stage("link", len(self._analyzers)) as advance:
-            for analyzer in self._analyzers:
+        with self._progress.stage("link", len(analyzers)) as advance:
+            for analyzer in analyzers:
                 wanted = filter(self._is_wanted, analyzer.find(project))
                 candidates += sorted(wanted, key=lambda each: (each.sites, each.title))
                 advance(1)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sweeper_analyzers.guides import read_guide
+from sweeper.guides import GuideExample, as_written, example_fault, read_guide, with_crlf_and_bom
 from sweeper_analyzers.registry import BUILT_IN
-from tests.support.surveys import findings_of, sites_of, survey_of
+from tests.support.surveys import InlineEngine
 
 
 def examples(section):
@@ -15,33 +15,31 @@ def examples(section):
     ]
 
 
-def as_written(text):
-    return text.encode()
-
-
-def with_crlf_and_bom(text):
-    return text.replace("\n", "\r\n").encode("utf-8-sig")
-
-
 @pytest.mark.parametrize(("kind", "example"), examples("ignore"))
 def test_must_ignore(kind, example):
-    survey = survey_of(example.files, **example.settings)
-    assert [finding.candidate.title for finding in findings_of(survey, kind)] == []
+    assert example_fault(kind, example, InlineEngine(), as_written, must_flag=False) == ""
 
 
 @pytest.mark.parametrize("saved", [as_written, with_crlf_and_bom])
 @pytest.mark.parametrize(("kind", "example"), examples("flag"))
 def test_must_flag(kind, example, saved):
-    survey = survey_of({path: saved(text) for path, text in example.files.items()}, **example.settings)
-    findings = findings_of(survey, kind)
-    assert [sites_of(finding) for finding in findings] == [set(example.sites)]
-    (finding,) = findings
-    if example.declined:
-        assert finding.patch is None
-        assert example.declined in finding.declined
-    else:
-        assert finding.declined == ""
-        assert finding.patch.check.violations == ()
-        assert survey.rewrite(finding.candidate, {}) == {
-            path: saved(text) for path, text in example.after.items()
-        }
+    assert example_fault(kind, example, InlineEngine(), saved, must_flag=True) == ""
+
+
+@pytest.mark.parametrize(
+    "mistake", [{"sites": ["a.py:other"]}, {"after": {"a.py": "print(2)\n"}}, {"declined": "no reason"}]
+)
+def test_a_wrong_example_fails(mistake):
+    right = {
+        "files": {"a.py": "import os\nprint(1)\n"},
+        "sites": ["a.py:os"],
+        "after": {"a.py": "print(1)\n"},
+    }
+
+    def fault(fields, must_flag=True):
+        example = GuideExample(why="", **fields)
+        return example_fault("unused-import", example, InlineEngine(), as_written, must_flag=must_flag)
+
+    assert not fault(right)
+    assert fault(right | mistake)
+    assert fault(right, must_flag=False)

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from sweeper.cli import app
 from sweeper.cli.why import _explanation
 from sweeper.errors import SweeperError
-from sweeper_analyzers.guides import read_guide
+from sweeper.guides import read_guide
 from sweeper_analyzers.registry import analyzers
 from tests.support.repos import make_repo
 from tests.support.surveys import survey_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from sweeper_analyzers.analyzer import Analyzer
+from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
 from sweeper_analyzers.dead_code.stores import find_unread_stores
@@ -22,7 +22,23 @@ def find_dead_code(project: Project) -> Iterator[Candidate]:
 
 
 _HERE = Path(__file__).parent
-DEAD_CODE = Analyzer(kind=Kind.DEAD_CODE, find=find_dead_code, codemod=CODEMOD, guide=_HERE / "guide.toml")
+DEAD_CODE = Analyzer(
+    kind=Kind.DEAD_CODE,
+    find=find_dead_code,
+    codemod=CODEMOD,
+    guide=_HERE / "guide.toml",
+    category=Category.DELETION,
+    summary="Private or unreachable code that nothing live uses.",
+    batch_title="Remove dead code",
+)
 UNUSED_PUBLIC = Analyzer(
-    kind=Kind.UNUSED_PUBLIC, find=find_unused_public, codemod=CODEMOD, guide=_HERE / "public_guide.toml"
+    kind=Kind.UNUSED_PUBLIC,
+    find=find_unused_public,
+    codemod=CODEMOD,
+    guide=_HERE / "public_guide.toml",
+    category=Category.DELETION,
+    summary="A public name that is unused, unexported and undocumented. Outsiders might use it.",
+    batch_title="Remove unused public names",
+    removes_public_names=True,
+    same_proposal_as=Kind.DEAD_CODE,
 )

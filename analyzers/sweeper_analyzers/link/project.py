@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
@@ -27,6 +27,7 @@ class LinkOptions(Struct, frozen=True, kw_only=True):
     application: bool = False
     keep: tuple[str, ...] = ()
     config_overlap: float = 0.6
+    by_kind: dict[str, Any] = {}
 
 
 class Project:

@@ -23,6 +23,10 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
 PASS_THROUGH = Analyzer(
     kind=Kind.PASS_THROUGH,
     find=find,
-    codemod=Codemod(rewrite="sweeper_analyzers.pass_through.codemod:rewrite", remains=still_present),
+    codemod=Codemod(
+        rewrite="sweeper_analyzers.pass_through.codemod:rewrite", remains=still_present, partial_rescan=True
+    ),
     guide=Path(__file__).with_name("guide.toml"),
+    summary="A private wrapper that only forwards, or an override that adds nothing.",
+    batch_title="Drop pass-throughs",
 )

@@ -48,4 +48,6 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     return any(after[site.path].find(site.symbol) for site in candidate.sites)
 
 
-CODEMOD = Codemod(rewrite="sweeper_analyzers.rewriting.deletion_codemod:rewrite", remains=still_present)
+CODEMOD = Codemod(
+    rewrite="sweeper_analyzers.rewriting.deletion_codemod:rewrite", remains=still_present, partial_rescan=True
+)

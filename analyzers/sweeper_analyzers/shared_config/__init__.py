@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_uppercase
 
-from sweeper_analyzers.analyzer import Analyzer, Codemod, FactsByPath
+from sweeper_analyzers.analyzer import Analyzer, Category, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -126,6 +126,12 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
 SHARED_CONFIG = Analyzer(
     kind=Kind.SHARED_CONFIG,
     find=find,
-    codemod=Codemod(rewrite="sweeper_analyzers.shared_config.codemod:rewrite", remains=still_present),
+    codemod=Codemod(
+        rewrite="sweeper_analyzers.shared_config.codemod:rewrite", remains=still_present, partial_rescan=True
+    ),
     guide=Path(__file__).with_name("guide.toml"),
+    category=Category.CONSOLIDATION,
+    summary="Three or more dict literals or keyword sets that share most values.",
+    batch_title="Share repeated configuration",
+    anonymous_sites=True,
 )

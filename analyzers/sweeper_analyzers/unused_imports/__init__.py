@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper_analyzers.analyzer import Analyzer
+from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Flags
 from sweeper_analyzers.link.modules import Module
@@ -100,5 +100,13 @@ def _candidate(project: Project, module: Module, ids: list[int], declined: str) 
 
 
 UNUSED_IMPORT = Analyzer(
-    kind=Kind.UNUSED_IMPORT, find=find, codemod=CODEMOD, guide=Path(__file__).with_name("guide.toml")
+    kind=Kind.UNUSED_IMPORT,
+    find=find,
+    codemod=CODEMOD,
+    guide=Path(__file__).with_name("guide.toml"),
+    category=Category.DELETION,
+    summary="An import that nothing needs.",
+    batch_title="Remove unused imports",
+    manual_variants=("may-act",),
+    independent_sites=True,
 )

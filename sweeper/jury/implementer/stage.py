@@ -18,6 +18,7 @@ from sweeper.jury.provider import Outcome
 from sweeper.jury.roster import Member, Roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import one_line
+from sweeper.kinds import analyzer_of
 from sweeper.masking import mask, mask_file
 from sweeper.progress import Progress
 from sweeper.records import Patch
@@ -29,7 +30,7 @@ from sweeper.store.jury import load_authors, load_sent_back
 from sweeper.store.model_patches import record_patch
 from sweeper.store.proposals import Proposal, load_proposals
 from sweeper.survey import Survey
-from sweeper_analyzers.candidates import Declined, Kind
+from sweeper_analyzers.candidates import Declined
 
 _DRAFTS = 2
 
@@ -114,8 +115,7 @@ class _Bench:
         return (
             (lacks_patch or is_sent_back)
             and not candidate.probable_bug
-            # No edit can remove an import that may act and pass the diff check.
-            and (candidate.kind, candidate.variant) != (Kind.UNUSED_IMPORT, "may-act")
+            and candidate.variant not in analyzer_of(candidate.kind).manual_variants
             and site_lines(candidate) <= MOST_SITE_LINES
             and any(self.survey.snapshot.in_scope(site.path) for site in candidate.sites)
             and all(path in self.reviewers.workspace for path in promised_paths(candidate))

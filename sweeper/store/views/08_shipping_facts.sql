@@ -30,7 +30,7 @@ SELECT
     patches.patch_digest IS NOT NULL AS is_verified,
     coalesce(len(patches.doubts) > 0, false) AS has_doubts,
     coalesce(patches.only_removes, false) AS only_removes,
-    coalesce(loses_public_names, false) OR kind = 'unused-public' AS loses_public_names,
+    coalesce(loses_public_names, false) OR coalesce(removes_public_names, false) AS loses_public_names,
     model IS NOT NULL AS by_model,
     coalesce(len(patches.new_names) > 0, false) AS adds_names,
     strength,
@@ -48,6 +48,7 @@ SELECT
     jury_configured
 FROM findings
 CROSS JOIN (SELECT arg_max(jury_configured, run_id) AS jury_configured FROM sweeps)
+LEFT JOIN kinds USING (kind)
 LEFT JOIN gated USING (proposal_id, checked_run)
 LEFT JOIN approvals USING (proposal_id, evidence_hash)
 LEFT JOIN patches USING (proposal_id)

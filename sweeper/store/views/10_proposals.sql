@@ -2,6 +2,7 @@
 -- id: Minted once, and kept while the code shifts, is reformatted or moves.
 -- rank: The place in the backlog, where 1 is best. Null outside it.
 -- kind: The kind of debt, such as duplicate-function or dead-code.
+-- category: deletion, consolidation or simplification, as its analyzer declares.
 -- status: The first that applies of gone, dismissed, in_pr, refuted, escalated, ready and open.
 -- title: The proposal in one line.
 -- home: The file of its first site, from the root.
@@ -101,8 +102,9 @@ WITH tonight AS (
         coalesce(actual_lines, estimated_lines) AS lines_saved,
         greatest(1, coalesce(patch_files, site_files)) AS files_touched
     FROM (
-        SELECT proposal_id, kind, variant, title, why, evidence, estimated_lines, probable_bug, declined, evidence_hash
-        FROM findings
+        SELECT proposal_id, kind, variant, title, why, evidence, estimated_lines, probable_bug, declined, evidence_hash,
+            coalesce(category, 'simplification') AS category
+        FROM findings LEFT JOIN kinds USING (kind)
     )
     CROSS JOIN tonight
     JOIN shipping USING (proposal_id)
@@ -157,7 +159,7 @@ WITH tonight AS (
         coalesce(flagging_jurors, 0)::INTEGER AS flagged_by,
         coalesce(flagging_families, 0)::INTEGER AS flagged_by_families,
         log2(1 + greatest(1, lines_saved)) AS size_factor,
-        CASE WHEN kind IN ('dead-code', 'unused-public', 'unused-import') THEN 1 ELSE 1 + log2(1 + commits) / 4 END AS churn,
+        CASE WHEN category = 'deletion' THEN 1 ELSE 1 + log2(1 + commits) / 4 END AS churn,
         CASE WHEN flagged_by >= 2 THEN 1 + (flagged_by + greatest(1, flagged_by_families) - 2) / 4 ELSE 1 END AS agreement,
         size_factor * churn * acceptance_rate * agreement * strength^5 / sqrt(files_touched) AS priority
     FROM judged JOIN rates USING (kind) LEFT JOIN flags USING (home)
@@ -189,5 +191,5 @@ SELECT
     ruling IS NULL AS unreviewed,
     CASE WHEN ruling IS NULL THEN deferral END AS deferred,
     ruling IS NULL AND coalesce(unfunded, false) AS out_of_budget,
-    approved, approval_lapsed, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash
+    approved, approval_lapsed, dismissed_because, pr_url, merged, first_run, first_seen, gone_at, evidence_hash, category
 FROM scored
