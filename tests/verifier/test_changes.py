@@ -60,7 +60,9 @@ def outputs(folder, files, change, probe):
     printed = []
     for edits in (files, change):
         write_files(folder, edits)
-        done = subprocess.run([sys.executable, "-BSc", RUN, probe], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-BSc", RUN, probe], cwd=folder, capture_output=True, text=True
+        )
         printed.append(done.stdout)
     assert printed[0] and "raised" not in printed[0], "the probe must work before the change"
     return printed

@@ -1,4 +1,4 @@
-"""Generated programs run before and after a merge with a mistake in it. None that differs is free of doubts."""
+"""Generated programs run before and after a merge with a mistake. None that differs is free of doubts."""
 
 import ast
 import os

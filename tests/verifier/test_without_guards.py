@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
+from sweeper.guides import read_guide
 from sweeper_analyzers.dead_code import definitions
 from sweeper_analyzers.dead_code.liveness import Liveness
 from sweeper_analyzers.duplicates.codemod import hazards
-from sweeper_analyzers.guides import read_guide
 from sweeper_analyzers.pass_through import overrides, wrappers
 from sweeper_analyzers.registry import BUILT_IN
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
@@ -73,7 +73,7 @@ def is_trusted(finding):
 
 @pytest.fixture(scope="module")
 def patched_examples():
-    """The findings with a patch, for each example. Fewer guards make larger patches, so both sizes are made."""
+    """The patched findings of each example, at two levels, since fewer guards make larger patches."""
     found = [[] for _ in EXAMPLES]
     with pytest.MonkeyPatch.context() as patch:
         for switch_off in (switch_off_the_semantic_model, switch_off_the_analyzers_own_guards):
