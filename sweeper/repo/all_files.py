@@ -24,7 +24,7 @@ _OUTPUT_UNLESS_TRACKED = re.compile(
 )
 _HOLDS_NO_NAMES = re.compile(
     r"(?i)\.(png|jpe?g|gif|bmp|ico|icns|tiff?|webp|psd|mp[34]|wav|ogg|flac|avi|mov|mkv|webm|[ot]tf|woff2?|eot|pdf"
-    r"|np[yz]|safetensors|gguf|onnx|mo|py[co]|sw[op]|duckdb(\.\w+)?)$|(^|/)\.coverage(\.[^/]*)?$"
+    r"|np[yz]|parquet|safetensors|gguf|onnx|mo|py[co]|sw[op]|duckdb(\.\w+)?)$|(^|/)\.coverage(\.[^/]*)?$"
 )
 """Pictures, sound, fonts, arrays of numbers, and what was compiled from files that are searched."""
 _SMALL_BYTES = 1_000_000

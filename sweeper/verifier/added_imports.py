@@ -1,20 +1,20 @@
 """Checks for an import that a change adds: that it works wherever its module did."""
 
 import ast
+from posixpath import basename, dirname
 
 from sweeper.verifier.import_order import named_in_order
 from sweeper.verifier.inert import is_guarded_by
-from sweeper.verifier.loading import (
-    loading_of,
-)
+from sweeper.verifier.loading import loading_of
 from sweeper.verifier.module import Module
+from sweeper.verifier.namespaces import source_reader
 from sweeper.verifier.program import Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.stdlib import is_standard, standard_object
 from sweeper.verifier.syntax import Import
-from sweeper.verifier.text import NameQuestion
+from sweeper.verifier.text import ShippingQuestion
 
-_LISTED_IN_SETUP = r"py_modules.*<name>"
+_NAMED_AS_FILE = r"""py_modules.*<name>|<name>\.py["']|<name>\.__file__"""
 
 
 def check_added_import(review: Review, subject: Subject, alias: ast.alias) -> None:
@@ -38,19 +38,13 @@ def _why_it_may_fail(review: Review, subject: Subject, alias: ast.alias) -> str:
         exists = standard_object(target.key) is not None and standard_object(source.key) is not None
         return "" if exists else "names nothing in this version of Python"
     if source.module is None:
-        return ""
+        return "names nothing" if source.is_module and not after.has_folder(source) else ""
     is_found = target.is_module or target.is_external or target.node is not None
     if not is_found and alias.name not in source.module.bindings():
         return "names nothing"
     if source.module is module:
         return ""
-    problem = _cycle(after, module, source.module, target) or _new_dependency(review, module, source.module)
-    if not (module.is_test or after.package_of(module) or after.package_of(source.module)):
-        # A list of files to install or to copy may name this one, and not the one that it now needs.
-        review.ask(subject, NameQuestion(module.stem, outside_prose=True))
-        if after.search(module.stem, hint=_LISTED_IN_SETUP):
-            return "may not be shipped with it"
-    return problem
+    return _cycle(after, module, source.module, target) or _new_dependency(review, subject, source.module)
 
 
 def _cycle(program: Program, module: Module, source: Module, target: Symbol) -> str:
@@ -64,16 +58,31 @@ def _cycle(program: Program, module: Module, source: Module, target: Symbol) -> 
     return ""
 
 
-def _new_dependency(review: Review, module: Module, source: Module) -> str:
+def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
     """Return a clause if a module may be installed or run without the one that it now imports."""
-    needed = _top_folder(review.after, source)
-    if _top_folder(review.after, module) == needed:
-        return ""
+    module, after = subject.place.module, review.after
     old = review.before.modules.get(module.path)
-    known = named_in_order(review.before, old) if old else []
-    if any(symbol.module and _top_folder(review.after, symbol.module) == needed for symbol in known):
+    known = [symbol.module for symbol in named_in_order(review.before, old) if symbol.module] if old else []
+    if source.path in [imported.path for imported in known]:
         return ""
-    return f"needs {needed or source.path}, which may not be installed with it"
+    needed = _top_folder(after, source)
+    if _top_folder(after, module) != needed and needed not in [_top_folder(after, other) for other in known]:
+        return f"needs {needed or source.path}, which may not be installed with it"
+    # A file that has needed no other so far may be copied, sent or run all by itself.
+    stands_alone = old is not None and not known and not module.is_test
+    words = {source.stem, basename(dirname(source.path)), *([module.stem] if stands_alone else [])}
+    for word in sorted(words - {""}):
+        review.ask(subject, ShippingQuestion(word, module.path, source.path))
+    if not (old and stands_alone):
+        return ""
+    is_script = old.text.startswith("#!") or "__main__" in old.text
+    if is_script and after.package_of(module):
+        return "fails if the file is run as a script, and its package is not installed"
+    if user := next(iter(after.search(module.stem, hint=_NAMED_AS_FILE)), None):
+        return f"is its first of another file, and {user.path} may use that file alone"
+    if reader := source_reader(review.before, old):
+        return f"is its first of another file, and {reader.describe('it')}"
+    return ""
 
 
 def _top_folder(program: Program, module: Module) -> str:

@@ -3,7 +3,7 @@
 import ast
 
 from sweeper.verifier.module import Module
-from sweeper.verifier.syntax import Comprehension, Definition, first_line, last_name, walk
+from sweeper.verifier.syntax import Comprehension, Definition, Function, first_line, last_name, walk
 
 _CONSUMERS = frozenset(
     "all any dict extend frozenset join list max min next set sort sorted sum tuple update".split()
@@ -16,6 +16,8 @@ def cell_variables(module: Module, scope: ast.AST) -> set[str]:
     cells: set[str] = set()
     for closure in walk(scope):
         if closure is scope or not isinstance(closure, Definition | ast.Lambda | ast.GeneratorExp):
+            continue
+        if _is_never_used(module, scope, closure):
             continue
         is_kept = not _is_used_at_once(module, closure)
         for node in walk(closure):
@@ -30,6 +32,16 @@ def cell_variables(module: Module, scope: ast.AST) -> set[str]:
                 ):
                     cells.add(node.id)
     return cells & bindings.keys()
+
+
+def _is_never_used(module: Module, scope: ast.AST, closure: ast.AST) -> bool:
+    if (
+        not isinstance(closure, Function)
+        or closure.decorator_list
+        or closure.name not in module.bindings(scope)
+    ):
+        return False
+    return next(module.scopes_around(closure)) is scope and not module.reads(closure.name, scope)
 
 
 def _is_used_at_once(module: Module, closure: ast.AST) -> bool:

@@ -179,6 +179,9 @@ class Comparison:
         if instruction.statement not in self._deleted and instruction.node not in self._deleted:
             return False
         place = Place(old.frame.code.module, instruction.node)
+        if instruction.name == "read annotations":
+            old.finish(NONE)
+            return True
         if instruction.name in ("import", "set attribute"):
             self.outcome.dropped.add(place)
             # An import that repeats one of the module's leaves its readers with the module's.
@@ -242,9 +245,11 @@ class Comparison:
             inner._assumed = self._assumed
             arguments = [Unknown() for _ in shape]
             frames = [_called_with(found.code, found.node, arguments) for found in (first, second)]
-            if frames[0] and frames[1] and first.code.kind == second.code.kind:
-                inner.compare(frames[0], frames[1])
-            self._assumed[key] = all(frames) and not inner.outcome.differences
+            if frames[0] is None or frames[1] is None or first.code.kind != second.code.kind:
+                self._assumed[key] = False
+                return False
+            inner.compare(frames[0], frames[1])
+            self._assumed[key] = not inner.outcome.differences
         fills_parameters = len(shape) == len(first.node.args.args) == len(second.node.args.args)
         return fills_parameters and self._assumed.get(key, False)
 

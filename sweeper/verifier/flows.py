@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from sweeper.verifier.classes import definition_of, find_member, is_unread, resolution_order
+from sweeper.verifier.escapes import escapes
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.stdlib import is_standard
@@ -60,9 +61,9 @@ class Look(Enum):
     BASES = "reads the bases or subclasses of"
     SOURCE = "reads the source or signature of"
     SUBCLASS = "makes a class with computed bases from"
-    STANDARD = "gives the standard library"
-    UNREAD = "gives code that was not read"
-    LOST = "is as far as the verifier could follow"
+    STANDARD = "passes to the standard library"
+    UNREAD = "lets code that was not read have"
+    LOST = "hands on, further than can be followed,"
 
 
 class Observer(NamedTuple):
@@ -155,6 +156,10 @@ class _Tracker:
         """Queue where the code around an expression sends it, and return that code if it looks inside."""
         module, node = flow.module, flow.node
         parent = module.parent(node)
+        if self._far and flow.thing in (Thing.CLASS, Thing.INSTANCE) and escapes(self._program, module, node):
+            is_joined = flow.is_held and isinstance(parent, ast.BinOp | ast.AugAssign)
+            if not is_joined:
+                return _observer(flow, Look.UNREAD)
         match parent:
             case ast.Attribute():
                 return self._attribute(flow, parent)
@@ -219,6 +224,20 @@ class _Tracker:
         ):
             # A method that is called on a class may give a new instance.
             self._go(flow, flow.module.parent(attribute), thing=Thing.INSTANCE)
+        elif not is_called and isinstance(user := flow.module.parent(attribute), ast.Call | ast.keyword):
+            return self._member_as_argument(flow, attribute, user)
+        return None
+
+    def _member_as_argument(self, flow: _Flow, member: ast.Attribute, user: ast.AST) -> Observer | None:
+        """Follow a method that is handed on: a bound one carries its instance, and any one its signature."""
+        callee = self._program.key_of(flow.module, user.func) if isinstance(user, ast.Call) else ""
+        if callee.startswith(("inspect.", "typing.get_type_hints")):
+            return _observer(flow, Look.SOURCE)
+        call = user if isinstance(user, ast.Call) else flow.module.parent(user)
+        receiver = self._program.resolve_expression(flow.module, getattr(call, "func", call))
+        is_library = receiver is not None and receiver.is_external and not is_standard(receiver.key)
+        if is_library and self._far and self._program.search(member.attr, hint=r"def <name>\("):
+            return _observer(flow, Look.UNREAD)
         return None
 
     def _take_items(self, flow: _Flow, node: ast.AST) -> None:

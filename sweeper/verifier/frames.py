@@ -24,7 +24,7 @@ _NAMED_FOR_CALLER = frozenset(
 """Calls whose result takes its `__module__` from the frame that made it."""
 _READER_HINTS = {
     **dict.fromkeys(("_getframe", "currentframe", "extract_stack", "walk_stack", "tb_frame"), ""),
-    "stack": r"(?<![\w.])(inspect\.|\w{1,3}\.)?<name>\((\d?\)|context)",
+    "stack": r"(?<![\w.])(inspect\.|\w{1,3}\.)?<name>\((\d?\)|context)|from inspect import .*<name> as ",
     "stacklevel": r"<name>\s*=\s*(?![12]\s*[,)]|[12]$)",
 }
 """The words that a reader of the stack spells, each with a hint that finds such a use of it."""
@@ -68,13 +68,16 @@ def frame_reader(program: Program, module: Module, call: ast.Call, *, has_moved:
     if _reads_stack(program, module, call, 2) or (has_moved and key in _NAMED_FOR_CALLER):
         return Place(module, call)
     if name in _LOG_METHODS and isinstance(call.func, ast.Attribute) and key != "warnings.warn":
+        if has_moved and key and ":" not in key and not is_standard(key):
+            # A library's one shared logger can tell its callers apart only by their frames.
+            return Place(module, call)
         for field, place in _logged_fields(program).items():
             if has_moved or field.startswith("func") or field == ".funcName":
                 return place
     return calls_frame_reader(program, module, call)
 
 
-def calls_frame_reader(program: Program, module: Module, call: ast.Call) -> Place | None:
+def calls_frame_reader(program: Program, module: Module, call: ast.Call, depth: int = 1) -> Place | None:
     """Return where the repository's function behind a call may look at its callers."""
     symbol = program.resolve_expression(module, call.func)
     if symbol and symbol.is_external:
@@ -84,6 +87,18 @@ def calls_frame_reader(program: Program, module: Module, call: ast.Call) -> Plac
     for function, place in frame_readers(program).get(name, ()):
         if not (symbol and is_known) or symbol.node in (function, place.module.class_of(function)):
             return place
+    if depth and symbol and symbol.module and isinstance(symbol.node, Function):
+        readers = frame_readers(program)
+        inner = (
+            node
+            for node in walk(symbol.node)
+            if isinstance(node, ast.Call) and last_name(node.func) in readers
+        )
+        resolved = (node for node in inner if program.resolve_expression(symbol.module, node.func))
+        return next(
+            filter(None, (calls_frame_reader(program, symbol.module, node, depth - 1) for node in resolved)),
+            None,
+        )
     return None
 
 
@@ -125,7 +140,13 @@ def readers_in(program: Program, module: Module) -> list[tuple[Function, Place]]
     if module.syntax_error:
         return []
     level: dict[Function, Place] = {}
-    for word in _READER_HINTS:
+    renamed = (
+        node.asname
+        for word in _READER_HINTS
+        for node in module.occurrences(word)
+        if isinstance(node, ast.alias)
+    )
+    for word in (*_READER_HINTS, *filter(None, renamed)):
         for node in module.occurrences(word):
             call, function = module.parent(node), module.function_of(node)
             is_reader = word == "tb_frame" or (

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sweeper.verifier.alignment import deleted_items
 from sweeper.verifier.classes import definition_of, same_class, subclasses
@@ -66,7 +66,9 @@ def check_function(
         return False
     comparison.compare(*_first_frames(sides, old, new))
     _report(review, subject, comparison.outcome)
-    for place in sorted(comparison.outcome.dropped, key=lambda place: place.line):
+    for place in sorted(
+        comparison.outcome.dropped, key=lambda place: (place.line, getattr(place.node, "col_offset", 0))
+    ):
         if isinstance(place.node, ast.alias):
             check_local_import(review, place, new)
         else:
@@ -77,6 +79,8 @@ def check_function(
         needs_its_module = _calls_own_code(review.before, old)
         if not needs_its_module or (deleted and old.node.decorator_list):
             _check_not_shipped(review, subject, old)
+    for inner in _changed_inner_functions(old, deleted or []):
+        _check_not_shipped(review, subject, inner)
     if deleted is not None:
         _check_lost_locals(review, subject, sorted(lost))
     if sides[1].members_followed and is_same_definition and receiver:
@@ -196,6 +200,17 @@ def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> No
                     review.doubt(subject, "frames", place, text)
 
 
+def _changed_inner_functions(function: Place, deleted: Sequence[ast.AST]) -> list[Place]:
+    """Return the nested functions that stay, and lose a part."""
+    module = function.module
+    owners = dict.fromkeys(module.function_of(item) for item in deleted)
+    return [
+        Place(module, owner)
+        for owner in owners
+        if owner and owner is not function.node and owner not in deleted
+    ]
+
+
 def _check_not_shipped(review: Review, subject: Subject, function: Place) -> None:
     """Doubt a change to a function that unread code is given, as it may compile or send its source alone."""
     for observer in _function_observers(review.before, function):
@@ -247,7 +262,9 @@ def _function_observers(program: Program, function: Place) -> Iterator[Observer]
 def uses_as_value(program: Program, module: Module, function: Function) -> list[Place]:
     """Return where a function is used but not called. For a method, only its own file is searched."""
     marks = map(last_name, function.decorator_list)
-    if not module.class_of(function):
+    if outer := module.function_of(function):
+        uses: Iterable[Place] = [Place(module, node) for node in module.reads(function.name, outer)]
+    elif not module.class_of(function):
         uses = program.references(Symbol.of(module, function), hint=_NOT_CALLED)
     elif any("property" in mark or "setter" in mark for mark in marks):
         return []
@@ -264,6 +281,11 @@ def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: s
     definitions = [definition[1] for heir in heirs if (definition := definition_of(heir))]
     names = [definition.name for definition in definitions]
     is_bound = isinstance(subject.place.node, Function) and subject.place.node.decorator_list
+    for heir in heirs:
+        for use in program.references(heir, hint=r"getattr\(([\w.]+\.)?<name>,"):
+            if last_name(getattr(use.module.parent(use.node), "func", use.node)) == "getattr":
+                text = f"{use} takes methods from `{heir.name}`, and may run {subject} on an object that lacks the new helper."
+                review.doubt(subject, "borrowed", use, text)
     for module in program.search(name, any_of=names, hint=_TAKEN_FROM_CLASS):
         for node in module.occurrences(name):
             is_taken = (

@@ -27,6 +27,9 @@ from sweeper.verifier.syntax import (
     string_of,
 )
 
+_ASKED_FOR = ("keys", "items", "read", "write", "close", "fileno", "flush", "throw", "send")
+"""Names whose presence decides what Python and its library take an object for."""
+
 
 def check_gained_member(
     review: Review, subject: Subject, heir: Symbol, name: str, old: Member | None, new: Member
@@ -34,7 +37,10 @@ def check_gained_member(
     """Check a member that `heir` did not have. `old` is what an outside base may have under that name."""
     review.has_rewrites = True
     program, is_public = review.before, not is_private(name)
-    if problem := _clash(program, heir, name, old, new):
+    if _is_only_a_base(program, heir) and not (old and is_unread(old.owner)):
+        # It has no instances of its own, and each subclass is checked by itself.
+        pass
+    elif problem := _clash(program, heir, name, old, new):
         review.doubt(subject, "hides", subject.place, f"{subject} at {subject.place} {problem}.")
     related = resolution_order(program, heir)
     names = [] if name.startswith("_") else class_names(related)
@@ -62,12 +68,17 @@ def check_gained_member(
         check_unobserved(review, subject, heir, may_see, found)
 
 
+def _is_only_a_base(program: Program, heir: Symbol) -> bool:
+    uses = program.references(heir) if is_private(heir.name) else None
+    return uses is not None and all(isinstance(use.module.parent(use.node), ast.ClassDef) for use in uses)
+
+
 def _clash(program: Program, heir: Symbol, name: str, old: Member | None, new: Member) -> str:
     """Return a clause on what a new member's name already means to its class, if it means anything."""
     if old:
         hiding = f"may hide a member of `{old.owner.name.strip()}`"
         return f"{hiding}, which was not read" if is_unread(old.owner) else hiding
-    if is_special(name) or name.startswith("test") or name.endswith("_"):
+    if is_special(name) or name.startswith("test") or name in _ASKED_FOR or name.endswith("_"):
         return f"is new to `{heir.name}`, and is looked for by its name"
     if not is_private(name) and new.owner != heir:
         return f"is new to `{heir.name}` too, whose users may test for it"

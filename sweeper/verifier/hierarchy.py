@@ -30,6 +30,7 @@ from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.syntax import (
     Function,
+    annotations,
     is_immutable_literal,
     is_special,
     last_name,
@@ -41,6 +42,7 @@ _EXAMINED = r"\.<name>\.__|(getdoc|getsource|signature)\(.*\.<name>\)"
 """Finds a member whose special attributes, docstring, source or signature are read."""
 _NOT_CALLED = r"""\.<name>(?!\()|["']<name>["']|[=(] ?<name>"""
 """Finds a member that is quoted, or used as a value."""
+_BASES_OF_ANY_OBJECT = r"(type\(\w+\)|__class__)\.<name>"
 _TIED_TO_THEIR_CLASS = re.compile(
     r"__(eq|hash|slots|init_subclass|set_name|class_getitem|dict|module|doc|annotations)__"
     r"|__r(add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|lshift|rshift|and|xor|or)__"
@@ -85,6 +87,11 @@ def _check_new_bases(
     check_plain_family(review, subject, owner, family(review.before, owner), is_field=True)
     found = class_observers(review.before, owner, far=False)
     check_unobserved(review, subject, owner, lambda observer: observer.look is Look.BASES, found)
+    for reader in review.after.search("__bases__", hint=_BASES_OF_ANY_OBJECT):
+        place = Place.at_line(reader, next(reader.lines_spelling("__bases__")))
+        review.doubt(
+            subject, "listed", place, f"{place} reads an object's bases, and {subject} has a new one."
+        )
     return {name for ancestor in gained for name in own_members(ancestor)} - {"__slots__"}
 
 
@@ -199,6 +206,10 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
     looks_the_same = (
         isinstance(first, Function) and isinstance(second, Function) and _looks_the_same(first, second)
     )
+    if isinstance(first, Function) and isinstance(second, Function):
+        _check_function_attributes(
+            review, subject, related, Place(new.owner.module or subject.place.module, second)
+        )
 
     def may_see(observer: Observer) -> bool:
         if observer.look in (Look.UNREAD, Look.LOST, Look.SUBCLASS):
@@ -213,10 +224,39 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
         check_unobserved(review, subject, owner, may_see, found)
 
 
+def _check_function_attributes(review: Review, subject: Subject, related: list[Symbol], new: Place) -> None:
+    """Doubt a method whose replacement carries other marks, or another docstring or name that is read."""
+    old = subject.place.node
+    assert isinstance(old, Function) and isinstance(new.node, Function)
+    for mark in new.module.reads(old.name, new.module.class_of(new.node)):
+        if isinstance(new.module.parent(mark), ast.Attribute | ast.Call):
+            place = Place(new.module, mark)
+            review.doubt(
+                subject, "differs", place, f"{place} marks the method that takes the place of {subject}."
+            )
+    differing = ["__qualname__"]
+    if ast.get_docstring(old) != ast.get_docstring(new.node):
+        differing += ["__doc__", "getdoc"]
+    if is_special(old.name):
+        return
+    for module in review.after.search(old.name, any_of=differing, hint=r"\.<name>(?!\()"):
+        uses = (node for node in module.occurrences(old.name) if isinstance(node, ast.Attribute))
+        if any(name in module.text for name in class_names(related)):
+            for use in (use for use in uses if not module.is_called(use)):
+                place = Place(module, use)
+                text = f"{place} takes {subject} as a value, in a file that reads names or docstrings of functions."
+                review.doubt(subject, "still used", place, text)
+
+
 def _looks_the_same(old: Function, new: Function) -> bool:
     """Say whether a reader of signatures sees no change, and no docstring is lost."""
     names = [[parameter.arg for parameter in parameters(function.args)] for function in (old, new)]
-    return names[0] == names[1] and ast.get_docstring(old) in (None, ast.get_docstring(new))
+    types = [list(map(ast.dump, annotations(function))) for function in (old, new)]
+    return (
+        names[0] == names[1]
+        and types[0] in ([], types[1])
+        and ast.get_docstring(old) in (None, ast.get_docstring(new))
+    )
 
 
 def _tells_classes_apart(
@@ -238,7 +278,7 @@ def _tells_classes_apart(
         is_property = any("property" in last_name(mark) for mark in member.decorator_list)
         reads_property = is_property and last_name(node.value) == "self"
         return (is_on_class or is_rebound or is_examined) and not reads_property
-    if isinstance(parent, ast.Call) and last_name(parent.func) == "hasattr":
+    if isinstance(parent, ast.Call) and (last_name(parent.func) == "hasattr" or subject.name.endswith("__")):
         return False
     is_name = string_of(node) == subject.name.rpartition(".")[2]
     return is_name and (

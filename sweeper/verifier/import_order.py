@@ -12,13 +12,12 @@ from sweeper.verifier.loading import (
     use_without_import,
 )
 from sweeper.verifier.module import Module
-from sweeper.verifier.namespaces import (
-    namespace_reader,
-)
+from sweeper.verifier.namespaces import namespace_reader
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.stdlib import loads_quietly
-from sweeper.verifier.syntax import Import
+from sweeper.verifier.stdlib import is_standard, loads_quietly
+from sweeper.verifier.syntax import Import, last_name, walk_scope
+from sweeper.verifier.text import DottedQuestion
 
 
 def check_loading(
@@ -45,12 +44,29 @@ def check_loading(
     review.reloaded.append(Subject(subject.place, old.path))
     for symbol in lost:
         check_submodules(review, subject, symbol)
+        if symbol.module:
+            _check_not_needed_loaded(review, subject, symbol.module)
         if symbol.module and "sys.modules" in new.text:
             text = (
                 f"With the change at {subject.place}, `{symbol.name}` is not loaded, "
                 "and the file reads `sys.modules`."
             )
             review.doubt(subject, "loading", subject.place, text)
+
+
+def _check_not_needed_loaded(review: Review, subject: Subject, module: Module) -> None:
+    """Doubt the loss of a module whose definitions can be found without importing it."""
+    if package := review.before.package_of(module):
+        review.ask(subject, DottedQuestion(package.stem, module.stem))
+    for node in walk_scope(module.tree.body):
+        # A base knows its subclasses, and the standard library keeps the loggers that it has made.
+        bases = node.bases if isinstance(node, ast.ClassDef) else []
+        is_subclass = any(not is_standard(review.before.key_of(module, base)) for base in bases)
+        if is_subclass or (isinstance(node, ast.Call) and last_name(node.func) == "getLogger"):
+            place = Place(module, node)
+            text = f"With the change at {subject.place}, {place} no longer runs, and what it makes can be found without an import."
+            review.doubt(subject, "loading", place, text)
+            return
 
 
 def named_in_order(program: Program, module: Module) -> list[Symbol]:

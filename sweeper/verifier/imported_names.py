@@ -60,6 +60,7 @@ def check_removed_import(review: Review, subject: Subject, alias: ast.alias) -> 
         _check_unread_calls(review, subject, target, is_neutral)
         if not target.is_external and not target.is_module:
             _check_forward_references(review, subject)
+    _check_inherited_annotations(review, subject)
     if alias.asname == alias.name:
         review.doubt(subject, "public", subject.place, f"{subject} is marked as exported at {subject.place}.")
 
@@ -115,6 +116,8 @@ def _why_file_may_offer(program: Program, module: Module, name: str, target: Sym
         return ""
     if module.is_package and not (is_neutral and has_code):
         return "is a package, whose imports are part of its interface"
+    if re.search(r"(?i)deprecat|compat", ast.get_docstring(module.tree) or "") and not is_neutral:
+        return "says that it is there for old code, which may import from it"
     if is_script:
         if not is_plain and _LOADS_STORED_OBJECTS.search(module.text):
             return "is a script that loads stored objects, whose classes may be looked up in it"
@@ -157,6 +160,22 @@ def _check_unread_calls(review: Review, subject: Subject, target: Symbol, is_neu
                 f"The call at {place} is not read, and may look for {subject} among the names of its module."
             )
             review.doubt(subject, "listed", place, text)
+
+
+def _check_inherited_annotations(review: Review, subject: Subject) -> None:
+    """Doubt a name in the annotation of an inherited field, which may be resolved in the subclass's module."""
+    module, name = subject.place.module, subject.name
+    for node in module.tree.body:
+        if not (isinstance(node, ast.ClassDef) and node.bases and node.decorator_list):
+            continue
+        for base in resolution_order(review.before, Symbol.of(module, node))[1:]:
+            for use in base.module.occurrences(name) if base.module and base.module is not module else ():
+                assert base.module is not None
+                field = base.module.statement_of(use)
+                if isinstance(field, ast.AnnAssign) and base.module.parent(field) is base.node:
+                    place = Place(base.module, use)
+                    text = f"The annotation at {place} is inherited, and may be resolved with {subject} of {module.path}."
+                    review.doubt(subject, "in a string", place, text)
 
 
 def _check_forward_references(review: Review, subject: Subject) -> None:

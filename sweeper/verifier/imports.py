@@ -18,7 +18,13 @@ from sweeper.verifier.namespaces import (
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.rebinding import global_rebinding, replacement
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.stdlib import is_standard, is_standard_module, loads_quietly, standard_object
+from sweeper.verifier.stdlib import (
+    LOADS_BADLY_LATE,
+    is_standard,
+    is_standard_module,
+    loads_quietly,
+    standard_object,
+)
 from sweeper.verifier.syntax import Definition, Import, bound_name, last_line
 from sweeper.verifier.text import LinterQuestion
 
@@ -57,6 +63,12 @@ def check_dropped_statement(review: Review, subject: Subject, alias: ast.alias) 
         if line > alias.lineno and _CHANGES_IMPORT_SYSTEM.search(module.lines[line - 1]):
             place = Place.at_line(module, line)
             text = f"{place} changes where modules are found, and {subject} was loaded before that."
+            review.doubt(subject, "loading", place, text)
+    source = review.before.source_of(module, statement, alias).key.partition(".")[0]
+    if source in LOADS_BADLY_LATE:
+        for late in review.after.search(source, hint=r"^\s+(from|import) <name>"):
+            place = Place.at_line(late, next(late.lines_spelling(source)))
+            text = f"{place} imports `{source}` later, which fails at exit unless {subject} has loaded it."
             review.doubt(subject, "loading", place, text)
     if line := _comment_on(module, statement, alias):
         place = Place.at_line(module, line)

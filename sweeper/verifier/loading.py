@@ -196,8 +196,7 @@ def first_load_that_differs(
     ):
         for load in reversed(loads):
             if load.identity not in others and not _is_statement(load.symbol):
-                name = "" if load.is_conditional and load.symbol.is_module else load.symbol.name
-                return load, f"`{name}` {verb}, and it {_why_load_acts(program, load)}"
+                return load, f"`{load.symbol.name}` {verb}, and it {_why_load_acts(program, load)}"
     return (old_acting or new_acting)[0], "an import now runs before or after other code"
 
 

@@ -10,10 +10,12 @@ from sweeper.verifier.instructions import Code, Instruction, Label, Op, Unsuppor
 from sweeper.verifier.syntax import (
     Comprehension,
     Function,
+    annotations,
     defaults,
     is_immutable_literal,
     mangled,
     parameters,
+    walk,
 )
 
 Closure = Function | ast.Lambda | ast.GeneratorExp
@@ -218,6 +220,11 @@ class ExpressionLowering(ABC):
         self.code.instructions[-1].mode = mode
 
     def closure(self, node: Closure) -> None:
+        if isinstance(node, Function) and "from __future__ import annotations" not in self.code.module.text:
+            names = [part for hint in annotations(node) for part in walk(hint) if isinstance(part, ast.Name)]
+            if names:
+                self.values(names)
+                self.action(node, "read annotations", len(names))
         early = (
             [node.generators[0].iter] if isinstance(node, ast.GeneratorExp) else defaults(node.args).values()
         )

@@ -167,7 +167,7 @@ class _Lowering(ExpressionLowering):
             case ast.Match():
                 self._match(node)
             case _:
-                raise Unsupported(f"it has a `{ast.unparse(node).partition(chr(10))[0]}` statement")
+                raise Unsupported("it has an `except*` clause or a `type` statement")
 
     def _annotated(self, node: ast.AnnAssign) -> None:
         if node.value:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from sweeper.verifier.classes import (
+    OBJECT,
     class_builder,
     class_decorators,
     definition_of,
@@ -22,11 +23,12 @@ from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_not_in_text, check_private
 from sweeper.verifier.stdlib import is_standard, standard_object, standard_source
-from sweeper.verifier.syntax import Function, last_name
-from sweeper.verifier.text import MOST_PLACES
+from sweeper.verifier.syntax import Function, last_name, line_of, string_of, walk
+from sweeper.verifier.text import MOST_PLACES, DottedQuestion
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
 _LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__")
+_MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
 _WORD_END = re.compile(r"[^_]_")
 """Finds the underscore that ends a word of a name, as in `visit_` of `visit_call`."""
 
@@ -55,6 +57,9 @@ def check_removed_member(
             text = f"{subject} at {subject.place} may be a hook of `{relative.name}`."
             review.doubt(subject, "hook", subject.place, text)
 
+    _check_class_not_named(review, subject, owner)
+    _check_fills_no_role(review, subject, related, name)
+
     def may_see(observer: Observer) -> bool:
         if observer.look is Look.STANDARD:
             return library_spells(getattr(standard_object(observer.detail), "__module__", None) or "", name)
@@ -65,6 +70,45 @@ def check_removed_member(
     check_unobserved(review, subject, owner, may_see, class_observers(review.before, owner))
 
 
+def _check_class_not_named(review: Review, subject: Subject, owner: Symbol) -> None:
+    """Doubt a change to a class that a setting names by its dotted path, for unread code to load."""
+    for heir in [owner, *subclasses(review.before, owner)]:
+        assert heir.module is not None
+        package = review.before.package_of(heir.module)
+        holders = [holder.stem for holder in (heir.module, package) if holder]
+        for holder in holders:
+            review.ask(subject, DottedQuestion(holder, heir.name))
+        for module in review.after.search(heir.name, any_of=holders, hint=r"""[.:]<name>["']"""):
+            for node in module.occurrences(heir.name):
+                is_path = (string_of(node) or "").endswith((f".{heir.name}", f":{heir.name}"))
+                if is_path and "patch" not in module.lines[line_of(node) - 1]:
+                    place = Place(module, node)
+                    text = f"{place} names `{heir.name}` by its path, so unread code may load it and use {subject}."
+                    review.doubt(subject, "listed", place, text)
+
+
+def _check_fills_no_role(review: Review, subject: Subject, related: list[Symbol], name: str) -> None:
+    """Doubt a member that a protocol asks for, that a mangled name means, or that overrides something."""
+    member = subject.place.node
+    users = [(other, name) for other in review.after.search(name, "Protocol")]
+    is_written_mangled = subject.name.endswith(f".{name}")
+    if is_written_mangled and (found := _MANGLED.fullmatch(name)):
+        users += [(other, found[2]) for other in review.after.search(found[2], found[1])]
+    for other, spelling in users:
+        for node in other.occurrences(spelling):
+            owner = other.class_of(node)
+            is_protocol = owner is not None and any("Protocol" in ast.unparse(base) for base in owner.bases)
+            if is_protocol or spelling != name:
+                place = Place(other, node)
+                review.doubt(subject, "still used", place, f"{place} may depend on {subject} being there.")
+    calls_parent = any(last_name(node) == name for node in walk(member)) and "super" in map(
+        last_name, walk(member)
+    )
+    if calls_parent and any(relative.is_external and relative != OBJECT for relative in related):
+        text = f"{subject} at {subject.place} calls its namesake in a base, so it may be a hook in another version."
+        review.doubt(subject, "hook", subject.place, text)
+
+
 def _attribute_hook(symbol: Symbol, name: str, written: str, on_instances: bool) -> Place | None:
     """Return a member that may run when an attribute is used. `written` is its name before mangling."""
     members, module = own_members(symbol), symbol.module
@@ -72,7 +116,8 @@ def _attribute_hook(symbol: Symbol, name: str, written: str, on_instances: bool)
         return None
     hooks = [members[hook][0] for hook in _ATTRIBUTE_HOOKS if hook in members]
     # A descriptor under the public name may keep its value under the private one.
-    hooks += [node for node in members.get(written.lstrip("_"), ()) if not isinstance(node, Function)]
+    if written.startswith("_"):
+        hooks += [node for node in members.get(written.lstrip("_"), ()) if not isinstance(node, Function)]
     if on_instances:
         namesakes = members.get(name, ())
         hooks += [node for node in namesakes if not isinstance(module.assigned_value(node), ast.Constant)]

@@ -10,6 +10,8 @@ from functools import cached_property
 from importlib.util import decode_source
 from posixpath import basename, dirname
 
+from rapidfuzz.distance import Indel
+
 from sweeper.verifier.syntax import (
     WORD,
     Bindings,
@@ -44,7 +46,9 @@ class Unreadable(Exception):
 
 
 class Module:
-    def __init__(self, path: str, content: bytes, trace: Trace) -> None:
+    def __init__(self, path: str, content: bytes, trace: Trace, shown_as: "Module | None" = None) -> None:
+        """`shown_as` is the version of the file that the reader of a doubt has."""
+        self._shown_as = shown_as
         self.path = path
         self._content = content
         self._trace = trace
@@ -79,6 +83,15 @@ class Module:
     def lines(self) -> list[str]:
         self._trace.current.paths.add(self.path)
         return self._lines
+
+    def shown_line(self, line: int) -> int:
+        """Return the number that a line has in the reader's version of the file, if it is there."""
+        for block in (
+            Indel.editops(self.lines, self._shown_as.lines).as_matching_blocks() if self._shown_as else ()
+        ):
+            if block.a < line <= block.a + block.size:
+                return line - block.a + block.b
+        return line
 
     def words(self) -> set[bytes]:
         return set(split_words(self._content))

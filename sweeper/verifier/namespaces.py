@@ -271,3 +271,11 @@ def _calls_given_module_name(program: Program, module: Module) -> Iterator[ast.C
             is_logging = "log" in last_name(call.func).lower()
             if not is_logging and not is_standard(program.key_of(module, call.func)):
                 yield call
+
+
+def source_reader(program: Program, module: Module) -> Observer | None:
+    """Return code that may read a module's source, or hand the module to code that was not read."""
+    looks = (Look.SOURCE, Look.UNREAD, Look.LOST)
+    return next(
+        (observer for observer in _namespace_readers(program, module) if observer.look in looks), None
+    )

@@ -10,7 +10,7 @@ from posixpath import dirname, join
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from sweeper.verifier.module import Module
-from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.stdlib import is_standard, standard_object
 from sweeper.verifier.syntax import Definition, Import, bound_name, is_private, is_special, name_bound_by
 from sweeper.verifier.trace import Dependencies, Query, Trace
 from sweeper.verifier.words import WordIndex
@@ -72,7 +72,7 @@ class Place:
         return int(getattr(self.node, "lineno", 1))
 
     def __str__(self) -> str:
-        return f"{self.module.path}:{self.line}"
+        return f"{self.module.path}:{self.module.shown_line(self.line)}"
 
 
 def remembered(function: Callable[Concatenate["Program", P], R]) -> Callable[Concatenate["Program", P], R]:
@@ -117,14 +117,19 @@ class Program:
         trace = Trace()
         return cls({path: Module(path, content, trace) for path, content in files.items()}, trace)
 
-    def changed(self, files: Mapping[str, bytes | None]) -> "Program":
-        """Return the program with these files replaced, or deleted where None. The rest is shared."""
+    def changed(self, files: Mapping[str, bytes | None], *, is_applied: bool = True) -> "Program":
+        """Return the program with these files replaced, or deleted where None. The rest is shared.
+
+        Unless the change `is_applied` to the reader's files, lines that it keeps are shown by their old numbers.
+        """
         modules = dict(self.modules)
         for path, content in files.items():
             if content is None:
                 modules.pop(path, None)
             else:
-                modules[path] = Module(path, content, self.trace)
+                modules[path] = Module(
+                    path, content, self.trace, None if is_applied else self.modules.get(path)
+                )
         program = Program(modules, self.trace, self)
         program.changed_paths = set(files)
         return program
@@ -179,6 +184,8 @@ class Program:
     def package_of(self, module: Module) -> Module | None:
         folder = dirname(dirname(module.path)) if module.is_package else dirname(module.path)
         package = self.modules.get(join(folder, "__init__.py"))
+        if package:
+            self.trace.current.paths.add(package.path)
         return None if package is module else package
 
     @remembered
@@ -350,6 +357,10 @@ class Program:
 
     def _from_stars(self, module: Module, name: str) -> Symbol | None:
         for source in reversed(self.star_sources(module)):
+            if is_standard(source.key):
+                if standard_object(f"{source.key}.{name}") is not None and not is_private(name):
+                    return Symbol(f"{source.key}.{name}")
+                continue
             if source.module is None:
                 # Unread code may give any name, a builtin's too.
                 return Symbol(f"{module.path}:{name}", module) if not self._builtin(name) else None
@@ -371,6 +382,8 @@ class Program:
     def _module_at(self, stem: str) -> Symbol | None:
         module = self.modules.get(join(stem, "__init__.py")) or self.modules.get(f"{stem}.py")
         if module:
+            # The answer holds this version of the file, whether or not anything reads it.
+            self.trace.current.paths.add(module.path)
             return Symbol.of_module(module)
         return Symbol(f"{stem}/__init__.py:") if stem in self._layout[1] else None
 

@@ -72,7 +72,16 @@ class Review:
     def doubt(self, subject: Subject, reason: str, where: Place, text: str, diff: str = "") -> None:
         """Record a doubt. `text` must name `where`."""
         key = f"{subject.key}: {reason}"
-        add_doubt(self.doubts, Doubt(path=where.module.path, line=where.line, text=text, key=key, diff=diff))
+        add_doubt(
+            self.doubts,
+            Doubt(
+                path=where.module.path,
+                line=where.module.shown_line(where.line),
+                text=text,
+                key=key,
+                diff=diff,
+            ),
+        )
 
     def ask(self, subject: Subject, question: Question) -> None:
         """Have the files that are not Python searched. Each answer is a doubt."""

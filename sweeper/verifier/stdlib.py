@@ -20,6 +20,9 @@ MAY_BE_MISSING = frozenset(
 )
 """Modules that some platforms and builds lack, so that importing one may be a test of the platform."""
 
+LOADS_BADLY_LATE = frozenset({"concurrent", "multiprocessing"})
+"""Packages that register exit handlers as they load, and so cannot first be imported at exit."""
+
 PLAIN_DECORATORS = frozenset(
     "abc.abstractmethod abc.abstractproperty builtins.classmethod builtins.property builtins.staticmethod"
     " contextlib.asynccontextmanager contextlib.contextmanager functools.cache functools.cached_property"

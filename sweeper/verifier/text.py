@@ -20,13 +20,15 @@ _FEW_WORDS = 12
 _HEAD_BYTES = 64
 _LFS_POINTER = b"version https://git-lfs"
 _CHANGELOG = re.compile(
-    r"(?i)(^|/)(change(s|logs?)(\.d)?|history|news(fragments)?|releases?[-_]?notes|releases|what_?s_?new)"
+    r"(?i)(^|/)(changes(\.d)?|[a-z]*changelogs?(\.d)?|history|news(fragments)?|releases?[-_]?notes|releases|what_?s_?new)"
     r"(/.*\.(md|rst|txt|ya?ml)|([-_][^/]*)?(\.(md|rst|txt))?)$"
 )
 _PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc|pot?)$|(^|/)(CODEOWNERS|README|AUTHORS|LICEN[CS]E|NOTICE)[^/]*$")
 _COMMENT = re.compile(r"\s*#[ :.]")
 _TOKEN_START = re.compile(r"[\w./\\-]*$")
 """The folders or packages that stand before a module's own name."""
+_TOKEN_END = re.compile(r"^[\w./*-]*")
+_PACKAGING = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|MANIFEST\.in|\.\w+ignore|[\w.]*Dockerfile[\w.]*)$")
 _PYTHON_SUFFIX = re.compile(r"\.py\b")
 _RUNS_OR_INCLUDES_FILE = re.compile(r"%run|include::|--8<--")
 _TAKES_A_NAME = re.compile(r"[.:]\w| import ")
@@ -54,11 +56,10 @@ class NameQuestion(Struct, frozen=True, tag=True):
     """Does anything spell this name?"""
 
     word: str
-    outside_prose: bool = False
     counts_unread: ClassVar[bool] = True
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
-        return not (self.outside_prose and is_prose(path))
+        return True
 
 
 class ModuleQuestion(Struct, frozen=True, tag=True):
@@ -113,7 +114,44 @@ class LinterQuestion(Struct, frozen=True, tag=True):
         return any(fnmatchcase(self.path, glob) for glob in globs)
 
 
-Question = NameQuestion | ModuleQuestion | LinterQuestion
+class DottedQuestion(Struct, frozen=True, tag=True):
+    """Does anything but prose name this class or module by its dotted path, as a setting does?"""
+
+    owner: str
+    word: str
+    counts_unread: ClassVar[bool] = False
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        return before.endswith((f"{self.owner}.", f"{self.owner}:")) and not is_prose(path)
+
+
+class ShippingQuestion(Struct, frozen=True, tag=True):
+    """Does a path or a glob with this word pick one of two files, and not the other?"""
+
+    word: str
+    importer: str
+    source: str
+    counts_unread: ClassVar[bool] = False
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        token = _TOKEN_START.findall(before[-120:])[0] + self.word + _TOKEN_END.findall(after)[0]
+        if (
+            is_prose(path)
+            or (_TAKES_A_NAME.match(after)
+            and not _PYTHON_SUFFIX.match(after)
+            and "*" not in token)
+        ):
+            return False
+        is_packaging = _PACKAGING.search(path) is not None
+        glob = token.lstrip("./").removesuffix(".py").replace(".", "/").rstrip("/")
+        picked = [
+            any(fnmatchcase(f"/{file.removesuffix('.py')}", form) for form in (f"*/{glob}", f"*/{glob}/*"))
+            for file in (self.importer, self.source)
+        ]
+        return picked[0] != picked[1] and (is_packaging or (picked[0] and token.endswith(".py")))
+
+
+Question = NameQuestion | ModuleQuestion | LinterQuestion | DottedQuestion | ShippingQuestion
 
 
 class TextSearch:

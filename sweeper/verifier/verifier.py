@@ -11,7 +11,14 @@ from sweeper.verifier.checkout import Change, Checkout
 from sweeper.verifier.program import Program
 from sweeper.verifier.result import Doubt, Verification
 from sweeper.verifier.review import OpenQuestion, Review, Subject, add_doubt
-from sweeper.verifier.text import LinterQuestion, Mention, NameQuestion, TextSearch
+from sweeper.verifier.text import (
+    DottedQuestion,
+    LinterQuestion,
+    Mention,
+    NameQuestion,
+    ShippingQuestion,
+    TextSearch,
+)
 from sweeper.verifier.trace import Dependencies, Query
 
 _NAMES_SHOWN = 4
@@ -80,7 +87,7 @@ class Verifier:
         from sweeper.verifier.files import check_file
 
         python = {path: content for path, content in change.items() if path.endswith(".py")}
-        review = Review(self._before, self._before.changed(python))
+        review = Review(self._before, self._before.changed(python, is_applied=self._checkout.has_change))
         self._before.trace.start()
         for path in sorted(change):
             check_file(review, path)
@@ -114,9 +121,14 @@ def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:
     place, name, question = f"{mention.path}:{mention.line}", f"`{asked.name}`", asked.question
     if mention.unread:
         reason, text = "unread file", f"{place} {mention.unread}, and may use {name}."
-    elif isinstance(question, NameQuestion) and question.outside_prose:
+    elif isinstance(question, ShippingQuestion):
         reason = "new import"
-        text = f"{place} names {asked.path}, which may be shipped without the file that it now imports."
+        text = f"{place} may ship or run {question.importer} without {question.source}, which it now imports."
+    elif isinstance(question, DottedQuestion):
+        reason, text = (
+            "in a text",
+            f"{place} names `{question.owner}.{question.word}`, and so may depend on {name}.",
+        )
     elif isinstance(question, NameQuestion):
         reason, text = "in a text", f"{name} is spelled at {place}, which may use it."
     elif isinstance(question, LinterQuestion):

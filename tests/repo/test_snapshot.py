@@ -25,8 +25,10 @@ def test_lists_what_git_would(tmp_path):
 @pytest.mark.parametrize("is_git", [True, False])
 def test_environments_and_our_own_output_are_left_out(tmp_path, is_git):
     root = make_repo(tmp_path, {}, commit=False) if is_git else tmp_path
-    left_out = ["env/pyvenv.cfg", "env/lib/x.py", "node_modules/x.py", ".tox/x.py", "sweeper-report.html"]
-    write_files(root, {"a.py": "", "out.md": f"<!-- {OUTPUT_MARK} -->", **dict.fromkeys(left_out, "")})
+    left_out = ["env/pyvenv.cfg", "env/lib/x.py", "node_modules/x.py", ".tox/x.py"]
+    write_files(
+        root, {"a.py": "", "sweeper-report.html": f"<!-- {OUTPUT_MARK} -->", **dict.fromkeys(left_out, "")}
+    )
     snapshot = snap(root)
     assert (list(snapshot.files), snapshot.head) == (["a.py"], None)
 
