@@ -27,7 +27,9 @@ class GuideExample(msgspec.Struct, forbid_unknown_fields=True):
     sites: list[str] = []
     """Each as `path:symbol`."""
     after: dict[str, str] = {}
-    """The exact text of each file that the patch changes."""
+    """The exact text of each file that the patch creates or edits."""
+    deleted: list[str] = []
+    """The files that the patch deletes."""
     declined: str = ""
     """Part of the reason why there is no patch."""
 
@@ -95,7 +97,9 @@ def _fault(survey: Survey, kind: str, example: GuideExample, encode: Encoder, mu
         return f"expected no patch, and got:\n{finding.patch.diff}"
     if broken := finding.patch.check.violations:
         return f"the patch breaks rule {broken[0].rule}: {broken[0].evidence}"
-    after = {path: encode(text) for path, text in example.after.items()}
+    after: dict[str, bytes | None] = dict.fromkeys(example.deleted)
+    for path, text in example.after.items():
+        after[path] = encode(text) if path in example.files else as_written(text)
     if survey.rewrite(finding.candidate, {}) != after:
         return f"the patch is not the expected one:\n{finding.patch.diff}"
     return ""

@@ -1,9 +1,14 @@
 """The plain data that passes between stages."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate
+
+ChangeSet = Mapping[str, bytes | None]
+"""The new content of each file that a patch creates or edits, and None for each that it deletes."""
 
 
 class Refutation(Struct, frozen=True):
@@ -40,6 +45,8 @@ class Patch(Struct, frozen=True, kw_only=True):
     proven: bool = False
     model: str | None = None
     """The model that wrote it, or None for a codemod."""
+    created: tuple[str, ...] = ()
+    """Those of the paths that are new files."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -62,7 +69,7 @@ class SkippedFile(Struct, frozen=True):
 
 
 class Analysis(Struct, frozen=True, kw_only=True):
-    """The result of scan, link, gate and rewrite: a pure function of the files and the settings."""
+    """The result of scan, link, gate, rewrite, diff check and verifier."""
 
     findings: list[Finding]
     skipped: list[SkippedFile]

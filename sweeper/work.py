@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct
 from rapidfuzz.distance import Indel
 
+from sweeper.records import ChangeSet
 from sweeper.rules.changes import Inspection
 from sweeper_analyzers.candidates import Candidate, Declined
 from sweeper_analyzers.mentions import Medium, read_mentions
@@ -23,8 +24,8 @@ from sweeper_analyzers.text import decode, split_lines
 if TYPE_CHECKING:
     from sweeper_analyzers.rewriting.source import Source
 
-Scanned = tuple[bytes, bytes]
-"""A file's content and its encoded facts."""
+Scanned = tuple[bytes, bytes] | None
+"""A file's content and its encoded facts, or None for a file that is yet to be created."""
 
 
 class Attempt(Struct, frozen=True):
@@ -33,8 +34,8 @@ class Attempt(Struct, frozen=True):
     diff: str = ""
     inspection: Inspection | None = None
     declined: str = ""
-    after: dict[str, bytes] = {}
-    """The patched files."""
+    after: dict[str, bytes | None] = {}
+    """The patch as a change set."""
 
 
 def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
@@ -79,9 +80,9 @@ def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
 
 
 def rewrite(
-    candidate: Candidate, files: Mapping[str, Scanned], current: Mapping[str, bytes]
-) -> dict[str, bytes]:
-    """The files that the codemod changes. It starts from `current` where an earlier patch changed one."""
+    candidate: Candidate, files: Mapping[str, Scanned], current: ChangeSet
+) -> dict[str, bytes | None]:
+    """Return the codemod's change set. It starts from `current` where an earlier patch changed a file."""
     from sweeper_analyzers.registry import analyzers
     from sweeper_analyzers.scan import room_to_walk
 
@@ -89,45 +90,61 @@ def rewrite(
     if candidate.plan is None or codemod is None:
         raise Declined(candidate.declined or "there is no codemod for it")
     sources = _sources([candidate], files)
-    sources |= {path: sources[path].with_content(current[path]) for path in sources if path in current}
+    sources |= {path: _changed(sources[path], current[path]) for path in sources if path in current}
     try:
         with room_to_walk():
-            changed = resolve_name(codemod.rewrite)(candidate.plan.orders, sources)
+            changed = list(resolve_name(codemod.rewrite)(candidate.plan.orders, sources))
     except RecursionError as error:
         raise Declined("the code is nested too deeply to rewrite") from error
-    return {
-        source.path: source.content for source in changed if source.content != sources[source.path].content
-    }
+    after = {source.path: _content(source) for source in changed}
+    if unplanned := sorted(after.keys() - sources.keys()):
+        raise Declined(f"the codemod changed {unplanned[0]}, which is not in its plan")
+    return {path: content for path, content in after.items() if content != _content(sources[path])}
 
 
-def inspect(
-    candidates: Sequence[Candidate], files: Mapping[str, Scanned], after: Mapping[str, bytes]
-) -> Inspection:
+def _content(source: "Source") -> bytes | None:
+    return source.content if source.exists else None
+
+
+def _changed(source: "Source", content: bytes | None) -> "Source":
+    return source.deleted() if content is None else source.with_content(content)
+
+
+def inspect(candidates: Sequence[Candidate], files: Mapping[str, Scanned], after: ChangeSet) -> Inspection:
     from sweeper.rules.file_checks import inspect_patch
 
     before = _sources(candidates, files)
     return inspect_patch(
-        candidates, before, {path: before[path].with_content(after[path]) for path in sorted(after)}
+        candidates, before, {path: _changed(before[path], after[path]) for path in sorted(after)}
     )
 
 
-def show_diff(files: Mapping[str, Scanned], after: Mapping[str, bytes]) -> str:
-    def lines(content: bytes) -> list[str]:
-        text = decode(content)
-        return split_lines(text if text.endswith("\n") or not text else f"{text}\n")
+def show_diff(files: Mapping[str, Scanned], after: ChangeSet) -> str:
+    """Return a change set as a unified diff, in which /dev/null stands for a file that is not there."""
+    parts = []
+    for path, new in sorted(after.items()):
+        scanned = files[path]
+        old = scanned[0] if scanned else None
+        hunks = "".join(_hunks(_lines(old), _lines(new)))
+        if not hunks and (old is None) != (new is None):
+            hunks = "@@ -0,0 +0,0 @@\n"
+        if hunks:
+            old_name = "/dev/null" if old is None else f"a/{path}"
+            new_name = "/dev/null" if new is None else f"b/{path}"
+            parts.append(f"--- {old_name}\n+++ {new_name}\n{hunks}")
+    return "".join(parts)
 
-    return "".join(
-        line for path in sorted(after) for line in _unified(path, lines(files[path][0]), lines(after[path]))
-    )
+
+def _lines(content: bytes | None) -> list[str]:
+    text = decode(content or b"")
+    return split_lines(text if text.endswith("\n") or not text else f"{text}\n")
 
 
-def _unified(path: str, old: list[str], new: list[str]) -> Iterator[str]:
-    """difflib's own matching takes minutes on a file of many copies, and shows moved code as rewritten."""
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    """Yield a diff's lines. difflib's matching takes minutes on many copies, and shows moves as rewrites."""
     matcher = SequenceMatcher()
     matcher.get_opcodes = Indel.opcodes(old, new).as_list  # type: ignore[method-assign, assignment]
-    for number, hunk in enumerate(matcher.get_grouped_opcodes()):
-        if not number:
-            yield f"--- a/{path}\n+++ b/{path}\n"
+    for hunk in matcher.get_grouped_opcodes():
         yield f"@@ -{_extent(hunk[0][1], hunk[-1][2])} +{_extent(hunk[0][3], hunk[-1][4])} @@\n"
         for is_same, run in groupby(hunk, key=lambda step: step[0] == "equal"):
             steps = list(run)
@@ -144,12 +161,15 @@ def _sources(candidates: Sequence[Candidate], files: Mapping[str, Scanned]) -> "
 
     codemods = (analyzer_of(candidate.kind).codemod for candidate in candidates)
     partial_rescan = all(codemod.partial_rescan for codemod in codemods if codemod)
-    return {path: _source(path, *scanned, partial_rescan) for path, scanned in files.items()}
+    return {path: _source(path, scanned, partial_rescan) for path, scanned in files.items()}
 
 
 # Patches of one file follow one another.
 @lru_cache(maxsize=32)
-def _source(path: str, content: bytes, facts: bytes, partial_rescan: bool) -> "Source":
+def _source(path: str, scanned: Scanned, partial_rescan: bool) -> "Source":
     from sweeper_analyzers.rewriting.source import Original, Source
 
+    if scanned is None:
+        return Source(path, b"", exists=False)
+    content, facts = scanned
     return Original(path, content, facts) if partial_rescan else Source(path, content)

@@ -31,7 +31,7 @@ class Plan(Struct, frozen=True):
     """A codemod's orders, and the promise that the diff check holds its patch to."""
 
     paths: tuple[str, ...]
-    """The only files that the patch may edit."""
+    """The only files that the patch may create, edit or delete."""
     lines_fewer: int
     """The least number of code lines that the patch removes, net."""
     orders: bytes

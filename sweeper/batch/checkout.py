@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sweeper.config.analysis import PathSettings
+from sweeper.records import ChangeSet
 from sweeper.repo.git import fields, git
 from sweeper.repo.snapshot import Snapshot, take_snapshot
 
@@ -69,12 +70,19 @@ class Checkout:
         # The real root is where the repository's dependencies are found.
         return replace(take_snapshot(self.folder, settings), root=self.root)
 
-    def write(self, edits: Mapping[str, bytes]) -> None:
+    def write(self, edits: ChangeSet) -> None:
         for path, content in edits.items():
-            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / path).write_bytes(content)
+            file = self.folder / path
+            if content is None:
+                file.unlink(missing_ok=True)
+                # As git does. An empty folder could still be imported.
+                with suppress(OSError):
+                    os.removedirs(file.parent)
+            else:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
 
-    def prepare(self, edits: Mapping[str, bytes]) -> None:
+    def prepare(self, edits: ChangeSet) -> None:
         """Become HEAD with these edits, ready to run, and with nothing left from the last run."""
         self._restore(self.folder)
         git(self.folder, "clean", "-ffdxq")

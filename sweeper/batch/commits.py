@@ -5,9 +5,10 @@ import os
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
-from sweeper.batch.plan import Edits
 from sweeper.errors import SweeperError
+from sweeper.records import ChangeSet
 from sweeper.repo.git import GitError, fields, git
 from sweeper.repo.snapshot import Snapshot
 
@@ -27,11 +28,16 @@ class CommitWriter:
     def can_edit(self, path: str) -> bool:
         """Whether the file as read converts back to its blob, so that untouched lines stay as they are."""
         if path not in self._tree:
-            return path not in self._snapshot.files
+            is_blocked = any(str(folder) in self._tree for folder in PurePosixPath(path).parents)
+            return path not in self._snapshot.files and not is_blocked
+        if path not in self._snapshot.files:
+            return False
         content = self._snapshot.files[path].content
         return self._is_stored_as_read(path) or self._convert(path, content) == self._tree[path][2]
 
-    def write(self, branches: Sequence[Sequence[tuple[str, Edits]]], *, sign_off: bool = False) -> list[str]:
+    def write(
+        self, branches: Sequence[Sequence[tuple[str, ChangeSet]]], *, sign_off: bool = False
+    ) -> list[str]:
         """Commit each branch's messages and edits on top of HEAD. Returns the tips, and moves no ref."""
         when = f"{time.time():.0f} {time.strftime('%z')}".encode()
         email = self._author[self._author.index(b"<") :]
@@ -54,9 +60,11 @@ class CommitWriter:
         stream.append(b"reset refs/sweeper\n\ndone\n")
         return git(self._root, "fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().split()
 
-    def _change(self, path: str, content: bytes) -> bytes:
+    def _change(self, path: str, content: bytes | None) -> bytes:
         mode = self._tree[path][0].encode() if path in self._tree else b"100644"
         quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+        if content is None:
+            return b"D %s\n" % quoted
         if path in self._tree and self._is_stored_as_read(path):
             return b"M %s inline %s\n%s" % (mode, quoted, _data(content))
         return b"M %s %s %s\n" % (mode, self._convert(path, content, "-w").encode(), quoted)

@@ -7,24 +7,28 @@ from collections.abc import Iterator
 
 from sweeper.batch.checkout import Checkout
 from sweeper.batch.hunks import Hunk, apply_hunks, hunks_between, lines_of
-from sweeper.batch.plan import Edits
 from sweeper.batch.shell import command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
+from sweeper.records import ChangeSet
 
 
-def format_changes(checkout: Checkout, settings: Settings, before: Edits, after: Edits) -> Edits:
-    checkout.write(after)
-    files = shlex.join(f"./{path}" for path in after if path.endswith(".py"))
+def format_changes(checkout: Checkout, settings: Settings, before: ChangeSet, after: ChangeSet) -> ChangeSet:
+    written = {path: content for path, content in after.items() if content is not None}
+    if not written:  # Given no file, a formatter may take them all.
+        return after
+    checkout.write(written)
+    files = shlex.join(f"./{path}" for path in written if path.endswith(".py"))
     command = f"{checkout.localise(settings.batch.format_command or '')} {files}"
     env = command_environment(settings.batch.pass_env)
     finished = run_shell(command, checkout.folder, env, settings.batch.test_timeout)
     if finished.code != 0:
         raise SweeperError(f"The formatter {finished}. Mend batch.format_command, or remove it.")
-    return {
-        path: keep_on_changed_lines(before[path], content, (checkout.folder / path).read_bytes())
-        for path, content in after.items()
+    formatted = {
+        path: keep_on_changed_lines(before[path] or b"", content, (checkout.folder / path).read_bytes())
+        for path, content in written.items()
     }
+    return {**after, **formatted}
 
 
 def keep_on_changed_lines(before: bytes, patched: bytes, formatted: bytes) -> bytes:

@@ -1,15 +1,11 @@
 """The plain data of a batch run."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from sweeper.records import DiffCheck, Finding, Patch, Refutation
+from sweeper.records import ChangeSet, DiffCheck, Finding, Patch, Refutation
 from sweeper_analyzers.candidates import Candidate
-
-Edits = Mapping[str, bytes]
-"""The new content of each changed file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +16,7 @@ class Cleanup:
     finding: Finding
     patch: Patch
     priority: float
-    written: Edits | None = None
+    written: ChangeSet | None = None
     """A model's patch, which no codemod can redo on other text."""
 
     @property
@@ -46,14 +42,14 @@ class Group:
 @dataclass(frozen=True)
 class Branch:
     group: Group
-    commits: tuple[tuple[Cleanup, Edits], ...]
+    commits: tuple[tuple[Cleanup, ChangeSet], ...]
 
     @property
     def cleanups(self) -> list[Cleanup]:
         return [cleanup for cleanup, _ in self.commits]
 
     @cached_property
-    def edits(self) -> Edits:
+    def edits(self) -> ChangeSet:
         return {path: content for _, edits in self.commits for path, content in edits.items()}
 
 

@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from sweeper.batch.checkout import Checkout
-from sweeper.batch.plan import Edits
 from sweeper.batch.shell import Finished, command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
+from sweeper.records import ChangeSet
 from sweeper.repo.snapshot import Snapshot
 from sweeper_analyzers.roles import Role
 
@@ -48,7 +48,7 @@ class Suite:
         self._unittest = checkout.scratch / "unittest.txt"
         self._flaky: set[str] = set()
         self._steady: set[str] = set()
-        self._verdicts: dict[frozenset[tuple[str, bytes]], str | None] = {}
+        self._verdicts: dict[frozenset[tuple[str, bytes | None]], str | None] = {}
 
     def summary(self, changed: Collection[str]) -> str:
         """What the tests show of edits to the `changed` files that broke nothing."""
@@ -79,14 +79,14 @@ class Suite:
         """How many tests pass and fail without any patch. Raises if the command can judge none."""
         return len(self._baseline.passed - {_EXITS_ZERO}), len(self._baseline.failed)
 
-    def broken_by(self, edits: Edits) -> str | None:
+    def broken_by(self, edits: ChangeSet) -> str | None:
         """What these edits break, or None."""
         key = frozenset(edits.items())
         if key not in self._verdicts:
             self._verdicts[key] = self._judge(edits)
         return self._verdicts[key]
 
-    def _judge(self, edits: Edits) -> str | None:
+    def _judge(self, edits: ChangeSet) -> str | None:
         suspects = self._baseline.passed - self._flaky
         run = self._run(edits, f"Testing patched copy {len(self._verdicts) + 1}")
         suspects -= run.passed
@@ -131,7 +131,7 @@ class Suite:
                 " Use a steadier one. With pytest or unittest, flaky tests are set aside one by one."
             )
 
-    def _run(self, edits: Edits, stage: str) -> _Run:
+    def _run(self, edits: ChangeSet, stage: str) -> _Run:
         with self._progress.stage(stage):
             self._checkout.prepare(edits)
             self._junit.unlink(missing_ok=True)

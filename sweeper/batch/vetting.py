@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from sweeper.batch.layout import Builder, Layout
-from sweeper.batch.plan import Cause, Cleanup, Edits, Omission
+from sweeper.batch.plan import Cause, Cleanup, Omission
 from sweeper.batch.suite import Suite
-from sweeper.records import DiffCheck, Refutation
+from sweeper.records import ChangeSet, DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.store.patches import doubt_keys, new_doubts
 from sweeper.survey import Survey
@@ -39,7 +39,7 @@ class Vetting:
                 return layout, dropped + layout.waiting
             dropped += culprits
 
-    def check(self, cleanups: Sequence[Cleanup], edits: Edits) -> DiffCheck:
+    def check(self, cleanups: Sequence[Cleanup], edits: ChangeSet) -> DiffCheck:
         key = (frozenset(cleanups), frozenset(edits.items()))
         if key not in self._checks:
             self._checks[key] = self._survey.check([cleanup.candidate for cleanup in cleanups], edits)

@@ -66,7 +66,9 @@ def can_show(finding: Finding, workspace: Workspace) -> bool:
 
 
 def _paths(finding: Finding) -> set[str]:
-    return {*(site.path for site in finding.candidate.sites), *(finding.patch.paths if finding.patch else ())}
+    """Return the files that a finding and its patch concern, but for those that the patch creates."""
+    patched = set(finding.patch.paths).difference(finding.patch.created) if finding.patch else set()
+    return patched.union(site.path for site in finding.candidate.sites)
 
 
 def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:

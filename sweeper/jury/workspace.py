@@ -55,7 +55,9 @@ class Workspace:
         return path in self._texts
 
     def lines(self, path: str) -> list[str]:
-        """Masked as a whole, so that no range or search can take a credential out of its context."""
+        """Return a file's lines, masked as a whole, so that no range or search can expose a credential."""
+        if path not in self._texts:  # A patch creates it.
+            return []
         if path not in self._masked:
             self._masked[path] = mask_file(path, self._texts[path]).removesuffix("\n").split("\n")
         return self._masked[path]

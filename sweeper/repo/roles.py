@@ -113,6 +113,12 @@ def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettin
     return roles
 
 
+def role_of_new_file(root: Path, contents: Mapping[str, bytes], path: str, settings: PathSettings) -> Role:
+    """Return the role that a file would get from its place among the others."""
+    # A snapshot keeps no .gitattributes, so a stand-in has git asked about the path.
+    return assign_roles(root, {**contents, ".gitattributes": b"linguist-", path: b""}, settings)[path]
+
+
 def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple[str, Role]]:
     attributes = (content for path, content in contents.items() if path.endswith(".gitattributes"))
     if not (is_repository(root) and any(b"linguist-" in content for content in attributes)):

@@ -13,6 +13,8 @@ class Import(Struct, frozen=True, order=True, array_like=True):
 
 class FileChange(Struct, frozen=True, kw_only=True):
     path: str
+    is_new: bool = False
+    is_deleted: bool = False
     lines_fewer: int = 0
     lost: tuple[str, ...] = ()
     """Symbols that are no longer bound, but for those inside a lost one."""
@@ -24,6 +26,8 @@ class FileChange(Struct, frozen=True, kw_only=True):
     """Functions whose signature changed."""
     new_bases: dict[str, tuple[str, ...]] = {}
     """The bases that each class gained, as written."""
+    imports: tuple[str, ...] = ()
+    """The targets of all that it imports after the patch."""
     new_imports: tuple[Import, ...] = ()
     dropped_imports: tuple[tuple[str, str], ...] = ()
     """The symbol and target of each."""

@@ -27,12 +27,15 @@ def check_diff(
     project: Project, settings: Settings, gate: Gate, candidates: Sequence[Candidate], inspection: Inspection
 ) -> DiffCheck:
     changes = {change.path: change for change in inspection.changes}
+    if created := {path: gate.role_of_new(path) for path, change in changes.items() if change.is_new}:
+        project = project.with_empty_files(created)
     promised = _promised_lines(candidates)
     actual = sum(change.lines_fewer for change in changes.values())
     names = NameCheck(project, changes)
     violations = [
         *inspection.violations,
-        *gate.untouchable(changes),
+        *gate.untouchable(path for path, change in changes.items() if not change.is_new),
+        *gate.uncreatable(path for path, change in changes.items() if change.is_new),
         *names.violations(),
         *import_violations(project, settings.rules, changes, candidates),
         *(

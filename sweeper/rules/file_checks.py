@@ -36,7 +36,11 @@ def inspect_patch(
         if (fault := _syntax_fault(before[path], source))
     ]
     if broken:
-        return Inspection(tuple(FileChange(path=path) for path in after), tuple(broken))
+        changes = (
+            FileChange(path=path, is_new=not before[path].exists, is_deleted=not source.exists)
+            for path, source in after.items()
+        )
+        return Inspection(tuple(changes), tuple(broken))
     files = [_Comparison(before[path], source) for path, source in after.items()]
     lost_names = {symbol.rpartition(".")[2] for file in files for symbol in file.lost}
     sites = [site for candidate in candidates for site in candidate.sites]
@@ -120,6 +124,7 @@ def _early_uses(facts: FileFacts) -> set[tuple[str, str]]:
 class _Comparison:
     def __init__(self, before: Source, after: Source) -> None:
         self.path = before.path
+        self._is_new, self._is_deleted = not before.exists, not after.exists
         self._before, self._after = before.facts, after.facts
         self._old, self._new = _symbols(self._before), _symbols(self._after)
         gone = self._old.keys() - self._new.keys()
@@ -141,6 +146,8 @@ class _Comparison:
 
     def stray_docstring(self) -> str:
         """Return a fault if a loose string becomes a docstring, once what stood above it is gone."""
+        if self._is_new:
+            return ""
         pairs = [(self._before.definitions[MODULE_INDEX], self._after.definitions[MODULE_INDEX])]
         pairs += (
             (self._old[symbol][-1], self._new[symbol][-1])
@@ -158,6 +165,9 @@ class _Comparison:
         targets = {imported.target for imported in imports}
         return FileChange(
             path=self.path,
+            is_new=self._is_new,
+            is_deleted=self._is_deleted,
+            imports=tuple(sorted(targets)),
             lines_fewer=before.definitions[MODULE_INDEX].code_lines
             - after.definitions[MODULE_INDEX].code_lines,
             lost=tuple(self.lost),

@@ -1,21 +1,26 @@
 """Refutes proposals for free, before any patch is written or token spent."""
 
+import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from pathspec import GitIgnoreSpec
 
 from sweeper.config.settings import Settings
 from sweeper.kinds import is_consolidation
 from sweeper.records import Refutation
+from sweeper.repo.roles import role_of_new_file
 from sweeper.repo.snapshot import Snapshot
 from sweeper.rules.catalogue import Rule
 from sweeper_analyzers.candidates import Candidate
-from sweeper_analyzers.roles import EDITABLE
+from sweeper_analyzers.roles import EDITABLE, Role
 
 
 class Gate:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot = snapshot
+        self._path_settings = settings.paths
+        self.role_of_new = cache(self._role_of_new)
         self._least_overlap = settings.analysis.config_overlap
         self._protections = [
             (rule, GitIgnoreSpec.from_lines(rule.protect)) for rule in settings.rules if rule.protect
@@ -43,6 +48,38 @@ class Gate:
                 yield Refutation(Rule.HANDS_OFF, f"{path} is not a Python file of this repository")
             elif file.role not in EDITABLE:
                 yield Refutation(Rule.HANDS_OFF, f"{path} is {file.role} code")
-            for rule, protected in self._protections:
-                if protected.match_file(path):
-                    yield Refutation(rule.number, f"{path} is protected: {rule.text}")
+            yield from self._protected(path)
+
+    def uncreatable(self, paths: Iterable[str]) -> Iterator[Refutation]:
+        """Yield a refutation for each path at which a patch may not create a file."""
+        for path in paths:
+            if not self._is_free(path):
+                yield Refutation(
+                    Rule.HANDS_OFF,
+                    f"{path} is neither a Python file that was scanned nor a place for a new one",
+                )
+            elif (role := self.role_of_new(path)) not in EDITABLE:
+                yield Refutation(Rule.HANDS_OFF, f"{path} would be {role} code")
+            yield from self._protected(path)
+
+    def _is_free(self, path: str) -> bool:
+        """Whether a path can name a new Python file here, with no file, link or submodule in its way."""
+        parts = path.split("/")
+        is_plain = path.isprintable() and "\\" not in path and all(part and part[0] != "." for part in parts)
+        if not (is_plain and path.endswith(".py")) or path in self._snapshot.files:
+            return False
+        place = self._snapshot.root
+        for folder in parts[:-1]:
+            place /= folder
+            if os.path.islink(place) or os.path.isfile(place) or os.path.lexists(place / ".git"):
+                return False
+        return not os.path.lexists(place / parts[-1])
+
+    def _role_of_new(self, path: str) -> Role:
+        contents = {file.path: file.content for file in self._snapshot.files.values()}
+        return role_of_new_file(self._snapshot.root, contents, path, self._path_settings)
+
+    def _protected(self, path: str) -> Iterator[Refutation]:
+        for rule, protected in self._protections:
+            if protected.match_file(path):
+                yield Refutation(rule.number, f"{path} is protected: {rule.text}")

@@ -7,6 +7,7 @@ from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import
 from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.link.import_graph import holds
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
@@ -19,10 +20,13 @@ def import_violations(
     candidates: Sequence[Candidate],
 ) -> Iterator[Refutation]:
     involved = {*changes, *(site.path for candidate in candidates for site in candidate.sites)}
+    created = {project.modules[path] for path, change in changes.items() if change.is_new}
     new_edges: dict[Module, list[Module]] = {}
     for path, change in changes.items():
         module = project.modules[path]
-        faults = list(_dropped(project, module, change))
+        faults = list(_dropped(project, module, change, created))
+        if change.is_deleted:
+            faults += _still_imported(project, module, changes)
         for added in change.new_imports:
             faults += _added(project, module, added, involved)
             yield from _banned(project, rules, module, added)
@@ -35,8 +39,29 @@ def import_violations(
             yield Refutation(Rule.STILL_LOADS, f"{module.path} would be in a new import cycle")
 
 
-def _dropped(project: Project, module: Module, change: FileChange) -> Iterator[str]:
+def _still_imported(project: Project, deleted: Module, changes: Mapping[str, FileChange]) -> Iterator[str]:
+    """Yield a fault for each module that needs a file which the patch deletes."""
+    for path, module in project.modules.items():
+        change = changes.get(path)
+        if change and change.is_deleted:
+            continue
+        targets = change.imports if change else [imported.target for _, imported in module.imports]
+        if holds(deleted, module):
+            yield f"{path} would be left without its package's {deleted.path}"
+        elif any(deleted in project.imports.modules_on(module, target) for target in targets):
+            yield f"{path} imports {deleted.path}, which would be gone"
+
+
+def _dropped(project: Project, module: Module, change: FileChange, created: set[Module]) -> Iterator[str]:
+    """Yield a fault for each needed import that goes, unless it now takes its name from a new file."""
+    moved_names = {
+        added.target.rpartition(".")[2]
+        for added in change.new_imports
+        if not created.isdisjoint(project.imports.modules_on(module, added.target))
+    }
     for symbol, target in change.dropped_imports:
+        if symbol not in change.lost and target.rpartition(".")[2] in moved_names:
+            continue
         for import_id in module.names[symbol]:
             verdict = project.shared(ImportVerdicts).of(module).get(import_id, ImportVerdict.REMOVABLE)
             if project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE:

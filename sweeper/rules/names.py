@@ -122,6 +122,8 @@ class NameCheck:
 
     def public_names_lost(self) -> Iterator[str]:
         for module, change in self._changes.items():
+            if change.is_deleted and not module.is_private:
+                yield f"{module.path}:{self._project.tree.dotted_name(module)}"
             for symbol in sorted({*change.lost, *change.resigned, *change.redirected}):
                 ids = module.find(symbol)
                 if any(

@@ -10,7 +10,9 @@ from sweeper_analyzers.rewriting.source import Source
 
 def first_unrelated_change(before: Source, after: Source, sites: Sequence[Site]) -> str:
     """Names the first unrelated line that a patch changes or drops. Empty if there is none."""
-    if before.text.encoding != after.text.encoding:
+    if not before.exists:
+        return ""
+    if after.exists and before.text.encoding != after.text.encoding:
         return f"the encoding of {before.path} changed"
     if not _line_ends(after) <= (_line_ends(before) or {"\n"}):
         return f"the line ends of {before.path} changed"

@@ -8,7 +8,7 @@ from sweeper.records import DiffCheck, Patch
 from sweeper.store.database import Row
 from sweeper.verifier.result import Doubt
 
-_FILE_HEADER = re.compile(r"^--- a/(.*)\n\+\+\+ b/.*\n(?=@@ )", re.MULTILINE)
+_FILE_HEADER = re.compile(r"^--- (?:a/(.*)|/dev/null)\n\+\+\+ (?:b/(.*)|/dev/null)\n(?=@@ )", re.MULTILINE)
 _HUNK_HEADER = re.compile(r"@@ -(\d+)")
 
 
@@ -51,7 +51,8 @@ def patch_columns(patch: Patch) -> Row:
 def edited_lines(diff: str) -> Iterator[Row]:
     """Yield each range of old lines that a diff removes or replaces. An insertion is an empty range."""
     _, *parts = _FILE_HEADER.split(diff)
-    for path, hunks in zip(parts[::2], parts[1::2], strict=True):
+    for old_path, new_path, hunks in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        path = old_path or new_path
         next_line = 1
         first_line = None
         for line in [*hunks.split("\n"), ""]:

@@ -1,7 +1,7 @@
 """Everything that code alone can say about a snapshot: scan, link, gate, rewrite, diff check and verifier."""
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from sweeper.engine import Engine
 from sweeper.errors import SweeperError
 from sweeper.kinds import is_consolidation
 from sweeper.progress import Progress
-from sweeper.records import Analysis, DiffCheck, Finding, Patch, Refutation
+from sweeper.records import Analysis, ChangeSet, DiffCheck, Finding, Patch, Refutation
 from sweeper.repo.all_files import AllFiles, all_files
 from sweeper.repo.snapshot import Snapshot, digest_of
 from sweeper.rules.catalogue import Rule
@@ -82,25 +82,34 @@ class Survey:
     def examine(self, candidate: Candidate) -> Finding:
         """A candidate with the hashes of its evidence, and the gate's verdict."""
         hashes = tuple(map(self._site_hash, candidate.sites))
+        planned = candidate.plan.paths if candidate.plan else ()
+        new_paths = [path for path in planned if path not in self.project.modules]
         return Finding(
             candidate=candidate,
             site_hashes=hashes,
             evidence_hash=digest_of("\0".join([candidate.kind, *sorted(hashes)]).encode()),
-            refutations=self._gate.refutations(candidate),
+            refutations=(*self._gate.refutations(candidate), *self._gate.uncreatable(new_paths)),
             declined="" if candidate.plan else candidate.declined or "there is no codemod for it",
         )
 
-    def rewrite(self, candidate: Candidate, current: Mapping[str, bytes]) -> dict[str, bytes]:
-        """The files that the codemod changes, starting from the snapshot as `current` has changed it."""
+    def rewrite(self, candidate: Candidate, current: ChangeSet) -> dict[str, bytes | None]:
+        """Return the codemod's change set, starting from the snapshot as `current` has changed it."""
         after = work.rewrite(candidate, self._scan.files(promised_paths(candidate)), current)
         if not after:
             raise Declined("there is nothing left to change")
         return after
 
-    def check(self, candidates: Sequence[Candidate], after: Mapping[str, bytes]) -> DiffCheck:
+    def original(self, path: str) -> bytes | None:
+        """Return a file's content in the snapshot, or None if it is not there."""
+        file = self.snapshot.files.get(path)
+        return file.content if file else None
+
+    def check(self, candidates: Sequence[Candidate], after: ChangeSet) -> DiffCheck:
         """Hold one patch, or the sum of many, to the rules and to what its proposals promised."""
         site_paths = (site.path for candidate in candidates for site in candidate.sites)
-        if unread := sorted({*after, *site_paths} - self.project.modules.keys()):
+        planned = {path for candidate in candidates if candidate.plan for path in candidate.plan.paths}
+        created = {path for path in planned & after.keys() if not any(self._gate.uncreatable([path]))}
+        if unread := sorted({*(after.keys() - created), *site_paths} - self.project.modules.keys()):
             faults = (
                 Refutation(Rule.HANDS_OFF, f"{path} is not a Python file that was scanned") for path in unread
             )
@@ -114,11 +123,11 @@ class Survey:
         files = self._scan.files(
             [*after, *(site.path for candidate in candidates for site in candidate.sites)]
         )
-        changed = {path: content for path, content in after.items() if content != files[path][0]}
+        changed = {path: content for path, content in after.items() if content != self.original(path)}
         check = self._check(candidates, work.inspect(candidates, files, changed))
         return replace(check, verification=self._verifier.verify([changed])[0])
 
-    def patch(self, candidate: Candidate, after: Mapping[str, bytes], model: str | None) -> Patch:
+    def patch(self, candidate: Candidate, after: ChangeSet, model: str | None) -> Patch:
         known = {path: content for path, content in after.items() if path in self.project.modules}
         diff = work.show_diff(self._scan.files(known), known)
         return Patch(diff=diff, paths=tuple(sorted(after)), check=self.check([candidate], after), model=model)
@@ -198,7 +207,11 @@ class Survey:
         check = replace(self._check([candidate], attempt.inspection), verification=verification)
         paths = tuple(change.path for change in attempt.inspection.changes)
         patch = Patch(
-            diff=attempt.diff, paths=paths, check=check, proven=bool(candidate.plan and candidate.plan.proven)
+            diff=attempt.diff,
+            paths=paths,
+            check=check,
+            proven=bool(candidate.plan and candidate.plan.proven),
+            created=tuple(change.path for change in attempt.inspection.changes if change.is_new),
         )
         if left := attempt.inspection.sites_left:
             note = f"The patch covers {len(candidate.sites) - left} of the {len(candidate.sites)} sites"
@@ -227,7 +240,7 @@ class Survey:
 
     def _analysis_key(self) -> str:
         stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in self._libraries if path.exists()]
-        settings = self.settings.model_dump_json(include={"analysis", "rules"})
+        settings = self.settings.model_dump_json(include={"analysis", "paths", "rules"})
         return digest_of(
             "\0".join(
                 [self.snapshot.digest, self._all_files.digest, settings, self._plugins, *stamps]

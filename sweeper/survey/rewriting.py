@@ -49,6 +49,8 @@ def _worth(candidate: Candidate) -> float:
 
 def _task(candidate: Candidate, scan: Scan, plugins: str) -> Task[tuple[Candidate, dict[str, Scanned]]]:
     files = scan.files([*promised_paths(candidate), *(site.path for site in candidate.sites)])
-    digests = [scan.snapshot.files[path].digest for path in files]
+    present = {path: scan.snapshot.files[path] for path, scanned in files.items() if scanned}
+    digests = {path: file.digest for path, file in present.items()}
     key = digest_of(msgspec.msgpack.encode([candidate, digests, plugins]))
-    return Task(key, (candidate, files), sum(len(files[path][0]) for path in promised_paths(candidate)))
+    weight = sum(len(present[path].content) for path in promised_paths(candidate) if path in present)
+    return Task(key, (candidate, files), weight)

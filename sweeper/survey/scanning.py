@@ -63,8 +63,12 @@ class Scan:
         self.project = Project(files, mentions, options, self._read_library)
 
     def files(self, paths: Iterable[str]) -> dict[str, Scanned]:
-        """As workers take them."""
-        return {path: (self.snapshot.files[path].content, self._encoded_facts[path]) for path in paths}
+        """Return files as workers take them. A path that was not scanned stands for a new file."""
+        facts = self._encoded_facts
+        return {
+            path: (self.snapshot.files[path].content, facts[path]) if path in facts else None
+            for path in paths
+        }
 
     def _read_library(self, name: str) -> LibraryModule | None:
         stem = name.replace(".", "/")

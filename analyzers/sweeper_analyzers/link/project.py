@@ -55,6 +55,7 @@ class Project:
             self.module_of.update(dict.fromkeys(ids, module))
         self.tree = Tree([*files, *(path for path in mentions if path.endswith(".py"))], mentions)
         self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.module_of)
+        self._read_library = read_library
         self.library = Library(read_library)
         self._shared: dict[Callable[[Project], object], object] = {}
 
@@ -69,6 +70,13 @@ class Project:
     @cached_property
     def imports(self) -> ImportGraph:
         return ImportGraph(self.tree, self.by_stem)
+
+    def with_empty_files(self, roles: Mapping[str, Role]) -> "Project":
+        """Return the project with more modules, so that imports of the files that a patch creates resolve."""
+        empty = FileFacts([Definition("", DefKind.MODULE, MODULE_INDEX, 1, 1)])
+        files = {path: (module.role, module.facts) for path, module in self.modules.items()}
+        files |= {path: (role, empty) for path, role in roles.items()}
+        return Project(files, self.mentions, self.options, self._read_library)
 
     def shared(self, build: Callable[["Project"], T]) -> T:
         """Build something once, for all the analyzers that ask for it."""

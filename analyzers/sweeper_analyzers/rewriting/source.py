@@ -31,9 +31,14 @@ class TextEdit(Struct, frozen=True, order=True):
 
 
 class Source:
-    def __init__(self, path: str, content: bytes) -> None:
+    def __init__(self, path: str, content: bytes, *, exists: bool = True) -> None:
         self.path = path
         self.content = content
+        self.exists = exists
+        """False for a file that is yet to be created, or was deleted. It then reads as empty."""
+
+    def deleted(self) -> "Source":
+        return Source(self.path, b"", exists=False)
 
     @cached_property
     def text(self) -> Text:
