@@ -44,7 +44,9 @@ def verify(
     from sweeper.verifier.verifier import Verifier
 
     root = find_root(repo)
-    before, change = change_since(root, base, all_files(take_snapshot(root, PathSettings())).checkout)
+    before, change = change_since(
+        root, base, all_files(take_snapshot(root, PathSettings(), may_be_empty=True)).checkout
+    )
     (verification,) = Verifier(before).verify([change])
     if output is VerifyFormat.JSON:
         document = {"files": sorted(change), "doubts": verification.doubts, "shown": verification.shown}

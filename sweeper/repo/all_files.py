@@ -49,7 +49,9 @@ def all_files(snapshot: Snapshot, database: Path | None = None) -> AllFiles:
         if file.is_python and path not in too_large
     }
     others: dict[str, Callable[[], BinaryIO]] = {
-        path: partial(io.BytesIO, file.content) for path, file in snapshot.files.items() if path not in python
+        path: partial(io.BytesIO, file.content)
+        for path, file in snapshot.files.items()
+        if path not in python and not any(map(_NEVER_SEARCHED.fullmatch, path.split("/")))
     }
     tracked, unread = _index(root) if snapshot.head or is_repository(root) else ({}, {})
     unread = {path: reason for path, reason in unread.items() if path not in snapshot.files}

@@ -64,7 +64,7 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
+def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = False) -> Snapshot:
     root = find_root(path)
     scope = "/".join(path.resolve().relative_to(root).parts)
     present, absent = list_files(root)
@@ -76,7 +76,7 @@ def take_snapshot(path: Path, settings: PathSettings) -> Snapshot:
     roles = assign_roles(root, contents, settings) | dict.fromkeys(left_out, Role.EXCLUDED)
     snapshot = _assemble(root, head_commit(root), contents, roles, scope, unreadable)
     found = [file.path for file in snapshot.files.values() if file.is_python]
-    if not any(map(snapshot.in_scope, found + [file.path for file in unreadable])):
+    if not may_be_empty and not any(map(snapshot.in_scope, found + [file.path for file in unreadable])):
         raise SweeperError(
             f"no Python files in {escaped_name(str(path))}: give a folder with .py files not ignored by git"
         )

@@ -70,7 +70,12 @@ def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
         return f"needs {needed or source.path}, which may not be installed with it"
     # A file that has needed no other so far may be copied, sent or run all by itself.
     stands_alone = old is not None and not known and not module.is_test
-    words = {source.stem, basename(dirname(source.path)), *([module.stem] if stands_alone else [])}
+    words = {
+        source.stem,
+        basename(dirname(source.path)),
+        basename(dirname(module.path)),
+        *([module.stem] if stands_alone else []),
+    }
     for word in sorted(words - {""}):
         review.ask(subject, ShippingQuestion(word, module.path, source.path))
     if not (old and stands_alone):

@@ -10,7 +10,7 @@ from sweeper.verifier.syntax import Function, last_name
 
 
 def escapes(program: Program, module: Module, node: ast.AST) -> bool:
-    """Say whether the code around an expression gives it to an operator, an annotation's reader or a library."""
+    """Say whether the code around an expression lets a library have it, as through an operator."""
     match module.parent(node):
         case ast.BinOp(left=left, right=right) | ast.AugAssign(target=left, value=right):
             # The other operand's class defines what the operator does.
@@ -45,7 +45,7 @@ def _is_library(program: Program, module: Module, node: ast.expr) -> bool:
 
 
 def _is_given_away(program: Program, module: Module, function: Function) -> bool:
-    """Say whether a function has a decorator from outside the standard library, or is an argument in its file."""
+    """Say whether a function has a decorator that is not standard, or is an argument in its file."""
     for decorator in function.decorator_list:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
         if not is_standard(program.key_of(module, callee)) and last_name(callee) not in ("getter", "setter"):

@@ -34,6 +34,7 @@ _SEARCHES = frozenset("count discard format get index join pop remove".split())
 """Methods of containers and strings that do not keep their argument."""
 _TAKERS = frozenset("copy get items keys pop popitem popleft setdefault values".split())
 """Methods that give out what a container holds."""
+_PASSED_ATTRIBUTE = r"[(,] ?(?!self\.<name>)[\w.]+\.<name>[,)]"
 _SOURCE_ATTRIBUTES = frozenset({"__code__", "__closure__", "__globals__"})
 _PASSING = ast.IfExp | ast.BoolOp | ast.Await | ast.Starred
 _HOLDING = (
@@ -214,7 +215,7 @@ class _Tracker:
             return _observer(flow, Look.BASES)
         elif name in _SOURCE_ATTRIBUTES:
             return _observer(flow, Look.SOURCE)
-        elif name in ("__getattribute__", "__dir__"):
+        elif name in ("__getattribute__", "__dir__") or _sets_hook(attribute):
             return _observer(flow, Look.ALL_NAMES)
         elif (
             is_called
@@ -290,6 +291,9 @@ class _Tracker:
             return
         owner = flow.module.class_of(flow.node)
         others = self._program.search(name, owner.name, hint=_handed_on(flow, r"\.")) if owner else []
+        passing = self._program.search(name, hint=_PASSED_ATTRIBUTE) if owner else []
+        # A name that many files pass on is mostly some other object's.
+        others += passing if len(passing) <= _MOST_NAMESAKES else []
         for module in dict.fromkeys([flow.module, *others[:_MOST_FILES]]):
             for node in module.occurrences(name):
                 if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
@@ -444,6 +448,10 @@ def _handed_on(flow: _Flow, prefix: str = "") -> str:
     """Return a hint for lines that do more with a name than import it or take a plain attribute of it."""
     use = rf"^(?!\s*(from|import) ).*{prefix}<name>"
     return use if flow.is_held or flow.thing is Thing.CLASS else rf"{use}(?!\._?[a-zA-Z])"
+
+
+def _sets_hook(attribute: ast.Attribute) -> bool:
+    return isinstance(attribute.ctx, ast.Store) and attribute.attr.endswith("attr__")
 
 
 def _observer(flow: _Flow, look: Look, detail: str = "") -> Observer:

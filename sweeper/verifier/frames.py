@@ -19,9 +19,9 @@ _STACK_READERS = frozenset(
 _READ_THEIR_CALLER = frozenset({"code.interact", "doctest.testmod", "pdb.set_trace"})
 _NAMED_FOR_CALLER = frozenset(
     "collections.namedtuple enum.Enum enum.IntEnum typing.NamedTuple typing.NewType typing.TypeVar"
-    " typing.TypedDict dataclasses.make_dataclass".split()
+    " typing.TypedDict dataclasses.make_dataclass warnings.warn".split()
 )
-"""Calls whose result takes its `__module__` from the frame that made it."""
+"""Calls whose result takes its module from the frame that made it."""
 _READER_HINTS = {
     **dict.fromkeys(("_getframe", "currentframe", "extract_stack", "walk_stack", "tb_frame"), ""),
     "stack": r"(?<![\w.])(inspect\.|\w{1,3}\.)?<name>\((\d?\)|context)|from inspect import .*<name> as ",
@@ -186,7 +186,7 @@ def _logged_fields(program: Program) -> dict[str, Place]:
     searches = (
         ("funcName", ""),
         ("levelname", r"%\((module|filename|pathname)\)"),
-        ("function", r"\{<name>[:}]"),
+        ("function", r"\{<name>[:}].*\{message"),
     )
     for module in (module for word, hint in searches for module in program.search(word, hint=hint)):
         for match in _LOGGED_CALLER.finditer(module.text):

@@ -284,7 +284,7 @@ def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: s
     for heir in heirs:
         for use in program.references(heir, hint=r"getattr\(([\w.]+\.)?<name>,"):
             if last_name(getattr(use.module.parent(use.node), "func", use.node)) == "getattr":
-                text = f"{use} takes methods from `{heir.name}`, and may run {subject} on an object that lacks the new helper."
+                text = f"{use} takes methods from `{heir.name}`, and may run {subject} on another object."
                 review.doubt(subject, "borrowed", use, text)
     for module in program.search(name, any_of=names, hint=_TAKEN_FROM_CLASS):
         for node in module.occurrences(name):

@@ -8,7 +8,7 @@ from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import importers, namespace_reader
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.spellings import check_not_in_text, check_private, text_of
+from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private, text_of
 from sweeper.verifier.syntax import Definition, Function, is_private, is_special, last_name, line_of
 from sweeper.verifier.text import ModuleQuestion
 
@@ -33,6 +33,7 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
     module, name = subject.place.module, subject.name
     review.removed.append(subject)
     check_private(review, subject, name)
+    check_no_doctest(review, subject)
     check_not_read(review, subject, review.after.search(name))
     check_not_in_text(review, subject, name)
     check_not_listed(review, subject, module)

@@ -42,6 +42,7 @@ _EXAMINED = r"\.<name>\.__|(getdoc|getsource|signature)\(.*\.<name>\)"
 """Finds a member whose special attributes, docstring, source or signature are read."""
 _NOT_CALLED = r"""\.<name>(?!\()|["']<name>["']|[=(] ?<name>"""
 """Finds a member that is quoted, or used as a value."""
+_HEADER_READ = r"(get_type_hints|signature|argspec)\((?!self\b)\w+\.<name>\)"
 _BASES_OF_ANY_OBJECT = r"(type\(\w+\)|__class__)\.<name>"
 _TIED_TO_THEIR_CLASS = re.compile(
     r"__(eq|hash|slots|init_subclass|set_name|class_getitem|dict|module|doc|annotations)__"
@@ -88,10 +89,12 @@ def _check_new_bases(
     found = class_observers(review.before, owner, far=False)
     check_unobserved(review, subject, owner, lambda observer: observer.look is Look.BASES, found)
     for reader in review.after.search("__bases__", hint=_BASES_OF_ANY_OBJECT):
-        place = Place.at_line(reader, next(reader.lines_spelling("__bases__")))
-        review.doubt(
-            subject, "listed", place, f"{place} reads an object's bases, and {subject} has a new one."
-        )
+        # A method is about the objects of its own class, and a plain function may be given any.
+        for node in (node for node in reader.occurrences("__bases__") if not reader.class_of(node)):
+            place = Place(reader, node)
+            review.doubt(
+                subject, "listed", place, f"{place} reads an object's bases, and {subject} has a new one."
+            )
     return {name for ancestor in gained for name in own_members(ancestor)} - {"__slots__"}
 
 
@@ -196,6 +199,8 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
     modules = review.after.search(name, any_of=class_names(related), hint=_NOT_CALLED)
     if not is_special(name):
         modules += review.after.search(name, hint=_EXAMINED)
+    elif new.nodes and not _has_same_header(subject.place.node, new.nodes[-1]):
+        modules += review.after.search(name, hint=_HEADER_READ)
     for module in dict.fromkeys(modules):
         for node in module.occurrences(name):
             if _tells_classes_apart(review, module, node, subject, related):
@@ -203,9 +208,7 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
                 text = f"{place} may depend on which class defines {subject}."
                 review.doubt(subject, "still used", place, text)
     first, second = subject.place.node, new.nodes[-1] if new.nodes else None
-    looks_the_same = (
-        isinstance(first, Function) and isinstance(second, Function) and _looks_the_same(first, second)
-    )
+    looks_the_same = second is not None and _has_same_header(first, second)
     if isinstance(first, Function) and isinstance(second, Function):
         _check_function_attributes(
             review, subject, related, Place(new.owner.module or subject.place.module, second)
@@ -244,12 +247,14 @@ def _check_function_attributes(review: Review, subject: Subject, related: list[S
         if any(name in module.text for name in class_names(related)):
             for use in (use for use in uses if not module.is_called(use)):
                 place = Place(module, use)
-                text = f"{place} takes {subject} as a value, in a file that reads names or docstrings of functions."
+                text = f"{place} takes {subject} as a value, and may read its name or docstring."
                 review.doubt(subject, "still used", place, text)
 
 
-def _looks_the_same(old: Function, new: Function) -> bool:
+def _has_same_header(old: ast.AST, new: ast.AST) -> bool:
     """Say whether a reader of signatures sees no change, and no docstring is lost."""
+    if not (isinstance(old, Function) and isinstance(new, Function)):
+        return False
     names = [[parameter.arg for parameter in parameters(function.args)] for function in (old, new)]
     types = [list(map(ast.dump, annotations(function))) for function in (old, new)]
     return (
@@ -292,5 +297,5 @@ def _is_examined(program: Program, module: Module, method: ast.Attribute) -> boo
     if isinstance(parent, ast.Attribute):
         return is_special(parent.attr)
     if isinstance(parent, ast.Call):
-        return program.key_of(module, parent.func).startswith("inspect.")
+        return program.key_of(module, parent.func).startswith(("inspect.", "typing.get_type_hints"))
     return isinstance(parent, ast.Compare)

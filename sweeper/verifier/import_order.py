@@ -64,7 +64,7 @@ def _check_not_needed_loaded(review: Review, subject: Subject, module: Module) -
         is_subclass = any(not is_standard(review.before.key_of(module, base)) for base in bases)
         if is_subclass or (isinstance(node, ast.Call) and last_name(node.func) == "getLogger"):
             place = Place(module, node)
-            text = f"With the change at {subject.place}, {place} no longer runs, and what it makes can be found without an import."
+            text = f"{place} no longer runs, and what it makes can be found without importing its file."
             review.doubt(subject, "loading", place, text)
             return
 

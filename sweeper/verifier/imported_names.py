@@ -163,7 +163,7 @@ def _check_unread_calls(review: Review, subject: Subject, target: Symbol, is_neu
 
 
 def _check_inherited_annotations(review: Review, subject: Subject) -> None:
-    """Doubt a name in the annotation of an inherited field, which may be resolved in the subclass's module."""
+    """Doubt a name in the annotation of an inherited field, as the subclass's module may resolve it."""
     module, name = subject.place.module, subject.name
     for node in module.tree.body:
         if not (isinstance(node, ast.ClassDef) and node.bases and node.decorator_list):
@@ -174,7 +174,7 @@ def _check_inherited_annotations(review: Review, subject: Subject) -> None:
                 field = base.module.statement_of(use)
                 if isinstance(field, ast.AnnAssign) and base.module.parent(field) is base.node:
                     place = Place(base.module, use)
-                    text = f"The annotation at {place} is inherited, and may be resolved with {subject} of {module.path}."
+                    text = f"The inherited annotation at {place} may need {subject} in {module.path}."
                     review.doubt(subject, "in a string", place, text)
 
 

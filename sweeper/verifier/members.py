@@ -14,6 +14,7 @@ from sweeper.verifier.classes import (
     is_unread,
     own_members,
     resolution_order,
+    same_class,
     standard_class,
     subclasses,
 )
@@ -21,13 +22,15 @@ from sweeper.verifier.flows import Look, Observer, Thing, observers, parameter_r
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.spellings import check_not_in_text, check_private
+from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private
 from sweeper.verifier.stdlib import is_standard, standard_object, standard_source
 from sweeper.verifier.syntax import Function, last_name, line_of, string_of, walk
 from sweeper.verifier.text import MOST_PLACES, DottedQuestion
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
 _LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__")
+_SERIALIZERS = ("pickle.", "marshal.", "shelve.", "json.", "xmlrpc.")
+_LIST_THEIR_MEMBERS = ("types.SimpleNamespace", "argparse.Namespace", "typing.Protocol")
 _MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
 _WORD_END = re.compile(r"[^_]_")
 """Finds the underscore that ends a word of a name, as in `visit_` of `visit_call`."""
@@ -42,6 +45,7 @@ def check_removed_member(
     review.removed.append(subject)
     written = subject.name.rpartition(".")[2]
     check_private(review, subject, written)
+    check_no_doctest(review, subject)
     related = family(review.before, owner)
     for spelling in dict.fromkeys([written, name]):
         for place in _remaining_uses(review, related, spelling):
@@ -53,7 +57,8 @@ def check_removed_member(
         if hook := _attribute_hook(relative, name, written, on_instances):
             text = f"The code at {hook} takes part in attribute access, and may use {subject}."
             review.doubt(subject, "hook", hook, text)
-        if library_spells(getattr(standard_class(relative), "__module__", ""), name):
+        is_listed = relative.key in _LIST_THEIR_MEMBERS
+        if is_listed or library_spells(getattr(standard_class(relative), "__module__", ""), name):
             text = f"{subject} at {subject.place} may be a hook of `{relative.name}`."
             review.doubt(subject, "hook", subject.place, text)
 
@@ -61,6 +66,8 @@ def check_removed_member(
     _check_fills_no_role(review, subject, related, name)
 
     def may_see(observer: Observer) -> bool:
+        if observer.look is Look.STANDARD and on_instances and observer.detail.startswith(_SERIALIZERS):
+            return True
         if observer.look is Look.STANDARD:
             return library_spells(getattr(standard_object(observer.detail), "__module__", None) or "", name)
         if observer.look is Look.OWN_NAMES and (observer.thing is Thing.INSTANCE) != on_instances:
@@ -83,7 +90,7 @@ def _check_class_not_named(review: Review, subject: Subject, owner: Symbol) -> N
                 is_path = (string_of(node) or "").endswith((f".{heir.name}", f":{heir.name}"))
                 if is_path and "patch" not in module.lines[line_of(node) - 1]:
                     place = Place(module, node)
-                    text = f"{place} names `{heir.name}` by its path, so unread code may load it and use {subject}."
+                    text = f"{place} names `{heir.name}` by its path, so unread code may use {subject}."
                     review.doubt(subject, "listed", place, text)
 
 
@@ -101,11 +108,22 @@ def _check_fills_no_role(review: Review, subject: Subject, related: list[Symbol]
             if is_protocol or spelling != name:
                 place = Place(other, node)
                 review.doubt(subject, "still used", place, f"{place} may depend on {subject} being there.")
+    if isinstance(member, Function) and "abstractmethod" in map(last_name, member.decorator_list):
+        present = same_class(review.after, related[0])
+        marks = (
+            mark
+            for nodes in own_members(present).values()
+            for mark in getattr(nodes[0], "decorator_list", ())
+        )
+        if "abstractmethod" not in map(last_name, marks):
+            review.doubt(
+                subject, "hook", subject.place, f"{subject} at {subject.place} keeps its class abstract."
+            )
     calls_parent = any(last_name(node) == name for node in walk(member)) and "super" in map(
         last_name, walk(member)
     )
     if calls_parent and any(relative.is_external and relative != OBJECT for relative in related):
-        text = f"{subject} at {subject.place} calls its namesake in a base, so it may be a hook in another version."
+        text = f"{subject} at {subject.place} calls its namesake in a base, so it may be a hook."
         review.doubt(subject, "hook", subject.place, text)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from posixpath import basename, dirname
 
+from sweeper.verifier.classes import resolution_order
 from sweeper.verifier.flows import Look, Observer, Thing, key_pattern, name_pattern, observers
 from sweeper.verifier.frames import (
     NAMESPACE_READERS,
@@ -104,11 +105,31 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             source = ast.unparse(parent.value if isinstance(parent, ast.Subscript) else parent.func)
             if _FINDS_MODULE_BY_NAME.search(source):
                 yield reader(parent)
+    yield from (
+        Observer(place, Look.OWN_NAMES, Thing.MODULE, "*") for place in _bases_that_read(program, module)
+    )
     for name, readers in _namespace_frame_readers(program).items():
         for node in module.occurrences(name):
             callee = program.resolve_expression(module, node) if module.is_called(node) else None
             if callee and callee.module in readers:
                 yield reader(node)
+
+
+def _bases_that_read(program: Program, module: Module) -> Iterator[Place]:
+    """Yield where a base of one of the module's classes fetches the module that defines its subclass."""
+    readers = [
+        *program.search("getmodule", hint=r"<name>\((self|cls|type)"),
+        *program.search("__module__", hint=r"modules\[(self|cls)\S*<name>"),
+    ]
+    classes = (
+        [node for node in module.tree.body if isinstance(node, ast.ClassDef) and node.bases]
+        if readers
+        else []
+    )
+    for base in (base for node in classes for base in resolution_order(program, Symbol.of(module, node))):
+        if base.module and base.module in readers:
+            uses = [*base.module.occurrences("getmodule"), *base.module.occurrences("__module__")]
+            yield from (Place(base.module, use) for use in uses if base.module.class_of(use) is base.node)
 
 
 @remembered

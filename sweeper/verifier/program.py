@@ -120,7 +120,7 @@ class Program:
     def changed(self, files: Mapping[str, bytes | None], *, is_applied: bool = True) -> "Program":
         """Return the program with these files replaced, or deleted where None. The rest is shared.
 
-        Unless the change `is_applied` to the reader's files, lines that it keeps are shown by their old numbers.
+        Unless the change `is_applied` to the reader's files, kept lines are shown by their old numbers.
         """
         modules = dict(self.modules)
         for path, content in files.items():

@@ -50,6 +50,10 @@ def global_rebinding(program: Program, module: Module, name: str) -> Place | Non
             may_write = isinstance(use, ast.Attribute) and use.attr == "update"
         if may_write:
             return Place(module, node)
+    submodule = program.submodule(Symbol.of_module(module), name)
+    if submodule and submodule.module and submodule != program.resolve(module, name):
+        # Loading a submodule binds its name in the package.
+        return Place.at_line(submodule.module, 1)
     for writer in namespace_writers(program, module):
         if writer.may_find(name):
             return writer.place

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.syntax import is_private
+from sweeper.verifier.syntax import Definition, is_private
 from sweeper.verifier.text import NameQuestion
 
 _SHORTEST_PREFIX = 4
@@ -20,6 +20,17 @@ def check_private(review: Review, subject: Subject, name: str) -> None:
     if not is_private(name):
         text = f"{subject} at {subject.place} is not private, so code outside this repository may use it."
         review.doubt(subject, "public", subject.place, text)
+
+
+def check_no_doctest(review: Review, subject: Subject) -> None:
+    node = subject.place.node
+    if isinstance(node, Definition) and ">>>" in (ast.get_docstring(node) or ""):
+        review.doubt(
+            subject,
+            "doctest",
+            subject.place,
+            f"{subject} at {subject.place} holds a doctest, which may be run.",
+        )
 
 
 def check_not_in_text(review: Review, subject: Subject, name: str) -> None:

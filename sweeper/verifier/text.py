@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from posixpath import dirname
 from typing import BinaryIO, ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ _COMMENT = re.compile(r"\s*#[ :.]")
 _TOKEN_START = re.compile(r"[\w./\\-]*$")
 """The folders or packages that stand before a module's own name."""
 _TOKEN_END = re.compile(r"^[\w./*-]*")
+_LISTS_PACKAGES = re.compile(r"packages = \[(?!.*src/)")
 _PACKAGING = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|MANIFEST\.in|\.\w+ignore|[\w.]*Dockerfile[\w.]*)$")
 _PYTHON_SUFFIX = re.compile(r"\.py\b")
 _RUNS_OR_INCLUDES_FILE = re.compile(r"%run|include::|--8<--")
@@ -135,15 +137,16 @@ class ShippingQuestion(Struct, frozen=True, tag=True):
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
         token = _TOKEN_START.findall(before[-120:])[0] + self.word + _TOKEN_END.findall(after)[0]
-        if (
-            is_prose(path)
-            or (_TAKES_A_NAME.match(after)
-            and not _PYTHON_SUFFIX.match(after)
-            and "*" not in token)
+        if is_prose(path) or (
+            _TAKES_A_NAME.match(after) and not _PYTHON_SUFFIX.match(after) and "*" not in token
         ):
             return False
         is_packaging = _PACKAGING.search(path) is not None
         glob = token.lstrip("./").removesuffix(".py").replace(".", "/").rstrip("/")
+        if is_packaging and _LISTS_PACKAGES.match(before) and "*" not in glob:
+            # Such a list names each subpackage by itself.
+            needed = dirname(self.source).rpartition("/")[2]
+            return re.search(rf"\b{re.escape(needed)}\b", before + self.word + after) is None
         picked = [
             any(fnmatchcase(f"/{file.removesuffix('.py')}", form) for form in (f"*/{glob}", f"*/{glob}/*"))
             for file in (self.importer, self.source)
