@@ -26,6 +26,7 @@ EXAMPLES = [
 ABOUT_TASTE = {
     "app/stores.py:Users.__init__": "it narrows an annotation, which nothing reads at run time",
     "tests/test_types.py:_sizes": "only a type checker looks at it",
+    "app/runs.py:Quiet._Runner__step": "its body equals the one it replaces; changes/ has one that differs",
 }
 PAST_THE_STATED_LIMITS = {
     "app/optics.py:_frequencies": "a private name that only another repository could use",
