@@ -134,7 +134,8 @@ class Comparison:
             found.append(pair)
         elif instruction.name not in ("return", "raise"):
             count = len(cast(tuple[bool], instruction.detail)) if instruction.name == "unpack" else 1
-            results = [Unknown(makers=makers_of([kept])) for _ in range(count)]
+            is_container = instruction.name in ("list", "set", "dict")
+            results = [Unknown(is_container=is_container, makers=makers_of([kept])) for _ in range(count)]
             for machine in pair:
                 machine.give(*results)
             found.append(pair)

@@ -9,6 +9,7 @@ from sweeper.verifier.machine import Machine
 from sweeper.verifier.side import Side
 from sweeper.verifier.values import (
     UNBOUND,
+    Compound,
     Constant,
     Global,
     Value,
@@ -32,6 +33,8 @@ def effect_of(side: Side, machine: Machine) -> Effect:
     shape = cast(tuple[str, ...], instruction.detail)
     if instruction.name == "dict" and "**" in shape:
         return _dict_effect(side, shape, operands)
+    if instruction.name in ("list", "set") and "*" in shape:
+        return _sequence_effect(instruction.name, shape, operands)
     if instruction.name != "call":
         return instruction.name, instruction.detail, operands
     if {"*", "**"} & set(shape) and (arguments := spread_arguments(side, machine)):
@@ -45,6 +48,20 @@ def effect_of(side: Side, machine: Machine) -> Effect:
         if isinstance(attribute, Constant) and side.symbols(callee)[-1].key == f"builtins.{callee.names[0]}":
             return name, attribute.value, [*operands[3:], operands[1]]
     return "call", shape, operands
+
+
+def _sequence_effect(name: str, shape: Sequence[str], operands: list[Value]) -> Effect:
+    """Return the making of a list or a set, with each known `*` written out as its items."""
+    parts: list[str] = []
+    flat: list[Value] = []
+    for part, value in zip(shape, operands, strict=True):
+        if part == "*" and isinstance(value, Compound) and value.kind == "tuple":
+            parts += [""] * len(value.items)
+            flat += value.items
+        else:
+            parts.append(part)
+            flat.append(value)
+    return name, tuple(parts), flat
 
 
 def _dict_effect(side: Side, shape: Sequence[str], operands: list[Value]) -> Effect:

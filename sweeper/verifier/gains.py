@@ -4,6 +4,7 @@ import ast
 
 from sweeper.verifier.classes import (
     Member,
+    bases,
     is_unread,
     own_members,
     resolution_order,
@@ -82,6 +83,8 @@ def _clash(program: Program, heir: Symbol, name: str, old: Member | None, new: M
         return f"is new to `{heir.name}`, and is looked for by its name"
     if not is_private(name) and new.owner != heir:
         return f"is new to `{heir.name}` too, whose users may test for it"
+    if Symbol("typing.Protocol") in bases(program, heir):
+        return f"becomes a member that the protocol `{heir.name}` requires"
     order = resolution_order(program, heir)
     for base in order:
         if base.is_external and library_spells(base.key.rpartition(".")[0], name):

@@ -9,6 +9,7 @@ from sweeper.verifier.namespaces import importers, namespace_reader
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private, text_of
+from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import Definition, Function, is_private, is_special, last_name, line_of
 from sweeper.verifier.text import ModuleQuestion
 
@@ -87,7 +88,8 @@ def _may_take_from(program: Program, use: Place, name: str, holders: list[Module
     stems = {holder.stem for holder in holders}
     if isinstance(node, ast.alias) and isinstance(parent, ast.ImportFrom) and node.name == name:
         source = program.source_of(module, parent, node)
-        may_be_holder = source.module is None and (parent.module or "").rpartition(".")[2] in stems
+        is_unresolved = source.module is None and not is_standard(source.key)
+        may_be_holder = is_unresolved and (parent.module or "").rpartition(".")[2] in stems
         return source in symbols or may_be_holder
     if isinstance(node, ast.Attribute):
         owner = program.resolve_expression(module, node.value)

@@ -111,7 +111,12 @@ def _check_lookups(review: Review, heir: Symbol, name: str, checked: set[_Replac
     new_order = resolution_order(review.after, present)
     lookups = [(old_order, new_order)]
     for ancestor in new_order:
-        if ancestor in old_order and ancestor.module and _calls_super(ancestor, name):
+        # A call of `super()` that is new is followed when its own function is compared.
+        if (
+            ancestor in old_order
+            and ancestor.module
+            and _calls_super(old_order[old_order.index(ancestor)], name)
+        ):
             old_rest = old_order[old_order.index(ancestor) + 1 :]
             new_rest = new_order[new_order.index(ancestor) + 1 :]
             lookups.append((old_rest, new_rest))

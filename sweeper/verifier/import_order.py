@@ -46,7 +46,7 @@ def check_loading(
         check_submodules(review, subject, symbol)
         if symbol.module:
             _check_not_needed_loaded(review, subject, symbol.module)
-        if symbol.module and "sys.modules" in new.text:
+        if "sys.modules" in new.text:
             text = (
                 f"With the change at {subject.place}, `{symbol.name}` is not loaded, "
                 "and the file reads `sys.modules`."

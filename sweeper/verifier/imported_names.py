@@ -5,6 +5,7 @@ import keyword
 import re
 from posixpath import dirname
 
+from sweeper.verifier.alignment import names_bound
 from sweeper.verifier.classes import definition_of, resolution_order
 from sweeper.verifier.globals import check_module_not_named, check_not_listed, check_not_read, holders_of
 from sweeper.verifier.inert import is_guard, is_guarded_by
@@ -61,6 +62,7 @@ def check_removed_import(review: Review, subject: Subject, alias: ast.alias) -> 
         if not target.is_external and not target.is_module:
             _check_forward_references(review, subject)
     _check_inherited_annotations(review, subject)
+    _check_imported_strings(review, subject)
     if alias.asname == alias.name:
         review.doubt(subject, "public", subject.place, f"{subject} is marked as exported at {subject.place}.")
 
@@ -160,6 +162,23 @@ def _check_unread_calls(review: Review, subject: Subject, target: Symbol, is_neu
                 f"The call at {place} is not read, and may look for {subject} among the names of its module."
             )
             review.doubt(subject, "listed", place, text)
+
+
+def _check_imported_strings(review: Review, subject: Subject) -> None:
+    """Doubt a name that an imported variable spells in a string, which this module may evaluate."""
+    module, name, program = subject.place.module, subject.name, review.before
+    for other in program.search(name, hint=r"""["'\[]<name>["'.(\[\]]"""):
+        if other.stem not in module.text:
+            continue
+        for node in other.occurrences(name):
+            statement = other.statement_of(node)
+            if not (isinstance(node, ast.Constant) and isinstance(statement, ast.Assign | ast.AnnAssign)):
+                continue
+            variables = names_bound(statement) if other.parent(statement) is other.tree else []
+            if "__all__" not in variables and any(map(module.occurrences, variables)) and other is not module:
+                place = Place(other, node)
+                text = f"{subject} is spelled in a string at {place}, which {module.path} may evaluate."
+                review.doubt(subject, "in a string", place, text)
 
 
 def _check_inherited_annotations(review: Review, subject: Subject) -> None:

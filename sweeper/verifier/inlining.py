@@ -222,7 +222,11 @@ class Inliner:
             return None
         code = helper.code
         role = "with" if helper.is_context_manager else code.kind
-        if role not in ("with", "function") and not _runs_in_place(machine, code):
+        # A generator or a coroutine is followed only if it is run right where it is called.
+        if role not in ("with", "function") and machine.instruction.mode != role:
+            return None
+        if role != "function" and _changes_stop_iteration(machine, code, role):
+            self._side.obstacle = f"a `StopIteration` in `{code.name}` would become another exception"
             return None
         arguments = spread_arguments(self._side, machine)
         if arguments is None or not _has_room(machine, code):
@@ -364,12 +368,11 @@ def _closure_helper(callee: Value) -> _Helper | None:
     return _Helper(code, Urgency.ONLY_HERE, (), given, captured)
 
 
-def _runs_in_place(machine: Machine, code: Code) -> bool:
-    """Say whether a generator or a coroutine is run where it is called, as if it were written there."""
-    if machine.instruction.mode != code.kind:
-        return False
-    # Leaving a generator or a coroutine turns this exception into another.
-    return not any("StopIteration" in frame.code.module.text for frame in machine.frames)
+def _changes_stop_iteration(machine: Machine, code: Code, role: str) -> bool:
+    """Say whether it may matter that `StopIteration` turns into another exception on leaving a generator."""
+    if any("StopIteration" in frame.code.module.text for frame in machine.frames):
+        return True
+    return role == "with" and any(last_name(step.node) == "next" for step in code.instructions)
 
 
 def _has_room(machine: Machine, code: Code) -> bool:

@@ -389,10 +389,13 @@ class _Lowering(ExpressionLowering):
 
         def failed(error: str) -> None:
             unhandled, end = Label(), Label()
+            # A file never swallows an exception.
+            opens_file = isinstance(source, ast.Call) and ast.unparse(source.func) == "open"
+            opens_file &= "open" not in self.variables and "open" not in self.code.module.bindings()
             self.take(source, manager)
             self.emit(Op.LOAD, source, error)
             self.emit(Op.BRANCH, source, "exit on error", operands=2, target=unhandled)
-            self.jump(source, end)
+            self.jump(source, unhandled if opens_file else end)
             self.place(unhandled)
             self._rethrow(source, error)
             self.place(end)

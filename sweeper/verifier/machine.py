@@ -9,6 +9,7 @@ from sweeper.verifier.values import (
     UNBOUND,
     Compound,
     Constant,
+    Fresh,
     Global,
     Merger,
     Unknown,
@@ -184,7 +185,7 @@ class Machine:
             elif isinstance(operands[0], Compound) and operands[0].kind == "tuple":
                 answer = bool(operands[0].items)
         elif instruction.name == "is" and NONE in operands:
-            if all(isinstance(value, Constant) or kind_of(value) == "tuple" for value in operands):
+            if all(map(_has_known_type, operands)):
                 answer = operands[0] == operands[1]
         elif instruction.name == "exit on error" and kind_of(operands[0]) == "managed":
             self._resume("exit on error")
@@ -206,6 +207,8 @@ class Machine:
             return False
         elif name == "unpack" and first.kind == "tuple" and instruction.detail == (False,) * len(first.items):
             self.finish(*reversed(first.items))
+        elif name == "spread" and first.kind == "tuple":
+            self.finish(first)
         elif first.kind == "finished" or (first.kind == "managed" and name == "enter"):
             self.finish(first.items[0])
         elif first.kind == "managed":
@@ -236,3 +239,9 @@ class Machine:
         self.drop_operands()
         self.frames.append(self.parked.pop())
         self.frame.role = role
+
+
+def _has_known_type(value: Value) -> bool:
+    if isinstance(value, Unknown):
+        return value.is_container
+    return isinstance(value, Constant) or value.kind == "tuple" or isinstance(value.kind, Fresh)

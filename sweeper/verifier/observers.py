@@ -9,6 +9,7 @@ from sweeper.verifier.machine import Machine
 from sweeper.verifier.program import Place
 from sweeper.verifier.resources import may_give_resource
 from sweeper.verifier.side import Side
+from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import WORD, is_special, last_name
 from sweeper.verifier.values import Compound, Constant, Unknown, unknowns_in
 
@@ -96,6 +97,9 @@ def _call_notices(side: Side, old: Machine, new: Machine, call: ast.Call, only_d
         reader = calls_frame_reader(side.program, module, call)
     if lost and only_deletes and may_read_caller(side.program, module, call):
         return f"`{last_name(call.func)}` is not read, and may look at the variables of its caller"
+    callee = side.program.resolve_expression(module, call.func) if len(old_stack) > len(new_stack) else None
+    if callee and callee.is_external and not is_standard(callee.key):
+        return f"`{callee.name}` is not read, and may count on the frame of the wrapper that is gone"
     if reader:
         return f"{reader} reads the call stack"
     if special := next(filter(is_special, lost), None):

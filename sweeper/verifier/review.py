@@ -27,7 +27,12 @@ class Subject:
         return f"{self.place.module.path}:{self.name}"
 
     def __str__(self) -> str:
-        return f"`{self.name}`"
+        return quoted(self.name)
+
+
+def quoted(name: str) -> str:
+    """Return a subject's name as a doubt spells it. A phrase, such as "its imports", stays as it is."""
+    return name if name.startswith(("its ", "the ")) else f"`{name}`"
 
 
 class OpenQuestion(NamedTuple):

@@ -216,7 +216,7 @@ class TextSearch:
             question for question in waiting if all(known.path != path for known in self._answers[question])
         ]
         # The whole word, which may follow the `\n` or `\t` of a string.
-        for found in re.finditer(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word), text):
+        for found in re.finditer(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s)|(?<=%%\w\w%s))(?!\w)" % ((word,) * 4), text):
             if not questions:
                 return
             before, after = _line_around(text, *found.span())

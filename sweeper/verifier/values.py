@@ -29,6 +29,8 @@ class Unknown:
 
     number: int = field(default_factory=_numbers.__next__)
     may_be_unbound: bool = field(default=False, compare=False)
+    is_container: bool = field(default=False, compare=False)
+    """Whether the function itself made it, as a list, set or dict."""
     makers: frozenset[Place] = field(default=frozenset(), compare=False)
     """The calls that may have made it, or what it holds."""
 
@@ -158,5 +160,6 @@ class Merger:
             and self._partners.setdefault(old, key[1]) == key[1]
             and old.may_be_unbound == merged.may_be_unbound
             and old.makers == merged.makers
+            and not old.is_container
         )
         return merged

@@ -10,7 +10,7 @@ from msgspec import Struct
 from sweeper.verifier.checkout import Change, Checkout
 from sweeper.verifier.program import Program
 from sweeper.verifier.result import Doubt, Verification
-from sweeper.verifier.review import OpenQuestion, Review, Subject, add_doubt
+from sweeper.verifier.review import OpenQuestion, Review, Subject, add_doubt, quoted
 from sweeper.verifier.text import (
     DottedQuestion,
     LinterQuestion,
@@ -118,7 +118,7 @@ def _digest(content: bytes) -> bytes:
 
 
 def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:
-    place, name, question = f"{mention.path}:{mention.line}", f"`{asked.name}`", asked.question
+    place, name, question = f"{mention.path}:{mention.line}", quoted(asked.name), asked.question
     if mention.unread:
         reason, text = "unread file", f"{place} {mention.unread}, and may use {name}."
     elif isinstance(question, ShippingQuestion):

@@ -20,8 +20,8 @@ def search_word(name: str) -> bytes:
 
 
 def with_escapes(word: bytes) -> tuple[bytes, ...]:
-    r"""Return the word, and what it turns into after a `\n` or `\t` in a string."""
-    return word, b"n" + word, b"t" + word
+    r"""Return the word, and what it turns into after a `\n` in a string or a `%3A` in a URL."""
+    return tuple(start + word for start in (b"", b"n", b"t", b"20", b"2E", b"2F", b"3A", b"3a", b"3D"))
 
 
 class WordIndex:
