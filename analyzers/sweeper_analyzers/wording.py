@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.roles import Role
 
 _LONGEST_LIST = 90
@@ -20,7 +20,7 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 
 
-def weight_of(module: Module) -> float:
+def weight_of(module: PyModule) -> float:
     """Return how much debt in a module matters. It costs less in tests and examples than in the product."""
     if module.role is Role.TEST:
         return 0.3

@@ -34,7 +34,7 @@ def words(count: int) -> str:
     return " ".join(chance.choices(WORDS, k=count))
 
 
-class Module:
+class SyntheticModule:
     def __init__(self, root: Path, number: int) -> None:
         self.root, self.path = root, f"package{number % 40}/module{number}.py"
         self.header = 0
@@ -125,7 +125,7 @@ def review(db: Database, run: int) -> None:
     )
 
 
-def night(db_path: Path, snapshot: Snapshot, modules: list[Module], *, jury: bool) -> float:
+def night(db_path: Path, snapshot: Snapshot, modules: list[SyntheticModule], *, jury: bool) -> float:
     findings = [finding for module in modules for finding in module.findings]
     analysis = Analysis(findings=findings, skipped=[], kinds=KINDS, python_files=len(modules), python_lines=0)
     started = time.perf_counter()
@@ -156,7 +156,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root, db = Path(scratch, "repo"), options.db or Path(scratch, "nights.duckdb")
         root.mkdir()
-        modules = [Module(root, number) for number in range(options.findings // PER_FILE)]
+        modules = [SyntheticModule(root, number) for number in range(options.findings // PER_FILE)]
         print("night  file MB  store s  store s when nothing changed")
         for number in range(1, options.nights + 1):
             for module in chance.sample(modules, max(1, len(modules) // 100)):

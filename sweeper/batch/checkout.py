@@ -42,7 +42,7 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name).resolve()
 
 
-class Checkout:
+class ScratchClone:
     """Made on first use."""
 
     def __init__(self, root: Path, head: str, scratch: Path) -> None:

@@ -2,20 +2,24 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from sweeper.batch.existing_branches import ExistingBranch
 from sweeper.batch.grouping import group_cleanups
 from sweeper.batch.plan import Cause, Cleanup, Group, Omission
-from sweeper.batch.standing import Standing
 from sweeper.config.batch import BatchSettings
 from sweeper.repo.owners import OwnersOf
 
 
-def standing_groups(
-    standing: Mapping[str, Standing], cleanups: Mapping[str, Cleanup], shippable: Collection[str]
+def existing_groups(
+    existing: Mapping[str, ExistingBranch], cleanups: Mapping[str, Cleanup], shippable: Collection[str]
 ) -> list[Group]:
     """Held branches first, as the others must give way to them."""
     groups, left = [], dict(cleanups)
-    for name, branch in sorted(standing.items(), key=lambda item: not item[1].hold):
-        ids = [each for each in sorted(branch.ids) if each in left and (branch.hold or each in shippable)]
+    for name, branch in sorted(existing.items(), key=lambda item: not item[1].hold):
+        ids = [
+            proposal_id
+            for proposal_id in sorted(branch.ids)
+            if proposal_id in left and (branch.hold or proposal_id in shippable)
+        ]
         if ids:
             groups.append(Group(tuple(map(left.pop, ids)), name, held=bool(branch.hold)))
     return groups
@@ -38,12 +42,16 @@ def new_groups(
     groups = group_cleanups(free, owners_of, caps)
     chosen = groups[:limit]
     for group in groups[len(chosen) :]:
-        waiting += [Omission.of(each, Cause.CAP, "better branches filled the cap") for each in group.cleanups]
+        waiting += [
+            Omission.of(cleanup, Cause.CAP, "better branches filled the cap") for cleanup in group.cleanups
+        ]
     return chosen, waiting
 
 
 def by_precedence(groups: Sequence[Group]) -> list[Cleanup]:
     """What is already on a branch comes first, and then whatever saves more lines."""
     ranked = [(not group.held, not group.name, cleanup) for group in groups for cleanup in group.cleanups]
-    ranked.sort(key=lambda each: (each[0], each[1], -each[2].lines, each[2].candidate.sites, each[2].id))
+    ranked.sort(
+        key=lambda entry: (entry[0], entry[1], -entry[2].lines, entry[2].candidate.sites, entry[2].id)
+    )
     return [cleanup for _, _, cleanup in ranked]

@@ -5,7 +5,7 @@ import shlex
 import warnings
 from collections.abc import Iterator
 
-from sweeper.batch.checkout import Checkout
+from sweeper.batch.checkout import ScratchClone
 from sweeper.batch.hunks import Hunk, apply_hunks, hunks_between, lines_of
 from sweeper.batch.shell import command_environment, run_shell
 from sweeper.config.settings import Settings
@@ -13,7 +13,9 @@ from sweeper.errors import SweeperError
 from sweeper.records import ChangeSet
 
 
-def format_changes(checkout: Checkout, settings: Settings, before: ChangeSet, after: ChangeSet) -> ChangeSet:
+def format_changes(
+    checkout: ScratchClone, settings: Settings, before: ChangeSet, after: ChangeSet
+) -> ChangeSet:
     written = {path: content for path, content in after.items() if content is not None}
     if not written:  # Given no file, a formatter may take them all.
         return after

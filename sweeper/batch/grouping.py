@@ -24,7 +24,9 @@ def group_cleanups(cleanups: Iterable[Cleanup], owners_of: OwnersOf, caps: Batch
 
 def _fill(cleanups: Sequence[Cleanup], caps: BatchSettings) -> Iterator[list[Cleanup]]:
     def fits(members: Sequence[Cleanup]) -> bool:
-        return len(members) <= caps.max_proposals and sum(each.lines for each in members) <= caps.max_lines
+        return (
+            len(members) <= caps.max_proposals and sum(member.lines for member in members) <= caps.max_lines
+        )
 
     current: list[Cleanup] = []
     for cluster in _clusters(cleanups):

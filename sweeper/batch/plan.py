@@ -94,7 +94,7 @@ class Batch:
 
 
 @dataclass
-class Outcome:
+class BatchOutcome:
     batches: list[Batch] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
     tests: str | None = None

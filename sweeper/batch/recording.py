@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from sweeper.batch.plan import Cause, Cleanup, Outcome
+from sweeper.batch.plan import BatchOutcome, Cause, Cleanup
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.store.database import Database
@@ -12,7 +12,7 @@ from sweeper.store.findings import check_row
 
 
 def record_outcome(
-    db: Database, run: int, head: str, outcome: Outcome, cleanups: Mapping[str, Cleanup]
+    db: Database, run: int, head: str, outcome: BatchOutcome, cleanups: Mapping[str, Cleanup]
 ) -> None:
     def checked(cleanup: Cleanup, stage: str, violations: tuple[Refutation, ...] = ()) -> dict[str, object]:
         rules = (Rule.TESTS_PASS.value,) if stage == "tests" else cleanup.patch.check.rules
@@ -26,19 +26,26 @@ def record_outcome(
 
     stages = ("batch", "tests") if outcome.tests else ("batch",)
     checks = [
-        checked(each, stage) for batch in outcome.batches for each in batch.cleanups for stage in stages
+        checked(cleanup, stage) for batch in outcome.batches for cleanup in batch.cleanups for stage in stages
     ]
     checks += [
-        checked(cleanups[each.id], "tests" if each.cause is Cause.TESTS else "batch", each.violations)
-        for each in outcome.omissions
-        if each.violations
+        checked(
+            cleanups[omission.id], "tests" if omission.cause is Cause.TESTS else "batch", omission.violations
+        )
+        for omission in outcome.omissions
+        if omission.violations
     ]
     db.insert("diff_checks", checks)
     db.insert(
         "batch_omissions",
         [
-            {"run_id": run, "proposal_id": each.id, "cause": each.cause.value, "detail": each.detail}
-            for each in outcome.omissions
+            {
+                "run_id": run,
+                "proposal_id": omission.id,
+                "cause": omission.cause.value,
+                "detail": omission.detail,
+            }
+            for omission in outcome.omissions
         ],
     )
     db.insert(

@@ -1,4 +1,4 @@
-"""One run of `sweeper batch`: choose, vet, commit, record and publish."""
+"""One run of `sweeper batch`: choose, check, commit, record and publish."""
 
 import os
 from collections.abc import Iterator
@@ -8,25 +8,25 @@ from functools import partial
 from pathlib import Path
 
 from sweeper.batch import refs, wording
-from sweeper.batch.checkout import Checkout, scratch_folder
-from sweeper.batch.choosing import by_precedence, new_groups, standing_groups
+from sweeper.batch.branch_checks import BranchChecks
+from sweeper.batch.checkout import ScratchClone, scratch_folder
+from sweeper.batch.choosing import by_precedence, existing_groups, new_groups
 from sweeper.batch.commits import CommitWriter
+from sweeper.batch.existing_branches import ExistingBranch, existing_branches
 from sweeper.batch.forge.api import Refused
 from sweeper.batch.forge.location import locate
 from sweeper.batch.formatter import format_changes
 from sweeper.batch.grouping import owners
 from sweeper.batch.holds import Holds
 from sweeper.batch.layout import Builder
-from sweeper.batch.plan import Batch, Branch, Cleanup, Group, Outcome
+from sweeper.batch.plan import Batch, BatchOutcome, Branch, Cleanup, Group
 from sweeper.batch.pulls import Pulls
 from sweeper.batch.recording import record_outcome
 from sweeper.batch.remote import Remote
 from sweeper.batch.reuse import can_stay
 from sweeper.batch.selection import refresh
 from sweeper.batch.signing import git_signs_commits, is_signed, sign_branch
-from sweeper.batch.standing import Standing, standing_branches
 from sweeper.batch.suite import Suite
-from sweeper.batch.vetting import Vetting
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.errors import SweeperError
@@ -52,7 +52,7 @@ class Options:
 
 def make_batches(
     path: Path, db_path: Path, settings: Settings, options: Options, progress: Progress
-) -> Outcome:
+) -> BatchOutcome:
     root = find_root(path)
     head = head_commit(root)
     if head is None:
@@ -74,8 +74,8 @@ def make_batches(
             forge = stack.enter_context(location.connect(progress))
             with progress.stage("Reading pull requests"):
                 pulls = Pulls(forge, Remote(root, head, settings.forge, location), db, number, progress)
-        checkout = Checkout(root, head, stack.enter_context(scratch_folder()))
-        run = _Run(db, number, checkout, pulls, settings, options, progress)
+        checkout = ScratchClone(root, head, stack.enter_context(scratch_folder()))
+        run = _BatchRun(db, number, checkout, pulls, settings, options, progress)
         proposals = run.proposals_within(path.resolve())
         if proposals or (pulls and pulls.open):
             engine = stack.enter_context(open_engine(None))
@@ -93,12 +93,12 @@ def make_batches(
     return run.outcome
 
 
-class _Run:
+class _BatchRun:
     def __init__(
         self,
         db: Database,
         number: int,
-        checkout: Checkout,
+        checkout: ScratchClone,
         pulls: Pulls | None,
         settings: Settings,
         options: Options,
@@ -114,18 +114,18 @@ class _Run:
         self._progress = progress
         self._owners_of = read_owners(self._root)
         self._local = refs.local_branches(self._root)
-        self._standing = standing_branches(self._root, self._head, self._local, db, pulls)
-        self._on_branches = {each for branch in self._standing.values() for each in branch.ids}
+        self._existing = existing_branches(self._root, self._head, self._local, db, pulls)
+        self._on_branches = {proposal_id for branch in self._existing.values() for proposal_id in branch.ids}
         self._cleanups: dict[str, Cleanup] = {}
-        held = {name: each.hold for name, each in self._standing.items() if each.hold}
-        self.outcome = Outcome(held=held, ended=pulls.ended if pulls else {})
+        held = {name: branch.hold for name, branch in self._existing.items() if branch.hold}
+        self.outcome = BatchOutcome(held=held, ended=pulls.ended if pulls else {})
 
     @property
     def tips(self) -> dict[str, str]:
         return {batch.name: batch.tip for batch in self.outcome.batches}
 
     def proposals_within(self, scope: Path) -> list[Proposal]:
-        """Those that are ready, and those on standing branches."""
+        """Those that are ready, and those on existing branches."""
         return [
             proposal
             for proposal in load_proposals(self._db, STATUSES if self._on_branches else ("ready",))
@@ -142,7 +142,11 @@ class _Run:
     def build(self, survey: Survey, proposals: list[Proposal]) -> None:
         writer = CommitWriter(survey.snapshot, self._head)
         self._cleanups, stale = refresh(self._db, survey, writer, proposals)
-        shippable = {each.id for each in proposals if each.shippable and each.status in ("ready", "in_pr")}
+        shippable = {
+            proposal.id
+            for proposal in proposals
+            if proposal.shippable and proposal.status in ("ready", "in_pr")
+        }
         self._review_holds(Holds(self._db, survey, proposals, self._cleanups), shippable)
         groups = self._choose(shippable)
         caps, runs_code = self._settings.batch, not self._options.dry_run
@@ -154,19 +158,23 @@ class _Run:
         suite = None
         if caps.test_command and runs_code:
             suite = Suite(caps.test_command, self._checkout, survey.snapshot, self._settings, self._progress)
-        vetting = Vetting(survey, Builder(survey, groups, polish, self._checkout.scratch), suite)
+        checks = BranchChecks(survey, Builder(survey, groups, polish, self._checkout.scratch), suite)
         with self._progress.stage("Building branches"):
-            layout, dropped = vetting.settle(by_precedence(groups))
-        held = {each for branch in self._standing.values() if branch.hold for each in branch.ids}
-        self.outcome.omissions += [each for each in stale + dropped if each.id in shippable - held]
+            layout, dropped = checks.drop_failing(by_precedence(groups))
+        held = {
+            proposal_id for branch in self._existing.values() if branch.hold for proposal_id in branch.ids
+        }
+        self.outcome.omissions += [
+            omission for omission in stale + dropped if omission.id in shippable - held
+        ]
         branches = [branch for branch in layout.branches if not branch.group.held]
-        self.outcome.batches = self._commit(branches, vetting, writer)
+        self.outcome.batches = self._commit(branches, checks, writer)
         if suite and branches:
             self.outcome.tests = suite.summary({path for branch in branches for path in branch.edits})
 
     def _review_holds(self, holds: Holds, shippable: set[str]) -> None:
         """Now that HEAD is surveyed, hold the pull requests that must wait, and warn of stale held ones."""
-        for name, branch in self._standing.items():
+        for name, branch in self._existing.items():
             if branch.hold:
                 if stale := sorted(branch.ids - self._cleanups.keys()):
                     self.outcome.held[name] += f"; look again at {', '.join(stale)}, now out of date"
@@ -175,13 +183,13 @@ class _Run:
                 paths = refs.paths_on(self._root, self._head, self._pulls.remote.tips[name])
                 if hold := holds.reason_to_wait(blocked, paths):
                     self.outcome.held[name] = hold
-                    self._standing[name] = Standing(branch.ids, hold)
+                    self._existing[name] = ExistingBranch(branch.ids, hold)
 
     def _choose(self, shippable: set[str]) -> list[Group]:
         caps = self._settings.batch
-        groups = standing_groups(self._standing, self._cleanups, shippable)
+        groups = existing_groups(self._existing, self._cleanups, shippable)
         busy = {
-            path: f"is changed by {group.name}, which {self._standing[group.name].hold}"
+            path: f"is changed by {group.name}, which {self._existing[group.name].hold}"
             for group in groups
             if group.held and group.name
             for cleanup in group.cleanups
@@ -194,26 +202,26 @@ class _Run:
             )
             staying = self._pulls.open.keys() & {*self.outcome.held, *(group.name for group in groups)}
             limit = max(0, min(limit, caps.max_open_prs - len(staying)))
-        unplaced = [each for each in self._cleanups.values() if each.id not in self._on_branches]
+        unplaced = [cleanup for cleanup in self._cleanups.values() if cleanup.id not in self._on_branches]
         new, waiting = new_groups(
             unplaced, busy, self._owners_of, caps, None if self._options.everything else limit
         )
         self.outcome.omissions += waiting
         return groups + new
 
-    def _commit(self, branches: list[Branch], vetting: Vetting, writer: CommitWriter) -> list[Batch]:
+    def _commit(self, branches: list[Branch], checks: BranchChecks, writer: CommitWriter) -> list[Batch]:
         remote = self._pulls.remote.tips if self._pulls else {}
         ours = {name: tip for name, tip in remote.items() if refs.is_ours(self._root, tip)}
         # A finished pull request keeps its branch's name, so that it can be reopened.
         taken = {
-            *self._standing,
+            *self._existing,
             *(remote.keys() - ours),
-            *(each.branch for each in pull_states(self._db).values()),
+            *(state.branch for state in pull_states(self._db).values()),
         }
         tips = [""] * len(branches)
         if self._options.export or not self._options.dry_run:
             messages = [
-                [(wording.commit_message(each), edits) for each, edits in b.commits] for b in branches
+                [(wording.commit_message(cleanup), edits) for cleanup, edits in b.commits] for b in branches
             ]
             tips = writer.write(messages, sign_off=self._settings.batch.sign_off)
         batches = []
@@ -223,7 +231,7 @@ class _Run:
             taken.add(name)
             if tip:
                 tip = self._final_tip(name, tip, ours.get(name))
-            check = vetting.check(cleanups, branch.edits)
+            check = checks.check(cleanups, branch.edits)
             batches.append(
                 Batch(name, tip, wording.title(cleanups), owners(cleanups, self._owners_of), cleanups, check)
             )

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from sweeper.batch.checkout import Checkout
+from sweeper.batch.checkout import ScratchClone
 from sweeper.batch.shell import Finished, command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
@@ -28,7 +28,7 @@ _NOT_PYTHON = b"Sweeper checks that this file is loaded.\n"
 
 
 @dataclass(frozen=True)
-class _Run:
+class _TestRun:
     passed: frozenset[str]
     failed: frozenset[str]
     finished: Finished
@@ -36,7 +36,7 @@ class _Run:
 
 class Suite:
     def __init__(
-        self, command: str, checkout: Checkout, snapshot: Snapshot, settings: Settings, progress: Progress
+        self, command: str, checkout: ScratchClone, snapshot: Snapshot, settings: Settings, progress: Progress
     ) -> None:
         # A command that sets its own path must add to ours, or it might import the user's working tree.
         self._command = re.sub(r"(?<![^\s;&|(])PYTHONPATH=", 'PYTHONPATH="$PYTHONPATH":', command)
@@ -110,7 +110,7 @@ class Suite:
         return "; ".join(shown) + (f"; and {len(names) - 3:,} more" if len(names) > 3 else "")
 
     @cached_property
-    def _baseline(self) -> _Run:
+    def _baseline(self) -> _TestRun:
         run = self._run({}, "Testing HEAD")
         if not run.passed and run.finished.code is not None:
             run = self._run({}, "Testing HEAD again")
@@ -131,7 +131,7 @@ class Suite:
                 " Use a steadier one. With pytest or unittest, flaky tests are set aside one by one."
             )
 
-    def _run(self, edits: ChangeSet, stage: str) -> _Run:
+    def _run(self, edits: ChangeSet, stage: str) -> _TestRun:
         with self._progress.stage(stage):
             self._checkout.prepare(edits)
             self._junit.unlink(missing_ok=True)
@@ -151,7 +151,7 @@ class Suite:
                     passed.add(name)
         if finished.code == 0:
             passed.add(_EXITS_ZERO)
-        return _Run(frozenset(passed - failed), frozenset(failed), finished)
+        return _TestRun(frozenset(passed - failed), frozenset(failed), finished)
 
     @cached_property
     def _environment(self) -> dict[str, str]:

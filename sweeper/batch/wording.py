@@ -17,7 +17,7 @@ from sweeper.kinds import analyzer_of
 from sweeper.markdown import code_of, inert, text_of
 from sweeper.records import DiffCheck
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
-from sweeper.store.batches import Review
+from sweeper.store.batches import StoredReview
 from sweeper.store.patches import patch_digest
 from sweeper_analyzers.wording import listed
 
@@ -54,13 +54,13 @@ def commit_message(cleanup: Cleanup) -> str:
 
 def description(
     cleanups: Sequence[Cleanup],
-    reviews: Mapping[str, Review],
+    reviews: Mapping[str, StoredReview],
     owners: Sequence[str],
     check: DiffCheck,
     tests: str | None,
 ) -> str:
     # Only a test run can vouch for rule 9.
-    rules = {each: RULE_TEXTS[each] for each in check.rules if each < Rule.TESTS_PASS}
+    rules = {rule: RULE_TEXTS[rule] for rule in check.rules if rule < Rule.TESTS_PASS}
     text = _template().render(
         cleanups=cleanups, reviews=reviews, owners=owners, check=check, tests=tests, rules=rules
     )

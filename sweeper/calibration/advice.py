@@ -20,29 +20,29 @@ def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
     if all(result.good for result in results):
         return None
     adequate = [
-        each for each in scores if (each.precision or 0) >= PRECISION and (each.recall or 0) >= RECALL
+        score for score in scores if (score.precision or 0) >= PRECISION and (score.recall or 0) >= RECALL
     ]
-    priced = all(each.per_item.usd is not None for each in adequate)
+    priced = all(score.per_item.usd is not None for score in adequate)
 
-    def cost(each: Score) -> tuple[float, float]:
-        tokens = each.per_item.input_tokens + each.per_item.output_tokens
-        return (each.per_item.usd or 0) if priced else 0, tokens
+    def cost(score: Score) -> tuple[float, float]:
+        tokens = score.per_item.input_tokens + score.per_item.output_tokens
+        return (score.per_item.usd or 0) if priced else 0, tokens
 
     return min(adequate, key=cost).setup if adequate else None
 
 
 def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -> list[str]:
-    jurors = [each for each in scores if each.setup not in (GATE, PANEL)]
-    stamps = [line for each in jurors if (line := _rubber_stamp(each))]
+    jurors = [score for score in scores if score.setup not in (GATE, PANEL)]
+    stamps = [line for juror in jurors if (line := _rubber_stamp(juror))]
     best = recommend(scores, results)
     bar = f"{PRECISION:.0%} precision and {RECALL:.0%} recall"
     lines = [f"Use {best}: it is the cheapest set-up with {bar}." if best else f"No set-up has shown {bar}."]
     lines += stamps
     lines += [
-        f"{each.setup} gave no valid vote on {each.undecided:.0%} of the items:"
+        f"{juror.setup} gave no valid vote on {juror.undecided:.0%} of the items:"
         " it abstained, gave no real quote or failed."
-        for each in jurors
-        if (each.undecided or 0) >= 0.5
+        for juror in jurors
+        if (juror.undecided or 0) >= 0.5
     ]
     if not jurors:
         lines.append("No jurors are configured, so only the gate was measured.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sweeper.batch.checkout import Checkout
+from sweeper.batch.checkout import ScratchClone
 from sweeper.calibration.items import Item, MakeSurvey
 from sweeper.calibration.labels import Verdict
 from sweeper.config.settings import Settings
@@ -55,7 +55,10 @@ def backlog_items(
             if commit and keys & waiting.keys():
                 try:
                     # A checkout of its own, so that no juror reads in the log what became of the code.
-                    yield take_snapshot(Checkout(root, commit, scratch / commit).folder, settings.paths), keys
+                    yield (
+                        take_snapshot(ScratchClone(root, commit, scratch / commit).folder, settings.paths),
+                        keys,
+                    )
                 except GitError:
                     continue  # Rewritten history, or a shallow clone.
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class Measurement(Struct, frozen=True, kw_only=True):
     """One run of one set-up on one item, with what it would cost uncached."""
 
     accepts: bool | None
@@ -26,7 +26,7 @@ class Result(Struct, frozen=True, kw_only=True):
     category: str
     good: bool
     passed_gate: bool
-    answers: dict[str, list[Answer]]
+    answers: dict[str, list[Measurement]]
     """By set-up, then by run."""
 
 
@@ -134,7 +134,7 @@ def _share(facts: Sequence[bool]) -> float | None:
     return sum(facts) / len(facts) if facts else None
 
 
-def _mean_cost(answers: Sequence[Answer]) -> Cost:
+def _mean_cost(answers: Sequence[Measurement]) -> Cost:
     priced = all(answer.input_usd is not None for answer in answers)
     total = Cost(
         sum(answer.input_tokens for answer in answers),

@@ -9,9 +9,9 @@ import msgspec
 
 from sweeper.calibration.advice import GATE, PANEL
 from sweeper.calibration.items import Item
-from sweeper.calibration.measures import Answer, Result
+from sweeper.calibration.measures import Measurement, Result
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Admission, Calls, Client
+from sweeper.jury.client import Calls, Client, Reservation
 from sweeper.jury.docket import Case, build_case, can_show
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.provider import Reply
@@ -23,7 +23,7 @@ from sweeper.store.jury import Call
 
 _ACCEPTS = {"approve": True, "upheld": True, "rework": True, "reject": False, "bug": False, "refuted": False}
 
-Answers = dict[str, Answer]
+Answers = dict[str, Measurement]
 
 
 def setups(roster: Roster) -> list[str]:
@@ -58,8 +58,10 @@ async def measure(
                         own = client.rerun(f"calibration {run}")
                         own.calls = []
                         jury = Jury(own, roster, _with_its_rules(settings, item), workspace)
-                        admission = await jury.admit([case])
-                        tasks.append(asyncio.create_task(_try(jury, case, admission, client.calls, advance)))
+                        reservation = await jury.admit([case])
+                        tasks.append(
+                            asyncio.create_task(_try(jury, case, reservation, client.calls, advance))
+                        )
                 else:
                     advance(runs)
                 started.append((item, tasks))
@@ -74,7 +76,9 @@ async def measure(
         if short := next((outcome for outcome in outcomes if isinstance(outcome, NoAnswer)), None):
             stop = short
             break
-        results.append(_result(item, [each for each in outcomes if isinstance(each, dict)], roster, runs))
+        results.append(
+            _result(item, [outcome for outcome in outcomes if isinstance(outcome, dict)], roster, runs)
+        )
     if stop:
         progress.note(
             f"Stopped after {len(results)} of {len(shown)} items: {stop}."
@@ -100,12 +104,12 @@ def _with_its_rules(settings: Settings, item: Item) -> Settings:
 
 
 async def _try(
-    jury: Jury, case: Case, admission: Admission, all_calls: list[Call], advance: Callable[[int], None]
+    jury: Jury, case: Case, reservation: Reservation, all_calls: list[Call], advance: Callable[[int], None]
 ) -> Answers | NoAnswer:
     calls = jury.client.calls
     try:
-        with admission:
-            [decision] = (await jury.try_cases([case], admission)).decisions
+        with reservation:
+            [decision] = (await jury.try_cases([case], reservation)).decisions
     finally:
         all_calls += [msgspec.structs.replace(call, stage="calibration") for call in calls]
     advance(1)
@@ -128,7 +132,7 @@ async def _try(
     return answers
 
 
-def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Answer:
+def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Measurement:
     """A cached reply counts at what it first cost, and a call of unknown size at what it was charged."""
     members = {member.name: member for member in jury.roster.members}
     uses = []
@@ -137,7 +141,7 @@ def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Answer:
         used = reply or call
         uses.append((members[call.seat], used.input_tokens or call.charged_tokens, used.output_tokens))
     priced = all(member.prices for member, _, _ in uses)
-    return Answer(
+    return Measurement(
         accepts=accepts,
         said=accepts,
         input_tokens=sum(tokens for _, tokens, _ in uses),
@@ -149,7 +153,7 @@ def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Answer:
 
 def _result(item: Item, heard: Sequence[Answers], roster: Roster, runs: int) -> Result:
     passed = not item.finding.refutations
-    by_gate = [Answer(accepts=passed, said=passed)] * runs
+    by_gate = [Measurement(accepts=passed, said=passed)] * runs
     return Result(
         name=item.name,
         kind=item.finding.candidate.kind,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sweeper.cli.options import Db, resolve_db
-from sweeper.cli.sql import Format, FormatOption, print_rows
+from sweeper.cli.sql import FormatOption, QueryFormat, print_rows
 from sweeper.cli.terminal import counted, program, tell
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def backlog(
         int | None,
         typer.Option(min=0, metavar="N", help="How many, or 0 for all. A table shows 20 unless told."),
     ] = None,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = QueryFormat.TABLE,
 ) -> None:
     """List the proposals, best first.
 
@@ -68,16 +68,16 @@ def backlog(
         rows, total = list_backlog(
             database,
             kinds=kind or [],
-            statuses=[each.value for each in status or []],
+            statuses=[word.value for word in status or []],
             path=path,
             owner=owner,
             only_new=new,
-            limit=20 if limit is None and form is Format.TABLE else limit or None,
+            limit=20 if limit is None and form is QueryFormat.TABLE else limit or None,
         )
         if is_shallow(database):
             tell(SHALLOW_NOTE)
 
-    if form is not Format.TABLE:
+    if form is not QueryFormat.TABLE:
         print_rows(LISTED, [{column: row[column] for column in LISTED} for row in rows], form)
     elif rows:
         print_proposals(rows)
@@ -108,4 +108,4 @@ def print_proposals(rows: Sequence["Row"]) -> None:
         }
         for row in rows
     ]
-    print_rows(list(table[0]), table, Format.TABLE, cut=False)
+    print_rows(list(table[0]), table, QueryFormat.TABLE, cut=False)

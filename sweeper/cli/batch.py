@@ -11,7 +11,7 @@ from sweeper.cli.terminal import TerminalProgress, counted, printable
 from sweeper.errors import SweeperError
 
 if TYPE_CHECKING:
-    from sweeper.batch.plan import Outcome
+    from sweeper.batch.plan import BatchOutcome
     from sweeper.batch.run import Options
 
 _WAITS = {
@@ -56,6 +56,7 @@ def batch(
       sweeper batch --test-command "pytest -q"
       sweeper batch --open-prs
     """
+    from sweeper.batch.plan import BatchOutcome
     from sweeper.batch.run import Options, make_batches
     from sweeper.config.loading import load_settings, setting_origin
     from sweeper.repo.root import find_root
@@ -80,7 +81,7 @@ def batch(
         raise SweeperError(f"Not published: {', '.join(outcome.refused)}. The next run will try again.")
 
 
-def _branches(outcome: "Outcome", options: "Options") -> list[str]:
+def _branches(outcome: "BatchOutcome", options: "Options") -> list[str]:
     lines = [f"{_ENDINGS[state]}: {url}" for url, state in outcome.ended.items()]
     for made in outcome.batches:
         size = f"{counted(len(made.cleanups), 'commit')}, {counted(made.check.actual_lines, 'line')} fewer"
@@ -97,14 +98,16 @@ def _branches(outcome: "Outcome", options: "Options") -> list[str]:
     if outcome.removed:
         lines.append(f"Removed as out of date: {', '.join(outcome.removed)}")
     lines += [
-        f"Rejected {each.id} ({each.title}): {each.detail}" for each in outcome.omissions if each.violations
+        f"Rejected {omission.id} ({omission.title}): {omission.detail}"
+        for omission in outcome.omissions
+        if omission.violations
     ]
     return [*lines, ""] if lines else []
 
 
-def _summary(outcome: "Outcome", options: "Options") -> list[str]:
+def _summary(outcome: "BatchOutcome", options: "Options") -> list[str]:
     batches = outcome.batches
-    waiting = Counter(each.cause for each in outcome.omissions if not each.violations)
+    waiting = Counter(omission.cause for omission in outcome.omissions if not omission.violations)
     waits = [
         f"{counted(number, 'proposal')} for a later run: {_WAITS[cause]}."
         for cause, number in waiting.items()

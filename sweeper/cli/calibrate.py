@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sweeper.cli.options import Budget, Config, Db, DryRun, resolve_db, with_flags
-from sweeper.cli.sql import Format, print_rows
+from sweeper.cli.sql import QueryFormat, print_rows
 from sweeper.cli.terminal import TerminalProgress, counted, printable
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _print(report: "Calibration") -> None:
 
 
 def _table(rows: list[dict[str, str]]) -> None:
-    print_rows(list(rows[0]), rows, Format.TABLE, cut=False)
+    print_rows(list(rows[0]), rows, QueryFormat.TABLE, cut=False)
 
 
 def _percent(share: float | None) -> str:

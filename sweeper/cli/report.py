@@ -13,7 +13,7 @@ from sweeper.cli.terminal import TerminalProgress, printable, printable_csv
 from sweeper.errors import SweeperError
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     SARIF = "sarif"
     MARKDOWN = "markdown"
     JSON = "json"
@@ -47,7 +47,9 @@ def report(
 
 
 def export(
-    form: Annotated[Format, typer.Argument(metavar="FORMAT", help="sarif, markdown, json, csv or parquet.")],
+    form: Annotated[
+        ExportFormat, typer.Argument(metavar="FORMAT", help="sarif, markdown, json, csv or parquet.")
+    ],
     db: Db = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write, if not to stdout.")
@@ -63,18 +65,18 @@ def export(
     from sweeper.report import sarif, summary, tables
     from sweeper.store.database import open_reader
 
-    if form is Format.PARQUET and output is None and sys.stdout.isatty():
+    if form is ExportFormat.PARQUET and output is None and sys.stdout.isatty():
         raise SweeperError("Parquet is not text. Name a file with --output.")
     path = resolve_db(db)
     with open_reader(path) as database:
         content = {
-            Format.SARIF: partial(sarif.to_sarif, database, TerminalProgress()),
-            Format.MARKDOWN: partial(summary.to_markdown, database),
-            Format.JSON: partial(tables.to_json, database),
-            Format.CSV: partial(tables.to_csv, database),
-            Format.PARQUET: partial(tables.to_parquet, database),
+            ExportFormat.SARIF: partial(sarif.to_sarif, database, TerminalProgress()),
+            ExportFormat.MARKDOWN: partial(summary.to_markdown, database),
+            ExportFormat.JSON: partial(tables.to_json, database),
+            ExportFormat.CSV: partial(tables.to_csv, database),
+            ExportFormat.PARQUET: partial(tables.to_parquet, database),
         }[form]()
-    if form is Format.CSV:
+    if form is ExportFormat.CSV:
         content = printable_csv(content.decode()).encode()
     if output:
         _save(content, output, path)

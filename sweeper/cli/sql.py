@@ -17,13 +17,13 @@ _WIDEST_ON_SCREEN = 80
 _NARROWEST_COLUMN = 40
 
 
-class Format(StrEnum):
+class QueryFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
 
 
-FormatOption = Annotated[Format, typer.Option("--format", help="json is one array of objects.")]
+FormatOption = Annotated[QueryFormat, typer.Option("--format", help="json is one array of objects.")]
 
 
 def sql(
@@ -31,7 +31,7 @@ def sql(
         str | None, typer.Argument(metavar="QUERY", help="SQL, the name of a saved query, or - for stdin.")
     ] = None,
     db: Db = None,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = QueryFormat.TABLE,
     list_saved: Annotated[bool, typer.Option("--list", help="Name the saved queries.")] = False,
 ) -> None:
     """Query the database. It cannot write, or read any other file.
@@ -57,18 +57,18 @@ def sql(
     with open_reader(resolve_db(db)) as database:
         columns, rows = run_query(database, sys.stdin.read() if query == "-" else query)
     print_rows(columns, rows, form)
-    if form is Format.TABLE:
+    if form is QueryFormat.TABLE:
         tell(counted(len(rows), "row"))
 
 
 def print_rows(
-    columns: Sequence[str], rows: Sequence[Mapping[str, Any]], form: Format, *, cut: bool = True
+    columns: Sequence[str], rows: Sequence[Mapping[str, Any]], form: QueryFormat, *, cut: bool = True
 ) -> None:
     from sweeper.store.tables import to_csv, to_json
 
-    if form is Format.JSON:
+    if form is QueryFormat.JSON:
         sys.stdout.write(to_json(rows))
-    elif form is Format.CSV:
+    elif form is QueryFormat.CSV:
         sys.stdout.write(printable_csv(to_csv(columns, rows)))
     else:
         on_screen = sys.stdout.isatty()

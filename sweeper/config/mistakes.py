@@ -20,7 +20,7 @@ _EXPECTED = {
 def table_in(annotation: Any) -> type[BaseModel] | None:
     """The model in a field's type, such as Seat in `tuple[Seat, ...]`."""
     inner = (annotation, *get_args(annotation))
-    return next((each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)), None)
+    return next((shape for shape in inner if isinstance(shape, type) and issubclass(shape, BaseModel)), None)
 
 
 def _names(
@@ -49,7 +49,7 @@ def _hint(model: type[BaseModel], wrong: tuple[str, ...]) -> str:
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
     """Describe the first mistake. Values are left out, as one may be a key pasted in the wrong place."""
     # A mistyped name also makes the right one missing, and is the better clue.
-    mistake = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    mistake = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     name = tuple(part for part in mistake["loc"] if isinstance(part, str) and part != "[key]")
     setting = f"`{'.'.join(name)}`" + "".join(
         f" (entry {part + 1})" for part in mistake["loc"] if isinstance(part, int)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sweeper.jury.judge import unsigned
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _SENTENCE = re.compile(r"(?<=[.!?] )|(?<=\n)")
@@ -44,7 +44,7 @@ _PRAISE = re.compile(
 )
 
 
-def blinded(text: str, subject: str, members: Sequence[Member]) -> str:
+def blinded(text: str, subject: str, members: Sequence[SeatedModel]) -> str:
     """`subject` is the question and its material, which may be about a model by right."""
     names = [*_MAKERS, *(name for m in members for name in (m.family, m.model, m.model.rpartition("/")[2]))]
     name = rf"(?:{'|'.join(map(re.escape, names))})\b(?:[-.]?\w)*"

@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 
 from sweeper.config.settings import Settings
 from sweeper.council import council, review
-from sweeper.council.chamber import CODE, USER, Chamber, storable
 from sweeper.council.diffs import read_diff
+from sweeper.council.panel import CODE, USER, Panel, storable
 from sweeper.council.spending import recorded_client
 from sweeper.engine import open_engine
 from sweeper.errors import SweeperError
@@ -25,7 +25,7 @@ from sweeper.progress import Progress
 from sweeper.repo.git import is_repository
 from sweeper.repo.snapshot import digest_of, take_snapshot
 from sweeper.rules.diff_check import promised_paths
-from sweeper.store.council import Remark, Sitting, load_sitting, record_sitting
+from sweeper.store.council import Remark, Transcript, load_transcript, record_transcript
 from sweeper.store.database import Database, cache_dir, open_reader
 from sweeper.store.files import load_files
 from sweeper.store.findings import load_findings
@@ -35,8 +35,8 @@ _LONGEST_QUESTION = 20_000
 
 
 class _Procedure(NamedTuple):
-    hold: Callable[[Chamber], Coroutine[None, None, str]]
-    expected_calls: Callable[[Chamber], Calls]
+    hold: Callable[[Panel], Coroutine[None, None, str]]
+    expected_calls: Callable[[Panel], Calls]
 
 
 _REVIEW = _Procedure(review.answer, review.expected_calls)
@@ -57,13 +57,13 @@ class Forum:
     def review(self, question: str, diff: BinaryIO) -> str:
         self._check(question)
         material = read_diff(diff, self.root, self.settings.paths, self.progress)
-        return self._sit(_new_sitting("review", material), question, _REVIEW, self._workspace())
+        return self._sit(_new_transcript("review", material), question, _REVIEW, self._workspace())
 
     def resume(self, sitting_id: str, question: str) -> str:
         self._check(question)
         with open_reader(self.db) as db:
-            sitting = load_sitting(db, sitting_id)
-        return self._sit(sitting, question, _REVIEW, self._workspace())
+            transcript = load_transcript(db, sitting_id)
+        return self._sit(transcript, question, _REVIEW, self._workspace())
 
     def council(self, question: str, criteria: Sequence[str], proposals: Sequence[str]) -> str:
         self._check(question)
@@ -73,7 +73,7 @@ class Forum:
             question += f"\n\nCriteria, most important first: {'; '.join(criteria)}"
         workspace = self._workspace(needed=bool(proposals))
         material = self._docket(proposals, workspace) if proposals else ""
-        return self._sit(_new_sitting("council", material), question, _COUNCIL, workspace)
+        return self._sit(_new_transcript("council", material), question, _COUNCIL, workspace)
 
     def _check(self, question: str) -> None:
         if not question.strip():
@@ -108,30 +108,32 @@ class Forum:
                 raise SweeperError(f"The files of {key} have changed. Run `sweeper sweep` first.")
         return write_docket([build_case(findings[key], workspace).in_full() for key in ids])
 
-    def _sit(self, sitting: Sitting, question: str, procedure: _Procedure, workspace: Workspace) -> str:
+    def _sit(self, transcript: Transcript, question: str, procedure: _Procedure, workspace: Workspace) -> str:
         settings, progress = self.settings, self.progress
-        sitting.trail.append(Remark(USER, "question", storable(question)))
+        transcript.trail.append(Remark(USER, "question", storable(question)))
 
-        def chamber_with(client: Client) -> Chamber:
-            return Chamber(Jury(client, seat_roster(settings), settings, workspace), sitting)
+        def panel_with(client: Client) -> Panel:
+            return Panel(Jury(client, seat_roster(settings), settings, workspace), transcript)
 
         if self.dry_run:
             with open_engine(None) as engine:
-                calls = procedure.expected_calls(chamber_with(Client(settings, engine, cache_dir(self.db))))
-            return describe(f"This {sitting.command} would take:", calls, settings, self.db)
+                calls = procedure.expected_calls(panel_with(Client(settings, engine, cache_dir(self.db))))
+            return describe(f"This {transcript.command} would take:", calls, settings, self.db)
 
         def keep(db: Database, run: int) -> None:
-            record_sitting(db, run, sitting)
-            progress.note(f'Ask more with: sweeper review --resume {sitting.id} "QUESTION"')
+            record_transcript(db, run, transcript)
+            progress.note(f'Ask more with: sweeper review --resume {transcript.id} "QUESTION"')
 
         with (
             open_engine(None) as engine,
-            recorded_client(sitting.command, settings, engine, self.root, self.db, progress, keep) as client,
+            recorded_client(
+                transcript.command, settings, engine, self.root, self.db, progress, keep
+            ) as client,
         ):
-            chamber = chamber_with(client)
+            panel = panel_with(client)
             try:
-                with progress.stage(sitting.command):
-                    chamber.record(CODE, "answer", asyncio.run(procedure.hold(chamber)))
+                with progress.stage(transcript.command):
+                    panel.record(CODE, "answer", asyncio.run(procedure.hold(panel)))
             except OutOfBudget as failure:
                 raise SweeperError(
                     f"No answer: {failure}. Each call first reserves a token for every byte that it sends,"
@@ -139,13 +141,13 @@ class Forum:
                 ) from None
             except NoAnswer as failure:
                 raise SweeperError(f"No answer: {failure}. Check the seats with `sweeper doctor`.") from None
-            for remark in sitting.trail[sitting.stored :]:
+            for remark in transcript.trail[transcript.stored :]:
                 if remark.kind == "failure":
                     progress.note(
                         f"Went on without {remark.speaker}: {remark.text.removeprefix(remark.speaker + ': ')}"
                     )
-        return sitting.trail[-1].text
+        return transcript.trail[-1].text
 
 
-def _new_sitting(command: str, material: str) -> Sitting:
-    return Sitting(secrets.token_hex(4), command, storable(material))
+def _new_transcript(command: str, material: str) -> Transcript:
+    return Transcript(secrets.token_hex(4), command, storable(material))

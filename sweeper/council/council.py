@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from sweeper.config.settings import Settings
-from sweeper.council.chamber import (
+from sweeper.council.panel import (
     ANSWER_TOKENS,
     CODE,
     PLACEHOLDER_REPORT,
-    Chamber,
+    Panel,
     instructions,
     quoted,
     shuffled,
@@ -19,7 +19,7 @@ from sweeper.council.ranking import ballots, lettered, rank, ranking_prompt, sta
 from sweeper.jury.client import Calls, Prompt, system, user
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.replies import Sentence
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 from sweeper.jury.schema import hint
 from sweeper.store.council import RemarkKind
 
@@ -42,30 +42,30 @@ def why_no_council(settings: Settings) -> str | None:
     )
 
 
-def expected_calls(chamber: Chamber) -> Calls:
+def expected_calls(panel: Panel) -> Calls:
     """What `decide` takes when nobody looks anything up."""
-    roster, calls = chamber.jury.roster, chamber.opening_calls()
+    roster, calls = panel.jury.roster, panel.opening_calls()
     for ranker, others in ballots(roster, [juror.name for juror in roster.jurors]):
-        calls += [(ranker, ranking_prompt(chamber, [PLACEHOLDER_REPORT] * len(others)))] * 2
+        calls += [(ranker, ranking_prompt(panel, [PLACEHOLDER_REPORT] * len(others)))] * 2
     beaten = [PLACEHOLDER_REPORT] * (len(roster.jurors) - 1)
-    return [*calls, (roster.readers[-1], _graft_prompt(chamber, PLACEHOLDER_REPORT, beaten))]
+    return [*calls, (roster.readers[-1], _graft_prompt(panel, PLACEHOLDER_REPORT, beaten))]
 
 
-async def decide(chamber: Chamber) -> str:
-    roster = chamber.jury.roster
-    first_of_each = {member.name: (member, prompt) for member, prompt in reversed(expected_calls(chamber))}
-    with await chamber.jury.client.admit(list(first_of_each.values())) as admission:
-        reports = await chamber.hear(admission)
-    answers = {author: text for author, report in reports.items() if (text := chamber.blind(report))}
+async def decide(panel: Panel) -> str:
+    roster = panel.jury.roster
+    first_of_each = {member.name: (member, prompt) for member, prompt in reversed(expected_calls(panel))}
+    with await panel.jury.client.admit(list(first_of_each.values())) as reservation:
+        reports = await panel.hear(reservation)
+    answers = {author: text for author, report in reports.items() if (text := panel.blind(report))}
     if not answers:
         raise NoAnswer("the members only praised themselves")
-    preferences = await rank(chamber, answers)
+    preferences = await rank(panel, answers)
     if preferences is None:
         notice = "No ranking could be made, so no answer was chosen."
         return "\n\n".join([notice, *lettered(shuffled(answers.values()))])
 
     scores = standings(answers, preferences)
-    chamber.record(CODE, "standing", ", ".join(f"{author}: {score:+}" for author, score in scores.items()))
+    panel.record(CODE, "standing", ", ".join(f"{author}: {score:+}" for author, score in scores.items()))
     # Among equals the shorter leads, as models tend to favour length.
     winner, *others = sorted(
         answers, key=lambda author: (-scores[author], len(answers[author]), answers[author])
@@ -75,22 +75,22 @@ async def decide(chamber: Chamber) -> str:
     grafter = roster.judge or next(juror for juror in roster.jurors if juror.name == winner)
     parts = ["The ranking is a tie. The shortest of the best answers comes first."] if tied else []
     parts.append(answers[winner])
-    parts += await _graft(chamber, grafter, answers[winner], beaten) if beaten else []
+    parts += await _graft(panel, grafter, answers[winner], beaten) if beaten else []
     parts += [f"Tied with it:\n{quoted(text)}" for text in dict.fromkeys(tied) if text != answers[winner]]
     return "\n\n".join(parts)
 
 
-def _graft_prompt(chamber: Chamber, spine: str, others: Sequence[str]) -> Prompt[Grafts]:
-    text = "\n\n".join([*chamber.brief, f"# The chosen answer\n{quoted(spine)}", *lettered(others)])
+def _graft_prompt(panel: Panel, spine: str, others: Sequence[str]) -> Prompt[Grafts]:
+    text = "\n\n".join([*panel.brief, f"# The chosen answer\n{quoted(spine)}", *lettered(others)])
     return Prompt("council", [system(instructions("grafter")), user(text)], Grafts, ANSWER_TOKENS)
 
 
-async def _graft(chamber: Chamber, grafter: Member, spine: str, others: Sequence[str]) -> list[str]:
+async def _graft(panel: Panel, grafter: SeatedModel, spine: str, others: Sequence[str]) -> list[str]:
     """The model only points at sentences. Code copies them, so nothing can be blended or invented."""
     try:
-        reply = await chamber.jury.client.ask(grafter, _graft_prompt(chamber, spine, others))
+        reply = await panel.jury.client.ask(grafter, _graft_prompt(panel, spine, others))
     except NoAnswer as failure:
-        chamber.record_failure(grafter, failure)
+        panel.record_failure(grafter, failure)
         return [f"Ranked lower, and not compared with it:\n{quoted(other)}" for other in others]
 
     def section(heading: str, kind: RemarkKind, sentences: Sequence[str]) -> list[str]:
@@ -98,7 +98,7 @@ async def _graft(chamber: Chamber, grafter: Member, spine: str, others: Sequence
         for sentence in dict.fromkeys(map(_flat, sentences)):
             is_new = len(sentence) >= _SHORTEST_POINT and sentence not in _flat(spine)
             genuine = is_new and any(sentence in _flat(other) for other in others)
-            chamber.record(grafter.name, kind if genuine else "void", sentence)
+            panel.record(grafter.name, kind if genuine else "void", sentence)
             kept += [f"- {sentence}"] * genuine
         return ["\n".join([heading, *kept])] if kept else []
 

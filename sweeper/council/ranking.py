@@ -10,11 +10,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, create_model
 
-from sweeper.council.chamber import Chamber, instructions, quoted, shuffled
+from sweeper.council.panel import Panel, instructions, quoted, shuffled
 from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.replies import Sentence
-from sweeper.jury.roster import Member, Roster
+from sweeper.jury.roster import Roster, SeatedModel
 
 _RANKING_TOKENS = 400
 
@@ -33,7 +33,7 @@ def lettered(answers: Sequence[str]) -> list[str]:
     ]
 
 
-def ballots(roster: Roster, authors: Sequence[str]) -> list[tuple[Member, list[str]]]:
+def ballots(roster: Roster, authors: Sequence[str]) -> list[tuple[SeatedModel, list[str]]]:
     """Each ranker, and the authors whose answers it ranks."""
     return [
         (ranker, others)
@@ -42,20 +42,20 @@ def ballots(roster: Roster, authors: Sequence[str]) -> list[tuple[Member, list[s
     ]
 
 
-def ranking_prompt(chamber: Chamber, answers: Sequence[str]) -> Prompt[Ranking]:
-    messages = [system(instructions("ranker")), user("\n\n".join([*chamber.brief, *lettered(answers)]))]
+def ranking_prompt(panel: Panel, answers: Sequence[str]) -> Prompt[Ranking]:
+    messages = [system(instructions("ranker")), user("\n\n".join([*panel.brief, *lettered(answers)]))]
     return Prompt("council", messages, _ranking_of(len(answers)), _RANKING_TOKENS)
 
 
-async def rank(chamber: Chamber, answers: Mapping[str, str]) -> list[Preference] | None:
+async def rank(panel: Panel, answers: Mapping[str, str]) -> list[Preference] | None:
     """Every preference that survived the swap. None if nobody managed to rank."""
     place = shuffled(answers.values())
-    cast = ballots(chamber.jury.roster, sorted(answers, key=lambda author: place.index(answers[author])))
+    cast = ballots(panel.jury.roster, sorted(answers, key=lambda author: place.index(answers[author])))
 
-    async def order_by(ranker: Member, shown: list[str]) -> tuple[list[str], str] | NoAnswer:
-        prompt = ranking_prompt(chamber, [answers[author] for author in shown])
+    async def order_by(ranker: SeatedModel, shown: list[str]) -> tuple[list[str], str] | NoAnswer:
+        prompt = ranking_prompt(panel, [answers[author] for author in shown])
         try:
-            ranking = await chamber.jury.client.ask(ranker, prompt)
+            ranking = await panel.jury.client.ask(ranker, prompt)
         except NoAnswer as failure:
             return failure
         return [shown[ascii_uppercase.index(letter)] for letter in ranking.order], ranking.reason
@@ -68,10 +68,10 @@ async def rank(chamber: Chamber, answers: Mapping[str, str]) -> list[Preference]
         orders = []
         for reply in both:
             if isinstance(reply, NoAnswer):
-                chamber.record_failure(ranker, reply)
+                panel.record_failure(ranker, reply)
             else:
                 orders.append(set(combinations(reply[0], 2)))
-                chamber.record(ranker.name, "ranking", f"{' > '.join(reply[0])}: {reply[1]}")
+                panel.record(ranker.name, "ranking", f"{' > '.join(reply[0])}: {reply[1]}")
         if len(orders) == 2:
             stable.append(orders[0] & orders[1])
     return [preference for ballot in stable for preference in sorted(ballot)] if stable else None

@@ -9,7 +9,7 @@ from functools import cache
 
 from sweeper.engine.base import PRIVATE_RAY, Engine, R, T
 from sweeper.engine.local import LocalEngine
-from sweeper.engine.worker import Batch, Crashed
+from sweeper.engine.worker import Crashed, WorkBatch
 
 __all__ = ["Crashed", "Engine", "open_engine"]
 
@@ -40,7 +40,7 @@ class _OnDemand(Engine):
     def _slots(self, total_weight: int) -> int:
         return self._started()._slots(total_weight)
 
-    def _submit(self, batch: Batch) -> Future[list[bytes]]:
+    def _submit(self, batch: WorkBatch) -> Future[list[bytes]]:
         return self._started()._submit(batch)
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import TypeVar
 
-from sweeper.engine.worker import Batch, Crashed, pack, unpack
+from sweeper.engine.worker import Crashed, WorkBatch, pack, unpack
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -63,7 +63,7 @@ class Engine(ABC):
         """How many batches may be in flight."""
 
     @abstractmethod
-    def _submit(self, batch: Batch) -> Future[list[bytes]]: ...
+    def _submit(self, batch: WorkBatch) -> Future[list[bytes]]: ...
 
 
 def plan_batches(weights: Sequence[int], slots: int) -> Iterator[list[int]]:

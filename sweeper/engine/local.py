@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sweeper.engine.base import Engine, R, T
-from sweeper.engine.worker import Batch, Worker, pack
+from sweeper.engine.worker import WorkBatch, Worker, pack
 
 if TYPE_CHECKING:
     from sweeper.engine.loop import BackgroundLoop
@@ -54,10 +54,10 @@ class LocalEngine(Engine):
     def _slots(self, total_weight: int) -> int:
         return min(self._cores, max(_FEW_WORKERS, total_weight // _WEIGHT_PER_WORKER))
 
-    def _submit(self, batch: Batch) -> Future[list[bytes]]:
+    def _submit(self, batch: WorkBatch) -> Future[list[bytes]]:
         return self._threads.submit(self._run, batch)
 
-    def _run(self, batch: Batch) -> list[bytes]:
+    def _run(self, batch: WorkBatch) -> list[bytes]:
         worker = self._idle.pop()
         try:
             return worker.run(batch)

@@ -12,7 +12,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sweeper.engine import remote
 from sweeper.engine.base import Engine, R, T
-from sweeper.engine.worker import Batch
+from sweeper.engine.worker import WorkBatch
 from sweeper.errors import SweeperError
 from sweeper.installation import installation
 
@@ -74,7 +74,7 @@ class RayEngine(Engine):
     def _slots(self, total_weight: int) -> int:
         return _SLOTS_PER_CORE * max(1, _cores())
 
-    def _submit(self, batch: Batch) -> Future[list[bytes]]:
+    def _submit(self, batch: WorkBatch) -> Future[list[bytes]]:
         return _relay(self._run_batch.remote(self._expected, batch), Future.result)
 
     def _check_nodes(self) -> None:

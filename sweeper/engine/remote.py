@@ -3,7 +3,7 @@
 import pickle
 from functools import cache
 
-from sweeper.engine.worker import Batch, Worker
+from sweeper.engine.worker import WorkBatch, Worker
 from sweeper.errors import SweeperError
 from sweeper.installation import installation
 
@@ -17,7 +17,7 @@ def require(expected: str | None) -> None:
         )
 
 
-def run_batch(expected: str | None, batch: Batch) -> list[bytes]:
+def run_batch(expected: str | None, batch: WorkBatch) -> list[bytes]:
     # A node may have joined since the sweep began.
     require(expected)
     return _worker().run(batch)

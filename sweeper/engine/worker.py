@@ -36,7 +36,7 @@ class Crashed:
         return f"Crashed({self.reason!r})"
 
 
-class Batch(NamedTuple):
+class WorkBatch(NamedTuple):
     """Pickled, so that only the child process imports what the work needs."""
 
     function: bytes
@@ -44,8 +44,8 @@ class Batch(NamedTuple):
     """Each with the seconds that it may take."""
 
 
-def pack(function: Callable[[Any], Any], items: Sequence[tuple[Any, float]]) -> Batch:
-    return Batch(pickle.dumps(function), [(pickle.dumps(item), seconds) for item, seconds in items])
+def pack(function: Callable[[Any], Any], items: Sequence[tuple[Any, float]]) -> WorkBatch:
+    return WorkBatch(pickle.dumps(function), [(pickle.dumps(item), seconds) for item, seconds in items])
 
 
 def unpack(result: bytes) -> Any:
@@ -60,13 +60,13 @@ class Worker:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, batch: Batch) -> list[bytes]:
+    def run(self, batch: WorkBatch) -> list[bytes]:
         results: list[bytes] = []
         killed_at = None
         while len(results) < len(batch.items):
             connection = self._start()
             try:
-                connection.send(Batch(batch.function, batch.items[len(results) :]))
+                connection.send(WorkBatch(batch.function, batch.items[len(results) :]))
                 if problem := connection.recv():
                     raise SweeperError(f"a worker cannot load its task ({problem}): reinstall Sweeper")
                 while len(results) < len(batch.items):
@@ -145,7 +145,7 @@ def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     with suppress(EOFError, OSError):
         while True:
-            batch: Batch = connection.recv()
+            batch: WorkBatch = connection.recv()
             try:
                 function = pickle.loads(batch.function)
             except Exception as error:

@@ -18,7 +18,6 @@ from sweeper.config.settings import Settings
 from sweeper.engine import Engine
 from sweeper.jury.cache import ReplyCache
 from sweeper.jury.dialect import Message
-from sweeper.jury.lanes import Breaker, Lane
 from sweeper.jury.ledger import Amount, Hold, Ledger, NoAnswer
 from sweeper.jury.pricing import (
     BYTES_PER_TOKEN,
@@ -30,8 +29,9 @@ from sweeper.jury.pricing import (
     upper_bound,
 )
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.provider import ANSWERED, BUSY, Outcome, Reply, Request, complete
-from sweeper.jury.roster import Member, seat_roster
+from sweeper.jury.provider import ANSWERED, BUSY, CallOutcome, Reply, Request, complete
+from sweeper.jury.rate_limit import CircuitBreaker, RateLimiter
+from sweeper.jury.roster import SeatedModel, seat_roster
 from sweeper.jury.schema import schema_of
 from sweeper.masking import mask
 from sweeper.store.jury import Call
@@ -47,21 +47,21 @@ _LEAST_THINKING, _MOST_THINKING = 4096, 32_768
 # Servers differ by a few tokens in what they count as output.
 _CAP_TOLERANCE = 64
 _ATTEMPTS = {
-    Outcome.RATE_LIMITED: 20,
-    Outcome.OVERLOADED: 20,
-    Outcome.LOST: 3,
-    Outcome.UNREACHABLE: 3,
-    Outcome.MALFORMED: 2,
-    Outcome.CUT_OFF: 2,
+    CallOutcome.RATE_LIMITED: 20,
+    CallOutcome.OVERLOADED: 20,
+    CallOutcome.LOST: 3,
+    CallOutcome.UNREACHABLE: 3,
+    CallOutcome.MALFORMED: 2,
+    CallOutcome.CUT_OFF: 2,
 }
-_CURED_BY_HALVING = (Outcome.TOO_LARGE, Outcome.CUT_OFF, Outcome.MALFORMED, Outcome.REFUSED)
+_CURED_BY_HALVING = (CallOutcome.TOO_LARGE, CallOutcome.CUT_OFF, CallOutcome.MALFORMED, CallOutcome.REFUSED)
 _MENDS = {
-    Outcome.DENIED: "; check its model name, api_base and key (api_key_env)",
-    Outcome.UNREACHABLE: "; check its api_base, and that the server is running",
-    Outcome.RATE_LIMITED: "; check the account's quota, or set limits under [jury.providers]",
-    Outcome.OVERLOADED: "; try again later",
-    Outcome.TOO_LARGE: "; give the model a larger context window",
-    Outcome.CUT_OFF: "; if it is a reasoning model, give its seat a reasoning level",
+    CallOutcome.DENIED: "; check its model name, api_base and key (api_key_env)",
+    CallOutcome.UNREACHABLE: "; check its api_base, and that the server is running",
+    CallOutcome.RATE_LIMITED: "; check the account's quota, or set limits under [jury.providers]",
+    CallOutcome.OVERLOADED: "; try again later",
+    CallOutcome.TOO_LARGE: "; give the model a larger context window",
+    CallOutcome.CUT_OFF: "; if it is a reasoning model, give its seat a reasoning level",
 }
 
 
@@ -92,32 +92,34 @@ class Prompt(Generic[R]):
         return replace(self, messages=[*self.messages, *messages])
 
 
-Calls = list[tuple[Member, Prompt[Any]]]
+Calls = list[tuple[SeatedModel, Prompt[Any]]]
 
 
-class Unwieldy(NoAnswer):
+class SplitAndRetry(NoAnswer):
     """A divisible prompt failed in a way that its halves may not."""
 
 
 @dataclass
-class Admission:
+class Reservation:
     """Room set aside for the next call of each of several members. Leaving the block frees what is left."""
 
     ledger: Ledger
-    earmarks: dict[str, Hold]
+    reserved: dict[str, Hold]
 
-    def give_up(self, member: Member) -> None:
+    def give_up(self, member: SeatedModel) -> None:
         """For a member whose call turned out not to be needed."""
-        self.ledger.release([self.earmarks.pop(member.name)] if member.name in self.earmarks else [])
+        self.ledger.release([self.reserved.pop(member.name)] if member.name in self.reserved else [])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.ledger.release(self.earmarks.values())
+        self.ledger.release(self.reserved.values())
 
 
-def build_request(member: Member, prompt: Prompt[Any], timeout: float, keys: Sequence[str] = ()) -> Request:
+def build_request(
+    member: SeatedModel, prompt: Prompt[Any], timeout: float, keys: Sequence[str] = ()
+) -> Request:
     """Exactly what leaves the machine."""
     max_tokens = prompt.max_tokens + member.thinking_tokens
     return Request(
@@ -155,9 +157,12 @@ class Client:
         self.stopped: dict[str, str] = {}
         """The seats that get no more calls, and why."""
         members = seat_roster(settings).members
-        self._lanes = {_endpoint(member): Lane(settings.jury, member.provider) for member in members}
+        self._limiters = {
+            _endpoint(member): RateLimiter(settings.jury, member.provider) for member in members
+        }
         self._breakers = {
-            each.name: Breaker(self._lanes[_endpoint(each)], BACKOFF_SECONDS) for each in members
+            seated.name: CircuitBreaker(self._limiters[_endpoint(seated)], BACKOFF_SECONDS)
+            for seated in members
         }
         self._keys = [member.key for member in members if member.key]
         self._timeout = settings.jury.timeout
@@ -172,7 +177,7 @@ class Client:
 
     @property
     def concurrency(self) -> int:
-        return sum(lane.width for lane in self._lanes.values())
+        return sum(limiter.width for limiter in self._limiters.values())
 
     @property
     def failing(self) -> set[str]:
@@ -185,7 +190,7 @@ class Client:
         client._salt = salt
         return client
 
-    async def admit(self, calls: Calls) -> Admission:
+    async def admit(self, calls: Calls) -> Reservation:
         """Room for one call by each member, all or none. Raises OutOfBudget."""
         bounds, likely = [], []
         for member, prompt in calls:
@@ -193,54 +198,56 @@ class Client:
             bounds.append(Hold(prompt.stage, upper_bound(member, request)))
             tokens = int(self._input_shares[member.name] * input_bound(request))
             likely.append(Hold(prompt.stage, priced(member, tokens, int(OUTPUT_SHARE * request.max_tokens))))
-        holds = await self.ledger.earmark(bounds, likely)
-        return Admission(self.ledger, {call[0].name: hold for call, hold in zip(calls, holds, strict=True)})
+        holds = await self.ledger.reserve_ahead(bounds, likely)
+        return Reservation(self.ledger, {call[0].name: hold for call, hold in zip(calls, holds, strict=True)})
 
-    async def ask(self, member: Member, prompt: Prompt[R], admission: Admission | None = None) -> R:
+    async def ask(self, member: SeatedModel, prompt: Prompt[R], reservation: Reservation | None = None) -> R:
         """The member's validated reply. Raises NoAnswer, or its subclass OutOfBudget."""
-        tries: Counter[Outcome] = Counter()
+        tries: Counter[CallOutcome] = Counter()
         dialects = [self._learned[member.name].dialect]
         while True:
             adapted = replace(self._learned[member.name], dialect=dialects[-1])
-            reply = await self._attempt(adapted, prompt, admission)
+            reply = await self._attempt(adapted, prompt, reservation)
             outcome = reply.outcome
             if outcome in ANSWERED and len(dialects) > 1:
                 # Only now, as a request may be rejected for something other than its wording.
                 self._learned[member.name] = replace(self._learned[member.name], dialect=dialects[-1])
-            if outcome is Outcome.CUT_OFF and reply.reasoned:
+            if outcome is CallOutcome.CUT_OFF and reply.reasoned:
                 self._make_room_to_reason(adapted)
-            if outcome is Outcome.OK:
+            if outcome is CallOutcome.OK:
                 self._failures[member.name] = 0
                 return _parse(prompt.reply, reply.text)
             tries[outcome] += 1
-            plainer = dialects[-1].after_rejection(reply.text) if outcome is Outcome.INVALID else None
+            plainer = dialects[-1].after_rejection(reply.text) if outcome is CallOutcome.INVALID else None
             if plainer and plainer not in dialects:
                 dialects.append(plainer)
             elif tries[outcome] >= self._attempts.get(outcome, 1) or (reply.retry_after or 0) > _LONGEST_WAIT:
                 if prompt.divisible and outcome in _CURED_BY_HALVING:
-                    raise Unwieldy(_complaint(member, reply))
+                    raise SplitAndRetry(_complaint(member, reply))
                 raise self._give_up(member, reply)
-            elif outcome is Outcome.CUT_OFF:
+            elif outcome is CallOutcome.CUT_OFF:
                 prompt = replace(prompt, max_tokens=2 * prompt.max_tokens)
-            elif outcome is Outcome.MALFORMED:
+            elif outcome is CallOutcome.MALFORMED:
                 schema = msgspec.json.encode(schema_of(prompt.reply)).decode()
                 prompt = prompt.then(user(read_prompt("malformed").format(schema=schema)))
 
-    async def ask_once(self, member: Member, prompt: Prompt[Any]) -> Reply:
+    async def ask_once(self, member: SeatedModel, prompt: Prompt[Any]) -> Reply:
         """One request with no retry, in the dialect that has worked. Raises NoAnswer if it cannot be sent."""
         return await self._attempt(replace(member, dialect=self._learned[member.name].dialect), prompt, None)
 
-    def _make_room_to_reason(self, cut_off: Member) -> None:
+    def _make_room_to_reason(self, cut_off: SeatedModel) -> None:
         room = min(
             max(_LEAST_THINKING, 2 * cut_off.thinking_tokens), _MOST_THINKING, cut_off.context_window // 2
         )
         learned = self._learned[cut_off.name]
         self._learned[cut_off.name] = replace(learned, thinking_tokens=max(room, learned.thinking_tokens))
 
-    def _request(self, member: Member, prompt: Prompt[Any]) -> Request:
+    def _request(self, member: SeatedModel, prompt: Prompt[Any]) -> Request:
         return build_request(member, prompt, self._timeout, self._keys)
 
-    async def _attempt(self, member: Member, prompt: Prompt[Any], admission: Admission | None) -> Reply:
+    async def _attempt(
+        self, member: SeatedModel, prompt: Prompt[Any], reservation: Reservation | None
+    ) -> Reply:
         request = self._request(member, prompt)
         # A whole reply is good whatever cap and dialect it came under.
         asked = (request.model, request.api_base, request.reasoning, request.messages, request.schema)
@@ -248,18 +255,18 @@ class Client:
         # An unusable reply is kept for this run alone: a restart does not pay for it again,
         # and the next run gets a fresh try.
         unusable = f"{digest}-{self._run}-{request.max_tokens}"
-        earmark = admission.earmarks.pop(member.name, None) if admission else None
+        advance_hold = reservation.reserved.pop(member.name, None) if reservation else None
         call = Call(prompt.stage, member.name, member.model, prompt.path, digest)
         if reply := self.cache.get(digest, Reply) or self.cache.get(unusable, Reply):
-            self.ledger.release([earmark] if earmark else [])
+            self.ledger.release([advance_hold] if advance_hold else [])
             self.calls.append(msgspec.structs.replace(call, outcome=reply.outcome, cached=True, cost_usd=0.0))
             return reply
 
         if member.name in self.stopped:
-            self.ledger.release([earmark] if earmark else [])
+            self.ledger.release([advance_hold] if advance_hold else [])
             raise NoAnswer(self.stopped[member.name])
         hold = Hold(prompt.stage, upper_bound(member, request))
-        await self.ledger.reserve(hold, earmark)
+        await self.ledger.reserve(hold, advance_hold)
         used = Amount()
         try:
             breaker = self._breakers[member.name]
@@ -269,16 +276,16 @@ class Client:
                 used = hold.amount
                 reply = _validated(prompt.reply, await self._send(request))
                 if reply.outcome in ANSWERED:
-                    self.cache.put(digest if reply.outcome is Outcome.OK else unusable, reply)
+                    self.cache.put(digest if reply.outcome is CallOutcome.OK else unusable, reply)
                 if 0 < (reply.retry_after or 0) <= _LONGEST_WAIT:
-                    breaker.lane.pause(reply.retry_after or 0)
+                    breaker.limiter.pause(reply.retry_after or 0)
                 breaker.record(reply.outcome)
                 if reply.output_tokens > request.max_tokens + _CAP_TOLERANCE:
                     self.stopped[member.name] = (
                         f"{member.name}: it wrote {reply.output_tokens:,} tokens under a cap of"
                         f" {request.max_tokens:,}, so it cannot be held to the budget; use another model"
                     )
-                if breaker.is_open or reply.outcome is Outcome.DENIED:
+                if breaker.is_open or reply.outcome is CallOutcome.DENIED:
                     self.stopped.setdefault(member.name, _complaint(member, reply))
             used = charge(member, reply, hold.amount)
             if reply.outcome in ANSWERED:
@@ -303,32 +310,32 @@ class Client:
         try:
             return await asyncio.wrap_future(self._engine.call(complete, request))
         except Exception as error:
-            return Reply(Outcome.LOST, f"the worker was lost ({type(error).__name__})")
+            return Reply(CallOutcome.LOST, f"the worker was lost ({type(error).__name__})")
 
-    def _give_up(self, member: Member, reply: Reply) -> NoAnswer:
+    def _give_up(self, member: SeatedModel, reply: Reply) -> NoAnswer:
         # These two say more about the question than about the seat.
-        if reply.outcome not in (Outcome.TOO_LARGE, Outcome.REFUSED):
+        if reply.outcome not in (CallOutcome.TOO_LARGE, CallOutcome.REFUSED):
             self._failures[member.name] += 1
         if self._failures[member.name] >= _FAILURES_TO_STOP:
             self.stopped.setdefault(member.name, _complaint(member, reply))
         return NoAnswer(_complaint(member, reply))
 
 
-def _complaint(member: Member, reply: Reply) -> str:
+def _complaint(member: SeatedModel, reply: Reply) -> str:
     said = "" if reply.outcome in ANSWERED else f" ({reply.text})"
     return f"{member.name}: {reply.outcome}{said}{_MENDS.get(reply.outcome, '')}"
 
 
-def _endpoint(member: Member) -> tuple[str, str | None]:
+def _endpoint(member: SeatedModel) -> tuple[str, str | None]:
     return member.provider, member.seat.api_base
 
 
 def _validated(model: type[BaseModel], reply: Reply) -> Reply:
-    if reply.outcome is Outcome.OK:
+    if reply.outcome is CallOutcome.OK:
         try:
             _parse(model, reply.text)
         except ValidationError:
-            return msgspec.structs.replace(reply, outcome=Outcome.MALFORMED)
+            return msgspec.structs.replace(reply, outcome=CallOutcome.MALFORMED)
     return reply
 
 

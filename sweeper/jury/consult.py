@@ -10,8 +10,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel
 
-from sweeper.jury.client import Admission, Client, Prompt, assistant, user
-from sweeper.jury.roster import Member
+from sweeper.jury.client import Client, Prompt, Reservation, assistant, user
+from sweeper.jury.roster import SeatedModel
 from sweeper.jury.schema import hint
 from sweeper.jury.workspace import Lookup, Workspace, one_line
 
@@ -54,19 +54,19 @@ class Research:
 
 async def consult(
     client: Client,
-    member: Member,
+    member: SeatedModel,
     prompt: Prompt[Q],
     workspace: Workspace,
     turns: int,
-    admission: Admission | None = None,
+    reservation: Reservation | None = None,
 ) -> tuple[Q, str]:
     """The final reply, and all that its lookups showed."""
     research = Research(workspace)
-    reply = await client.ask(member, prompt, admission)
+    reply = await client.ask(member, prompt, reservation)
     for turns_left in reversed(range(turns)):
         if not (results := research.run(reply.lookups)):
             break
         results.append("Reply again in full." + ("" if turns_left else " There are no more lookups."))
         prompt = prompt.then(assistant(reply.model_dump_json()), user("\n\n".join(results)))
-        reply = await client.ask(member, prompt, admission)
+        reply = await client.ask(member, prompt, reservation)
     return reply, research.seen

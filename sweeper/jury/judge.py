@@ -13,7 +13,7 @@ from sweeper.jury.doubts import show_questions
 from sweeper.jury.opinion import Opinion
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
-from sweeper.jury.replies import Holding, Judgement, judgement_on
+from sweeper.jury.replies import Judgement, JudgeReply, judgement_on
 from sweeper.jury.workspace import one_line
 
 PANEL = "panel"
@@ -90,21 +90,23 @@ def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
     return Ruling("upheld", approvals[0].reason)
 
 
-def apply_holding(
-    holding: Holding, case: Case, opinions: Sequence[Opinion], quorum: int, rules: Collection[int]
+def ruling_from(
+    judge_reply: JudgeReply, case: Case, opinions: Sequence[Opinion], quorum: int, rules: Collection[int]
 ) -> Ruling | None:
     """None while the matter is unsettled: a question, a bare assertion, or an objection that still stands."""
-    reason = one_line(holding.reason, 400)
+    reason = one_line(judge_reply.reason, 400)
     objected = any(opinion.objects for opinion in opinions)
     approvals = sum(opinion.verdict == "approve" for opinion in opinions)
-    quoted = is_quoted(holding.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)]))
-    supported = f"{reason} `{one_line(holding.quote)}`" if quoted else reason
-    outcome = "upheld" if holding.outcome == "rework" and not case.diff else holding.outcome
+    quoted = is_quoted(
+        judge_reply.quote, "\n".join([case.quotable, *(opinion.quotes for opinion in opinions)])
+    )
+    supported = f"{reason} `{one_line(judge_reply.quote)}`" if quoted else reason
+    outcome = "upheld" if judge_reply.outcome == "rework" and not case.diff else judge_reply.outcome
     if outcome == "rework" and (quoted or objected):
         # A better patch could then ship, so an objection to the idea must be withdrawn first.
         return reported_bug(opinions) if _against_the_idea(opinions) else Ruling("rework", supported)
     if outcome == "refuted" and (quoted or _against_the_idea(opinions)):
-        return _refutation(supported, holding.rule if holding.rule in rules else None, opinions)
+        return _refutation(supported, judge_reply.rule if judge_reply.rule in rules else None, opinions)
     if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
         return _as_bug(supported)
     if outcome == "council" and len(opinions) > 1:

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Admission, Client, Prompt, system, user
+from sweeper.jury.client import Client, Prompt, Reservation, system, user
 from sweeper.jury.consult import Research
 from sweeper.jury.docket import Case, citable_rules, instructions, write_docket
 from sweeper.jury.ledger import NoAnswer
@@ -16,14 +16,16 @@ from sweeper.jury.opinion import Opinion, weigh
 from sweeper.jury.packing import TOKENS_BESIDES, TOKENS_PER_VOTE, ask_about
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.replies import Raised, Report, Vote, in_docket_order, report_on
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 from sweeper.jury.workspace import Workspace
 from sweeper_analyzers.candidates import Kind
 
 _TOKENS_TO_RAISE = 300
 
 
-def juror_prompt(member: Member, cases: Sequence[Case], settings: Settings, turn: int = 0) -> Prompt[Report]:
+def juror_prompt(
+    member: SeatedModel, cases: Sequence[Case], settings: Settings, turn: int = 0
+) -> Prompt[Report]:
     """Only a later turn may raise a proposal, as an excerpt is too little to judge by."""
     lookups = turn < settings.jury.lookup_turns
     raising = turn > 0 and Kind.SEMANTIC not in settings.analysis.disable
@@ -36,29 +38,29 @@ def juror_prompt(member: Member, cases: Sequence[Case], settings: Settings, turn
 
 @dataclass(frozen=True)
 class Juror:
-    member: Member
+    member: SeatedModel
     client: Client
     settings: Settings
     workspace: Workspace
     raised: list[Raised] = field(default_factory=list)
 
     async def recall_or_read(
-        self, cases: Sequence[Case], admission: Admission | None
+        self, cases: Sequence[Case], reservation: Reservation | None
     ) -> list[Opinion | NoAnswer]:
         """Opinions are kept case by case, so one that got no ruling is free in its next docket too."""
         cache, keys = self.client.cache, [self._key(case) for case in cases]
         opinions: list[Opinion | NoAnswer | None] = [cache.get(key, Opinion) for key in keys]
         new = [index for index, opinion in enumerate(opinions) if opinion is None]
-        for index, opinion in zip(new, await self.read([cases[n] for n in new], admission), strict=True):
+        for index, opinion in zip(new, await self.read([cases[n] for n in new], reservation), strict=True):
             opinions[index] = opinion
             if isinstance(opinion, Opinion):
                 cache.put(keys[index], opinion, durable=False)
-        if admission:
-            admission.give_up(self.member)
+        if reservation:
+            reservation.give_up(self.member)
         return [opinion for opinion in opinions if opinion]
 
     async def read(
-        self, cases: Sequence[Case], admission: Admission | None = None, quoted: Sequence[str] = ()
+        self, cases: Sequence[Case], reservation: Reservation | None = None, quoted: Sequence[str] = ()
     ) -> list[Opinion | NoAnswer]:
         """`quoted` is what it has quoted of each case before, and may again."""
         shown = list(cases)
@@ -66,7 +68,7 @@ class Juror:
         votes: dict[int, Vote | NoAnswer] = {}
         waiting = list(range(len(cases)))
         for turn in range(1 + max(1, self.settings.jury.lookup_turns)):
-            ask = partial(self._ask, turn=turn, admission=admission)
+            ask = partial(self._ask, turn=turn, reservation=reservation)
             heard = await ask_about([shown[index] for index in waiting], self.member, ask)
             votes |= dict(zip(waiting, heard, strict=True))
             may_look = turn < self.settings.jury.lookup_turns
@@ -81,9 +83,9 @@ class Juror:
 
         return [vote if isinstance(vote, NoAnswer) else count(n, vote) for n, vote in votes.items()]
 
-    async def _ask(self, cases: Sequence[Case], turn: int, admission: Admission | None) -> list[Vote]:
+    async def _ask(self, cases: Sequence[Case], turn: int, reservation: Reservation | None) -> list[Vote]:
         prompt = juror_prompt(self.member, cases, self.settings, turn)
-        report = await self.client.ask(self.member, prompt, admission)
+        report = await self.client.ask(self.member, prompt, reservation)
         self.raised.extend(report.raised[:1])
         return in_docket_order(report.votes)
 

@@ -42,10 +42,10 @@ class Ledger:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.spent_by_stage: defaultdict[Stage, Amount] = defaultdict(Amount)
-        self._earmarked: set[Hold] = set()
+        self._reserved_ahead: set[Hold] = set()
         self._in_flight: set[Hold] = set()
         self._in_turn: Sequence[Hold] = ()
-        """The earmarks of a panel that has the last of the budget to itself."""
+        """The advance holds of a panel that has the last of the budget to itself."""
         self._calls_waiting = 0
         self._changed = asyncio.Event()
 
@@ -53,7 +53,7 @@ class Ledger:
     def spent(self) -> Amount:
         return sum(self.spent_by_stage.values(), Amount())
 
-    async def earmark(self, bounds: Sequence[Hold], likely: Sequence[Hold]) -> Sequence[Hold]:
+    async def reserve_ahead(self, bounds: Sequence[Hold], likely: Sequence[Hold]) -> Sequence[Hold]:
         """Set aside room for all of several future calls, or for none. Work under way goes first.
 
         Where their upper bounds do not fit together, the calls can still take turns, as each gives back most
@@ -64,28 +64,28 @@ class Ledger:
         while True:
             for holds in turns:
                 self._require(holds)
-            if not self._calls_waiting and self._earmarked.isdisjoint(self._in_turn):
-                if not self._broken_cap([*self._earmarked, *self._in_flight, *bounds]):
-                    self._earmarked.update(bounds)
+            if not self._calls_waiting and self._reserved_ahead.isdisjoint(self._in_turn):
+                if not self._broken_cap([*self._reserved_ahead, *self._in_flight, *bounds]):
+                    self._reserved_ahead.update(bounds)
                     return bounds
-                if not self._earmarked and not self._in_flight:
-                    self._earmarked.update(likely)
+                if not self._reserved_ahead and not self._in_flight:
+                    self._reserved_ahead.update(likely)
                     self._in_turn = likely
                     return likely
             await self._changed.wait()
 
-    def release(self, earmarks: Iterable[Hold]) -> None:
-        self._earmarked.difference_update(earmarks)
+    def release(self, reserved: Iterable[Hold]) -> None:
+        self._reserved_ahead.difference_update(reserved)
         self._wake()
 
-    async def reserve(self, hold: Hold, earmark: Hold | None = None) -> None:
-        """Take room for a call that is about to be made, in exchange for its earmark if it has one."""
+    async def reserve(self, hold: Hold, advance_hold: Hold | None = None) -> None:
+        """Take room for a call that is about to be made, in exchange for its advance hold if it has one."""
         self._calls_waiting += 1
         try:
-            if earmark:
-                self.release([earmark])
-            while refusal := self._broken_cap([*self._earmarked, *self._in_flight, hold]):
-                # Earmarks are no reason to wait: their owners may be waiting too.
+            if advance_hold:
+                self.release([advance_hold])
+            while refusal := self._broken_cap([*self._reserved_ahead, *self._in_flight, hold]):
+                # Advance holds are no reason to wait: their owners may be waiting too.
                 if not self._in_flight:
                     raise refusal
                 self._require([hold])

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from sweeper.jury.client import Unwieldy
+from sweeper.jury.client import SplitAndRetry
 from sweeper.jury.docket import Case
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.pricing import BYTES_PER_TOKEN
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ _INSTRUCTION_TOKENS = 1000
 _MOST_CHARACTERS = 40_000
 
 
-def fit_together(cases: Sequence[Case], members: Iterable[Member]) -> bool:
+def fit_together(cases: Sequence[Case], members: Iterable[SeatedModel]) -> bool:
     """Whether each of the members can read them, and vote on them, in one call."""
     size = sum(len(case.claim) + len(case.exhibits) + len(case.notes) for case in cases)
     for member in members:
@@ -43,7 +43,7 @@ def packed(items: Iterable[T], fits: Callable[[list[T]], bool]) -> Iterator[list
 
 
 async def ask_about(
-    cases: Sequence[Case], member: Member, ask: Callable[[Sequence[Case]], Awaitable[Sequence[T]]]
+    cases: Sequence[Case], member: SeatedModel, ask: Callable[[Sequence[Case]], Awaitable[Sequence[T]]]
 ) -> list[T | NoAnswer]:
     """An answer or a failure for each case, in as few calls as the member can manage.
 
@@ -53,7 +53,7 @@ async def ask_about(
     async def by_halves(part: Sequence[Case]) -> Sequence[T | NoAnswer]:
         try:
             return await ask(part)
-        except Unwieldy:
+        except SplitAndRetry:
             half = len(part) // 2
             return [*await by_halves(part[:half]), *await by_halves(part[half:])]
         except NoAnswer as failure:

@@ -3,8 +3,8 @@
 import msgspec
 
 from sweeper.jury.ledger import Amount
-from sweeper.jury.provider import ANSWERED, Outcome, Reply, Request
-from sweeper.jury.roster import Member
+from sweeper.jury.provider import ANSWERED, CallOutcome, Reply, Request
+from sweeper.jury.roster import SeatedModel
 
 BYTES_PER_TOKEN = 3.6
 """Typical of code. Good for estimates, but never for reservations."""
@@ -23,17 +23,17 @@ def input_bound(request: Request) -> int:
     return input_bytes(request) + _TEMPLATE_TOKENS
 
 
-def upper_bound(member: Member, request: Request) -> Amount:
+def upper_bound(member: SeatedModel, request: Request) -> Amount:
     return priced(member, input_bound(request), request.max_tokens)
 
 
-def priced(member: Member, input_tokens: int, output_tokens: int) -> Amount:
+def priced(member: SeatedModel, input_tokens: int, output_tokens: int) -> Amount:
     return Amount(input_tokens + output_tokens, member.cost(input_tokens, output_tokens) or 0.0)
 
 
-def charge(member: Member, reply: Reply, reserved: Amount) -> Amount:
+def charge(member: SeatedModel, reply: Reply, reserved: Amount) -> Amount:
     if reply.outcome not in ANSWERED:
-        return reserved if reply.outcome is Outcome.LOST else Amount()
+        return reserved if reply.outcome is CallOutcome.LOST else Amount()
     if reply.input_tokens > 0 and (reply.output_tokens > 0 or not reply.text):
         return priced(member, reply.input_tokens, max(0, reply.output_tokens))
     return reserved

@@ -24,7 +24,7 @@ _TIMED_OUT = (408, 499)
 _NO_CREDENTIALS = ("DefaultCredentialsError", "RefreshError", "NoCredentialsError")
 
 
-class Outcome(StrEnum):
+class CallOutcome(StrEnum):
     OK = "ok"
     MALFORMED = "malformed"
     CUT_OFF = "cut-off"
@@ -39,8 +39,8 @@ class Outcome(StrEnum):
     """A time-out, a broken connection or a server fault: the model may have run, and been paid for."""
 
 
-ANSWERED = frozenset({Outcome.OK, Outcome.MALFORMED, Outcome.CUT_OFF, Outcome.REFUSED})
-BUSY = frozenset({Outcome.RATE_LIMITED, Outcome.OVERLOADED})
+ANSWERED = frozenset({CallOutcome.OK, CallOutcome.MALFORMED, CallOutcome.CUT_OFF, CallOutcome.REFUSED})
+BUSY = frozenset({CallOutcome.RATE_LIMITED, CallOutcome.OVERLOADED})
 
 
 class Key(str):
@@ -71,7 +71,7 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 class Reply(Struct, frozen=True):
-    outcome: Outcome
+    outcome: CallOutcome
     text: str = ""
     """The model's answer, or what went wrong."""
     input_tokens: int = 0
@@ -119,7 +119,7 @@ async def complete(request: Request) -> Reply:
     except Exception as error:
         outcome, status = _failure(error), _status(error)
         # A provider that rejects a key often quotes part of it, which no mask would recognise.
-        is_about_key = outcome is Outcome.DENIED and not _is_local(error)
+        is_about_key = outcome is CallOutcome.DENIED and not _is_local(error)
         message = str(error).partition("Traceback (most recent call last)")[0]
         said = "" if is_about_key else " ".join(mask(message, keys).split())[:300]
         text = said or (f"HTTP {status}" if status else type(error).__name__)
@@ -139,11 +139,11 @@ def _reply(response: Any, cap: int, keys: list[Key]) -> Reply:
     )
     # litellm reports every reply from Ollama's /api/generate as complete.
     if choice.finish_reason == "length" or (output_tokens >= cap and not _is_json(text)):
-        outcome = Outcome.CUT_OFF
+        outcome = CallOutcome.CUT_OFF
     elif getattr(choice.message, "refusal", None) or choice.finish_reason == "content_filter":
-        outcome = Outcome.REFUSED
+        outcome = CallOutcome.REFUSED
     else:
-        outcome = Outcome.OK
+        outcome = CallOutcome.OK
     return Reply(outcome, text, input_tokens, output_tokens, reasoned=reasoned)
 
 
@@ -155,23 +155,23 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _failure(error: Exception) -> Outcome:
+def _failure(error: Exception) -> CallOutcome:
     litellm = load_litellm()
     status = _status(error) or 0
     if status in _OVERLOADED:
-        return Outcome.OVERLOADED
+        return CallOutcome.OVERLOADED
     if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
-        return Outcome.TOO_LARGE
+        return CallOutcome.TOO_LARGE
     if isinstance(error, litellm.ContentPolicyViolationError):
-        return Outcome.REFUSED
+        return CallOutcome.REFUSED
     if isinstance(error, litellm.AuthenticationError) or status in (401, 402, 403, 404) or _is_local(error):
-        return Outcome.DENIED
+        return CallOutcome.DENIED
     if status == 429:
         # No wait helps a request that is larger than a whole minute's allowance.
-        return Outcome.TOO_LARGE if "Request too large" in str(error) else Outcome.RATE_LIMITED
+        return CallOutcome.TOO_LARGE if "Request too large" in str(error) else CallOutcome.RATE_LIMITED
     if 400 <= status < 500 and status not in _TIMED_OUT:
-        return Outcome.INVALID
-    return Outcome.UNREACHABLE if _never_connected(error) else Outcome.LOST
+        return CallOutcome.INVALID
+    return CallOutcome.UNREACHABLE if _never_connected(error) else CallOutcome.LOST
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -68,7 +68,7 @@ class DoubtAnswer(BaseModel):
     reason: Sentence
 
 
-class Holding(Numbered):
+class JudgeReply(Numbered):
     answers: list[DoubtAnswer] = []
     reason: Sentence
     quote: Quote = ""
@@ -76,12 +76,12 @@ class Holding(Numbered):
     outcome: Literal["upheld", "rework", "refuted", "bug", "question", "council"]
 
 
-class _HoldingWithoutDoubts(Holding):
+class _JudgeReplyWithoutDoubts(JudgeReply):
     answers: SkipJsonSchema[list[DoubtAnswer]] = []
 
 
 class Judgement(BaseModel):
-    holdings: list[Holding]
+    holdings: list[JudgeReply]
 
 
 @cache
@@ -96,9 +96,9 @@ def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
 
 @cache
 def judgement_on(cases: int, *, doubts: bool = False) -> type[Judgement]:
-    holding: Any = Holding if doubts else _HoldingWithoutDoubts
+    reply_shape: Any = JudgeReply if doubts else _JudgeReplyWithoutDoubts
     exactly = Field(min_length=cases, max_length=cases)
-    return create_model("Judgement", __base__=Judgement, holdings=(list[holding], exactly))
+    return create_model("Judgement", __base__=Judgement, holdings=(list[reply_shape], exactly))
 
 
 N = TypeVar("N", bound=Numbered)

@@ -37,7 +37,7 @@ _DAYS_OF_NOTICE = 30
 
 
 @dataclass(frozen=True)
-class Member:
+class SeatedModel:
     name: str
     seat: Seat
     provider: str
@@ -67,17 +67,17 @@ class Member:
 
 @dataclass(frozen=True)
 class Roster:
-    jurors: tuple[Member, ...]
-    judge: Member | None
-    implementer: Member | None
+    jurors: tuple[SeatedModel, ...]
+    judge: SeatedModel | None
+    implementer: SeatedModel | None
     least_answers: int | None
 
     @property
-    def members(self) -> list[Member]:
+    def members(self) -> list[SeatedModel]:
         return [member for member in (*self.jurors, self.judge, self.implementer) if member]
 
     @property
-    def readers(self) -> list[Member]:
+    def readers(self) -> list[SeatedModel]:
         return [member for member in (*self.jurors, self.judge) if member]
 
     def quorum(self, panel_size: int) -> int:
@@ -135,7 +135,7 @@ def check_roster(settings: Settings) -> list[str]:
     return notes + _deprecations(roster)
 
 
-def _seat(name: str, seat: Seat, settings: Settings) -> Member:
+def _seat(name: str, seat: Seat, settings: Settings) -> SeatedModel:
     litellm = load_litellm()
     try:
         bare_name, provider, _, _ = litellm.get_llm_provider(seat.model)
@@ -149,7 +149,7 @@ def _seat(name: str, seat: Seat, settings: Settings) -> Member:
     is_roomy = settings.budget.tokens >= _ROOMY_BUDGET and window >= _UNKNOWN_WINDOW
     may_reason = facts.get("supports_reasoning") if facts else is_roomy
     deprecated = facts.get("deprecation_date")
-    member = Member(
+    member = SeatedModel(
         name=name,
         seat=seat,
         provider=provider,
@@ -182,7 +182,7 @@ def _takes_format(provider: str, model: str) -> bool:
     return "response_format" in (load_litellm().get_supported_openai_params(model, provider) or ())
 
 
-def _require_a_cap(member: Member) -> None:
+def _require_a_cap(member: SeatedModel) -> None:
     name = member.model.lower()
     if (member.provider == "xai" or "grok" in name) and not _GROK_WITHOUT_REASONING.search(name):
         raise SweeperError(

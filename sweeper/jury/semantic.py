@@ -8,7 +8,7 @@ from sweeper.jury.client import Prompt, system, user
 from sweeper.jury.docket import instructions
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Exploration, Raised, RaisedSite
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.masking import mask
 from sweeper.repo.history import read_history
@@ -48,7 +48,7 @@ def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[st
 
 
 def reading_prompt(
-    member: Member, path: str, workspace: Workspace, settings: Settings
+    member: SeatedModel, path: str, workspace: Workspace, settings: Settings
 ) -> Prompt[Exploration]:
     code = abridged(
         workspace.numbered(path, 1, len(workspace.lines(path))), _READING_LINES, _READING_CHARACTERS

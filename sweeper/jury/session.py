@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable
 from msgspec import Struct
 
 from sweeper.engine import Engine
-from sweeper.jury.client import Admission, Client
+from sweeper.jury.client import Client, Reservation
 from sweeper.jury.consult import consult
 from sweeper.jury.implementer import implement_upheld
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
-from sweeper.jury.minutes import Minutes
 from sweeper.jury.queue import Docket, Queue, by_claim
 from sweeper.jury.replies import Raised
-from sweeper.jury.roster import Member, seat_roster
+from sweeper.jury.results import ReviewResults
+from sweeper.jury.roster import SeatedModel, seat_roster
 from sweeper.jury.semantic import files_to_read, overlaps, reading_prompt, to_candidate
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
@@ -77,32 +77,32 @@ class _Session:
         self._survey = survey
         self._jury = jury
         self._progress = progress
-        self._minutes = Minutes()
+        self._results = ReviewResults()
         self._raised: list[tuple[str, Raised]] = []
 
     async def hold(self, settle_plans: SettlePlans) -> JuryReport:
-        client, minutes = self._jury.client, self._minutes
+        client, results = self._jury.client, self._results
         await self._review("jury")
-        if not any(isinstance(failure, OutOfBudget) for failure in minutes.deferred.values()):
+        if not any(isinstance(failure, OutOfBudget) for failure in results.deferred.values()):
             await self._explore()
         if raised := self._record_raised():
             # What jurors raise in this pass is dropped, or a night might never end.
             await self._review("jury, on what was raised")
-        minutes.save(self._db, self._run, self._jury.roster)
+        results.save(self._db, self._run, self._jury.roster)
         await settle_plans(self._db, self._run, self._survey, self._jury, self._progress)
         patches = 0
         if self._jury.roster.implementer:
             patches = await implement_upheld(self._db, self._run, self._survey, self._jury, self._progress)
         record_calls(self._db, self._run, client.calls)
         client.cache.prune()
-        for note in (*(f"Stopped asking {why}." for why in client.stopped.values()), *minutes.notes()):
+        for note in (*(f"Stopped asking {why}." for why in client.stopped.values()), *results.notes()):
             self._progress.note(note)
         report = JuryReport(
-            upheld=minutes.outcomes["upheld"],
-            sent_back=minutes.outcomes["rework"],
-            refuted=minutes.outcomes["refuted"],
-            escalated=minutes.outcomes["escalated"],
-            deferred=len(minutes.deferred),
+            upheld=results.outcomes["upheld"],
+            sent_back=results.outcomes["rework"],
+            refuted=results.outcomes["refuted"],
+            escalated=results.outcomes["escalated"],
+            deferred=len(results.deferred),
             raised=raised,
             patches=patches,
             tokens=client.ledger.spent.tokens,
@@ -114,10 +114,10 @@ class _Session:
 
     def _failure(self) -> str | None:
         """A few awkward proposals, or one lost juror of several, are no failure of the jury."""
-        roster, failing, minutes = self._jury.roster, self._jury.client.failing, self._minutes
+        roster, failing, results = self._jury.roster, self._jury.client.failing, self._results
         faults = Counter(
             str(failure)
-            for failure in minutes.deferred.values()
+            for failure in results.deferred.values()
             if not isinstance(failure, OutOfBudget) and str(failure) != _WITHHELD
         )
         working = sum(juror.name not in failing for juror in roster.jurors)
@@ -125,9 +125,9 @@ class _Session:
             roster.judge and roster.judge.name in failing
         )
         failed_trials = [
-            decision.failure for _, decision in minutes.decisions if str(decision.failure) in faults
+            decision.failure for _, decision in results.decisions if str(decision.failure) in faults
         ]
-        ruled_on_nothing = not minutes.outcomes and len(failed_trials) > _AWKWARD_PROPOSALS
+        ruled_on_nothing = not results.outcomes and len(failed_trials) > _AWKWARD_PROPOSALS
         if not faults or not (lacks_seats or ruled_on_nothing):
             return None
         return (
@@ -136,9 +136,9 @@ class _Session:
         )
 
     async def _review(self, stage: str) -> None:
-        queue = Queue(self._db, self._survey, self._jury.workspace, self._minutes.tried)
+        queue = Queue(self._db, self._survey, self._jury.workspace, self._results.tried)
         for proposal in queue.withheld:
-            self._minutes.deferred[proposal.id] = NoAnswer(_WITHHELD)
+            self._results.deferred[proposal.id] = NoAnswer(_WITHHELD)
         if not queue.proposals:
             return
         with self._progress.stage(stage, len(queue.proposals)) as advance:
@@ -148,8 +148,8 @@ class _Session:
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
             if refusal:
-                left = {proposal.id for proposal in queue.proposals} - self._minutes.tried
-                self._minutes.deferred |= dict.fromkeys(left, refusal)
+                left = {proposal.id for proposal in queue.proposals} - self._results.tried
+                self._results.deferred |= dict.fromkeys(left, refusal)
 
     async def _admit_in_order(
         self, queue: Queue, trials: asyncio.TaskGroup, advance: Callable[[int], None]
@@ -164,28 +164,28 @@ class _Session:
                 docket = parts.popleft()
                 await places.acquire()
                 try:
-                    admission = await self._jury.admit([case for _, case in by_claim(docket)])
+                    reservation = await self._jury.admit([case for _, case in by_claim(docket)])
                 except NoAnswer as refusal:
                     places.release()
                     if isinstance(refusal, OutOfBudget) and len(docket) > 1:
                         half = len(docket) // 2
                         parts.extendleft([docket[half:], docket[:half]])
                         continue
-                    self._minutes.deferred |= {proposal.id: refusal for proposal, _ in docket}
+                    self._results.deferred |= {proposal.id: refusal for proposal, _ in docket}
                     refusals += 1
                     if refusals == _REFUSALS_TO_STOP and docket[0][1].author is None:
                         return refusal
                 else:
                     refusals = 0
-                    trial = trials.create_task(self._try(by_claim(docket), admission, advance))
+                    trial = trials.create_task(self._try(by_claim(docket), reservation, advance))
                     trial.add_done_callback(lambda _: places.release())
         return None
 
-    async def _try(self, docket: Docket, admission: Admission, advance: Callable[[int], None]) -> None:
-        with admission:
-            trial = await self._jury.try_cases([case for _, case in docket], admission)
+    async def _try(self, docket: Docket, reservation: Reservation, advance: Callable[[int], None]) -> None:
+        with reservation:
+            trial = await self._jury.try_cases([case for _, case in docket], reservation)
         for (proposal, _), decision in zip(docket, trial.decisions, strict=True):
-            self._minutes.add(proposal, decision)
+            self._results.add(proposal, decision)
         self._raised += trial.raised
         advance(len(docket))
 
@@ -195,7 +195,7 @@ class _Session:
         readers = [juror for juror in jury.roster.jurors if juror.name not in jury.client.stopped]
         paths = files_to_read(self._db, self._survey, jury.workspace) if readers else []
 
-        async def read(path: str, juror: Member) -> NoAnswer | None:
+        async def read(path: str, juror: SeatedModel) -> NoAnswer | None:
             prompt = reading_prompt(juror, path, jury.workspace, settings)
             try:
                 reply, _ = await consult(

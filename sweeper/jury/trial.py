@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 from msgspec import Struct
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Admission, Calls, Client
+from sweeper.jury.client import Calls, Client, Reservation
 from sweeper.jury.docket import Case, citable_rules
 from sweeper.jury.doubts import verified_answers
 from sweeper.jury.judge import (
     Ruling,
-    apply_holding,
     before_judge,
     expected_by_judge,
     is_swinging,
@@ -20,14 +19,15 @@ from sweeper.jury.judge import (
     needs_no_judge,
     reported_bug,
     rule_without_judge,
+    ruling_from,
 )
 from sweeper.jury.juror import Juror, juror_prompt
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.opinion import Opinion
 from sweeper.jury.packing import ask_about
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.replies import Holding, Raised, in_docket_order
-from sweeper.jury.roster import Member, Roster
+from sweeper.jury.replies import JudgeReply, Raised, in_docket_order
+from sweeper.jury.roster import Roster, SeatedModel
 from sweeper.jury.workspace import Workspace, one_line
 from sweeper.store.jury import NO_ANSWERS, Answers
 
@@ -35,7 +35,7 @@ FOLLOW_UP_ROUNDS = 2
 _CONTENT_WITH = {"upheld": ("approve",), "rework": ("approve", "rework")}
 
 
-class Step(Struct, frozen=True):
+class TrailStep(Struct, frozen=True):
     round: int
     speaker: str
     verdict: str
@@ -43,11 +43,11 @@ class Step(Struct, frozen=True):
 
 
 @dataclass
-class Decision:
+class CaseResult:
     case: Case
     history: list[list[Opinion]] = field(default_factory=list)
     """The panel's opinions in each round."""
-    trail: list[Step] = field(default_factory=list)
+    trail: list[TrailStep] = field(default_factory=list)
     ruling: Ruling | None = None
     answers: Answers = NO_ANSWERS
     """To the patch's doubts, from the judge's latest word."""
@@ -63,29 +63,31 @@ class Decision:
 
     def hear(self, heard: Sequence[Opinion | NoAnswer | None], quorum: int) -> None:
         """Adds a round of opinions. None is for a juror whose vote stands, and was not asked again."""
-        standing = {opinion.juror: opinion for opinion in self.opinions}
-        failures = [each for each in heard if isinstance(each, NoAnswer)]
-        for opinion in (each for each in heard if isinstance(each, Opinion)):
-            self.trail.append(Step(len(self.history), opinion.juror, opinion.verdict, opinion.reason))
+        latest = {opinion.juror: opinion for opinion in self.opinions}
+        failures = [opinion for opinion in heard if isinstance(opinion, NoAnswer)]
+        for opinion in (opinion for opinion in heard if isinstance(opinion, Opinion)):
+            self.trail.append(TrailStep(len(self.history), opinion.juror, opinion.verdict, opinion.reason))
             # An abstention withdraws nothing.
-            if opinion.verdict != "abstain" or opinion.juror not in standing:
-                standing[opinion.juror] = opinion
-        self.history.append(list(standing.values()))
+            if opinion.verdict != "abstain" or opinion.juror not in latest:
+                latest[opinion.juror] = opinion
+        self.history.append(list(latest.values()))
         self.failure = fatal_failure(failures, len(heard) - len(failures), quorum)
 
-    def needs_word_of(self, juror: Member) -> bool:
+    def needs_word_of(self, juror: SeatedModel) -> bool:
         """A judge who is ready to rule has nothing to ask of those who do not stand in the way."""
         content = _CONTENT_WITH.get(self.trail[-1].verdict, ())
-        return not any(each.juror == juror.name and each.verdict in content for each in self.opinions)
+        return not any(
+            opinion.juror == juror.name and opinion.verdict in content for opinion in self.opinions
+        )
 
-    def question_for(self, juror: Member) -> tuple[Case, str]:
+    def question_for(self, juror: SeatedModel) -> tuple[Case, str]:
         """The judge's question with the juror's own last vote, never another's, and what it quoted then."""
         own = next((opinion for opinion in self.opinions if opinion.juror == juror.name), None)
         vote = own.summary() if own else "none."
         note = read_prompt("follow-up").format(vote=vote, question=self.trail[-1].text)
         return self.case.in_full().noting(note), own.quotes if own else ""
 
-    def ruling_from_answers(self, judge: Member, quorum: int) -> Ruling | None:
+    def ruling_from_answers(self, judge: SeatedModel, quorum: int) -> Ruling | None:
         """What the panel's latest answers settle, with no further call to the judge."""
         if is_swinging(self.history):
             return Ruling("escalated", "The jurors swing between verdicts.")
@@ -107,12 +109,12 @@ def fatal_failure(failures: Sequence[NoAnswer], answers: int, quorum: int) -> No
 
 @dataclass
 class Trial:
-    decisions: list[Decision]
+    decisions: list[CaseResult]
     raised: list[tuple[str, Raised]] = field(default_factory=list)
     """New proposals, unchecked, each with its author."""
 
 
-def panel_for(roster: Roster, cases: Sequence[Case]) -> list[Member]:
+def panel_for(roster: Roster, cases: Sequence[Case]) -> list[SeatedModel]:
     authors = {case.author for case in cases}
     return [juror for juror in roster.jurors if juror.name not in authors]
 
@@ -136,7 +138,7 @@ class Jury:
     remembers: bool = False
     """Whether a juror's opinion of a case is reused in another docket."""
 
-    async def admit(self, cases: Sequence[Case]) -> Admission:
+    async def admit(self, cases: Sequence[Case]) -> Reservation:
         """Room for the whole panel and its judge. Raises NoAnswer if they could not finish."""
         panel, stopped = panel_for(self.roster, cases), self.client.stopped
         if not panel:
@@ -149,41 +151,43 @@ class Jury:
         calls = first_calls(self.roster, cases, self.settings)
         return await self.client.admit([call for call in calls if call[0].name not in stopped])
 
-    async def try_cases(self, cases: Sequence[Case], admission: Admission | None = None) -> Trial:
+    async def try_cases(self, cases: Sequence[Case], reservation: Reservation | None = None) -> Trial:
         """Each case ends with a ruling or a failure. No fault of a model is raised."""
-        decisions = [Decision(case) for case in cases]
+        decisions = [CaseResult(case) for case in cases]
         panel = [
             Juror(member, self.client, self.settings, self.workspace)
             for member in panel_for(self.roster, cases)
         ]
         quorum = self.roster.quorum(len(panel))
         read = Juror.recall_or_read if self.remembers else Juror.read
-        _hear(decisions, await asyncio.gather(*(read(juror, cases, admission) for juror in panel)), quorum)
+        _hear(decisions, await asyncio.gather(*(read(juror, cases, reservation) for juror in panel)), quorum)
         for decision in _unsettled(decisions):
             if needs_no_judge(decision.opinions) or not self.roster.judge:
                 decision.ruling = rule_without_judge(decision.opinions, quorum)
         if self.roster.judge:
             heard = {opinion.juror for decision in decisions for opinion in decision.opinions}
-            sitting = [juror for juror in panel if juror.member.name in heard]
-            await self._deliberate(self.roster.judge, sitting, quorum, decisions, admission)
+            answering = [juror for juror in panel if juror.member.name in heard]
+            await self._deliberate(self.roster.judge, answering, quorum, decisions, reservation)
         return Trial(decisions, [(juror.member.name, new) for juror in panel for new in juror.raised])
 
     async def _deliberate(
         self,
-        judge: Member,
+        judge: SeatedModel,
         panel: Sequence[Juror],
         quorum: int,
-        decisions: Sequence[Decision],
-        admission: Admission | None,
+        decisions: Sequence[CaseResult],
+        reservation: Reservation | None,
     ) -> None:
-        async def ask(cases: Sequence[Case]) -> list[Holding]:
-            judgement = await self.client.ask(judge, judge_prompt(cases, self.settings), admission)
+        async def ask(cases: Sequence[Case]) -> list[JudgeReply]:
+            judgement = await self.client.ask(judge, judge_prompt(cases, self.settings), reservation)
             return in_docket_order(judgement.holdings)
 
         async def question(juror: Juror) -> list[Opinion | NoAnswer | None]:
             seat = juror.member
             asked = {
-                n: each.question_for(seat) for n, each in enumerate(decisions) if each.needs_word_of(seat)
+                n: decision.question_for(seat)
+                for n, decision in enumerate(decisions)
+                if decision.needs_word_of(seat)
             }
             cases, quoted = [case for case, _ in asked.values()], [quotes for _, quotes in asked.values()]
             heard = dict(zip(asked, await juror.read(cases, quoted=quoted), strict=True))
@@ -191,12 +195,12 @@ class Jury:
 
         for rounds in range(FOLLOW_UP_ROUNDS + 1):
             decisions = _unsettled(decisions)
-            holdings = await ask_about([self._before(judge, each) for each in decisions], judge, ask)
-            for decision, holding in zip(decisions, holdings, strict=True):
-                if isinstance(holding, NoAnswer):
-                    decision.failure = holding
+            holdings = await ask_about([self._before(judge, decision) for decision in decisions], judge, ask)
+            for decision, judge_reply in zip(decisions, holdings, strict=True):
+                if isinstance(judge_reply, NoAnswer):
+                    decision.failure = judge_reply
                 else:
-                    self._rule(judge, decision, holding, quorum, rounds)
+                    self._rule(judge, decision, judge_reply, quorum, rounds)
             if not (decisions := _unsettled(decisions)):
                 return
             _hear(decisions, await asyncio.gather(*map(question, panel)), quorum)
@@ -204,18 +208,20 @@ class Jury:
                 if ruling := decision.ruling_from_answers(judge, quorum):
                     decision.ruling = replace(ruling, judge=judge.model, rounds=rounds + 1)
 
-    def _before(self, judge: Member, decision: Decision) -> Case:
+    def _before(self, judge: SeatedModel, decision: CaseResult) -> Case:
         asked = [step.text for step in decision.trail if step.speaker == judge.name]
         models = [juror.model for juror in self.roster.jurors]
         return before_judge(decision.case, decision.opinions, asked, models)
 
-    def _rule(self, judge: Member, decision: Decision, holding: Holding, quorum: int, rounds: int) -> None:
-        said = one_line(holding.reason, 400)
-        decision.trail.append(Step(rounds, judge.name, holding.outcome, said))
-        given = holding.answers if holding.outcome == "upheld" else []
+    def _rule(
+        self, judge: SeatedModel, decision: CaseResult, judge_reply: JudgeReply, quorum: int, rounds: int
+    ) -> None:
+        said = one_line(judge_reply.reason, 400)
+        decision.trail.append(TrailStep(rounds, judge.name, judge_reply.outcome, said))
+        given = judge_reply.answers if judge_reply.outcome == "upheld" else []
         decision.answers = verified_answers(decision.case.questions, given)
-        ruling = apply_holding(
-            holding, decision.case, decision.opinions, quorum, citable_rules(self.settings)
+        ruling = ruling_from(
+            judge_reply, decision.case, decision.opinions, quorum, citable_rules(self.settings)
         )
         if ruling is None and rounds == FOLLOW_UP_ROUNDS:
             split = Ruling("escalated", f"Still split after two rounds. The judge's last word: {said}")
@@ -224,11 +230,11 @@ class Jury:
 
 
 def _hear(
-    decisions: Sequence[Decision], by_juror: Sequence[Sequence[Opinion | NoAnswer | None]], quorum: int
+    decisions: Sequence[CaseResult], by_juror: Sequence[Sequence[Opinion | NoAnswer | None]], quorum: int
 ) -> None:
     for index, decision in enumerate(decisions):
         decision.hear([heard[index] for heard in by_juror], quorum)
 
 
-def _unsettled(decisions: Sequence[Decision]) -> list[Decision]:
+def _unsettled(decisions: Sequence[CaseResult]) -> list[CaseResult]:
     return [decision for decision in decisions if not (decision.ruling or decision.failure)]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sweeper.batch.checkout import Checkout, scratch_folder
+from sweeper.batch.checkout import ScratchClone, scratch_folder
 from sweeper.batch.forge.location import check_forge
 from sweeper.batch.suite import Suite
 from sweeper.config.loading import load_jury_settings, repository_files, user_file
@@ -112,7 +112,7 @@ def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
         if not (head := head_commit(root)):
             raise SweeperError("The tests run on a copy of HEAD. Commit the code first.")
         with scratch_folder() as scratch:
-            checkout = Checkout(root, head, scratch)
+            checkout = ScratchClone(root, head, scratch)
             suite = Suite(command, checkout, checkout.snapshot(settings.paths), settings, progress)
             passed, failed = suite.try_on_head()
     except SweeperError as error:

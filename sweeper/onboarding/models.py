@@ -15,7 +15,7 @@ from sweeper.jury.juror import juror_prompt
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.packing import ask_about, fit_together, packed
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.roster import Member, Roster
+from sweeper.jury.roster import Roster, SeatedModel
 
 _TINY_CAP = 32
 
@@ -27,7 +27,7 @@ class Numbers(BaseModel):
 async def try_seats(client: Client, roster: Roster, settings: Settings) -> dict[str, str | None]:
     """By seat, why it cannot serve, or None if it can."""
 
-    async def try_seat(member: Member) -> str | None:
+    async def try_seat(member: SeatedModel) -> str | None:
         async def ask(cases: Sequence[Case]) -> Sequence[Case]:
             if member is roster.judge:
                 await client.ask(member, judge_prompt(cases, settings))
@@ -49,7 +49,7 @@ async def try_seats(client: Client, roster: Roster, settings: Settings) -> dict[
     return {member.name: failure for member, failure in zip(roster.members, failures, strict=True)}
 
 
-async def _why_the_cap_fails(client: Client, member: Member) -> str | None:
+async def _why_the_cap_fails(client: Client, member: SeatedModel) -> str | None:
     """Asks for a long answer under a tiny cap. The client stops a seat that writes past it."""
     prompt = Prompt("calibration", [user(read_prompt("ping"))], Numbers, _TINY_CAP)
     with suppress(NoAnswer):

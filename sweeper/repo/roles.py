@@ -152,7 +152,9 @@ def _is_unittest(name: str, content: bytes) -> bool:
 def _collected_files(contents: Mapping[str, bytes]) -> set[str]:
     """The file names that pytest is told to collect. One that fits every file says nothing."""
     settings = (found for name in _PYTEST_CONFIGS for found in _PYTHON_FILES.findall(contents.get(name, b"")))
-    return {each.decode() for found in settings for each in re.findall(rb"[\w*?]+\.py", found)} - {"*.py"}
+    return {pattern.decode() for found in settings for pattern in re.findall(rb"[\w*?]+\.py", found)} - {
+        "*.py"
+    }
 
 
 def _upwards(folder: str) -> Iterator[str]:
@@ -205,7 +207,7 @@ class _Conventions:
         if role is Role.FIXTURE:
             is_real = _is_test_module(name, content) or b"@pytest.fixture" in content
             return Role.TEST if is_real else role
-        if any(fnmatchcase(name, each) for each in self._collected) and b"def test" in content:
+        if any(fnmatchcase(name, pattern) for pattern in self._collected) and b"def test" in content:
             return Role.TEST
         if (
             name == "conftest.py"

@@ -8,7 +8,7 @@ from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.link.import_graph import holds
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 
@@ -21,7 +21,7 @@ def import_violations(
 ) -> Iterator[Refutation]:
     involved = {*changes, *(site.path for candidate in candidates for site in candidate.sites)}
     created = {project.modules[path] for path, change in changes.items() if change.is_new}
-    new_edges: dict[Module, list[Module]] = {}
+    new_edges: dict[PyModule, list[PyModule]] = {}
     for path, change in changes.items():
         module = project.modules[path]
         faults = list(_dropped(project, module, change, created))
@@ -39,7 +39,7 @@ def import_violations(
             yield Refutation(Rule.STILL_LOADS, f"{module.path} would be in a new import cycle")
 
 
-def _still_imported(project: Project, deleted: Module, changes: Mapping[str, FileChange]) -> Iterator[str]:
+def _still_imported(project: Project, deleted: PyModule, changes: Mapping[str, FileChange]) -> Iterator[str]:
     """Yield a fault for each module that needs a file which the patch deletes."""
     for path, module in project.modules.items():
         change = changes.get(path)
@@ -52,7 +52,7 @@ def _still_imported(project: Project, deleted: Module, changes: Mapping[str, Fil
             yield f"{path} imports {deleted.path}, which would be gone"
 
 
-def _dropped(project: Project, module: Module, change: FileChange, created: set[Module]) -> Iterator[str]:
+def _dropped(project: Project, module: PyModule, change: FileChange, created: set[PyModule]) -> Iterator[str]:
     """Yield a fault for each needed import that goes, unless it now takes its name from a new file."""
     moved_names = {
         added.target.rpartition(".")[2]
@@ -68,7 +68,7 @@ def _dropped(project: Project, module: Module, change: FileChange, created: set[
                 yield f"{module.path} would no longer import {target}, and {verdict.value}"
 
 
-def _added(project: Project, module: Module, added: Import, involved: set[str]) -> Iterator[str]:
+def _added(project: Project, module: PyModule, added: Import, involved: set[str]) -> Iterator[str]:
     graph = project.imports
     if on_the_way := graph.modules_on(module, added.target):
         imported = on_the_way[-1]
@@ -91,7 +91,7 @@ def _added(project: Project, module: Module, added: Import, involved: set[str]) 
 
 
 def _banned(
-    project: Project, rules: Sequence[RepositoryRule], module: Module, added: Import
+    project: Project, rules: Sequence[RepositoryRule], module: PyModule, added: Import
 ) -> Iterator[Refutation]:
     def is_within(name: str, package: str) -> bool:
         return f"{name}.".startswith(f"{package}.")
@@ -104,10 +104,10 @@ def _banned(
                 yield Refutation(rule.number, f"{source} would import {ban.target}: {rule.text}")
 
 
-def _returns_to(project: Project, start: Module, new_edges: Mapping[Module, list[Module]]) -> bool:
+def _returns_to(project: Project, start: PyModule, new_edges: Mapping[PyModule, list[PyModule]]) -> bool:
     """Whether the new imports lead back to a module. Each may be harmless, and together close a cycle."""
     pending = list(new_edges[start])
-    reached: set[Module] = set()
+    reached: set[PyModule] = set()
     while pending:
         fresh = project.imports.closure(pending.pop()) - reached
         reached |= fresh

@@ -7,7 +7,7 @@ from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange
 from sweeper_analyzers.facts import DefKind, Signature, is_mangled, is_private
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.imports import is_plumbing
@@ -52,7 +52,7 @@ class NameCheck:
                     Rule.SAME_MEANING, f"{name} is added to two classes that can meet in one object"
                 )
 
-    def _exists(self, module: Module, path: str) -> bool:
+    def _exists(self, module: PyModule, path: str) -> bool:
         holder, _, name = path.rpartition(".")
         target = self._project.resolver.path(module, holder if holder.strip(".") else f"{holder}.")
         holders = [owner for stem in target.stems for owner in self._project.by_stem.get(stem, ())]

@@ -21,24 +21,24 @@ class PullState(NamedTuple):
     """The patch that the pull request holds for it, if that is known."""
 
 
-class Vote(NamedTuple):
+class StoredVote(NamedTuple):
     juror: str
     model: str
     verdict: str
     reason: str
 
 
-class Ruling(NamedTuple):
+class StoredRuling(NamedTuple):
     judge: str
     outcome: str
     reason: str
 
 
-class Review(NamedTuple):
+class StoredReview(NamedTuple):
     """What models and people said of a proposal's code as it is now."""
 
-    votes: list[Vote]
-    ruling: Ruling | None
+    votes: list[StoredVote]
+    ruling: StoredRuling | None
     approved: bool
     answers: Sequence[str] = ()
     """The judge's answers to the doubts about its patch."""
@@ -84,18 +84,20 @@ def record_forge_read(db: Database, run: int, project: str, until: datetime) -> 
     db.insert("forge_reads", [{"run_id": run, "project": project, "read_until": until.isoformat()}])
 
 
-def load_reviews(db: Database, ids: Collection[str]) -> dict[str, Review]:
+def load_reviews(db: Database, ids: Collection[str]) -> dict[str, StoredReview]:
     votes = defaultdict(list)
     for proposal_id, *vote in db.tuples(
         "SELECT proposal_id, juror, model, verdict, reason FROM votes ORDER BY 2"
     ):
-        votes[proposal_id].append(Vote(*vote))
+        votes[proposal_id].append(StoredVote(*vote))
     rulings = {
-        proposal_id: Ruling(*ruling)
+        proposal_id: StoredRuling(*ruling)
         for proposal_id, *ruling in db.tuples(
             "SELECT proposal_id, judge, outcome, reason FROM current_rulings"
         )
     }
     approved = {row[0] for row in db.tuples("SELECT proposal_id FROM shipping WHERE approved")}
     answers = load_answers(db)
-    return {key: Review(votes[key], rulings.get(key), key in approved, answers.get(key, ())) for key in ids}
+    return {
+        key: StoredReview(votes[key], rulings.get(key), key in approved, answers.get(key, ())) for key in ids
+    }

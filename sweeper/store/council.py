@@ -21,7 +21,7 @@ class Remark(Struct, frozen=True):
 
 
 @dataclass
-class Sitting:
+class Transcript:
     id: str
     command: str
     material: str
@@ -37,32 +37,37 @@ class Implementation(Struct, frozen=True):
     review: object = None
 
 
-def load_sitting(db: Database, sitting_id: str) -> Sitting:
+def load_transcript(db: Database, sitting_id: str) -> Transcript:
     found = db.tuples("SELECT id, command, material FROM sittings WHERE id = ?", [sitting_id.strip().lower()])
     if not found:
         raise SweeperError(
             f"There is no review or council {sitting_id!r} in {db.path}."
             ' List them with: sweeper sql "SELECT id, command FROM sittings"'
         )
-    sitting = Sitting(*found[0])
+    transcript = Transcript(*found[0])
     rows = db.tuples(
-        "SELECT speaker, kind, text FROM remarks WHERE sitting_id = ? ORDER BY ordinal", [sitting.id]
+        "SELECT speaker, kind, text FROM remarks WHERE sitting_id = ? ORDER BY ordinal", [transcript.id]
     )
-    sitting.trail, sitting.stored = [Remark(*row) for row in rows], len(rows)
-    return sitting
+    transcript.trail, transcript.stored = [Remark(*row) for row in rows], len(rows)
+    return transcript
 
 
-def record_sitting(db: Database, run: int, sitting: Sitting) -> None:
+def record_transcript(db: Database, run: int, transcript: Transcript) -> None:
     # Counted now, as another follow-up may have been stored since this one was loaded.
-    [(known,)] = db.tuples("SELECT count(*) FROM remarks WHERE sitting_id = ?", [sitting.id])
+    [(known,)] = db.tuples("SELECT count(*) FROM remarks WHERE sitting_id = ?", [transcript.id])
     if not known:
-        row = {"id": sitting.id, "run_id": run, "command": sitting.command, "material": sitting.material}
+        row = {
+            "id": transcript.id,
+            "run_id": run,
+            "command": transcript.command,
+            "material": transcript.material,
+        }
         db.insert("sittings", [row])
     db.insert(
         "remarks",
         [
-            {"sitting_id": sitting.id, "ordinal": ordinal, "run_id": run, **to_builtins(remark)}
-            for ordinal, remark in enumerate(sitting.trail[sitting.stored :], known + 1)
+            {"sitting_id": transcript.id, "ordinal": ordinal, "run_id": run, **to_builtins(remark)}
+            for ordinal, remark in enumerate(transcript.trail[transcript.stored :], known + 1)
         ],
     )
 

@@ -39,7 +39,7 @@ def stray_shapes(
 
 
 def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision]) -> None:
-    """Add a row to `decisions` for each proposal whose standing differs from what the file says."""
+    """Add a row to `decisions` for each proposal whose latest row differs from what the file says."""
     changed = decisions != remembered(db)
     if changed:
         db.execute("TRUNCATE decision_lines")
@@ -48,7 +48,7 @@ def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision
         return
     _save_dismissed_paths(db, decisions)
 
-    standing = {
+    current = {
         row["proposal_id"]: row
         for row in db.rows(
             "SELECT * EXCLUDE run_id FROM decisions"
@@ -62,11 +62,9 @@ def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision
             targets.get(decision.id, []) if decision.id else family_members(db, decision.kind, decision.path)
         )
         wanted.update({proposal_id: _row(proposal_id, decision) for proposal_id in ids})
-    for proposal_id, row in standing.items():
+    for proposal_id, row in current.items():
         wanted.setdefault(proposal_id, {**row, "decision": "withdrawn"})
-    db.insert(
-        "decisions", [{**row, "run_id": run} for key, row in wanted.items() if row != standing.get(key)]
-    )
+    db.insert("decisions", [{**row, "run_id": run} for key, row in wanted.items() if row != current.get(key)])
 
 
 def _save_dismissed_paths(db: Database, decisions: list[Decision]) -> None:

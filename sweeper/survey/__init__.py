@@ -188,7 +188,7 @@ class Survey:
         with self._progress.stage("link", len(analyzers)) as advance:
             for analyzer in analyzers:
                 wanted = filter(self._is_wanted, analyzer.find(project))
-                candidates += sorted(wanted, key=lambda each: (each.sites, each.title))
+                candidates += sorted(wanted, key=lambda candidate: (candidate.sites, candidate.title))
                 advance(1)
         return candidates
 
@@ -224,7 +224,7 @@ class Survey:
             finding,
             candidate=candidate,
             patch=patch,
-            refutations=tuple(each for each in check.violations if each.rule > max(Rule)),
+            refutations=tuple(violation for violation in check.violations if violation.rule > max(Rule)),
         )
 
     def _check(self, candidates: Sequence[Candidate], inspection: Inspection) -> DiffCheck:

@@ -19,13 +19,15 @@ _MOST_PATCHES = 30
 
 def attempt_patches(findings: Sequence[Finding], scan: Scan, runner: Runner, plugins: str) -> list[Attempt]:
     """One for each finding. `plugins` is the digest of the plug-ins' code."""
-    attempts = [Attempt(declined=each.declined) for each in findings]
+    attempts = [Attempt(declined=finding.declined) for finding in findings]
     planned = {
-        i: each.candidate for i, each in enumerate(findings) if each.candidate.plan and not each.refutations
+        i: finding.candidate
+        for i, finding in enumerate(findings)
+        if finding.candidate.plan and not finding.refutations
     }
     patches: Counter[str] = Counter()
     tasks = {}
-    for index, candidate in sorted(planned.items(), key=lambda each: -_worth(each[1])):
+    for index, candidate in sorted(planned.items(), key=lambda entry: -_worth(entry[1])):
         # Each patch goes over all the lines of its file, which would be quadratic in a file full of debt.
         patches[candidate.sites[0].path] += 1
         if patches[candidate.sites[0].path] <= _MOST_PATCHES:

@@ -1,7 +1,7 @@
 import pytest
 
 from sweeper.batch import refs
-from sweeper.batch.checkout import Checkout, scratch_folder
+from sweeper.batch.checkout import ScratchClone, scratch_folder
 from sweeper.batch.commits import CommitWriter
 from sweeper.config.analysis import PathSettings
 from sweeper.repo.git import git, head_commit
@@ -10,7 +10,7 @@ from tests.support.repos import commit_all, make_repo, run_git, write_files
 
 def snapshot_of_head(root):
     with scratch_folder() as scratch:
-        return Checkout(root, head_commit(root), scratch).snapshot(PathSettings())
+        return ScratchClone(root, head_commit(root), scratch).snapshot(PathSettings())
 
 
 def drop_first_line(root, path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.batch.checkout import Checkout, scratch_folder
+from sweeper.batch.checkout import ScratchClone, scratch_folder
 from sweeper.batch.shell import command_environment, run_shell
 from sweeper.batch.suite import Suite
 from sweeper.config.settings import Settings
@@ -40,7 +40,7 @@ def suite_for():
 
         def make(root, command, **batch):
             settings = Settings(batch=batch)
-            checkout = Checkout(root, head_commit(root), stack.enter_context(scratch_folder()))
+            checkout = ScratchClone(root, head_commit(root), stack.enter_context(scratch_folder()))
             return Suite(command, checkout, checkout.snapshot(settings.paths), settings, Progress())
 
         yield make

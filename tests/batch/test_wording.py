@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from sweeper.batch import wording
 from sweeper.batch.plan import Cleanup
 from sweeper.records import DiffCheck, Finding, Patch
-from sweeper.store.batches import Review, Ruling, Vote
+from sweeper.store.batches import StoredReview, StoredRuling, StoredVote
 from sweeper.store.patches import patch_digest
 from sweeper.verifier.result import Doubt, Verification
 from sweeper_analyzers.candidates import Candidate, Site
@@ -35,8 +35,11 @@ def cleanup(text, path="src/shop/a.py", model=None, kind="semantic"):
 
 def test_code_and_model_text_stay_text():
     loud = cleanup(LOUD, "a`@b #1.py", model="vendor/writer")
-    votes = [Vote("one", "vendor/yes", "approve", "Fine."), Vote("two", "vendor/no", "reject", LOUD)]
-    reviews = {"ab12": Review(votes, Ruling("vendor/judge", "upheld", LOUD), False, [LOUD])}
+    votes = [
+        StoredVote("one", "vendor/yes", "approve", "Fine."),
+        StoredVote("two", "vendor/no", "reject", LOUD),
+    ]
+    reviews = {"ab12": StoredReview(votes, StoredRuling("vendor/judge", "upheld", LOUD), False, [LOUD])}
     body = wording.description([loud], reviews, ["@acme/web"], CHECK, LOUD)
     assert wording.patches_in(body) == {"ab12": patch_digest(loud.patch)}
     body = body.rpartition("\n")[0]
@@ -59,7 +62,7 @@ def test_the_subject_of_a_consolidation_says_what_was_done():
 
 def test_a_long_body_fits_the_forge():
     many = [cleanup("word " * 500)] * 100
-    assert len(wording.description(many, {"ab12": Review([], None, False)}, [], CHECK, None)) < 65536
+    assert len(wording.description(many, {"ab12": StoredReview([], None, False)}, [], CHECK, None)) < 65536
 
 
 def test_branch_names_are_valid_and_unique():

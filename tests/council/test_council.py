@@ -98,8 +98,8 @@ def test_a_dry_run_needs_no_key_and_counts_and_shows_the_calls_of_a_real_one(des
 def test_a_council_can_be_followed_up(desk):
     with ModelServer(fair) as server:
         desk.configure(full_bench(server))
-        sitting = desk.id_of(desk.run("council", "Where do retries go?"))
-        assert desk.run("review", "--resume", sitting, "How often?").stdout == "Five times.\n"
+        transcript = desk.id_of(desk.run("council", "Where do retries go?"))
+        assert desk.run("review", "--resume", transcript, "How often?").stdout == "Five times.\n"
     assert "Never retry." in server.requests[-1].text
 
 

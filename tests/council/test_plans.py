@@ -44,8 +44,8 @@ def test_a_sweep_convenes_each_council_once_and_keeps_its_advice(desk):
         [(first,), _] = desk.sql("SELECT id FROM backlog WHERE status = 'escalated'")
         shown = desk.run("show", first).stdout
         assert PLANS["beta"] in shown
-        sitting = re.search(r"Council (\w+):", shown)[1]
-        assert desk.run("review", "--resume", sitting, "How often?").stdout == "Five times.\n"
+        transcript = re.search(r"Council (\w+):", shown)[1]
+        assert desk.run("review", "--resume", transcript, "How often?").stdout == "Five times.\n"
     assert desk.sql("SELECT count(*) FROM sittings") == [(2,)]
 
 

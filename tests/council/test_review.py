@@ -91,16 +91,18 @@ def test_a_follow_up_goes_to_the_judge_first_and_to_the_panel_only_if_the_judge_
 
     with ModelServer(script) as server:
         desk.configure(full_bench(server))
-        sitting = desk.id_of(desk.review())
+        transcript = desk.id_of(desk.review())
         server.requests.clear()
-        assert desk.run("review", "--resume", sitting, "And empty input?").stdout == "Empty input is fine.\n"
+        assert (
+            desk.run("review", "--resume", transcript, "And empty input?").stdout == "Empty input is fine.\n"
+        )
         [request] = server.requests
         assert request.model == "judge"
         assert "sum(prices[1:])" in request.text
         assert "Unsafe: the first price is lost." in request.text
 
         server.requests.clear()
-        assert desk.run("review", "--resume", sitting, "And generators?").stdout == "Generators break.\n"
+        assert desk.run("review", "--resume", transcript, "And generators?").stdout == "Generators break.\n"
         order = [request.model for request in server.requests]
         assert (order[0], sorted(order[1:4]), order[4:]) == ("judge", list(JURORS), ["judge"])
 

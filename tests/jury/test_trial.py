@@ -377,8 +377,8 @@ def test_no_faults_break_a_cap(
     async def try_one(jury, number):
         try:
             cases = [case(10 * number + offset) for offset in range(1 + number % 3)]
-            with await jury.admit(cases) as admission:
-                await jury.try_cases(cases, admission)
+            with await jury.admit(cases) as reservation:
+                await jury.try_cases(cases, reservation)
         except NoAnswer:
             pass
 

@@ -11,7 +11,7 @@ from sweeper_analyzers.dead_code.intent import Interface
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.dead_code.scoring import Scorer
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
 from sweeper_analyzers.semantic.imports import removable_imports
@@ -127,8 +127,8 @@ def _may_be_marker(project: Project, symbol_id: int) -> bool:
 
 
 def _plan(project: Project, group: list[int]) -> Plan:
-    imports: defaultdict[Module, set[str]] = defaultdict(set)
-    others: defaultdict[Module, set[str]] = defaultdict(set)
+    imports: defaultdict[PyModule, set[str]] = defaultdict(set)
+    others: defaultdict[PyModule, set[str]] = defaultdict(set)
     for symbol_id in group:
         module, kind = project.module_of[symbol_id], project.definitions[symbol_id].kind
         (imports if kind is DefKind.IMPORT else others)[module].add(module.symbol(symbol_id))

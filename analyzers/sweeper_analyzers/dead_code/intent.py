@@ -6,7 +6,7 @@ from itertools import chain
 
 from sweeper_analyzers.candidates import Kind
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.imports import warns_on_load
@@ -54,7 +54,7 @@ def intent_to_keep_member(project: Project, member: Definition, class_id: int) -
     return _OFFERED if project.shared(Interface).offers_member(member, class_id) else None
 
 
-def _is_old_name(variable: Definition, module: Module) -> bool:
+def _is_old_name(variable: Definition, module: PyModule) -> bool:
     """Whether it is like `_connect = connect`, which is left for outsiders when a name is made public."""
     originals = (module.facts.definitions[index].kind for index in variable.uses)
     is_alias = variable.name.lstrip("_") == variable.target
@@ -129,10 +129,10 @@ class Interface:
         return bool(is_listed) or definition.name in usage.documented
 
     @cached_property
-    def _re_exported(self) -> dict[int, list[Module]]:
+    def _re_exported(self) -> dict[int, list[PyModule]]:
         """For each definition, the modules that offer it again."""
         imported = self._project.usage.imported
-        exporters: dict[int, list[Module]] = {}
+        exporters: dict[int, list[PyModule]] = {}
         for module in self._project.modules.values():
             exports = module.facts.exports or ()
             for import_id, definition in module.imports if module.is_package or exports else ():

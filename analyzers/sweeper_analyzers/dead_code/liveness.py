@@ -7,7 +7,7 @@ from enum import IntEnum
 from sweeper_analyzers.dead_code.intent import intent_to_keep
 from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private, is_special, mangle
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.model import Reason
@@ -77,7 +77,7 @@ class Liveness:
                 if parent and definitions[parent].kind is DefKind.CLASS:
                     self._member_names.add(definition.name)
 
-    def obvious_reason(self, module: Module, name: str) -> Reason | None:
+    def obvious_reason(self, module: PyModule, name: str) -> Reason | None:
         """Return one of the commonest reasons to keep a name, which cost nothing to check."""
         if module.role in _NEVER_REPORTED:
             return _NOT_REPORTED

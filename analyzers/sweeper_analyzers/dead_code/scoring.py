@@ -15,7 +15,7 @@ from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.intent import Interface
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
@@ -109,7 +109,7 @@ class Scorer:
         if self._unused_in[module] > _UNUSED_IN_MODULE * len(module.facts.definitions):
             yield 0.45, "much of its module is unused here, like an interface for outsiders"
 
-    def _twin_in_use(self, symbol_id: int) -> Module | None:
+    def _twin_in_use(self, symbol_id: int) -> PyModule | None:
         """Return a module that mirrors this one and uses its own copy, as the sync form of async code may."""
         module, life = self._project.module_of[symbol_id], self._unused.liveness.life
         for twin in self._mirrors(module):
@@ -117,7 +117,7 @@ class Scorer:
                 return twin
         return None
 
-    def _mirrors_of(self, module: Module) -> list[Module]:
+    def _mirrors_of(self, module: PyModule) -> list[PyModule]:
         own = _own_names(module)
         return [
             other
@@ -126,18 +126,18 @@ class Scorer:
         ]
 
     @cached_property
-    def _by_file_name(self) -> dict[str, list[Module]]:
+    def _by_file_name(self) -> dict[str, list[PyModule]]:
         files = defaultdict(list)
         for module in self._project.modules.values():
             files[module.file_name].append(module)
         return files
 
-    def _is_shipped_test_kit(self, module: Module) -> bool:
+    def _is_shipped_test_kit(self, module: PyModule) -> bool:
         is_helper = module.role is Role.TEST and not _HOLDS_TESTS.match(module.file_name)
         return is_helper and self._project.tree.top_package(module.path) in self._shipped
 
     @cached_property
-    def _production(self) -> list[Module]:
+    def _production(self) -> list[PyModule]:
         return [module for module in self._project.modules.values() if module.role is Role.PRODUCTION]
 
     @cached_property
@@ -156,10 +156,10 @@ class Scorer:
         return sum(self._unused_in[module] for module in self._production) > _UNUSED_IN_REPOSITORY * size
 
 
-def _is_in_table(module: Module, variable: Definition) -> bool:
+def _is_in_table(module: PyModule, variable: Definition) -> bool:
     siblings = (other for other in module.facts.of_kind(DefKind.VARIABLE) if other.parent == variable.parent)
     return sum(abs(sibling.start_line - variable.start_line) <= 3 for sibling in siblings) > 3
 
 
-def _own_names(module: Module) -> set[str]:
+def _own_names(module: PyModule) -> set[str]:
     return {d.name for d in module.facts.definitions[1:] if not d.parent and d.kind is not DefKind.IMPORT}

@@ -9,7 +9,7 @@ from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.facts import Store
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import UNREAD, DeletionSpec
 from sweeper_analyzers.semantic.frames import RemoveLocal
@@ -29,7 +29,7 @@ def find_unread_stores(project: Project) -> Iterator[Candidate]:
             yield from (_candidate(module, stores, obstacle) for obstacle, stores in by_obstacle.items())
 
 
-def _is_debt(project: Project, module: Module, store: Store) -> bool:
+def _is_debt(project: Project, module: PyModule, store: Store) -> bool:
     is_in_dead_code = project.shared(Unused).liveness.life[module.first + store.function] == Life.DEAD
     # Without it the name would mean the module's, which may be what it was meant to set.
     may_lack_global = store.name in module.names
@@ -37,7 +37,7 @@ def _is_debt(project: Project, module: Module, store: Store) -> bool:
     return not (is_in_dead_code or may_lack_global or is_suppressed)
 
 
-def _obstacle(module: Module, store: Store, reason: Reason | None) -> str:
+def _obstacle(module: PyModule, store: Store, reason: Reason | None) -> str:
     if not store.is_literal:
         return "computing the value may raise an error, or keep an object alive"
     if reason:
@@ -47,11 +47,11 @@ def _obstacle(module: Module, store: Store, reason: Reason | None) -> str:
     return ""
 
 
-def _site(module: Module, store: Store) -> Site:
+def _site(module: PyModule, store: Store) -> Site:
     return Site(module.path, store.start_line, store.end_line, module.facts.symbol_of(store))
 
 
-def _candidate(module: Module, stores: list[Store], obstacle: str) -> Candidate:
+def _candidate(module: PyModule, stores: list[Store], obstacle: str) -> Candidate:
     sites = tuple(_site(module, store) for store in stores)
     names = list(dict.fromkeys(store.name for store in stores))
     spec = [DeletionSpec(module.path, (), unread=tuple(site.symbol for site in sites))]

@@ -9,7 +9,7 @@ from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
 from sweeper_analyzers.facts import Flags, Unreachable
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, UNREACHABLE, DeletionSpec
 from sweeper_analyzers.roles import Role
@@ -31,7 +31,7 @@ def find_unreachable(project: Project) -> Iterator[Candidate]:
             yield _unreachable(project, module, symbol, spans)
 
 
-def _unreachable(project: Project, module: Module, symbol: str, spans: list[Unreachable]) -> Candidate:
+def _unreachable(project: Project, module: PyModule, symbol: str, spans: list[Unreachable]) -> Candidate:
     in_test = _IN_A_TEST if module.role is Role.TEST else ""
     safe = [span for span in spans if not (span.obstacle or in_test)]
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]

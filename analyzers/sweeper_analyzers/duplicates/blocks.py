@@ -15,7 +15,7 @@ from sweeper_analyzers.duplicates.fragments import (
     partition,
 )
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, LEAST_CONTENT, Column
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 
 _ROW_BYTES = 4 * Column.COUNT
 _LEAST_LIKENESS = 0.8
@@ -29,7 +29,7 @@ _MOSTLY_DATA = 0.45
 class Repeats:
     """The statements of some modules as one table, in which a run is a first row and a length."""
 
-    def __init__(self, modules: Iterable[Module], fewest_steps: int) -> None:
+    def __init__(self, modules: Iterable[PyModule], fewest_steps: int) -> None:
         self._fewest_steps = fewest_steps
         self._bodies = [(m, body) for m in modules for body in m.facts.bodies if body.steps >= fewest_steps]
         self._firsts = [0, *accumulate(len(body.rows) // _ROW_BYTES for _, body in self._bodies)]
@@ -56,7 +56,7 @@ class Repeats:
     def near_misses(self) -> Iterator[CloneGroup]:
         """Long compound statements of one file that open alike and go on nearly so."""
         steps = self._column(Column.STEPS)
-        buckets: dict[tuple[Module, str], list[list[Fragment]]] = {}
+        buckets: dict[tuple[PyModule, str], list[list[Fragment]]] = {}
         for row in compress(range(len(steps)), map(_FEWEST_NEAR_STEPS.__le__, steps)):
             fragment = self._fragment(row, 1)
             if len(fragment.content) < _LEAST_NEAR_CONTENT or 5 * fragment.steps > 4 * fragment.body.steps:

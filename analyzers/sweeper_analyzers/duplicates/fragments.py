@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel
 from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.facts import Definition
 from sweeper_analyzers.fingerprints import LITERAL_CODES, Body, Column
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Variant(StrEnum):
 class Fragment(Struct, eq=False, gc=False):
     """A whole function, or a run of adjacent statements in one."""
 
-    module: Module
+    module: PyModule
     body: Body
     start_line: int
     end_line: int
@@ -43,7 +43,7 @@ class Fragment(Struct, eq=False, gc=False):
     """A run's rows in Body.rows."""
 
     @classmethod
-    def whole(cls, module: Module, body: Body) -> "Fragment":
+    def whole(cls, module: PyModule, body: Body) -> "Fragment":
         function = module.facts.definitions[body.function]
         return cls(module, body, function.start_line, function.end_line, body.lines, body.steps, body.content)
 

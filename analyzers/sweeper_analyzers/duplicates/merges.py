@@ -9,7 +9,7 @@ from sweeper_analyzers.duplicates.methods import Methods
 from sweeper_analyzers.duplicates.placement import Placement
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, DefKind, Flags, is_private, is_special
 from sweeper_analyzers.fingerprints import ContextUse
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.names import AddName, RedirectCalls
@@ -88,7 +88,7 @@ class Merges:
                 )
                 return
 
-    def _may_be_rebound(self, destination: Module, name: str, copies: list[Fragment]) -> bool:
+    def _may_be_rebound(self, destination: PyModule, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""
         is_searched = AddName(destination).blocked_by(self._project)
         is_open = is_searched or "globals" in destination.facts.unbound_names

@@ -9,7 +9,7 @@ from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.model import first
@@ -61,14 +61,14 @@ class Placement:
 
     def at(
         self,
-        destination: Module,
+        destination: PyModule,
         fragments: Sequence[Fragment],
         holder: str = "",
         imports: dict[str, str] | None = None,
         taken: tuple[str, ...] = (),
     ) -> Destination:
         conflicts, imports_needed = {}, {}
-        readers: dict[str, dict[Module, None]] = {}
+        readers: dict[str, dict[PyModule, None]] = {}
         for fragment in fragments:
             for name in (*fragment.body.free_names, *fragment.body.header_names):
                 readers.setdefault(name, {})[fragment.module] = None
@@ -87,14 +87,14 @@ class Placement:
                 conflicts[name] = f"{name} would not mean the same in {destination.path}"
         return Destination(destination.path, holder, imports or {}, conflicts, imports_needed, taken)
 
-    def reserved(self, modules: Collection[Module]) -> tuple[str, ...]:
+    def reserved(self, modules: Collection[PyModule]) -> tuple[str, ...]:
         """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
         patterns.update(*map(self._project.tree.submodules, modules))
         private = (pattern for pattern in patterns if pattern.startswith("_"))
         return tuple(sorted(pattern for pattern in private if len(pattern.strip("_*")) > 1))
 
-    def _means_the_same(self, destination: Module, other: Module, name: str) -> bool:
+    def _means_the_same(self, destination: PyModule, other: PyModule, name: str) -> bool:
         project = self._project
         if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (destination, other))
@@ -111,7 +111,7 @@ class Placement:
         # A copy of a variable goes stale when its module is given another.
         return not project.usage.patched.origin(*project.resolver.name(other, name).through)
 
-    def _standard_import(self, modules: list[Module], name: str) -> str:
+    def _standard_import(self, modules: list[PyModule], name: str) -> str:
         """What all the modules import under a name, if it is one thing of the standard library."""
         found = set()
         for module in modules:
@@ -121,7 +121,7 @@ class Placement:
             found.add(bindings[0].target)
         return found.pop() if len(found) == 1 else ""
 
-    def _is_standard(self, module: Module, definition: Definition) -> bool:
+    def _is_standard(self, module: PyModule, definition: Definition) -> bool:
         is_plain = definition.kind is DefKind.IMPORT and not definition.flags & (UNSURE | Flags.ALIASED)
         return (
             is_plain
@@ -132,14 +132,14 @@ class Placement:
         )
 
     @cached_property
-    def _by_folder(self) -> dict[str, list[Module]]:
-        by_folder: dict[str, list[Module]] = {}
+    def _by_folder(self) -> dict[str, list[PyModule]]:
+        by_folder: dict[str, list[PyModule]] = {}
         for _, module in sorted(self._project.modules.items()):
             if module.role is Role.PRODUCTION:
                 by_folder.setdefault(module.folder, []).append(module)
         return by_folder
 
-    def _can_import(self, importer: Module, destination: Module) -> bool:
+    def _can_import(self, importer: PyModule, destination: PyModule) -> bool:
         """Whether the import is allowed, and loads nothing new that acts or may not be installed."""
         graph = self._project.imports
         is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(destination).split(".")))
@@ -159,14 +159,14 @@ class Placement:
         needed = set().union(*map(self._libraries, fresh))
         return not needed or needed <= set().union(*map(self._libraries, loaded))
 
-    def _surely_loaded(self, importer: Module) -> set[Module]:
+    def _surely_loaded(self, importer: PyModule) -> set[PyModule]:
         graph = self._project.imports
         sure = opening_imports(importer.facts)
         starts = {loaded for imported in sure for loaded in graph.loaded_by(importer, imported.target)}
         finished = (outer for outer in graph.packages_of(importer) if importer not in graph.closure(outer))
         return {importer}.union(*map(graph.closure, (*starts, *finished)))
 
-    def _libraries_of(self, module: Module) -> set[str]:
+    def _libraries_of(self, module: PyModule) -> set[str]:
         """What a module cannot load without, beyond the repository and the standard library."""
         tops = {
             imported.target.partition(".")[0]
@@ -176,7 +176,7 @@ class Placement:
         unknown = tops - _PORTABLE - {""}
         return {top for top in unknown if not self._project.tree.top_level(module.folder, top)[1]}
 
-    def _spelling(self, importer: Module, destination: Module) -> str:
+    def _spelling(self, importer: PyModule, destination: PyModule) -> str:
         """Return how to write the import: as the file does already, or relative if its other imports are."""
         graph, tree = self._project.imports, self._project.tree
         opening = opening_imports(importer.facts)
@@ -191,17 +191,17 @@ class Placement:
         return "." * (len(ours) - shared + 1) + ".".join(theirs[shared:])
 
 
-def _is_meant_for_sharing(module: Module, is_used: bool) -> bool:
+def _is_meant_for_sharing(module: PyModule, is_used: bool) -> bool:
     """Whether it is named like utils.py. One like date_utils.py counts only for code that uses it."""
     if (match := _SHARED_MODULE.fullmatch(module.file_name)) is None:
         return False
     return is_used or match["theme"] in (None, "common", "shared", module.folder.rpartition("/")[2])
 
 
-def _binds(module: Module, name: str) -> bool:
+def _binds(module: PyModule, name: str) -> bool:
     facts = module.facts
     return name in module.names or (name in facts.global_names and name not in facts.unbound_names)
 
 
-def _is_vacant(module: Module, name: str) -> bool:
+def _is_vacant(module: PyModule, name: str) -> bool:
     return name not in module.names and name not in module.facts.global_names and "*" not in module.names

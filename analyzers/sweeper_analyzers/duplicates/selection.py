@@ -19,7 +19,7 @@ from sweeper_analyzers.duplicates.fragments import (
 )
 from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, Column
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 
@@ -36,7 +36,7 @@ class Lines:
     """The lines that some group has taken."""
 
     def __init__(self) -> None:
-        self._taken: dict[Module, bytearray] = {}
+        self._taken: dict[PyModule, bytearray] = {}
 
     def are_free(self, fragment: Fragment) -> bool:
         taken = self._taken.get(fragment.module)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
 from sweeper_analyzers.facts import Definition, DefKind
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.names import Resolver
 
 UNKNOWN_BASE = "?"
@@ -13,14 +13,14 @@ UNKNOWN_BASE = "?"
 
 class Classes:
     def __init__(
-        self, definitions: Mapping[int, Definition], module_of: Mapping[int, Module], resolver: Resolver
+        self, definitions: Mapping[int, Definition], module_of: Mapping[int, PyModule], resolver: Resolver
     ) -> None:
         self._definitions = definitions
         self._module_of = module_of
         self.bases: dict[int, list[int | str]] = {}
         """For each class, in order: the ids of bases in the repository and the full names of others."""
         self.subclasses: defaultdict[int, list[int]] = defaultdict(list)
-        resolved: dict[tuple[Module, str, int], list[int | str]] = {}
+        resolved: dict[tuple[PyModule, str, int], list[int | str]] = {}
         for class_id, definition in definitions.items():
             if definition.kind is not DefKind.CLASS:
                 continue

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from sweeper_analyzers.facts import Definition, DefKind, FileFacts, Flags
-from sweeper_analyzers.link.modules import Module, Tree, join
+from sweeper_analyzers.link.modules import PyModule, Tree, join
 
 
 def runs_on_load(facts: FileFacts, definition: Definition) -> bool:
@@ -31,20 +31,20 @@ def opening_imports(facts: FileFacts) -> list[Definition]:
 class ImportGraph:
     """Which modules load which. A module's own packages begin to load first, so they are not its edges."""
 
-    def __init__(self, tree: Tree, by_stem: Mapping[str, list[Module]]) -> None:
+    def __init__(self, tree: Tree, by_stem: Mapping[str, list[PyModule]]) -> None:
         self._tree = tree
         self._by_stem = by_stem
         self._along = cache(self._modules_along)
         self.edges = cache(self._edges)
-        self._closures: dict[Module, frozenset[Module]] = {}
+        self._closures: dict[PyModule, frozenset[PyModule]] = {}
 
-    def modules_on(self, module: Module, target: str) -> list[Module]:
+    def modules_on(self, module: PyModule, target: str) -> list[PyModule]:
         """The repository's modules along an import's target, outermost first."""
         starts, parts, is_sure = self._tree.start_of(module.folder, target)
         return self._along(starts, *parts) if is_sure else []
 
-    def _modules_along(self, starts: tuple[str, ...], *parts: str) -> list[Module]:
-        found: list[Module] = []
+    def _modules_along(self, starts: tuple[str, ...], *parts: str) -> list[PyModule]:
+        found: list[PyModule] = []
         for stem in starts:
             found += self._by_stem.get(stem, ())
             for part in parts:
@@ -52,24 +52,24 @@ class ImportGraph:
                 found += self._by_stem.get(stem, ())
         return found
 
-    def loaded_by(self, module: Module, target: str) -> list[Module]:
+    def loaded_by(self, module: PyModule, target: str) -> list[PyModule]:
         """Return the modules along an import's target that it can start to load."""
         return [other for other in self.modules_on(module, target) if not holds(other, module)]
 
-    def _edges(self, module: Module) -> list[Module]:
+    def _edges(self, module: PyModule) -> list[PyModule]:
         eager = (imported for _, imported in module.imports if runs_on_load(module.facts, imported))
         loaded = (other for imported in eager for other in self.loaded_by(module, imported.target))
         return list(dict.fromkeys(loaded))
 
-    def closure(self, module: Module) -> frozenset[Module]:
+    def closure(self, module: PyModule) -> frozenset[PyModule]:
         """The module and all that it loads, directly or not."""
         if module not in self._closures:
             self._closures[module] = frozenset(self.reach([module]))
         return self._closures[module]
 
-    def reach(self, starts: Iterable[Module]) -> set[Module]:
+    def reach(self, starts: Iterable[PyModule]) -> set[PyModule]:
         """What loading some modules loads."""
-        seen: set[Module] = set()
+        seen: set[PyModule] = set()
         pending = list(starts)
         while pending:
             module = pending.pop()
@@ -82,10 +82,10 @@ class ImportGraph:
                 pending += self.edges(module)
         return seen
 
-    def in_cycle(self, module: Module) -> bool:
+    def in_cycle(self, module: PyModule) -> bool:
         return any(module in self.closure(other) for other in self.edges(module))
 
-    def would_cycle(self, importer: Module, imported: Module) -> bool:
+    def would_cycle(self, importer: PyModule, imported: PyModule) -> bool:
         """Whether a new import could meet a module that is only half loaded."""
         if holds(imported, importer):
             return True
@@ -97,7 +97,7 @@ class ImportGraph:
         fresh = loaded.difference(self.closure(importer))
         return any(self._leans_on_package(other, importer) or self.in_cycle(other) for other in fresh)
 
-    def _leans_on_package(self, module: Module, importer: Module) -> bool:
+    def _leans_on_package(self, module: PyModule, importer: PyModule) -> bool:
         for _, definition in module.imports:
             if runs_on_load(module.facts, definition) and (on := self.modules_on(module, definition.target)):
                 package = on[-1]
@@ -105,12 +105,12 @@ class ImportGraph:
                     return True
         return False
 
-    def packages_of(self, module: Module) -> list[Module]:
+    def packages_of(self, module: PyModule) -> list[PyModule]:
         parts = module.stem.split("/")
         stems = ("/".join(parts[:size]) for size in range(1, len(parts)))
         return [package for stem in stems for package in self._by_stem.get(stem, ()) if package.is_package]
 
-    def may_import(self, importer: Module, imported: Module) -> str:
+    def may_import(self, importer: PyModule, imported: PyModule) -> str:
         """Why rule 7 forbids a new import between two modules. Empty if it allows it."""
         if imported in self.edges(importer):
             is_cyclic = importer in self.closure(imported)
@@ -121,7 +121,7 @@ class ImportGraph:
             return f"importing {imported.path} from {importer.path} could meet a half-loaded module"
         return ""
 
-    def separates(self, importer: Module, imported: Module) -> str:
+    def separates(self, importer: PyModule, imported: PyModule) -> str:
         """Why one module cannot count on the other being there. Empty if it can."""
         if self._tree.distribution(importer.path) != self._tree.distribution(imported.path):
             return f"{importer.path} and {imported.path} are installed separately"
@@ -130,6 +130,6 @@ class ImportGraph:
         return ""
 
 
-def holds(package: Module, module: Module) -> bool:
+def holds(package: PyModule, module: PyModule) -> bool:
     """Whether one module is the other, or a package around it."""
     return package is module or (package.is_package and module.path.startswith(join(package.stem, "")))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from sweeper_analyzers.facts import MODULE_INDEX, DefKind, NameLookup, Receiver, is_special
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.roles import Role
 
@@ -11,17 +11,17 @@ from sweeper_analyzers.roles import Role
 class LookupTargets:
     def __init__(
         self,
-        by_stem: Mapping[str, list[Module]],
+        by_stem: Mapping[str, list[PyModule]],
         resolver: Resolver,
-        targets: Mapping[Module, list[Target]],
-        users: Mapping[int, set[Module]],
+        targets: Mapping[PyModule, list[Target]],
+        users: Mapping[int, set[PyModule]],
     ) -> None:
         self._by_stem = by_stem
         self._resolver = resolver
         self._targets = targets
         self._users = users
 
-    def of(self, module: Module, lookup: NameLookup) -> Iterable[int]:
+    def of(self, module: PyModule, lookup: NameLookup) -> Iterable[int]:
         """The ids of the modules, classes and functions in which a name is looked up."""
         callers = () if is_special(lookup.pattern) else self.callers(module, lookup.owner)
         match lookup.receiver:
@@ -48,7 +48,7 @@ class LookupTargets:
         own = (symbol_id for symbol_id, kind in kinds if kind is DefKind.CLASS)
         return (*own, *(definition for target in self._targets[module] for definition in target.definitions))
 
-    def within_reach(self, module: Module, lister: int) -> Iterator[int]:
+    def within_reach(self, module: PyModule, lister: int) -> Iterator[int]:
         """What else may get to a function that lists members: through a table, `self`, or a helper."""
         definitions = module.facts.definitions
         if definitions[lister].kind is not DefKind.FUNCTION or is_special(definitions[lister].name):
@@ -71,7 +71,7 @@ class LookupTargets:
             packages = {stem for target in targets for stem in target.stems}
             yield from (other.first for other in self._targets if other.folder in packages)
 
-    def callers(self, module: Module, index: int) -> Iterator[tuple[Module, int]]:
+    def callers(self, module: PyModule, index: int) -> Iterator[tuple[PyModule, int]]:
         """The definitions that may call a function. Each is a module and an index into its facts.
 
         A method's callers are looked for only in the files that name its class.
@@ -97,7 +97,7 @@ class LookupTargets:
                 if is_caller or (paths and not paths.isdisjoint(definition.qualified_names)):
                     yield user, caller
 
-    def _passed_by(self, module: Module, index: int) -> Iterator[int]:
+    def _passed_by(self, module: PyModule, index: int) -> Iterator[int]:
         """The classes and modules that a definition may hand over, or their instances."""
         definitions = module.facts.definitions
         for used in definitions[index].uses:

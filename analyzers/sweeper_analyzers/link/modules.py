@@ -27,7 +27,7 @@ def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
 
 
-class Module:
+class PyModule:
     """One parsed file. Its definitions have the project-wide ids first, first + 1, and so on.
 
     `first` is a hash of the path, so no change to another file can shift them.
@@ -173,11 +173,11 @@ class Tree:
                 outermost = folder
         return outermost
 
-    def submodules(self, module: Module) -> list[str]:
+    def submodules(self, module: PyModule) -> list[str]:
         """Return the names that a package is given when they are imported, whatever it had bound to them."""
         return self._children.get(module.stem, []) if module.is_package else []
 
-    def dotted_name(self, module: Module) -> str:
+    def dotted_name(self, module: PyModule) -> str:
         """The name that a module is imported by."""
         root = folder_of(self.top_package(module.path))
         return module.stem[len(root) :].lstrip("/").replace("/", ".")

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, Flags, import_root
-from sweeper_analyzers.link.modules import Module, Tree, join
+from sweeper_analyzers.link.modules import PyModule, Tree, join
 
 T = TypeVar("T")
 _LONGEST_ALIAS_CHAIN = 8
@@ -37,9 +37,9 @@ class Resolver:
     def __init__(
         self,
         tree: Tree,
-        by_stem: dict[str, list[Module]],
+        by_stem: dict[str, list[PyModule]],
         definitions: Mapping[int, Definition],
-        module_of: Mapping[int, Module],
+        module_of: Mapping[int, PyModule],
     ) -> None:
         self._tree = tree
         self._by_stem = by_stem
@@ -47,12 +47,12 @@ class Resolver:
         self._module_of = module_of
         self._paths: dict[tuple[tuple[str, ...], str], Target] = {}
         self._members: dict[tuple[str, str], Target] = {}
-        self._starred: dict[Module, dict[str, list[int]]] = {}
+        self._starred: dict[PyModule, dict[str, list[int]]] = {}
         self._following: list[int] = []
         self._in_cycle: dict[int, Target] = {}
         self._cut_short = 0
 
-    def path(self, module: Module, path: str) -> Target:
+    def path(self, module: PyModule, path: str) -> Target:
         """Follow an absolute or relative import path, as written in a module."""
         stems, parts, is_sure = self._tree.start_of(module.folder, path)
         if not stems:
@@ -65,7 +65,7 @@ class Resolver:
                 self._paths[key] = target
         return target
 
-    def name(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> Target:
+    def name(self, module: PyModule, dotted: str, scope: int = MODULE_INDEX) -> Target:
         """Follow a dotted name as code in one of a module's functions or classes would read it."""
         first, *parts = dotted.split(".")
         bindings = self.bindings(module, first, scope)
@@ -74,7 +74,7 @@ class Resolver:
             return Target(outside=(f"builtins.{dotted}" if first in BUILTINS else "?",))
         return self._follow(self._bound(bindings), parts, dotted, is_sure=True)
 
-    def bindings(self, module: Module, name: str, scope: int = MODULE_INDEX) -> list[int]:
+    def bindings(self, module: PyModule, name: str, scope: int = MODULE_INDEX) -> list[int]:
         definitions = module.facts.definitions
         while scope != MODULE_INDEX:
             found = []
@@ -90,12 +90,12 @@ class Resolver:
         own = module.names.get(name, [])
         return own + self.starred(module).get(name, []) if "*" in module.names else own
 
-    def qualified(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> str:
+    def qualified(self, module: PyModule, dotted: str, scope: int = MODULE_INDEX) -> str:
         """The one outside name that a dotted name stands for, such as "re.compile". Else empty."""
         target = self.name(module, dotted, scope)
         return target.outside[0] if len(target.outside) == 1 and not target.definitions else ""
 
-    def unaliased(self, module: Module, dotted: str, scope: int = MODULE_INDEX) -> Iterator[int | str]:
+    def unaliased(self, module: PyModule, dotted: str, scope: int = MODULE_INDEX) -> Iterator[int | str]:
         """The ids and outside names that a name ends at, looking through `A = B` and into classes."""
         pending = [(self.name(module, dotted, scope), _LONGEST_ALIAS_CHAIN)]
         while pending:
@@ -118,7 +118,7 @@ class Resolver:
                     # The attributes may belong to another meaning, such as a lazy stand-in for a module.
                     yield symbol_id if definition.name == target.attributes[-1] else "?"
 
-    def star_sources(self, module: Module) -> list[Module]:
+    def star_sources(self, module: PyModule) -> list[PyModule]:
         """The modules that star imports bring names from, directly or not."""
         found = [module]
         for importer in found:
@@ -129,7 +129,7 @@ class Resolver:
                     found.extend(source for source in sources if source not in found)
         return found[1:]
 
-    def starred(self, module: Module) -> dict[str, list[int]]:
+    def starred(self, module: PyModule) -> dict[str, list[int]]:
         if (names := self._starred.get(module)) is None:
             names = self._starred[module] = {}
             for source in self.star_sources(module):
@@ -187,7 +187,7 @@ class Resolver:
             self._in_cycle[import_id] = target
         return target
 
-    def _loaded(self, module: Module, path: str) -> Target:
+    def _loaded(self, module: PyModule, path: str) -> Target:
         """Follow an import. `from a.b import c` finds the module b, even if a binds b to something else."""
         starts, parts, is_sure = self._tree.start_of(module.folder, path)
         stems = (join(start, "/".join(parts[:-1])) for start in starts) if is_sure and len(parts) > 1 else ()

@@ -13,7 +13,7 @@ from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.link.classes import Classes
 from sweeper_analyzers.link.import_graph import ImportGraph
 from sweeper_analyzers.link.library import Library, LibraryModule
-from sweeper_analyzers.link.modules import Module, Tree
+from sweeper_analyzers.link.modules import PyModule, Tree
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.usage import Usage
@@ -43,12 +43,12 @@ class Project:
         self.options = options
         self.mentions = mentions
         """What other files name, Python files that did not parse among them."""
-        self.modules: dict[str, Module] = {}
-        self.by_stem: dict[str, list[Module]] = {}
+        self.modules: dict[str, PyModule] = {}
+        self.by_stem: dict[str, list[PyModule]] = {}
         self.definitions: dict[int, Definition] = {}
-        self.module_of: dict[int, Module] = {}
+        self.module_of: dict[int, PyModule] = {}
         for path, (role, facts) in files.items():
-            module = self.modules[path] = Module(path, role, facts)
+            module = self.modules[path] = PyModule(path, role, facts)
             self.by_stem.setdefault(module.stem, []).append(module)
             ids = list(module.ids)
             self.definitions.update(zip(ids, facts.definitions, strict=True))
@@ -84,7 +84,7 @@ class Project:
             self._shared[build] = build(self)
         return cast(T, self._shared[build])
 
-    def reportable_modules(self) -> Iterator[Module]:
+    def reportable_modules(self) -> Iterator[PyModule]:
         """Yield the modules to look in. The gate refutes what is found in those that may not be edited."""
         unreported = (Role.FIXTURE, Role.EXCLUDED)
         return (module for module in self.modules.values() if module.role not in unreported)
@@ -109,7 +109,7 @@ class Project:
     def origin(self, symbol_id: int) -> Origin:
         return Origin(self.module_of[symbol_id].path, self.definitions[symbol_id].start_line)
 
-    def users_of(self, symbol_id: int) -> list[Module]:
+    def users_of(self, symbol_id: int) -> list[PyModule]:
         """Return the other modules that import or reach a top-level name."""
         return sorted(self.usage.users.get(symbol_id, ()), key=lambda module: module.path)
 
@@ -125,7 +125,7 @@ class Project:
         own = [self.module_of[symbol_id].first + index for index in self.definitions[symbol_id].uses]
         return own + [passed for target in self.targets_of(symbol_id) for passed in target.through]
 
-    def modules_defining(self, module: Module, *names: str) -> list[Module]:
+    def modules_defining(self, module: PyModule, *names: str) -> list[PyModule]:
         """Return the modules that define some names or decorators, as they are written in one module."""
         targets = (self.resolver.name(module, name.removesuffix("()")) for name in names if name)
         return [self.module_of[symbol_id] for target in targets for symbol_id in target.definitions]
@@ -148,7 +148,7 @@ class Project:
     def is_member(self, symbol_id: int) -> bool:
         return self.definitions[self.parent(symbol_id)].kind is DefKind.CLASS
 
-    def meaning(self, module: Module, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
+    def meaning(self, module: PyModule, name: str, scope: int = MODULE_INDEX) -> frozenset[int | str]:
         """Equal for two names only if they are sure to resolve to the same things."""
         target = self.resolver.name(module, name, scope)
         is_unbound = name in module.facts.unbound_names
@@ -158,7 +158,7 @@ class Project:
             return frozenset({f"{module.path}:{name}"})
         return frozenset((*target.definitions, *target.stems, *target.outside))
 
-    def may_star_import(self, module: Module, name: str) -> bool:
+    def may_star_import(self, module: PyModule, name: str) -> bool:
         if "*" not in module.names:
             return False
         importers = (module, *self.resolver.star_sources(module))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sweeper_analyzers.facts import FileFacts, Flags, NameLookup, Receiver
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.lookup_targets import LookupTargets
-from sweeper_analyzers.link.modules import Module, join
+from sweeper_analyzers.link.modules import PyModule, join
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.origins import Origin, Patterns, Sourced
 from sweeper_analyzers.mentions import Mentions
@@ -25,8 +25,8 @@ _ANYWHERE = (Receiver.ANY, Receiver.UNSEEN)
 class Usage:
     def __init__(
         self,
-        modules: Mapping[str, Module],
-        by_stem: Mapping[str, list[Module]],
+        modules: Mapping[str, PyModule],
+        by_stem: Mapping[str, list[PyModule]],
         mentions: Mapping[str, Mentions],
         resolver: Resolver,
     ) -> None:
@@ -34,11 +34,11 @@ class Usage:
         self._by_id = {module.first: module for module in modules.values()}
         self._by_stem = by_stem
         self._resolver = resolver
-        self.targets: dict[Module, list[Target]] = {}
+        self.targets: dict[PyModule, list[Target]] = {}
         """What each of a module's FileFacts.qualified_names means."""
         self.imported: dict[int, Target] = {}
         """What each import means."""
-        self.users: dict[int, set[Module]] = {}
+        self.users: dict[int, set[PyModule]] = {}
         """The other modules that import or reach each top-level name."""
         self.pinned = Sourced[int]()
         """Reached in ways that no edit can follow: by a dotted string, a star import or a module object."""
@@ -112,7 +112,7 @@ class Usage:
                 return replace(origin, spelling=head)
         return None
 
-    def unseen_use(self, module: Module, name: str) -> Origin | None:
+    def unseen_use(self, module: PyModule, name: str) -> Origin | None:
         """Return where an unparsed file, or a string built from __name__, may take a name from a module."""
         module_name = module.stem.rpartition("/")[2]
         for path, words in self._unparsed.items():
@@ -121,7 +121,7 @@ class Usage:
         is_built = "__name__" in module.facts.global_names and f".{name}" in module.facts.dotted_strings
         return Origin(module.path) if is_built else None
 
-    def holder_of(self, module: Module, attribute: str) -> Origin | None:
+    def holder_of(self, module: PyModule, attribute: str) -> Origin | None:
         """Return where code may have a module as an object, and so take the attribute from it."""
         return (
             (self._escaped_in_tests.origin(module.stem) if module.role is Role.TEST else None)
@@ -143,12 +143,12 @@ class Usage:
             beside.add(pairs, Origin(module.path))
         return beside
 
-    def plugin_loader(self, module: Module) -> Origin | None:
+    def plugin_loader(self, module: PyModule) -> Origin | None:
         """Return where a string names a module that nothing imports, or the package that it lies in."""
         origin = self._named_stems.origin(module.stem, module.stem.rpartition("/")[0])
         return origin if origin and not self.is_imported(module) else None
 
-    def whole_use(self, module: Module) -> Origin | None:
+    def whole_use(self, module: PyModule) -> Origin | None:
         """Return where code that holds or loads a module may read any public name in it."""
         origin = self.escaped.origin(module.stem) or self.loaded_by_name.origin(module.stem)
         if not origin and module.role is not Role.TEST and (loader := self.plugin_loader(module)):
@@ -157,13 +157,13 @@ class Usage:
             origin = None if any(name in knowledge().entry_points for name in own) else loader
         return origin and replace(origin, spelling=module.stem.rpartition("/")[2])
 
-    def is_expected_loaded(self, module: Module) -> bool:
+    def is_expected_loaded(self, module: PyModule) -> bool:
         """Whether code may reach a module through its package or sys.modules, without importing it."""
         packages = self._by_stem.get(module.stem.rpartition("/")[0], ())
         is_searched = any(package.first in self.scoped_patterns for package in packages)
         return module.stem in self.implicit_stems or module.stem in self._named_stems or is_searched
 
-    def is_imported(self, module: Module) -> bool:
+    def is_imported(self, module: PyModule) -> bool:
         """Whether other code imports names from a module. A plug-in is loaded, and never imported."""
         return any(symbol_id in self.users for ids in module.names.values() for symbol_id in ids)
 
@@ -183,7 +183,7 @@ class Usage:
                         names.add(user.facts.definitions[caller].attributes, Origin(user.path))
         return names
 
-    def _read_module(self, module: Module) -> None:
+    def _read_module(self, module: PyModule) -> None:
         facts, resolve, origin = module.facts, self._resolver.path, Origin(module.path)
         targets = self.targets[module] = [resolve(module, name) for name in facts.qualified_names]
         reached: set[int] = set()
@@ -223,7 +223,7 @@ class Usage:
             self._pin_members(held, module.attributes, origin)
             self.patched.add(self._pin_members(held, module.words, origin), origin)
 
-    def _read_star_imports(self, module: Module, sources: list[Module]) -> set[int]:
+    def _read_star_imports(self, module: PyModule, sources: list[PyModule]) -> set[int]:
         """Pin the definitions that a module may use through its star imports, and return them."""
         facts, starred = module.facts, self._resolver.starred(module)
         if module.is_package:
@@ -234,19 +234,19 @@ class Usage:
         self.pinned.add(found, Origin(module.path))
         return found
 
-    def _bound_by_loading(self, module: Module, star_sources: list[Module]) -> set[str]:
+    def _bound_by_loading(self, module: PyModule, star_sources: list[PyModule]) -> set[str]:
         """Return the submodules that a package's code names with no import, as loading one binds its name."""
         packages = (package.stem for package in (module, *star_sources) if package.is_package)
         stems = (join(package, name) for package in packages for name in module.facts.unbound_names)
         return {stem for stem in stems if stem in self._by_stem}
 
-    def _last_bindings(self, module: Module, path: str) -> list[int]:
+    def _last_bindings(self, module: PyModule, path: str) -> list[int]:
         holder, _, name = path.rpartition(".")
         stems = self._resolver.path(module, holder).stems if holder.strip(".") else ()
         owners = (owner for stem in stems for owner in self._by_stem.get(stem, ()))
         return [symbol_id for owner in owners for symbol_id in owner.names.get(name, ())]
 
-    def _pin(self, module: Module, dotted: str) -> Target:
+    def _pin(self, module: PyModule, dotted: str) -> Target:
         target = self._resolver.path(module, dotted)
         if target.through:
             self.pinned.add(target.through, Origin(module.path))
@@ -267,7 +267,7 @@ class Usage:
         self.pinned.add(found, origin)
         return found
 
-    def _read_lookups(self, module: Module) -> None:
+    def _read_lookups(self, module: PyModule) -> None:
         for lookup in module.facts.lookups:
             if lookup.receiver in _ANYWHERE and not lookup.is_local:
                 if module.role is not Role.FIXTURE:
@@ -287,7 +287,7 @@ class Usage:
         if is_looked_up or not _EVERYDAY.fullmatch(pattern):
             self.distinctive_patterns.add(pattern, origin)
 
-    def _look_up(self, module: Module, lookup: NameLookup, scopes: Iterable[int]) -> None:
+    def _look_up(self, module: PyModule, lookup: NameLookup, scopes: Iterable[int]) -> None:
         origin = Origin(module.path, lookup.line)
         for scope in scopes:
             self.scoped_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
@@ -315,7 +315,7 @@ class Usage:
                     self._add_pattern(f"{word}*", origin, is_looked_up=False)
             if not (found.dotted or found.documented_whole):
                 continue
-            place = Module(path, Role.EXCLUDED, FileFacts([]))
+            place = PyModule(path, Role.EXCLUDED, FileFacts([]))
             stems = {stem for dotted in found.dotted for stem in self._pin(place, dotted).stems}
             self._pin_members(stems, set(found.words), origin)
             self.loaded_by_name.add(() if found.documented else stems, origin)

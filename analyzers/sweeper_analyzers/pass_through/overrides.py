@@ -11,7 +11,7 @@ from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Definition, DefKind, Flags, Forward, is_mangled, is_special
 from sweeper_analyzers.fingerprints import Body
 from sweeper_analyzers.knowledge import knowledge
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.semantic.classes import ChangeSignature, MoveMethod
@@ -38,7 +38,7 @@ _FEW_PARAMETERS = 4
 _CALLING = Flags.ASYNC | Flags.GENERATOR
 
 
-def find_overrides(project: Project, module: Module) -> Iterator[Candidate]:
+def find_overrides(project: Project, module: PyModule) -> Iterator[Candidate]:
     forwards = {found.function: found for found in module.facts.forwards}
     definitions = module.facts.definitions
     repeated = project.shared(_repeated)

@@ -6,7 +6,7 @@ import msgspec
 
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Flags, Forward, is_private
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.semantic.frames import ChangeFrames
@@ -24,7 +24,7 @@ _DELIBERATE = (
 )
 
 
-def find_wrappers(project: Project, module: Module) -> Iterator[Candidate]:
+def find_wrappers(project: Project, module: PyModule) -> Iterator[Candidate]:
     for forward in module.facts.forwards:
         wrapper, wrapper_id = module.facts.definitions[forward.function], module.first + forward.function
         is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.flags & _DELIBERATE

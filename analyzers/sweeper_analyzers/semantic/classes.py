@@ -6,7 +6,7 @@ from functools import cache
 from sweeper_analyzers.facts import DefKind, Flags, is_special, mangle
 from sweeper_analyzers.knowledge import Aspect, knowledge
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.model import Change, Observation, Observations, Reason, Reasons, because, seen
@@ -223,7 +223,7 @@ class _Inspectors:
         self.override_checks = cache(self._override_checks)
         self.taken_elsewhere = cache(self._taken_elsewhere)
 
-    def _of_structure(self, module: Module) -> Iterator[Observation]:
+    def _of_structure(self, module: PyModule) -> Iterator[Observation]:
         """Yield where a module, or a function that it imports, reads the members or bases of something."""
         project, observations = self._project, self._project.shared(Observations)
         # Most uses of __dict__ are of instances. Those of a class that the module names are listings.
@@ -234,7 +234,7 @@ class _Inspectors:
                     found += observations.within(symbol_id, *_STRUCTURE)
         return (observation for observation in found if not observation.is_on_self)
 
-    def _override_checks(self, module: Module) -> Sourced[str]:
+    def _override_checks(self, module: PyModule) -> Sourced[str]:
         """Return the names for which a module may ask whether a subclass has its own version."""
         names = Sourced[str]()
         for index, definition in enumerate(module.facts.definitions):

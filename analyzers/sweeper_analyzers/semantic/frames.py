@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, DefKind, Flags, Receiver
 from sweeper_analyzers.knowledge import Aspect, knowledge
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -73,7 +73,7 @@ class RemoveLocal(Change, frozen=True):
             yield Reason("this package reads the locals of its callers", origin, is_guess=True)
 
 
-def reads_tracebacks(project: Project, module: Module) -> bool:
+def reads_tracebacks(project: Project, module: PyModule) -> bool:
     """Whether a module's package looks at the frames of tracebacks anywhere."""
     return project.tree.top_package(module.path) in project.shared(_FrameReaders).tracebacks
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags, is_private, is_special
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, runs_on_load
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -17,7 +17,7 @@ from sweeper_analyzers.semantic.side_effects import SideEffects
 _MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM
 _FEWEST_GATHERED = 6
 _LISTS_MODULES = frozenset(f"sys.modules{how}" for how in ("", ".items", ".keys", ".values", ".copy"))
-Load = tuple[Module, ...] | str
+Load = tuple[PyModule, ...] | str
 """What an import loads: modules of the repository, or the name of one outside it."""
 
 
@@ -30,7 +30,7 @@ class ImportVerdict(Enum):
     NEEDED = "something other than its file's code relies on it"
 
 
-def removable_imports(project: Project, module: Module) -> tuple[str, ...]:
+def removable_imports(project: Project, module: PyModule) -> tuple[str, ...]:
     """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
     verdicts = project.shared(ImportVerdicts).of(module)
     needed = (import_id for import_id in verdicts if verdicts[import_id] is not ImportVerdict.REMOVABLE)
@@ -43,7 +43,7 @@ def is_plumbing(imported: Definition) -> bool:
     return imported.name == imported.target in STANDARD_LIBRARY or imported.target.startswith("typing.")
 
 
-def _gathers_a_namespace(module: Module) -> bool:
+def _gathers_a_namespace(module: PyModule) -> bool:
     """Whether it defines no code and ignores most of its imports, so is there to be imported from."""
     facts = module.facts
     unused = len(facts.unused_imports)
@@ -56,23 +56,23 @@ def _gathers_a_namespace(module: Module) -> bool:
     )
 
 
-def _announces_its_end(module: Module) -> bool:
+def _announces_its_end(module: PyModule) -> bool:
     """Whether a module says that it is deprecated, or only warns and imports, as a shim does."""
     is_said = module.facts.definitions[MODULE_INDEX].flags & Flags.SHIM
     return bool(is_said) or (warns_on_load(module) and _defines_no_code(module))
 
 
-def warns_on_load(module: Module) -> bool:
+def warns_on_load(module: PyModule) -> bool:
     return any("warn" in call or "deprecat" in call for call in module.facts.definitions[MODULE_INDEX].calls)
 
 
-def _is_run(module: Module) -> bool:
+def _is_run(module: PyModule) -> bool:
     """Whether a script has code to run. Some projects give every file a shebang."""
     head = module.facts.definitions[MODULE_INDEX]
     return module.facts.is_script and bool(head.uses or head.calls)
 
 
-def _defines_no_code(module: Module) -> bool:
+def _defines_no_code(module: PyModule) -> bool:
     return not module.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS)
 
 
@@ -84,7 +84,7 @@ class ImportVerdicts:
         self._matters = cache(self._loading_matters)
         self._reexporting_lines = cache(self._lines_that_reexport)
 
-    def _of(self, module: Module) -> dict[int, ImportVerdict]:
+    def _of(self, module: PyModule) -> dict[int, ImportVerdict]:
         """Where loading matters, one name of the first statement that loads stays as its anchor."""
         facts, graph = module.facts, self._project.imports
         verdicts = {
@@ -113,7 +113,7 @@ class ImportVerdicts:
                 loaded.update(*[graph.closure(other) for other in load if other not in loaded])
         return verdicts
 
-    def _load(self, module: Module, definition: Definition) -> Load:
+    def _load(self, module: PyModule, definition: Definition) -> Load:
         graph = self._project.imports
         if graph.modules_on(module, definition.target):
             return tuple(graph.loaded_by(module, definition.target))
@@ -121,14 +121,14 @@ class ImportVerdicts:
             return definition.target
         return definition.target.rpartition(".")[0]
 
-    def _loaded_before(self, module: Module) -> set[Module]:
+    def _loaded_before(self, module: PyModule) -> set[PyModule]:
         """Return what has surely loaded before a module: its packages, unless they load it themselves."""
         graph = self._project.imports
         closures = [graph.closure(package) for package in graph.packages_of(module)]
         return {module}.union(*(closure for closure in closures if module not in closure))
 
     def _verdict_of_load(
-        self, module: Module, load: Load, opening: Definition, loaded: set[Module]
+        self, module: PyModule, load: Load, opening: Definition, loaded: set[PyModule]
     ) -> ImportVerdict:
         if isinstance(load, str):
             if load in self._borrowed_submodules:
@@ -154,7 +154,7 @@ class ImportVerdicts:
         is_noticed = lists_modules or any(map(graph.in_cycle, fresh))
         return ImportVerdict.ORDERS_LOADING if is_noticed else ImportVerdict.REMOVABLE
 
-    def _loading_matters(self, module: Module) -> bool:
+    def _loading_matters(self, module: PyModule) -> bool:
         return self._project.usage.is_expected_loaded(module) or self._effects.on_load(module)
 
     def reliance(self, import_id: int) -> Reason | None:
@@ -203,7 +203,7 @@ class ImportVerdicts:
         if module.role is Role.TEST and self._may_be_for_pytest(import_id):
             yield Reason("pytest may find it as a fixture or a test")
 
-    def _is_tested(self, module: Module, definition: Definition) -> bool:
+    def _is_tested(self, module: PyModule, definition: Definition) -> bool:
         if module.role is not Role.TEST:
             return False
         test = module.facts.definitions[definition.parent]
@@ -212,7 +212,7 @@ class ImportVerdicts:
         is_harmless = self._effects.is_harmless_library(definition.target)
         return is_input or "import" in test.name.lower() or not is_harmless
 
-    def _offers_its_imports(self, module: Module, import_id: int) -> bool:
+    def _offers_its_imports(self, module: PyModule, import_id: int) -> bool:
         facts, usage = module.facts, self._project.usage
         definition = self._project.definitions[import_id]
         if _gathers_a_namespace(module) or _announces_its_end(module):
@@ -232,7 +232,7 @@ class ImportVerdicts:
         is_facade = knowledge().facades.covers(module.path) or (only_imports and not _is_run(module))
         return is_facade or bool(usage.whole_use(module))
 
-    def _lines_that_reexport(self, module: Module) -> set[int]:
+    def _lines_that_reexport(self, module: PyModule) -> set[int]:
         """Where a statement imports one name only for other code, its others are probably for that too."""
         users, definitions = self._project.usage.users, module.facts.definitions
         return {
@@ -260,7 +260,7 @@ class ImportVerdicts:
         )
 
     @cached_property
-    def _probed(self) -> set[Module]:
+    def _probed(self) -> set[PyModule]:
         """The modules that are loaded inside a try, where failing to import a library is an answer."""
         graph = self._project.imports
         return graph.reach(

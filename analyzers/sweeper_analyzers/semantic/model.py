@@ -12,7 +12,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from sweeper_analyzers.knowledge import Aspect, aspects_of
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
 
@@ -62,7 +62,7 @@ class Observation(Struct, frozen=True, gc=False):
     """One use of a name from reflection.toml."""
 
     name: str
-    module: Module
+    module: PyModule
     line: int
     symbol_id: int
     """The innermost definition that it lies in."""
@@ -79,7 +79,7 @@ class Observations:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.answers: dict[Change, Reason | None] = {}
-        self._found: defaultdict[Aspect, dict[Module, list[Observation]]] = defaultdict(dict)
+        self._found: defaultdict[Aspect, dict[PyModule, list[Observation]]] = defaultdict(dict)
         for module in project.modules.values():
             for use in module.facts.reflections:
                 is_imported = use.name[0] != "=" and use.name.rfind(".") > 0
@@ -91,7 +91,7 @@ class Observations:
     def everywhere(self, *aspects: Aspect) -> Iterator[Observation]:
         return (found for aspect in aspects for some in self._found[aspect].values() for found in some)
 
-    def in_module(self, module: Module, *aspects: Aspect) -> list[Observation]:
+    def in_module(self, module: PyModule, *aspects: Aspect) -> list[Observation]:
         return [found for aspect in aspects for found in self._found[aspect].get(module, ())]
 
     def within(self, symbol_id: int, *aspects: Aspect, lines: range | None = None) -> list[Observation]:

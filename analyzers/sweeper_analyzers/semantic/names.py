@@ -2,7 +2,7 @@
 
 from sweeper_analyzers.facts import BUILTINS, DefKind
 from sweeper_analyzers.knowledge import Aspect, knowledge
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
@@ -13,7 +13,7 @@ from sweeper_analyzers.semantic.side_effects import SideEffects
 class AddName(Change, frozen=True):
     """A module gains a name. The default stands for a private one that is yet to be chosen."""
 
-    module: Module
+    module: PyModule
     name: str = "_"
 
     def reasons(self, project: Project) -> Reasons:
@@ -39,7 +39,7 @@ class AddName(Change, frozen=True):
 class MoveReader(Change, frozen=True):
     """Code that reads a name moves into or out of a module, so that it finds another binding of it."""
 
-    module: Module
+    module: PyModule
     name: str
 
     def reasons(self, project: Project) -> Reasons:
@@ -102,7 +102,7 @@ class RemoveUnused(Change, frozen=True):
 class LoadEarlier(Change, frozen=True):
     """A module is loaded where it was not before, or sooner."""
 
-    module: Module
+    module: PyModule
 
     def reasons(self, project: Project) -> Reasons:
         facts = self.module.facts
@@ -112,12 +112,12 @@ class LoadEarlier(Change, frozen=True):
             yield Reason("loading it has side effects", Origin(self.module.path))
 
 
-def _search_of(project: Project, module: Module) -> Origin | None:
+def _search_of(project: Project, module: PyModule) -> Origin | None:
     """Return where code may go through all of a module's names."""
     return project.usage.lookup_in(module.first, "*") or project.shared(_listed_modules).origin(module.stem)
 
 
-def _held_modules(project: Project, module: Module) -> set[str]:
+def _held_modules(project: Project, module: PyModule) -> set[str]:
     """Return the stems of the modules that a file handles as objects."""
     targets = project.usage.targets[module]
     return {stem for target in targets if not target.definitions for stem in target.stems}
@@ -133,9 +133,9 @@ def _listed_modules(project: Project) -> Sourced[str]:
     return stems
 
 
-def _star_importers(project: Project) -> dict[Module, list[Module]]:
+def _star_importers(project: Project) -> dict[PyModule, list[PyModule]]:
     """Return the modules that take every public name of each module."""
-    importers: dict[Module, list[Module]] = {}
+    importers: dict[PyModule, list[PyModule]] = {}
     for module in project.modules.values():
         for source in project.resolver.star_sources(module) if "*" in module.names else ():
             if source.facts.exports is None or source.facts.computed_exports:

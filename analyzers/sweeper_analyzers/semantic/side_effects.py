@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
 from sweeper_analyzers.knowledge import Aspect, Convention, knowledge
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.model import Observations
@@ -23,7 +23,7 @@ class SideEffects:
         self.is_discovered = cache(self._is_discovered)
         self._registers = cache(self._decorator_registers)
 
-    def _on_load(self, module: Module) -> bool:
+    def _on_load(self, module: PyModule) -> bool:
         """Whether loading a module may register or change something. What it imports is not counted."""
         definitions = module.facts.definitions
         for symbol_id, definition in enumerate(definitions, module.first):
@@ -39,7 +39,7 @@ class SideEffects:
                 return True
         return False
 
-    def _is_missing(self, module: Module, target: str) -> bool:
+    def _is_missing(self, module: PyModule, target: str) -> bool:
         """Whether one of the repository's own modules cannot be read, being generated or compiled."""
         along, name = self._project.imports.modules_on(module, target), target.strip(".").rpartition(".")[2]
         return bool(along and name) and along[-1].stem.rpartition("/")[2] != name
@@ -69,7 +69,7 @@ class SideEffects:
             if not (name.endswith(_ACCESSORS) and name.startswith(f"{definition.name}."))
         )
 
-    def _is_harmless_call(self, module: Module, call: str, scope: int) -> bool:
+    def _is_harmless_call(self, module: PyModule, call: str, scope: int) -> bool:
         methods = self._known.harmless_methods
         if "." in call and (call in methods or call.rpartition(".")[2] in methods):
             return True
@@ -87,7 +87,7 @@ class SideEffects:
             return False
         return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
-    def _decorator_registers(self, module: Module, decorator: str, scope: int) -> bool:
+    def _decorator_registers(self, module: PyModule, decorator: str, scope: int) -> bool:
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
         if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
             functions = (meaning for meaning in meanings if isinstance(meaning, int))
@@ -156,7 +156,7 @@ class SideEffects:
         observations = project.shared(Observations)
         askers = {found.module for found in observations.everywhere(Aspect.SUBCLASS_TEST)}
         askers = set(filter(self._sifts_classes, askers))
-        functions: set[tuple[Module, int]] = set()
+        functions: set[tuple[PyModule, int]] = set()
         for found in observations.everywhere(Aspect.SUBCLASSES):
             askers.add(found.module)
             # `module.Base.__subclasses__()` names its class, and needs none from a caller.
@@ -180,7 +180,7 @@ class SideEffects:
             listed.update(*[target.definitions for target in project.usage.targets[module]])
         return listed
 
-    def _sifts_classes(self, module: Module) -> bool:
+    def _sifts_classes(self, module: PyModule) -> bool:
         """Whether a file that tests for subclasses also goes through the contents of modules."""
         observations, facts = self._project.shared(Observations), module.facts
         lists = observations.in_module(module, Aspect.OWN_MEMBERS, Aspect.ALL_MEMBERS)
@@ -188,7 +188,7 @@ class SideEffects:
         lists_own = "globals" in facts.unbound_names
         return module.role is not Role.FIXTURE and bool(lists or lists_loaded or lists_own)
 
-    def _conventions(self, module: Module) -> list[Convention]:
+    def _conventions(self, module: PyModule) -> list[Convention]:
         return [
             convention
             for convention in self._known.conventions

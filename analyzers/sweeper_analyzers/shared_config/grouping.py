@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from sweeper_analyzers.fingerprints import LiteralSet
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 
 FEWEST_SITES = 3
 FEWEST_SHARED = 3
@@ -15,7 +15,7 @@ Item = tuple[str, str]
 
 
 class ConfigSite(Struct, frozen=True, eq=False):
-    module: Module
+    module: PyModule
     literals: LiteralSet
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from sweeper_analyzers.candidates import Plan
 from sweeper_analyzers.facts import DefKind
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.frames import ChangeSource
@@ -62,7 +62,7 @@ def _packages_for_python_2(project: Project) -> set[str]:
     }
 
 
-def _may_be_data(project: Project, module: Module) -> bool:
+def _may_be_data(project: Project, module: PyModule) -> bool:
     """Whether it holds only values, and code that never imports it may parse it."""
     return (
         all(definition.kind is DefKind.VARIABLE for definition in module.facts.definitions[1:])

@@ -10,7 +10,7 @@ import msgspec
 from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
 from sweeper_analyzers.facts import Flags
-from sweeper_analyzers.link.modules import Module
+from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import CODEMOD, REPEATED, DeletionSpec
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
@@ -51,7 +51,7 @@ def find(project: Project) -> Iterator[Candidate]:
             yield _candidate(project, module, ids, doubts[0].value)
 
 
-def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
+def _repeats(project: Project, module: PyModule, ids: list[int]) -> Candidate:
     names = list(dict.fromkeys(map(module.symbol, ids)))
     spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), redundant=tuple(names))])
     return Candidate(
@@ -66,7 +66,7 @@ def _repeats(project: Project, module: Module, ids: list[int]) -> Candidate:
     )
 
 
-def _candidate(project: Project, module: Module, ids: list[int], declined: str) -> Candidate:
+def _candidate(project: Project, module: PyModule, ids: list[int], declined: str) -> Candidate:
     symbols = tuple(dict.fromkeys(map(module.symbol, ids)))
     names = list(dict.fromkeys(project.definitions[symbol_id].name for symbol_id in ids))
     kept_lines = {imported.start_line for import_id, imported in module.imports if import_id not in ids}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.facts import DefKind, Flags, import_root
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, Module, join
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule, join
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import listed
@@ -13,7 +13,7 @@ _REPLACEABLE = Flags.REBOUND | Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
 _MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM | Flags.REBOUND | Flags.COMMENTED
 
 
-def find_local_repeats(project: Project, module: Module) -> Iterator[Candidate]:
+def find_local_repeats(project: Project, module: PyModule) -> Iterator[Candidate]:
     facts = module.facts
     # In a test, a local import may be the very thing that is tested.
     if module.role is Role.TEST or facts.is_reflective or facts.loads_modules or "*" in module.names:

@@ -14,8 +14,8 @@ from sweeper.jury.implementer.writing import (
     writing_prompt,
 )
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
-from sweeper.jury.provider import Outcome
-from sweeper.jury.roster import Member, Roster
+from sweeper.jury.provider import CallOutcome
+from sweeper.jury.roster import Roster, SeatedModel
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import one_line
 from sweeper.kinds import analyzer_of
@@ -43,7 +43,7 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
     if not reviewers.jurors:
         progress.note(f"The implementer wrote nothing: no model but {writer.model} could review it. Add one.")
         return 0
-    bench = _Bench(
+    implementer = _Implementer(
         db,
         run,
         survey,
@@ -59,8 +59,8 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
         (proposal, basis)
         for proposal in load_proposals(db, ["open"])
         if proposal.id not in undecided
-        and bench.can_take(proposal)
-        and (proposal.id, basis := bench.basis(proposal)) not in done
+        and implementer.can_take(proposal)
+        and (proposal.id, basis := implementer.basis(proposal)) not in done
     ]
     if not waiting:
         return 0
@@ -68,7 +68,7 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
     with progress.stage("implement", len(waiting)) as advance:
         for proposal, basis in waiting:
             try:
-                result = await bench.implement(proposal)
+                result = await implementer.implement(proposal)
             except NoAnswer as failure:
                 cause = str(failure)
                 if isinstance(failure, OutOfBudget):
@@ -83,10 +83,10 @@ async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, p
     return accepted
 
 
-def _without(roster: Roster, writer: Member) -> Roster:
+def _without(roster: Roster, writer: SeatedModel) -> Roster:
     """The seats of other models. The judge stands in for a panel that has none."""
 
-    def is_other(member: Member) -> bool:
+    def is_other(member: SeatedModel) -> bool:
         return member.model.rpartition("/")[2].lower() != writer.model.rpartition("/")[2].lower()
 
     jurors = tuple(filter(is_other, roster.jurors))
@@ -97,12 +97,12 @@ def _without(roster: Roster, writer: Member) -> Roster:
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _Implementer:
     db: Database
     run: int
     survey: Survey
     reviewers: Jury
-    writer: Member
+    writer: SeatedModel
     authors: dict[str, str]
     plans: dict[str, str]
     sent_back: dict[str, str]
@@ -137,7 +137,7 @@ class _Bench:
             return await self._write(proposal)
         except NoAnswer as failure:
             # A failure that was paid for would be paid for again every night.
-            paid = any(call.charged_tokens and call.outcome != Outcome.OK for call in calls[before:])
+            paid = any(call.charged_tokens and call.outcome != CallOutcome.OK for call in calls[before:])
             if isinstance(failure, OutOfBudget) or not paid:
                 raise
             return Implementation("failed", str(failure))
@@ -172,7 +172,8 @@ class _Bench:
                     return await self._review(proposal, patch, after)
                 record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
                 fault = "; ".join(
-                    f"rule {int(each.rule)}: {each.evidence}" for each in patch.check.violations
+                    f"rule {int(violation.rule)}: {violation.evidence}"
+                    for violation in patch.check.violations
                 )
             again = (
                 f"Refused: {one_line(fault, 1000)}\nGive all your edits again, against the lines first shown."
@@ -191,8 +192,8 @@ class _Bench:
         if faults := self.sent_back.get(proposal.id):
             claim += f" An earlier patch was sent back: {one_line(faults, 600)}"
         case = replace(case, claim=claim, exhibits=whole, whole=whole)
-        with await jury.admit([case]) as admission:
-            [decision] = (await jury.try_cases([case], admission)).decisions
+        with await jury.admit([case]) as reservation:
+            [decision] = (await jury.try_cases([case], reservation)).decisions
         if decision.ruling is None:
             raise decision.failure or NoAnswer("no ruling")
         if decision.ruling.outcome != "upheld":

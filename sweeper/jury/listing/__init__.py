@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
-from sweeper.jury.listing.edits import Edits, read_edits
+from sweeper.jury.listing.edits import LineEdits, read_edits
 from sweeper.jury.listing.excerpts import Room, folded, is_edited, show_site
 from sweeper.jury.listing.places import Places
 from sweeper.jury.listing.rows import ADDED, Row, take_rows
@@ -76,7 +76,7 @@ def show_cited(text: str, sites: Sequence[Site], workspace: Workspace, room: Roo
             header = next((n for n, line in enumerate(lines) if "def " in line), 0)
             body = takewhile(partial(_continues, lines[0]), lines[header + 1 :])
             cited = Site(path, first, first + header + len(list(body)), "")
-            own, model = (_rows_of(site, Edits(), workspace)[0] for site in (cited, sites[0]))
+            own, model = (_rows_of(site, LineEdits(), workspace)[0] for site in (cited, sites[0]))
             sections.append(f"Cited {Places(workspace).of_site(cited)}{show_site(own, [model], room)}")
     return sections[:_CITED_DEFINITIONS]
 
@@ -93,7 +93,7 @@ def _continues(header: str, line: str) -> bool:
     return line.strip()[:1] in ("", ")") or indent_of(line) > indent_of(header)
 
 
-def _rows_of(site: Site, edits: Edits, workspace: Workspace) -> tuple[list[Row], list[Row]]:
+def _rows_of(site: Site, edits: LineEdits, workspace: Workspace) -> tuple[list[Row], list[Row]]:
     """With the comment above it, which may say why it is kept."""
     lines = workspace.lines(site.path)
     above = lines[max(0, site.start_line - 1 - _COMMENTS_ABOVE) : site.start_line - 1]
@@ -101,7 +101,7 @@ def _rows_of(site: Site, edits: Edits, workspace: Workspace) -> tuple[list[Row],
     return take_rows(lines, site.start_line - comments, min(site.end_line, len(lines)), edits)
 
 
-def _hunks(lines: list[str], edits: Edits) -> Iterator[tuple[int, list[Row]]]:
+def _hunks(lines: list[str], edits: LineEdits) -> Iterator[tuple[int, list[Row]]]:
     """What is left of a file's edits, each run with the line where it starts."""
     while edits.removed or edits.added:
         start = last = min({*edits.removed, *edits.added})

@@ -17,13 +17,13 @@ _STATEMENT = re.compile(r"\s*[\w@]")
 
 
 @dataclass
-class Edits:
+class LineEdits:
     removed: set[int] = field(default_factory=set)
     added: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By the line that they follow."""
 
 
-def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaultdict[str, Edits]:
+def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaultdict[str, LineEdits]:
     edits = _read_diff(diff)
     for path, own in edits.items():
         lines = workspace.lines(path)
@@ -34,7 +34,7 @@ def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaul
     return edits
 
 
-def _slide_deletions(lines: Sequence[str], edits: Edits, inside: set[int]) -> None:
+def _slide_deletions(lines: Sequence[str], edits: LineEdits, inside: set[int]) -> None:
     """Onto the sites. A diff may keep a method's `@property`, and remove that of the next."""
     for first in sorted(number for number in edits.removed if number - 1 not in edits.removed):
         run = range(first, next(number for number in count(first) if number not in edits.removed))
@@ -43,7 +43,7 @@ def _slide_deletions(lines: Sequence[str], edits: Edits, inside: set[int]) -> No
         edits.removed = edits.removed.difference(run).union(best)
 
 
-def _slides(lines: Sequence[str], edits: Edits, run: range, step: int) -> Iterator[range]:
+def _slides(lines: Sequence[str], edits: LineEdits, run: range, step: int) -> Iterator[range]:
     """The runs further up or down whose removal leaves the same text, as far as the next edit."""
     while edits.added.keys().isdisjoint(range(run.start - 1, run.stop)):
         gained, lost = (run.stop, run.start) if step > 0 else (run.start - 1, run.stop - 1)
@@ -53,8 +53,8 @@ def _slides(lines: Sequence[str], edits: Edits, run: range, step: int) -> Iterat
         yield run
 
 
-def _read_diff(diff: str) -> defaultdict[str, Edits]:
-    edits: defaultdict[str, Edits] = defaultdict(Edits)
+def _read_diff(diff: str) -> defaultdict[str, LineEdits]:
+    edits: defaultdict[str, LineEdits] = defaultdict(LineEdits)
     path, line, old_left, new_left = "", 0, 0, 0
     for text in diff.split("\n"):
         if old_left or new_left:
@@ -76,12 +76,12 @@ def _read_diff(diff: str) -> defaultdict[str, Edits]:
     return edits
 
 
-def _by_definition(old: Sequence[str], edits: Edits) -> Edits:
+def _by_definition(old: Sequence[str], edits: LineEdits) -> LineEdits:
     """The same change, with no line kept across definitions. A diff may make a helper of an old body."""
     new = list(edits.added.get(0, []))
     for number, text in enumerate(old, 1):
         new += [text] * (number not in edits.removed) + edits.added.get(number, [])
-    aligned, inserted = Edits(), []
+    aligned, inserted = LineEdits(), []
     for step in Indel.editops(list(_with_owners(old)), list(_with_owners(new))):
         if step.tag == "delete":
             aligned.removed.add(step.src_pos + 1)

@@ -178,5 +178,5 @@ def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[
 
 def _format(row: Row, among: Sequence[Row], room: Room) -> str:
     width = room.prose if row.is_prose else _ADDED_WIDTH if row.mark == ADDED else room.width
-    depth = len({each.indent for each in among if each.indent < row.indent and not each.is_prose})
+    depth = len({other.indent for other in among if other.indent < row.indent and not other.is_prose})
     return f"{row.mark}{' ' * depth}{clip(row.text, width)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from sweeper.jury.listing.edits import Edits
+from sweeper.jury.listing.edits import LineEdits
 from sweeper.jury.workspace import indent_of
 from sweeper.masking import mask_file
 
@@ -29,7 +29,7 @@ class Row:
     is_prose: bool = False
 
 
-def take_rows(lines: Sequence[str], first: int, last: int, edits: Edits) -> tuple[list[Row], list[Row]]:
+def take_rows(lines: Sequence[str], first: int, last: int, edits: LineEdits) -> tuple[list[Row], list[Row]]:
     """Those lines with their edits, which are taken out of `edits`, and any new definition beside them.
 
     Whole statements are compared afresh, as a diff may keep the last bracket of one that it replaces.
@@ -62,7 +62,7 @@ def _without_new_definitions(new: list[Row], old: list[Row]) -> tuple[list[Row],
     for index, (above, row) in enumerate(pairwise(new), 1):
         follows_code = not above.is_prose and not above.text.startswith("@")
         if follows_code and row.indent <= margin and _DEFINITION.match(row.text) and row not in old:
-            return new[:index], [replace(each, mark=ADDED) for each in new[index:]]
+            return new[:index], [replace(later, mark=ADDED) for later in new[index:]]
     return new, []
 
 

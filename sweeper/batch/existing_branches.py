@@ -11,7 +11,7 @@ from sweeper.store.database import Database
 
 
 @dataclass(frozen=True)
-class Standing:
+class ExistingBranch:
     """A branch that must not be deleted as stale: it has an open pull request, or a person is using it."""
 
     ids: frozenset[str]
@@ -19,14 +19,14 @@ class Standing:
     """Why it is left alone, or None if it is rebuilt."""
 
 
-def standing_branches(
+def existing_branches(
     root: Path, head: str, local: Mapping[str, refs.LocalBranch], db: Database, pulls: Pulls | None
-) -> dict[str, Standing]:
-    standing: dict[str, Standing] = {}
+) -> dict[str, ExistingBranch]:
+    existing: dict[str, ExistingBranch] = {}
 
     def add(name: str, ids: list[str], hold: str | None) -> None:
-        before = standing.get(name, Standing(frozenset(), None))
-        standing[name] = Standing(before.ids.union(ids), before.hold or hold)
+        before = existing.get(name, ExistingBranch(frozenset(), None))
+        existing[name] = ExistingBranch(before.ids.union(ids), before.hold or hold)
 
     for name, branch in local.items():
         if branch.hold:
@@ -35,7 +35,7 @@ def standing_branches(
         for state in pull_states(db).values():
             if state.state == "open":
                 add(state.branch, [state.proposal_id], "has an open pull request")
-        return standing
+        return existing
     remote = pulls.remote
     for name, pull in sorted(pulls.open.items(), key=lambda item: item[1].number):
         ids, hold = pulls.proposals_of(pull), None
@@ -47,4 +47,4 @@ def standing_branches(
             hold = f"is not rebuilt while HEAD is behind the forge's {remote.base}"
         # Without ids it is a person's own pull request, which happens to be named like ours.
         add(name, ids, hold if ids else "has a person's pull request")
-    return standing
+    return existing

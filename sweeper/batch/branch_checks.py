@@ -15,14 +15,14 @@ Violations = tuple[Refutation, ...]
 _Trial = Callable[[Layout], Violations]
 
 
-class Vetting:
+class BranchChecks:
     def __init__(self, survey: Survey, builder: Builder, suite: Suite | None) -> None:
         self._survey = survey
         self._builder = builder
         self._suite = suite
         self._checks: dict[tuple[object, ...], DiffCheck] = {}
 
-    def settle(self, cleanups: Sequence[Cleanup]) -> tuple[Layout, list[Omission]]:
+    def drop_failing(self, cleanups: Sequence[Cleanup]) -> tuple[Layout, list[Omission]]:
         """Branches that passed in exactly their final form, and what was left out of them."""
         dropped: list[Omission] = []
         while True:
@@ -71,14 +71,14 @@ class Vetting:
 
     def _search(self, cleanups: Sequence[Cleanup], trial: _Trial) -> list[tuple[Cleanup, Violations]]:
         """Trials of a few cleanups are cheap, so first narrow down to a few that fail together."""
-        evidence = " ".join(each.evidence for each in trial(self._builder.lay_out(cleanups)))
-        named = {each for each in cleanups if any(path in evidence for path in each.patch.paths)}
+        evidence = " ".join(violation.evidence for violation in trial(self._builder.lay_out(cleanups)))
+        named = {cleanup for cleanup in cleanups if any(path in evidence for path in cleanup.patch.paths)}
 
         def with_named(others: Sequence[Cleanup]) -> list[Cleanup]:
             chosen = named.union(others)
-            return [each for each in cleanups if each in chosen]
+            return [cleanup for cleanup in cleanups if cleanup in chosen]
 
-        rest = [each for each in cleanups if each not in named]
+        rest = [cleanup for cleanup in cleanups if cleanup not in named]
         while named and rest:
             middle = len(rest) // 2
             parts = ([], rest[:middle], rest[middle:]) if middle else ([],)

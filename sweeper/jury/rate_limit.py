@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sweeper.config.jury import JurySettings, ProviderLimits
-from sweeper.jury.provider import BUSY, Outcome
+from sweeper.jury.provider import BUSY, CallOutcome
 
 # A lost call is charged in full. A busy provider charges nothing, and is worth about ten minutes' wait.
 _PROBES = 5
@@ -15,7 +15,7 @@ _PROBES_WHEN_BUSY = 16
 _LONGEST_BACKOFF = 60
 
 
-class Lane:
+class RateLimiter:
     def __init__(self, settings: JurySettings, provider: str) -> None:
         self._limits = settings.providers.get(provider, ProviderLimits())
         self.width = self._limits.concurrency or settings.concurrency
@@ -35,13 +35,13 @@ class Lane:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
 
 
-class Breaker:
+class CircuitBreaker:
     """After a failure a seat gets a call at a time, with growing waits, until it answers again."""
 
-    def __init__(self, lane: Lane, backoff: float) -> None:
-        self.lane = lane
+    def __init__(self, limiter: RateLimiter, backoff: float) -> None:
+        self.limiter = limiter
         self._backoff = backoff
-        self._failure: Outcome | None = None
+        self._failure: CallOutcome | None = None
         self._probes: Counter[bool] = Counter()
         """Since the last answer, by whether the seat was only busy."""
         self._one_at_a_time = asyncio.Lock()
@@ -50,15 +50,15 @@ class Breaker:
     def is_open(self) -> bool:
         return self._probes[True] >= _PROBES_WHEN_BUSY or self._probes[False] >= _PROBES
 
-    def record(self, outcome: Outcome) -> None:
-        self._failure = outcome if outcome in (*BUSY, Outcome.LOST, Outcome.UNREACHABLE) else None
+    def record(self, outcome: CallOutcome) -> None:
+        self._failure = outcome if outcome in (*BUSY, CallOutcome.LOST, CallOutcome.UNREACHABLE) else None
         if not self._failure:
             self._probes.clear()
 
     @asynccontextmanager
     async def slot(self, tokens: int) -> AsyncIterator[None]:
         while True:
-            async with self.lane.slot(tokens):
+            async with self.limiter.slot(tokens):
                 if not self._failure:
                     yield
                     return
@@ -67,7 +67,7 @@ class Breaker:
                     is_busy = self._failure in BUSY
                     wait = self._backoff * min(2 ** self._probes[is_busy] / 2, _LONGEST_BACKOFF)
                     await asyncio.sleep(0 if self.is_open else wait)
-                    async with self.lane.slot(tokens):
+                    async with self.limiter.slot(tokens):
                         self._probes[is_busy] += 1
                         yield
                         return

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.roster import Roster
-from sweeper.jury.trial import Decision
+from sweeper.jury.trial import CaseResult
 from sweeper.store.database import Database, Row
 from sweeper.store.jury import record_deferrals
 from sweeper.store.patches import doubt_keys, patch_digest
@@ -17,12 +17,12 @@ _NEARLY_ALL = 0.95
 
 
 @dataclass
-class Minutes:
-    decisions: list[tuple[Proposal, Decision]] = field(default_factory=list)
+class ReviewResults:
+    decisions: list[tuple[Proposal, CaseResult]] = field(default_factory=list)
     deferred: dict[str, NoAnswer] = field(default_factory=dict)
     """Why each proposal was left, by its id."""
 
-    def add(self, proposal: Proposal, decision: Decision) -> None:
+    def add(self, proposal: Proposal, decision: CaseResult) -> None:
         self.decisions.append((proposal, decision))
         if decision.failure:
             self.deferred[proposal.id] = decision.failure
@@ -70,16 +70,18 @@ class Minutes:
         record_deferrals(db, run, deferrals)
 
     def notes(self) -> Iterator[str]:
-        refusals = [each for each in self.deferred.values() if isinstance(each, OutOfBudget)]
-        for setting, count in Counter(each.setting for each in refusals).items():
-            needed = min(each.needed for each in refusals if each.setting == setting)
+        refusals = [reason for reason in self.deferred.values() if isinstance(reason, OutOfBudget)]
+        for setting, count in Counter(refusal.setting for refusal in refusals).items():
+            needed = min(refusal.needed for refusal in refusals if refusal.setting == setting)
             hint = (
                 "They go first next time."
                 if self.decisions
                 else f"One review needs room for {needed:,} tokens."
             )
             yield f"{setting} ran out with {count:,} left unreviewed. {hint}"
-        faults = Counter(str(each) for each in self.deferred.values() if not isinstance(each, OutOfBudget))
+        faults = Counter(
+            str(reason) for reason in self.deferred.values() if not isinstance(reason, OutOfBudget)
+        )
         for reason, count in faults.most_common(3):
             yield f"{count:,} left unreviewed: {reason}."
         yield from self._notes_on_jurors()

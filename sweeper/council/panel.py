@@ -1,4 +1,4 @@
-"""One sitting of the roster: its trail, and the independent reports with which everything starts."""
+"""The panel of a review or council: its transcript, and the independent reports that it starts with."""
 
 import asyncio
 import random
@@ -10,18 +10,18 @@ from typing import Annotated
 from pydantic import BaseModel, StringConstraints
 
 from sweeper.council.blinding import blinded
-from sweeper.jury.client import Admission, Calls, Prompt, assistant, system, user
+from sweeper.jury.client import Calls, Prompt, Reservation, assistant, system, user
 from sweeper.jury.consult import Inquiry, consult
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Quote, Sentence
-from sweeper.jury.roster import Member
+from sweeper.jury.roster import SeatedModel
 from sweeper.jury.schema import hint
 from sweeper.jury.trial import Jury, fatal_failure
 from sweeper.jury.workspace import one_line
 from sweeper.masking import mask
-from sweeper.store.council import Remark, RemarkKind, Sitting
+from sweeper.store.council import Remark, RemarkKind, Transcript
 
 USER = "user"
 CODE = "sweeper"
@@ -64,43 +64,43 @@ def shuffled(texts: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Chamber:
+class Panel:
     jury: Jury
-    sitting: Sitting
+    transcript: Transcript
     failures: list[NoAnswer] = field(default_factory=list)
 
     def record(self, speaker: str, kind: RemarkKind, text: str) -> None:
-        self.sitting.trail.append(Remark(speaker, kind, storable(text)))
+        self.transcript.trail.append(Remark(speaker, kind, storable(text)))
 
-    def record_failure(self, member: Member, failure: NoAnswer) -> None:
+    def record_failure(self, member: SeatedModel, failure: NoAnswer) -> None:
         self.failures.append(failure)
         self.record(member.name, "failure", str(failure))
 
     @property
     def material(self) -> list[str]:
-        return [f"# Material\n{self.sitting.material}"] if self.sitting.material else []
+        return [f"# Material\n{self.transcript.material}"] if self.transcript.material else []
 
     @property
     def brief(self) -> list[str]:
-        """The material and the question that opened the sitting."""
-        return [*self.material, f"# Question\n{self.sitting.trail[0].text}"]
+        """The material and the question that opened the transcript."""
+        return [*self.material, f"# Question\n{self.transcript.trail[0].text}"]
 
     def blind(self, report: str) -> str:
-        asked = (remark.text for remark in self.sitting.trail if remark.speaker == USER)
-        return blinded(report, "\n".join([self.sitting.material, *asked]), self.jury.roster.members)
+        asked = (remark.text for remark in self.transcript.trail if remark.speaker == USER)
+        return blinded(report, "\n".join([self.transcript.material, *asked]), self.jury.roster.members)
 
     def opening_calls(self) -> Calls:
         return [(juror, self._prompt(juror)) for juror in self.jury.roster.jurors]
 
-    async def hear(self, admission: Admission | None = None) -> dict[str, str]:
+    async def hear(self, reservation: Reservation | None = None) -> dict[str, str]:
         """Each juror's report on the latest question. Raises NoAnswer without a quorum."""
         jury, jurors = self.jury, self.jury.roster.jurors
 
-        async def ask(juror: Member) -> tuple[Statement, str] | NoAnswer:
+        async def ask(juror: SeatedModel) -> tuple[Statement, str] | NoAnswer:
             turns = jury.settings.jury.lookup_turns
             try:
                 return await consult(
-                    jury.client, juror, self._prompt(juror), jury.workspace, turns, admission
+                    jury.client, juror, self._prompt(juror), jury.workspace, turns, reservation
                 )
             except NoAnswer as failure:
                 return failure
@@ -116,13 +116,13 @@ class Chamber:
             raise failure
         return reports
 
-    def _take(self, juror: Member, statement: Statement, seen: str) -> str:
+    def _take(self, juror: SeatedModel, statement: Statement, seen: str) -> str:
         own = [
             remark.text
-            for remark in self.sitting.trail
+            for remark in self.transcript.trail
             if (remark.speaker, remark.kind) == (juror.name, "report")
         ]
-        quotable = "\n".join([self.sitting.material, seen, *own])
+        quotable = "\n".join([self.transcript.material, seen, *own])
         findings = []
         for point in statement.findings:
             line = f"- {one_line(point.claim, 600)} `{one_line(point.quote)}`"
@@ -135,15 +135,15 @@ class Chamber:
         self.record(
             juror.name, "report", "\n".join([answer, *(["", _VERIFIED, *findings] if findings else [])])
         )
-        return self.sitting.trail[-1].text
+        return self.transcript.trail[-1].text
 
-    def _prompt(self, juror: Member) -> Prompt[Statement]:
+    def _prompt(self, juror: SeatedModel) -> Prompt[Statement]:
         """A juror sees the questions, its own reports and the answers given out, never another's report."""
         may_look = self.jury.settings.jury.lookup_turns
         lookups = read_prompt("lookups") if may_look else "Leave lookups empty."
         messages = [system(instructions("member").format(lookups=lookups, persona=juror.persona).strip())]
         unsent = self.material
-        for remark in self.sitting.trail:
+        for remark in self.transcript.trail:
             if remark.kind == "question":
                 unsent.append(f"# Question\n{remark.text}")
             elif remark.kind == "answer":
