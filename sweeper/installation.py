@@ -10,12 +10,15 @@ from pathlib import Path
 
 @cache
 def installation() -> str:
-    """Changes with anything of ours that can change a result, so it must match on every node."""
+    """Return a text that identifies this installation.
+
+    It changes with anything of ours that can change a result, so it must match on every node.
+    """
     return f"Sweeper code {code_digest('sweeper', 'sweeper_analyzers')} with libcst {version('libcst')}"
 
 
 def code_digest(*modules: str) -> str:
-    """Of the code and TOML data of top-level modules and packages, which are not imported for it."""
+    """Hash the code and TOML data of top-level modules and packages, without importing them."""
     digest = hashlib.sha256()
     for spec in filter(None, map(find_spec, modules)):
         folders = spec.submodule_search_locations or ()

@@ -16,13 +16,16 @@ _LONGEST_TEXT = 600
 
 
 def inert(text: str, limit: int = _LONGEST_TEXT) -> str:
-    """One masked line on which no forge will act. A zero-width space breaks each trigger."""
+    """Return one masked line on which no forge will act. A zero-width space breaks each trigger."""
     line = " ".join(_UNSEEN.sub(" ", mask(text)).split())
     return _TRIGGER.sub("\u200b", line if len(line) <= limit else line[: limit - 1] + "…")
 
 
 def text_of(text: str) -> str:
-    """Text that shows as itself. `Code spans` stay, and a name with an underscore becomes one."""
+    """Escape text so that it shows as itself.
+
+    `Code spans` stay, and a name with an underscore becomes one.
+    """
     parts = _CODE.split(inert(text))
     parts[::2] = [re.sub(r"[\\`*_\[\]<>&~$|]|^[#+/-]", r"\\\g<0>", part) for part in parts[::2]]
     parts[1::2] = [code_of(part.strip("`")) for part in parts[1::2]]

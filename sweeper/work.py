@@ -39,7 +39,7 @@ class Attempt(Struct, frozen=True):
 
 
 def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
-    """Encoded facts for a Python file, which has no medium, and encoded mentions for any other."""
+    """Return encoded facts for a Python file, which has no medium, and encoded mentions for any other."""
     medium, content = task
     if medium is not None:
         return msgspec.msgpack.encode(read_mentions(medium, content))

@@ -23,7 +23,7 @@ class BranchChecks:
         self._checks: dict[tuple[object, ...], DiffCheck] = {}
 
     def drop_failing(self, cleanups: Sequence[Cleanup]) -> tuple[Layout, list[Omission]]:
-        """Branches that passed in exactly their final form, and what was left out of them."""
+        """Return branches that passed in exactly their final form, and the cleanups that were left out."""
         dropped: list[Omission] = []
         while True:
             gone = {omission.id for omission in dropped}
@@ -70,7 +70,10 @@ class BranchChecks:
         return found or (self._search(layout.placed, trial) if ours else [])
 
     def _search(self, cleanups: Sequence[Cleanup], trial: _Trial) -> list[tuple[Cleanup, Violations]]:
-        """Trials of a few cleanups are cheap, so first narrow down to a few that fail together."""
+        """Return the cleanups to blame for a failed trial.
+
+        Trials of a few cleanups are cheap, so first narrow down to a few that fail together.
+        """
         evidence = " ".join(violation.evidence for violation in trial(self._builder.lay_out(cleanups)))
         named = {cleanup for cleanup in cleanups if any(path in evidence for path in cleanup.patch.paths)}
 

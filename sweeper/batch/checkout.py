@@ -25,7 +25,7 @@ _WHOLE_TREE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder. Also removes those that killed runs left, which nobody holds locked."""
+    """Yield a temporary folder. Also remove those that killed runs left, which nobody holds locked."""
     for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/lock"):
         with suppress(OSError):
             if lock.parent.lstat().st_uid == os.getuid():
@@ -116,7 +116,7 @@ class ScratchClone:
 
     @cached_property
     def _needed_to_run(self) -> list[str]:
-        """Submodules, and the ignored modules that a build made, such as `_version.py`."""
+        """Return submodules, and the ignored modules that a build made, such as `_version.py`."""
         ignored = git(
             self.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
         )

@@ -12,7 +12,7 @@ from sweeper.repo.owners import OwnersOf
 def existing_groups(
     existing: Mapping[str, ExistingBranch], cleanups: Mapping[str, Cleanup], shippable: Collection[str]
 ) -> list[Group]:
-    """Held branches first, as the others must give way to them."""
+    """Return a group for each existing branch. Held ones come first, as the others must give way to them."""
     groups, left = [], dict(cleanups)
     for name, branch in sorted(existing.items(), key=lambda item: not item[1].hold):
         ids = [
@@ -32,7 +32,10 @@ def new_groups(
     caps: BatchSettings,
     limit: int | None,
 ) -> tuple[list[Group], list[Omission]]:
-    """`busy` gives the files that no new branch may edit, and why."""
+    """Group cleanups for new branches, and return the groups and what must wait.
+
+    `busy` gives the files that no new branch may edit, and why.
+    """
     free, waiting = [], []
     for cleanup in cleanups:
         if path := next((path for path in cleanup.patch.paths if path in busy), None):

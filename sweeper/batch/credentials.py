@@ -12,7 +12,8 @@ _Settings = list[tuple[str, str]]
 
 
 def token_environment(root: Path, remote: str, location: Location) -> dict[str, str]:
-    """An environment in which git offers the token to the forge's server alone, and offers it nothing else.
+    """Return an environment in which git offers the token to the forge's server alone, and offers it nothing
+    else.
 
     A CI job's clone often holds the job's own token, which may not push, and which git would try first.
     """

@@ -42,7 +42,7 @@ def _fill(cleanups: Sequence[Cleanup], caps: BatchSettings) -> Iterator[list[Cle
 
 
 def _clusters(cleanups: Sequence[Cleanup]) -> Iterator[list[Cleanup]]:
-    """Cleanups linked by the files they edit, in path order. On separate branches they might conflict."""
+    """Group cleanups that edit the same files, in path order. On separate branches they might conflict."""
     ordered = sorted(cleanups, key=lambda cleanup: (cleanup.candidate.sites[0], cleanup.id))
     editing = defaultdict(list)
     for cleanup in ordered:

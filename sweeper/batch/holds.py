@@ -79,7 +79,7 @@ class Holds:
 
     @cached_property
     def _at_head(self) -> list[tuple[str | None, Finding]]:
-        """Each finding at HEAD, after its id if the backlog knows it."""
+        """Return each finding at HEAD, after its id if the backlog knows it."""
         findings = self._survey.analysis.findings
         return list(zip(identify(self._db, findings), findings, strict=True))
 

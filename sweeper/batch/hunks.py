@@ -19,7 +19,7 @@ class Hunk(NamedTuple):
 
 
 def lines_of(content: bytes) -> list[bytes]:
-    """As git sees them: only LF ends a line."""
+    """Split content into lines as git does: only LF ends one."""
     return BytesIO(content).readlines()
 
 

@@ -83,7 +83,7 @@ class Pulls:
         del self.open[pull.branch]
 
     def _read(self) -> list[PullRequest]:
-        """Those that are open, and those that have ended since the last reading."""
+        """Read the pull requests that are open, and those that have ended since the last reading."""
         since = batches.forge_read_until(self._db, self._forge.url)
         listing = self._forge.pulls(only_open=False)
         if since:
@@ -104,7 +104,7 @@ class Pulls:
         return list(pulls.values())
 
     def _older(self, rest_of_listing: Iterator[PullRequest]) -> list[PullRequest]:
-        """Those that people turned down before this database was made."""
+        """Find the pull requests that people turned down before this database was made."""
         try:
             return list(self._forge.search_closed())
         except Refused as refusal:

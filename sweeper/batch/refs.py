@@ -73,7 +73,10 @@ def move_branches(
 
 
 def _clear_stale_locks(root: Path) -> None:
-    """A live git holds a ref's lock for a moment. One that stays was left by a machine that went down."""
+    """Remove the ref locks that no running git holds.
+
+    A live git holds a ref's lock for a moment. One that stays was left by a machine that went down.
+    """
     folder = root / os.fsdecode(git(root, "rev-parse", "--git-path", f"refs/heads/{PREFIX}")).rstrip("\n")
     if locks := list(folder.glob("*.lock")):
         time.sleep(1)
@@ -82,7 +85,7 @@ def _clear_stale_locks(root: Path) -> None:
 
 
 def export_patches(root: Path, head: str, tips: Mapping[str, str], folder: Path) -> None:
-    """One file for each branch, for `git am` or `git apply`."""
+    """Write one file for each branch, for `git am` or `git apply`."""
     folder.mkdir(parents=True, exist_ok=True)
     plain = ("--no-signature", "--no-cover-letter", "--no-base", "--src-prefix=a/", "--dst-prefix=b/")
     for name, tip in tips.items():

@@ -31,7 +31,7 @@ def can_stay(root: Path, head: str, old: str, new: str, scratch: Path) -> bool:
 
 
 def _trailers(root: Path, head: str, tip: str) -> list[list[bytes]]:
-    """Those of each commit. They name its proposal, and who signed it off."""
+    """Return the trailers of each commit. They name its proposal, and who signed it off."""
     listing = git(root, "log", "-z", "--no-show-signature", "--format=%(trailers)", f"{head}..{tip}", "--")
     return sorted(trailers.split() for trailers in listing.split(b"\0"))
 

@@ -125,7 +125,7 @@ class _BatchRun:
         return {batch.name: batch.tip for batch in self.outcome.batches}
 
     def proposals_within(self, scope: Path) -> list[Proposal]:
-        """Those that are ready, and those on existing branches."""
+        """Return the ready proposals in a scope, and all that are on existing branches."""
         return [
             proposal
             for proposal in load_proposals(self._db, STATUSES if self._on_branches else ("ready",))
@@ -238,7 +238,9 @@ class _BatchRun:
         return batches
 
     def _final_tip(self, name: str, built: str, on_forge: str | None) -> str:
-        """An earlier tip that does the same work, which keeps its reviews and CI results, or else `built`."""
+        """Return an earlier tip that does the same work, which keeps its reviews and CI results, or else
+        `built`.
+        """
         root, head = self._root, self._head
         earlier = [
             tip
@@ -285,7 +287,7 @@ class _BatchRun:
 
     @contextmanager
     def _noting_refusal(self, branch: str) -> Iterator[None]:
-        """One refused branch, such as one in a merge queue, does not stop the others."""
+        """Record a forge's refusal of one branch, such as one in a merge queue, and go on with the others."""
         try:
             yield
         except Refused as refusal:

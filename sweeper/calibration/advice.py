@@ -16,7 +16,10 @@ _LEAST_GAP = 0.1
 
 
 def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
-    """None where no set-up is adequate, or the labels could not show one to be wrong."""
+    """Return the set-up to recommend.
+
+    None where no set-up is adequate, or the labels could not show one to be wrong.
+    """
     if all(result.good for result in results):
         return None
     adequate = [
@@ -58,7 +61,7 @@ def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -
 
 
 def _rubber_stamp(juror: Score) -> str | None:
-    """A juror whose verdict does not depend on the label: always yes, always no, or at random."""
+    """Detect a juror whose verdict does not depend on the label: always yes, always no, or at random."""
     good, bad = juror.yes_to_good, juror.yes_to_bad
     if bad is not None and bad >= _NEARLY_ALWAYS:
         habit = f"approved {bad:.0%} of the bad proposals"

@@ -34,7 +34,7 @@ def backlog_items(
     make_survey: MakeSurvey,
     progress: Progress,
 ) -> list[Item]:
-    """A verdict from a file wins over the backlog's own."""
+    """Turn decided proposals into labelled items. A verdict from a file wins over the backlog's own."""
     rows = {row["id"]: row for row in db.rows(_query("decided"))}
     if unknown := [verdict.id for verdict in verdicts if verdict.id not in rows]:
         raise SweeperError(

@@ -43,7 +43,10 @@ class Item(Struct, frozen=True, kw_only=True):
 
 
 def item_of(example: Example, nowhere: Path, make_survey: MakeSurvey) -> Item:
-    """`nowhere` is a folder with no repository in it, as the example brings its own."""
+    """Turn a labelled example into an item.
+
+    `nowhere` is a folder with no repository in it, as the example brings its own.
+    """
     settings = Settings()
     contents = {path: text.encode() for path, text in example.files.items()}
     survey = make_survey(snapshot_of(nowhere, contents, settings.paths), settings)
@@ -57,7 +60,7 @@ def item_of(example: Example, nowhere: Path, make_survey: MakeSurvey) -> Item:
 
 
 def sample(items: Sequence[Item]) -> list[Item]:
-    """In a fixed order whose every prefix is balanced by label and spread over the kinds."""
+    """Return the items in a fixed order whose every prefix is balanced by label and spread over the kinds."""
     piles: dict[bool, dict[str, list[Item]]] = {True: defaultdict(list), False: defaultdict(list)}
     for item in Random(0).sample(items, len(items)):
         piles[item.good][item.finding.candidate.kind].append(item)

@@ -106,7 +106,7 @@ def score(setup: str, results: Sequence[Result], items_per_night: float) -> Scor
 
 
 def errors_of(jurors: Sequence[str], results: Sequence[Result]) -> Errors:
-    """Only items that passed the gate count, as no juror saw the rest."""
+    """Compare the jurors' errors. Only items that passed the gate count, as no juror saw the rest."""
     seen = [result for result in results if result.passed_gate]
     mistaken = [(result, sum(_is_wrong(result, juror) for juror in jurors)) for result in seen]
     shared = [result for result, count in mistaken if 0 < count == len(jurors)]

@@ -50,7 +50,7 @@ def calibrate(
     limit: int | None,
     dry_run: bool = False,
 ) -> Calibration | str:
-    """A dry run returns what would be sent."""
+    """Measure the gate and the jury against labels. A dry run returns what would be sent."""
     labels = [label for path in files for label in read_labels(path)]
     examples = [label for label in labels if isinstance(label, Example)] + (starter_set() if starter else [])
     verdicts = [label for label in labels if isinstance(label, Verdict)]

@@ -43,7 +43,7 @@ def expected_calls(items: Sequence[Item], runs: int, settings: Settings, progres
 async def measure(
     items: Sequence[Item], runs: int, client: Client, settings: Settings, progress: Progress
 ) -> list[Result]:
-    """Results for as long a prefix of the items as the budget and the seats allow."""
+    """Return results for as long a prefix of the items as the budget and the seats allow."""
     roster = seat_roster(settings)
     shown = _showable(items, progress)
     started: list[tuple[Item, list[asyncio.Task[Answers | NoAnswer]]]] = []
@@ -133,7 +133,10 @@ async def _try(
 
 
 def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Measurement:
-    """A cached reply counts at what it first cost, and a call of unknown size at what it was charged."""
+    """Work out what calls cost.
+
+    A cached reply counts at what it first cost, and a call of unknown size at what it was charged.
+    """
     members = {member.name: member for member in jury.roster.members}
     uses = []
     for call in calls:

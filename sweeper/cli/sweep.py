@@ -114,7 +114,7 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
 
 
 def _next_steps(summary: "Summary", root: Path, db: Path) -> list[str]:
-    """Commands that work as printed, from the folder that the user is in."""
+    """Suggest commands that work as printed, from the folder that the user is in."""
     from sweeper.repo.root import find_root
 
     where = "" if db == resolve_db(None, root) else f" --db {shlex.quote(str(db))}"

@@ -32,7 +32,7 @@ def printable_csv(text: str) -> str:
 
 
 def console(*, stderr: bool = False) -> "rich.console.Console":
-    """A rich console, on stdout unless told. It honours NO_COLOR, and reads no markup in text."""
+    """Return a rich console, on stdout unless told. It honours NO_COLOR, and reads no markup in text."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
@@ -48,7 +48,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def program() -> str:
-    """Our name, or our path where the name would not find us, as under scripts/sweeper."""
+    """Return our name, or our path where the name would not find us, as under scripts/sweeper."""
     started, on_path = Path(sys.argv[0]).resolve(), shutil.which("sweeper")
     if started.name != "sweeper" or (on_path and Path(on_path).resolve() == started):
         return "sweeper"

@@ -23,7 +23,10 @@ def withdraw(root: Path) -> None:
 
 
 def _records(root: Path) -> list[Path]:
-    """One with the user, which no repository can supply, and one that a new clone at the same path lacks."""
+    """Return the two places where consent is recorded.
+
+    One is with the user, so no repository can supply it. A new clone at the same path lacks the other.
+    """
     with_user = user_folder() / "allowed" / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()
     git_folder = root / ".git"
     return [with_user, git_folder / "sweeper-jury-allowed"] if git_folder.is_dir() else [with_user]

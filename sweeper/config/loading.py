@@ -124,7 +124,7 @@ def _anchor_paths(layer: Layer, root: Path, *, may_cover_root: bool) -> None:
 
 
 def _all_rules(layers: Iterable[Layer], progress: Progress) -> list[Layer]:
-    """Every file's rules. One whose number an earlier file has taken gets a free number."""
+    """Return every file's rules. One whose number an earlier file has taken gets a free number."""
     written = [rule for layer in layers for rule in layer.get("rules", ())]
     free_numbers = count(max((rule["number"] for rule in written), default=0) + 1)
     rules: dict[int, Layer] = {}
@@ -161,7 +161,10 @@ def _read(path: Path) -> Layer:
 
 
 def _validated(layer: Layer, path: Path) -> Layer:
-    """Each file is checked alone, so that a mistake is reported with its file."""
+    """Validate one file's settings.
+
+    Each file is checked alone, so that a mistake is reported with its file.
+    """
     try:
         return Settings.model_validate(layer).model_dump(exclude_unset=True)
     except ValidationError as error:

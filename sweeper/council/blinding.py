@@ -45,7 +45,10 @@ _PRAISE = re.compile(
 
 
 def blinded(text: str, subject: str, members: Sequence[SeatedModel]) -> str:
-    """`subject` is the question and its material, which may be about a model by right."""
+    """Return a report without the words that tell which model wrote it.
+
+    `subject` is the question and its material, which may be about a model by right.
+    """
     names = [*_MAKERS, *(name for m in members for name in (m.family, m.model, m.model.rpartition("/")[2]))]
     name = rf"(?:{'|'.join(map(re.escape, names))})\b(?:[-.]?\w)*"
     who = rf"(?:{name}|(?:an?|the|your) (?:[\w-]+ ){{0,3}}(?:{'|'.join(_ROLES)})\b)"

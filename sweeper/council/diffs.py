@@ -52,7 +52,7 @@ def read_diff(stream: BinaryIO, root: Path, settings: PathSettings, progress: Pr
 
 
 def _paths(section: str, root: Path) -> list[str]:
-    """Every path that the headers could mean, whatever the prefix and wherever git was run."""
+    """Return every path that the headers could mean, whatever the prefix and wherever git was run."""
     here = Path.cwd().resolve()
     folder = here.relative_to(root) if here.is_relative_to(root) else Path()
     paths = []
@@ -63,7 +63,7 @@ def _paths(section: str, root: Path) -> list[str]:
 
 
 def _unquoted(name: str) -> str:
-    """Git writes an unusual name as a C string."""
+    """Undo git's quoting of an unusual name as a C string."""
     if not re.fullmatch(r'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])*"', name):
         return name
     return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")

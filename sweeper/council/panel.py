@@ -52,12 +52,12 @@ def storable(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """So that no report can pass for a heading of ours, or for another report."""
+    """Quote a report, so that it cannot pass for a heading of ours or for another report."""
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 def shuffled(texts: Iterable[str]) -> list[str]:
-    """Seeded by the content, so that the same reports make the same request."""
+    """Shuffle with the content as the seed, so that the same reports make the same request."""
     ordered = sorted(texts)
     random.Random("".join(ordered)).shuffle(ordered)
     return ordered
@@ -93,7 +93,7 @@ class Panel:
         return [(juror, self._prompt(juror)) for juror in self.jury.roster.jurors]
 
     async def hear(self, reservation: Reservation | None = None) -> dict[str, str]:
-        """Each juror's report on the latest question. Raises NoAnswer without a quorum."""
+        """Return each juror's report on the latest question. Raises NoAnswer without a quorum."""
         jury, jurors = self.jury, self.jury.roster.jurors
 
         async def ask(juror: SeatedModel) -> tuple[Statement, str] | NoAnswer:
@@ -138,7 +138,10 @@ class Panel:
         return self.transcript.trail[-1].text
 
     def _prompt(self, juror: SeatedModel) -> Prompt[Statement]:
-        """A juror sees the questions, its own reports and the answers given out, never another's report."""
+        """Build a juror's prompt.
+
+        A juror sees the questions, its own reports and the answers given out, never another's report.
+        """
         may_look = self.jury.settings.jury.lookup_turns
         lookups = read_prompt("lookups") if may_look else "Leave lookups empty."
         messages = [system(instructions("member").format(lookups=lookups, persona=juror.persona).strip())]

@@ -14,7 +14,10 @@ from sweeper.survey import Survey
 
 
 async def settle_plans(db: Database, run: int, survey: Survey, jury: Jury, progress: Progress) -> None:
-    """Best proposal first. Those that the budget or `jury.councils` leaves wait for the next sweep."""
+    """Hold a council for each proposal that calls for one, best first.
+
+    Those that the budget or `jury.councils` leaves wait for the next sweep.
+    """
     disputes = load_last_words(db, "council")
     if not disputes or not jury.settings.jury.councils or why_no_council(jury.settings):
         return

@@ -34,7 +34,7 @@ def lettered(answers: Sequence[str]) -> list[str]:
 
 
 def ballots(roster: Roster, authors: Sequence[str]) -> list[tuple[SeatedModel, list[str]]]:
-    """Each ranker, and the authors whose answers it ranks."""
+    """Return each ranker, and the authors whose answers it ranks."""
     return [
         (ranker, others)
         for ranker in roster.readers
@@ -48,7 +48,10 @@ def ranking_prompt(panel: Panel, answers: Sequence[str]) -> Prompt[Ranking]:
 
 
 async def rank(panel: Panel, answers: Mapping[str, str]) -> list[Preference] | None:
-    """Every preference that survived the swap. None if nobody managed to rank."""
+    """Have the answers ranked in both orders, and return the preferences that held in both.
+
+    None if nobody managed to rank.
+    """
     place = shuffled(answers.values())
     cast = ballots(panel.jury.roster, sorted(answers, key=lambda author: place.index(answers[author])))
 
@@ -78,7 +81,7 @@ async def rank(panel: Panel, answers: Mapping[str, str]) -> list[Preference] | N
 
 
 def standings(authors: Iterable[str], preferences: Iterable[Preference]) -> dict[str, int]:
-    """For each answer, the others that it beats head to head, less those that beat it."""
+    """Score each answer by the others that it beats head to head, less those that beat it."""
     votes = Counter(preferences)
     scores = dict.fromkeys(authors, 0)
     for one, other in combinations(list(scores), 2):

@@ -46,7 +46,10 @@ def _is_follow_up(transcript: Transcript) -> bool:
 
 
 async def answer(panel: Panel) -> str:
-    """A follow-up goes to the judge first, who asks the panel only if the trail does not answer it."""
+    """Answer the latest question.
+
+    A follow-up goes to the judge first, who asks the panel only if the trail does not answer it.
+    """
     judge = panel.jury.roster.judge
     if judge and _is_follow_up(panel.transcript):
         return await _deliberate(panel, judge, None)

@@ -16,7 +16,9 @@ __all__ = ["Crashed", "Engine", "open_engine"]
 
 @contextmanager
 def open_engine(ray: str | None, *, may_idle: bool = False) -> Iterator[Engine]:
-    """`ray` is None for local processes, "local" for a private Ray, or a cluster's address.
+    """Open the engine that runs work.
+
+    `ray` is None for local processes, "local" for a private Ray, or a cluster's address.
 
     With `may_idle`, a private Ray starts only when it is given work. A cluster is always reached at once.
     """

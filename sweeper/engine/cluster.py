@@ -77,7 +77,10 @@ def connect(address: str, cleanup: ExitStack) -> None:
 
 
 def _tidy_after_sudden_death(scratch: str, cleanup: ExitStack) -> None:
-    """After `kill -9`, Ray's folder would stay, and its agents would spend a minute reporting the death."""
+    """Arrange for a private Ray to be cleared away if this process is killed.
+
+    After `kill -9`, Ray's folder would stay, and its agents would spend a minute reporting the death.
+    """
     from ray._private.services import psutil
     from ray._private.worker import _global_node
 

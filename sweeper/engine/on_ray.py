@@ -98,7 +98,7 @@ def _cores() -> int:
 
 
 def _relay(reference: Any, finish: Callable[[Future[Any]], R]) -> Future[R]:
-    """A future for `finish` of Ray's own future, with Ray's errors in our words."""
+    """Return a future for `finish` of Ray's own future, with Ray's errors in our words."""
     relayed = Future[R]()
     relayed.set_running_or_notify_cancel()
 

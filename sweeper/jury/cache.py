@@ -28,7 +28,7 @@ class ReplyCache:
             return None
 
     def put(self, key: str, said: object, *, durable: bool = True) -> None:
-        """Whole when this returns. If durable it is on the disk, so that no crash makes us pay again."""
+        """Save a reply atomically. If durable it is on the disk, so that no crash makes us pay again."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
@@ -44,7 +44,7 @@ class ReplyCache:
             ) from error
 
     def prune(self) -> None:
-        """Old replies have done their job: their rulings are in the database."""
+        """Delete old replies. Their rulings are in the database."""
         for file in self._folder.glob("*"):
             if file.stat().st_mtime < time.time() - _KEEP_SECONDS:
                 file.unlink()

@@ -107,7 +107,7 @@ class Reservation:
     reserved: dict[str, Hold]
 
     def give_up(self, member: SeatedModel) -> None:
-        """For a member whose call turned out not to be needed."""
+        """Free the room of a member whose call turned out not to be needed."""
         self.ledger.release([self.reserved.pop(member.name)] if member.name in self.reserved else [])
 
     def __enter__(self) -> Self:
@@ -120,7 +120,7 @@ class Reservation:
 def build_request(
     member: SeatedModel, prompt: Prompt[Any], timeout: float, keys: Sequence[str] = ()
 ) -> Request:
-    """Exactly what leaves the machine."""
+    """Return exactly what leaves the machine."""
     max_tokens = prompt.max_tokens + member.thinking_tokens
     return Request(
         model=member.model,
@@ -185,13 +185,13 @@ class Client:
         return {*self.stopped, *(name for name, failures in self._failures.items() if failures)}
 
     def rerun(self, salt: str) -> Self:
-        """A client on the same budget that does not reuse this one's replies."""
+        """Return a client on the same budget that does not reuse this one's replies."""
         client = copy.copy(self)
         client._salt = salt
         return client
 
     async def admit(self, calls: Calls) -> Reservation:
-        """Room for one call by each member, all or none. Raises OutOfBudget."""
+        """Reserve room for one call by each member, all or none. Raises OutOfBudget."""
         bounds, likely = [], []
         for member, prompt in calls:
             request = self._request(self._learned[member.name], prompt)
@@ -232,7 +232,10 @@ class Client:
                 prompt = prompt.then(user(read_prompt("malformed").format(schema=schema)))
 
     async def ask_once(self, member: SeatedModel, prompt: Prompt[Any]) -> Reply:
-        """One request with no retry, in the dialect that has worked. Raises NoAnswer if it cannot be sent."""
+        """Send one request with no retry, in the dialect that has worked.
+
+        Raises NoAnswer if it cannot be sent.
+        """
         return await self._attempt(replace(member, dialect=self._learned[member.name].dialect), prompt, None)
 
     def _make_room_to_reason(self, cut_off: SeatedModel) -> None:

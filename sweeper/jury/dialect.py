@@ -27,7 +27,10 @@ class Dialect(Struct, frozen=True, kw_only=True):
     temperature_zero: bool
 
     def arguments(self, messages: list[Message], schema: dict[str, Any], cap: int) -> dict[str, Any]:
-        """Keyword arguments for litellm. The schema is sent once: as the format, or else in the prompt."""
+        """Return keyword arguments for litellm.
+
+        The schema is sent once: as the format, or else in the prompt.
+        """
         arguments: dict[str, Any] = {"messages": messages, self.cap_name: cap}
         if self.temperature_zero:
             arguments["temperature"] = 0

@@ -51,7 +51,7 @@ class Case:
 
     @property
     def quotable(self) -> str:
-        """Lines of evidence and code. The claim, a path or a label of ours proves nothing."""
+        """Return the lines of evidence and code. The claim, a path or a label of ours proves nothing."""
         return "\n".join(re.findall(r"(?m)^[-+ *~<>].*", f"{self.exhibits}\n{self.whole}"))
 
     def in_full(self) -> Self:
@@ -114,7 +114,10 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
 
 
 def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:
-    """A line that a model may read in its file is left alone, or one that only moves would look edited."""
+    """Return a patch's diff with its credentials hidden.
+
+    A line that a model may read in its file is left alone, or one that only moves would look edited.
+    """
     visible = {
         line for path in patch.paths if secrets and path in workspace for line in workspace.lines(path)
     }
@@ -144,7 +147,10 @@ def _state_of_patch(finding: Finding) -> str:
 
 
 def write_docket(cases: Sequence[Case]) -> str:
-    """Proposals are numbered afresh, so that the text and its cache key depend on the code alone."""
+    """Write cases out as one text.
+
+    Proposals are numbered afresh, so that the text and its cache key depend on the code alone.
+    """
     parts = []
     for claim, run in groupby(enumerate(cases, 1), lambda pair: pair[1].claim):
         parts.append(f"# {claim}")

@@ -44,14 +44,17 @@ def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]
 
 
 def expected_by_judge(case: Case, jurors: int) -> Case:
-    """With dots as long as real reports, to make room for the judge before there are any."""
+    """Return a case with dots as long as real reports, to make room for the judge before there are any."""
     return case.noting("." * _REPORT_CHARACTERS * jurors)
 
 
 def before_judge(
     case: Case, opinions: Sequence[Opinion], questions: Sequence[str], models: Collection[str]
 ) -> Case:
-    """With the reports, unsigned and shuffled. Where anyone doubts, the judge gets the whole case."""
+    """Return a case with the jurors' reports, unsigned and shuffled.
+
+    Where anyone doubts, the judge gets the whole case.
+    """
     disputed = bool(questions) or any(opinion.verdict != "approve" for opinion in opinions)
     reports = sorted(unsigned(opinion.summary(), case.whole, models) for opinion in opinions)
     # Seeded by the content, so that the same reports make the same request.
@@ -74,7 +77,7 @@ def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
 
 
 def needs_no_judge(opinions: Sequence[Opinion]) -> bool:
-    """Several jurors all object, and agree on whether the idea or only its patch is at fault."""
+    """Whether several jurors all object, and agree on whether the idea or only its patch is at fault."""
     all_object = len(opinions) > 1 and all(opinion.objects for opinion in opinions)
     return all_object and len({opinion.verdict == "rework" for opinion in opinions}) == 1
 
@@ -93,7 +96,10 @@ def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
 def ruling_from(
     judge_reply: JudgeReply, case: Case, opinions: Sequence[Opinion], quorum: int, rules: Collection[int]
 ) -> Ruling | None:
-    """None while the matter is unsettled: a question, a bare assertion, or an objection that still stands."""
+    """Turn the judge's reply into a ruling.
+
+    None while the matter is unsettled: a question, a bare assertion, or an objection that still stands.
+    """
     reason = one_line(judge_reply.reason, 400)
     objected = any(opinion.objects for opinion in opinions)
     approvals = sum(opinion.verdict == "approve" for opinion in opinions)
@@ -141,7 +147,7 @@ def _as_bug(reason: str) -> Ruling:
 
 
 def is_swinging(history: Sequence[Sequence[Opinion]]) -> bool:
-    """A juror went back on a change of mind, or two jurors traded places."""
+    """Whether a juror went back on a change of mind, or two jurors traded places."""
     stances = [{opinion.juror: opinion.objects for opinion in opinions} for opinions in history]
     before, now = stances[-2:]
     changed = [juror for juror in before if now[juror] != before[juror]]

@@ -26,7 +26,10 @@ _TOKENS_TO_RAISE = 300
 def juror_prompt(
     member: SeatedModel, cases: Sequence[Case], settings: Settings, turn: int = 0
 ) -> Prompt[Report]:
-    """Only a later turn may raise a proposal, as an excerpt is too little to judge by."""
+    """Build a juror's prompt for some cases.
+
+    Only a later turn may raise a proposal, as an excerpt is too little to judge by.
+    """
     lookups = turn < settings.jury.lookup_turns
     raising = turn > 0 and Kind.SEMANTIC not in settings.analysis.disable
     docket = write_docket(cases) + (f"\n{read_prompt('in-full')}" if turn else "")
@@ -47,7 +50,10 @@ class Juror:
     async def recall_or_read(
         self, cases: Sequence[Case], reservation: Reservation | None
     ) -> list[Opinion | NoAnswer]:
-        """Opinions are kept case by case, so one that got no ruling is free in its next docket too."""
+        """Return an opinion on each case, from the cache or from the model.
+
+        Opinions are kept case by case, so one that got no ruling is free in its next docket too.
+        """
         cache, keys = self.client.cache, [self._key(case) for case in cases]
         opinions: list[Opinion | NoAnswer | None] = [cache.get(key, Opinion) for key in keys]
         new = [index for index, opinion in enumerate(opinions) if opinion is None]
@@ -62,7 +68,10 @@ class Juror:
     async def read(
         self, cases: Sequence[Case], reservation: Reservation | None = None, quoted: Sequence[str] = ()
     ) -> list[Opinion | NoAnswer]:
-        """`quoted` is what it has quoted of each case before, and may again."""
+        """Ask the juror about some cases.
+
+        `quoted` is what it has quoted of each case before, and may again.
+        """
         shown = list(cases)
         research = [Research(self.workspace, Workspace({"patch.diff": case.diff})) for case in cases]
         votes: dict[int, Vote | NoAnswer] = {}

@@ -35,7 +35,7 @@ class Opinion:
 
     @property
     def meant(self) -> Verdict:
-        """Its verdict if every quote were real: the checklist still outranks what it said."""
+        """Return its verdict if every quote were real. The checklist still outranks what it said."""
         says_no = any(claim.answer == "no" for claim in self.answers)
         return "reject" if says_no and self.said != "bug" and self.verdict != "rework" else self.said
 
@@ -48,7 +48,7 @@ class Opinion:
         return "\n".join(claim.quote for claim in self.answers if claim.verified)
 
     def summary(self) -> str:
-        """Without the juror's name or its void claims."""
+        """Summarise it, without the juror's name or its void claims."""
         if self.is_void:
             return "void, as its answers and quotes do not support it."
         doubts = [
@@ -60,7 +60,10 @@ class Opinion:
 
 
 def weigh(juror: str, vote: Vote, seen: str, rules: Collection[int], *, has_patch: bool) -> Opinion:
-    """`seen` is the text that the juror could honestly quote."""
+    """Turn a vote into an opinion, by checking its quotes.
+
+    `seen` is the text that the juror could honestly quote.
+    """
     claims = tuple(
         Claim(
             answer.question,

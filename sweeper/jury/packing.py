@@ -31,7 +31,7 @@ def fit_together(cases: Sequence[Case], members: Iterable[SeatedModel]) -> bool:
 
 
 def packed(items: Iterable[T], fits: Callable[[list[T]], bool]) -> Iterator[list[T]]:
-    """In order. An item that does not fit even by itself goes alone."""
+    """Pack items, in order, into groups that fit. An item that does not fit even by itself goes alone."""
     pack: list[T] = []
     for item in items:
         if pack and not fits([*pack, item]):
@@ -45,7 +45,7 @@ def packed(items: Iterable[T], fits: Callable[[list[T]], bool]) -> Iterator[list
 async def ask_about(
     cases: Sequence[Case], member: SeatedModel, ask: Callable[[Sequence[Case]], Awaitable[Sequence[T]]]
 ) -> list[T | NoAnswer]:
-    """An answer or a failure for each case, in as few calls as the member can manage.
+    """Return an answer or a failure for each case, in as few calls as the member can manage.
 
     A call that proves too much for it is halved, so that one awkward case costs the others no answer.
     """

@@ -18,7 +18,7 @@ from sweeper.survey import Survey
 
 
 def preview(db: Database, survey: Survey) -> str:
-    """Of a sweep."""
+    """Describe what a sweep would send to models."""
     roster, workspace = seat_roster(survey.settings), Workspace.of(survey.snapshot)
     queue = Queue(db, survey, workspace)
 
@@ -36,7 +36,7 @@ def preview(db: Database, survey: Survey) -> str:
 
 
 def describe(subject: str, calls: Calls, settings: Settings, db: Path) -> str:
-    """A summary for the terminal. The text itself goes to a file, which the summary names."""
+    """Return a summary for the terminal. The text itself goes to a file, which the summary names."""
     roster = seat_roster(settings)
     requests = _requests(calls, roster, settings)
     readers: defaultdict[str, dict[str, None]] = defaultdict(dict)

@@ -19,7 +19,10 @@ def input_bytes(request: Request) -> int:
 
 
 def input_bound(request: Request) -> int:
-    """No tokenizer makes more tokens than bytes, while an estimate can be three times too low."""
+    """Return the most input tokens that a request can take.
+
+    No tokenizer makes more tokens than bytes, while an estimate can be three times too low.
+    """
     return input_bytes(request) + _TEMPLATE_TOKENS
 
 

@@ -183,7 +183,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _status(error: Exception) -> int | None:
-    """As the server sent it. litellm turns Anthropic's 529 and 503 into 500."""
+    """Return the HTTP status as the server sent it. litellm turns Anthropic's 529 and 503 into 500."""
     for cause in _causes(error):
         if isinstance(cause, httpx.HTTPStatusError):
             return cause.response.status_code

@@ -35,7 +35,7 @@ class Queue:
         self._settings = survey.settings.jury
 
     def dockets(self, roster: Roster) -> Iterator[Docket]:
-        """Built only when asked for, as a small budget reaches few of them.
+        """Yield the dockets, built only when asked for, as a small budget reaches few of them.
 
         Files share a docket as far as that leaves enough calls to keep the providers busy.
         """
@@ -60,7 +60,7 @@ class Queue:
 
 
 def by_claim(docket: Docket) -> Docket:
-    """In the order in which it is written: cases with one claim stand together, under it."""
+    """Order a docket as it is written: cases with one claim stand together, under it."""
     return sorted(docket, key=lambda entry: entry[1].claim)
 
 
@@ -82,7 +82,10 @@ def by_file(
 
 
 def current_proposals(db: Database, survey: Survey, statuses: Collection[str]) -> list[Proposal]:
-    """Without those that this sweep neither saw nor closed, which may point at lines that have moved."""
+    """Load the proposals, without those that this sweep neither saw nor closed.
+
+    Their lines may have moved.
+    """
     snapshot = survey.snapshot
     found = {site for finding in survey.analysis.findings for site in finding.candidate.sites}
     skipped = {file.path for file in (*snapshot.skipped, *survey.analysis.skipped)}

@@ -7,7 +7,10 @@ _SHORTEST = 6
 
 
 def is_quoted(quote: str, source: str) -> bool:
-    """Blind to white space and line numbers. A scrap such as `self` counts only if it is a whole line."""
+    """Whether a text holds a quote, ignoring white space and line numbers.
+
+    A scrap such as `self` counts only if it is a whole line.
+    """
     pieces = [
         piece for line in _lines(quote.strip().strip("`")) for piece in re.split(r"\.\.\.|…", line) if piece
     ]

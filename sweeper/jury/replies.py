@@ -86,7 +86,10 @@ class Judgement(BaseModel):
 
 @cache
 def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
-    """A field that is of no use is left out of the schema, or a model would spend tokens filling it."""
+    """Return the shape of a juror's reply.
+
+    A field that is of no use is left out of the schema, or a model would spend tokens filling it.
+    """
     vote: Any = Vote if lookups else _FinalVote
     fields: dict[str, Any] = {"votes": (list[vote], Field(min_length=cases, max_length=cases))}
     if not raising:
@@ -105,7 +108,7 @@ N = TypeVar("N", bound=Numbered)
 
 
 def in_docket_order(items: Sequence[N]) -> list[N]:
-    """By their numbers if those make sense, and otherwise as they came."""
+    """Order replies by their numbers if those make sense, and otherwise as they came."""
     by_number = sorted(items, key=lambda item: item.proposal)
     numbered_well = [item.proposal for item in by_number] == list(range(1, len(items) + 1))
     return by_number if numbered_well else list(items)

@@ -58,7 +58,7 @@ class SeatedModel:
 
     @property
     def destination(self) -> str:
-        """Without any user name, password or query that the address holds."""
+        """Return where its requests go, without any user name, password or query that the address holds."""
         return urlsplit(self.seat.api_base or "").netloc.rpartition("@")[2] or self.provider
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -85,7 +85,7 @@ class Roster:
 
 
 def seat_roster(settings: Settings) -> Roster:
-    """Needs no keys, so that a dry run works without them."""
+    """Build the roster from the settings. It needs no keys, so that a dry run works without them."""
     jurors = []
     namesakes: Counter[str] = Counter()
     for seat in settings.jurors:
@@ -176,7 +176,10 @@ def _seat(name: str, seat: Seat, settings: Settings) -> SeatedModel:
 
 
 def _takes_format(provider: str, model: str) -> bool:
-    """litellm drops a format that a provider lacks, and the model would never see the schema."""
+    """Whether a model takes a response format.
+
+    litellm drops a format that a provider lacks, and the model would never see the schema.
+    """
     if provider.startswith("ollama"):
         return True  # litellm would ask a server at the default address.
     return "response_format" in (load_litellm().get_supported_openai_params(model, provider) or ())

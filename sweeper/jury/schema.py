@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 
 def hint(**keywords: int) -> Any:
-    """JSON Schema bounds that stop a small model rambling, but that no reply is rejected for."""
+    """Return jSON Schema bounds that stop a small model rambling, but that no reply is rejected for."""
     return Field(json_schema_extra=dict(keywords))
 
 

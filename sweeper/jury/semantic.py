@@ -28,7 +28,7 @@ _STRENGTH = 0.5
 
 
 def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[str]:
-    """Of the busiest production files with no findings, those that no juror has read as they now are."""
+    """Choose busy production files that have no findings, and that no juror has read as they now are."""
     snapshot = survey.snapshot
     if Kind.SEMANTIC in survey.settings.analysis.disable or was_explored(db, snapshot.digest):
         return []
@@ -61,7 +61,7 @@ def reading_prompt(
 
 
 def to_candidate(raised: Raised, workspace: Workspace) -> Candidate | None:
-    """None unless every site is where the juror says it is."""
+    """Turn what a juror raised into a candidate. None unless every site is where the juror says it is."""
     found = [_locate(site, workspace) for site in raised.sites]
     sites = sorted({site for site in found if site})
     if not sites or None in found or not raised.title.strip():

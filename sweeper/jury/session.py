@@ -113,7 +113,10 @@ class _Session:
         return report
 
     def _failure(self) -> str | None:
-        """A few awkward proposals, or one lost juror of several, are no failure of the jury."""
+        """Say why the jury could not sit, if it could not.
+
+        A few awkward proposals, or one lost juror of several, are no failure of the jury.
+        """
         roster, failing, results = self._jury.roster, self._jury.client.failing, self._results
         faults = Counter(
             str(failure)
@@ -190,7 +193,10 @@ class _Session:
         advance(len(docket))
 
     async def _explore(self) -> None:
-        """One juror reads each file, which leaves the others free to vote on what it raises."""
+        """Have jurors read files for debt that no analyzer finds.
+
+        One juror reads each file, which leaves the others free to vote on what it raises.
+        """
         jury, snapshot, settings = self._jury, self._survey.snapshot, self._survey.settings
         readers = [juror for juror in jury.roster.jurors if juror.name not in jury.client.stopped]
         paths = files_to_read(self._db, self._survey, jury.workspace) if readers else []

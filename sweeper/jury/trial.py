@@ -74,7 +74,10 @@ class CaseResult:
         self.failure = fatal_failure(failures, len(heard) - len(failures), quorum)
 
     def needs_word_of(self, juror: SeatedModel) -> bool:
-        """A judge who is ready to rule has nothing to ask of those who do not stand in the way."""
+        """Whether a juror must be asked again.
+
+        A judge who is ready to rule has nothing to ask of those who do not stand in the way.
+        """
         content = _CONTENT_WITH.get(self.trail[-1].verdict, ())
         return not any(
             opinion.juror == juror.name and opinion.verdict in content for opinion in self.opinions
@@ -139,7 +142,7 @@ class Jury:
     """Whether a juror's opinion of a case is reused in another docket."""
 
     async def admit(self, cases: Sequence[Case]) -> Reservation:
-        """Room for the whole panel and its judge. Raises NoAnswer if they could not finish."""
+        """Reserve room for the whole panel and its judge. Raises NoAnswer if they could not finish."""
         panel, stopped = panel_for(self.roster, cases), self.client.stopped
         if not panel:
             raise NoAnswer("its author is the only juror")
@@ -152,7 +155,10 @@ class Jury:
         return await self.client.admit([call for call in calls if call[0].name not in stopped])
 
     async def try_cases(self, cases: Sequence[Case], reservation: Reservation | None = None) -> Trial:
-        """Each case ends with a ruling or a failure. No fault of a model is raised."""
+        """Put cases to the jurors and the judge.
+
+        Each case ends with a ruling or a failure. No fault of a model is raised.
+        """
         decisions = [CaseResult(case) for case in cases]
         panel = [
             Juror(member, self.client, self.settings, self.workspace)

@@ -152,7 +152,7 @@ class Workspace:
 
 
 def _near_changes(diff: str) -> Iterator[str]:
-    """A whole-file diff without the lines that are far from any change."""
+    """Return a whole-file diff without the lines that are far from any change."""
     header, *hunk = re.split(r"(?m)^@@.*\n", diff, maxsplit=1)
     yield from header.splitlines()
     lines = "".join(hunk).splitlines()
@@ -178,7 +178,7 @@ def abridged(
     characters: int = _MOST_CHARACTERS,
     what: str = "lines not shown",
 ) -> str:
-    """As many lines as fit, and a count of the rest."""
+    """Return as many lines as fit, and a count of the rest."""
     kept: list[str] = []
     left_out = 0
     for line in lines:

@@ -45,7 +45,9 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def suspicion_of(name: str) -> Suspicion:
-    """For a name in any case and spelling: `DB_PASSWORD`, `apiKey`, `--client-secret`."""
+    """Rate how strongly a name suggests a credential, in any case and spelling: `DB_PASSWORD`, `apiKey`,
+    `--client-secret`.
+    """
     words = words_of(name)
     phrase = " ".join(words)
     if found := list(_CREDENTIAL.finditer(phrase)):

@@ -72,12 +72,15 @@ def spans_anywhere(text: str) -> list[Span]:
 
 
 def spans_in_string(text: str) -> list[Span]:
-    """For the contents of a string or a comment, such as a connection string."""
+    """Find credentials inside a string or a comment, such as a connection string."""
     return _spans(_IN_STRINGS, text) if len(text) > len("pwd=") else []
 
 
 def spans_in_settings(text: str) -> list[Span]:
-    """Outside Python a bare word can be a password, so all that follows a telling name counts."""
+    """Find credentials in a settings file.
+
+    Outside Python a bare word can be a password, so all that follows a telling name counts.
+    """
     return [
         setting.span("value")
         for pattern in (_SETTING, _NAMED_VALUE, _BLOCK)
@@ -92,7 +95,10 @@ def _spans(patterns: Iterable[re.Pattern[str]], text: str) -> list[Span]:
 
 
 def _looks_random(word: str) -> bool:
-    """Names and paths are made of words; a key changes between digits and cases every few characters."""
+    """Whether a text looks like a key.
+
+    Names and paths are made of words; a key changes between digits and cases every few characters.
+    """
     runs = _RUN.findall(word)
     if not any(run.isdigit() for run in runs) or len(runs) < 8:
         return False

@@ -64,7 +64,10 @@ def secret_spans(source: str, depth: int = 0) -> list[Span]:
 
 
 def spans_in_prose(text: str, depth: int = 0) -> list[Span]:
-    """For text that holds scraps of code. A statement ends at the next line that is not indented."""
+    """Find credentials in text that holds scraps of code.
+
+    A statement ends at the next line that is not indented.
+    """
     return [
         (scrap.start() + start, scrap.start() + end)
         for scrap in re.finditer(r"(?m)^.+(?:(?<!…)\n[ \t)\]}].*)*", text)
@@ -95,7 +98,10 @@ class _Finder:
                 self._literal(statement[-1], HIGH)
 
     def _expression(self, tokens: list[Token], given: Suspicion, start: int = 0) -> None:
-        """`given` is the suspicion of the name that the tokens from `start` on are given to."""
+        """Find the credentials in an expression.
+
+        `given` is the suspicion of the name that the tokens from `start` on are given to.
+        """
         compared = NONE
         in_condition = False
         # In any other, a colon ends a header, and gives nothing to the name before it.
@@ -205,7 +211,7 @@ def _suspicion_of_key(token: Token) -> Suspicion:
 
 
 def _suspicion_of_last(tokens: list[Token]) -> Suspicion:
-    """Of the name that these tokens end in: `x.password`, `x["password"]` or `x.get("password")`."""
+    """Rate the name that these tokens end in: `x.password`, `x["password"]` or `x.get("password")`."""
     if not tokens:
         return NONE
     last = tokens[-1]
@@ -219,7 +225,7 @@ def _suspicion_of_last(tokens: list[Token]) -> Suspicion:
 
 
 def _suspicion_of_unpacking(statement: list[Token]) -> Suspicion:
-    """Of the most telling target in `user, password = ...`."""
+    """Rate the most telling target in `user, password = ...`."""
     equals = next((index for index, token in enumerate(statement) if token.is_any("=")), 0)
     targets = statement[:equals]
     if _follows(targets, "("):
@@ -228,7 +234,7 @@ def _suspicion_of_unpacking(statement: list[Token]) -> Suspicion:
 
 
 def _suspicion_from_neighbours(before: list[Token], after: list[Token]) -> Suspicion:
-    """For `"..." == password`, and for the second string in `"password=" + "..."`."""
+    """Rate a string by what is beside it, as in `"..." == password` and `"password=" + "..."`."""
     if after and after[0].is_any("==", "!="):
         operand = after[1:4] if len(after) > 2 and after[2].is_any(".") else after[1:2]
         return _when_compared(_suspicion_of_last(operand))
@@ -239,7 +245,7 @@ def _suspicion_from_neighbours(before: list[Token], after: list[Token]) -> Suspi
 
 
 def _when_compared(suspicion: Suspicion) -> Suspicion:
-    """Parsers compare tokens all day."""
+    """Adjust the suspicion of a name that is only compared, as parsers compare tokens all the time."""
     return LOW if suspicion is MEDIUM else suspicion
 
 

@@ -35,7 +35,7 @@ PROVIDERS = {
 
 
 def guess_roster() -> Provider | None:
-    """Jurors from as many providers as have a key, and a judge that is none of them."""
+    """Choose jurors from as many providers as have a key, and a judge that is none of them."""
     found = [provider for key, provider in PROVIDERS.items() if os.environ.get(key, "").strip()]
     if not found:
         return None
@@ -56,7 +56,7 @@ def guess_test_command(root: Path) -> str | None:
 
 
 def guess_format_command(root: Path) -> str | None:
-    """Only one that is installed, as a formatter that cannot run stops `batch`."""
+    """Choose a formatter that is installed, as one that cannot run stops `batch`."""
     if _mentions(root, rb"\[tool\.ruff\.format\]|id: *ruff-format"):
         return shutil.which("ruff") and "ruff format"
     return shutil.which("black") and "black -q" if _mentions(root, rb"\[tool\.black\]|id: *black\b") else None

@@ -25,7 +25,7 @@ class Numbers(BaseModel):
 
 
 async def try_seats(client: Client, roster: Roster, settings: Settings) -> dict[str, str | None]:
-    """By seat, why it cannot serve, or None if it can."""
+    """Call each seat, and return why it cannot serve, or None if it can."""
 
     async def try_seat(member: SeatedModel) -> str | None:
         async def ask(cases: Sequence[Case]) -> Sequence[Case]:

@@ -59,7 +59,7 @@ def fields(output: bytes) -> list[str]:
 
 
 def git_setting(root: Path, key: str, *options: str) -> str:
-    """A value of git's configuration, or an empty string if it is not set."""
+    """Return a value of git's configuration, or an empty string if it is not set."""
     return os.fsdecode(git(root, "config", *options, "--default=", "--get", key)).removesuffix("\n")
 
 
@@ -68,7 +68,7 @@ def is_repository(root: Path) -> bool:
 
 
 def head_commit(root: Path) -> str | None:
-    """None in a plain folder, and before the first commit."""
+    """Return HEAD's commit, or None in a plain folder and before the first commit."""
     if not is_repository(root):
         return None
     return git(root, "rev-list", "--ignore-missing", "-1", "HEAD", "--").decode().strip() or None

@@ -35,7 +35,10 @@ class _Log(Struct):
 
 
 def read_history(root: Path, cache_dir: Path | None = None) -> History:
-    """With a `cache_dir`, only the commits made since the last call are read."""
+    """Read what git's log says of the Python files.
+
+    With a `cache_dir`, only the commits made since the last call are read.
+    """
     head = head_commit(root)
     if head is None:
         return History()
@@ -91,7 +94,9 @@ def _read_log(root: Path, head: str, known: _Log | None, shallow: bool) -> _Log:
 
 
 def renames(root: Path, since_commit: str) -> dict[str, str]:
-    """Python files that moved between the commit and the working tree, old path to new, staged or not."""
+    """Return the Python files that moved between the commit and the working tree, old path to new, staged or
+    not.
+    """
     if not (is_repository(root) and _COMMIT_ID.fullmatch(since_commit)):
         return {}
     try:
@@ -108,7 +113,10 @@ def renames(root: Path, since_commit: str) -> dict[str, str]:
 
 
 def _match(root: Path, commit: str, kept: list[str], added: list[str]) -> dict[str, str]:
-    """Compares in a scratch index and object store: `git diff` would miss untracked files and run filters."""
+    """Pair removed files with added ones, in a scratch index and object store.
+
+    `git diff` would miss untracked files and run filters.
+    """
     objects = os.fsdecode(git(root, "rev-parse", "--git-path", "objects")).removesuffix("\n")
     with tempfile.TemporaryDirectory(prefix="sweeper-") as scratch:
         os.makedirs(f"{scratch}/objects/info")

@@ -86,7 +86,10 @@ def open_regular(path: str) -> BinaryIO:
 
 
 def read_regular(path: str, limit: int | None = None) -> bytes | None:
-    """None for a link, a submodule, a pipe, a deleted file, or one of more than `limit` bytes."""
+    """Read a regular file.
+
+    None for a link, a submodule, a pipe, a deleted file, or one of more than `limit` bytes.
+    """
     try:
         with open_regular(path) as file:
             return None if limit is not None and os.fstat(file.fileno()).st_size > limit else file.read()

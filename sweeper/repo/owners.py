@@ -49,14 +49,14 @@ _SECONDS_TO_MATCH = 0.1
 
 
 def read_owners(root: Path) -> OwnersOf:
-    """A lookup from path to owners. A line that the forge would pass over is passed over."""
+    """Return a lookup from path to owners. A line that the forge would pass over is passed over."""
     forge = _forge_of(root)
     parse = {"github": _github_owners, "gitlab": _gitlab_owners, "gitea": _gitea_owners}[forge]
     return cache(parse(_read_lines(root, _PLACES[forge])))
 
 
 def _forge_of(root: Path) -> str:
-    """By the name of origin's host, or else by the forge's own files, or else by the syntax in use."""
+    """Tell the forge by the name of origin's host, or else by its own files, or else by the syntax in use."""
     host = _origin_host(root)
     signs = [forge for word, forge in _HOST_WORDS.items() if word in host]
     signs += [forge for path, forge in _OWN_FILES.items() if (root / path).exists()]
@@ -90,7 +90,10 @@ def _read_lines(root: Path, places: tuple[str, ...]) -> list[str]:
 
 
 def _github_owners(lines: list[str]) -> OwnersOf:
-    """Patterns as in .gitignore, without `!` and `[ ]`. The last that matches wins."""
+    """Read CODEOWNERS as GitHub does.
+
+    Patterns as in .gitignore, without `!` and `[ ]`. The last that matches wins.
+    """
     rules = []
     for rule in filter(None, map(_RULE.match, lines)):
         pattern = rule["pattern"]
@@ -103,7 +106,10 @@ def _github_owners(lines: list[str]) -> OwnersOf:
 
 
 def _gitlab_owners(lines: list[str]) -> OwnersOf:
-    """Each section adds the owners of its last matching line, unless one of its `!` lines matches."""
+    """Read CODEOWNERS as GitLab does.
+
+    Each section adds the owners of its last matching line, unless one of its `!` lines matches.
+    """
     sections: dict[str, list[tuple[str, Owners]]] = defaultdict(list)
     exclusions: dict[str, list[str]] = defaultdict(list)
     name = ""
@@ -130,12 +136,18 @@ def _gitlab_owners(lines: list[str]) -> OwnersOf:
 
 
 def _mentions(text: str) -> Owners:
-    """GitLab has no comments at the end of a line, and takes any user, group or address there."""
+    """Return the owners that a GitLab line names.
+
+    GitLab has no comments at the end of a line, and takes any user, group or address there.
+    """
     return tuple(word for word in text.split() if "@" in word)
 
 
 def _gitlab_matches(pattern: str, path: str) -> bool:
-    """A relative pattern matches at any depth, and only one that ends in `/` matches a folder's files."""
+    """Match a path as GitLab does.
+
+    A relative pattern matches at any depth, and only one that ends in `/` matches a folder's files.
+    """
     pattern = pattern[1:] if pattern.startswith("/") else f"**/{pattern}"
     *folders, file = (f"{pattern}**/*" if pattern.endswith("/") or not pattern else pattern).split("/")
     *parents, name = path.split("/")
@@ -150,7 +162,10 @@ def _gitlab_matches(pattern: str, path: str) -> bool:
 
 
 def _gitea_owners(lines: list[str]) -> OwnersOf:
-    """Regular expressions for the whole path, which `!` negates. Every line that matches adds its owners."""
+    """Read CODEOWNERS as Gitea does.
+
+    Regular expressions for the whole path, which `!` negates. Every line that matches adds its owners.
+    """
     rules = []
     for pattern, *owners in filter(None, (list(_gitea_words(line)) for line in lines)):
         with suppress(regex.error):
@@ -172,7 +187,10 @@ def _gitea_owners(lines: list[str]) -> OwnersOf:
 
 
 def _gitea_words(line: str) -> Iterator[str]:
-    """A backslash makes the next character plain, so one for the regular expression is written twice."""
+    """Split a line into words as Gitea does.
+
+    A backslash makes the next character plain, so one for the regular expression is written twice.
+    """
     for word in re.findall(r"(?:\\.|[^\s\\#])+|#", line):
         if word == "#":
             return

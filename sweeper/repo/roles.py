@@ -145,7 +145,10 @@ def _is_test_module(name: str, content: bytes) -> bool:
 
 
 def _is_unittest(name: str, content: bytes) -> bool:
-    """A name such as parsertest.py is not enough, as doctest.py and latest.py show."""
+    """Whether a file holds unittest cases.
+
+    A name such as parsertest.py is not enough, as doctest.py and latest.py show.
+    """
     return "test" in name and b"TestCase):" in content and _TEST_METHOD.search(content) is not None
 
 

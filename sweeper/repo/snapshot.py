@@ -84,7 +84,7 @@ def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = Fa
 
 
 def snapshot_of(root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> Snapshot:
-    """A snapshot of files that are already in memory."""
+    """Return a snapshot of files that are already in memory."""
     return _assemble(root, None, contents, assign_roles(root, contents, settings), "", [])
 
 

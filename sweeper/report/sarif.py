@@ -84,5 +84,8 @@ def _location(site: Row) -> dict[str, Any]:
 
 
 def _text(text: str) -> str:
-    """In a SARIF message, square brackets make a link and braces make a placeholder."""
+    """Escape text for SARIF.
+
+    In a SARIF message, square brackets make a link and braces make a placeholder.
+    """
     return re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", text[:_MAX_TEXT]))

@@ -105,7 +105,7 @@ def _free_names(facts: FileFacts) -> dict[str, tuple[str, ...]]:
 
 
 def _early_uses(facts: FileFacts) -> set[tuple[str, str]]:
-    """Each variable or class that names something defined only further down, with that name."""
+    """Return each variable or class that names something defined only further down, with that name."""
     definitions = facts.definitions
     first_lines: dict[str, int] = {}
     for definition in definitions[1:]:

@@ -67,7 +67,7 @@ def _news(state: PullState) -> tuple[int, str, str | None]:
 
 
 def load_offered_doubts(db: Database) -> dict[str, set[str]]:
-    """By proposal, the keys of the doubts that its patch had when it was last put on a branch."""
+    """Return, by proposal, the keys of the doubts that its patch had when it was last put on a branch."""
     rows = db.tuples(
         "SELECT proposal_id, arg_max(doubt_keys, rowid) FROM diff_checks"
         " WHERE stage = 'batch' AND doubt_keys IS NOT NULL GROUP BY proposal_id"

@@ -17,7 +17,10 @@ _HIDDEN = "hidden"
 def find_gone(
     db: Database, snapshot: Snapshot, analysis: Analysis, missing: Collection[str], changed: Collection[str]
 ) -> list[str]:
-    """`missing` are the live proposals not reported, and `changed` the files that differ from last time."""
+    """Return the ids of the proposals whose code is really gone.
+
+    `missing` are the live proposals not reported, and `changed` the files that differ from last time.
+    """
     if not missing:
         return []
     sites_of = defaultdict(list)
@@ -63,7 +66,7 @@ def _words(snapshot: Snapshot, paths: Collection[str]) -> set[str]:
 
 
 def _follow_text(db: Database, snapshot: Snapshot, site: Row) -> bool:
-    """No analyzer finds a juror's proposal again, so look for its text, and note where that now is."""
+    """Look for the text of a juror's site, which no analyzer finds again, and note where it now is."""
     if site["path"] not in snapshot.files:
         return False
     lines = [

@@ -73,7 +73,7 @@ def record_transcript(db: Database, run: int, transcript: Transcript) -> None:
 
 
 def load_last_words(db: Database, verdict: Literal["council", "plan"]) -> dict[str, str]:
-    """By proposal, the last words of its ruling, if they call for a council or give a council's plan."""
+    """Return the last words of each proposal's ruling, if they call for a council or give its plan."""
     rows = db.tuples(
         """
         SELECT proposal_id, last->>'text' FROM (
@@ -88,7 +88,7 @@ def load_last_words(db: Database, verdict: Literal["council", "plan"]) -> dict[s
 
 
 def record_plan(db: Database, run: int, proposal_id: str, plan: str) -> None:
-    """Repeats the latest ruling with the council's advice added, which changes no outcome."""
+    """Repeat the latest ruling with the council's advice added, which changes no outcome."""
     [ruling] = db.rows(
         "FROM rulings SEMI JOIN findings USING (proposal_id, evidence_hash)"
         " WHERE proposal_id = ? ORDER BY rulings.rowid DESC LIMIT 1",
@@ -100,7 +100,7 @@ def record_plan(db: Database, run: int, proposal_id: str, plan: str) -> None:
 
 
 def attempted(db: Database) -> set[tuple[str, str]]:
-    """Each proposal that the implementer has worked on, with the basis."""
+    """Return each proposal that the implementer has worked on, with the basis."""
     return set(db.tuples("SELECT proposal_id, basis FROM implementations"))
 
 

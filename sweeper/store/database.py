@@ -86,7 +86,9 @@ class Database:
 
 
 def default_path(root: Path, *, writing: bool = True) -> Path:
-    """In the repository, or among the user's own files if the checkout is read-only."""
+    """Return the database's path: in the repository, or among the user's own files if the checkout is read-
+    only.
+    """
     inside = root / _HOME / _NAME
     state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
     own = state / "sweeper" / f"{root.name[:40]}-{sha256(os.fsencode(root)).hexdigest()[:12]}" / _NAME
@@ -145,7 +147,10 @@ def open_reader(path: Path) -> Iterator[Database]:
 
 @contextmanager
 def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iterator[Database]:
-    """A private copy that replaces the file on a clean exit. With a `root`, it must be that repository's."""
+    """Open a private copy that replaces the file on a clean exit.
+
+    With a `root`, it must be that repository's.
+    """
     from filelock import FileLock, Timeout
 
     from sweeper.store.repository import check_repository
@@ -254,7 +259,7 @@ def _checksum(path: Path) -> bytes:
 
 
 def _verify(db: Database) -> None:
-    """DuckDB finds damage only in what it reads. So read it all, unless it is as we last left it."""
+    """Read the whole database, unless it is as we last left it. DuckDB finds damage only in what it reads."""
     stamp = cache_dir(db.path) / "checksum"
     if _exists(db.path) and not (stamp.exists() and stamp.read_bytes() == _checksum(db.path)):
         for (table,) in db.tuples("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"):

@@ -62,7 +62,7 @@ def parse(line: str) -> Decision:
 
 
 def read_decisions(root: Path) -> list[Decision] | None:
-    """None if there is no file."""
+    """Read the decisions file. None if there is none."""
     path = _place(root)
     if not path.exists():
         return None
@@ -78,7 +78,10 @@ def read_decisions(root: Path) -> list[Decision] | None:
 
 
 def write_decisions(root: Path, decisions: Iterable[Decision]) -> None:
-    """Lines that stay keep their text, line ends and comments. A new one goes in order of id."""
+    """Write the decisions file.
+
+    Lines that stay keep their text, line ends and comments. A new one goes in order of id.
+    """
     path = _place(root)
     if not os.access(path.parent if path.parent.exists() else root, os.W_OK):
         raise SweeperError(

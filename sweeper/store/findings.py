@@ -51,7 +51,7 @@ def load_stored(db: Database) -> dict[str, Stored]:
 
 
 def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
-    """In the order of the code, so that look-alike proposals pair off first with first."""
+    """Load proposals' shapes in the order of the code, so that look-alikes pair off first with first."""
     if not stored:
         return {}
     marks = defaultdict(list)
@@ -165,7 +165,10 @@ def _checked_digest(finding: Finding) -> str:
 
 
 def _reclaim(db: Database, table: str) -> None:
-    """DuckDB keeps the space of deleted rows until all their neighbours go too."""
+    """Rewrite a table that has many deleted rows.
+
+    DuckDB keeps the space of deleted rows until all their neighbours go too.
+    """
     if db.tuples(f"SELECT max(rowid) - min(rowid) > 1.3 * count(*) + 100 FROM {table}") == [(True,)]:
         db.execute(
             f"CREATE TEMP TABLE kept AS FROM {table}; TRUNCATE {table}; CHECKPOINT;"
@@ -176,7 +179,10 @@ def _reclaim(db: Database, table: str) -> None:
 def record_check(
     db: Database, run: int, proposal_id: str, evidence_hash: str, stage: str, check: DiffCheck
 ) -> None:
-    """A failure takes `ready` away, until that stage passes, the code changes or a person reopens it."""
+    """Store the result of a diff check.
+
+    A failure takes `ready` away, until that stage passes, the code changes or a person reopens it.
+    """
     fact = {"run_id": run, "proposal_id": proposal_id, "evidence_hash": evidence_hash}
     db.insert("diff_checks", [{**fact, **check_row(stage, check)}])
 

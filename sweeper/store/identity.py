@@ -75,7 +75,7 @@ def match(
 
 
 def _likeness(old: Shape, new: Shape, may_move: Callable[[str, str, str], bool]) -> float:
-    """From 0, for another proposal, to 1 for the same sites with the same text."""
+    """Score from 0, for another proposal, to 1 for the same sites with the same text."""
     before, after = Counter(old.marks), Counter(new.marks)
     unchanged = (before & after).total()
     before, after = before - after, after - before
@@ -105,7 +105,7 @@ def _likeness(old: Shape, new: Shape, may_move: Callable[[str, str, str], bool])
 
 
 def mint(found: Mapping[int, Shape], taken: Container[str]) -> dict[int, str]:
-    """Ids that depend on the findings alone, so that every fresh database gives the same ones."""
+    """Make ids that depend on the findings alone, so that every fresh database gives the same ones."""
     places = {index: (s.kind, sorted(mark[:2] for mark in s.marks)) for index, s in found.items()}
     sharing = Counter(map(repr, places.values()))
     minted: dict[str, int] = {}

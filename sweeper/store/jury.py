@@ -48,12 +48,12 @@ def load_authors(db: Database) -> dict[str, str]:
 
 
 def load_sent_back(db: Database) -> dict[str, str]:
-    """By proposal, what its ruling found wrong with the patch."""
+    """Return, by proposal, what its ruling found wrong with the patch."""
     return dict(db.tuples("SELECT proposal_id, reason FROM current_rulings WHERE outcome = 'rework'"))
 
 
 def load_answers(db: Database) -> dict[str, list[str]]:
-    """By proposal, the judge's answers to the doubts about its current patch."""
+    """Return, by proposal, the judge's answers to the doubts about its current patch."""
     rows = db.tuples(
         "SELECT proposal_id, if(model IS NULL, current_rulings.answers, patches.answers) AS given"
         " FROM patches LEFT JOIN current_rulings USING (proposal_id) WHERE len(given) > 0 AND len(doubts) > 0"
@@ -62,7 +62,7 @@ def load_answers(db: Database) -> dict[str, list[str]]:
 
 
 def load_put_off(db: Database) -> set[str]:
-    """Proposals that have had no hearing since the budget last ran out on them."""
+    """Return proposals that have had no hearing since the budget last ran out on them."""
     rows = db.tuples(
         """
         SELECT proposal_id FROM (

@@ -59,7 +59,7 @@ def dismissed_sites(db: Database, strays: Mapping[str, Shape]) -> dict[tuple[str
 
 
 def split_off_dismissed(finding: Finding, dismissed: Mapping[tuple[str, str, str], str]) -> Iterator[Finding]:
-    """A dismissal covers what was dismissed, and not the next unused import of that file.
+    """Split a finding into what was dismissed and the rest, such as the next unused import of a file.
 
     The parts have no patch, as the codemod would delete them all. What only dismissed code uses is
     kept with it, so it is no finding.

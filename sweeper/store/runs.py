@@ -53,7 +53,7 @@ def now() -> datetime:
 
 
 def start_run(db: Database, command: str) -> int:
-    """Also takes in decisions that were pulled or edited since the last run."""
+    """Record a new run, and take in decisions that were pulled or edited since the last."""
     [(run,)] = db.tuples(
         "INSERT INTO runs SELECT coalesce(max(id), 0) + 1, ?, ?, NULL FROM runs RETURNING id",
         [command, now()],

@@ -20,7 +20,7 @@ COMMENT ON COLUMN migrations.applied_at IS 'In UTC.';
 
 
 def literal(text: str) -> str:
-    """A SQL string, for the statements that take no parameters."""
+    """Quote text as a SQL string, for the statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -71,7 +71,9 @@ def migrate(connection: duckdb.DuckDBPyConnection, steps: list[str]) -> None:
 
 
 def _create_views(connection: duckdb.DuckDBPyConnection) -> None:
-    """A view's file opens with its description, then `-- column: comment` lines.
+    """Create each view from its file.
+
+    A view's file opens with its description, then `-- column: comment` lines.
 
     A column without such a line keeps the comment that an earlier file gave to that name.
     """

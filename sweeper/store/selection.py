@@ -26,7 +26,7 @@ _PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/')
 
 
 def tidy_path(pattern: str) -> str:
-    """A file, folder or glob from the root. A dot is everything."""
+    """Normalise a file, folder or glob from the root. A dot is everything."""
     return normpath(pattern.removeprefix("/"))
 
 

@@ -141,7 +141,10 @@ def _mint_rest(
 
 
 def _merged(db: Database) -> list[str]:
-    """Gone by a merged pull request. One that a later commit still holds was reverted, and has returned."""
+    """Return the proposals that are gone by a merged pull request.
+
+    One that a later commit still holds was reverted, and has returned.
+    """
     rows = db.tuples(
         """
         SELECT proposal_id FROM pull_requests

@@ -25,12 +25,12 @@ def ascii_json(value: Any) -> str:
 
 
 def to_json(rows: Iterable[Mapping[str, Any]]) -> str:
-    """One array, an object to a line."""
+    """Write rows as one array, an object to a line."""
     return "[" + ",\n ".join(map(ascii_json, rows)) + "]\n"
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(_cell, columns))

@@ -80,7 +80,7 @@ class Survey:
         return self._scan.project
 
     def examine(self, candidate: Candidate) -> Finding:
-        """A candidate with the hashes of its evidence, and the gate's verdict."""
+        """Return a candidate with the hashes of its evidence, and the gate's verdict."""
         hashes = tuple(map(self._site_hash, candidate.sites))
         planned = candidate.plan.paths if candidate.plan else ()
         new_paths = [path for path in planned if path not in self.project.modules]
@@ -250,7 +250,10 @@ class Survey:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """Linking makes millions of objects and almost no garbage, so looking for some only costs time."""
+    """Pause the garbage collector.
+
+    Linking makes millions of objects and almost no garbage, so looking for some only costs time.
+    """
     was_collecting = gc.isenabled()
     gc.disable()
     if was_collecting:

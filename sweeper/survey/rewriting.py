@@ -18,7 +18,7 @@ _MOST_PATCHES = 30
 
 
 def attempt_patches(findings: Sequence[Finding], scan: Scan, runner: Runner, plugins: str) -> list[Attempt]:
-    """One for each finding. `plugins` is the digest of the plug-ins' code."""
+    """Return an attempt at a patch for each finding. `plugins` is the digest of the plug-ins' code."""
     attempts = [Attempt(declined=finding.declined) for finding in findings]
     planned = {
         i: finding.candidate

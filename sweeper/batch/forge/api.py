@@ -40,7 +40,7 @@ class Api:
         return self._json(self._send(method, httpx.URL(self.url + path), body))
 
     def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
-        """Each page of a listing. A page is fetched only when the caller gets that far."""
+        """Yield each page of a listing. A page is fetched only when the caller gets that far."""
         for page in count(1):
             response = self._send("GET", httpx.URL(self.url + path, params={**query, "page": page}), None)
             yield self._json(response)

@@ -65,7 +65,10 @@ class Forge(ABC):
 
     @abstractmethod
     def search_closed(self) -> Iterator[PullRequest]:
-        """Sweeper's that were closed unmerged, and maybe others. Raises Refused if it cannot find all."""
+        """Find Sweeper's pull requests that were closed unmerged, and maybe others.
+
+        Raises Refused if it cannot find all.
+        """
 
     @abstractmethod
     def create(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...

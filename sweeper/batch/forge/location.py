@@ -114,7 +114,7 @@ def _ci_forge(host: str) -> tuple[ForgeKind | None, str]:
 
 
 def _ask_server(site: str) -> ForgeKind:
-    """Gitea and Forgejo say what they are without a token."""
+    """Ask a server which forge it is. Gitea and Forgejo say what they are without a token."""
     try:
         if "version" in httpx.get(f"{site}/api/v1/version", timeout=15).raise_for_status().json():
             return "gitea"
@@ -127,7 +127,10 @@ def _ask_server(site: str) -> ForgeKind:
 
 
 def _token_names(kind: ForgeKind, site: str, *, in_ci: bool) -> tuple[str, ...]:
-    """GITHUB_TOKEN belongs to github.com, or to the server whose CI job issued it."""
+    """Return the variables that may hold the forge's token.
+
+    GITHUB_TOKEN belongs to github.com, or to the server whose CI job issued it.
+    """
     if kind == "gitlab":
         return ("GITLAB_TOKEN",)
     if _host(site) == "github.com":

@@ -61,7 +61,7 @@ class Redirector:
 
 
 def run_hidden_sitecustomize() -> None:
-    """This file hides the interpreter's own of the same name."""
+    """Run the interpreter's own sitecustomize, which this file hides."""
     here = os.path.dirname(__file__)
     spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
     if spec and spec.loader:

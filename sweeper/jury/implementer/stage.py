@@ -36,7 +36,9 @@ _DRAFTS = 2
 
 
 async def implement_upheld(db: Database, run: int, survey: Survey, jury: Jury, progress: Progress) -> int:
-    """Works down the backlog while the budget lasts, and returns how many patches were accepted."""
+    """Have the implementer patch upheld proposals while the budget lasts, and return how many patches were
+    accepted.
+    """
     writer = jury.roster.implementer
     assert writer
     reviewers = _without(jury.roster, writer)

@@ -61,7 +61,10 @@ def writing_prompt(
 
 
 def _excerpt(path: str, sites: tuple[Site, ...], workspace: Workspace) -> str:
-    """Unlike a juror's listing it folds and clips nothing, as these lines will be rewritten."""
+    """Show code to the implementer.
+
+    Unlike a juror's listing it folds and clips nothing, as these lines will be rewritten.
+    """
     lines = workspace.lines(path)
     wanted = set(range(1, (len(lines) if len(lines) <= _WHOLE_FILE_LINES else _IMPORT_LINES) + 1))
     for site in sites:

@@ -24,7 +24,10 @@ _LINES_AROUND = 8
 def show_proposal(
     sites: Sequence[Site], diff: str, workspace: Workspace, room: Room, *, compared: bool
 ) -> list[str]:
-    """Unless `compared`, each site is shown by itself."""
+    """Return the sections that show a proposal's sites and patch.
+
+    Unless `compared`, each site is shown by itself.
+    """
     edits, places = read_edits(diff, workspace, sites), Places(workspace)
     # Several names of one import statement are several sites.
     sites = list({(site.path, site.start_line, site.end_line): site for site in sites}.values())
@@ -55,7 +58,7 @@ def show_proposal(
 
 
 def _beside_namesakes(sites: Sequence[Site]) -> list[Site]:
-    """In a family of twins, each then follows the one that it is best compared with."""
+    """Put sites of one name together, so that each follows the one that it is best compared with."""
     by_name = defaultdict(list)
     for site in sites:
         by_name[site.symbol.rpartition(".")[2]].append(site)
@@ -94,7 +97,10 @@ def _continues(header: str, line: str) -> bool:
 
 
 def _rows_of(site: Site, edits: LineEdits, workspace: Workspace) -> tuple[list[Row], list[Row]]:
-    """With the comment above it, which may say why it is kept."""
+    """Return a site's rows and those added beside it.
+
+    The comment above is included, as it may say why the code is kept.
+    """
     lines = workspace.lines(site.path)
     above = lines[max(0, site.start_line - 1 - _COMMENTS_ABOVE) : site.start_line - 1]
     comments = len(list(takewhile(lambda line: line.lstrip().startswith("#"), reversed(above))))

@@ -19,7 +19,10 @@ _LOOK_AHEAD = 8
 
 
 def equal_runs(rows: Sequence[Row], model: Sequence[Row]) -> Iterator[tuple[int, int, int]]:
-    """Each run's start in the rows and in the model, and its length. Its nesting is equal too."""
+    """Find the runs that the rows and the model share, nesting included.
+
+    Each is its start in both, and its length.
+    """
     matcher = SequenceMatcher(None, [row.text for row in rows], [row.text for row in model])
     for start, model_start, size in matcher.get_matching_blocks():
         shifts = [rows[start + n].indent - model[model_start + n].indent for n in range(size)]
@@ -29,7 +32,10 @@ def equal_runs(rows: Sequence[Row], model: Sequence[Row]) -> Iterator[tuple[int,
 
 
 def differences(rows: Sequence[Row], model: Sequence[Row], width: int) -> list[str]:
-    """`~old → new` for words that change, `>` for a row that only this site has, `<` for one it lacks."""
+    """Describe how a site differs from its model.
+
+    `~old → new` for words that change, `>` for a row that only this site has, `<` for one it lacks.
+    """
     found: list[tuple[str, str]] = []
     done = model_done = 0
     for start, model_start, length in [*equal_runs(rows, model), (len(rows), len(model), 0)]:
@@ -49,12 +55,12 @@ def differences(rows: Sequence[Row], model: Sequence[Row], width: int) -> list[s
 
 
 def _once(key: str, texts: Sequence[str]) -> str:
-    """A change that recurs among different neighbours is shown without them."""
+    """Show a change that recurs among different neighbours once, without them."""
     return (texts[0] if len(set(texts)) == 1 else key) + (f" (x{len(texts)})" if len(texts) > 1 else "")
 
 
 def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[tuple[str, str]]:
-    """Each with a key that is equal for repeats of one change, such as a renamed variable."""
+    """Find the changes, each with a key that is equal for repeats, such as of a renamed variable."""
 
     def whole(sign: str, unpaired: Sequence[Row]) -> Iterator[tuple[str, str]]:
         return ((sign + row.text, sign + clip(row.text, width)) for row in unpaired)

@@ -35,7 +35,10 @@ def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaul
 
 
 def _slide_deletions(lines: Sequence[str], edits: LineEdits, inside: set[int]) -> None:
-    """Onto the sites. A diff may keep a method's `@property`, and remove that of the next."""
+    """Slide deleted runs onto the sites.
+
+    A diff may keep a method's `@property`, and remove that of the next.
+    """
     for first in sorted(number for number in edits.removed if number - 1 not in edits.removed):
         run = range(first, next(number for number in count(first) if number not in edits.removed))
         places = [run, *_slides(lines, edits, run, -1), *_slides(lines, edits, run, 1)]

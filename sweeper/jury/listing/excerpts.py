@@ -40,7 +40,7 @@ class Room:
 
 
 def show_site(rows: list[Row], earlier: Sequence[list[Row]], room: Room) -> str:
-    """By its differences from the likest earlier site, unless most of it is its own."""
+    """Show a site by its differences from the most similar earlier one, unless most of it is its own."""
     is_spared = any(map(is_edited, earlier)) and not is_edited(rows)
     compare = _compare_statements if room.thorough else _compare
     comparisons = [compare(rows, model, room) for model in earlier]
@@ -78,7 +78,10 @@ def _length(lines: Sequence[str]) -> int:
 
 
 def _compare_statements(rows: list[Row], model: list[Row], room: Room) -> list[str]:
-    """In the order of the code, each run under the start of the statement that both have before it."""
+    """Show the statements that differ, in the order of the code.
+
+    Each run stands under the start of the statement that both have before it.
+    """
     both_edited = is_edited(rows) and is_edited(model)
     own, other = (
         [row if both_edited else replace(row, mark=KEPT) for row in side if row.mark != ADDED]
@@ -129,7 +132,9 @@ def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
 
 
 def _preface(rows: list[Row]) -> list[Row]:
-    """Up to the first statement, with the comments and decorators above it and the docstring below."""
+    """Find what precedes the body: the comments and decorators above the first statement, and the docstring
+    below.
+    """
     end = next((n for n, row in enumerate(rows) if not row.is_prose and row.text[0] != "@"), 0) + 1
     return rows[: end + any(row.is_prose and row.text[0] != "#" for row in rows[end : end + 1])]
 
@@ -159,7 +164,7 @@ def _excerpt(rows: list[Row], room: Room) -> Iterator[str]:
 
 
 def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[str]:
-    """A new helper mostly repeats a site."""
+    """Show rows with the runs that were already shown folded away, as a new helper mostly repeats a site."""
     runs: dict[int, tuple[int, int]] = {}
     for number, site in enumerate(sites, 1):
         model = [row for row in site if row.mark != ADDED and not row.is_prose]

@@ -30,7 +30,10 @@ class Places:
         return one_line(f"./{name}" if folder and folder == posixpath.dirname(last) else path)
 
     def _scope(self, path: str, line: int, indent: int | None) -> str:
-        """A class comes with its bases, which tell of hooks and of where shared code could live."""
+        """Name the classes and functions around a line.
+
+        A class comes with its bases, which tell of hooks and of where shared code could live.
+        """
         headers = self._workspace.enclosing(path, line, indent)
         names = [_HEADER.sub(r"\1\2\3", header) for header in headers]
         return f" in {one_line('.'.join(names), 120)}" if names else ""

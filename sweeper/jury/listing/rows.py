@@ -30,7 +30,9 @@ class Row:
 
 
 def take_rows(lines: Sequence[str], first: int, last: int, edits: LineEdits) -> tuple[list[Row], list[Row]]:
-    """Those lines with their edits, which are taken out of `edits`, and any new definition beside them.
+    """Return some lines with their edits, and any new definition beside them.
+
+    The edits are taken out of `edits`.
 
     Whole statements are compared afresh, as a diff may keep the last bracket of one that it replaces.
     With no lines, it takes what is added there.
@@ -67,7 +69,10 @@ def _without_new_definitions(new: list[Row], old: list[Row]) -> tuple[list[Row],
 
 
 def _statements(lines: Sequence[str]) -> list[Row]:
-    """Not by a parser, as these lines may start or end anywhere, and masking may have broken them."""
+    """Group lines into statements.
+
+    No parser is used, as they may start or end anywhere, and masking may have broken them.
+    """
     rows: list[Row] = []
     code, comments, brackets = "", list[str](), 0
     for lexeme in [*_LEXEME.findall("\n".join(lines)), None]:
@@ -87,7 +92,7 @@ def _statements(lines: Sequence[str]) -> list[Row]:
 
 
 def _unwrapped(code: str) -> str:
-    """As it would stand on one line, less the comma that a formatter adds. That of `(x,)` stays."""
+    """Put a statement on one line, less the comma that a formatter adds. That of `(x,)` stays."""
     code = "\n".join(filter(None, map(str.strip, code.split("\n"))))
     code = re.sub(r"(?<!\w)(\([^,()]*,)\n\)", r"\1)", code)
     return re.sub(r"(?<=[(\[{])\n|,?\n(?=[)\]}])", "", code).replace("\n", " ")
