@@ -1,7 +1,5 @@
 """What is declared of each kind of finding, by a built-in analyzer or a plug-in."""
 
-from functools import cache
-
 from sweeper.errors import SweeperError
 from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind
@@ -21,7 +19,6 @@ def installed_analyzers() -> dict[str, Analyzer]:
         raise SweeperError(f"{error}: mend or uninstall the package that provides it") from error
 
 
-@cache
 def analyzer_of(kind: str) -> Analyzer:
     """Return a kind's analyzer. The proposals of a plug-in that was uninstalled get the defaults."""
     return OWN_KINDS.get(kind) or installed_analyzers().get(kind) or Analyzer(kind=kind, find=_SEMANTIC.find)

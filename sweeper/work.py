@@ -83,17 +83,19 @@ def rewrite(
     candidate: Candidate, files: Mapping[str, Scanned], current: ChangeSet
 ) -> dict[str, bytes | None]:
     """Return the codemod's change set. It starts from `current` where an earlier patch changed a file."""
+    from sweeper.rules.file_checks import read_declared_facts
     from sweeper_analyzers.registry import analyzers
     from sweeper_analyzers.scan import room_to_walk
 
-    codemod = analyzers()[candidate.kind].codemod if candidate.plan else None
-    if candidate.plan is None or codemod is None:
+    analyzer = analyzers()[candidate.kind] if candidate.plan else None
+    if candidate.plan is None or analyzer is None or analyzer.codemod is None:
         raise Declined(candidate.declined or "there is no codemod for it")
     sources = _sources([candidate], files)
     sources |= {path: _changed(sources[path], current[path]) for path in sources if path in current}
+    read_declared_facts(analyzer, sources.values())
     try:
         with room_to_walk():
-            changed = list(resolve_name(codemod.rewrite)(candidate.plan.orders, sources))
+            changed = list(resolve_name(analyzer.codemod.rewrite)(candidate.plan.orders, sources))
     except RecursionError as error:
         raise Declined("the code is nested too deeply to rewrite") from error
     after = {source.path: _content(source) for source in changed}

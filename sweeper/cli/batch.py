@@ -56,7 +56,6 @@ def batch(
       sweeper batch --test-command "pytest -q"
       sweeper batch --open-prs
     """
-    from sweeper.batch.plan import BatchOutcome
     from sweeper.batch.run import Options, make_batches
     from sweeper.config.loading import load_settings, setting_origin
     from sweeper.repo.root import find_root

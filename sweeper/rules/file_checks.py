@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sweeper.kinds import analyzer_of
 from sweeper.records import Refutation
@@ -10,6 +10,7 @@ from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
 from sweeper.rules.coverage import sites_left
 from sweeper.rules.unrelated_edits import first_unrelated_change
+from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.facts import (
     BUILTINS,
@@ -73,6 +74,14 @@ def _compile_fault(code: str | bytes) -> str:
     return ""
 
 
+def read_declared_facts(analyzer: Analyzer, sources: Iterable[Source]) -> None:
+    """Read an analyzer's own facts of the files of a patch, for `Fact.of` to find."""
+    for source in sources:
+        for fact in analyzer.facts:
+            if fact not in source.facts.declared:
+                source.facts.declared[fact] = fact.read(decode(source.content))
+
+
 def _unfixed(
     candidates: Sequence[Candidate], before: Mapping[str, Source], after: Mapping[str, Source]
 ) -> Iterator[Refutation]:
@@ -80,10 +89,7 @@ def _unfixed(
     new = old | {path: source.facts for path, source in after.items()}
     for candidate in candidates:
         analyzer = analyzer_of(candidate.kind)
-        for fact in analyzer.facts:
-            for source in (*before.values(), *after.values()):
-                if fact not in source.facts.declared:
-                    source.facts.declared[fact] = fact.read(decode(source.content))
+        read_declared_facts(analyzer, [*before.values(), *after.values()])
         is_untouched = not any(site.path in after for site in candidate.sites)
         if is_untouched or (analyzer.codemod and analyzer.codemod.remains(candidate, old, new)):
             yield Refutation(Rule.KEEPS_PROMISE, f"a rescan still finds it: {candidate.title}")

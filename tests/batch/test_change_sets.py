@@ -6,6 +6,8 @@ import pytest
 
 from sweeper.jury.docket import build_case, can_show
 from sweeper.jury.workspace import Workspace
+from sweeper.store.patches import edited_lines
+from sweeper.work import show_diff
 from sweeper_analyzers import registry
 from sweeper_analyzers.candidates import Candidate, Plan
 from tests.support.plugins import Plugin
@@ -109,6 +111,17 @@ def test_the_rules_hold_for_new_and_deleted_files(files, after, fault):
     assert fault in faults(files, MOVED | after)
 
 
+def test_an_empty_file_shows_in_the_diff():
+    diff = show_diff({"a.py": None, "b.py": (b"", b"")}, {"a.py": b"", "b.py": None})
+    assert diff == "--- /dev/null\n+++ b/a.py\n@@ -0,0 +0,0 @@\n--- a/b.py\n+++ /dev/null\n@@ -0,0 +0,0 @@\n"
+    assert [row for row in edited_lines(diff) if row["last_line"] >= row["first_line"]] == []
+
+
+def test_a_deleted_files_lines_count_as_edited():
+    diff = show_diff({"a.py": (b"A = 1\nB = 2\n", b"")}, {"a.py": None})
+    assert list(edited_lines(diff)) == [{"path": "a.py", "first_line": 1, "last_line": 2}]
+
+
 def test_deleting_a_public_module_needs_approval():
     survey = survey_of(FILES | {"app/spare.py": "print(1)\n"})
     check = survey.check([candidate_for(survey, ["app/spare.py"], "app/spare.py")], {"app/spare.py": None})
@@ -163,13 +176,24 @@ ONE, TWO = analyzer("one", "app/_a.py"), analyzer("two", "app/_b.py")
 """
 
 
-def test_of_two_patches_that_create_one_file_the_second_waits(tmp_path):
+ONE_KIND = """
+import dataclasses
+ONE = dataclasses.replace(ONE, find=lambda project, finds=(ONE.find, analyzer("one", "app/_b.py").find): [
+    candidate for find in finds for candidate in find(project)
+])
+TWO = dataclasses.replace(TWO, find=lambda project: [])
+"""
+
+
+@pytest.mark.parametrize(
+    "module", [TWO_CREATORS, TWO_CREATORS + ONE_KIND], ids=["two branches", "one branch"]
+)
+def test_of_two_patches_that_create_one_file_the_second_waits(tmp_path, module):
     root = make_repo(tmp_path, {"app/__init__.py": "", "app/_a.py": "print(1)\n", "app/_b.py": "print(2)\n"})
-    plugin = Plugin(
-        tmp_path, {"two.py": TWO_CREATORS}, {"sweeper.analyzers": {"a": "two:ONE", "b": "two:TWO"}}
-    )
+    plugin = Plugin(tmp_path, {"two.py": module}, {"sweeper.analyzers": {"a": "two:ONE", "b": "two:TWO"}})
     assert plugin.sweeper("sweep").returncode == 0
     assert plugin.sweeper("approve", *(row["id"] for row in plugin.rows("FROM backlog"))).returncode == 0
     done = plugin.sweeper("batch")
-    assert len(run_git(root, "branch", "--list", "sweeper/*").split()) == 1
+    [branch] = run_git(root, "branch", "--list", "sweeper/*").split()
+    assert run_git(root, "rev-list", "--count", f"HEAD..{branch}") == "1"
     assert "another cleanup, until that is merged" in done.stdout

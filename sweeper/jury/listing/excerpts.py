@@ -132,9 +132,7 @@ def _compare(rows: list[Row], model: list[Row], room: Room) -> list[str]:
 
 
 def _preface(rows: list[Row]) -> list[Row]:
-    """Find what precedes the body: the comments and decorators above the first statement, and the docstring
-    below.
-    """
+    """Return the first statement, with the comments and decorators above it and the docstring below."""
     end = next((n for n, row in enumerate(rows) if not row.is_prose and row.text[0] != "@"), 0) + 1
     return rows[: end + any(row.is_prose and row.text[0] != "#" for row in rows[end : end + 1])]
 
