@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -29,13 +28,12 @@ from sweeper.survey.declared_facts import UnreadFact, add_declared_facts
 from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
+from sweeper.survey.verifying import open_verifier, verify_patches
 from sweeper.verifier.result import Verification
+from sweeper.verifier.verifier import Verifier
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Declined, Site
 from sweeper_analyzers.link.project import LinkOptions, Project
-
-if TYPE_CHECKING:
-    from sweeper.verifier.verifier import Verifier
 
 _PATCH_ODDS = 2.0
 """In labelled proposals, copies that a codemod can merge are wanted at about twice the odds of others."""
@@ -149,12 +147,8 @@ class Survey:
         return all_files(self.snapshot, self._cache_dir.with_suffix(""))
 
     @cached_property
-    def _verifier(self) -> "Verifier":
-        from sweeper.verifier.verifier import Verifier
-
-        return Verifier(
-            self._all_files.checkout, Cache(self._cache_dir, "verifier").get(["memory"]).get("memory")
-        )
+    def _verifier(self) -> Verifier:
+        return open_verifier(self._all_files.checkout, self._cache_dir)
 
     def _analyze(self) -> Analysis:
         project = self.project
@@ -163,8 +157,10 @@ class Survey:
         gated = [self.examine(candidate) for candidate in self._link(project, analyzers)]
         attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
         with self._progress.stage("verify"):
-            verifications = self._verifier.verify([attempt.after for attempt in attempts])
-            Cache(self._cache_dir, "verifier").put({"memory": self._verifier.remember()})
+            changes = [attempt.after for attempt in attempts]
+            verifications = verify_patches(
+                self._verifier, self._all_files.checkout, changes, self._engine, self._cache_dir
+            )
         return Analysis(
             findings=list(map(self._with_checked_patch, gated, attempts, verifications)),
             skipped=self._scan.skipped,

@@ -160,7 +160,12 @@ class Program:
         """Say whether an answer holds although these files have become what they are in this program."""
         if not dependencies.paths.isdisjoint(paths):
             return False
-        return not any(self._is_found(query, path) for query in dependencies.queries for path in paths)
+        return not any(
+            self._is_found(query, path)
+            for query in dependencies.queries
+            for path in paths
+            if path in self.modules
+        )
 
     def has_folder(self, package: Symbol) -> bool:
         """Say whether a package that has no `__init__.py` is a folder with Python files."""
@@ -380,10 +385,10 @@ class Program:
         return Symbol(f"builtins.{name}") if is_builtin else None
 
     def _module_at(self, stem: str) -> Symbol | None:
-        module = self.modules.get(join(stem, "__init__.py")) or self.modules.get(f"{stem}.py")
-        if module:
-            # The answer holds this version of the file, whether or not anything reads it.
-            self.trace.current.paths.add(module.path)
+        paths = join(stem, "__init__.py"), f"{stem}.py"
+        # The answer holds this version of the file, or says that there is none.
+        self.trace.current.paths.update(paths)
+        if module := self.modules.get(paths[0]) or self.modules.get(paths[1]):
             return Symbol.of_module(module)
         return Symbol(f"{stem}/__init__.py:") if stem in self._layout[1] else None
 

@@ -1,5 +1,6 @@
 """The two sides of one change, and what has been found about it so far."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -100,10 +101,18 @@ class Review:
             yield
         except Unreadable as error:
             self.doubt(subject, "unread file", Place.at_line(error.module, error.line), f"{start} {error}.")
-        except Unsupported as error:
-            self.doubt(subject, "not checked", subject.place, f"{start} {error}.")
-        except TooManyClasses as error:
-            text = f"{start} `{error}` has too many subclasses to read."
-            self.doubt(subject, "not checked", subject.place, text)
-        except RecursionError:
-            self.doubt(subject, "not checked", subject.place, f"{start} it is nested too deeply.")
+        except Exception as error:
+            # No answer to this doubt could make up for the checks that did not run, so it needs a person.
+            self.has_rewrites = True
+            self.doubt(subject, "not checked", subject.place, f"{start} {_why_stopped(error)}.")
+
+
+def _why_stopped(error: Exception) -> str:
+    if isinstance(error, Unsupported):
+        return str(error)
+    if isinstance(error, TooManyClasses):
+        return f"`{error}` has too many subclasses to read"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"there was an internal error ({type(error).__name__} in {frame.name})"

@@ -1,8 +1,9 @@
 """The verifier's entry point: changes in, doubts out."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from posixpath import dirname, join
 
 import msgspec
 from msgspec import Struct
@@ -56,6 +57,15 @@ class Verifier:
         self._text.prepare(asked.question for answer in answers for asked in answer.questions)
         return list(map(self._with_mentions, answers))
 
+    def unanswered(self, changes: Sequence[Change]) -> list[Change]:
+        """Return the changes for which Python files still have to be read."""
+        known = self._earlier.keys() | self._answers.keys()
+        return [change for change in changes if change and _key(change) not in known]
+
+    def learn(self, answers: bytes) -> None:
+        """Take over what `review_apart` gave for the same Python files."""
+        self._earlier |= msgspec.msgpack.decode(answers, type=dict[bytes, _Answer])
+
     def remember(self) -> bytes:
         """Return the answers so far. A later verifier reuses those that rest on no changed file."""
         return msgspec.msgpack.encode(_Memory(self._digests, self._answers))
@@ -66,10 +76,13 @@ class Verifier:
 
     def _still_valid(self, memory: _Memory) -> dict[bytes, _Answer]:
         """Return the remembered answers that rest on no file that has changed since."""
-        if memory.digests.keys() != self._digests.keys():
-            # A file that comes or goes can change what any import means.
-            return {}
-        changed = [path for path, digest in self._digests.items() if digest != memory.digests[path]]
+        old, new = memory.digests, self._digests
+        for path in old.keys() ^ new.keys():
+            package = join(dirname(path), "__init__.py")
+            if package not in old or package not in new:
+                # A package or a top-level module that comes or goes can change what any import means.
+                return {}
+        changed = [path for path in old.keys() | new.keys() if old.get(path) != new.get(path)]
         return {
             key: answer
             for key, answer in memory.answers.items()
@@ -77,7 +90,7 @@ class Verifier:
         }
 
     def _answer(self, change: Change) -> _Answer:
-        key = _digest(msgspec.msgpack.encode(sorted(change.items())))
+        key = _key(change)
         if key not in self._answers:
             self._answers[key] = self._earlier.get(key) or self._review(change)
         return self._answers[key]
@@ -111,6 +124,17 @@ class Verifier:
         return msgspec.structs.replace(
             answer.verification, doubts=tuple(sorted(doubts.values())), shown=shown
         )
+
+
+def review_apart(task: tuple[Mapping[str, bytes], Sequence[Change]]) -> bytes:
+    """Check changes against these Python files alone, as another process can, for `Verifier.learn`."""
+    python, changes = task
+    verifier = Verifier(Checkout(python))
+    return msgspec.msgpack.encode({_key(change): verifier._review(change) for change in changes})
+
+
+def _key(change: Change) -> bytes:
+    return _digest(msgspec.msgpack.encode(sorted(change.items())))
 
 
 def _digest(content: bytes) -> bytes:

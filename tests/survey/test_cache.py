@@ -70,6 +70,19 @@ def test_only_what_changed_is_scanned_again(tmp_path):
     assert engine.items == 1
 
 
+def test_workers_find_the_same_doubts_as_this_process(tmp_path, monkeypatch):
+    write_files(root := tmp_path / "repo", random_package(random.Random(1)))
+    found, items = [], []
+    for cores in (1, 3):
+        monkeypatch.setattr("sweeper.survey.verifying.usable_cores", lambda cores=cores: cores)
+        engine = CountingEngine()
+        found.append(analyse(root, tmp_path / f"cache{cores}", engine))
+        items.append(engine.items)
+    assert items[1] == items[0] + 3
+    assert found[0] == found[1]
+    assert any(finding.patch and finding.patch.check.verification.doubts for finding in found[0].findings)
+
+
 def test_a_damaged_cache_is_replaced(tmp_path):
     root, cache, engine = tmp_path / "repo", tmp_path / "cache", CountingEngine()
     write_files(root, random_package(random.Random(1)))

@@ -20,4 +20,5 @@ def checkout_of(files):
 
 def doubts_about(files, change):
     (verification,) = Verifier(checkout_of(files)).verify([encoded(change)])
+    assert not any("internal error" in doubt.text for doubt in verification.doubts)
     return verification.doubts
