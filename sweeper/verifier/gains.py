@@ -89,12 +89,11 @@ def _clash(program: Program, heir: Symbol, name: str, old: Member | None, new: M
     for base in order:
         if base.is_external and library_spells(base.key.rpartition(".")[0], name):
             return f"may be taken for a hook by `{base.name}`"
-    if is_private(name):
-        return ""
-    if program.search(name, "runtime_checkable", hint="def <name>"):
-        return f"may make `{heir.name}` pass the test for a protocol"
-    if any("__getattr__" in own_members(ancestor) for ancestor in order):
+    has_fallback = any("__getattr__" in own_members(ancestor) for ancestor in order)
+    if has_fallback and (not is_private(name) or program.search(name, hint=r"\.<name>")):
         return f"takes a name from the `__getattr__` of `{heir.name}`"
+    if not is_private(name) and program.search(name, "runtime_checkable", hint="def <name>"):
+        return f"may make `{heir.name}` pass the test for a protocol"
     return ""
 
 

@@ -27,7 +27,9 @@ from sweeper.verifier.members import (
 )
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.rebinding import member_rebinding
 from sweeper.verifier.review import Review, Subject
+from sweeper.verifier.stdlib import standard_source
 from sweeper.verifier.syntax import (
     Function,
     annotations,
@@ -180,6 +182,9 @@ def _check_replaced(
                 review, subject, Place(place.module, first), Place(new.owner.module, second), heir
             )
         depends_on_heir |= "super" in ast.unparse(node)
+        if patch := member_rebinding(review.after, new.owner, name):
+            text = f"{patch} may replace the method that {subject} now inherits, and did not before."
+            review.doubt(subject, "differs", patch, text)
     elif not _is_same_constant(place.module, old, new):
         text = f"{subject} at {place} is gone, and `{new.owner.name}` has another in its place."
         review.doubt(subject, "differs", place, text)
@@ -245,6 +250,14 @@ def _check_function_attributes(review: Review, subject: Subject, related: list[S
     differing = ["__qualname__"]
     if ast.get_docstring(old) != ast.get_docstring(new.node):
         differing += ["__doc__", "getdoc"]
+        bases = [
+            base
+            for base in related
+            if base.is_external and "__doc__" in standard_source(base.key.rpartition(".")[0])
+        ]
+        if bases:
+            text = f"{subject} at {subject.place} gets another docstring, which `{bases[0].name}` may read."
+            review.doubt(subject, "differs", subject.place, text)
     if is_special(old.name):
         return
     for module in review.after.search(old.name, any_of=differing, hint=r"\.<name>(?!\()"):

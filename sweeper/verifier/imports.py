@@ -20,9 +20,9 @@ from sweeper.verifier.rebinding import global_rebinding, replacement
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.stdlib import (
     LOADS_BADLY_LATE,
-    is_standard,
     is_standard_module,
     loads_quietly,
+    may_be_missing,
     standard_object,
 )
 from sweeper.verifier.syntax import Definition, Import, bound_name, last_line
@@ -39,8 +39,6 @@ _ALLOWS_UNUSED_IMPORTS = re.compile(
 _NAME_IN_BRACKETS = re.compile(r"\s*\w+( as \w+)?\s*[,)#]")
 """A line that holds one name of an import that spans several."""
 _CHANGES_IMPORT_SYSTEM = re.compile(r"sys\.(path\.insert|path\[|modules\[.*\] =)")
-_NOT_EVERYWHERE = re.compile(r"(os|signal|socket|select|errno|mmap)\.(?!path\b)|tomllib|zoneinfo|graphlib")
-"""Standard names that some platforms or versions of Python lack."""
 _MOST_IMPORTERS = 12
 
 
@@ -79,8 +77,7 @@ def check_dropped_statement(review: Review, subject: Subject, alias: ast.alias) 
 def _guarded_importer(program: Program, module: Module, statement: Import, alias: ast.alias) -> Place | None:
     """Return an import of this module whose failure is caught, if a standard name here may be what fails."""
     target = program.imported(module, statement, alias).key
-    is_missing_here = is_standard(target) and standard_object(target) is None
-    if not is_missing_here and not _NOT_EVERYWHERE.match(target):
+    if not may_be_missing(target):
         return None
     modules = [module]
     for imported in modules:

@@ -6,7 +6,7 @@ from sweeper.verifier.classes import class_builder, definition_of, resolution_or
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.rebinding import global_rebinding
-from sweeper.verifier.stdlib import PLAIN_DECORATORS, PURE_CALLS, is_standard
+from sweeper.verifier.stdlib import PLAIN_DECORATORS, PURE_CALLS, is_standard, may_be_missing
 from sweeper.verifier.syntax import Definition, annotations, children, defaults, last_name, walk
 
 _CLASS_DECORATORS = frozenset(
@@ -95,7 +95,8 @@ def loading_effect(program: Program, module: Module) -> Place | None:
             continue
         if isinstance(statement, ast.ImportFrom):
             for alias in statement.names:
-                if _may_change(program, program.imported(module, statement, alias), in_place=False):
+                imported = program.imported(module, statement, alias)
+                if may_be_missing(imported.key) or _may_change(program, imported, in_place=False):
                     return Place(module, alias)
         if effect := first_effect(program, module, statement):
             return Place(module, effect)
@@ -137,8 +138,8 @@ def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attrib
     if symbol is None:
         return False
     if symbol.is_external:
-        is_state = symbol.key.startswith(_STANDARD_STATE)
-        return not is_state and (is_standard(symbol.key) or isinstance(node, ast.Name))
+        may_vary = symbol.key.startswith(_STANDARD_STATE) or may_be_missing(symbol.key)
+        return not may_vary and (is_standard(symbol.key) or isinstance(node, ast.Name))
     if symbol.is_module or isinstance(symbol.node, Definition):
         return True
     if symbol.module is None or symbol.node is None:

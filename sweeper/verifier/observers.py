@@ -10,10 +10,11 @@ from sweeper.verifier.program import Place
 from sweeper.verifier.resources import may_give_resource
 from sweeper.verifier.side import Side
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import WORD, is_special, last_name
+from sweeper.verifier.syntax import WORD, is_special, last_name, string_of
 from sweeper.verifier.values import Compound, Constant, Unknown, unknowns_in
 
 _BOOKKEEPING = frozenset({"return", "raise", "start handling", "stop handling", "tuple", "list", "dict"})
+_MARK_MESSAGES = frozenset("_ N_ gettext gettext_lazy ngettext pgettext tr".split())
 _FORMULA = re.compile(
     r"(?is).*\S\s*~\s*\w.*|\s*select\b.*\bfrom\b.*|\s*\(*\w+\s*(\*\*|[+*<>]=?|==)\s*\(*\w[^'\"]*"
 )
@@ -100,6 +101,8 @@ def _call_notices(side: Side, old: Machine, new: Machine, call: ast.Call, only_d
     callee = side.program.resolve_expression(module, call.func) if len(old_stack) > len(new_stack) else None
     if callee and callee.is_external and not is_standard(callee.key):
         return f"`{callee.name}` is not read, and may count on the frame of the wrapper that is gone"
+    if last_name(call.func) in _MARK_MESSAGES and _literals(call) != _literals(new.instruction.node):
+        return "a message is no longer written in the call that marks it for translation"
     if reader:
         return f"{reader} reads the call stack"
     if special := next(filter(is_special, lost), None):
@@ -112,6 +115,10 @@ def _call_notices(side: Side, old: Machine, new: Machine, call: ast.Call, only_d
                 if has_moved and name in module.bindings():
                     return f"a string names the global `{name}`, and may be evaluated"
     return ""
+
+
+def _literals(call: ast.AST) -> list[str | None]:
+    return [string_of(argument) for argument in getattr(call, "args", ())]
 
 
 def _variables_in(text: str, *, anywhere: bool) -> list[str]:

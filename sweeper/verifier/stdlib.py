@@ -43,6 +43,10 @@ PURE_CALLS = frozenset(
 )
 """Calls that only make a value, if their arguments do."""
 
+_NOT_EVERYWHERE = re.compile(
+    r"(os|signal|socket|select|errno|mmap)\.(?!(path|sep|linesep|name|PathLike|getenv|environ)\b)"
+    r"|tomllib|zoneinfo|graphlib"
+)
 _FOLDER = Path(sysconfig.get_path("stdlib"))
 _IMPORT_LINE = re.compile(r"^(?:import ([\w., ]+)|from ([\w.]+) import \(?([\w, ]*))", re.MULTILINE)
 
@@ -68,6 +72,11 @@ def standard_object(dotted: str) -> object | None:
     except (ImportError, AttributeError, ValueError):
         return None
     return found
+
+
+def may_be_missing(dotted: str) -> bool:
+    """Say whether this is a standard name that some platform or version of Python lacks."""
+    return is_standard(dotted) and (bool(_NOT_EVERYWHERE.match(dotted)) or standard_object(dotted) is None)
 
 
 def _file_of(module: str) -> Path | None:

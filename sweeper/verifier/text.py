@@ -21,8 +21,13 @@ _FEW_WORDS = 12
 _HEAD_BYTES = 64
 _LFS_POINTER = b"version https://git-lfs"
 _CHANGELOG = re.compile(
-    r"(?i)(^|/)(changes(\.d)?|[a-z]*changelogs?(\.d)?|history|news(fragments)?|releases?[-_]?notes|releases|what_?s_?new)"
-    r"(/.*\.(md|rst|txt|ya?ml)|([-_][^/]*)?(\.(md|rst|txt))?)$"
+    r"""(?ix) (^|/) (
+        (\w*changelogs?|changes|(\w+_)?history|news|releases?[-_]?notes|releases|what_?s_?new)
+            ([-_][^/]*\.(md|rst|txt) | \.(md|rst|txt) | )
+        | (changelogs?|changes|news(fragments)?|releases|what_?s_?new)(\.d)? /
+            (?!.*templates/) .*\.(md|rst|txt)
+        | (changelogs?|releases?[-_]?notes)(\.d)? / .*\.(md|rst|txt|ya?ml)
+    ) $"""
 )
 _PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc|pot?)$|(^|/)(CODEOWNERS|README|AUTHORS|LICEN[CS]E|NOTICE)[^/]*$")
 _COMMENT = re.compile(r"\s*#[ :.]")
