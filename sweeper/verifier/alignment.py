@@ -47,6 +47,7 @@ def names_bound(item: Item) -> list[str]:
 def _align_block(
     old: Module, new: Module, old_body: list[ast.stmt], new_body: list[ast.stmt], edits: Edits
 ) -> None:
+    """Add to `edits` how two versions of a block differ: by equal text first, then by role."""
     old_items, new_items = _items(old_body), _items(new_body)
     removed: list[Item] = []
     added: list[Item] = []

@@ -35,6 +35,7 @@ def cell_variables(module: Module, scope: ast.AST) -> set[str]:
 
 
 def _is_never_used(module: Module, scope: ast.AST, closure: ast.AST) -> bool:
+    """Say whether a closure is an undecorated function that its scope never mentions."""
     if (
         not isinstance(closure, Function)
         or closure.decorator_list
@@ -55,6 +56,7 @@ def _is_used_at_once(module: Module, closure: ast.AST) -> bool:
 
 
 def _may_follow(module: Module, scope: ast.AST, binding: ast.AST, closure: ast.AST) -> bool:
+    """Say whether a binding may run after a closure is made: later in the text, or in its loop."""
     if isinstance(binding, ast.arg):
         return False
     if isinstance(scope, Comprehension) or first_line(binding) >= first_line(module.statement_of(closure)):

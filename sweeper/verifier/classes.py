@@ -58,6 +58,7 @@ def same_class(program: Program, symbol: Symbol) -> Symbol:
 
 
 def bases(program: Program, symbol: Symbol) -> list[Symbol]:
+    """Return a class's direct bases. One that cannot be resolved becomes an unread class."""
     if real := standard_class(symbol):
         return [_symbol_of(base) for base in real.__bases__]
     if not (definition := definition_of(symbol)):

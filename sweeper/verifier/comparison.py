@@ -264,6 +264,7 @@ class _Search:
         self._waiting: list[tuple[tuple[tuple[int, int], ...], ...]] = []
 
     def run(self, start: Pair) -> None:
+        """Compare two machines on every path from these states."""
         paths = [start]
         while paths or self._waiting:
             if not paths:

@@ -127,6 +127,7 @@ class _Tracker:
         self._waiting: list[_Flow] = []
 
     def follow(self, starts: Iterable[_Flow]) -> Iterator[Observer]:
+        """Yield each observer that these expressions lead to, or where the trail grows too long."""
         files: set[Module] = set()
         for start in starts:
             self._add(start)
@@ -342,6 +343,7 @@ class _Tracker:
         return None if name == "cls" and flow.is_held else _observer(flow, Look.UNREAD)
 
     def _constructor_call(self, flow: _Flow, call: ast.Call, callee: Symbol) -> Observer | None:
+        """Follow an argument into a class's `__new__` and `__init__`."""
         for constructor in ("__new__", "__init__"):
             member = find_member(resolution_order(self._program, callee), constructor)
             if member is None:

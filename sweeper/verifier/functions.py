@@ -142,6 +142,8 @@ def _header_difference(comparison: Comparison, old: Place, new: Place, is_same_d
 
 
 def _accepts_same_calls(old: ast.arguments, new: ast.arguments) -> bool:
+    """Say whether every call of the old header binds the same way in the new one."""
+
     def names(group: list[ast.arg]) -> list[str]:
         return [parameter.arg for parameter in group]
 

@@ -290,6 +290,7 @@ class Inliner:
         return False
 
     def _urgency(self, other: Machine, symbol: Symbol, member: str = "") -> Urgency:
+        """Return how soon to follow into a definition: first if the other side cannot be using it."""
         if self._is_only_here(symbol, member):
             return Urgency.ONLY_HERE
         name = member or symbol.name.rpartition(".")[2]

@@ -88,6 +88,7 @@ class ExpressionLowering(ABC):
             self.variables[name] = Variable(name + suffix, self.depth, name in cells)
 
     def load(self, node: ast.AST, name: str) -> None:
+        """Emit the read of a name: a local, a cell or a global."""
         variable = self.variables.get(name)
         if variable is None and name == "__class__":
             self.effect(node, "defining class", 0, (self.code.module.path, self.class_name))
@@ -101,6 +102,7 @@ class ExpressionLowering(ABC):
             self.emit(Op.LOAD, node, variable.slot)
 
     def store(self, node: ast.AST, name: str) -> None:
+        """Emit the write of the top of the stack to a name."""
         variable = self.variables.get(name)
         if variable is None:
             self.action(node, "write global", 1, (self.code.module.path, mangled(name, self.class_name)))
@@ -220,6 +222,7 @@ class ExpressionLowering(ABC):
         self.code.instructions[-1].mode = mode
 
     def closure(self, node: Closure) -> None:
+        """Emit the making of a nested function or a generator expression."""
         if isinstance(node, Function) and "from __future__ import annotations" not in self.code.module.text:
             names = [part for hint in annotations(node) for part in walk(hint) if isinstance(part, ast.Name)]
             if names:
@@ -269,6 +272,7 @@ class ExpressionLowering(ABC):
             self.place(end)
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> None:
+        """Emit a list, set or dict comprehension in place, with variables of its own."""
         self.value(node.generators[0].iter)
         self.effect(node, "iterate", 1, bool(node.generators[0].is_async))
         iterator = self.keep(node)
@@ -306,6 +310,7 @@ class ExpressionLowering(ABC):
         self._as_boolean(node, "truth", 1, negated=True)
 
     def _as_boolean(self, node: ast.AST, name: str, operands: int, *, negated: bool) -> None:
+        """Emit a test whose answer is left on the stack as True or False."""
         otherwise, end = Label(), Label()
         self.emit(Op.BRANCH, node, name, operands=operands, target=otherwise)
         self.emit(Op.CONSTANT, node, detail=not negated)

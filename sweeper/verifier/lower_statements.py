@@ -44,6 +44,7 @@ def lower_statement(module: Module, node: ast.stmt) -> Code:
 
 
 def _lower(module: Module, node: Closure, class_name: str, outer: Mapping[str, Variable], depth: int) -> Code:
+    """Return the code of a function or closure. `outer` holds the variables around it."""
     code = Code(module, node, node.name if isinstance(node, Function) else f"<{type(node).__name__}>")
     lowering = _Lowering(code, class_name, outer, depth)
     lowering.declare(node)
@@ -111,6 +112,7 @@ class _Lowering(ExpressionLowering):
         self.effect(node, "return", 1)
 
     def _statement(self, node: ast.stmt) -> None:
+        """Emit one statement of any kind."""
         match node:
             case ast.Expr() if not is_loose_constant(node):
                 self.value(node.value)
@@ -177,6 +179,7 @@ class _Lowering(ExpressionLowering):
             self.action(node, "annotate", 0, (ast.dump(node.target), ast.dump(node.annotation)))
 
     def _augmented(self, node: ast.AugAssign) -> None:
+        """Emit `target += value` and the like, evaluating the target's parts once."""
         target = node.target
         if isinstance(target, ast.Name):
             self.values([target, node.value])
@@ -363,6 +366,7 @@ class _Lowering(ExpressionLowering):
         self._protected(clause, partial(self.block, clause.body), partial(self._unbind, clause, name), failed)
 
     def _with(self, node: ast.With | ast.AsyncWith, items: list[ast.withitem]) -> None:
+        """Emit a `with` statement for the first of `items`, with the rest nested inside it."""
         source, target = items[0].context_expr, items[0].optional_vars
         is_async = isinstance(node, ast.AsyncWith)
         if isinstance(source, ast.Call):

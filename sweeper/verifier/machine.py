@@ -176,6 +176,7 @@ class Machine:
         return True
 
     def _settled_branch(self, instruction: Instruction) -> bool:
+        """Take a branch whose answer is known, and say whether it was."""
         operands, answer = self.operands, None
         if instruction.name == "truth":
             if isinstance(operands[0], Constant):
@@ -197,6 +198,7 @@ class Machine:
         return answer is not None
 
     def _settled_effect(self, frame: Frame, instruction: Instruction) -> bool:
+        """Carry out a step that only involves a helper or a known tuple, and say whether it did."""
         name, operands = instruction.name, self.operands
         first = operands[0] if operands else None
         if name == "return" and len(self.frames) > 1:
@@ -219,6 +221,7 @@ class Machine:
         return True
 
     def _return(self, result: Value) -> None:
+        """Leave a helper, and give its result to its caller."""
         role = self.frames.pop().role
         self.has_met_other_paths = True
         if role == "with":

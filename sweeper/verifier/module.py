@@ -221,6 +221,7 @@ class Module:
 
     @cached_property
     def _parsed(self) -> tuple[ast.Module, str]:
+        """The syntax tree, and why it is empty if the file does not parse."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(self._content), ""
@@ -245,6 +246,7 @@ class Module:
         return [first_line(unit) for unit in units], units
 
     def _units_at(self, line: int) -> Iterator[ast.stmt]:
+        """Yield the indexed statements that may cover a line."""
         starts, units = self._units
         position = bisect_right(starts, line) - 1
         while position >= 0:
@@ -254,6 +256,7 @@ class Module:
             position -= 1
 
     def _index(self, unit: ast.stmt) -> dict[str, list[ast.AST]]:
+        """Return the nodes of one statement by the names that they spell, and record their parents."""
         if unit in self._indexes:
             return self._indexes[unit]
         index: defaultdict[str, list[ast.AST]] = defaultdict(list)
@@ -298,6 +301,7 @@ def _is_in_word(character: str) -> bool:
 
 
 def _words_in(node: ast.AST, parent: ast.AST) -> set[str] | tuple[str, ...]:
+    """Return the names that one node spells."""
     if isinstance(node, ast.Attribute):
         return (node.attr,)
     if isinstance(node, ast.Constant):

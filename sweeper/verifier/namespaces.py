@@ -68,6 +68,7 @@ def namespace_writers(program: Program, module: Module) -> list[Observer]:
 
 @remembered
 def _namespace_readers(program: Program, module: Module) -> list[Observer]:
+    """Return all code that may read or set a module's names without spelling them."""
     held = [(place, Thing.MODULE) for place in _uses_as_value(program, module)]
     found = [*_own_readers(program, module), *observers(program, held), *_loaders(program, module)]
     return [

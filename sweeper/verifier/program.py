@@ -142,6 +142,7 @@ class Program:
         return self._answers.get(key)
 
     def keep(self, key: Hashable, answer: object, dependencies: Dependencies) -> None:
+        """Cache an answer, in the base program too if the change cannot have affected it."""
         self._answers[key] = answer, dependencies
         base, paths = self._base, self.changed_paths
         if (
@@ -340,6 +341,7 @@ class Program:
         return self._finds[query, path]
 
     def _bound(self, own: Symbol, module: Module, nodes: list[ast.AST]) -> Symbol:
+        """Return what a module's bindings of one name stand for. It is `own` unless they lead elsewhere."""
         if imported := self._one_import(module, nodes):
             return imported
         if len(nodes) > 1:
@@ -361,6 +363,7 @@ class Program:
         return found.pop() if len(found) == 1 else None
 
     def _from_stars(self, module: Module, name: str) -> Symbol | None:
+        """Return what a module's `import *` statements give for a name, if they give it."""
         for source in reversed(self.star_sources(module)):
             if is_standard(source.key):
                 if standard_object(f"{source.key}.{name}") is not None and not is_private(name):

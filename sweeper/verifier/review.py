@@ -108,6 +108,7 @@ class Review:
 
 
 def _why_stopped(error: Exception) -> str:
+    """Return the clause that ends "... cannot be checked, as"."""
     if isinstance(error, Unsupported):
         return str(error)
     if isinstance(error, TooManyClasses):

@@ -131,6 +131,7 @@ class Side:
         return self._is_absent(member_rebinding(self.program, owner, name), name)
 
     def _is_stable_attribute(self, owner: Symbol, name: str) -> bool:
+        """Say whether nothing may replace an attribute of a module or class, or else note why."""
         if owner.is_module and owner.module:
             return self._is_absent(global_rebinding(self.program, owner.module, name), name)
         if definition_of(owner):

@@ -111,6 +111,7 @@ def modules_loaded_by(module: str) -> frozenset[str]:
 
 @cache
 def _imports_of(module: str) -> list[str]:
+    """Return the dotted names that a standard module imports at its top level."""
     file = _file_of(module)
     package = module if file and file.name == "__init__.py" else module.rpartition(".")[0]
     found: list[str] = []

@@ -199,6 +199,7 @@ class TextSearch:
     def _search(
         self, path: str, stream: BinaryIO, waiting: dict[bytes, list[Question]], forms: dict[bytes, bytes]
     ) -> None:
+        """Stream one file, and record its first mention for each question that is still waiting."""
         for first_line, chunk in _chunks(stream):
             if first_line == 1 and chunk.startswith(_LFS_POINTER):
                 self._unread[path] = "is a Git LFS pointer whose content was not fetched"

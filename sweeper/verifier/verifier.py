@@ -96,6 +96,7 @@ class Verifier:
         return self._answers[key]
 
     def _review(self, change: Change) -> _Answer:
+        """Run every check on a change, and return the answer with all that it depends on."""
         # Most nights need none of the checks, whose modules take a while to load.
         from sweeper.verifier.files import check_file
 
