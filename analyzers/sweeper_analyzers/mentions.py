@@ -30,6 +30,7 @@ _HISTORY = re.compile(
 
 
 def medium_of(path: str) -> Medium | None:
+    """Return how a file that is not Python is searched for names, or None if it is not."""
     name = basename(path)
     suffix = splitext(name)[1].lower()
     if name.startswith(".git") and not suffix:
@@ -97,9 +98,10 @@ def dotted_names(code: str) -> set[str]:
 
 
 def read_mentions(medium: Medium, content: bytes) -> Mentions:
+    """Return the names and test patterns in a file that is not Python."""
     text = content.decode(errors="replace").replace("\r\n", "\n")
     if medium is Medium.DOCS:
-        return _read_documentation(text)
+        return _mentions_in_documentation(text)
     if medium is Medium.TEMPLATE:
         finders = (_TEMPLATE_CODE, _FROM_IMPORT_LINE, _DOTTED)
         text = "\n".join(found for finder in finders for found in finder.findall(text))
@@ -116,7 +118,7 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     )
 
 
-def _read_documentation(text: str) -> Mentions:
+def _mentions_in_documentation(text: str) -> Mentions:
     directives = _DIRECTIVE.findall(text)
     run = "\n".join([doctest_code(text), *_SUMMARY.findall(text), *(found[3] for found in directives)])
     whole = {name for *_, is_mkdocs, name, options in directives if is_mkdocs or "members:" in options}

@@ -30,26 +30,26 @@ _WHY = {
 def find_dead(project: Project) -> Iterator[Candidate]:
     unused = project.shared(Unused)
     for group in unused.groups(Life.DEAD):
-        yield _candidate(project, Kind.DEAD_CODE, group)
+        yield _removal_candidate(project, Kind.DEAD_CODE, group)
     for symbol_id in unused.liveness.untouchable:
         definition = project.definitions[symbol_id]
         if is_private(definition.name) and definition.kind is not DefKind.IMPORT:
-            yield _candidate(project, Kind.DEAD_CODE, [symbol_id])
+            yield _removal_candidate(project, Kind.DEAD_CODE, [symbol_id])
 
 
 def find_unused_public(project: Project) -> Iterator[Candidate]:
     for group in project.shared(Unused).groups(Life.IF_OUTSIDERS_USE_IT):
         if not all(is_private(project.definitions[member].name) for member in group):
-            yield _candidate(project, Kind.UNUSED_PUBLIC, group)
+            yield _removal_candidate(project, Kind.UNUSED_PUBLIC, group)
 
 
-def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
+def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
     defined = [member for member in group if project.definitions[member].kind is not DefKind.IMPORT]
     symbols = list(dict.fromkeys(project.module_of[member].symbol(member) for member in defined))
     noun = _noun(project, group[0])
     chance, hints = project.shared(Scorer).of(kind, defined)
     doomed = frozenset(group)
-    declined = next(filter(None, (_obstacle(project, member, doomed) for member in defined)), "")
+    declined = next(filter(None, (_why_no_fix(project, member, doomed) for member in defined)), "")
     return Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
@@ -63,7 +63,7 @@ def _candidate(project: Project, kind: Kind, group: list[int]) -> Candidate:
         ),
         evidence=(*dict.fromkeys(_use_of(project, member) for member in defined[:_MOST_EVIDENCE]), *hints),
         strength=min(chance, _MARKER_CHANCE) if _may_be_marker(project, group[0]) else chance,
-        plan=None if declined else _plan(project, group),
+        plan=None if declined else _deletion_plan(project, group),
         declined=declined,
     )
 
@@ -75,6 +75,7 @@ def _statements(project: Project, ids: list[int]) -> list[Definition]:
 
 
 def _use_of(project: Project, symbol_id: int) -> str:
+    """Return a sentence that says which unused code uses a definition, if any does."""
     users = [
         project.module_of[user].path
         if project.definitions[user].kind is DefKind.IMPORT
@@ -94,7 +95,7 @@ def _noun(project: Project, symbol_id: int) -> str:
     return "method" if is_member and kind is DefKind.FUNCTION else kind.name.lower()
 
 
-def _obstacle(project: Project, symbol_id: int, doomed: frozenset[int]) -> str:
+def _why_no_fix(project: Project, symbol_id: int, doomed: frozenset[int]) -> str:
     definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
     if project.shared(Unused).must_wait(symbol_id, doomed):
         return "the dead code or unused import that names it must go first"
@@ -126,7 +127,7 @@ def _may_be_marker(project: Project, symbol_id: int) -> bool:
     return len({project.module_of[namesake] for namesake in namesakes}) >= _FEWEST_MARKED
 
 
-def _plan(project: Project, group: list[int]) -> Plan:
+def _deletion_plan(project: Project, group: list[int]) -> Plan:
     imports: defaultdict[PyModule, set[str]] = defaultdict(set)
     others: defaultdict[PyModule, set[str]] = defaultdict(set)
     for symbol_id in group:

@@ -41,6 +41,7 @@ class Unused:
         return imported is None or any(definition in self._outermost for definition in imported.definitions)
 
     def _used_by(self, symbol_id: int) -> Iterator[int]:
+        """Yield the ids of the definitions that this one may use, by reference or by name alone."""
         project = self._project
         definition = project.definitions[symbol_id]
         yield from project.references(symbol_id)
@@ -64,7 +65,7 @@ class Unused:
         """Yield what must be deleted together, the least used first. A scope's many constants are one."""
         project = self._project
         constants: defaultdict[int, list[list[int]]] = defaultdict(list)
-        for group in self._connected(level):
+        for group in self._connected_groups(level):
             holders = {project.parent(member) for member in group}
             if len(holders) == 1 and {project.definitions[member].kind for member in group} == {
                 DefKind.VARIABLE
@@ -75,7 +76,7 @@ class Unused:
         for groups in constants.values():
             yield from [sorted(chain(*groups), key=self._order)] if len(groups) >= _MANY_CONSTANTS else groups
 
-    def _connected(self, level: Life) -> Iterator[list[int]]:
+    def _connected_groups(self, level: Life) -> Iterator[list[int]]:
         project, life = self._project, self.liveness.life
         members = {
             inner for inner, outer in self._outermost.items() if inner == outer and life[inner] == level

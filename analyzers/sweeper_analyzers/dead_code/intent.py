@@ -39,6 +39,7 @@ def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
 
 
 def intent_to_keep_member(project: Project, member: Definition, class_id: int) -> Reason | None:
+    """Return why an unused member looks kept on purpose, or None."""
     classes, class_name = project.classes, project.definitions[class_id].name
     if _is_old_name(member, project.module_of[class_id]):
         return _OLD_NAME
@@ -86,6 +87,7 @@ class Interface:
         )
 
     def offers_member(self, member: Definition, class_id: int) -> bool:
+        """Whether a member seems meant for users outside the repository."""
         project = self._project
         if project.options.application:
             return False

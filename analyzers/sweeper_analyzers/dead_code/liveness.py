@@ -60,6 +60,7 @@ class Liveness:
             self._settle(self._may_have_outside_users)
 
     def _index(self) -> None:
+        """Queue every module as live, and index the definitions by their parents."""
         for module in self._project.modules.values():
             first, definitions = module.first, module.facts.definitions
             self._pending.append(first)
@@ -92,6 +93,7 @@ class Liveness:
         return reason is not None
 
     def _keep_untouchable(self, symbol_id: int) -> bool:
+        """Whether it stays: it is kept anyway, or is made a root here as its file may not be edited."""
         if self._is_kept(symbol_id):
             return True
         if self._project.module_of[symbol_id].role in EDITABLE:
@@ -139,6 +141,7 @@ class Liveness:
             self._pending += project.module_of[symbol_id].names[name]
 
     def _spread(self) -> None:
+        """Give the current level of life to the pending definitions, and to all that they use."""
         project, life, pending, level = self._project, self.life, self._pending, self._level
         definitions, module_of, imported = project.definitions, project.module_of, project.usage.imported
         attributes, words, sought = self._attributes, self._words, project.usage.sought
@@ -176,6 +179,7 @@ class Liveness:
                     self._own_uses[name].add(owner)
 
     def _is_named(self, symbol_id: int) -> bool:
+        """Whether an attribute or a word in a string, in the code reached so far, may mean it."""
         project = self._project
         definition = project.definitions[symbol_id]
         name = definition.name

@@ -51,6 +51,7 @@ class Scorer:
         return max(_LEAST_CHANCE, round(odds / (1 + odds), 2)), [reason for _, reason in features if reason]
 
     def _features(self, group: list[int]) -> Iterator[Feature]:
+        """Yield factors for how likely a removal is wanted, each with its explanation or ""."""
         project = self._project
         definition, module = project.definitions[group[0]], project.module_of[group[0]]
         if module.facts.prose.has_keep_hint(definition.start_line, definition.end_line):

@@ -25,7 +25,7 @@ def find_unread_stores(project: Project) -> Iterator[Candidate]:
             for store in module.facts.unread_stores:
                 reason = RemoveLocal(module.first + store.function, store.name).blocked_by(project)
                 if (reason is None or reason.is_guess) and _is_debt(project, module, store):
-                    by_obstacle[_obstacle(module, store, reason)].append(store)
+                    by_obstacle[_why_no_fix(module, store, reason)].append(store)
             yield from (_candidate(module, stores, obstacle) for obstacle, stores in by_obstacle.items())
 
 
@@ -37,7 +37,7 @@ def _is_debt(project: Project, module: PyModule, store: Store) -> bool:
     return not (is_in_dead_code or may_lack_global or is_suppressed)
 
 
-def _obstacle(module: PyModule, store: Store, reason: Reason | None) -> str:
+def _why_no_fix(module: PyModule, store: Store, reason: Reason | None) -> str:
     if not store.is_literal:
         return "computing the value may raise an error, or keep an object alive"
     if reason:

@@ -28,10 +28,12 @@ def find_unreachable(project: Project) -> Iterator[Candidate]:
             if life[module.first + span.function] != Life.DEAD:
                 by_function[module.facts.symbol(span.function)].append(span)
         for symbol, spans in by_function.items():
-            yield _unreachable(project, module, symbol, spans)
+            yield _unreachable_candidate(project, module, symbol, spans)
 
 
-def _unreachable(project: Project, module: PyModule, symbol: str, spans: list[Unreachable]) -> Candidate:
+def _unreachable_candidate(
+    project: Project, module: PyModule, symbol: str, spans: list[Unreachable]
+) -> Candidate:
     in_test = _IN_A_TEST if module.role is Role.TEST else ""
     safe = [span for span in spans if not (span.obstacle or in_test)]
     evidence = [f"line {span.start_line} follows {span.after}" for span in spans]
@@ -67,10 +69,10 @@ def find_overwritten(project: Project) -> Iterator[Candidate]:
                 by_symbol[module.symbol(symbol_id)].append(symbol_id)
         for ids in by_symbol.values():
             if not RemoveOverwritten(ids[0]).blocked_by(project):
-                yield _overwritten(project, ids)
+                yield _overwritten_candidate(project, ids)
 
 
-def _overwritten(project: Project, ids: list[int]) -> Candidate:
+def _overwritten_candidate(project: Project, ids: list[int]) -> Candidate:
     module, sites = project.module_of[ids[0]], tuple(map(project.site, ids))
     symbol, line = sites[0].symbol, sites[0].start_line
     is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")

@@ -17,6 +17,7 @@ from sweeper_analyzers.semantic.classes import RemoveAttribute
 
 
 def find_write_only(project: Project) -> Iterator[Candidate]:
+    """Yield a candidate for each private attribute that is stored on self and never read."""
     life = project.shared(Unused).liveness.life
     by_attribute: defaultdict[tuple[int, str], list[Write]] = defaultdict(list)
     for module in project.reportable_modules():
@@ -32,7 +33,7 @@ def find_write_only(project: Project) -> Iterator[Candidate]:
         module, writes = project.module_of[class_id], by_attribute[class_id, name]
         are_live = all(life[module.first + write.function] != Life.DEAD for write in writes)
         if takers[name] == {module} and are_live:
-            yield _candidate(project, class_id, writes)
+            yield _attribute_candidate(project, class_id, writes)
 
 
 def _may_be_read(project: Project, class_id: int, name: str) -> bool:
@@ -41,7 +42,7 @@ def _may_be_read(project: Project, class_id: int, name: str) -> bool:
     return bool(reason or intent_to_keep_member(project, project.attribute(class_id, name), class_id))
 
 
-def _candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:
+def _attribute_candidate(project: Project, class_id: int, writes: list[Write]) -> Candidate:
     module = project.module_of[class_id]
     symbol = f"{module.symbol(class_id)}.{writes[0].attribute}"
     is_safe = all(write.is_constant for write in writes)

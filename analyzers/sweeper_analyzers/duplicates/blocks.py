@@ -76,6 +76,7 @@ class Repeats:
                 yield group_of(alike)
 
     def _grow(self, starts: list[int]) -> Iterator[tuple[list[int], int]]:
+        """Extend matching starts while their statements agree, and yield each (starts, length)."""
         loose, seeds = self._loose, self._seeds
         pending = [(starts, 0)]
         while pending:

@@ -98,6 +98,7 @@ class CloneGroup(Struct, eq=False):
 
     @property
     def variant(self) -> Variant:
+        """How the copies differ: not at all, in names, in literals, or in more."""
         fragments = self.fragments
         if len({fragment.shape for fragment in fragments}) > 1:
             return Variant.NEAR_MISS

@@ -33,6 +33,7 @@ Copies = list[Fragment]
 
 
 def function_groups(project: Project) -> Iterator[CloneGroup]:
+    """Yield the groups of whole functions that are the same or nearly so."""
     by_text: dict[tuple[int, bool], Copies] = {}
     for module in project.reportable_modules():
         definitions, in_tests = module.facts.definitions, module.role is Role.TEST

@@ -28,6 +28,7 @@ class Merges:
         self._methods = methods
 
     def ways(self, copies: Sequence[Fragment]) -> Iterator[Merge]:
+        """Yield the possible merges of functions or methods that have the same body."""
         first = copies[0]
         if first.rows or len({(copy.body.exact, *_convention(copy)) for copy in copies}) > 1:
             return
@@ -41,11 +42,11 @@ class Merges:
         copies.sort(key=_merit, reverse=True)
         if all(copy.function.parent == MODULE_INDEX for copy in copies):
             if not any(copy.function.decorators for copy in copies):
-                yield from self._merge_functions(copies)
+                yield from self._function_merges(copies)
         elif all(self._project.is_member(copy.id) for copy in copies) and first.module.role is not Role.TEST:
-            yield from self._merge_methods(copies)
+            yield from self._method_merges(copies)
 
-    def _merge_methods(self, copies: list[Fragment]) -> Iterator[Merge]:
+    def _method_merges(self, copies: list[Fragment]) -> Iterator[Merge]:
         first = copies[0]
         if len({self._project.parent(copy.id) for copy in copies}) == 1:
             kept = next(filter(self._methods.cannot_be_overridden, copies), None)
@@ -61,7 +62,7 @@ class Merges:
                         tuple((Locator.of(copy), MergeAction.INHERIT) for copy in copies), destination
                     )
 
-    def _merge_functions(self, copies: list[Fragment]) -> Iterator[Merge]:
+    def _function_merges(self, copies: list[Fragment]) -> Iterator[Merge]:
         if len({copy.module for copy in copies}) > 1 and copies[0].module.role is Role.TEST:
             raise Declined("test modules do not import one another")
         for destination in self._placement.for_functions(copies, may_move=_are_twins(copies)):
@@ -112,6 +113,7 @@ class Merges:
         return earliest if runs_code or any(may_call) else best
 
     def _action(self, copy: Fragment, kept: Fragment, destination: Destination) -> MergeAction | None:
+        """Return what a merge does with this copy, or None if nothing is safe."""
         usage, name = self._project.usage, copy.function.name
         if copy is kept and copy.module.path == destination.path:
             return MergeAction.KEEP

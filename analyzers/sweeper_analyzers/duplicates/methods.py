@@ -143,6 +143,7 @@ class Methods:
         return self._placement.at(module, methods, holder=module.symbol(base), taken=taken)
 
     def _common_base(self, methods: Sequence[Fragment]) -> int | None:
+        """Return the id of a shared base class that is a fitting home for the methods, or None."""
         project, classes = self._project, self._classes
         holders = list(dict.fromkeys(project.parent(method.id) for method in methods))
         common = (b for b in classes.ancestors(holders[0]) if all(b in classes.ancestors(h) for h in holders))
@@ -198,6 +199,7 @@ class Methods:
         return all(owner in holders or order.index(owner) > order.index(base) for owner in definers[first:])
 
     def _takes_own_object(self, method: Fragment) -> bool:
+        """Whether it is a method whose first parameter is sure to be its own self or cls."""
         function = method.function
         receiver = "cls" if "classmethod" in function.decorators else "self"
         return (
@@ -213,6 +215,7 @@ class Methods:
         )
 
     def _taken_names(self, class_id: int) -> tuple[str, ...]:
+        """Return the private names that a new method of this class must not take."""
         project, classes = self._project, self._classes
         related = classes.related(class_id)
         names = self._names_on_self(related)

@@ -67,6 +67,7 @@ class Placement:
         imports: dict[str, str] | None = None,
         taken: tuple[str, ...] = (),
     ) -> Destination:
+        """Describe a module as the fragments' destination, with its name conflicts and needed imports."""
         conflicts, imports_needed = {}, {}
         readers: dict[str, dict[PyModule, None]] = {}
         for fragment in fragments:
@@ -95,6 +96,7 @@ class Placement:
         return tuple(sorted(pattern for pattern in private if len(pattern.strip("_*")) > 1))
 
     def _means_the_same(self, destination: PyModule, other: PyModule, name: str) -> bool:
+        """Whether a global name has the same value in both modules."""
         project = self._project
         if not _binds(destination, name) and not _binds(other, name) and name in BUILTINS:
             return not any(project.may_star_import(module, name) for module in (destination, other))
@@ -116,12 +118,12 @@ class Placement:
         found = set()
         for module in modules:
             bindings = module.bindings(name)
-            if len(bindings) != 1 or not self._is_standard(module, bindings[0]) or name in BUILTINS:
+            if len(bindings) != 1 or not self._is_standard_import(module, bindings[0]) or name in BUILTINS:
                 return ""
             found.add(bindings[0].target)
         return found.pop() if len(found) == 1 else ""
 
-    def _is_standard(self, module: PyModule, definition: Definition) -> bool:
+    def _is_standard_import(self, module: PyModule, definition: Definition) -> bool:
         is_plain = definition.kind is DefKind.IMPORT and not definition.flags & (UNSURE | Flags.ALIASED)
         return (
             is_plain

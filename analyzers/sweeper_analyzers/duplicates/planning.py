@@ -75,6 +75,7 @@ class Planner:
         return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(spec))
 
     def _jobs(self, group: CloneGroup, is_in_family: bool) -> list[tuple[int, Ways]]:
+        """Return the jobs that would fix a group, each as (lines saved, ways), or raise Declined."""
         if any(map(is_test, group.fragments)):
             raise Declined("tests are left for a person to merge")
         if is_in_family and not group.is_whole:
@@ -122,6 +123,7 @@ class Planner:
         return best, tuple(ways)
 
     def _obstacle(self, fragment: Fragment) -> str:
+        """Return why this fragment must not be rewritten, or ""."""
         module, symbol = fragment.module, fragment.symbol
         if module.role not in EDITABLE:
             return f"{module.path} may not be edited"
@@ -145,6 +147,7 @@ class Planner:
         return ""
 
     def _extract(self, fragments: Sequence[Fragment]) -> Iterator[Extract]:
+        """Yield the job that moves the fragments into a new helper, or raise Declined."""
         if fragments[0].module.role is Role.TEST:
             raise Declined("test code reads best where it stands")
         least = least_helper_saving(max(fragment.module.facts.lines for fragment in fragments))

@@ -38,13 +38,14 @@ class Proposals:
         self.selection = Selection(project)
 
     def of_functions(self) -> Iterator[Candidate]:
-        yield from map(self._family, self.selection.families)
+        yield from map(self._family_candidate, self.selection.families)
         for group in self.selection.groups:
             if group.is_whole:
-                yield self._same_tests(group) if is_test(group.fragments[0]) else self._functions(group)
+                are_tests = is_test(group.fragments[0])
+                yield self._same_tests_candidate(group) if are_tests else self._function_candidate(group)
 
     def of_blocks(self) -> Iterator[Candidate]:
-        return (self._block(group) for group in self.selection.groups if not group.is_whole)
+        return (self._block_candidate(group) for group in self.selection.groups if not group.is_whole)
 
     def signals(self, group: CloneGroup) -> Signals:
         modules = {fragment.module for fragment in group.fragments}
@@ -55,11 +56,11 @@ class Proposals:
     def _planner(self) -> Planner:
         return Planner(self._project)
 
-    def _functions(self, group: CloneGroup) -> Candidate:
+    def _function_candidate(self, group: CloneGroup) -> Candidate:
         fragments, variant = group.fragments, group.variant
         names = list(dict.fromkeys(fragment.symbol for fragment in _in_order(fragments)))
         subject = listed(names) if len(names) > 1 else f"The {len(fragments)} copies of {names[0]}"
-        candidate = self._candidate(
+        candidate = self._unplanned_candidate(
             Kind.DUPLICATE_FUNCTION,
             group,
             f"{subject} {_relation(group)}",
@@ -70,12 +71,12 @@ class Proposals:
             return replace(candidate, different_jobs=proof)
         return self._planned(candidate, [group])
 
-    def _block(self, group: CloneGroup) -> Candidate:
+    def _block_candidate(self, group: CloneGroup) -> Candidate:
         fragments = group.fragments
         names = list(dict.fromkeys(fragment.symbol for fragment in _in_order(fragments)))
         sameness = "The same" if group.likeness == 1 else "Nearly the same"
         times = "twice" if len(fragments) == 2 else f"{len(fragments)} times"
-        candidate = self._candidate(
+        candidate = self._unplanned_candidate(
             Kind.DUPLICATE_BLOCK,
             group,
             f"{sameness} {fragments[0].lines} lines occur {times} in {listed(names)}",
@@ -84,7 +85,7 @@ class Proposals:
         )
         return self._planned(candidate, [group])
 
-    def _same_tests(self, group: CloneGroup) -> Candidate:
+    def _same_tests_candidate(self, group: CloneGroup) -> Candidate:
         tests = _in_order(group.fragments)
         names = list(dict.fromkeys(test.function.name for test in tests))
         is_suspect = len(names) > 1
@@ -94,7 +95,7 @@ class Proposals:
             if is_suspect
             else "All but one can go."
         )
-        candidate = self._candidate(
+        candidate = self._unplanned_candidate(
             Kind.DUPLICATE_FUNCTION,
             group,
             f"{subject} are identical",
@@ -108,7 +109,7 @@ class Proposals:
             declined="only its author knows what the test was meant to check",
         )
 
-    def _family(self, groups: list[CloneGroup]) -> Candidate:
+    def _family_candidate(self, groups: list[CloneGroup]) -> Candidate:
         fragments = [fragment for group in groups for fragment in group.fragments]
         holders = sorted({fragment.module.path for fragment in fragments})
         is_one_file = len(holders) == 1
@@ -133,7 +134,7 @@ class Proposals:
         )
         return self._planned(candidate, groups)
 
-    def _candidate(self, kind: Kind, group: CloneGroup, title: str, why: str) -> Candidate:
+    def _unplanned_candidate(self, kind: Kind, group: CloneGroup, title: str, why: str) -> Candidate:
         signals = self.signals(group)
         measure = f"{group.likeness:.0%} of their operations, outside names and literals agree"
         return Candidate(
@@ -169,6 +170,7 @@ class Proposals:
         return ""
 
     def _identity(self, copy: Fragment, name: str) -> str:
+        """Return the dotted name outside the repository that a global surely stands for, or ""."""
         project = self._project
         if name not in copy.module.names:
             return ""

@@ -69,6 +69,7 @@ def strength_of(group: CloneGroup, signals: Signals) -> float:
 
 
 def measures_of(group: CloneGroup, lines_saved: int) -> Signals:
+    """Return the numeric signals of how much sharing this group would gain."""
     first, *others = group.fragments[:_MOST_COMPARED]
     shared = len(first.content) * group.likeness
     differences = fmean(_differences(first.content, fragment.content) for fragment in others)
@@ -86,6 +87,7 @@ def measures_of(group: CloneGroup, lines_saved: int) -> Signals:
 
 
 def penalties_of(project: Project, group: CloneGroup, is_in_family: bool) -> Signals:
+    """Return which of the reasons to rank a group lower apply to it."""
     fragments = group.fragments
     modules = {fragment.module for fragment in fragments}
     is_scattered = len(modules) == len(fragments)

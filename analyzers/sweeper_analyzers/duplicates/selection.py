@@ -69,6 +69,7 @@ class Selection:
         self.parallel = [{fragment.module for fragment in family[0].fragments} for family in self.families]
 
     def _choose(self, found: list[CloneGroup]) -> list[CloneGroup]:
+        """Return groups that share no lines, taking the most valuable first."""
         order = count()
         runs = (group for group in found if not group.is_whole and group.likeness == 1)
         by_length = sorted(runs, key=lambda run: len(run.fragments[0].content))
@@ -151,6 +152,8 @@ def _worth(group: CloneGroup) -> float:
 
 
 def _families(groups: list[CloneGroup]) -> list[list[CloneGroup]]:
+    """Return the sets of clone groups that repeat between the same modules or classes."""
+
     def relatives(group: CloneGroup) -> Hashable:
         modules = frozenset(fragment.module for fragment in group.fragments)
         if len(modules) > 1:

@@ -100,6 +100,7 @@ class Classes:
         return self._orders[class_id]
 
     def _linearize(self, class_id: int) -> list[int | str] | None:
+        """Return the C3 method resolution order of a class, or None if it cannot be worked out."""
         if len(self.bases[class_id]) != len(self._definitions[class_id].bases):
             return None
         bases = [base for base in self.bases[class_id] if base != "builtins.object"]
@@ -120,6 +121,7 @@ class Classes:
 
 
 def _reach(found: list[int], neighbours: Callable[[int], Iterable[int]]) -> list[int]:
+    """Extend the list with every node that can be reached from it, breadth first, and return it."""
     seen = set(found)
     for node in found:
         for neighbour in neighbours(node):

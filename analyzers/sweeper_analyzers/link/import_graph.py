@@ -44,6 +44,7 @@ class ImportGraph:
         return self._along(starts, *parts) if is_sure else []
 
     def _modules_along(self, starts: tuple[str, ...], *parts: str) -> list[PyModule]:
+        """Return the modules at each step of a dotted path, from each of the starting stems."""
         found: list[PyModule] = []
         for stem in starts:
             found += self._by_stem.get(stem, ())

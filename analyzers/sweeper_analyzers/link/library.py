@@ -37,6 +37,7 @@ class Library:
         return hooks
 
     def _gather(self, dotted: str, hooks: Hooks, seen: set[str]) -> None:
+        """Add to hooks the names that a library class or its bases may call on a subclass."""
         if dotted in seen:
             return
         seen.add(dotted)
@@ -52,6 +53,7 @@ class Library:
     def _gather_from(
         self, module_name: str, module: LibraryModule, name: str, hooks: Hooks, seen: set[str]
     ) -> bool:
+        """Add the hooks of a class in this library module, and return whether it could be followed."""
         facts = module.facts
         found = [facts.definitions[index] for index in facts.find(name)]
         for star in [] if found else facts.find("*"):
@@ -69,13 +71,13 @@ class Library:
                 hooks.patterns.update(lookup.pattern for lookup in facts.lookups if lookup.pattern != "*")
                 hooks.has_metaclass |= definition.target.rpartition(".")[2] not in ("", "ABCMeta")
                 for base in definition.bases:
-                    self._gather(_qualified(module_name, module, base), hooks, seen)
+                    self._gather(_fully_qualified_name(module_name, module, base), hooks, seen)
             else:
                 return False
         return bool(found)
 
 
-def _qualified(module_name: str, module: LibraryModule, dotted: str) -> str:
+def _fully_qualified_name(module_name: str, module: LibraryModule, dotted: str) -> str:
     first, dot, rest = dotted.partition(".")
     for index in module.facts.find(first):
         definition = module.facts.definitions[index]

@@ -72,9 +72,10 @@ class Resolver:
         if not bindings:
             # Any other name is a parameter, a local variable, or comes with a library's star import.
             return Target(outside=(f"builtins.{dotted}" if first in BUILTINS else "?",))
-        return self._follow(self._bound(bindings), parts, dotted, is_sure=True)
+        return self._follow(self._target_of_bindings(bindings), parts, dotted, is_sure=True)
 
     def bindings(self, module: PyModule, name: str, scope: int = MODULE_INDEX) -> list[int]:
+        """Return the ids of the definitions of a name, from the nearest scope that has any."""
         definitions = module.facts.definitions
         while scope != MODULE_INDEX:
             found = []
@@ -130,6 +131,7 @@ class Resolver:
         return found[1:]
 
     def starred(self, module: PyModule) -> dict[str, list[int]]:
+        """Return the ids of the definitions that a module's star imports bring in, by name."""
         if (names := self._starred.get(module)) is None:
             names = self._starred[module] = {}
             for source in self.star_sources(module):
@@ -148,7 +150,7 @@ class Resolver:
             bindings = [
                 found for module in self._by_stem.get(stem, ()) for found in self.bindings(module, name)
             ]
-            target = self._bound(bindings)
+            target = self._target_of_bindings(bindings)
             if (submodule := join(stem, name)) in self._tree.stems:
                 implicit = () if bindings else (submodule,)
                 target = _merged([target, Target(stems=(submodule,), implicit_stems=implicit)])
@@ -156,7 +158,7 @@ class Resolver:
                 self._members[key] = target
         return target
 
-    def _bound(self, bindings: list[int]) -> Target:
+    def _target_of_bindings(self, bindings: list[int]) -> Target:
         if len(bindings) == 1 and self._definitions[bindings[0]].kind is not DefKind.IMPORT:
             return Target((bindings[0],), (), (bindings[0],))
         targets = []
@@ -196,6 +198,7 @@ class Resolver:
         return self.path(module, path)
 
     def _follow(self, target: Target, parts: list[str], whole: str, is_sure: bool) -> Target:
+        """Return what is reached by taking each part in turn as an attribute of the target."""
         for part in parts:
             is_plain = len(target.stems) == 1 and not (target.definitions or target.outside)
             if is_plain and (found := self.member(target.stems[0], part)) is not NOTHING:
@@ -226,6 +229,7 @@ def _continued(start: Target, end: Target) -> Target:
 
 
 def _merged(targets: list[Target]) -> Target:
+    """Return one target that holds everything in the given ones."""
     if len(targets) == 1:
         return targets[0]
     through: tuple[int, ...] = ()

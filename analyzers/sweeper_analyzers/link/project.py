@@ -159,6 +159,7 @@ class Project:
         return frozenset((*target.definitions, *target.stems, *target.outside))
 
     def may_star_import(self, module: PyModule, name: str) -> bool:
+        """Whether a star import in the module may bind this name."""
         if "*" not in module.names:
             return False
         importers = (module, *self.resolver.star_sources(module))

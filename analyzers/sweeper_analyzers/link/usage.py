@@ -77,7 +77,7 @@ class Usage:
             self._read_module(module)
         self.lookup_targets = LookupTargets(by_stem, resolver, self.targets, self.users)
         for module in modules.values():
-            self._read_lookups(module)
+            self._record_lookups(module)
         self._read_mentions(mentions)
 
     @cached_property
@@ -184,6 +184,7 @@ class Usage:
         return names
 
     def _read_module(self, module: PyModule) -> None:
+        """Record what a module uses, patches or names in strings, in any module."""
         facts, resolve, origin = module.facts, self._resolver.path, Origin(module.path)
         targets = self.targets[module] = [resolve(module, name) for name in facts.qualified_names]
         reached: set[int] = set()
@@ -267,18 +268,18 @@ class Usage:
         self.pinned.add(found, origin)
         return found
 
-    def _read_lookups(self, module: PyModule) -> None:
+    def _record_lookups(self, module: PyModule) -> None:
         for lookup in module.facts.lookups:
             if lookup.receiver in _ANYWHERE and not lookup.is_local:
                 if module.role is not Role.FIXTURE:
                     origin = Origin(module.path, lookup.line)
                     self._add_pattern(lookup.pattern, origin, lookup.receiver is Receiver.ANY)
                 continue
-            self._look_up(module, lookup, self.lookup_targets.of(module, lookup))
+            self._add_lookup(module, lookup, self.lookup_targets.of(module, lookup))
             if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
                 # A guess is enough to spare private code, which would be deleted unasked.
                 guess = replace(lookup, pattern="_*", is_local=True)
-                self._look_up(module, guess, set(self.lookup_targets.within_reach(module, lookup.owner)))
+                self._add_lookup(module, guess, set(self.lookup_targets.within_reach(module, lookup.owner)))
 
     def _add_pattern(self, pattern: str, origin: Origin, is_looked_up: bool) -> None:
         if not origin.line:
@@ -287,7 +288,7 @@ class Usage:
         if is_looked_up or not _EVERYDAY.fullmatch(pattern):
             self.distinctive_patterns.add(pattern, origin)
 
-    def _look_up(self, module: PyModule, lookup: NameLookup, scopes: Iterable[int]) -> None:
+    def _add_lookup(self, module: PyModule, lookup: NameLookup, scopes: Iterable[int]) -> None:
         origin = Origin(module.path, lookup.line)
         for scope in scopes:
             self.scoped_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
@@ -304,6 +305,7 @@ class Usage:
                     self.pinned.add(found, origin)
 
     def _read_mentions(self, mentions: Mapping[str, Mentions]) -> None:
+        """Record the names that files other than Python, such as docs and configuration, mention."""
         for path, found in mentions.items():
             origin = Origin(path)
             self.outside_words.add(found.words, origin)

@@ -16,6 +16,7 @@ from sweeper_analyzers.scan.syntax import descendants, dotted_name
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
+    """Return the file without the override or wrapper, whose calls are redirected if need be."""
     spec = msgspec.msgpack.decode(encoded, type=PassThroughSpec)
     before = after = sources[spec.path]
     indexes = before.facts.find(spec.symbol)
@@ -30,6 +31,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
 
 
 def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
+    """Yield edits that make each call of a wrapper call its callee, or raise Declined."""
     wrapper = source.facts.definitions[forward.function]
     is_method = wrapper.parent != MODULE_INDEX
     holder = source.facts.definitions[wrapper.parent]

@@ -39,6 +39,7 @@ _CALLING = Flags.ASYNC | Flags.GENERATOR
 
 
 def find_overrides(project: Project, module: PyModule) -> Iterator[Candidate]:
+    """Yield a candidate for each method that only calls or repeats the one that it overrides."""
     forwards = {found.function: found for found in module.facts.forwards}
     definitions = module.facts.definitions
     repeated = project.shared(_repeated)
@@ -94,6 +95,7 @@ def _inherited(project: Project, method_id: int) -> set[int | str] | None:
 
 
 def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward) -> Candidate | None:
+    """Return a candidate for an override that only calls its parent, or None if it is needed."""
     method = project.definitions[method_id]
     inherited = _inherited(project, method_id)
     if not inherited or (len(inherited) > 1 and not forward.callee.startswith("super()")):
@@ -127,7 +129,7 @@ def _calls_parent(project: Project, method_id: int, body: Body, forward: Forward
     if len(sites) == len(inherited) and not takes_anything:
         why += " Their signatures agree."
     evidence = tuple(f"it would inherit {site.symbol} ({site.path}:{site.start_line})" for site in sites)
-    candidate = _candidate(project, method_id, "calls-parent", "only calls", why, declined)
+    candidate = _override_candidate(project, method_id, "calls-parent", "only calls", why, declined)
     return replace(candidate, evidence=evidence)
 
 
@@ -138,6 +140,7 @@ def _gives_result(project: Project, parent: int | str, name: str) -> bool:
 
 
 def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate | None:
+    """Return a candidate for an override that is a copy of its parent, or None."""
     classes, method = project.classes, project.definitions[method_id]
     bases = classes.ancestors(project.parent(method_id))[1:]
     if not any(method.name in classes.members(base) for base in bases):
@@ -162,12 +165,13 @@ def _repeats_parent(project: Project, method_id: int, body: Body) -> Candidate |
     why = f"It is a copy of {site.symbol} ({site.path}:{site.start_line}), which it would inherit."
     is_replaced = any(method.name in module.facts.stored_attributes for module in project.modules.values())
     declined = "some code assigns to an attribute of that name, perhaps on the parent" if is_replaced else ""
-    return _candidate(project, method_id, "repeats-parent", "repeats", why, declined)
+    return _override_candidate(project, method_id, "repeats-parent", "repeats", why, declined)
 
 
 def _is_same_interface(
     project: Project, method_id: int, body: Body, parent_id: int, takes_anything: bool = False
 ) -> bool:
+    """Whether callers would see the same signature, types and decorators on the parent's method."""
     method, parent = project.definitions[method_id], project.definitions[parent_id]
     is_implemented = parent.kind is DefKind.FUNCTION and not parent.flags & Flags.STUB
     if not is_implemented or parent.decorators != method.decorators:
@@ -187,6 +191,8 @@ def _is_same_interface(
 
 
 def _means_the_same(project: Project, one: int, other: int, names: Collection[str]) -> bool:
+    """Whether these names refer to the same things at both definitions."""
+
     def meanings(symbol_id: int) -> list[frozenset[int | str]]:
         module, scope = project.module_of[symbol_id], project.definitions[symbol_id].parent
         return [project.meaning(module, name, scope) for name in names]
@@ -197,7 +203,7 @@ def _means_the_same(project: Project, one: int, other: int, names: Collection[st
     return meanings(one) == meanings(other) and (here is there or not is_patched)
 
 
-def _candidate(
+def _override_candidate(
     project: Project, method_id: int, variant: str, verb: str, why: str, declined: str
 ) -> Candidate:
     module, method = project.module_of[method_id], project.definitions[method_id]

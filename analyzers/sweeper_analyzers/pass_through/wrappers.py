@@ -25,6 +25,7 @@ _DELIBERATE = (
 
 
 def find_wrappers(project: Project, module: PyModule) -> Iterator[Candidate]:
+    """Yield a candidate for each private function that only passes its arguments to another."""
     for forward in module.facts.forwards:
         wrapper, wrapper_id = module.facts.definitions[forward.function], module.first + forward.function
         is_plain = wrapper.decorators in ((), ("staticmethod",)) and not wrapper.flags & _DELIBERATE
@@ -35,8 +36,8 @@ def find_wrappers(project: Project, module: PyModule) -> Iterator[Candidate]:
             continue
         is_function = project.is_top_level(wrapper_id)
         if callers := (_function_callers if is_function else _method_callers)(project, wrapper_id):
-            declined = _obstacle(project, wrapper_id, forward) or str(frames or "")
-            yield _candidate(project, wrapper_id, forward, callers, declined)
+            declined = _why_no_fix(project, wrapper_id, forward) or str(frames or "")
+            yield _wrapper_candidate(project, wrapper_id, forward, callers, declined)
 
 
 def _does_a_job(project: Project, wrapper_id: int, forward: Forward) -> bool:
@@ -86,7 +87,7 @@ def _method_callers(project: Project, wrapper_id: int) -> list[str]:
     return [project.definitions[caller].name for caller in users] if are_siblings else []
 
 
-def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
+def _why_no_fix(project: Project, wrapper_id: int, forward: Forward) -> str:
     if wrapper_id in project.usage.users:
         return "other files call it, and would each need an import of what it calls"
     if project.definitions[wrapper_id].defaults:
@@ -96,7 +97,7 @@ def _obstacle(project: Project, wrapper_id: int, forward: Forward) -> str:
     return ""
 
 
-def _candidate(
+def _wrapper_candidate(
     project: Project, wrapper_id: int, forward: Forward, callers: list[str], declined: str
 ) -> Candidate:
     module, wrapper = project.module_of[wrapper_id], project.definitions[wrapper_id]

@@ -30,6 +30,7 @@ class Deletion:
         self.empties_a_block = False
 
     def edits(self) -> list[TextEdit]:
+        """Return the edits that delete the lines, with their comments and spare blank lines."""
         self._mend_empty_blocks()
         for first, last in list(self._runs()):
             self._doomed.update(self._comments_of(first, last))
@@ -44,6 +45,7 @@ class Deletion:
         ]
 
     def _runs(self, bridge_blanks: bool = True) -> Iterator[tuple[int, int]]:
+        """Yield (first, last) for each stretch of lines to delete, adding any blanks that it bridges."""
         lines = sorted(self._doomed)
         first = 0
         for line, following in zip(lines, [*lines[1:], None], strict=False):

@@ -13,6 +13,7 @@ from sweeper_analyzers.rewriting.source import Excerpt, Source
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
+    """Return the files that the encoded deletions change, or raise Declined if there are none."""
     changed = []
     for spec in msgspec.msgpack.decode(encoded, type=list[DeletionSpec]):
         before = sources[spec.path]

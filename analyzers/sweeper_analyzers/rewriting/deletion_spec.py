@@ -31,6 +31,7 @@ class DeletionSpec(Struct, frozen=True):
 
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    """Whether the code that a candidate would delete is still there after a patch."""
     site = candidate.sites[0]
     facts, symbols = after[site.path], {site.symbol for site in candidate.sites}
     if candidate.variant in (REPEATED, OVERWRITTEN):

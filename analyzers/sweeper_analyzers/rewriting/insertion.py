@@ -23,6 +23,7 @@ def line_width(source: Source) -> int:
 
 
 def indent_unit(source: Source) -> str:
+    """Return one level of the file's indentation, or four spaces if it shows none."""
     for definition in source.facts.definitions[1:]:
         if definition.parent == MODULE_INDEX and definition.kind in (DefKind.FUNCTION, DefKind.CLASS):
             if source.indent(definition.start_line):

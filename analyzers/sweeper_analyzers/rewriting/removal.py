@@ -111,6 +111,7 @@ def _alias_lines(excerpt: Excerpt, statement: cst.CSTNode, names: set[str]) -> s
 
 
 def _stripped(node: cst.BaseSmallStatement, names: set[str]) -> cst.BaseSmallStatement | None:
+    """Return the statement without its bindings of these names, or None if nothing is left."""
     if isinstance(node, _IMPORTS) and not isinstance(node.names, cst.ImportStar):
         kept: list[cst.ImportAlias] = []
         for alias in node.names:

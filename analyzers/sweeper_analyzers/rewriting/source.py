@@ -87,6 +87,7 @@ class Source:
         return TextEdit(self.offset(first), self.offset(last + 1), "".join(f"{line}\n" for line in lines))
 
     def edited(self, edits: Iterable[TextEdit]) -> "Source":
+        """Return a copy with the edits applied, in the file's own encoding and line ends."""
         text = self.text.text
         if self.text.encode(text) != self.content:
             raise Declined(f"{self.path} does not keep its bytes when written in its own encoding")

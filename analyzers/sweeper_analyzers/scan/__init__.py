@@ -34,6 +34,7 @@ _PLAIN_EXPORTS = (cst.List, cst.Tuple, cst.Element, cst.SimpleString, cst.Binary
 
 
 def scan(content: bytes, parse: Callable[[str], cst.Module] = parse_code) -> FileFacts | Unparsed:
+    """Return the facts of one Python file, or why it cannot be parsed."""
     try:
         with room_to_walk():
             return facts_of(Walk(decode(content), parse))
@@ -66,7 +67,7 @@ def facts_of(walk: Walk) -> FileFacts:
     walk.builders[MODULE_INDEX].definition.end_line = lines
     references = References(walk)
     lookups = find_lookups(walk)
-    definitions = [_finished(walk, builder) for builder in walk.builders]
+    definitions = [_finished_definition(walk, builder) for builder in walk.builders]
     mark_comments(walk, definitions)
     for function in walk.functions:
         definitions[function.definition].flags |= shape_flags(function)
@@ -111,6 +112,7 @@ def facts_of(walk: Walk) -> FileFacts:
 
 
 def _loose_names(walk: Walk, facts: FileFacts) -> Iterator[tuple[str, int]]:
+    """Yield (symbol, setter) for module and class names set without a definition, as by `global`."""
     for use in walk.occurrences:
         if use.access and (binder := use.binder) and binder.kind <= ScopeKind.CLASS and binder.is_early:
             name = use.node.value
@@ -124,7 +126,7 @@ def _is_computed(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.BaseExpression) and not isinstance(node, _PLAIN_EXPORTS)
 
 
-def _finished(walk: Walk, builder: DefinitionBuilder) -> Definition:
+def _finished_definition(walk: Walk, builder: DefinitionBuilder) -> Definition:
     definition = builder.definition
     definition.code_lines = walk.code_lines(definition.start_line, definition.end_line)
     definition.calls = tuple(dict.fromkeys(definition.calls))

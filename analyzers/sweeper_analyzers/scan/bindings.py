@@ -29,7 +29,7 @@ class BindingWalk(ExpressionWalk):
         if self.scope.kind is not ScopeKind.FUNCTION and not self.in_main_guard:
             self.builders[self.scope.definition].definition.flags |= Flags.HAS_SIDE_EFFECTS
 
-    def _type_parameters(self, node: cst.TypeParameters | None) -> None:
+    def _visit_type_parameters(self, node: cst.TypeParameters | None) -> None:
         if node is not None:
             self.enter(ScopeKind.TYPE_PARAMETERS)
             for parameter in node.params:
@@ -38,7 +38,7 @@ class BindingWalk(ExpressionWalk):
                     if part is not None:
                         self.type_expression(part)
 
-    def _assignment(self, node: cst.Assign | cst.AnnAssign, statement: Stmt) -> None:
+    def _visit_assignment(self, node: cst.Assign | cst.AnnAssign, statement: Stmt) -> None:
         targets = targets_of(node)
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
@@ -46,7 +46,7 @@ class BindingWalk(ExpressionWalk):
             self._note_write(targets[0], node.value, statement)
         names = [] if is_local else _plain_names(targets)
         if names:
-            self._variables(names, node.value, statement)
+            self._define_variables(names, node.value, statement)
         elif not is_local:
             self._note_side_effect()
         for target in targets:
@@ -62,7 +62,7 @@ class BindingWalk(ExpressionWalk):
                 self._note_assigned(target, node.value)
         self.owner = owner
 
-    def _variables(self, names: list[str], value: cst.BaseExpression | None, statement: Stmt) -> None:
+    def _define_variables(self, names: list[str], value: cst.BaseExpression | None, statement: Stmt) -> None:
         """The first owns the value. Names that one statement binds use each other, so they go together."""
         flags = Flags.BARE_ANNOTATION if value is None else 0
         indexes = [self._define(name, DefKind.VARIABLE, statement, flags) for name in names]
@@ -75,6 +75,7 @@ class BindingWalk(ExpressionWalk):
             self.builders[self.owner].definition.target = dotted_name(value)
 
     def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Stmt) -> None:
+        """Record `self._visit_name = value`, where the value is a constant or a plain name."""
         name = target.attr.value
         is_on_self = dotted_name(target.value) == self.scope.self_name
         if is_private(name) and is_on_self and not statement.shares_line:
@@ -84,6 +85,7 @@ class BindingWalk(ExpressionWalk):
                 self.deferred.writes.append(Write(self.scope.definition, name, *lines, is_constant))
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
+        """Record an assigned value, and whether it sets __all__ or alters a class."""
         self.note_value(target, value)
         if type(target) is cst.Attribute:
             names = (dotted_name(side) for side in (target, value))
@@ -92,7 +94,7 @@ class BindingWalk(ExpressionWalk):
         if type(target) is cst.Name and target.value == "__all__":
             self.deferred.exports.append(value)
 
-    def _augmented(self, node: cst.AugAssign, statement: Stmt) -> None:
+    def _visit_augmented_assignment(self, node: cst.AugAssign, statement: Stmt) -> None:
         self._emit(tag(node.operator))
         self.target(node.target, Access.UPDATE)
         self.expression(node.value)
@@ -101,29 +103,29 @@ class BindingWalk(ExpressionWalk):
         if not defined or any(self.builders[index].definition.kind is DefKind.IMPORT for index in defined):
             self._note_side_effect()
 
-    def _type_alias(self, node: cst.TypeAlias, statement: Stmt) -> None:
+    def _visit_type_alias(self, node: cst.TypeAlias, statement: Stmt) -> None:
         scope, owner = self.scope, self.owner
         self._emit("<TypeAlias")
         self.owner = self._define(node.name.value, DefKind.VARIABLE, statement)
         self.bind(node.name, Access.DEFINE).append(self.owner)
-        self._type_parameters(node.type_parameters)
+        self._visit_type_parameters(node.type_parameters)
         self.type_expression(node.value)
         self.scope, self.owner = scope, owner
 
-    def _import(self, node: cst.Import | cst.LazyImport, statement: Stmt) -> None:
+    def _visit_import(self, node: cst.Import | cst.LazyImport, statement: Stmt) -> None:
         for alias in node.names:
-            self._import_alias(alias, "", statement, Flags.WHOLE_MODULE)
+            self._define_import(alias, "", statement, Flags.WHOLE_MODULE)
 
-    def _import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Stmt) -> None:
+    def _visit_import_from(self, node: cst.ImportFrom | cst.LazyImportFrom, statement: Stmt) -> None:
         prefix = "." * len(node.relative) + (dotted_name(node.module) + "." if node.module else "")
         if isinstance(node.names, cst.ImportStar):
             self._emit(f"<import {prefix}*")
             self.builders[self._define("*", DefKind.IMPORT, statement)].definition.target = prefix + "*"
         else:
             for alias in node.names:
-                self._import_alias(alias, prefix, statement, 0)
+                self._define_import(alias, prefix, statement, 0)
 
-    def _import_alias(self, alias: cst.ImportAlias, prefix: str, statement: Stmt, flags: int) -> None:
+    def _define_import(self, alias: cst.ImportAlias, prefix: str, statement: Stmt, flags: int) -> None:
         imported = dotted_name(alias.name)
         name: cst.CSTNode = alias.name if alias.asname is None else alias.asname.name
         while type(name) is cst.Attribute:
@@ -136,13 +138,13 @@ class BindingWalk(ExpressionWalk):
         self._emit(f"<import {prefix}{imported}{' as' if alias.asname else ''}")
         self.bind(name, Access.DEFINE).append(index)
 
-    def _declaration(self, node: cst.Global | cst.Nonlocal, statement: Stmt) -> None:
+    def _visit_declaration(self, node: cst.Global | cst.Nonlocal, statement: Stmt) -> None:
         names = [item.name.value for item in node.names]
         declared = self.scope.declared_global if type(node) is cst.Global else self.scope.declared_nonlocal
         declared.update(names)
         self.tokens += (tag(node), *names)
 
-    def _delete(self, node: cst.Del, statement: Stmt) -> None:
+    def _visit_delete(self, node: cst.Del, statement: Stmt) -> None:
         self._emit("<Del")
         self.target(node.target, Access.DELETE)
         if isinstance(node.target, cst.Attribute | cst.Subscript):

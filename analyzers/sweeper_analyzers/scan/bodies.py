@@ -129,6 +129,7 @@ class _Printer:
         self._content_before = [0, *accumulate(map(len, content))]
 
     def body(self, function: Function) -> Body:
+        """Return a function body's fingerprints, size and free names, for finding duplicates."""
         walk, scope = self._walk, function.scope
         first, end = function.body[0].first_token, function.body[-1].end_token
         tokens = walk.tokens[first:end]
@@ -212,6 +213,7 @@ class _Printer:
         return all_lines, all_steps
 
     def _seed(self, suite: list[Stmt], rows: list[list[int]], seed_steps: int) -> None:
+        """Give each row a hash of the shortest run from it that is long enough to report as a copy."""
         for start, row in enumerate(rows):
             steps = 0
             least_end = row[Column.CONTENT_START] + LEAST_CONTENT

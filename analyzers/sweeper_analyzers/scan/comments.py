@@ -35,6 +35,7 @@ _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECAS
 
 
 def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
+    """Return what comments and docstrings say: hints to keep code, and the names that they mention."""
     by_name = {found.name: found for found in definitions if found.kind is not DefKind.IMPORT}
     keep_hints, mentioned = [], set()
     users: list[tuple[int, str]] = []
@@ -59,6 +60,7 @@ def _prose(walk: Walk) -> Iterator[tuple[int, str]]:
 
 
 def find_suppressions(walk: Walk) -> tuple[Suppression, ...]:
+    """Return the lines that a comment exempts from findings, or marks as generated."""
     starts, ends = walk.layout.starts, walk.layout.ends
     suppressions: list[Suppression] = []
     opened = 0
@@ -78,6 +80,7 @@ def find_suppressions(walk: Walk) -> tuple[Suppression, ...]:
 
 
 def mark_comments(walk: Walk, definitions: list[Definition]) -> None:
+    """Set the COMMENTED, NOQA and SHIM flags of definitions from the text in and above them."""
     comments = walk.layout.comments
     comment_lines = list(comments)
     statement_ends = set(walk.layout.ends)

@@ -50,10 +50,11 @@ class ExpressionWalk(Recorder):
         self.in_type = was_in_type
 
     def target(self, node: cst.CSTNode, access: int = Access.STORE) -> None:
+        """Visit the target of an assignment or a deletion, and bind its names."""
         if type(node) is cst.Name:
             self.bind(node, access)
         elif type(node) is cst.Attribute:
-            self._attribute(node, Access.STORE_ATTRIBUTE)
+            self._visit_attribute(node, Access.STORE_ATTRIBUTE)
         elif isinstance(node, cst.Tuple | cst.List):
             self._emit("<Tuple")
             for element in node.elements:
@@ -73,7 +74,7 @@ class ExpressionWalk(Recorder):
         parameters = []
         for parameter, kind in _with_kinds(node):
             self._emit(f"<param{parameter.star if isinstance(parameter.star, str) else ''}")
-            default = self._default(parameter.default) if parameter.default else None
+            default = self._visit_default(parameter.default) if parameter.default else None
             parameters.append(Parameter(parameter.name.value, kind, default))
         if type(node.star_arg) is cst.ParamStar:
             self._emit(f"<keywords{len(node.kwonly_params)}")
@@ -81,7 +82,7 @@ class ExpressionWalk(Recorder):
             self._emit(f"<positional{len(node.posonly_params)}")
         return tuple(parameters)
 
-    def _default(self, node: cst.BaseExpression) -> Default:
+    def _visit_default(self, node: cst.BaseExpression) -> Default:
         first_token, first_occurrence = len(self.tokens), len(self.occurrences)
         self.expression(node)
         tokens = self.tokens[first_token:]
@@ -104,7 +105,7 @@ class ExpressionWalk(Recorder):
         self._emit(END)
         return keywords
 
-    def _name(self, node: cst.Name) -> None:
+    def _visit_name(self, node: cst.Name) -> None:
         name = node.value
         if name in _CONSTANTS:
             self._literal(node, _CONSTANTS[name])
@@ -112,7 +113,7 @@ class ExpressionWalk(Recorder):
             self.occurrences.append(Occurrence(node, self.scope, self.owner, len(self.tokens)))
             self._emit(name)
 
-    def _attribute(self, node: cst.Attribute, access: int = Access.READ) -> None:
+    def _visit_attribute(self, node: cst.Attribute, access: int = Access.READ) -> None:
         attributes: tuple[str, ...] = (node.attr.value,)
         root = node.value
         while type(root) is cst.Attribute:
@@ -136,7 +137,7 @@ class ExpressionWalk(Recorder):
         if not _NAMESPACES.isdisjoint(attributes):
             self.deferred.reflections.append(self._spot(node))
 
-    def _call(self, node: cst.Call) -> None:
+    def _visit_call(self, node: cst.Call) -> None:
         token = len(self.tokens)
         self._emit("<Call")
         function = node.func
@@ -157,15 +158,15 @@ class ExpressionWalk(Recorder):
             self.deferred.literal_sets.append(self._spot(node))
         self.in_type = was_in_type
 
-    def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
+    def _visit_number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
         self._literal(node, "#" + node.value)
 
-    def _string(self, node: cst.SimpleString) -> None:
+    def _visit_string(self, node: cst.SimpleString) -> None:
         prefix, text = unquote(node.value)
         self._literal(node, _string_token(prefix, text))
         self._note_string(text)
 
-    def _concatenation(self, node: cst.ConcatenatedString) -> None:
+    def _visit_concatenation(self, node: cst.ConcatenatedString) -> None:
         pieces: list[cst.BaseExpression] = []
         rest: cst.BaseExpression = node
         while type(rest) is cst.ConcatenatedString:
@@ -192,12 +193,12 @@ class ExpressionWalk(Recorder):
         if type(piece) is cst.SimpleString:
             self.literals.pop()
 
-    def _template(self, node: cst.FormattedString | cst.TemplatedString) -> None:
+    def _visit_template(self, node: cst.FormattedString | cst.TemplatedString) -> None:
         self._emit("<" + "".join(sorted(node.start.lower().strip("'\""))) + "-string")
-        self._template_parts(node.parts)
+        self._visit_template_parts(node.parts)
         self.deferred.built_strings.append(self._spot(node))
 
-    def _template_parts(self, parts: Sequence[cst.CSTNode]) -> None:
+    def _visit_template_parts(self, parts: Sequence[cst.CSTNode]) -> None:
         for part in parts:
             if isinstance(part, cst.FormattedStringText | cst.TemplatedStringText):
                 self._emit("'" + part.value)
@@ -209,10 +210,10 @@ class ExpressionWalk(Recorder):
                 self.expression(part.expression)
                 if part.format_spec:
                     self._emit("<format")
-                    self._template_parts(part.format_spec)
+                    self._visit_template_parts(part.format_spec)
         self._emit(END)
 
-    def _operation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> None:
+    def _visit_operation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> None:
         operator, left, right = node.operator, node.left, node.right
         self._emit(TAGS[type(operator)])
         _HANDLERS[type(left)](self, left)
@@ -220,11 +221,11 @@ class ExpressionWalk(Recorder):
         if type(left) is cst.SimpleString or (type(right) is cst.SimpleString and type(operator) is cst.Add):
             self.deferred.built_strings.append(self._spot(node))
 
-    def _unary(self, node: cst.UnaryOperation) -> None:
+    def _visit_unary(self, node: cst.UnaryOperation) -> None:
         self._emit(TAGS[type(node.operator)])
         self.expression(node.expression)
 
-    def _comparison(self, node: cst.Comparison) -> None:
+    def _visit_comparison(self, node: cst.Comparison) -> None:
         if len(node.comparisons) > 1:
             self._emit(f"<chain{len(node.comparisons)}")
         for comparison in node.comparisons:
@@ -233,7 +234,7 @@ class ExpressionWalk(Recorder):
         for comparison in node.comparisons:
             self.expression(comparison.comparator)
 
-    def _subscript(self, node: cst.Subscript) -> None:
+    def _visit_subscript(self, node: cst.Subscript) -> None:
         self._emit("<Subscript")
         self.expression(node.value)
         was_in_type = self.in_type
@@ -258,18 +259,18 @@ class ExpressionWalk(Recorder):
         self._emit(END)
         self.in_type = was_in_type
 
-    def _sequence(self, node: cst.Tuple | cst.List | cst.Set) -> None:
+    def _visit_sequence(self, node: cst.Tuple | cst.List | cst.Set) -> None:
         self._emit(TAGS[type(node)])
         for element in node.elements:
             value = element if type(element) is cst.StarredElement else element.value
             _HANDLERS[type(value)](self, value)
         self._emit(END)
 
-    def _starred(self, node: cst.StarredElement) -> None:
+    def _visit_starred(self, node: cst.StarredElement) -> None:
         self._emit("<*")
         self.expression(node.value)
 
-    def _dict(self, node: cst.Dict) -> None:
+    def _visit_dict(self, node: cst.Dict) -> None:
         self._emit("<Dict")
         for element in node.elements:
             if type(element) is cst.DictElement:
@@ -281,7 +282,7 @@ class ExpressionWalk(Recorder):
         if len(node.elements) >= _LITERAL_SET_SIZE:
             self.deferred.literal_sets.append(self._spot(node))
 
-    def _comprehension(
+    def _visit_comprehension(
         self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp | cst.StarredDictComp
     ) -> None:
         self._emit(tag(node))
@@ -303,13 +304,13 @@ class ExpressionWalk(Recorder):
         self.expression(node.value if isinstance(node, cst.DictComp | cst.StarredDictComp) else node.elt)
         self.scope = outer
 
-    def _conditional(self, node: cst.IfExp) -> None:
+    def _visit_conditional(self, node: cst.IfExp) -> None:
         self._emit("<IfExp")
         self.expression(node.test)
         self.expression(node.body)
         self.expression(node.orelse)
 
-    def _lambda(self, node: cst.Lambda) -> None:
+    def _visit_lambda(self, node: cst.Lambda) -> None:
         self._emit("<Lambda")
         self.signature(node.params)
         outer = self.enter(ScopeKind.LAMBDA)
@@ -319,7 +320,7 @@ class ExpressionWalk(Recorder):
         self.expression(node.body)
         self.scope = outer
 
-    def _named(self, node: cst.NamedExpr) -> None:
+    def _visit_walrus(self, node: cst.NamedExpr) -> None:
         self._emit("<NamedExpr")
         self.expression(node.value)
         scope = self.scope
@@ -329,11 +330,11 @@ class ExpressionWalk(Recorder):
         if scope.is_early:
             self.builders[self.owner].definition.calls += (":=",)
 
-    def _await(self, node: cst.Await) -> None:
+    def _visit_await(self, node: cst.Await) -> None:
         self._emit("<Await")
         self.expression(node.expression)
 
-    def _yield(self, node: cst.Yield) -> None:
+    def _visit_yield(self, node: cst.Yield) -> None:
         if self.scope.kind is ScopeKind.FUNCTION:
             self.builders[self.scope.definition].definition.flags |= Flags.GENERATOR
             self.scope.yields.append(len(self.tokens))
@@ -344,7 +345,7 @@ class ExpressionWalk(Recorder):
         else:
             self.optional(node.value)
 
-    def _ellipsis(self, node: cst.Ellipsis) -> None:
+    def _visit_ellipsis(self, node: cst.Ellipsis) -> None:
         self._emit("<Ellipsis")
 
 
@@ -362,28 +363,28 @@ def _string_token(prefix: str, text: str) -> str:
 
 
 _HANDLERS: dict[type, Callable[[ExpressionWalk, Any], None]] = {
-    cst.Name: ExpressionWalk._name,
-    cst.Attribute: ExpressionWalk._attribute,
-    cst.Call: ExpressionWalk._call,
-    cst.SimpleString: ExpressionWalk._string,
-    cst.ConcatenatedString: ExpressionWalk._concatenation,
-    cst.UnaryOperation: ExpressionWalk._unary,
-    cst.Comparison: ExpressionWalk._comparison,
-    cst.Subscript: ExpressionWalk._subscript,
-    cst.StarredElement: ExpressionWalk._starred,
-    cst.Dict: ExpressionWalk._dict,
-    cst.IfExp: ExpressionWalk._conditional,
-    cst.Lambda: ExpressionWalk._lambda,
-    cst.NamedExpr: ExpressionWalk._named,
-    cst.Await: ExpressionWalk._await,
-    cst.Yield: ExpressionWalk._yield,
-    cst.Ellipsis: ExpressionWalk._ellipsis,
-    **dict.fromkeys((cst.Integer, cst.Float, cst.Imaginary), ExpressionWalk._number),
-    **dict.fromkeys((cst.FormattedString, cst.TemplatedString), ExpressionWalk._template),
-    **dict.fromkeys((cst.BinaryOperation, cst.BooleanOperation), ExpressionWalk._operation),
-    **dict.fromkeys((cst.Tuple, cst.List, cst.Set), ExpressionWalk._sequence),
+    cst.Name: ExpressionWalk._visit_name,
+    cst.Attribute: ExpressionWalk._visit_attribute,
+    cst.Call: ExpressionWalk._visit_call,
+    cst.SimpleString: ExpressionWalk._visit_string,
+    cst.ConcatenatedString: ExpressionWalk._visit_concatenation,
+    cst.UnaryOperation: ExpressionWalk._visit_unary,
+    cst.Comparison: ExpressionWalk._visit_comparison,
+    cst.Subscript: ExpressionWalk._visit_subscript,
+    cst.StarredElement: ExpressionWalk._visit_starred,
+    cst.Dict: ExpressionWalk._visit_dict,
+    cst.IfExp: ExpressionWalk._visit_conditional,
+    cst.Lambda: ExpressionWalk._visit_lambda,
+    cst.NamedExpr: ExpressionWalk._visit_walrus,
+    cst.Await: ExpressionWalk._visit_await,
+    cst.Yield: ExpressionWalk._visit_yield,
+    cst.Ellipsis: ExpressionWalk._visit_ellipsis,
+    **dict.fromkeys((cst.Integer, cst.Float, cst.Imaginary), ExpressionWalk._visit_number),
+    **dict.fromkeys((cst.FormattedString, cst.TemplatedString), ExpressionWalk._visit_template),
+    **dict.fromkeys((cst.BinaryOperation, cst.BooleanOperation), ExpressionWalk._visit_operation),
+    **dict.fromkeys((cst.Tuple, cst.List, cst.Set), ExpressionWalk._visit_sequence),
     **dict.fromkeys(
         (cst.ListComp, cst.SetComp, cst.GeneratorExp, cst.DictComp, cst.StarredDictComp),
-        ExpressionWalk._comprehension,
+        ExpressionWalk._visit_comprehension,
     ),
 }

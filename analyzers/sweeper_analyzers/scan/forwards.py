@@ -8,6 +8,7 @@ from sweeper_analyzers.scan.syntax import all_parameters, dotted_name
 
 
 def find_forward(function: Function, definition: Definition) -> Forward | None:
+    """Return what a function forwards to, if it only passes on its arguments or reads an attribute."""
     if len(function.body) != 1 or not isinstance(statement := function.body[0].node, cst.Return | cst.Expr):
         return None
     call = statement.value
@@ -41,6 +42,7 @@ def find_forward(function: Function, definition: Definition) -> Forward | None:
 
 
 def _callee(node: cst.BaseExpression, function: Function) -> str:
+    """Return the callee as a dotted name, `self.x` or `super().x`, or "" if it is not fixed."""
     self_name = function.scope.self_name
     if isinstance(node, cst.Attribute) and isinstance(inner := node.value, cst.Call) and self_name:
         arguments = [dotted_name(argument.value) for argument in inner.args]
@@ -55,6 +57,7 @@ def _callee(node: cst.BaseExpression, function: Function) -> str:
 
 
 def shape_flags(function: Function) -> int:
+    """Return STUB for a body that only passes or raises, ONLY_WRAPS for a plain decorator, or 0."""
     nodes = [statement.node for statement in function.body]
     if all(isinstance(node, cst.Pass | cst.Raise) or _is_ellipsis(node) for node in nodes):
         return Flags.STUB

@@ -11,6 +11,7 @@ def find_unused(definitions: list[Definition]) -> tuple[int, ...]:
 
 
 def find_repeated(definitions: list[Definition]) -> tuple[int, ...]:
+    """Return the indexes of top-level imports that repeat an earlier one."""
     by_name: dict[str, list[int]] = {}
     for index, definition in enumerate(definitions):
         if definition.name == "*":

@@ -54,6 +54,7 @@ def read_layout(source: str) -> LineLayout:
 
 @lru_cache(maxsize=2000)
 def _lay_out(source: str) -> LineLayout:
+    """Return where each logical line starts and ends, and the comments by line."""
     source += "\n"
     layout = LineLayout([], [], {})
     skip = _UNEVENTFUL.match
@@ -105,6 +106,7 @@ def _template_end(source: str, start: int) -> int:
 
 
 def _field_end(source: str, position: int) -> int:
+    """Return the position just after the brace that closes an f-string field."""
     depth = 0
     in_format_spec = False
     while True:

@@ -33,11 +33,12 @@ _MOST_VALUES = 8
 
 
 def find_lookups(walk: Walk) -> tuple[NameLookup, ...]:
+    """Return the places where a file may look names up at run time, each with its name pattern."""
     lookups: set[NameLookup] = set()
     result_uses = _result_uses(walk)
     for spot in walk.deferred.reflections:
         line = walk.layout.starts[spot.line_index]
-        found = _reflection(walk, spot, result_uses)
+        found = _lookups_at(walk, spot, result_uses)
         lookups.update(replace(lookup, owner=spot.owner, line=line) for lookup in found)
     # A name may be built in one place and looked up in another, so any that looks like one counts.
     built = {text + "*" for text, _ in walk.deferred.strings if text.endswith("_") and text[:2] != "__"}
@@ -53,6 +54,7 @@ def find_lookups(walk: Walk) -> tuple[NameLookup, ...]:
 
 
 def _built_patterns(walk: Walk, spot: NodeContext) -> list[str]:
+    """Return glob patterns for the names that a string operation may build or match."""
     node = spot.node
     if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
         method = node.func.attr.value
@@ -65,7 +67,7 @@ def _built_patterns(walk: Walk, spot: NodeContext) -> list[str]:
     return _patterns(node, spot.scope)
 
 
-def _reflection(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, set[str]]) -> list[NameLookup]:
+def _lookups_at(walk: Walk, spot: NodeContext, result_uses: dict[cst.CSTNode, set[str]]) -> list[NameLookup]:
     node, scope = spot.node, spot.scope
     keys = _keys(spot)
     in_module = [NameLookup(key, Receiver.SCOPE, MODULE_INDEX) for key in keys]
@@ -166,6 +168,7 @@ def _receiver_name(node: cst.BaseExpression) -> str:
 
 
 def _on(walk: Walk, scope: Scope, receiver: str, patterns: list[str]) -> list[NameLookup]:
+    """Return the lookups of these patterns on whatever the dotted receiver may be."""
     patterns = [pattern for pattern in patterns if _PATTERN.fullmatch(pattern)]
     root, _, rest = receiver.removesuffix(".__class__").partition(".")
     binder = scope.resolve(root)
@@ -245,6 +248,7 @@ def _table_values(node: cst.BaseExpression, scope: Scope) -> list[cst.BaseExpres
 
 
 def _method_patterns(call: cst.Call, method: cst.Attribute, scope: Scope, depth: int) -> list[str]:
+    """Return glob patterns for the result of a string method such as format or join."""
     name = method.attr.value
     if name == "format":
         return [_PLACEHOLDER.sub("*", template) for template in _patterns(method.value, scope, depth)]

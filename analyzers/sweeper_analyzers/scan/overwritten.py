@@ -10,6 +10,7 @@ _MAY_NOT_RUN = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH
 
 
 def mark_overwritten(walk: Walk) -> None:
+    """Flag each function that a later one of its name replaces before anything can read it."""
     bindings: dict[tuple[int, str], list[Function]] = {}
     for function in walk.functions:
         definition = walk.builders[function.definition].definition

@@ -53,6 +53,7 @@ def _pieces(logical: list[str]) -> Iterator[list[str]]:
 
 
 def _parsed(piece: list[str]) -> _Statements:
+    """Parse the lines of one statement. A class is parsed member by member, so each can be reused."""
     header = next((size for size, line in enumerate(piece, 1) if not line.startswith("@")), 0)
     body = piece[header:]
     if not (body and piece[header - 1].startswith("class ")):

@@ -72,6 +72,7 @@ class Recorder:
             self.deferred.quoted_types.append((text, self.scope, self.owner))
 
     def _note_call(self, node: cst.Call, name: str, token: int) -> None:
+        """Record a call that builds a string or a class, runs code, or looks names up."""
         deferred, builder = self.deferred, self.builders[self.owner]
         first = node.args[0].value if node.args else None
         if name in _BUILDS_STRING and type(node.func) is cst.Attribute:

@@ -39,10 +39,11 @@ class References:
         self._resolved: set[tuple[object, ...]] = set()
         for occurrence in walk.occurrences:
             self._resolve(occurrence)
-        self._read_strings()
+        self._record_uses_in_text()
         mark_overwritten(walk)
 
     def _resolve(self, occurrence: Occurrence) -> None:
+        """Record what one occurrence of a name uses or rebinds."""
         name, binder, access = occurrence.node.value, occurrence.binder, occurrence.access
         builders, attributes = self._walk.builders, occurrence.attributes
         builder = builders[occurrence.owner]
@@ -97,6 +98,7 @@ class References:
     def _use_definitions(
         self, definitions: list[int], attributes: tuple[str, ...], builder: DefinitionBuilder
     ) -> list[int]:
+        """Record a use of definitions, and return the indexes of the qualified names of any imports."""
         builder.uses.update(definitions)
         paths = []
         for index in definitions:
@@ -126,7 +128,8 @@ class References:
             self.use(name, tuple(attributes), self._walk.module_scope, builder)
             builder.attributes.update(attributes)
 
-    def _read_strings(self) -> None:
+    def _record_uses_in_text(self) -> None:
+        """Record the uses in quoted types, type comments, code strings, doctests and plain strings."""
         walk = self._walk
         module = walk.builders[MODULE_INDEX]
         for text, scope, owner in walk.deferred.quoted_types:
@@ -144,9 +147,10 @@ class References:
             self._use_code(_IMPORT_SOURCE.sub("", code), walk.module_scope, module)
             self._note_code(code, module)
         for text, owner in set(walk.deferred.strings):
-            self._read_string(text, walk.builders[owner])
+            self._record_plain_string(text, walk.builders[owner])
 
-    def _read_string(self, text: str, builder: DefinitionBuilder) -> None:
+    def _record_plain_string(self, text: str, builder: DefinitionBuilder) -> None:
+        """Record the words and dotted names in a string that may refer to code."""
         if text.isidentifier():
             builder.words.add(text)
         elif _DOTTED.fullmatch(text):

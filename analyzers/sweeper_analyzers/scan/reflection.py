@@ -10,6 +10,7 @@ from sweeper_analyzers.scan.statements import Walk
 
 
 def find_reflections(walk: Walk) -> tuple[Reflection, ...]:
+    """Return the uses of names that can inspect code or frames at run time."""
     imports = [builder.definition for builder in walk.builders if builder.definition.kind is DefKind.IMPORT]
     tracked = {token for token in set(walk.tokens) if token[0] not in "'#<" and may_reflect(token)}
     tracked.update(imported.name for imported in imports if may_reflect(imported.target))

@@ -86,6 +86,7 @@ class _Rewalk(Walk):
         super().__init__(source, lambda _: parse_in_pieces(self.abridged))
 
     def _statement(self, node: cst.CSTNode, shares_line: bool) -> Stmt:
+        """Walk a statement, or take over its definitions from the old facts if it is untouched."""
         if (untouched := self.untouched.get(self.layout.starts[self.line_index])) is None:
             return super()._statement(node, shares_line)
         old, shift = self.known.definitions, untouched.shift
@@ -164,6 +165,7 @@ class _Splice:
         return re.compile(pattern) if names else None
 
     def facts(self) -> FileFacts:
+        """Return the facts of the changed file, joined with the old ones of its untouched code."""
         old, new, indexes = self._old, self._new, self._indexes
         self._finish_definitions()
         shifts = {index: kept.shift for kept in self.walk.untouched.values() for index in kept.definitions}
@@ -186,6 +188,7 @@ class _Splice:
         return new
 
     def _finish_definitions(self) -> None:
+        """Restore the uses, flags and line counts that the walk missed by skipping untouched code."""
         old, new = self._old.definitions, self._new.definitions
         for kept in self.walk.untouched.values():
             # The walk did not see its docstrings, and so counted them as code.
@@ -237,6 +240,7 @@ def _position(fact: _Fact) -> int:
 
 
 def _moved(fact: _Owned, owner: int, shift: int) -> _Owned:
+    """Return a copy of a fact with a new owner, and its line numbers shifted."""
     changes: dict[str, object] = {"owner" if isinstance(fact, LiteralSet) else "function": owner}
     if isinstance(fact, Unreachable | Store | LiteralSet):
         changes |= {"start_line": fact.start_line + shift, "end_line": fact.end_line + shift}

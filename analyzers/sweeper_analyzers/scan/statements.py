@@ -34,7 +34,7 @@ class Walk(BindingWalk):
         self.line_tokens: list[int] = []
         """The position of the first token of each logical line."""
         self.line_index = -1
-        self.body = self._block(self.tree.body)
+        self.body = self._visit_block(self.tree.body)
         if self.body and self.body[0].is_docstring:
             self.builders[self.owner].definition.flags |= Flags.DOCSTRING
         if self.line_index + 1 != len(self.layout.starts):
@@ -67,7 +67,7 @@ class Walk(BindingWalk):
         self.line_index += 1
         self.line_tokens.append(len(self.tokens))
 
-    def _block(self, nodes: Sequence[cst.CSTNode]) -> list[Stmt]:
+    def _visit_block(self, nodes: Sequence[cst.CSTNode]) -> list[Stmt]:
         statements: list[Stmt] = []
         for node in nodes:
             self._next_line()
@@ -79,6 +79,7 @@ class Walk(BindingWalk):
         return statements
 
     def _statement(self, node: cst.CSTNode, shares_line: bool) -> Stmt:
+        """Walk one statement, and return it with the lines and tokens that it spans."""
         layout = self.layout
         statement = Stmt(node, layout.starts[self.line_index], 0, len(self.tokens))
         statement.shares_line = shares_line
@@ -88,11 +89,12 @@ class Walk(BindingWalk):
         return statement
 
     def _suite(self, node: cst.BaseSuite, statement: Stmt, context: int = Flags.CONDITIONAL) -> None:
+        """Walk a clause's body under the context flags, and add it to the statement's suites."""
         outer = self._context
         self._context |= context
         self._emit("<:")
         if type(node) is cst.IndentedBlock:
-            statement.suites.append(self._block(node.body))
+            statement.suites.append(self._visit_block(node.body))
         else:
             statement.suites.append([self._statement(small, True) for small in node.body])
         self._emit(END)
@@ -106,7 +108,7 @@ class Walk(BindingWalk):
             self._emit(tag(node))
             self._suite(node.body, statement, context)
 
-    def _decorate(self, node: cst.FunctionDef | cst.ClassDef, definition: Definition) -> None:
+    def _visit_decorators(self, node: cst.FunctionDef | cst.ClassDef, definition: Definition) -> None:
         for decorator in node.decorators:
             expression = decorator.decorator
             self._emit("<@")
@@ -127,17 +129,17 @@ class Walk(BindingWalk):
         if statement.suites[0][0].is_docstring:
             definition.flags |= Flags.DOCSTRING
 
-    def _function(self, node: cst.FunctionDef, statement: Stmt) -> None:
+    def _visit_function(self, node: cst.FunctionDef, statement: Stmt) -> None:
         index = self._define(
             node.name.value, DefKind.FUNCTION, statement, Flags.ASYNC if node.asynchronous else 0
         )
         definition = self.builders[index].definition
         scope, owner, self.owner = self.scope, self.owner, index
-        self._decorate(node, definition)
+        self._visit_decorators(node, definition)
         self._emit("<async def" if node.asynchronous else "<def")
         self.bind(node.name, Access.DEFINE).append(index)
         definition.signature = self.signature(node.params)
-        self._type_parameters(node.type_parameters)
+        self._visit_type_parameters(node.type_parameters)
         parameters = all_parameters(node.params)
         first_annotation = len(self.tokens)
         for annotation in (*(parameter.annotation for parameter in parameters), node.returns):
@@ -161,17 +163,17 @@ class Walk(BindingWalk):
         function.body = [inner for inner in statement.suites[0] if not inner.is_docstring]
         self.scope, self.owner = scope, owner
 
-    def _class(self, node: cst.ClassDef, statement: Stmt) -> None:
+    def _visit_class(self, node: cst.ClassDef, statement: Stmt) -> None:
         index = self._define(node.name.value, DefKind.CLASS, statement)
         definition = self.builders[index].definition
         scope, owner, self.owner = self.scope, self.owner, index
-        self._decorate(node, definition)
+        self._visit_decorators(node, definition)
         self._emit("<class")
         self.bind(node.name, Access.DEFINE).append(index)
-        self._type_parameters(node.type_parameters)
+        self._visit_type_parameters(node.type_parameters)
         self.arguments((*node.bases, *node.keywords))
         for base in node.bases:
-            self._base(base, definition)
+            self._note_base(base, definition)
         for keyword in node.keywords:
             if keyword.keyword is not None and keyword.keyword.value == "metaclass":
                 definition.target = dotted_name(keyword.value)
@@ -181,12 +183,12 @@ class Walk(BindingWalk):
         self._definition_body(node.body, statement, definition)
         self.scope, self.owner = scope, owner
 
-    def _base(self, base: cst.Arg, definition: Definition) -> None:
+    def _note_base(self, base: cst.Arg, definition: Definition) -> None:
         value = base.value
         if type(value) is cst.Call and dotted_name(value.func).endswith("with_metaclass") and value.args:
             definition.target = dotted_name(value.args[0].value)
             for argument in value.args[1:]:
-                self._base(argument, definition)
+                self._note_base(argument, definition)
         else:
             name = dotted_name(value.value if type(value) is cst.Subscript else value)
             root = name.partition(".")[0]
@@ -194,7 +196,7 @@ class Walk(BindingWalk):
             is_variable = binder is not None and not binder.is_early and not binder.bound[root]
             definition.bases += (UNKNOWN if base.star or is_variable else name,)
 
-    def _expression_statement(self, node: cst.Expr, statement: Stmt) -> None:
+    def _visit_expression_statement(self, node: cst.Expr, statement: Stmt) -> None:
         value = node.value
         if (text := string_value(value)) is not None:
             statement.is_docstring = True
@@ -213,13 +215,13 @@ class Walk(BindingWalk):
         elif type(value) is not cst.Ellipsis:
             self._note_side_effect()
 
-    def _return(self, node: cst.Return, statement: Stmt) -> None:
+    def _visit_return(self, node: cst.Return, statement: Stmt) -> None:
         self._emit("<Return")
         if node.value is not None:
             self.builders[self.scope.definition].definition.flags |= Flags.RETURNS_VALUE
         self.optional(node.value)
 
-    def _raise(self, node: cst.Raise, statement: Stmt) -> None:
+    def _visit_raise(self, node: cst.Raise, statement: Stmt) -> None:
         self._emit("<Raise")
         self.optional(node.exc)
         if node.cause is not None:
@@ -227,7 +229,7 @@ class Walk(BindingWalk):
             self.expression(node.cause.item)
         self._note_side_effect()
 
-    def _assert(self, node: cst.Assert, statement: Stmt) -> None:
+    def _visit_assert(self, node: cst.Assert, statement: Stmt) -> None:
         self._emit("<Assert")
         self.builders[self.scope.definition].definition.flags |= Flags.ASSERTS
         self.expression(node.test)
@@ -235,10 +237,10 @@ class Walk(BindingWalk):
             self._emit("<,")
             self.expression(node.msg)
 
-    def _keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Stmt) -> None:
+    def _visit_keyword(self, node: cst.Pass | cst.Break | cst.Continue, statement: Stmt) -> None:
         self._emit(tag(node))
 
-    def _if(self, node: cst.If, statement: Stmt) -> None:
+    def _visit_if(self, node: cst.If, statement: Stmt) -> None:
         """Walk an `if` and its elif chain as one statement, with a suite for each branch."""
         branch: cst.If | cst.Else | None = node
         while type(branch) is cst.If:
@@ -258,7 +260,7 @@ class Walk(BindingWalk):
         if type(branch) is cst.Else:
             self._clause(branch, statement)
 
-    def _for(self, node: cst.For, statement: Stmt) -> None:
+    def _visit_for(self, node: cst.For, statement: Stmt) -> None:
         self._emit("<async For" if node.asynchronous else "<For")
         self.expression(node.iter)
         self.target(node.target)
@@ -266,13 +268,13 @@ class Walk(BindingWalk):
         self._suite(node.body, statement)
         self._clause(node.orelse, statement)
 
-    def _while(self, node: cst.While, statement: Stmt) -> None:
+    def _visit_while(self, node: cst.While, statement: Stmt) -> None:
         self._emit("<While")
         self.expression(node.test)
         self._suite(node.body, statement)
         self._clause(node.orelse, statement)
 
-    def _with(self, node: cst.With, statement: Stmt) -> None:
+    def _visit_with(self, node: cst.With, statement: Stmt) -> None:
         self._emit("<async With" if node.asynchronous else "<With")
         for item in node.items:
             self.expression(item.item)
@@ -286,7 +288,7 @@ class Walk(BindingWalk):
             self._emit("<as")
             self.target(node.name)
 
-    def _try(self, node: cst.Try | cst.TryStar, statement: Stmt) -> None:
+    def _visit_try(self, node: cst.Try | cst.TryStar, statement: Stmt) -> None:
         self._emit(tag(node))
         self._suite(node.body, statement, Flags.IN_TRY_OR_WITH)
         for handler in node.handlers:
@@ -298,17 +300,17 @@ class Walk(BindingWalk):
         self._clause(node.orelse, statement, Flags.IN_TRY_OR_WITH)
         self._clause(node.finalbody, statement, Flags.IN_TRY_OR_WITH)
 
-    def _match(self, node: cst.Match, statement: Stmt) -> None:
+    def _visit_match(self, node: cst.Match, statement: Stmt) -> None:
         self._emit("<Match")
         self.expression(node.subject)
         for case in node.cases:
             self._next_line()
             self._emit("<Case")
-            self._pattern(case.pattern)
+            self._visit_pattern(case.pattern)
             self.optional(case.guard)
             self._suite(case.body, statement)
 
-    def _pattern(self, root: cst.MatchPattern) -> None:
+    def _visit_pattern(self, root: cst.MatchPattern) -> None:
         for node in descendants(root):
             if isinstance(node, cst.MatchPattern | cst.MatchStar):
                 size = sum(len(getattr(node, parts, ())) for parts in ("patterns", "elements", "kwds"))
@@ -335,24 +337,24 @@ class Walk(BindingWalk):
 
 
 _HANDLERS: dict[type, Callable[[Walk, Any, Stmt], None]] = {
-    cst.FunctionDef: Walk._function,
-    cst.ClassDef: Walk._class,
-    cst.Expr: Walk._expression_statement,
-    cst.AugAssign: Walk._augmented,
-    cst.TypeAlias: Walk._type_alias,
-    cst.Return: Walk._return,
-    cst.Raise: Walk._raise,
-    cst.Assert: Walk._assert,
-    cst.Del: Walk._delete,
-    cst.If: Walk._if,
-    cst.For: Walk._for,
-    cst.While: Walk._while,
-    cst.With: Walk._with,
-    cst.Match: Walk._match,
-    **dict.fromkeys((cst.Assign, cst.AnnAssign), Walk._assignment),
-    **dict.fromkeys((cst.Import, cst.LazyImport), Walk._import),
-    **dict.fromkeys((cst.ImportFrom, cst.LazyImportFrom), Walk._import_from),
-    **dict.fromkeys((cst.Global, cst.Nonlocal), Walk._declaration),
-    **dict.fromkeys((cst.Pass, cst.Break, cst.Continue), Walk._keyword),
-    **dict.fromkeys((cst.Try, cst.TryStar), Walk._try),
+    cst.FunctionDef: Walk._visit_function,
+    cst.ClassDef: Walk._visit_class,
+    cst.Expr: Walk._visit_expression_statement,
+    cst.AugAssign: Walk._visit_augmented_assignment,
+    cst.TypeAlias: Walk._visit_type_alias,
+    cst.Return: Walk._visit_return,
+    cst.Raise: Walk._visit_raise,
+    cst.Assert: Walk._visit_assert,
+    cst.Del: Walk._visit_delete,
+    cst.If: Walk._visit_if,
+    cst.For: Walk._visit_for,
+    cst.While: Walk._visit_while,
+    cst.With: Walk._visit_with,
+    cst.Match: Walk._visit_match,
+    **dict.fromkeys((cst.Assign, cst.AnnAssign), Walk._visit_assignment),
+    **dict.fromkeys((cst.Import, cst.LazyImport), Walk._visit_import),
+    **dict.fromkeys((cst.ImportFrom, cst.LazyImportFrom), Walk._visit_import_from),
+    **dict.fromkeys((cst.Global, cst.Nonlocal), Walk._visit_declaration),
+    **dict.fromkeys((cst.Pass, cst.Break, cst.Continue), Walk._visit_keyword),
+    **dict.fromkeys((cst.Try, cst.TryStar), Walk._visit_try),
 }

@@ -33,7 +33,8 @@ class _Span(Struct):
 
 
 def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
-    spans = list(_spans(walk, function.body))
+    """Yield the spans of a function that can never run, each with any obstacle to deleting it."""
+    spans = list(_dead_spans(walk, function.body))
     if not spans:
         return
     dead = {token for span in spans for token in span.tokens}
@@ -64,10 +65,10 @@ def find_unreachable(walk: Walk, function: Function) -> Iterator[Unreachable]:
         )
 
 
-def _spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
+def _dead_spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
     for position, statement in enumerate(suite, 1):
         if statement.suites and not isinstance(statement.node, cst.FunctionDef | cst.ClassDef):
-            yield from _spans_within(walk, statement)
+            yield from _dead_spans_within(walk, statement)
         if position < len(suite) and (after := _way_out(statement)):
             rest = [later for later in suite[position:] if not later.is_docstring]
             is_meant = not _PLACEHOLDERS.isdisjoint(walk.tokens[statement.first_token : statement.end_token])
@@ -83,11 +84,11 @@ def _switches_off(exit_: Stmt) -> bool:
     return type(node) in _EXITS and not (isinstance(node, cst.Return) and node.value)
 
 
-def _spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:
+def _dead_spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:
     dead = _dead_suites(statement)
     for position, suite in enumerate(statement.suites):
         if position not in dead:
-            yield from _spans(walk, suite)
+            yield from _dead_spans(walk, suite)
         # Importing under `if False` is an old way to import for type checkers.
         elif not any(isinstance(statement.node, cst.Import | cst.ImportFrom) for statement in suite):
             if position and len(suite) == 1 and isinstance(suite[0].node, cst.Assert | cst.Raise):
@@ -143,6 +144,7 @@ def _leaves(suite: list[Stmt]) -> bool:
 
 
 def _always_leaves(statement: Stmt) -> bool:
+    """Whether control can never pass from this statement to the next."""
     node, suites = statement.node, statement.suites
     if not suites:
         return type(node) in _EXITS

@@ -167,6 +167,7 @@ class _FrameReaders:
                         self._add_reader(symbol_id, origin)
 
     def _add_reader(self, function_id: int, origin: Origin) -> None:
+        """Record that a function, and so its class or method name where fitting, inspects its caller."""
         project, name = self._project, self._project.definitions[function_id].name
         self._readers.add([function_id], origin)
         if project.is_member(function_id) and name in _CONSTRUCTORS:

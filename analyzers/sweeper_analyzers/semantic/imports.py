@@ -130,6 +130,7 @@ class ImportVerdicts:
     def _verdict_of_load(
         self, module: PyModule, load: Load, opening: Definition, loaded: set[PyModule]
     ) -> ImportVerdict:
+        """Return whether an unused import can go, judging by one thing that it loads."""
         if isinstance(load, str):
             if load in self._borrowed_submodules:
                 return ImportVerdict.NEEDED
@@ -162,6 +163,7 @@ class ImportVerdicts:
         return first(self._reliances(import_id))
 
     def _reliances(self, import_id: int) -> Reasons:
+        """Yield the reasons why something may rely on an import that its own file does not use."""
         project = self._project
         definition, parent = project.definitions[import_id], project.parent(import_id)
         is_meant = definition.name == "*" or definition.flags & _MEANT
@@ -204,6 +206,7 @@ class ImportVerdicts:
             yield Reason("pytest may find it as a fixture or a test")
 
     def _is_tested(self, module: PyModule, definition: Definition) -> bool:
+        """Whether an import inside a test may itself be what is tested."""
         if module.role is not Role.TEST:
             return False
         test = module.facts.definitions[definition.parent]
@@ -213,6 +216,7 @@ class ImportVerdicts:
         return is_input or "import" in test.name.lower() or not is_harmless
 
     def _offers_its_imports(self, module: PyModule, import_id: int) -> bool:
+        """Whether the module may hold this import for other modules to take from it."""
         facts, usage = module.facts, self._project.usage
         definition = self._project.definitions[import_id]
         if _gathers_a_namespace(module) or _announces_its_end(module):

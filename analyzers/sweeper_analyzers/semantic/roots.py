@@ -39,9 +39,9 @@ class Roots:
 
     def reason(self, symbol_id: int) -> Reason | None:
         """Return why a definition is a root, or None if it is not."""
-        return first(self._reasons(symbol_id))
+        return first(self._reasons_to_keep(symbol_id))
 
-    def _reasons(self, symbol_id: int) -> Reasons:
+    def _reasons_to_keep(self, symbol_id: int) -> Reasons:
         project = self._project
         definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
         if definition.kind is DefKind.IMPORT:
@@ -172,6 +172,7 @@ class Roots:
         return bool(is_wild) and len(self._project.classes.descendants(class_id)) > _MOST_SUBCLASSES
 
     def _read_family(self, class_id: int) -> Family:
+        """Return a class family's outside bases, its lookups, and which members may be read unseen."""
         project, classes, known = self._project, self._project.classes, knowledge()
         related, subclasses = classes.related(class_id), classes.descendants(class_id)
         outside, module = classes.outside_bases(related), project.module_of[class_id]

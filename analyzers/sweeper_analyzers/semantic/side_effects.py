@@ -70,6 +70,7 @@ class SideEffects:
         )
 
     def _is_harmless_call(self, module: PyModule, call: str, scope: int) -> bool:
+        """Whether this call, made at import time, is known to have no side effects."""
         methods = self._known.harmless_methods
         if "." in call and (call in methods or call.rpartition(".")[2] in methods):
             return True
@@ -88,6 +89,7 @@ class SideEffects:
         return self._project.classes.members(symbol_id).keys().isdisjoint({"__init__", "__new__", "__del__"})
 
     def _decorator_registers(self, module: PyModule, decorator: str, scope: int) -> bool:
+        """Whether a decorator may keep a record of what it decorates."""
         meanings = list(self._project.resolver.unaliased(module, decorator.removesuffix("()"), scope))
         if decorator.removesuffix("()").rpartition(".")[2] in self._known.caching_decorators:
             functions = (meaning for meaning in meanings if isinstance(meaning, int))
@@ -106,6 +108,7 @@ class SideEffects:
         return DefKind.VARIABLE in used or not {"append", "add", "register"}.isdisjoint(definition.attributes)
 
     def _only_wraps(self, function_id: int, is_called: bool) -> bool:
+        """Whether a decorator, or a decorator factory if is_called, only returns a wrapper."""
         definition, module = self._project.definitions[function_id], self._project.module_of[function_id]
         inner = (found for found in module.facts.definitions if module.first + found.parent == function_id)
         return (

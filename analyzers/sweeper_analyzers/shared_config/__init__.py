@@ -24,6 +24,7 @@ _STRENGTH_OF_COPIES = 0.3
 
 
 def find(project: Project) -> Iterator[Candidate]:
+    """Yield a candidate for each group of calls or dicts that repeat the same literal values."""
     buckets: defaultdict[tuple[str, Role, str], list[ConfigSite]] = defaultdict(list)
     for module in project.reportable_modules():
         sets = module.facts.literal_sets
@@ -40,7 +41,7 @@ def find(project: Project) -> Iterator[Candidate]:
     for members in buckets.values():
         for group in find_groups(members, project.options.config_overlap):
             if _is_configuration(group):
-                yield _candidate(project, group)
+                yield _group_candidate(project, group)
 
 
 def _purpose(callee: str) -> str:
@@ -60,6 +61,7 @@ def _site(member: ConfigSite) -> Site:
 
 
 def _is_configuration(group: ConfigGroup) -> bool:
+    """Whether the shared values are distinctive enough to be settings, and not a table's rows."""
     telling = sum(_is_distinctive(value) and key[:1].isalpha() for key, value in group.shared)
     if group.members[0].module.role is Role.TEST and telling < _FEWEST_SHARED_IN_TESTS:
         return False
@@ -70,7 +72,7 @@ def _is_configuration(group: ConfigGroup) -> bool:
     return telling >= 1 and not (is_declaration and not FEWEST_SHARED <= telling <= _MOST_DECLARED)
 
 
-def _candidate(project: Project, group: ConfigGroup) -> Candidate:
+def _group_candidate(project: Project, group: ConfigGroup) -> Candidate:
     members, shared = group.members, group.shared
     sites = tuple(map(_site, members))
     callee, module = members[0].literals.callee, members[0].module
@@ -111,6 +113,8 @@ def _side_by_side(group: ConfigGroup, sites: tuple[Site, ...]) -> tuple[str, ...
 
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    """Whether a patch removed too few literal values from the candidate's sites."""
+
     def repeated_values(facts: FactsByPath) -> int:
         places = {(site.path, site.symbol) for site in candidate.sites}
         return sum(

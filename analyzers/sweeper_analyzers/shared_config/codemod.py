@@ -20,6 +20,7 @@ Entry = cst.DictElement | cst.Arg
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
+    """Return the file with the shared values in one constant, which each site unpacks with **."""
     spec = msgspec.msgpack.decode(encoded, type=HoistSpec)
     source = sources[spec.path]
     facts = source.facts
@@ -37,7 +38,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
     edits = []
     values = set()
     for literals in sets:
-        excerpt, entries = _locate(source, literals, spec)
+        excerpt, entries = _shared_entries(source, literals, spec)
         first = excerpt.first_line_of(entries[0].value)
         last = first + len(entries) - 1
         for line, entry in enumerate(entries, first):
@@ -53,7 +54,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
     return [source.edited([*edits, _insertion(source, sets[0], lines)])]
 
 
-def _locate(source: Source, literals: LiteralSet, spec: HoistSpec) -> tuple[Excerpt, Sequence[Entry]]:
+def _shared_entries(source: Source, literals: LiteralSet, spec: HoistSpec) -> tuple[Excerpt, Sequence[Entry]]:
     excerpt = Excerpt(source, literals.start_line, literals.end_line)
     for spot in excerpt.walk.deferred.literal_sets:
         node = spot.node

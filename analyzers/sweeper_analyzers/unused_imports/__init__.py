@@ -23,12 +23,13 @@ _SHOWN = "the documentation may show this file, or quote it by line number"
 
 
 def find(project: Project) -> Iterator[Candidate]:
+    """Yield the candidates for unused and repeated imports, grouped by file and verdict."""
     verdicts = project.shared(ImportVerdicts)
     for module in project.reportable_modules():
         # An example repeats its imports so that each part can be copied alone.
         if not _EXAMPLES.search(module.path):
             if repeated := module.facts.repeated_imports:
-                yield _repeats(project, module, [module.first + index for index in repeated])
+                yield _repeated_candidate(project, module, [module.first + index for index in repeated])
             yield from find_local_repeats(project, module)
         unused = [module.first + index for index in module.facts.unused_imports]
         if all(map(verdicts.reliance, unused)):
@@ -44,14 +45,14 @@ def find(project: Project) -> Iterator[Candidate]:
         spare = by_verdict[ImportVerdict.REMOVABLE]
         if spare:
             is_shown = _DOCS.search(module.path) and module.file_name != "conf.py"
-            yield _candidate(project, module, spare, _SHOWN if is_shown else "")
+            yield _unused_candidate(project, module, spare, _SHOWN if is_shown else "")
         doubts = list(filter(by_verdict.get, (ImportVerdict.ORDERS_LOADING, ImportVerdict.UNKNOWN_LIBRARY)))
         if doubts:
             ids = sorted(import_id for verdict in doubts for import_id in by_verdict[verdict])
-            yield _candidate(project, module, ids, doubts[0].value)
+            yield _unused_candidate(project, module, ids, doubts[0].value)
 
 
-def _repeats(project: Project, module: PyModule, ids: list[int]) -> Candidate:
+def _repeated_candidate(project: Project, module: PyModule, ids: list[int]) -> Candidate:
     names = list(dict.fromkeys(map(module.symbol, ids)))
     spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), redundant=tuple(names))])
     return Candidate(
@@ -66,7 +67,7 @@ def _repeats(project: Project, module: PyModule, ids: list[int]) -> Candidate:
     )
 
 
-def _candidate(project: Project, module: PyModule, ids: list[int], declined: str) -> Candidate:
+def _unused_candidate(project: Project, module: PyModule, ids: list[int], declined: str) -> Candidate:
     symbols = tuple(dict.fromkeys(map(module.symbol, ids)))
     names = list(dict.fromkeys(project.definitions[symbol_id].name for symbol_id in ids))
     kept_lines = {imported.start_line for import_id, imported in module.imports if import_id not in ids}

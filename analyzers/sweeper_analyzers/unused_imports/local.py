@@ -14,6 +14,7 @@ _MEANT = Flags.NOQA | Flags.IN_TRY_OR_WITH | Flags.SHIM | Flags.REBOUND | Flags.
 
 
 def find_local_repeats(project: Project, module: PyModule) -> Iterator[Candidate]:
+    """Yield one candidate for a module's local imports that repeat one at its top."""
     facts = module.facts
     # In a test, a local import may be the very thing that is tested.
     if module.role is Role.TEST or facts.is_reflective or facts.loads_modules or "*" in module.names:

@@ -12,6 +12,7 @@ from sweeper_analyzers.rewriting.source import Source
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
+    """Return the changed files, with the copies merged or extracted, or raise Declined."""
     spec = read_spec(encoded)
     changed: dict[str, Source] = {}
     refusals = []

@@ -31,7 +31,7 @@ class Annotations:
 
     def of_variable(self, runs: Sequence[Run], names: Sequence[str]) -> str:
         """The type that every site declares for a variable, each under its own name. Else empty."""
-        declared = {self._declared(run, name) for run, name in zip(runs, names, strict=True)}
+        declared = {self._declared_type(run, name) for run, name in zip(runs, names, strict=True)}
         is_optional = any(map(_MAY_BE_NONE.search, declared))
         return "" if is_optional and _assumes_a_value(runs[0], names[0]) else self._accepted(declared)
 
@@ -70,7 +70,7 @@ class Annotations:
         self.need(text)
         return text
 
-    def _declared(self, run: Run, name: str) -> str:
+    def _declared_type(self, run: Run, name: str) -> str:
         for parameter in all_parameters(run.function.node.params):
             if parameter.name.value == name:
                 is_changed = name in run.whole.bound_names and not run.is_whole
@@ -82,6 +82,7 @@ class Annotations:
         return ""
 
     def _is_known(self, run: Run, name: str, is_evaluated: bool) -> bool:
+        """Whether an annotation at the destination can use this name."""
         facts, holder = self._target.facts, run.name.rpartition(".")[0]
         in_class = (holder and run.source.facts.find(f"{holder}.{name}")) or (
             self._destination.holder and facts.find(f"{self._destination.holder}.{name}")

@@ -66,11 +66,12 @@ class _Interpreter:
         self._stored = self._stored_later = self._held_inside = self._held_before = self._held_after = 0
 
     def flow(self) -> Flow:
+        """Return the variables that flow into and out of the run, or raise Declined."""
         parameters = sum(self._bits.get(name, 0) for name in self._scope.parameters)
         reached = 1 << len(Provenance) * self._width
         start = reached | self._at(Provenance.OUTSIDE, parameters)
         start |= self._at(Provenance.UNBOUND, self._all ^ parameters)
-        self._suite(self._run.function.body, start)
+        self._after_suite(self._run.function.body, start)
         if not self._entry:
             raise Declined(f"the statements in {self._run.name} never run")
         held_outside = self._held_before | (self._held_after if self._repeats else 0)
@@ -112,7 +113,7 @@ class _Interpreter:
         variables = self._of(state, Provenance.RUN)
         return state ^ self._at(Provenance.RUN, variables) | self._at(origin, variables)
 
-    def _suite(self, suite: Sequence[Stmt], state: int) -> int:
+    def _after_suite(self, suite: Sequence[Stmt], state: int) -> int:
         run = self._run.statements
         for statement in suite:
             if not state:
@@ -120,17 +121,18 @@ class _Interpreter:
             if statement is run[0] and not self._is_inside:
                 state = self._through_run(state)
             elif self._is_inside or statement.first_token not in self._run.span:
-                state = self._statement(statement, state)
+                state = self._after_statement(statement, state)
         return state
 
     def _through_run(self, state: int) -> int:
+        """Return the state after the run itself, and record the states at its entry and exit."""
         state = self._relabelled(state, Provenance.EARLIER)
         self._entry |= state
         self._repeats |= self._loops > 0
         raised, broken, continued = self._raised, self._broken, self._continued
         self._raised = self._broken = self._continued = 0
         self._is_inside = True
-        state = self._suite(self._run.statements, state)
+        state = self._after_suite(self._run.statements, state)
         self._is_inside = False
         if self._broken or self._continued:
             raise Declined("they break out of, or continue, a loop around them")
@@ -139,17 +141,17 @@ class _Interpreter:
         self._exit |= state
         return state
 
-    def _statement(self, statement: Stmt, state: int) -> int:
+    def _after_statement(self, statement: Stmt, state: int) -> int:
         node = statement.node
         self._raised |= state
         if isinstance(node, cst.If | cst.Match):
-            return self._branches(statement, state)
+            return self._after_branches(statement, state)
         if isinstance(node, cst.For | cst.While):
-            return self._loop(statement, state)
+            return self._after_loop(statement, state)
         if isinstance(node, cst.Try | cst.TryStar):
-            return self._try(statement, state)
+            return self._after_try(statement, state)
         if isinstance(node, cst.With):
-            return self._with(statement, state)
+            return self._after_with(statement, state)
         if isinstance(node, cst.AnnAssign) and node.value is None and isinstance(node.target, cst.Name):
             return state
         state = self._evaluate(range(statement.first_token, statement.end_token), state, node)
@@ -164,16 +166,16 @@ class _Interpreter:
             return state
         return 0
 
-    def _branches(self, statement: Stmt, state: int) -> int:
+    def _after_branches(self, statement: Stmt, state: int) -> int:
         after = 0
         for span, tokens, suite in clauses(statement, self._run.walk.tokens):
             state = self._evaluate(span, state, may_skip=isinstance(statement.node, cst.Match))
-            after |= self._suite(suite, state)
+            after |= self._after_suite(suite, state)
             if contains(tokens, cst.Else):
                 return after
         return after if matches_everything(statement.node) else after | state
 
-    def _loop(self, statement: Stmt, state: int) -> int:
+    def _after_loop(self, statement: Stmt, state: int) -> int:
         (span, tokens, body), *rest = clauses(statement, self._run.walk.tokens)
         outer = self._broken, self._continued
         self._broken = self._continued = seen = entered = 0
@@ -182,7 +184,7 @@ class _Interpreter:
             seen = state
             self._raised |= state
             entered = self._evaluate(span, state)
-            state |= self._suite(body, entered)
+            state |= self._after_suite(body, entered)
             state |= self._continued
         self._loops -= 1
         broken = self._broken
@@ -191,42 +193,42 @@ class _Interpreter:
             state = 0 if dotted_name(statement.node.test) == "True" else entered
         elif contains(tokens, cst.NamedExpr):
             state |= entered
-        return broken | (self._suite(rest[0][2], state) if rest else state)
+        return broken | (self._after_suite(rest[0][2], state) if rest else state)
 
-    def _with(self, statement: Stmt, state: int) -> int:
+    def _after_with(self, statement: Stmt, state: int) -> int:
         ((span, _, body),) = clauses(statement, self._run.walk.tokens)
         node = cst.ensure_type(statement.node, cst.With)
         # The first item can swallow what a later one raises.
         outer, self._raised = self._raised, state if len(node.items) > 1 else 0
         state = self._evaluate(span, state)
-        state = self._suite(body, state)
+        state = self._after_suite(body, state)
         raised, self._raised = self._raised, self._raised | outer | state
         return state | raised if may_swallow(node) else state
 
-    def _try(self, statement: Stmt, state: int) -> int:
+    def _after_try(self, statement: Stmt, state: int) -> int:
         (_, _, body), *rest = clauses(statement, self._run.walk.tokens)
         outer, self._raised = self._raised, 0
-        state = self._suite(body, state)
+        state = self._after_suite(body, state)
         caught, handled = self._raised, 0
         for span, tokens, suite in rest:
             if contains(tokens, cst.ExceptHandler):
-                handled |= self._handler(span, suite, caught)
+                handled |= self._after_handler(span, suite, caught)
                 if isinstance(statement.node, cst.TryStar):
                     caught |= handled | self._raised
             elif contains(tokens, cst.Else):
-                state = self._suite(suite, state)
+                state = self._after_suite(suite, state)
             else:
-                unwound = self._suite(suite, self._raised | self._broken | self._continued)
+                unwound = self._after_suite(suite, self._raised | self._broken | self._continued)
                 self._raised |= unwound
                 self._broken |= self._broken and unwound
                 self._continued |= self._continued and unwound
-                state, handled = self._suite(suite, state | handled), 0
+                state, handled = self._after_suite(suite, state | handled), 0
         self._raised |= outer
         return state | handled
 
-    def _handler(self, span: range, suite: list[Stmt], state: int) -> int:
+    def _after_handler(self, span: range, suite: list[Stmt], state: int) -> int:
         bound = sum(self._bits[use.node.value] for use in self._own(span) if use.access == Access.STORE)
-        state = self._suite(suite, self._evaluate(span, state))
+        state = self._after_suite(suite, self._evaluate(span, state))
         if self._is_inside:
             self._unbinds |= bound
             return state
@@ -243,6 +245,7 @@ class _Interpreter:
     def _evaluate(
         self, span: range, state: int, node: cst.CSTNode | None = None, may_skip: bool = False
     ) -> int:
+        """Return the state after the reads, stores and deletions in a span of tokens."""
         if not state or not (occurrences := self._own(span)):
             return state
         tokens = self._run.walk.tokens[span.start : span.stop]
@@ -265,7 +268,7 @@ class _Interpreter:
             if use.access == Access.DELETE and self._is_inside:
                 raise Declined(f"they delete {use.node.value}, which a helper cannot do for its caller")
             if use.access in _STORES or use.access == Access.DELETE:
-                state = self._store(bit, use, state, may_skip)
+                state = self._after_store(bit, use, state, may_skip)
                 self._raised |= 0 if is_atomic else state
         return state
 
@@ -277,7 +280,7 @@ class _Interpreter:
         else:
             self._outputs |= self._of(state, Provenance.RUN) & bit
 
-    def _store(self, bit: int, occurrence: Occurrence, state: int, may_skip: bool) -> int:
+    def _after_store(self, bit: int, occurrence: Occurrence, state: int, may_skip: bool) -> int:
         if not may_skip:
             state &= ~sum(self._at(origin, bit) for origin in Provenance)
         if self._is_inside:

@@ -102,9 +102,10 @@ class _Extraction:
         self._name = self._choose_name()
 
     def edits(self) -> EditSet:
+        """Return the edits that add the helper and replace each run with a call of it."""
         signature, edits = self._signature, EditSet(self._sources)
-        header, result = self._header(), self._result()
-        calls = [self._call(index) for index in range(len(self._runs))]
+        header, result = self._helper_def_lines(), self._result()
+        calls = [self._call_lines(index) for index in range(len(self._runs))]
         importers = set() if self._destination.holder else {run.source.path for run in self._runs}
         importers.discard(self._destination.path)
         body, ending = self._body(result)
@@ -121,6 +122,7 @@ class _Extraction:
         return edits
 
     def _fitting_destinations(self) -> list[Destination | None]:
+        """Return where the helper could go, as a method or a function, with the better place first."""
         signature, template, function = self._signature, self._template, self._job.as_function
         method = self._job.as_method if signature.shares_receiver() else None
         if template.context_uses & ContextUse.CLASS:
@@ -163,7 +165,7 @@ class _Extraction:
     def _typed(self, name: str) -> str:
         return self._annotations.of_variable(self._runs, self._signature.spellings(name))
 
-    def _header(self) -> list[str]:
+    def _helper_def_lines(self) -> list[str]:
         signature, indent = self._signature, self._anchor.indent
         is_typed = all(run.function.node.returns for run in self._runs)
         types = {self._renamed.get(name, name): self._typed(name) for name in self._inputs}
@@ -229,7 +231,7 @@ class _Extraction:
             and text.startswith(f"{name} = ")
         )
 
-    def _call(self, index: int) -> list[str]:
+    def _call_lines(self, index: int) -> list[str]:
         signature, run = self._signature, self._runs[index]
         names = signature.names[index]
         arguments = [names[name] for name in self._inputs]

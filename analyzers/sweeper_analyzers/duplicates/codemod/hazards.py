@@ -14,11 +14,11 @@ from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, contains
 
 def check_movable(run: Run) -> None:
     """Raises Declined unless the statements could run one frame further down."""
-    if hazard := next(_in_surroundings(run), "") or next(_in_statements(run), ""):
+    if hazard := next(_hazards_in_surroundings(run), "") or next(_hazards_in_statements(run), ""):
         raise Declined(hazard)
 
 
-def _in_surroundings(run: Run) -> Iterator[str]:
+def _hazards_in_surroundings(run: Run) -> Iterator[str]:
     scope, flags = run.function.scope, run.definition.flags
     nodes = (statement.node for statement in every_statement(run.function.body))
     shared = {item.name.value for node in nodes if isinstance(node, cst.Nonlocal) for item in node.names}
@@ -40,7 +40,7 @@ def _in_surroundings(run: Run) -> Iterator[str]:
         yield "a StopIteration cannot pass out of a coroutine"
 
 
-def _in_statements(run: Run) -> Iterator[str]:
+def _hazards_in_statements(run: Run) -> Iterator[str]:
     tokens = run.tokens
     first, last = run.statements[0].start_line, run.statements[-1].end_line
     if any(first <= run.walk.layout.starts[index] <= last for index in run.walk.docstring_lines):

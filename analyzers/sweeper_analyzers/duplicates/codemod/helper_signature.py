@@ -80,6 +80,7 @@ class HelperSignature:
         return True
 
     def _check_flow(self, run: Run, flow: Flow, names: dict[str, str]) -> None:
+        """Raise Declined unless arguments and a return value can stand for the run's data flow."""
         if unbound := flow.unbound.intersection(names[name] for name in self.inputs):
             raise Declined(f"{min(unbound)} may have no value yet where {run.name} would pass it")
         defined = {use.node.value for use in run.walk.occurrences if use.access == Access.DEFINE}
@@ -105,6 +106,7 @@ class HelperSignature:
         ]
 
     def _add_parameters(self, alignments: list[Alignment]) -> None:
+        """Add a parameter for each literal that differs between the copies, or raise Declined."""
         template = self.runs[0]
         places: dict[tuple[tuple[str, ...], str], list[cst.BaseExpression]] = {}
         ideas: dict[cst.BaseExpression, list[str]] = {}
@@ -119,21 +121,21 @@ class HelperSignature:
                 raise Declined("a value that differs has to stay a literal, for translation or another tool")
             ideas[literal.node] = names
             # Two flags agree by chance too often to be taken for one.
-            role = "".join(names[:1]) if _type_of(values) == "bool" else ""
+            role = "".join(names[:1]) if _type_of_literals(values) == "bool" else ""
             places.setdefault((values, role), []).append(literal.node)
             if len(places) > _MOST_PARAMETERS:
                 raise Declined("they differ in too many literals to pass")
         for (values, _), nodes in places.items():
             if not (name := next((name for node in nodes for name in ideas[node] if self.is_free(name)), "")):
                 raise Declined("a helper would take a literal as an argument, and no name for it is clear")
-            self.parameters.append(HelperParameter(name, nodes, values, _type_of(values)))
+            self.parameters.append(HelperParameter(name, nodes, values, _type_of_literals(values)))
 
 
 def _code(node: cst.BaseExpression) -> str:
     return cst.Module([]).code_for_node(node.with_changes(lpar=(), rpar=()))
 
 
-def _type_of(values: Sequence[str]) -> str:
+def _type_of_literals(values: Sequence[str]) -> str:
     kinds = (
         ("bool", r"True|False"),
         ("int", r"[\d_]+"),

@@ -65,12 +65,14 @@ class Lifted:
                 theirs, ours = next((pair for pair in pairs if _last_own_line(pair[0]) >= line), pairs[-1])
                 trails = not other.source.lines[other.excerpt.line(line) - 1].lstrip().startswith("#")
                 is_one_line = ours.start_line in run.walk.layout.ends
-                self._carry(comment, ours.start_line, trails and is_one_line and line == theirs.start_line)
+                self._put_comment(
+                    comment, ours.start_line, trails and is_one_line and line == theirs.start_line
+                )
                 carried += 1
         if carried > _MOST_CARRIED:
             raise Declined("their comments say different things")
 
-    def _carry(self, comment: str, excerpt_line: int, may_trail: bool) -> None:
+    def _put_comment(self, comment: str, excerpt_line: int, may_trail: bool) -> None:
         line = self._run.excerpt.line(excerpt_line)
         text = self._lines[line]
         fits = _DIRECTIVE.match(comment) or len(text) + len(comment) + 2 <= line_width(self._run.source)
@@ -82,6 +84,7 @@ class Lifted:
             self._above.setdefault(line, []).append(self._run.source.indent(line) + comment)
 
     def lines(self, target: Source, old_indent: str, new_indent: str) -> list[str]:
+        """Return the lines with their replacements and carried comments, indented for the target."""
         source = self._run.source
         if target.path != source.path and indent_unit(target) != indent_unit(source):
             raise Declined(f"{source.path} and {target.path} are indented differently")

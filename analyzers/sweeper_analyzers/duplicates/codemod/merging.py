@@ -40,8 +40,9 @@ class _Merger:
         self._edits = EditSet(sources)
 
     def edits(self) -> EditSet:
+        """Return the edits that keep one copy, and remove the others or make them call it."""
         for copy in self._others:
-            self._check_same(copy)
+            self._check_same_as_kept(copy)
         for copy, action in self._actions.items():
             copy.check_portable(self._destination, self._target)
             if action is MergeAction.DROP and not self._can_drop(copy):
@@ -50,7 +51,7 @@ class _Merger:
                 if copy is self._kept:
                     raise Declined(obstacle)
                 self._actions[copy] = MergeAction.DELEGATE
-        self._keep()
+        self._place_kept_copy()
         for copy, action in self._actions.items():
             if action is MergeAction.DELEGATE:
                 self._delegate(copy)
@@ -58,7 +59,7 @@ class _Merger:
                 self._remove(copy, action)
         return self._edits
 
-    def _check_same(self, copy: Run) -> None:
+    def _check_same_as_kept(self, copy: Run) -> None:
         kept = self._kept
         alignment = align(kept, copy, as_wholes=True)
         ours, theirs = kept.function.scope.parameters, copy.function.scope.parameters
@@ -76,7 +77,7 @@ class _Merger:
         if len(copy.walk.docstring_lines) > bool(copy.definition.flags & Flags.DOCSTRING):
             raise Declined(f"a docstring or a loose string in {copy.name} would be lost")
 
-    def _keep(self) -> None:
+    def _place_kept_copy(self) -> None:
         kept, source = self._kept, self._kept.source
         if self._actions[kept] is MergeAction.KEEP:
             lifted = Lifted(kept, kept.first_line, kept.last_line)
@@ -111,7 +112,7 @@ class _Merger:
             # Where it takes the place of `object`, Python 2 needs it to derive from that.
             base = "(object)" if ("object",) in self._bases_of_copies() else ""
             lines.insert(0, f"class {self._destination.holder}{base}:")
-            self._mix_in()
+            self._add_mixin_to_bases()
         self._edits.add(self._target, anchor.insert(lines))
         self._edits.import_needed(self._destination, {*kept.free_names, *annotations.imports_needed})
 
@@ -126,7 +127,7 @@ class _Merger:
             raise Declined(f"{self._destination.holder} already means something in {self._destination.path}")
         return True
 
-    def _mix_in(self) -> None:
+    def _add_mixin_to_bases(self) -> None:
         name = self._destination.holder
         if sum(run.definition.code_lines for run in self._others) < _LEAST_MIXIN_LINES:
             raise Declined("the methods are too short to be worth a class of their own")
@@ -142,6 +143,7 @@ class _Merger:
                 self._edits.import_name(source.path, self._destination.imports[source.path], name)
 
     def _remove(self, copy: Run, action: MergeAction) -> None:
+        """Delete a copy, and add the import or the changed calls that its users then need."""
         if copy is not self._kept and (loss := self._lost_with(copy)):
             raise Declined(f"{loss} of {copy.name} would be lost")
         self._edits.delete(copy)
@@ -183,6 +185,7 @@ class _Merger:
         return "" if known.issuperset((*_comments_above(copy), *header)) else "a comment"
 
     def _can_drop(self, copy: Run) -> bool:
+        """Whether the copy can be deleted, with each of its uses changed to call the kept one."""
         renames = copy.function.scope.parameters != self._kept.function.scope.parameters
         uses = list(self._uses(copy))
         if any(shows_source(walk.tokens) for walk in {use.excerpt.walk for use in uses}):
@@ -218,6 +221,7 @@ class _Merger:
                 self._edits.add(copy.source, use.excerpt.replace(keyword, names[keyword.value]))
 
     def _delegate(self, copy: Run) -> None:
+        """Replace the copy's body with a call of the kept function."""
         flags, source = copy.definition.flags, copy.source
         ours, theirs = (all_parameters(run.function.node.params) for run in (self._kept, copy))
         keyword_only = [parameter.name.value for parameter in copy.function.node.params.kwonly_params]

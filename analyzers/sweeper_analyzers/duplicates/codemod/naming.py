@@ -81,14 +81,15 @@ class _Namer:
         self._is_long = len(self._run.flattened()) >= _FEWEST_VAGUELY_NAMED
 
     def ideas(self) -> Iterator[Words]:
+        """Yield possible names for the helper, each as a list of words, the best first."""
         signature, runs = self._signature, self._runs
         if self._run.is_whole:
-            yield from self._from_functions()
+            yield from self._from_function_names()
         has_result = signature.outputs or signature.returns_value
         yield from (words for words in map(_from_comment, runs) if has_result or words[:1] != ["get"])
         yield from self._from_results()
         if signature.returns and all(2 * run.code_lines > run.whole.code_lines for run in runs):
-            yield from self._from_functions()
+            yield from self._from_function_names()
         if signature.returns_value:
             yield from self._from_product()
         if self._run.is_whole or not has_result:
@@ -102,7 +103,7 @@ class _Namer:
         agreed = "_".join(shared_words(self._signature.spellings(name))) if is_variable else name
         return agreed if is_descriptive(agreed) else ""
 
-    def _from_functions(self) -> Iterator[Words]:
+    def _from_function_names(self) -> Iterator[Words]:
         names = list(dict.fromkeys(run.definition.name for run in self._runs))
         words = [words_of(name) for name in names]
         if any(map(is_special, names)):
@@ -126,6 +127,7 @@ class _Namer:
             yield common
 
     def _from_results(self) -> Iterator[Words]:
+        """Yield names made from the variables that the run produces, such as get_width_and_height."""
         results, last = self._signature.outputs, self._run.statements[-1]
         if isinstance(last.node, cst.Return):
             returned = (use.node.value for use in self._run.occurrences_in(last) if not use.attributes)
@@ -141,7 +143,7 @@ class _Namer:
         # A name for its results would tell half the story, unless the rest is a small part.
         if not is_pure and not self._summary.is_mostly_for(results):
             return
-        for verb in self._verbs(results) if is_pure else ["prepare"]:
+        for verb in self._verbs_for_results(results) if is_pure else ["prepare"]:
             if len(telling) == 1:
                 yield telling[0] if telling[0][0] in ("is", "has", "should") else [verb, *telling[0]]
                 continue
@@ -149,7 +151,7 @@ class _Namer:
                 yield [verb, *theme, "details"]
             yield [verb, *(word for phrase in telling[:-1] for word in phrase), "and", *telling[-1]]
 
-    def _verbs(self, results: Sequence[str]) -> tuple[str, str]:
+    def _verbs_for_results(self, results: Sequence[str]) -> tuple[str, str]:
         tokens = self._run.tokens
         if set(results) <= set(self._inputs):
             updates = any(use.access == Access.UPDATE for use in self._run.occurrences)
@@ -168,6 +170,7 @@ class _Namer:
                 yield ["build", *words_of(classes[0])]
 
     def _from_effects(self) -> Iterator[Words]:
+        """Yield names for what the run sets, updates, prints or checks."""
         summary = self._summary
         does_more = summary.acts or summary.changed or self._signature.returns_value
         if contains(self._run.tokens, cst.Raise) and not does_more:
@@ -188,6 +191,7 @@ class _Namer:
             yield from (["print", *words] for words in self._subject())
 
     def _from_checks(self) -> Iterator[Words]:
+        """Yield names such as check_size, for a run that only tests its inputs and raises."""
         raises = (
             statement for statement in self._summary.statements if isinstance(statement.node, cst.Raise)
         )

@@ -44,7 +44,7 @@ def parameter_names(run: Run, literal: cst.BaseExpression) -> list[str] | None:
             return None
     if isinstance(chain[1], cst.UnaryOperation):
         del chain[0]
-    described = (*_declared_names(run, chain[1:3]), *_describe(*chain[:3]))
+    described = (*_declared_names(run, chain[1:3]), *_names_from_context(*chain[:3]))
     ideas = ("_".join(words_of(idea)) for idea in described if idea)
     return [name for name in ideas if is_usable(name)]
 
@@ -73,7 +73,9 @@ def _declared_names(run: Run, holders: Sequence[cst.CSTNode]) -> Iterator[str]:
         yield from filter(is_descriptive, declared[position : position + 1])
 
 
-def _describe(literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None) -> Iterator[str]:
+def _names_from_context(
+    literal: cst.CSTNode, parent: cst.CSTNode, holder: cst.CSTNode | None = None
+) -> Iterator[str]:
     if isinstance(parent, cst.Arg) and isinstance(holder, cst.Call):
         callee = _last_name(holder.func)
         position = [argument is parent for argument in holder.args].index(True)

@@ -36,6 +36,7 @@ class EditSet:
         self._imports.setdefault(path, []).append((module, name))
 
     def import_needed(self, destination: Destination, names: Iterable[str]) -> None:
+        """Add the imports that these names need at the destination, or raise Declined on a clash."""
         for name in destination.imports_needed.keys() & names:
             module = destination.imports_needed[name].rpartition(".")[0]
             facts = self._sources[destination.path].facts
@@ -45,6 +46,7 @@ class EditSet:
                 raise Declined(f"{name} has come to mean something else in {destination.path}")
 
     def applied(self) -> dict[str, Source]:
+        """Apply the edits, deletions and imports, and return the changed files by path."""
         changed = {}
         for path in sorted({*self._edits, *self._imports, *self._deleted}):
             source = self._sources[path]

@@ -44,6 +44,7 @@ def check_boundaries(runs: list[Run]) -> None:
 
 
 def check_interface(signature: HelperSignature) -> None:
+    """Raise Declined if the helper would take or return too much, or return an imported name."""
     template, results = signature.runs[0], len(signature.outputs)
     arguments = _values(signature) - results
     if results > _MOST_RESULTS:
@@ -78,6 +79,7 @@ def _edges(run: Run) -> list[tuple[Stmt, Stmt]]:
 
 
 def _splits_series(run: Run) -> bool:
+    """Whether the run starts or ends in the middle of a series of similar statements."""
     for pair in _edges(run):
         one, other = (run.walk.tokens[statement.first_token : statement.end_token] for statement in pair)
         is_parallel = pair[0].suites and one[0] == other[0] and len(run.statements) > 1

@@ -138,6 +138,7 @@ class Alignment(Struct):
 
 
 def locate(places: Sequence[Locator], sources: Mapping[str, Source]) -> list[Run]:
+    """Return the run of statements at each place, or raise Declined if one has changed."""
     excerpts: dict[tuple[str, str], Excerpt] = {}
     runs = []
     for place in places:

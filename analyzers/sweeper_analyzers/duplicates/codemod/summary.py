@@ -23,7 +23,7 @@ class RunSummary:
         self.statements = [statement for statement in run.flattened() if not statement.suites]
         self.calls = _callees(self.statements)
         self.acts = not all(map(_is_incidental, self.calls))
-        self.changed = list(self._changes())
+        self.changed = list(self._mutated_input_names())
 
     def is_mostly_for(self, results: Sequence[str]) -> bool:
         """Whether most of the statements go into making these variables."""
@@ -41,8 +41,8 @@ class RunSummary:
                 serving += 1
         return serving > 0 and serving >= _MOSTLY * len(steps)
 
-    def _changes(self) -> Iterator[str]:
-        """What it alters of the things that it is given, once for each time."""
+    def _mutated_input_names(self) -> Iterator[str]:
+        """Yield the name of each input that it mutates (`x` for `self.x`), once per mutation."""
         containers = {_container_changed(statement.node) for statement in self.statements}
         for use in (use for use in self._run.occurrences if use.node.value in self._inputs):
             is_mutated = len(use.attributes) > 0 and use.attributes[-1] in _MUTATORS
