@@ -78,6 +78,7 @@ class _NotesAreFaults(Progress):
 
 
 def _fault(survey: Survey, kind: str, example: GuideExample, encode: Encoder, must_flag: bool) -> str:
+    """Say how the analyzer's findings or patch differ from a guide's example, or return ""."""
     of_kind = [finding for finding in survey.analysis.findings if finding.candidate.kind == kind]
     findings = [finding for finding in of_kind if not finding.refutations]
     found = [{f"{site.path}:{site.symbol}" for site in finding.candidate.sites} for finding in findings]
@@ -115,6 +116,7 @@ def _faults(kind: str, guide: Guide, engine: Engine) -> Iterator[str]:
 
 
 def main() -> None:
+    """Run the examples in one analyzer's guide, and exit with 1 if any fails."""
     parser = argparse.ArgumentParser("python -m sweeper.guides", description="Run a guide's examples.")
     parser.add_argument("kind")
     kind = parser.parse_args().kind

@@ -70,6 +70,7 @@ def load_codemods(_: None) -> None:
 
 
 def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
+    """Run a candidate's codemod, and return the encoded `Attempt`: a patch, or why it declined."""
     candidate, files = task
     try:
         after = rewrite(candidate, files, {})

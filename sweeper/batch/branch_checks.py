@@ -46,6 +46,7 @@ class BranchChecks:
         return self._checks[key]
 
     def _diff_check(self, layout: Layout) -> Violations:
+        """Return the rules that the merged patches break, counting new doubts and lost public names."""
         check = self.check(layout.placed, layout.merged)
         allowed = {name for cleanup in layout.placed for name in cleanup.patch.check.public_names_lost}
         unapproved = sorted(set(check.public_names_lost) - allowed)

@@ -52,6 +52,7 @@ class ScratchClone:
 
     @cached_property
     def folder(self) -> Path:
+        """The clone's folder. The first use clones the repository and checks out HEAD."""
         folder = self.scratch / "checkout" / self.root.name
         clone = ("--shared", "--no-checkout", "--template=", "--origin=origin")
         git(self.root, "clone", "--quiet", *clone, ".", str(folder))
@@ -71,6 +72,7 @@ class ScratchClone:
         return replace(take_snapshot(self.folder, settings), root=self.root)
 
     def write(self, edits: ChangeSet) -> None:
+        """Write the edits into the clone. None deletes a file, and any folders left empty."""
         for path, content in edits.items():
             file = self.folder / path
             if content is None:

@@ -61,6 +61,7 @@ class CommitWriter:
         return git(self._root, "fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().split()
 
     def _change(self, path: str, content: bytes | None) -> bytes:
+        """Return the `git fast-import` command that writes a file, or deletes it for None."""
         mode = self._tree[path][0].encode() if path in self._tree else b"100644"
         quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
         if content is None:

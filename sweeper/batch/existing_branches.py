@@ -22,6 +22,7 @@ class ExistingBranch:
 def existing_branches(
     root: Path, head: str, local: Mapping[str, refs.LocalBranch], db: Database, pulls: Pulls | None
 ) -> dict[str, ExistingBranch]:
+    """Return the held local branches and those with open pull requests, each with its ids and hold."""
     existing: dict[str, ExistingBranch] = {}
 
     def add(name: str, ids: list[str], hold: str | None) -> None:

@@ -16,6 +16,7 @@ from sweeper.records import ChangeSet
 def format_changes(
     checkout: ScratchClone, settings: Settings, before: ChangeSet, after: ChangeSet
 ) -> ChangeSet:
+    """Run the user's formatter, and return `after` with its fixes kept on changed lines only."""
     written = {path: content for path, content in after.items() if content is not None}
     if not written:  # Given no file, a formatter may take them all.
         return after

@@ -23,6 +23,8 @@ def group_cleanups(cleanups: Iterable[Cleanup], owners_of: OwnersOf, caps: Batch
 
 
 def _fill(cleanups: Sequence[Cleanup], caps: BatchSettings) -> Iterator[list[Cleanup]]:
+    """Split cleanups into batches within the caps, keeping a cluster together if it fits."""
+
     def fits(members: Sequence[Cleanup]) -> bool:
         return (
             len(members) <= caps.max_proposals and sum(member.lines for member in members) <= caps.max_lines

@@ -54,6 +54,7 @@ class Holds:
         return None
 
     def _obstacle(self, proposal_id: str, paths: Collection[str]) -> _Obstacle:
+        """Return why a proposal that is already on a branch cannot be shipped now."""
         proposal = self._proposals.get(proposal_id)
         if proposal and proposal.status == "dismissed":
             return _Obstacle.DECIDED

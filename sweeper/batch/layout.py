@@ -81,6 +81,7 @@ class Builder:
         return self._rewrites[key]
 
     def _apply(self, cleanup: Cleanup, current: ChangeSet) -> ChangeSet:
+        """Return the files that a cleanup changes on top of earlier commits, or raise `Declined`."""
         for path in sorted(_paths_read(cleanup) & current.keys()):
             if current[path] is None or path in cleanup.patch.created:
                 raise Declined(f"an earlier commit creates or deletes {path}")

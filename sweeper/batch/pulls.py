@@ -117,6 +117,7 @@ class Pulls:
         )
 
     def _states(self, pull: PullRequest) -> Iterator[PullState]:
+        """Yield the state of each proposal in a pull request. Those that left it are withdrawn."""
         section = _SECTION.search(pull.body)
         by_us = pull.state == "closed" and section and section["word"] == "withdrawn"
         ids = self.proposals_of(pull)

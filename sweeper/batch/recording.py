@@ -14,6 +14,8 @@ from sweeper.store.findings import check_row
 def record_outcome(
     db: Database, run: int, head: str, outcome: BatchOutcome, cleanups: Mapping[str, Cleanup]
 ) -> None:
+    """Store a batch run's diff checks, omitted proposals and branches."""
+
     def checked(cleanup: Cleanup, stage: str, violations: tuple[Refutation, ...] = ()) -> dict[str, object]:
         rules = (Rule.TESTS_PASS.value,) if stage == "tests" else cleanup.patch.check.rules
         row = check_row(stage, replace(cleanup.patch.check, rules=rules, violations=violations))

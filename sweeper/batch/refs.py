@@ -21,6 +21,7 @@ class LocalBranch:
 
 
 def local_branches(root: Path) -> dict[str, LocalBranch]:
+    """Return Sweeper's local branches by name, each with its tip and any reason to leave it alone."""
     columns = "%(refname:lstrip=2)%00%(objectname)%00%(committername)%00%(if)%(worktreepath)%(then)x%(end)"
     listing = git(root, "for-each-ref", f"--format={columns}", f"refs/heads/{PREFIX}")
     branches = {}

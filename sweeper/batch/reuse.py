@@ -46,6 +46,7 @@ def _changes(root: Path, start: str, tip: str) -> dict[str, _Change]:
 
 
 def _merges_into(root: Path, old: _Change, new: _Change, scratch: Path) -> bool:
+    """Whether merging one file's `old` change into HEAD gives exactly its `new` change."""
     if old.blob_before == new.blob_before or (old.status, new.status) != ("M", "M"):
         return old == new
     at_start, on_old, at_head, on_new = (

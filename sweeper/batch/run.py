@@ -53,6 +53,7 @@ class Options:
 def make_batches(
     path: Path, db_path: Path, settings: Settings, options: Options, progress: Progress
 ) -> BatchOutcome:
+    """Run `sweeper batch`: build branches of ready patches, then export, save or publish them."""
     root = find_root(path)
     head = head_commit(root)
     if head is None:
@@ -140,6 +141,7 @@ class _BatchRun:
         ]
 
     def build(self, survey: Survey, proposals: list[Proposal]) -> None:
+        """Group, check, test and commit the shippable patches into `outcome`. No branch moves yet."""
         writer = CommitWriter(survey.snapshot, self._head)
         self._cleanups, stale = refresh(self._db, survey, writer, proposals)
         shippable = {
@@ -186,6 +188,7 @@ class _BatchRun:
                     self._existing[name] = ExistingBranch(branch.ids, hold)
 
     def _choose(self, shippable: set[str]) -> list[Group]:
+        """Return the groups to build: those of existing branches, then new ones within the caps."""
         caps = self._settings.batch
         groups = existing_groups(self._existing, self._cleanups, shippable)
         busy = {
@@ -210,6 +213,7 @@ class _BatchRun:
         return groups + new
 
     def _commit(self, branches: list[Branch], checks: BranchChecks, writer: CommitWriter) -> list[Batch]:
+        """Name each branch and return its `Batch`. Commits are written unless nothing will use them."""
         remote = self._pulls.remote.tips if self._pulls else {}
         ours = {name: tip for name, tip in remote.items() if refs.is_ours(self._root, tip)}
         # A finished pull request keeps its branch's name, so that it can be reopened.
@@ -256,6 +260,7 @@ class _BatchRun:
         return next((tip for tip in earlier if is_signed(root, tip)), None) or sign_branch(root, head, built)
 
     def save(self) -> None:
+        """Record the outcome, then move or remove the local branches that are not held."""
         outcome = self.outcome
         record_outcome(self._db, self._number, self._head, outcome, self._cleanups)
         # Someone may have checked out or committed to a branch while the tests ran.
@@ -266,6 +271,7 @@ class _BatchRun:
         refs.move_branches(self._root, now, self.tips, outcome.removed)
 
     def publish(self, pulls: Pulls) -> None:
+        """Withdraw outdated pull requests, then open or update one for each batch, up to the cap."""
         outcome = self.outcome
         # If the forge fails halfway, what the tests showed is kept, and the next run reads the rest from it.
         self._db.publish()

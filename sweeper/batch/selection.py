@@ -39,6 +39,7 @@ def refresh(
 
 
 def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Cleanup:
+    """Return a proposal's cleanup at HEAD, or raise `_Stale` if it is no longer what was swept."""
     stored, files = proposal.finding, survey.snapshot.files
     for path, digest in proposal.before.items():
         if (files[path].digest if path in files else "") != digest:

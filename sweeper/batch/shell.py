@@ -43,6 +43,7 @@ def command_environment(wanted: Collection[str]) -> dict[str, str]:
 
 
 def run_shell(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Finished:
+    """Run a command, end its process group, and return its exit code (None on timeout) and last line."""
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(

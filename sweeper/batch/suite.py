@@ -65,6 +65,7 @@ class Suite:
         return not self._baseline.passed - self._flaky <= run.passed
 
     def _outcome(self) -> str:
+        """Say how many tests still pass, and how many did not count."""
         tests = len(self._baseline.passed - self._flaky - {_EXITS_ZERO})
         if not tests:
             return "the test command succeeds, as it did before"
@@ -87,6 +88,7 @@ class Suite:
         return self._verdicts[key]
 
     def _judge(self, edits: ChangeSet) -> str | None:
+        """Test the edits and say what they break, or return None. Reruns rule out flaky tests."""
         suspects = self._baseline.passed - self._flaky
         run = self._run(edits, f"Testing patched copy {len(self._verdicts) + 1}")
         suspects -= run.passed
@@ -111,6 +113,7 @@ class Suite:
 
     @cached_property
     def _baseline(self) -> _TestRun:
+        """The test run on unpatched HEAD. Raises if nothing passes or it times out."""
         run = self._run({}, "Testing HEAD")
         if not run.passed and run.finished.code is not None:
             run = self._run({}, "Testing HEAD again")
@@ -123,6 +126,7 @@ class Suite:
         return run
 
     def _recheck_baseline(self) -> None:
+        """Test HEAD again and mark what no longer passes as flaky. Raises if nothing is steady."""
         run = self._run({}, "Testing HEAD again")
         self._flaky |= self._baseline.passed - run.passed
         if self._baseline.passed <= self._flaky or run.finished.code is None:
@@ -132,6 +136,7 @@ class Suite:
             )
 
     def _run(self, edits: ChangeSet, stage: str) -> _TestRun:
+        """Run the test command on HEAD plus the edits, and return which tests passed and failed."""
         with self._progress.stage(stage):
             self._checkout.prepare(edits)
             self._junit.unlink(missing_ok=True)
@@ -155,6 +160,7 @@ class Suite:
 
     @cached_property
     def _environment(self) -> dict[str, str]:
+        """The variables that make the tests import the scratch clone and report each result."""
         checkout = self._checkout
         startup = shutil.copytree(Path(__file__).with_name("startup"), checkout.scratch / "startup")
         env = command_environment(self._settings.batch.pass_env)

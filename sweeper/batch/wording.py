@@ -33,6 +33,7 @@ def branch_name(cleanups: Sequence[Cleanup], taken: Container[str]) -> str:
 
 
 def title(cleanups: Sequence[Cleanup]) -> str:
+    """Return a pull request's title: its one commit's subject, or the kind of cleanup and where."""
     if len(cleanups) == 1:
         return _subject(cleanups[0])
     # The files and folders below the one that holds them all, the most edited first.
@@ -59,6 +60,7 @@ def description(
     check: DiffCheck,
     tests: str | None,
 ) -> str:
+    """Return a pull request's Markdown body, ending in a hidden list of its patches' digests."""
     # Only a test run can vouch for rule 9.
     rules = {rule: RULE_TEXTS[rule] for rule in check.rules if rule < Rule.TESTS_PASS}
     text = _template().render(

@@ -35,6 +35,7 @@ def recommend(scores: Sequence[Score], results: Sequence[Result]) -> str | None:
 
 
 def advise(scores: Sequence[Score], errors: Errors, results: Sequence[Result]) -> list[str]:
+    """Return sentences that say which set-up to use, and what is wrong with the jurors or labels."""
     jurors = [score for score in scores if score.setup not in (GATE, PANEL)]
     stamps = [line for juror in jurors if (line := _rubber_stamp(juror))]
     best = recommend(scores, results)
@@ -78,6 +79,7 @@ def _rubber_stamp(juror: Score) -> str | None:
 
 
 def _on_errors(errors: Errors, jurors: int, best: str | None) -> list[str]:
+    """Return advice on the jurors' errors: a rule where they cluster, a panel where they scatter."""
     clusters = [
         cluster
         for cluster in errors.by_category or errors.by_kind

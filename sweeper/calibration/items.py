@@ -72,6 +72,7 @@ def _interleaved(piles: Sequence[Sequence[Item]]) -> list[Item]:
 
 
 def _candidate(example: Example) -> Candidate:
+    """Build the candidate that a labelled example describes, without running an analyzer."""
     sites = tuple(Site(site.path, site.start_line, site.end_line, site.symbol) for site in example.sites)
     title, why = _CLAIMS[example.kind]
     names = dict.fromkeys(f"`{site.symbol or site.path}`" for site in sites)

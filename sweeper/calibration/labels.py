@@ -85,6 +85,7 @@ class Verdict(Section):
 
 
 def read_labels(path: Path) -> list[Example] | list[Verdict]:
+    """Read whole examples from a TOML file, or labels for proposal ids from a table."""
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise SweeperError(f"{path} is over {MAX_BYTES:,} bytes. Split it, or label fewer proposals.")
     match path.suffix.lower():
@@ -107,6 +108,7 @@ def _read_examples(path: Path) -> list[Example]:
 
 
 def _read_verdicts(path: Path) -> list[Verdict]:
+    """Read one good or bad label for each proposal id from a table, skipping unlabelled rows."""
     verdicts: dict[str, Verdict] = {}
     for line, row in _rows(path):
         if not row.get("label") or row["label"].lower() == "label":

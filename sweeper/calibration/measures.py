@@ -83,6 +83,7 @@ class Errors(Struct, frozen=True, kw_only=True):
 
 
 def score(setup: str, results: Sequence[Result], items_per_night: float) -> Score:
+    """Measure one set-up's accuracy, steadiness and cost against the labels."""
     pairs = [(result, answer) for result in results for answer in result.answers[setup]]
     rerun = [runs for result in results if result.passed_gate and len(runs := result.answers[setup]) > 1]
     verdicts = [

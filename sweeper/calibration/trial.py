@@ -88,6 +88,7 @@ async def measure(
 
 
 def _showable(items: Sequence[Item], progress: Progress) -> list[tuple[Item, Workspace]]:
+    """Pair each item with its workspace, leaving out those that would show a model hidden files."""
     workspace_of = cache(lambda survey: Workspace.of(survey.snapshot))
     pairs = [(item, workspace_of(item.survey)) for item in items]
     shown = [
@@ -106,6 +107,7 @@ def _with_its_rules(settings: Settings, item: Item) -> Settings:
 async def _try(
     jury: Jury, case: Case, reservation: Reservation, all_calls: list[Call], advance: Callable[[int], None]
 ) -> Answers | NoAnswer:
+    """Put one case to the jury, and return each set-up's answer or the failure that stops the run."""
     calls = jury.client.calls
     try:
         with reservation:
@@ -155,6 +157,7 @@ def _priced(accepts: bool | None, calls: Sequence[Call], jury: Jury) -> Measurem
 
 
 def _result(item: Item, heard: Sequence[Answers], roster: Roster, runs: int) -> Result:
+    """Collect an item's answers by set-up. For an item that the gate refuted, all give its answer."""
     passed = not item.finding.refutations
     by_gate = [Measurement(accepts=passed, said=passed)] * runs
     return Result(

@@ -36,6 +36,7 @@ class _Commands(TyperGroup):
     """Turns the failures that a user can mend into one line and an exit code."""
 
     def invoke(self, ctx: Any) -> None:
+        """Run the command, turning an expected error or Ctrl-C into one line and an exit code."""
         try:
             super().invoke(ctx)
             sys.stdout.flush()
@@ -107,6 +108,7 @@ app.command()(skill.skill)
 
 
 def main() -> None:
+    """Set up the process (garbage collection, signals, output) and run the command line."""
     # Importing makes many objects and no garbage.
     gc.set_threshold(100_000)
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers stop and temporary files go.

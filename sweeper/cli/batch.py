@@ -81,6 +81,7 @@ def batch(
 
 
 def _branches(outcome: "BatchOutcome", options: "Options") -> list[str]:
+    """Return the lines that say what became of each branch, pull request and rejected patch."""
     lines = [f"{_ENDINGS[state]}: {url}" for url, state in outcome.ended.items()]
     for made in outcome.batches:
         size = f"{counted(len(made.cleanups), 'commit')}, {counted(made.check.actual_lines, 'line')} fewer"
@@ -105,6 +106,7 @@ def _branches(outcome: "BatchOutcome", options: "Options") -> list[str]:
 
 
 def _summary(outcome: "BatchOutcome", options: "Options") -> list[str]:
+    """Return the closing lines: totals, what waits for a later run, and the next step."""
     batches = outcome.batches
     waiting = Counter(omission.cause for omission in outcome.omissions if not omission.violations)
     waits = [

@@ -77,6 +77,7 @@ def calibrate(
 
 
 def _print(report: "Calibration") -> None:
+    """Print a calibration's tables of scores and costs, then its errors and advice."""
     good, errors = sum(result.good for result in report.results), report.errors
     total = len(report.results)
     print(

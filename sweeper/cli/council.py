@@ -76,6 +76,7 @@ def council(
 
 
 def _forum(db: Path | None, config: Path | None, budget: int | None, dry_run: bool) -> "Forum":
+    """Build the `Forum` for the current repository from the command's options."""
     from sweeper.config.loading import load_jury_settings
     from sweeper.council.commands import Forum
     from sweeper.repo.root import find_root

@@ -85,6 +85,7 @@ def export(
 
 
 def _save(content: bytes, output: Path, db: Path) -> None:
+    """Write a report to `output`, refusing to overwrite the database."""
     if output.exists() and output.samefile(db):
         raise SweeperError(f"{output} is the database. Give --output another name.")
     try:

@@ -46,6 +46,7 @@ def show(
 
 
 def print_details(details: "Details") -> None:
+    """Print all that `sweeper show` says of one proposal, section by section."""
     from rich.text import Text
 
     proposal = details.proposal
@@ -87,6 +88,7 @@ def _doubts(details: "Details") -> Iterator[Line]:
 
 
 def _verdicts(details: "Details") -> Iterator[Line]:
+    """Yield styled lines for the jurors' votes, the judge's ruling and its answers to doubts."""
     said = [(f"{vote['juror']} ({vote['family']})", vote["verdict"], vote) for vote in details.votes]
     said += [(f"judge {ruling['judge']}", ruling["outcome"], ruling) for ruling in details.rulings]
     for who, verdict, row in said:
@@ -98,6 +100,7 @@ def _verdicts(details: "Details") -> Iterator[Line]:
 
 
 def _checks(details: "Details") -> Iterator[Line]:
+    """Yield styled lines for each stage's diff check: the rules checked or broken, and the sizes."""
     from sweeper.rules.catalogue import Rule
 
     for check in details.checks:
@@ -126,6 +129,7 @@ def _decision(decision: "Row") -> str:
 
 
 def _rank(proposal: "Row") -> Iterator[Line]:
+    """Yield a line for each factor of the proposal's priority, then one for the result."""
     commits = f"{counted(proposal['commits'], 'commit')} in the last year"
     flagged = f"{counted(proposal['flagged_by'], 'juror')} flagged its file"
     families = (
@@ -162,6 +166,7 @@ def _rank(proposal: "Row") -> Iterator[Line]:
 
 
 def _code(details: "Details") -> Iterator[Line]:
+    """Yield styled lines of the patch or, without one, of the code at the first sites."""
     if details.diff is not None:
         model = details.proposal["patch_model"]
         yield from [("", ""), (f"Patch, written by {model}" if model else "Patch", "bold")]

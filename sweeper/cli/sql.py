@@ -64,6 +64,7 @@ def sql(
 def print_rows(
     columns: Sequence[str], rows: Sequence[Mapping[str, Any]], form: QueryFormat, *, cut: bool = True
 ) -> None:
+    """Print rows as JSON, CSV or a table. On a terminal, `cut` clips long cells instead of folding."""
     from sweeper.store.tables import to_csv, to_json
 
     if form is QueryFormat.JSON:
@@ -93,6 +94,7 @@ def _folded(lines: Sequence[str]) -> list[str]:
 
 
 def _aligned(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], cut: bool) -> list[str]:
+    """Return the lines of a table with padded columns. `cut` clips long cells."""
     from sweeper.store.tables import as_text
 
     widest = _WIDEST_ON_SCREEN if cut else sys.maxsize

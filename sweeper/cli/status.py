@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 
 def explain_status(details: "Details") -> str:
+    """Say why a proposal has its status, and what the user can do next."""
     proposal = details.proposal
     match proposal["status"]:
         case "gone" if proposal["merged"]:
@@ -62,6 +63,7 @@ def _why_ready(details: "Details") -> str:
 
 
 def _why_it_needs_a_yes(details: "Details") -> str:
+    """Say why a patch waits for a person's approval, and how to give it."""
     proposal, verification = details.proposal, details.verification
     names = ", ".join(name.rpartition(":")[2] for name in verification.new_names)
     reasons = {

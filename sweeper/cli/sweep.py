@@ -85,6 +85,8 @@ def sweep(
 
 
 def _counts(summary: "Summary", settings: "Settings") -> list[str]:
+    """Return the aligned lines of a sweep's summary: a label, a count and a remark on each."""
+
     def those(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 

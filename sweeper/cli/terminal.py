@@ -72,6 +72,7 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def _lines(self, name: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Show a stage's progress as occasional plain lines. Yields the function that advances it."""
         started = last_line = time.monotonic()
         done = 0
 
@@ -87,6 +88,7 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def _bar(self, name: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Show a stage's progress as a live bar. Yields the function that advances it."""
         from rich import progress
 
         # Stages may nest, and share one display.

@@ -138,6 +138,7 @@ def triage(
 
 
 def _decide(verb: "Verb", ids: list[str] | None, kind: str, path: str, reason: str, db: Path | None) -> None:
+    """Record a decision on the given ids or on a family, and print where the proposals now stand."""
     from sweeper.repo.root import find_root
     from sweeper.store.triage import decide, decide_family
 
@@ -153,6 +154,7 @@ def _decide(verb: "Verb", ids: list[str] | None, kind: str, path: str, reason: s
 
 
 def _list(proposals: list["Row"]) -> None:
+    """Print each proposal's status, with the doubts that its approval accepts."""
     for proposal in proposals:
         status = proposal["status"]
         if proposal["approved"] and proposal["held_by"]:

@@ -58,6 +58,7 @@ def verify(
 
 
 def _as_text(verification: "Verification", files: int, base: str) -> str:
+    """Return the text of `sweeper verify`: each doubt with its diff or, with none, what was shown."""
     if not files:
         return f"Nothing differs from {base}."
     scope = f"{counted(files, 'file')} that differ{'s' if files == 1 else ''} from {base}"

@@ -57,6 +57,7 @@ def why(
 
 
 def _explanation(survey: "Survey", path: str, symbol: str) -> Iterator[str]:
+    """Yield lines that say why a symbol counts as used or unused, one for each step of the chain."""
     from sweeper_analyzers.dead_code.explain import explain
 
     project = survey.project

@@ -71,6 +71,7 @@ def setting_origin(root: Path, config: Path | None, table: str, key: str) -> Pat
 
 
 def _merged(root: Path, config: Path | None, progress: Progress, *, with_user_seats: bool) -> Settings:
+    """Merge the user's, the repository's and the --config file's settings, and validate them."""
     user = _user_layer()
     if not with_user_seats:
         user = {key: value for key, value in user.items() if key not in _SEATS}
@@ -151,6 +152,7 @@ def _has_our_table(pyproject: Path) -> bool:
 
 
 def _read(path: Path) -> Layer:
+    """Return a TOML file's settings: the whole file, or its [tool.sweeper] table."""
     document = read_toml(path)
     tools = document.get("tool")
     if path.name != "pyproject.toml" and not (isinstance(tools, dict) and document.keys() == {"tool"}):

@@ -26,6 +26,7 @@ def table_in(annotation: Any) -> type[BaseModel] | None:
 def _names(
     model: type[BaseModel], near: tuple[str, ...], table: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, ...]]:
+    """Yield the key path of every setting. In a table of user-named keys, the key comes from `near`."""
     for name, field in model.model_fields.items():
         yield (*table, name)
         if inner := table_in(field.annotation):
@@ -35,6 +36,7 @@ def _names(
 
 
 def _hint(model: type[BaseModel], wrong: tuple[str, ...]) -> str:
+    """Suggest the setting nearest to an unknown one, or list the settings of its table."""
     names = list(_names(model, wrong))
     siblings = [name for name in names if name[:-1] == wrong[:-1]]
     word = wrong[-1].lower().replace("-", "_")

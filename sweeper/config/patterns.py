@@ -42,6 +42,7 @@ def _as_path(pattern: str, root: Path) -> Iterator[str]:
 
 
 def _below(parts: tuple[str, ...], folders: tuple[str, ...]) -> Iterator[str]:
+    """Yield each remainder of a glob's `parts` after its start has matched `folders`."""
     if not parts or not folders:
         yield "/".join(parts)
     elif parts[0] == "**":

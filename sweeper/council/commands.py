@@ -66,6 +66,7 @@ class Forum:
         return self._sit(transcript, question, _REVIEW, self._workspace())
 
     def council(self, question: str, criteria: Sequence[str], proposals: Sequence[str]) -> str:
+        """Put a question, about the given proposals if any, to the council and return its answer."""
         self._check(question)
         if obstacle := council.why_no_council(self.settings):
             raise SweeperError(obstacle)
@@ -76,6 +77,7 @@ class Forum:
         return self._sit(_new_transcript("council", material), question, _COUNCIL, workspace)
 
     def _check(self, question: str) -> None:
+        """Raise if the question is empty or too long, or no juror is configured."""
         if not question.strip():
             raise SweeperError('The question is empty. Ask one, such as "Is this safe to merge?"')
         if len(question) > _LONGEST_QUESTION:
@@ -86,6 +88,7 @@ class Forum:
             )
 
     def _workspace(self, needed: bool = False) -> Workspace:
+        """Return the files that models may look up: none outside a repository, unless `needed`."""
         # Outside a repository the folder could be anything, such as a home folder.
         if needed or is_repository(self.root):
             try:
@@ -95,6 +98,7 @@ class Forum:
         return Workspace({})
 
     def _docket(self, ids: Sequence[str], workspace: Workspace) -> str:
+        """Return the proposals as text for the models. Raises if their code is hidden or has changed."""
         with open_reader(self.db) as db:
             ids = list(dict.fromkeys(resolve_id(db, prefix) for prefix in ids))
             findings = load_findings(db, ids)
@@ -109,6 +113,7 @@ class Forum:
         return write_docket([build_case(findings[key], workspace).in_full() for key in ids])
 
     def _sit(self, transcript: Transcript, question: str, procedure: _Procedure, workspace: Workspace) -> str:
+        """Ask the panel, store the transcript and return the answer. A dry run returns an estimate."""
         settings, progress = self.settings, self.progress
         transcript.trail.append(Remark(USER, "question", storable(question)))
 

@@ -33,6 +33,7 @@ class Grafts(BaseModel):
 
 
 def why_no_council(settings: Settings) -> str | None:
+    """Say why the configured models cannot form a council, or return None if they can."""
     members = len(settings.jurors)
     if (2 if settings.judge else 3) <= members <= _MOST_MEMBERS:
         return None
@@ -52,6 +53,7 @@ def expected_calls(panel: Panel) -> Calls:
 
 
 async def decide(panel: Panel) -> str:
+    """Have the members answer and rank each other, and return the best answer with any additions."""
     roster = panel.jury.roster
     first_of_each = {member.name: (member, prompt) for member, prompt in reversed(expected_calls(panel))}
     with await panel.jury.client.admit(list(first_of_each.values())) as reservation:

@@ -25,6 +25,7 @@ _GIT_NAME = re.compile(r'^diff --git .* ("?b/.+)$', re.MULTILINE)
 
 
 def read_diff(stream: BinaryIO, root: Path, settings: PathSettings, progress: Progress) -> str:
+    """Read a unified diff, and return it with secrets masked and secret or excluded files left out."""
     content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise SweeperError(f"The diff is over {MAX_BYTES:,} bytes. Review part of it: git diff -- PATH")

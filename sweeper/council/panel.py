@@ -117,6 +117,7 @@ class Panel:
         return reports
 
     def _take(self, juror: SeatedModel, statement: Statement, seen: str) -> str:
+        """Record and return a juror's report, without the findings whose quotes are not real."""
         own = [
             remark.text
             for remark in self.transcript.trail

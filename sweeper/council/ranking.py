@@ -93,6 +93,7 @@ def standings(authors: Iterable[str], preferences: Iterable[Preference]) -> dict
 
 @cache
 def _ranking_of(count: int) -> type[Ranking]:
+    """Return a reply model whose `order` must hold each of the first `count` letters once."""
     letters = list(ascii_uppercase[:count])
 
     def each_once(order: list[str]) -> list[str]:

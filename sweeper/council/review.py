@@ -63,6 +63,8 @@ async def answer(panel: Panel) -> str:
 
 
 async def _deliberate(panel: Panel, judge: SeatedModel, reservation: Reservation | None) -> str:
+    """Return the judge's answer and any dissent, after putting its follow-up questions to the panel."""
+
     async def rule() -> ReviewReply:
         judgement = await panel.jury.client.ask(judge, _prompt(panel), reservation)
         panel.record(judge.name, "reasoning", judgement.reasoning)
@@ -89,6 +91,7 @@ async def _deliberate(panel: Panel, judge: SeatedModel, reservation: Reservation
 
 
 def _prompt(panel: Panel) -> Prompt[ReviewReply]:
+    """Build the judge's prompt from the transcript, with the reports anonymous and shuffled."""
     parts = panel.material
     shown = (remark for remark in panel.transcript.trail if remark.kind in ("question", "report", "answer"))
     for kind, group in groupby(shown, lambda remark: remark.kind):

@@ -71,7 +71,7 @@ def connect(address: str, cleanup: ExitStack) -> None:
         try:
             ray.init(address, **options)
         except Exception as error:
-            raise SweeperError(_explain(address, error)) from None
+            raise SweeperError(_why_not_connected(address, error)) from None
         if address == PRIVATE_RAY:
             _tidy_after_sudden_death(scratch, cleanup)
 
@@ -106,6 +106,7 @@ def _print_to_stderr(message: dict[str, Any], ignore_prefix: bool) -> None:
 
 
 def _knock(address: str) -> None:
+    """Raise unless the address is a HOST:PORT that accepts a connection."""
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port
@@ -138,7 +139,8 @@ def _holding_signals() -> Iterator[None]:
         signal.raise_signal(held[0])
 
 
-def _explain(address: str, error: Exception) -> str:
+def _why_not_connected(address: str, error: Exception) -> str:
+    """Say why connecting to Ray failed, and what to do about it."""
     said = " ".join(f"{error} {error.__cause__ or ''}".split())
     if address == PRIVATE_RAY:
         return f"Ray did not start ({said[:300]}): leave out --ray to use local processes"

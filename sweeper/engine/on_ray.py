@@ -52,6 +52,7 @@ class RayEngine(Engine):
         return _relay(actor.call.remote(self._expected, payload), finish)
 
     def _take_actor(self) -> Any:
+        """Return the least busy actor and count a call on it. If all are full, one may be added."""
         with self._lock:
             loads = self._calls_in_flight
             if (
@@ -78,6 +79,7 @@ class RayEngine(Engine):
         return _relay(self._run_batch.remote(self._expected, batch), Future.result)
 
     def _check_nodes(self) -> None:
+        """Raise unless the cluster has CPUs and every live node runs this same Sweeper."""
         if not _cores():
             raise SweeperError("the Ray cluster has no CPUs: start a worker node")
         require = ray.remote(num_cpus=0)(remote.require)
@@ -90,7 +92,7 @@ class RayEngine(Engine):
         except GetTimeoutError:
             raise SweeperError("a Ray node does not start workers: see `ray status` and its logs") from None
         except RayError as error:
-            raise _explain(error) from None
+            raise _as_sweeper_error(error) from None
 
 
 def _cores() -> int:
@@ -106,13 +108,14 @@ def _relay(reference: Any, finish: Callable[[Future[Any]], R]) -> Future[R]:
         try:
             relayed.set_result(finish(done))
         except Exception as error:
-            relayed.set_exception(_explain(error) if isinstance(error, RayError) else error)
+            relayed.set_exception(_as_sweeper_error(error) if isinstance(error, RayError) else error)
 
     reference.future().add_done_callback(settle)
     return relayed
 
 
-def _explain(error: Exception) -> SweeperError:
+def _as_sweeper_error(error: Exception) -> SweeperError:
+    """Turn a Ray error into a `SweeperError` that names the cause."""
     if not isinstance(error, RayTaskError):
         return SweeperError(
             f"Ray lost a worker ({type(error).__name__}): check the cluster's nodes and memory"

@@ -61,6 +61,7 @@ class Worker:
         self._closed = False
 
     def run(self, batch: WorkBatch) -> list[bytes]:
+        """Return each item's pickled result or `Crashed`, restarting the child whenever it dies."""
         results: list[bytes] = []
         killed_at = None
         while len(results) < len(batch.items):
@@ -99,6 +100,7 @@ class Worker:
                 self._child[0].wait()
 
     def _start(self) -> Connection:
+        """Return the connection to the child, starting one if there is none."""
         with self._lock:
             if self._closed:
                 raise SweeperError("the engine was closed")
@@ -123,6 +125,7 @@ class Worker:
             return self._child[1]
 
     def _stop(self) -> int:
+        """Disconnect from the child, wait for it to end, and return its exit code."""
         with self._lock:
             assert self._child
             process, connection = self._child
@@ -160,6 +163,7 @@ def serve(descriptor: int) -> None:
 
 
 def _run(function: Callable[[Any], Any], item: bytes) -> bytes:
+    """Call the function on a pickled item. Returns the pickled result, or `Crashed` if it raises."""
     try:
         return pickle.dumps(function(pickle.loads(item)))
     # A panic in the parser's Rust code is not an Exception.

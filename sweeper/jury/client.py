@@ -251,6 +251,7 @@ class Client:
     async def _attempt(
         self, member: SeatedModel, prompt: Prompt[Any], reservation: Reservation | None
     ) -> Reply:
+        """Return a cached reply, or make one model call within the budget and rate limit. Records it."""
         request = self._request(member, prompt)
         # A whole reply is good whatever cap and dialect it came under.
         asked = (request.model, request.api_base, request.reasoning, request.messages, request.schema)

@@ -72,6 +72,7 @@ def _paths(finding: Finding) -> set[str]:
 
 
 def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:
+    """Turn a finding into what jurors read: its claim, code, patch and doubts, with secrets masked."""
     candidate, patch = finding.candidate, finding.patch
     # Evidence lists literals side by side, and a patch may turn one into a bare argument.
     secrets = {secret for path in _paths(finding) if path in workspace for secret in workspace.secrets(path)}
@@ -134,6 +135,7 @@ def _listing_says_it_all(candidate: Candidate) -> bool:
 
 
 def _state_of_patch(finding: Finding) -> str:
+    """Tell jurors why there is no patch, or which public names it loses. Otherwise return ""."""
     patch = finding.patch
     if patch is None:
         return f"No patch: {finding.declined or finding.candidate.declined or 'none was written'}."

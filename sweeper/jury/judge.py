@@ -34,6 +34,7 @@ class Ruling:
 
 
 def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]:
+    """Build the prompt that asks the judge to rule on the cases and answer the verifier's doubts."""
     cases = [case.noting(show_questions(case.questions)) if case.questions else case for case in cases]
     doubts = sum(len(case.questions) for case in cases)
     docket = write_docket(cases) + (f"\n{read_prompt('doubts')}" if doubts else "")
@@ -83,6 +84,7 @@ def needs_no_judge(opinions: Sequence[Opinion]) -> bool:
 
 
 def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
+    """Return the ruling that the votes alone give. One objection outweighs any approvals."""
     if against := _against_the_idea(opinions):
         return _refutation(against[0].reason, None, opinions)
     if objections := [opinion for opinion in opinions if opinion.objects]:

@@ -24,6 +24,7 @@ _NOT_KEYS = ("_API_BASE", "_API_VERSION")
 
 
 def find_key(seat: Seat, provider: str) -> Key | None:
+    """Return a seat's key from the environment, or None. A custom server may get a placeholder."""
     names = [seat.api_key_env] if seat.api_key_env else _usual_variables(provider)
     name = next((name for name in names if os.environ.get(name, "").strip()), None)
     key = os.environ[name].strip() if name else ""

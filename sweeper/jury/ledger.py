@@ -105,6 +105,7 @@ class Ledger:
             raise refusal
 
     def _broken_cap(self, holds: Sequence[Hold]) -> OutOfBudget | None:
+        """Return the error for the first cap that the holds would exceed, or None if they fit."""
         total = sum((hold.amount for hold in holds), self.spent)
         for stage, cap in self.budget.stages.items():
             held = sum(hold.amount.tokens for hold in holds if hold.stage == stage)

@@ -83,6 +83,7 @@ class Reply(Struct, frozen=True):
 
 @cache
 def load_litellm() -> Any:
+    """Import and return litellm, set to stay offline on import and to log nothing."""
     # Otherwise the import fetches price lists and tokenizers, and loads any .env file that it finds.
     os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
     warnings.filterwarnings("ignore", module="pydantic")  # About litellm's own types.
@@ -127,6 +128,7 @@ async def complete(request: Request) -> Reply:
 
 
 def _reply(response: Any, cap: int, keys: list[Key]) -> Reply:
+    """Convert litellm's response to a `Reply`, hiding keys and noting a cut-off or a refusal."""
     choice, usage = response.choices[0], response.usage
     text = hide_keys(choice.message.content or "", keys).encode(errors="replace").decode()
     input_tokens = usage.prompt_tokens or 0
@@ -156,6 +158,7 @@ def _is_json(text: str) -> bool:
 
 
 def _failure(error: Exception) -> CallOutcome:
+    """Classify an exception from a model call as a `CallOutcome`."""
     litellm = load_litellm()
     status = _status(error) or 0
     if status in _OVERLOADED:
@@ -207,6 +210,7 @@ def _is_local(error: Exception) -> bool:
 
 
 def _retry_after(error: Exception) -> float | None:
+    """Return the seconds that the provider asks us to wait, if any: infinity for a spent quota."""
     # OpenAI's 429 for an account with no credit.
     if any("insufficient_quota" in str(cause) for cause in _causes(error)):
         return math.inf

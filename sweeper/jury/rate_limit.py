@@ -57,6 +57,7 @@ class CircuitBreaker:
 
     @asynccontextmanager
     async def slot(self, tokens: int) -> AsyncIterator[None]:
+        """Wait for a turn to call the model. While it is failing, calls go singly and back off."""
         while True:
             async with self.limiter.slot(tokens):
                 if not self._failure:

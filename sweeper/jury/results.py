@@ -36,6 +36,7 @@ class ReviewResults:
         return Counter(decision.ruling.outcome for _, decision in self.decisions if decision.ruling)
 
     def save(self, db: Database, run: int, roster: Roster) -> None:
+        """Store the opinions, the rulings, and why any proposal was put off."""
         jurors = {juror.name: juror for juror in roster.jurors}
         opinions: list[Row] = []
         rulings: list[Row] = []
@@ -70,6 +71,7 @@ class ReviewResults:
         record_deferrals(db, run, deferrals)
 
     def notes(self) -> Iterator[str]:
+        """Yield notes for the user on what was left unreviewed, and on unreliable jurors."""
         refusals = [reason for reason in self.deferred.values() if isinstance(reason, OutOfBudget)]
         for setting, count in Counter(refusal.setting for refusal in refusals).items():
             needed = min(refusal.needed for refusal in refusals if refusal.setting == setting)
@@ -87,6 +89,7 @@ class ReviewResults:
         yield from self._notes_on_jurors()
 
     def _notes_on_jurors(self) -> Iterator[str]:
+        """Yield a warning for each juror that approves nearly everything or mostly casts void votes."""
         opinions = [opinion for _, decision in self.decisions for opinion in decision.first]
         votes = Counter(opinion.juror for opinion in opinions)
         approvals = Counter(opinion.juror for opinion in opinions if opinion.meant == "approve")

@@ -136,6 +136,7 @@ def check_roster(settings: Settings) -> list[str]:
 
 
 def _seat(name: str, seat: Seat, settings: Settings) -> SeatedModel:
+    """Complete a configured seat with its key, provider, limits and prices, using litellm's tables."""
     litellm = load_litellm()
     try:
         bare_name, provider, _, _ = litellm.get_llm_provider(seat.model)

@@ -13,6 +13,7 @@ def hint(**keywords: int) -> Any:
 
 @cache
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    """Return a model's JSON schema in strict form: no references, and every field required."""
     root = model.model_json_schema()
     definitions = root.pop("$defs", {})
 

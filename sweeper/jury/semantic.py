@@ -50,6 +50,7 @@ def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[st
 def reading_prompt(
     member: SeatedModel, path: str, workspace: Workspace, settings: Settings
 ) -> Prompt[Exploration]:
+    """Build the prompt that asks a juror to read one file and raise debt of its own finding."""
     code = abridged(
         workspace.numbered(path, 1, len(workspace.lines(path))), _READING_LINES, _READING_CHARACTERS
     )
@@ -89,6 +90,7 @@ def overlaps(site: Site, others: Sequence[Site]) -> bool:
 
 
 def _locate(site: RaisedSite, workspace: Workspace) -> Site | None:
+    """Return the `Site` that a juror named, or None if its file, lines or quote are not real."""
     if site.path not in workspace or not site.path.endswith(".py"):
         return None
     lines = workspace.lines(site.path)

@@ -52,6 +52,7 @@ class JuryReport(Struct, frozen=True, kw_only=True):
         return self.upheld + self.sent_back + self.refuted + self.escalated
 
     def describe(self) -> str:
+        """Say in a few sentences what the jury ruled, raised and patched."""
         ruled = f"The jury upheld {self.upheld:,}, refuted {self.refuted:,} and escalated {self.escalated:,}."
         return (
             (ruled if self.reviewed else "")
@@ -81,6 +82,7 @@ class _Session:
         self._raised: list[tuple[str, Raised]] = []
 
     async def hold(self, settle_plans: SettlePlans) -> JuryReport:
+        """Run the jury's stages (review, explore, settle plans, implement), and store the results."""
         client, results = self._jury.client, self._results
         await self._review("jury")
         if not any(isinstance(failure, OutOfBudget) for failure in results.deferred.values()):
@@ -139,6 +141,7 @@ class _Session:
         )
 
     async def _review(self, stage: str) -> None:
+        """Try the queued proposals in order, and defer those that are withheld or over budget."""
         queue = Queue(self._db, self._survey, self._jury.workspace, self._results.tried)
         for proposal in queue.withheld:
             self._results.deferred[proposal.id] = NoAnswer(_WITHHELD)
@@ -230,6 +233,7 @@ class _Session:
                 )
 
     def _record_raised(self) -> int:
+        """Store the new, in-scope findings that jurors raised, and return how many there are."""
         if Kind.SEMANTIC in self._survey.settings.analysis.disable:
             return 0
         snapshot = self._survey.snapshot

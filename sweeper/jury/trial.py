@@ -184,6 +184,8 @@ class Jury:
         decisions: Sequence[CaseResult],
         reservation: Reservation | None,
     ) -> None:
+        """Have the judge rule on unsettled cases, questioning jurors between rounds. Fills `decisions`."""
+
         async def ask(cases: Sequence[Case]) -> list[JudgeReply]:
             judgement = await self.client.ask(judge, judge_prompt(cases, self.settings), reservation)
             return in_docket_order(judgement.holdings)
@@ -222,6 +224,7 @@ class Jury:
     def _rule(
         self, judge: SeatedModel, decision: CaseResult, judge_reply: JudgeReply, quorum: int, rounds: int
     ) -> None:
+        """Apply the judge's reply to `decision`. After the last round, a split case gets a ruling too."""
         said = one_line(judge_reply.reason, 400)
         decision.trail.append(TrailStep(rounds, judge.name, judge_reply.outcome, said))
         given = judge_reply.answers if judge_reply.outcome == "upheld" else []

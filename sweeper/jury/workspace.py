@@ -84,6 +84,7 @@ class Workspace:
         return [text for text in found if re.match(r"(async def|def|class) \w", text)]
 
     def run(self, lookup: Lookup) -> str:
+        """Carry out a model's lookup, and return the text to show it."""
         tools: dict[str, Callable[[str], str]] = {
             "read": self._read,
             "grep": lambda text: self._search(text, re.escape(text)),
@@ -96,6 +97,7 @@ class Workspace:
         return tools[lookup.tool](lookup.argument.strip())
 
     def _read(self, argument: str) -> str:
+        """Return the numbered lines for `path`, `path:first` or `path:first-last`, abridged if long."""
         span = re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", argument)
         path = span[1] if span else argument
         if path not in self:
@@ -109,6 +111,7 @@ class Workspace:
         return self._search(name, rf"\b{re.escape(name)}\b")
 
     def _search(self, text: str, pattern: str) -> str:
+        """List the lines of all files that contain `text` and match `pattern`, abridged if many."""
         matches = [
             f"{path}:{number}| {clip(line.strip())}"
             for path in self._texts
@@ -137,6 +140,7 @@ class Workspace:
         return self._history(path, commit, "-1", "--format=%h %as %s", *whole_file)
 
     def _history(self, path: str, commit: str, *options: str) -> str:
+        """Return one file's `git log` from a commit, masked and abridged, or say why there is none."""
         if path not in self:
             return _NO_FILE
         if self._root is None:

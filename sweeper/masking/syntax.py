@@ -83,6 +83,7 @@ class _Finder:
         """Variables whose value goes to a telling name, as in `connect(password=DEFAULT)`."""
 
     def read(self, statements: list[list[Token]]) -> None:
+        """Look for secret literals in the statements, including constants passed on as secrets."""
         function = NONE
         for statement in statements:
             for before, token in pairwise(statement[:3]):
@@ -127,6 +128,7 @@ class _Finder:
                 self._passed_on.add(token.text)
 
     def _brackets(self, brackets: Token, before: list[Token], given: Suspicion) -> None:
+        """Look for secrets inside brackets, judging each element by its callee, key or neighbour."""
         elements = list(split_at_commas(brackets.inside))
         follows_value = bool(before) and before[-1].kind != "sign" and not _is_keyword(before[-1])
         is_call = follows_value and brackets.text == "("
@@ -175,6 +177,7 @@ class _Finder:
 
 
 def _may_be_secret(token: Token, suspicion: Suspicion) -> bool:
+    """Whether a string looks like a credential. The higher the suspicion, the less it takes."""
     text = token.text
     if "f" in token.prefix or _PLACEHOLDER.fullmatch(text):
         text = _PLACEHOLDER.sub(" ", text).strip()

@@ -40,6 +40,7 @@ class Check(NamedTuple):
 def examine(
     root: Path, db: Path, config: Path | None, ray: str | None, progress: Progress, *, run_tests: bool
 ) -> Iterator[Check]:
+    """Yield `sweeper doctor`'s checks: configuration, git, database, Ray, models, forge and tests."""
     try:
         settings = load_jury_settings(root, config, progress, sends_code=False)
     except SweeperError as error:
@@ -74,6 +75,7 @@ def _attempt(subject: str, check: Callable[[], str], on_failure: State = State.F
 
 
 def _git(root: Path) -> Iterator[Check]:
+    """Yield one check that git works, and that the repository has a commit and its full history."""
     try:
         version = git(root, "version").decode().strip()
         if head_commit(root) is None:
@@ -105,6 +107,7 @@ def _ray(address: str) -> str:
 
 
 def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
+    """Run the test command on a copy of HEAD, and report whether it can guard a patch."""
     command = settings.batch.test_command
     try:
         if not command:
@@ -126,6 +129,7 @@ def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
 
 
 def _models(settings: Settings) -> Iterator[Check]:
+    """Yield checks on the roster, then on whether each model answers a real call."""
     if not settings.seats:
         yield Check(
             State.NOTE,

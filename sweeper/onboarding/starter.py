@@ -45,6 +45,7 @@ def _allow_jury(root: Path) -> Iterator[str]:
 
 
 def _write_roster() -> str:
+    """Add a jury, chosen by the provider keys found, to the user's file. Returns what to tell them."""
     roster = guess_roster()
     if roster is None:
         raise SweeperError(

@@ -75,6 +75,7 @@ def _is_ancestor(root: Path, commit: str, head: str) -> bool:
 
 
 def _read_log(root: Path, head: str, known: _Log | None, shallow: bool) -> _Log:
+    """Return the root commits and the Python changes of the year up to `head`, extending `known`."""
     if known is None or not _is_ancestor(root, known.head, head):
         known, span = _Log(head, [], []), head
     else:

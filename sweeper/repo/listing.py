@@ -53,6 +53,7 @@ def list_files(root: Path) -> tuple[list[str], list[str]]:
 
 
 def _walk(root: Path) -> Iterator[str]:
+    """Yield the relative path of every file, skipping environments and most hidden folders."""
     for folder, children, names in os.walk(root):
         children[:] = [
             child

@@ -120,6 +120,7 @@ def role_of_new_file(root: Path, contents: Mapping[str, bytes], path: str, setti
 
 
 def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple[str, Role]]:
+    """Yield each Python file that .gitattributes marks as generated or vendored, with that role."""
     attributes = (content for path, content in contents.items() if path.endswith(".gitattributes"))
     if not (is_repository(root) and any(b"linguist-" in content for content in attributes)):
         return
@@ -193,6 +194,7 @@ class _Conventions:
         self._folder_role = cache(self._judge_folder)
 
     def role_of(self, path: str, content: bytes) -> Role:
+        """Return a file's role, from its folder, its name and its content."""
         folder, _, name = path.rpartition("/")
         role = self._folder_role(folder)
         if not name.endswith(".py"):
@@ -221,6 +223,7 @@ class _Conventions:
         return role
 
     def _judge_folder(self, folder: str) -> Role:
+        """Return a folder's role, from its name, its parent's role and its share of test modules."""
         if not folder:
             return Role.PRODUCTION
         parent, _, name = folder.rpartition("/")

@@ -65,6 +65,7 @@ def digest_of(content: bytes) -> str:
 
 
 def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = False) -> Snapshot:
+    """Read the whole repository around `path` into memory, with `path` as the scope to report on."""
     root = find_root(path)
     scope = "/".join(path.resolve().relative_to(root).parts)
     present, absent = list_files(root)
@@ -96,6 +97,7 @@ def _assemble(
     scope: str,
     unreadable: list[SkippedFile],
 ) -> Snapshot:
+    """Build a `Snapshot` from contents and roles, listing the files that will not be parsed."""
     files, reasons = {}, {file.path: file.reason for file in unreadable}
     for name, content in contents.items():
         if name.endswith(".gitattributes"):
@@ -120,6 +122,7 @@ def _is_wanted(name: str) -> bool:
 
 
 def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str | None]]:
+    """Return the contents of the wanted files, and the error for each unreadable Python file."""
     contents, failures = {}, {}
     for name in filter(_is_wanted, names):
         is_python = name.endswith(".py")

@@ -23,6 +23,7 @@ _SHOWN = (
 
 
 def to_page(db: Database) -> bytes:
+    """Render the backlog as one self-contained HTML page."""
     sweep = last_sweep(db)
     data = {
         "swept": _describe(sweep),
@@ -44,6 +45,7 @@ def to_page(db: Database) -> bytes:
 
 
 def _proposals(db: Database) -> list[Row]:
+    """Return the masked backlog as the page shows it, each proposal with its checks and trail."""
     proposals: dict[str, Row] = {
         row["id"]: {name: row[name] for name in _SHOWN}
         | {"has_copies": row["category"] == Category.CONSOLIDATION, "checks": [], "trail": []}
@@ -57,6 +59,7 @@ def _proposals(db: Database) -> list[Row]:
 
 
 def _describe(sweep: Row) -> str:
+    """Return one line on a sweep: its time, commit, scope and size."""
     parts = [
         f"Swept {sweep['started_at']:%Y-%m-%d %H:%M} UTC",
         sweep["head"] and f"commit {sweep['head'][:8]}",

@@ -34,6 +34,7 @@ def masked_backlog(db: Database) -> list[Row]:
 
 
 def _mask_proposal(proposal: Row) -> None:
+    """Mask the secrets in a proposal's sentences, code and diff, in place."""
     # A sentence or a patch may quote a literal away from the name that gives it away.
     literals = {text for site in proposal["sites"] for text in secret_literals(site["path"], site["code"])}
 

@@ -24,6 +24,7 @@ _HELP = (
 
 
 def to_sarif(db: Database, progress: Progress) -> bytes:
+    """Render the best-ranked proposals as a SARIF 2.1.0 log, with secrets masked."""
     proposals = masked_backlog(db)
     if len(proposals) > MAX_RESULTS:
         progress.note(
@@ -41,6 +42,7 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
 
 
 def _rule(kind: str) -> dict[str, Any]:
+    """Return the SARIF rule that describes a kind of finding."""
     meaning = analyzer_of(kind).summary or f"Debt found by the {kind} plug-in."
     return {
         "id": kind,
@@ -53,6 +55,7 @@ def _rule(kind: str) -> dict[str, Any]:
 
 
 def _result(proposal: Row) -> dict[str, Any]:
+    """Return a proposal as a SARIF result at its first site, with the others as related locations."""
     home, *others = proposal["sites"][:MAX_LOCATIONS]
     related = dict(enumerate(others, 1))
     # GitHub shows a related location only where the message links to it.

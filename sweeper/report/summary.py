@@ -11,6 +11,7 @@ _LISTED = 15
 
 
 def to_markdown(db: Database) -> bytes:
+    """Render a Markdown summary of the last sweep and the top of the backlog."""
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters.update(text=text_of, code=code_of, number="{:,}".format)
     template = environment.from_string(asset("summary.md.jinja"))

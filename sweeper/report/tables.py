@@ -48,6 +48,7 @@ def _flat(proposal: Row) -> Row:
 
 
 def to_parquet(db: Database) -> bytes:
+    """Return the masked backlog as the bytes of a Parquet file."""
     # A reader's connection may write no file, so the rows pass through one that may.
     types = db.tuples(f"DESCRIBE {query('proposals')}")
     with closing(duckdb.connect()) as connection, tempfile.TemporaryDirectory() as folder:

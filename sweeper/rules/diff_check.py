@@ -26,6 +26,7 @@ def promised_paths(candidate: Candidate) -> tuple[str, ...]:
 def check_diff(
     project: Project, settings: Settings, gate: Gate, candidates: Sequence[Candidate], inspection: Inspection
 ) -> DiffCheck:
+    """Check a patch against the rules that need the whole project, adding to its per-file checks."""
     changes = {change.path: change for change in inspection.changes}
     if created := {path: gate.role_of_new(path) for path, change in changes.items() if change.is_new}:
         project = project.with_empty_files(created)

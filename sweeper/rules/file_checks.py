@@ -85,6 +85,7 @@ def read_declared_facts(analyzer: Analyzer, sources: Iterable[Source]) -> None:
 def _unfixed(
     candidates: Sequence[Candidate], before: Mapping[str, Source], after: Mapping[str, Source]
 ) -> Iterator[Refutation]:
+    """Yield a refutation for each candidate that the patch leaves untouched or a rescan still finds."""
     old = {path: source.facts for path, source in before.items()}
     new = old | {path: source.facts for path, source in after.items()}
     for candidate in candidates:
@@ -137,6 +138,7 @@ class _Comparison:
         self.lost = sorted(symbol for symbol in gone if symbol.rpartition(".")[0] not in gone)
 
     def name_faults(self) -> Iterator[str]:
+        """Yield a sentence for each name that the patch leaves undefined, ambiguous or used too early."""
         before, after = self._before, self._after
         unbound = set(after.unbound_names).difference(before.unbound_names, BUILTINS)
         unresolved = {name for name in unbound if not is_special(name)}
@@ -165,6 +167,7 @@ class _Comparison:
         return ""
 
     def summary(self, lost_names: set[str]) -> FileChange:
+        """Return the file's changes in names, imports and size, for the checks across files."""
         before, after, old, new = self._before, self._after, self._old, self._new
         kept = [(symbol, old[symbol][-1], new[symbol][-1]) for symbol in sorted(old.keys() & new.keys())]
         imports, free_names = _imports(after), _free_names(after)
@@ -209,6 +212,8 @@ class _Comparison:
         )
 
     def _attributes_at_risk(self) -> set[str]:
+        """Return attribute names that are newly used, or used in a class that lost that member."""
+
         def attributes(facts: FileFacts) -> set[str]:
             return {name for d in facts.definitions for name in (*d.attributes, *d.own_attributes)}
 

@@ -27,6 +27,7 @@ class Gate:
         ]
 
     def refutations(self, candidate: Candidate) -> tuple[Refutation, ...]:
+        """Return the rules that a candidate breaks before any patch is written."""
         found = []
         if is_consolidation(candidate) and len(set(candidate.sites)) < 2:
             found.append(
@@ -42,6 +43,7 @@ class Gate:
         return (*found, *self.untouchable(dict.fromkeys(site.path for site in candidate.sites)))
 
     def untouchable(self, paths: Iterable[str]) -> Iterator[Refutation]:
+        """Yield a refutation for each path that a patch may not edit."""
         for path in paths:
             file = self._snapshot.files.get(path)
             if file is None or not file.is_python:

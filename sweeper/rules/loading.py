@@ -19,6 +19,7 @@ def import_violations(
     changes: Mapping[str, FileChange],
     candidates: Sequence[Candidate],
 ) -> Iterator[Refutation]:
+    """Yield a refutation for each import that the patch breaks, may not add, or makes cyclic."""
     involved = {*changes, *(site.path for candidate in candidates for site in candidate.sites)}
     created = {project.modules[path] for path, change in changes.items() if change.is_new}
     new_edges: dict[PyModule, list[PyModule]] = {}
@@ -69,6 +70,7 @@ def _dropped(project: Project, module: PyModule, change: FileChange, created: se
 
 
 def _added(project: Project, module: PyModule, added: Import, involved: set[str]) -> Iterator[str]:
+    """Yield what is wrong with a new import: a module that is off limits, or a new dependency."""
     graph = project.imports
     if on_the_way := graph.modules_on(module, added.target):
         imported = on_the_way[-1]
@@ -93,6 +95,8 @@ def _added(project: Project, module: PyModule, added: Import, involved: set[str]
 def _banned(
     project: Project, rules: Sequence[RepositoryRule], module: PyModule, added: Import
 ) -> Iterator[Refutation]:
+    """Yield a refutation for each of the repository's `forbid_imports` that a new import breaks."""
+
     def is_within(name: str, package: str) -> bool:
         return f"{name}.".startswith(f"{package}.")
 

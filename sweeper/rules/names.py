@@ -25,6 +25,7 @@ class NameCheck:
         }
 
     def violations(self) -> Iterator[Refutation]:
+        """Yield a refutation for each use of a name that would be missing, and for clashing members."""
         for module, change in self._changes.items():
             for path in change.paths_to_lost_names:
                 if self._lost.intersection(self._project.resolver.path(module, path).through):
@@ -53,6 +54,7 @@ class NameCheck:
                 )
 
     def _exists(self, module: PyModule, path: str) -> bool:
+        """Whether a dotted path resolves after the patch. One that cannot be checked counts as found."""
         holder, _, name = path.rpartition(".")
         target = self._project.resolver.path(module, holder if holder.strip(".") else f"{holder}.")
         holders = [owner for stem in target.stems for owner in self._project.by_stem.get(stem, ())]
@@ -66,6 +68,7 @@ class NameCheck:
         )
 
     def _still_needed(self, symbol_id: int) -> Iterator[Refutation]:
+        """Yield a refutation for each reason that a removed definition must stay."""
         project = self._project
         module, definition = project.module_of[symbol_id], project.definitions[symbol_id]
         where = f"{module.symbol(symbol_id)} of {module.path}"
@@ -121,6 +124,7 @@ class NameCheck:
         return found
 
     def public_names_lost(self) -> Iterator[str]:
+        """Yield `path:name` for each public module or name that is removed, or changes how it is used."""
         for module, change in self._changes.items():
             if change.is_deleted and not module.is_private:
                 yield f"{module.path}:{self._project.tree.dotted_name(module)}"

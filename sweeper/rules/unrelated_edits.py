@@ -26,6 +26,7 @@ def first_unrelated_change(before: Source, after: Source, sites: Sequence[Site])
 
 
 def _first_lost(before: Source, after: Source, related: set[int]) -> int:
+    """Return the number of the first unrelated line that the patch changed or removed, or 0."""
     remaining = iter(after.raw_lines)
     for number, line in enumerate(before.raw_lines, 1):
         if number in related or not line.strip():

@@ -85,6 +85,7 @@ def record_forge_read(db: Database, run: int, project: str, until: datetime) -> 
 
 
 def load_reviews(db: Database, ids: Collection[str]) -> dict[str, StoredReview]:
+    """Return each proposal's votes, ruling, approval and the judge's answers to its doubts."""
     votes = defaultdict(list)
     for proposal_id, *vote in db.tuples(
         "SELECT proposal_id, juror, model, verdict, reason FROM votes ORDER BY 2"

@@ -53,6 +53,7 @@ def load_transcript(db: Database, sitting_id: str) -> Transcript:
 
 
 def record_transcript(db: Database, run: int, transcript: Transcript) -> None:
+    """Store the remarks added since the transcript was loaded, and the sitting itself if it is new."""
     # Counted now, as another follow-up may have been stored since this one was loaded.
     [(known,)] = db.tuples("SELECT count(*) FROM remarks WHERE sitting_id = ?", [transcript.id])
     if not known:

@@ -187,6 +187,7 @@ def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iter
 
 
 def _exists(path: Path) -> bool:
+    """Whether the database file exists. Raises if the path is an empty file, or is not a file."""
     if path.exists() and not path.is_file():
         raise SweeperError(f"{path} is not a file. Give --db a file name, such as sweeper.duckdb.")
     if path.exists() and not path.stat().st_size:
@@ -198,6 +199,7 @@ def _exists(path: Path) -> bool:
 
 
 def _first_link(path: Path) -> Path | None:
+    """Return the first symbolic link at or below a path, or None."""
     if path.is_symlink():
         return path
     try:
@@ -212,6 +214,7 @@ def _scratch(stack: ExitStack) -> Path:
 
 
 def _connect() -> duckdb.DuckDBPyConnection:
+    """Open an in-memory DuckDB that loads no extension by itself and reads no Python variables."""
     # Attaching to a new instance avoids DuckDB's cache of open paths, which would show a replaced file.
     return duckdb.connect(
         config={
@@ -229,6 +232,7 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> 
 
 @contextmanager
 def _migrated_copy(path: Path, copy: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield a connection to a migrated copy of the database, or to a new one if there is none."""
     existed = _exists(path)
     if existed:
         try:
@@ -269,6 +273,7 @@ def _verify(db: Database) -> None:
 
 
 def _replace(target: Path, private: Path, bring: Callable[[Path, Path], object]) -> None:
+    """Replace `target` atomically with the private copy, which `bring` first moves or copies near it."""
     cache = cache_dir(target)
     ready = cache / "writing" / "ready"
     try:
@@ -286,6 +291,7 @@ def _replace(target: Path, private: Path, bring: Callable[[Path, Path], object])
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
+    """Turn DuckDB's storage errors into a `SweeperError` on a full disk or a damaged file."""
     try:
         yield
     except duckdb.Error as error:

@@ -68,6 +68,7 @@ def apply_decisions(db: Database, run: int, root: Path, decisions: list[Decision
 
 
 def _save_dismissed_paths(db: Database, decisions: list[Decision]) -> None:
+    """Make the `dismissed_paths` table match the families that are dismissed by path."""
     families = {decision.entry: decision for decision in decisions if decision.path and not decision.id}
     rows = [
         {"kind": family.kind, "pattern": tidy_path(family.path), "entry": entry}
@@ -103,6 +104,7 @@ def _targets(
 
 
 def _row(proposal_id: str, decision: Decision) -> Row:
+    """Return a decision as a row of the `decisions` table."""
     return {
         "proposal_id": proposal_id,
         "decision": decision.decision,

@@ -30,6 +30,8 @@ class Details(NamedTuple):
 
 
 def load_details(db: Database, proposal_id: str) -> Details:
+    """Load all that `sweeper show` says of one proposal."""
+
     def rows(sql: str) -> list[Row]:
         return db.rows(sql, [proposal_id])
 

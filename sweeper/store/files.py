@@ -16,6 +16,7 @@ def load_files(db: Database) -> dict[str, Row]:
 def save_files(
     db: Database, snapshot: Snapshot, history: History, before: Mapping[str, Row], with_sites: Collection[str]
 ) -> None:
+    """Rewrite the `files` table from the snapshot's Python files, if it differs from `before`."""
     owners_of = read_owners(snapshot.root)
     files = {}
     for path, file in snapshot.files.items():

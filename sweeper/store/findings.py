@@ -38,6 +38,7 @@ def digest(value: object) -> str:
 
 
 def load_stored(db: Database) -> dict[str, Stored]:
+    """Return by id what is needed to recognise each stored finding, and whether it is still live."""
     rows = db.tuples(
         """
         SELECT proposal_id, kind, fingerprint, evidence_hash, checked_digest, checked_run, live
@@ -65,6 +66,7 @@ def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
 
 
 def load_findings(db: Database, ids: Collection[str]) -> dict[str, Finding]:
+    """Rebuild the whole `Finding` of each given proposal from its rows, by id."""
     rows = db.tuples(
         """
         SELECT proposal_id, title, why, evidence, diff, record, places, bodies
@@ -188,6 +190,7 @@ def record_check(
 
 
 def check_row(stage: str, check: DiffCheck) -> Row:
+    """Return a check's own columns of a `diff_checks` row."""
     broken = [int(violation.rule) for violation in check.violations]
     return {
         "stage": stage,
@@ -204,6 +207,7 @@ def check_row(stage: str, check: DiffCheck) -> Row:
 
 
 def _row(finding: Finding) -> Row:
+    """Return a finding's own columns of a `findings` row."""
     candidate, patch = finding.candidate, finding.patch
     return {
         "kind": str(candidate.kind),

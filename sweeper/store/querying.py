@@ -20,6 +20,7 @@ def saved_queries() -> dict[str, str]:
 
 
 def run_query(db: Database, query: str) -> tuple[list[str], list[Row]]:
+    """Run read-only SQL, or the saved query of that name, and return its columns and rows."""
     if re.fullmatch(r"[\w-]+", query.strip()):
         name = query.strip()
         if not (query := saved_queries().get(name, "")):

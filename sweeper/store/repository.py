@@ -9,6 +9,7 @@ from sweeper.store.database import Database
 
 
 def check_repository(db: Database, root: Path) -> None:
+    """Raise if the database holds the backlog of another repository than the one at `root`."""
     latest = db.tuples("SELECT root, head, root_commits FROM sweeps ORDER BY run_id DESC LIMIT 1")
     if not latest:
         return

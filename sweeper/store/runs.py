@@ -68,6 +68,7 @@ def end_run(db: Database, run: int) -> None:
 
 
 def finish_run(db: Database, run: int) -> Summary:
+    """Mark the run as ended, store the tallies if it was a sweep, and return the backlog's summary."""
     end_run(db, run)
     # One pass over the costly view serves the trend and the summary.
     db.execute(

@@ -56,6 +56,7 @@ def all_steps() -> list[str]:
 
 
 def migrate(connection: duckdb.DuckDBPyConnection, steps: list[str]) -> None:
+    """Apply the pending migrations and recreate the views, in one transaction."""
     if not steps:
         return
     connection.execute("BEGIN;" + _LEDGER + "DELETE FROM migrations WHERE name LIKE 'views-%'")

@@ -31,6 +31,7 @@ def tidy_path(pattern: str) -> str:
 
 
 def resolve_id(db: Database, prefix: str) -> str:
+    """Return the one proposal id that starts with `prefix`, or raise."""
     # Or `approve 3`, meant as a rank, would approve whichever proposal's id starts with a 3.
     if len(prefix.strip()) < _SHORTEST_PREFIX:
         raise SweeperError(

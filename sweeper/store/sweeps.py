@@ -17,6 +17,7 @@ from sweeper.store.runs import start_run
 
 
 def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_configured: bool) -> int:
+    """Store an analysis, matching findings to known proposals and marking those gone. Returns the run."""
     run = start_run(db, "sweep")
     root = snapshot.root
     [(last_head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
@@ -136,6 +137,7 @@ def _mint_rest(
     stored: Mapping[str, Stored],
     strays: Mapping[str, Shape],
 ) -> dict[int, str]:
+    """Return a new, unused id for each finding that has none in `ids`, by its index."""
     rest = {index: shape_of(finding) for index, finding in enumerate(findings) if index not in ids}
     return mint(rest, stored.keys() | strays.keys())
 

@@ -25,8 +25,8 @@ def decide(
         for proposal in proposals:
             if as_seen and any(as_seen[column] != proposal[column] for column in _ON_SCREEN):
                 raise SweeperError(f"{proposal['id']} has just changed. Look at it again.")
-            _check(db, verb, proposal)
-        return _record(db, run, root, verb, proposals, reason)
+            _require_decidable(db, verb, proposal)
+        return _replace_decisions(db, run, root, verb, proposals, reason)
 
 
 def reopen_pull_request(path: Path, root: Path, number: int, reason: str) -> list[Row]:
@@ -44,10 +44,13 @@ def reopen_pull_request(path: Path, root: Path, number: int, reason: str) -> lis
                 f"No patch is held back by pull request {number}."
                 " If it was closed since the last `sweeper batch --open-prs`, run that first."
             )
-        return _record(db, run, root, "reopen", _proposals(db, [key for (key,) in closed]), reason)
+        return _replace_decisions(db, run, root, "reopen", _proposals(db, [key for (key,) in closed]), reason)
 
 
-def _record(db: Database, run: int, root: Path, verb: Verb, proposals: list[Row], reason: str) -> list[Row]:
+def _replace_decisions(
+    db: Database, run: int, root: Path, verb: Verb, proposals: list[Row], reason: str
+) -> list[Row]:
+    """Replace the proposals' decisions, in the committed file first. Returns their updated rows."""
     ids = [proposal["id"] for proposal in proposals]
     [(head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
     author = _author(root)
@@ -79,7 +82,7 @@ def _record(db: Database, run: int, root: Path, verb: Verb, proposals: list[Row]
     earlier = db.tuples(
         "SELECT entry FROM decisions WHERE NOT family AND list_contains(?, proposal_id)", [ids]
     )
-    _replace(db, run, root, {*ids, *(entry for (entry,) in earlier)}, made)
+    _replace_entries(db, run, root, {*ids, *(entry for (entry,) in earlier)}, made)
     return _proposals(db, ids)
 
 
@@ -102,7 +105,7 @@ def decide_family(path: Path, root: Path, verb: Verb, kind: str, pattern: str, r
                 )
         elif pattern and not members and not (root / pattern).exists():
             raise SweeperError(f"Nothing matches {pattern!r}. Give the path from the repository's root.")
-        _replace(db, run, root, {rule.entry}, [rule] if verb == "dismiss" else [])
+        _replace_entries(db, run, root, {rule.entry}, [rule] if verb == "dismiss" else [])
         return [proposal for proposal in _proposals(db, members) if proposal["status"] != "gone"]
 
 
@@ -110,7 +113,8 @@ def _proposals(db: Database, ids: list[str]) -> list[Row]:
     return db.rows("FROM proposals WHERE id IN (SELECT unnest(?::VARCHAR[])) ORDER BY id", [ids])
 
 
-def _check(db: Database, verb: Verb, proposal: Mapping[str, object]) -> None:
+def _require_decidable(db: Database, verb: Verb, proposal: Mapping[str, object]) -> None:
+    """Raise if the proposal cannot be approved or reopened as `verb` asks."""
     key = proposal["id"]
     if verb == "approve" and proposal["status"] == "gone":
         raise SweeperError(f"{key} is gone, so there is nothing to approve.")
@@ -133,7 +137,10 @@ def _check(db: Database, verb: Verb, proposal: Mapping[str, object]) -> None:
             raise SweeperError(f"{key} is {proposal['status']}, with no decision to take back.{hint}")
 
 
-def _replace(db: Database, run: int, root: Path, entries: Collection[str], made: list[Decision]) -> None:
+def _replace_entries(
+    db: Database, run: int, root: Path, entries: Collection[str], made: list[Decision]
+) -> None:
+    """Swap `entries` for `made` in the committed file, apply it to the database, and end the run."""
     kept = [decision for decision in current_decisions(db, root) if decision.entry not in entries]
     write_decisions(root, kept + made)
     apply_decisions(db, run, root, current_decisions(db, root))

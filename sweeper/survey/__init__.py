@@ -58,6 +58,7 @@ class Survey:
 
     @cached_property
     def analysis(self) -> Analysis:
+        """All findings with their checked patches, from the cache if no input has changed."""
         saved, key = Cache(self._cache_dir, "analysis"), self._analysis_key()
         if encoded := saved.get([key]).get(key):
             return msgspec.msgpack.decode(encoded, type=Analysis)
@@ -132,6 +133,7 @@ class Survey:
 
     @cached_property
     def _scan(self) -> Scan:
+        """The facts of every file, scanned on first use."""
         chosen = self.settings.analysis
         options = LinkOptions(
             application=chosen.application,
@@ -151,6 +153,7 @@ class Survey:
         return open_verifier(self._all_files.checkout, self._cache_dir)
 
     def _analyze(self) -> Analysis:
+        """Find the candidates, gate them, then write, verify and check their patches."""
         project = self.project
         self._engine.warm_up(work.load_codemods)
         analyzers = list(self._analyzers_with_facts())
@@ -180,6 +183,7 @@ class Survey:
                 yield analyzer
 
     def _link(self, project: Project, analyzers: Sequence[Analyzer]) -> list[Candidate]:
+        """Run each analyzer over the project, and return the wanted candidates in a stable order."""
         candidates = []
         with self._progress.stage("link", len(analyzers)) as advance:
             for analyzer in analyzers:
@@ -197,6 +201,7 @@ class Survey:
     def _with_checked_patch(
         self, finding: Finding, attempt: work.Attempt, verification: Verification
     ) -> Finding:
+        """Return the finding with its patch and that patch's check, or with why it has none."""
         candidate = finding.candidate
         if attempt.inspection is None:
             return replace(finding, declined=attempt.declined)
@@ -235,6 +240,7 @@ class Survey:
         return digest_of("".join("".join(lines).split()).encode(errors="replace"))
 
     def _analysis_key(self) -> str:
+        """Return the cache key of the analysis: a digest of files, settings, plug-ins and libraries."""
         stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in self._libraries if path.exists()]
         settings = self.settings.model_dump_json(include={"analysis", "paths", "rules"})
         return digest_of(

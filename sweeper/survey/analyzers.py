@@ -12,6 +12,7 @@ from sweeper_analyzers.analyzer import Analyzer
 
 
 def chosen_analyzers(disabled: Sequence[str]) -> list[Analyzer]:
+    """Return the installed analyzers that are not disabled. Raises if a disabled kind is unknown."""
     known = installed_analyzers()
     for kind in disabled:
         if kind not in known and kind not in OWN_KINDS:
@@ -35,6 +36,7 @@ def own_settings(tables: Mapping[str, Mapping[str, Any]]) -> dict[str, msgspec.S
 
 
 def _convert(kind: str, table: Mapping[str, Any], shape: type[msgspec.Struct]) -> msgspec.Struct:
+    """Validate an analyzer's table of options, and return it as that analyzer's settings."""
     names = [field.encode_name for field in msgspec.structs.fields(shape)]
     if unknown := sorted(table.keys() - names):
         raise SweeperError(

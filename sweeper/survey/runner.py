@@ -29,6 +29,7 @@ class Runner:
     def run(
         self, cache_name: str, function: Callable[[T], bytes], tasks: Sequence[Task[T]], stage: str = ""
     ) -> list[bytes | Crashed]:
+        """Return each task's result in order, from the cache or else from the engine."""
         cache = Cache(self._cache_dir, cache_name)
         by_key = {task.key: task for task in tasks}
         results: dict[str, bytes | Crashed] = dict(cache.get(by_key))

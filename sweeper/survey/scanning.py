@@ -71,6 +71,7 @@ class Scan:
         }
 
     def _read_library(self, name: str) -> LibraryModule | None:
+        """Scan an installed module by its dotted name. Returns None if it is absent or cannot be scanned."""
         stem = name.replace(".", "/")
         for path in (
             folder / file for folder in self._libraries for file in (f"{stem}/__init__.py", f"{stem}.py")

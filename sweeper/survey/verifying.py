@@ -23,6 +23,7 @@ def open_verifier(checkout: Checkout, cache_dir: Path) -> Verifier:
 def verify_patches(
     verifier: Verifier, checkout: Checkout, changes: Sequence[Change], engine: Engine, cache_dir: Path
 ) -> list[Verification]:
+    """Return each patch's verification, sharing the work among workers when there is enough of it."""
     # Patches of neighbouring files need the same files read.
     new = sorted(verifier.unanswered(changes), key=min)
     size = sum(map(len, checkout.python.values()))

@@ -48,6 +48,7 @@ class Api:
                 return
 
     def _send(self, method: str, url: httpx.URL, body: Mapping[str, object] | None) -> httpx.Response:
+        """Return a request's successful response, retrying where that is safe, or raise."""
         # A POST that failed may have gone through. The next run will find what it made.
         repeatable = method != "POST"
         attempt = 1
@@ -105,6 +106,7 @@ class Api:
             ) from None
 
     def _failure(self, response: httpx.Response) -> SweeperError:
+        """Return the error for a failed response, with advice and without the token."""
         status, request = response.status_code, response.request
         said = " ".join(response.text.replace(self._token, "[token]").split())[:200]
         answer = (

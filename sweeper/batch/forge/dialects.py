@@ -118,6 +118,7 @@ class GitHub(Forge):
         return self._read(self.api.call("PATCH", f"{self._path}/pulls/{number}", fields))
 
     def _read(self, pull: Any) -> PullRequest:
+        """Convert the forge's JSON for a pull request to a `PullRequest`."""
         head, base = pull["head"], pull["base"]
         return PullRequest(
             number=pull["number"],
@@ -186,6 +187,7 @@ class GitLab(Forge):
         return self._read(self.api.call("PUT", f"{self._path}/merge_requests/{number}", fields))
 
     def _read(self, request: Any) -> PullRequest:
+        """Convert GitLab's JSON for a merge request to a `PullRequest`."""
         return PullRequest(
             number=request["iid"],
             url=request["web_url"],

@@ -59,6 +59,7 @@ def check_forge(root: Path, settings: ForgeSettings) -> str:
 
 
 def locate(root: Path, settings: ForgeSettings) -> Location:
+    """Work out the forge, repository and token from the git remote, settings and environment."""
     try:
         address = os.fsdecode(git(root, "remote", "get-url", "--", settings.remote)).strip()
     except GitError:

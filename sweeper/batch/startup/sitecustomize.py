@@ -32,6 +32,7 @@ def twin(path: str) -> str:
 
 
 def report_passes(results: Any) -> None:
+    """Patch unittest's result class to append the id of each passing test to the report file."""
     add_success = results.addSuccess
 
     def report(self: Any, test: Any) -> None:
@@ -48,6 +49,7 @@ class Redirector:
     """Asks the other finders, and swaps what they find in the working tree for its twin."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """Find a module as usual, but load the checkout's copy of a file in the original repository."""
         if name == "unittest.case":
             report_passes(sys.modules["unittest.result"].TestResult)
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:

@@ -37,6 +37,7 @@ def apply_edits(
 
 
 def _edited(content: bytes, edits: Sequence[Edit], shown: Sequence[str]) -> bytes:
+    """Apply a model's sorted line edits to one file in its own encoding, or raise `Declined`."""
     source, path = Text(content), edits[0].path
     lines = split_lines(source.text)
     for one, other in pairwise(edits):

@@ -110,6 +110,7 @@ class _Implementer:
     sent_back: dict[str, str]
 
     def can_take(self, proposal: Proposal) -> bool:
+        """Whether the proposal needs a patch, and the implementer may write one for it."""
         finding = proposal.finding
         candidate = finding.candidate
         lacks_patch = proposal.ruling == "upheld" and not (finding.patch and finding.patch.check.passed)
@@ -145,6 +146,7 @@ class _Implementer:
             return Implementation("failed", str(failure))
 
     async def _write(self, proposal: Proposal) -> Implementation:
+        """Have the implementer draft a patch, retrying if it is refused, then have the jury review it."""
         jury, finding = self.reviewers, proposal.finding
         if faults := self.sent_back.get(proposal.id):
             finding = msgspec.structs.replace(finding, declined=f"reviewers sent its patch back. {faults}")
@@ -184,6 +186,7 @@ class _Implementer:
         return Implementation("failed", one_line(fault, 1000), patch.diff if patch else None)
 
     async def _review(self, proposal: Proposal, patch: Patch, after: dict[str, bytes]) -> Implementation:
+        """Put a model-written patch to the jury, and store it as the proposal's patch if upheld."""
         jury, finding = self.reviewers, proposal.finding
         case = build_case(
             msgspec.structs.replace(finding, patch=patch), jury.workspace, self.authors.get(proposal.id)

@@ -36,6 +36,7 @@ def site_lines(candidate: Candidate) -> int:
 def writing_prompt(
     finding: Finding, workspace: Workspace, settings: Settings, plan: str | None
 ) -> Prompt[Draft]:
+    """Build the prompt that asks the implementer for edits that carry out a finding."""
     candidate = finding.candidate
     rules = RULE_TEXTS | {rule.number: rule.text for rule in settings.rules}
     instructions = files(__package__).joinpath("prompt.md").read_text(encoding="utf-8")

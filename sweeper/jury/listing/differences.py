@@ -78,6 +78,7 @@ def _changes(rows: Sequence[Row], model: Sequence[Row], width: int) -> Iterator[
 
 
 def _reworded(old: str, new: str, width: int) -> Iterator[tuple[str, str]]:
+    """Yield each changed stretch of a line as "~old → new": by its changed tokens, and in whole words."""
     sides = _WORD.findall(old), _WORD.findall(new)
     for spans in _changed_spans(*sides):
         if any(not _NAME.search("".join(side[span])) for side, span in zip(sides, spans, strict=True)):

@@ -24,6 +24,7 @@ class LineEdits:
 
 
 def read_edits(diff: str, workspace: Workspace, sites: Sequence[Site]) -> defaultdict[str, LineEdits]:
+    """Return a diff's line edits by file, realigned to whole definitions and to the sites."""
     edits = _read_diff(diff)
     for path, own in edits.items():
         lines = workspace.lines(path)
@@ -57,6 +58,7 @@ def _slides(lines: Sequence[str], edits: LineEdits, run: range, step: int) -> It
 
 
 def _read_diff(diff: str) -> defaultdict[str, LineEdits]:
+    """Parse a unified diff into each file's removed and added lines, by old line number."""
     edits: defaultdict[str, LineEdits] = defaultdict(LineEdits)
     path, line, old_left, new_left = "", 0, 0, 0
     for text in diff.split("\n"):
@@ -99,6 +101,7 @@ def _by_definition(old: Sequence[str], edits: LineEdits) -> LineEdits:
 
 
 def _with_owners(lines: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Yield for each line the definitions that it belongs to, followed by its text."""
     owners: dict[int, str] = {}
     for text in lines:
         if _STATEMENT.match(text):
