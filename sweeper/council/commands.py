@@ -88,7 +88,7 @@ class Forum:
             )
 
     def _workspace(self, needed: bool = False) -> Workspace:
-        """Return the files that models may look up: none outside a repository, unless `needed`."""
+        """Return the files that models may look up. Without git there are none, unless `needed`."""
         # Outside a repository the folder could be anything, such as a home folder.
         if needed or is_repository(self.root):
             try:

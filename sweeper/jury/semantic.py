@@ -50,7 +50,7 @@ def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[st
 def reading_prompt(
     member: SeatedModel, path: str, workspace: Workspace, settings: Settings
 ) -> Prompt[Exploration]:
-    """Build the prompt that asks a juror to read one file and raise debt of its own finding."""
+    """Build the prompt that asks a juror to read one file and report any debt in it."""
     code = abridged(
         workspace.numbered(path, 1, len(workspace.lines(path))), _READING_LINES, _READING_CHARACTERS
     )
