@@ -1,6 +1,7 @@
 """The Ray engine: a task for each batch, and a few long-lived actors for model calls."""
 
 import pickle
+import re
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -22,6 +23,8 @@ _BATCH_RETRIES = 5
 _SLOTS_PER_CORE = 2
 _CALLS_PER_ACTOR = 32
 _MOST_ACTORS = 4
+# Ray wraps a failure to load a task in an error of its own, so only the text tells of it.
+_IMPORT_FAILED = re.compile("ImportError|ModuleNotFoundError|failed to import")
 
 
 class RayEngine(Engine):
@@ -122,5 +125,8 @@ def _as_sweeper_error(error: Exception) -> SweeperError:
         )
     if isinstance(error.cause, SweeperError):
         return SweeperError(str(error.cause))
-    said = str(error.cause).strip().rpartition("\n")[2]
-    return SweeperError(f"a Ray node cannot run Sweeper ({said}): install the same Sweeper on every node")
+    cause = f"{type(error.cause).__name__}: {error.cause}"
+    said = cause.strip().rpartition("\n")[2]
+    if _IMPORT_FAILED.search(cause):
+        return SweeperError(f"a Ray node cannot run Sweeper ({said}): install the same Sweeper on every node")
+    return SweeperError(f"a task failed on a Ray node ({said}): run again, or leave out --ray")

@@ -126,3 +126,27 @@ def test_batches_hold_every_item_once_and_stay_light(weights, slots):
     batches = list(plan_batches(weights, slots))
     assert sorted(index for batch in batches for index in batch) == list(range(len(weights)))
     assert all(sum(weights[index] for index in batch[:-1]) < 400_000 for batch in batches)
+
+
+@pytest.mark.parametrize("engine", ["local"], indirect=True)
+def test_only_a_failed_import_on_a_node_gets_the_advice_to_install(engine):
+    import ray
+
+    from sweeper.engine.on_ray import _relay
+
+    class NotInstalled:
+        def __reduce__(self):
+            return __import__, ("not_installed",)
+
+    def message(function, *arguments):
+        reference = ray.remote(function).remote(*arguments)
+        with pytest.raises(SweeperError) as raised:
+            _relay(reference, lambda done: done.result()).result(120)
+        return str(raised.value)
+
+    missing = NotInstalled()
+    assert "install the same Sweeper" in message(lambda: missing)
+    assert "install the same Sweeper" in message(lambda argument: argument, missing)
+    bug = message(lambda: 1 / 0)
+    assert "install" not in bug
+    assert "ZeroDivisionError" in bug
