@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Kind(StrEnum):
-    """The built-in kinds. A plug-in's kind is any other string."""
+    """The kinds that have labelled examples for `calibrate`. An analyzer's kind may be any string."""
 
     DUPLICATE_FUNCTION = "duplicate-function"
     DUPLICATE_BLOCK = "duplicate-block"

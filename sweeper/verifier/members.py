@@ -24,7 +24,7 @@ from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private
 from sweeper.verifier.stdlib import is_standard, standard_object, standard_source
-from sweeper.verifier.syntax import Function, last_name, line_of, string_of, walk
+from sweeper.verifier.syntax import Function, is_private, last_name, line_of, string_of, walk
 from sweeper.verifier.text import MOST_PLACES, DottedQuestion
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
@@ -63,6 +63,9 @@ def check_removed_member(
             review.doubt(subject, "hook", subject.place, text)
 
     _check_class_not_named(review, subject, owner)
+    if owner.name.endswith("Mixin") and not is_private(owner.name) and not subclasses(review.before, owner):
+        text = f"Nothing here inherits the mixin at {subject.place}, so subclasses elsewhere may use {subject}."
+        review.doubt(subject, "public", subject.place, text)
     _check_fills_no_role(review, subject, related, name)
 
     def may_see(observer: Observer) -> bool:

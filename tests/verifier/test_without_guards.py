@@ -98,7 +98,7 @@ def test_every_patch_of_a_must_ignore_example_is_doubted(index, patched_examples
 
 
 def test_most_examples_get_a_patch_and_each_exception_is_one_of_them(patched_examples):
-    assert sum(map(bool, patched_examples)) >= 0.6 * len(EXAMPLES)
+    assert sum(map(bool, patched_examples)) >= 68
     sites = {first_site(finding) for findings in patched_examples for finding in findings}
     assert sites >= ABOUT_TASTE.keys() | PAST_THE_STATED_LIMITS.keys()
 
