@@ -53,7 +53,7 @@ def all_files(snapshot: Snapshot, database: Path | None = None) -> AllFiles:
         for path, file in snapshot.files.items()
         if path not in python and not any(map(_NEVER_SEARCHED.fullmatch, path.split("/")))
     }
-    tracked, unread = _index(root) if snapshot.head or is_repository(root) else ({}, {})
+    tracked, unread = _index(root) if is_repository(root) else ({}, {})
     unread = {path: reason for path, reason in unread.items() if path not in snapshot.files}
     own_prefix = os.path.relpath(database, root) if database else "\0"
     folders = {name[: found.start()] for name in tracked for found in re.finditer("/", name)}

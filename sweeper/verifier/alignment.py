@@ -47,7 +47,10 @@ def names_bound(item: Item) -> list[str]:
 def _align_block(
     old: Module, new: Module, old_body: list[ast.stmt], new_body: list[ast.stmt], edits: Edits
 ) -> None:
-    """Add to `edits` how two versions of a block differ: by equal text first, then by role."""
+    """Add to `edits` how two versions of a block differ.
+
+    Statements are paired by equal text, then by role. A definition found elsewhere in the block has moved.
+    """
     old_items, new_items = _items(old_body), _items(new_body)
     removed: list[Item] = []
     added: list[Item] = []

@@ -10,7 +10,7 @@ from sweeper.verifier.escapes import escapes
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import Function, last_name, may_spell, parameters, string_pattern
+from sweeper.verifier.syntax import Function, defaults, last_name, may_spell, parameters, string_pattern
 
 _MOST_STEPS = 4000
 _MOST_FILES = 15
@@ -191,6 +191,11 @@ class _Tracker:
             case ast.ClassDef() if node in parent.bases:
                 base = self._program.resolve_expression(module, node)
                 return None if base and definition_of(base) else _observer(flow, Look.SUBCLASS)
+            case ast.arguments() if isinstance(function := module.parent(parent), Function):
+                names = [name for name, default in defaults(parent).items() if default is node]
+                self._reach(
+                    flow, [Place(module, read) for name in names for read in module.reads(name, function)]
+                )
             case ast.Lambda():
                 self._go(flow, parent, held=False)
             case ast.BinOp() if flow.is_held:

@@ -14,7 +14,7 @@ from sweeper.verifier.classes import (
     same_class,
     subclasses,
 )
-from sweeper.verifier.flows import Look, Observer, Thing
+from sweeper.verifier.flows import Look, Observer, Thing, observers
 from sweeper.verifier.forwarders import check_forwarder, forwards_to
 from sweeper.verifier.functions import check_function
 from sweeper.verifier.gains import check_gained_member
@@ -45,6 +45,7 @@ _EXAMINED = r"\.<name>\.__|(getdoc|getsource|signature)\(.*\.<name>\)"
 _NOT_CALLED = r"""\.<name>(?!\()|["']<name>["']|[=(] ?<name>"""
 """Finds a member that is quoted, or used as a value."""
 _HEADER_READ = r"(get_type_hints|signature|argspec)\((?!self\b)\w+\.<name>\)"
+_COMPLETE_CLASSES = ("dataclasses.", "functools.total_ordering", "enum.")
 _BASES_OF_ANY_OBJECT = r"(type\(\w+\)|__class__)\.<name>"
 _TIED_TO_THEIR_CLASS = re.compile(
     r"__(eq|hash|slots|init_subclass|set_name|class_getitem|dict|module|doc|annotations)__"
@@ -182,7 +183,9 @@ def _check_replaced(
                 review, subject, Place(place.module, first), Place(new.owner.module, second), heir
             )
         depends_on_heir |= "super" in ast.unparse(node)
-        if patch := member_rebinding(review.after, new.owner, name):
+        if patch := member_rebinding(review.after, new.owner, name) or _computed_store(
+            review.after, new.owner, name
+        ):
             text = f"{patch} may replace the method that {subject} now inherits, and did not before."
             review.doubt(subject, "differs", patch, text)
     elif not _is_same_constant(place.module, old, new):
@@ -192,6 +195,15 @@ def _check_replaced(
         review.moved.append(subject)
         _check_move_unseen(review, subject, old, new, name)
     return depends_on_heir
+
+
+def _computed_store(program: Program, owner: Symbol, name: str) -> Place | None:
+    """Return where a class is given a member under a computed name, which may be this one."""
+    uses = ((use, Thing.CLASS) for use in program.references(owner, any_of=("setattr", "patch")))
+    stores = (found for found in observers(program, uses, far=False) if found.look is Look.STORE)
+    return next(
+        (store.place for store in stores if store.thing is Thing.CLASS and store.may_find(name)), None
+    )
 
 
 def _is_same_constant(module: Module, old: Member, new: Member) -> bool:
@@ -225,6 +237,9 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
         )
 
     def may_see(observer: Observer) -> bool:
+        if observer.look is Look.STANDARD:
+            # Such a function may add the special methods that the class's own body lacks.
+            return observer.thing is Thing.CLASS and observer.detail.startswith(_COMPLETE_CLASSES)
         if observer.look in (Look.UNREAD, Look.LOST, Look.SUBCLASS):
             return observer.thing is Thing.CLASS or not looks_the_same
         if observer.look in (Look.OWN_NAMES, Look.LOOKUP):

@@ -19,6 +19,8 @@ from sweeper.verifier.stdlib import is_standard, loads_quietly
 from sweeper.verifier.syntax import Import, last_name, walk_scope
 from sweeper.verifier.text import DottedQuestion
 
+_IMPORTED_IN_FUNCTION = r"^\s+(from|import) .*<name>"
+
 
 def check_loading(
     review: Review, old: Module, new: Module, dropped: list[ast.alias], added: list[ast.alias]
@@ -58,6 +60,11 @@ def _check_not_needed_loaded(review: Review, subject: Subject, module: Module) -
     """Doubt the loss of a module whose definitions can be found without importing it."""
     if package := review.before.package_of(module):
         review.ask(subject, DottedQuestion(package.stem, module.stem))
+    for later in review.after.search(module.stem, hint=_IMPORTED_IN_FUNCTION):
+        if later.path == subject.place.module.path or "sys.path" in later.text or "chdir" in later.text:
+            place = Place.at_line(later, next(later.lines_spelling(module.stem)))
+            text = f"{place} imports {module.path} later, when the places that are searched may have changed."
+            review.doubt(subject, "loading", place, text)
     for node in walk_scope(module.tree.body):
         # A base knows its subclasses, and the standard library keeps the loggers that it has made.
         bases = node.bases if isinstance(node, ast.ClassDef) else []

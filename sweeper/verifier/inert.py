@@ -152,6 +152,12 @@ def _is_inert_name(program: Program, module: Module, node: ast.Name | ast.Attrib
 
 def _may_change(program: Program, symbol: Symbol, *, in_place: bool = True) -> bool:
     """Say whether it may matter when another module's variable is read."""
+    if symbol.module and isinstance(symbol.node, Definition) and "." not in symbol.name:
+        # A test replaces it only once all modules are loaded.
+        rebinding = global_rebinding(program, symbol.module, symbol.name)
+        return (
+            rebinding is not None and rebinding.module is not symbol.module and not rebinding.module.is_test
+        )
     if not (symbol.module and isinstance(symbol.node, ast.Name)) or "." in symbol.name:
         return False
     is_container = isinstance(symbol.module.assigned_value(symbol.node), ast.List | ast.Dict | ast.Set)

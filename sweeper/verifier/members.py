@@ -29,6 +29,7 @@ from sweeper.verifier.text import MOST_PLACES, DottedQuestion
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
 _LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__")
+_READERS_OF_ANY_STATE = {"default": r"<name>=(vars|lambda \w+: \w+\.__dict__)", "__setattr__": r"\.<name> = "}
 _SERIALIZERS = ("pickle.", "marshal.", "shelve.", "json.", "xmlrpc.")
 _LIST_THEIR_MEMBERS = ("types.SimpleNamespace", "argparse.Namespace", "typing.Protocol")
 _MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
@@ -63,8 +64,12 @@ def check_removed_member(
             review.doubt(subject, "hook", subject.place, text)
 
     _check_class_not_named(review, subject, owner)
+    if on_instances:
+        _check_state_not_read(review, subject)
     if owner.name.endswith("Mixin") and not is_private(owner.name) and not subclasses(review.before, owner):
-        text = f"Nothing here inherits the mixin at {subject.place}, so subclasses elsewhere may use {subject}."
+        text = (
+            f"Nothing here inherits the mixin at {subject.place}, so subclasses elsewhere may use {subject}."
+        )
         review.doubt(subject, "public", subject.place, text)
     _check_fills_no_role(review, subject, related, name)
 
@@ -78,6 +83,25 @@ def check_removed_member(
         return observer.look not in (Look.BASES, Look.SOURCE, Look.STORE) and observer.may_find(name)
 
     check_unobserved(review, subject, owner, may_see, class_observers(review.before, owner))
+
+
+def _check_state_not_read(review: Review, subject: Subject) -> None:
+    """Doubt the loss of an attribute where code serialises or watches whatever object its caller gives it."""
+    module = subject.place.module
+    places = [
+        Place.at_line(module, line)
+        for line in module.lines_spelling("pickle")
+        if "dump" in module.lines[line - 1]
+    ]
+    for word, hint in _READERS_OF_ANY_STATE.items():
+        places += (
+            Place.at_line(other, next(other.lines_spelling(word)))
+            for other in review.after.search(word, hint=hint)
+        )
+    for place in places:
+        review.doubt(
+            subject, "listed", place, f"{place} may see every attribute of an object, and so {subject}."
+        )
 
 
 def _check_class_not_named(review: Review, subject: Subject, owner: Symbol) -> None:

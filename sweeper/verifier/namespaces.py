@@ -18,10 +18,11 @@ from sweeper.verifier.frames import (
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import WORD, Import, last_name, may_spell
+from sweeper.verifier.syntax import WORD, Import, last_name, may_spell, string_pattern
 
 _LOADERS = (
     "import_module __import__ module_from_spec load_module load_source run_path run_module exec_module"
+    " readmodule readmodule_ex"
 ).split()
 _FRAME_NAMESPACES = ("f_globals", "f_locals")
 _STANDARD_LISTERS = (
@@ -33,6 +34,7 @@ _STANDARD_LISTERS = (
 )
 """The standard library reloads, patches and pickles modules, but only these list their names."""
 _FINDS_MODULE_BY_NAME = re.compile(r"\bmodules\b|import_module|__import__")
+_PATH_OF_OWN_NAME = re.compile(r"\*[:.](\w*\*\w*)")
 _WALKS_FOLDER = re.compile(r"__path__|__package__|iter_modules|glob\(|listdir\(|iterdir\(")
 _REVERSED_BARE_CALL = re.compile(r"[)=](?:(?<==)\w+)?\s*\((?:\w+\.)*(\w+)")
 """`name.attribute()` or `name(keyword=`, read backwards."""
@@ -106,6 +108,12 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             source = ast.unparse(parent.value if isinstance(parent, ast.Subscript) else parent.func)
             if _FINDS_MODULE_BY_NAME.search(source):
                 yield reader(parent)
+        elif isinstance(parent, ast.FormattedValue):
+            # The dotted path of one of its own names is there to be looked up, unless it names a logger.
+            built = module.parent(parent)
+            is_logger = "log" in module.lines[parent.lineno - 1].lower()
+            if (found := _PATH_OF_OWN_NAME.fullmatch(string_pattern(built))) and not is_logger:
+                yield reader(built, found[1])
     yield from (
         Observer(place, Look.OWN_NAMES, Thing.MODULE, "*") for place in _bases_that_read(program, module)
     )
@@ -253,9 +261,9 @@ def _loaded_and_read(program: Program, loader: Module) -> list[tuple[str, list[O
             if not (isinstance(call, ast.Call) and call.func is node and call.args):
                 continue
             place = Place(loader, call)
-            is_by_name = "import" in word or word == "run_module"
+            is_by_name = "import" in word or word.startswith(("run_module", "readmodule"))
             pattern = name_pattern(loader, call.args[0]) if is_by_name else "*"
-            if word.startswith("run_"):
+            if word.startswith(("run_", "readmodule")):
                 readers = [Observer(place, Look.OWN_NAMES, Thing.MODULE, key_pattern(loader, call))]
             else:
                 readers = list(observers(program, [(place, Thing.MODULE)]))

@@ -4,6 +4,7 @@ import ast
 
 from sweeper.verifier.alignment import Edits, Item, names_bound
 from sweeper.verifier.functions import check_function, uses_as_value
+from sweeper.verifier.globals import check_not_listed
 from sweeper.verifier.import_time import early_use
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Symbol
@@ -83,6 +84,9 @@ def _check_replaced_function(
     """Check that a name of `holder` now gives an equal function, and that nothing tells the two apart."""
     assert old.module and new.module and isinstance(old.node, Function) and new.node
     check_function(review, subject, Place(old.module, old.node), Place(new.module, new.node))
+    if old.module.path == holder.path and new.module is not holder:
+        # Code that lists a module often keeps only what is defined there.
+        check_not_listed(review, subject, old.module)
     rebinding = None if new.module is holder else global_rebinding(review.after, new.module, new.name)
     uses = list(uses_as_value(review.before, old.module, old.node))
     if use := uses[0] if uses else rebinding:

@@ -20,7 +20,8 @@ BRANCHES = "".join(f"elif x == {number}:\n    print({number})\n" for number in r
 READ = {
     "plain.py": DEAD,
     "branches.py": f"{DEAD}x = input()\nif x:\n    pass\n{BRANCHES}",
-    "newer.py": f"{DEAD}type Pair[T = int] = tuple[T, T]\nprint(Pair, t'{{Pair}}')\n",
+    "newer.py": DEAD.replace("_unused", "_spare")
+    + "type Pair[T = int] = tuple[T, T]\nprint(Pair, t'{Pair}')\n",
     "latin.py": f"# coding: latin-1\n{DEAD}".encode("latin-1"),
     "bom.py": f"\ufeff{DEAD}",
     "crlf.py": DEAD.replace("\n", "\r\n"),
@@ -98,7 +99,9 @@ def test_awkward_files_and_no_outside_connection(awkward, tmp_path, engine):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert dead_code(db) == dict.fromkeys(READ, "ready")
+    # The verifier reads only the syntax of the Python that runs it.
+    newer = "ready" if sys.version_info >= (3, 14) else "open"
+    assert dead_code(db) == dict.fromkeys(READ, "ready") | {"newer.py": newer}
     skipped = dict(sql(db, "SELECT path, reason FROM skipped_files"))
     assert set(skipped) == set(SKIPPED)
     assert all(reason and "internal error" not in reason for reason in skipped.values()), skipped

@@ -79,7 +79,7 @@ def test_a_sweep_outlives_a_node_and_a_caller_and_buys_no_answer_twice(cluster, 
     killed = threading.Event()
 
     class Patient(Progress):
-        def stage(self, name, total):
+        def stage(self, name, total=None):
             import ray
 
             if name == "jury":

@@ -98,7 +98,7 @@ def test_the_workflows_sweep_and_report_steps_run(tmp_path):
 def test_two_nights_of_the_script_follow_a_rewritten_and_renamed_branch(tmp_path):
     origin, state = make_repo(tmp_path, {"a.py": DEAD}), tmp_path / "the state"
     run(JOBS / "nightly.sh", "repo", state, cwd=tmp_path)
-    write_files(origin, {"a.py": "print(1)\n", "b.py": "import os\n", "hidden.py": DEAD})
+    write_files(origin, {"a.py": "print(1)\n", "b.py": "_SPARE = 1\nprint(2)\n", "hidden.py": DEAD})
     write_files(state, {"settings/config.toml": "paths.exclude = ['hidden.py']"})
     commit_all(origin)
     run_git(origin, "branch", "-m", "trunk")

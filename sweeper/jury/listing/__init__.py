@@ -108,7 +108,7 @@ def _rows_of(site: Site, edits: LineEdits, workspace: Workspace) -> tuple[list[R
 
 
 def _hunks(lines: list[str], edits: LineEdits) -> Iterator[tuple[int, list[Row]]]:
-    """What is left of a file's edits, each run with the line where it starts."""
+    """Take the remaining edits out of `edits`, and yield each run's first line number and its rows."""
     while edits.removed or edits.added:
         start = last = min({*edits.removed, *edits.added})
         while {last, last + 1} <= edits.removed:

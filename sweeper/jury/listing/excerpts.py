@@ -162,7 +162,10 @@ def _excerpt(rows: list[Row], room: Room) -> Iterator[str]:
 
 
 def folded(rows: list[Row], sites: Sequence[list[Row]], room: Room) -> Iterator[str]:
-    """Show rows with the runs that were already shown folded away, as a new helper mostly repeats a site."""
+    """Yield the rows as lines, each clipped to its width.
+
+    A run of three or more added rows that repeats a site is cut to its first row and a count.
+    """
     runs: dict[int, tuple[int, int]] = {}
     for number, site in enumerate(sites, 1):
         model = [row for row in site if row.mark != ADDED and not row.is_prose]

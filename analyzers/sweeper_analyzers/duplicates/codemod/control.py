@@ -34,7 +34,10 @@ def matches_everything(node: cst.CSTNode) -> bool:
 
 
 def is_deferred(scope: Scope | None, function: Scope, tokens: list[str]) -> bool:
-    """Whether code in an inner scope may run after the statement that holds it has ended."""
+    """Say whether code in `scope` may run after its statement in `function` has ended.
+
+    That is so in a nested definition, a generator that is not used up, and a lambda that is no sort key.
+    """
     kinds = set()
     while scope is not None and scope is not function:
         kinds.add(scope.kind)
