@@ -36,12 +36,13 @@ _GENERATED_MARK = re.compile(
     @generated
     | \b(?:do\ not|don't)\ (?:manually\ |hand[- ])?(?:edit|modify)
       (?:\W*$ | \ ?[.!,;-] | \ (?:this\ (?:file|module|class)|it\b|by\ hand|manually|directly))
-    | \b(?:this|the\ following)\ (?:\w+\ )?(?:file|module|code)\ (?:is|was|has\ been)\ (?:an?\ )?
-      (?:auto-?|automatically\ |machine[- ])?generated\b
+    | \b(?:this|the\ following)\ (?:\w+\ )?(?:file|module|code|contents?|script)
+      \ (?:is|are|was|has\ been)\ (?:an?\ )?
+      (?:auto[- ]?|automatically\ |machine[- ])?generated\b
     | ^\W*(?:(?:file|code)\ (?:auto-?|automatically\ )?generated|(?-i:Generated)
       |(?-i:A)uto(?:matically)?[- ]?generated)
       \ (?:by|from|with|using|automatically|file|code)\b(?!:|\ 'django-admin)
-    | ^\W*auto[- ]?generated\W*$
+    | ^\W*auto[- ]?generated(?:\W*$ | \ ?[.!,:;(-] | \ (?:for|on|at)\b)
     """
 )
 

@@ -11,6 +11,7 @@ from sweeper_analyzers.link.import_graph import holds
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
+from sweeper_analyzers.semantic.orphans import leftovers_in
 
 
 def import_violations(
@@ -25,9 +26,10 @@ def import_violations(
     new_edges: dict[PyModule, list[PyModule]] = {}
     for path, change in changes.items():
         module = project.modules[path]
-        faults = list(_dropped(project, module, change, created))
         if change.is_deleted:
-            faults += _still_imported(project, module, changes)
+            faults = list(_still_imported(project, module, changes))
+        else:
+            faults = list(_dropped(project, module, change, created))
         for added in change.new_imports:
             faults += _added(project, module, added, involved)
             yield from _banned(project, rules, module, added)
@@ -65,8 +67,19 @@ def _dropped(project: Project, module: PyModule, change: FileChange, created: se
             continue
         for import_id in module.names[symbol]:
             verdict = project.shared(ImportVerdicts).of(module).get(import_id, ImportVerdict.REMOVABLE)
-            if project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE:
+            is_needed = (
+                project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE
+            )
+            if is_needed and not _is_orphan(project, module, import_id, change):
                 yield f"{module.path} would no longer import {target}, and {verdict.value}"
+
+
+def _is_orphan(project: Project, module: PyModule, import_id: int, change: FileChange) -> bool:
+    """Whether an import was in use, and may go now that its users do."""
+    if import_id - module.first in module.facts.unused_imports:
+        return False
+    symbol, leftovers = module.symbol(import_id), leftovers_in(project, module)
+    return symbol in leftovers.imports or not set(leftovers.loaders.get(symbol, ())) <= set(change.lost)
 
 
 def _added(project: Project, module: PyModule, added: Import, involved: set[str]) -> Iterator[str]:

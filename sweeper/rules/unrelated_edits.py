@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from sweeper_analyzers.candidates import Site
-from sweeper_analyzers.facts import DefKind
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, Flags, is_private
 from sweeper_analyzers.mentions import IDENTIFIER
+from sweeper_analyzers.rewriting.sections import orphaned_headings
 from sweeper_analyzers.rewriting.source import Source
 
 
@@ -18,11 +19,34 @@ def first_unrelated_change(before: Source, after: Source, sites: Sequence[Site])
         return f"the line ends of {before.path} changed"
     related = _related_lines(before, sites)
     # Looking for the users of the sites is the costly part, and few patches change any.
-    if _first_lost(before, after, related) and (
-        number := _first_lost(before, after, related.union(_lines_of_users(before, sites)))
-    ):
+    if not _first_lost(before, after, related):
+        return ""
+    related = _related_lines(before, [*sites, *_orphans(before, after)])
+    related.update(orphaned_headings(before, related), _lines_of_users(before, sites))
+    if not after.exists:
+        related.update(_prose_lines(before))
+    if number := _first_lost(before, after, related):
         return f"line {number} of {before.path} has nothing to do with the proposal, and was changed"
     return ""
+
+
+def _orphans(before: Source, after: Source) -> Iterator[Site]:
+    """Yield the top-level definitions that the file used, and lost together with their users."""
+    definitions = before.facts.definitions
+    used = {index for definition in definitions for index in definition.uses}
+    for index, definition in enumerate(definitions[1:], 1):
+        is_lost = definition.parent == MODULE_INDEX and not after.facts.find(definition.name)
+        is_own = is_private(definition.name) and index in used
+        if is_lost and (is_own or (not after.exists and definition.kind is DefKind.VARIABLE)):
+            yield Site(before.path, definition.start_line, definition.end_line, definition.name)
+
+
+def _prose_lines(source: Source) -> Iterator[int]:
+    """Yield the lines of a file's docstring, and of the comments that stand alone."""
+    layout = source.layout
+    yield from (line for line in layout.comments if source.lines[line - 1].lstrip().startswith("#"))
+    if source.facts.definitions[MODULE_INDEX].flags & Flags.DOCSTRING:
+        yield from range(layout.starts[0], layout.ends[0] + 1)
 
 
 def _first_lost(before: Source, after: Source, related: set[int]) -> int:
@@ -78,7 +102,8 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
             attached.update(range(start, end + 1))
     own_line = [number for number in layout.comments if source.lines[number - 1].lstrip().startswith("#")]
     for number in own_line:
-        if number - 1 in attached and source.indent(number):
+        above = next((line for line in range(number - 1, 0, -1) if source.lines[line - 1].strip()), 0)
+        if above in attached and source.indent(number):
             attached.add(number)
     for number in reversed(own_line):
         if number + 1 in attached:

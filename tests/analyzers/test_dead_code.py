@@ -13,13 +13,14 @@ def newest(entries):
 """
 
 
-def test_a_helper_of_unreachable_code_waits_for_it_to_go():
+def test_a_helper_of_unreachable_code_goes_with_it():
     survey = survey_of({"app/feed.py": FEED.format(exit="return max(entries)")})
     helper, statements = findings_of(survey, "dead-code")
     assert (sites_of(helper), helper.patch) == ({"app/feed.py:_sort"}, None)
     assert "must go first" in helper.declined
     next_night = survey_of(survey.rewrite(statements.candidate, {}))
-    assert [finding.patch.check.passed for finding in findings_of(next_night, "dead-code")] == [True]
+    assert statements.patch.check.passed
+    assert findings_of(next_night, "dead-code") == []
 
 
 def test_code_that_is_only_switched_off_keeps_its_helper():

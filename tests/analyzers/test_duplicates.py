@@ -236,7 +236,7 @@ def test_a_function_moves_to_the_shared_module_with_its_standard_import():
     assert (
         after["app/pages.py"]
         == after["app/posts.py"]
-        == "from app.utils import slug\n\n\nHOME = slug('Home')\n"
+        == "from app.utils import slug\n\nHOME = slug('Home')\n"
     )
     assert after["app/utils.py"].startswith('"""Shared."""\n\nimport re\n\n\ndef first(items):')
 

@@ -14,8 +14,8 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
-from sweeper_analyzers.semantic.imports import removable_imports
 from sweeper_analyzers.semantic.names import RemoveUnused
+from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.wording import listed
 
 _MOST_EVIDENCE = 12
@@ -136,7 +136,7 @@ def _deletion_plan(project: Project, group: list[int]) -> Plan:
     spec = [
         DeletionSpec(
             module.path,
-            removable_imports(project, module),
+            leftovers_in(project, module, group),
             tuple(sorted(others[module])),
             tuple(sorted(imports[module])),
         )

@@ -14,6 +14,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import UNREAD, DeletionSpec
 from sweeper_analyzers.semantic.frames import RemoveLocal
 from sweeper_analyzers.semantic.model import Reason
+from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.wording import listed, weight_of
 
 
@@ -26,7 +27,9 @@ def find_unread_stores(project: Project) -> Iterator[Candidate]:
                 reason = RemoveLocal(module.first + store.function, store.name).blocked_by(project)
                 if (reason is None or reason.is_guess) and _is_debt(project, module, store):
                     by_obstacle[_why_no_fix(module, store, reason)].append(store)
-            yield from (_candidate(module, stores, obstacle) for obstacle, stores in by_obstacle.items())
+            yield from (
+                _candidate(project, module, stores, obstacle) for obstacle, stores in by_obstacle.items()
+            )
 
 
 def _is_debt(project: Project, module: PyModule, store: Store) -> bool:
@@ -51,10 +54,12 @@ def _site(module: PyModule, store: Store) -> Site:
     return Site(module.path, store.start_line, store.end_line, module.facts.symbol_of(store))
 
 
-def _candidate(module: PyModule, stores: list[Store], obstacle: str) -> Candidate:
+def _candidate(project: Project, module: PyModule, stores: list[Store], obstacle: str) -> Candidate:
     sites = tuple(_site(module, store) for store in stores)
     names = list(dict.fromkeys(store.name for store in stores))
-    spec = [DeletionSpec(module.path, (), unread=tuple(site.symbol for site in sites))]
+    spec = [
+        DeletionSpec(module.path, leftovers_in(project, module), unread=tuple(site.symbol for site in sites))
+    ]
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=UNREAD,

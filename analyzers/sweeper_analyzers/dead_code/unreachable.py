@@ -14,7 +14,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, UNREACHABLE, DeletionSpec
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.classes import RemoveOverwritten
-from sweeper_analyzers.semantic.imports import removable_imports
+from sweeper_analyzers.semantic.orphans import leftovers_in
 
 _LEFT_OVER, _PARKED = 0.85, 0.1
 _IN_A_TEST = "in a test, code that never runs may be a tripwire, or the very thing that is tested"
@@ -43,7 +43,7 @@ def _unreachable_candidate(
         evidence.append("it looks switched off on purpose")
     plan = None
     if safe:
-        spec = [DeletionSpec(module.path, removable_imports(project, module), unreachable_in=symbol)]
+        spec = [DeletionSpec(module.path, leftovers_in(project, module), unreachable_in=symbol)]
         lines_fewer = sum(span.code_lines - span.is_switched_off for span in safe)
         plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(spec))
     return Candidate(
@@ -76,7 +76,7 @@ def _overwritten_candidate(project: Project, ids: list[int]) -> Candidate:
     module, sites = project.module_of[ids[0]], tuple(map(project.site, ids))
     symbol, line = sites[0].symbol, sites[0].start_line
     is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")
-    deletion = DeletionSpec(module.path, removable_imports(project, module), redundant=(symbol,))
+    deletion = DeletionSpec(module.path, leftovers_in(project, module), redundant=(symbol,))
     spec = msgspec.msgpack.encode([deletion])
     lines_fewer = sum(project.definitions[symbol_id].code_lines for symbol_id in ids)
     declined = _IN_A_TEST if module.role is Role.TEST else ""

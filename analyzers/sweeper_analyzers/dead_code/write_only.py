@@ -14,6 +14,7 @@ from sweeper_analyzers.facts import Write
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import WRITE_ONLY, DeletionSpec
 from sweeper_analyzers.semantic.classes import RemoveAttribute
+from sweeper_analyzers.semantic.orphans import leftovers_in
 
 
 def find_write_only(project: Project) -> Iterator[Candidate]:
@@ -48,7 +49,9 @@ def _attribute_candidate(project: Project, class_id: int, writes: list[Write]) -
     is_safe = all(write.is_constant for write in writes)
     prose = module.facts.prose
     has_keep_hint = any(prose.has_keep_hint(write.start_line, write.end_line) for write in writes)
-    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), write_only=symbol)])
+    spec = msgspec.msgpack.encode(
+        [DeletionSpec(module.path, leftovers_in(project, module), write_only=symbol)]
+    )
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=WRITE_ONLY,

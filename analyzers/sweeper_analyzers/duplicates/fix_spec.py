@@ -10,6 +10,7 @@ from msgspec import Struct
 from sweeper_analyzers.duplicates.fragments import Fragment, column, own_rows
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.fingerprints import Body, Column
+from sweeper_analyzers.leftovers import Leftovers
 
 LEAST_SAVING = 3
 """A patch that removes fewer code lines is not worth its review."""
@@ -111,7 +112,7 @@ class DuplicateSpec(Struct, frozen=True):
     jobs: tuple[tuple[Job, ...], ...]
     """For each set of copies, the ways to consolidate it, best first."""
     lines_fewer: int
-    removable_imports: dict[str, tuple[str, ...]]
+    leftovers: dict[str, Leftovers]
 
 
 read_spec = msgspec.msgpack.Decoder(DuplicateSpec).decode

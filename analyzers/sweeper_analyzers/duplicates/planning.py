@@ -25,8 +25,8 @@ from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.frames import ChangeFrames, ChangeSource, reads_tracebacks
-from sweeper_analyzers.semantic.imports import removable_imports
 from sweeper_analyzers.semantic.names import AddName
+from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.wording import weight_of
 from sweeper_analyzers.words import shared_start, words_of
 
@@ -67,11 +67,11 @@ class Planner:
         jobs = sorted(jobs, key=lambda found: -found[0])[:_MOST_JOBS]
         paths = sorted({path for _, ways in jobs for job in ways for path in _paths(job)})
         places = {place.path for _, ways in jobs for job in ways for place in job.places}
-        moves_code = len(paths) > 1
-        emptied = [self._project.modules[path] for path in sorted(places) if moves_code]
-        spare = {module.path: removable_imports(self._project, module) for module in emptied}
+        leftovers = {
+            path: leftovers_in(self._project, self._project.modules[path]) for path in sorted(places)
+        }
         lines_fewer = max(LEAST_SAVING, jobs[0][0] // 4)
-        spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, spare)
+        spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, leftovers)
         return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(spec))
 
     def _jobs(self, group: CloneGroup, is_in_family: bool) -> list[tuple[int, Ways]]:

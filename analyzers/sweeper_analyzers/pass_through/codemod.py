@@ -9,8 +9,9 @@ import msgspec
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Flags, Forward
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
-from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
+from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
+from sweeper_analyzers.rewriting.tidying import tidy
 from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
 from sweeper_analyzers.scan.syntax import descendants, dotted_name
 
@@ -27,7 +28,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         if forward is None:
             raise Declined(f"{spec.symbol} no longer only forwards")
         after = before.edited(_redirected_calls(before, forward))
-    return [drop_orphaned_imports(before, remove_definitions(after, indexes), spec.removable_imports)]
+    return [tidy(before, remove_definitions(after, indexes), spec.leftovers)]
 
 
 def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:

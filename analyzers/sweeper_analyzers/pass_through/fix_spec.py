@@ -1,9 +1,11 @@
 from msgspec import Struct
 
+from sweeper_analyzers.leftovers import Leftovers
+
 
 class PassThroughSpec(Struct, frozen=True):
     path: str
     symbol: str
-    removable_imports: tuple[str, ...]
+    leftovers: Leftovers
     inline: bool = False
     """Its callers are to call what it calls. Otherwise it is an override, and just goes."""

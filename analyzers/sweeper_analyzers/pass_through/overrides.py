@@ -16,9 +16,9 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.semantic.classes import ChangeSignature, MoveMethod
 from sweeper_analyzers.semantic.frames import ChangeFrames
-from sweeper_analyzers.semantic.imports import removable_imports
 from sweeper_analyzers.semantic.model import first
 from sweeper_analyzers.semantic.names import MoveReader
+from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 # Defining one of these has an effect of its own, such as unsetting __hash__.
@@ -209,8 +209,7 @@ def _override_candidate(
     module, method = project.module_of[method_id], project.definitions[method_id]
     site = project.site(method_id)
     declined = declined or str(MoveMethod(method_id).blocked_by(project) or "")
-    removable = removable_imports(project, module)
-    spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, removable))
+    spec = msgspec.msgpack.encode(PassThroughSpec(module.path, site.symbol, leftovers_in(project, module)))
     return Candidate(
         kind=Kind.PASS_THROUGH,
         variant=variant,

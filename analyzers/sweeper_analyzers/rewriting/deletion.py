@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
+from sweeper_analyzers.rewriting.sections import orphaned_headings
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 
 _DIRECTIVE = re.compile(
@@ -30,10 +31,11 @@ class Deletion:
         self.empties_a_block = False
 
     def edits(self) -> list[TextEdit]:
-        """Return the edits that delete the lines, with their comments and spare blank lines."""
+        """Return the edits that delete the lines, with their comments, headings and spare blank lines."""
         self._mend_empty_blocks()
         for first, last in list(self._runs()):
             self._doomed.update(self._comments_of(first, last))
+        self._doomed.update(orphaned_headings(self._source, self._doomed - self._fillers.keys()))
         for first, last in list(self._runs()):
             self._doomed.update(self._spare_blanks(first, last))
             self._keep_divider(first, last)
@@ -86,10 +88,11 @@ class Deletion:
         """Comments right above a run, unless they also head what follows, and those indented below it."""
         indent, size = self._source.indent(first), len(self._source.lines)
         below = last
-        while (
-            below < size and self._is_comment(below + 1) and len(self._source.indent(below + 1)) > len(indent)
-        ):
-            below += 1
+        for line in range(last + 1, size + 1):
+            if self._is_comment(line) and len(self._source.indent(line)) > len(indent):
+                below = line
+            elif not self._is_blank(line):
+                break
         above = first
         while above > 1 and self._is_comment(above - 1) and self._source.indent(above - 1) == indent:
             above -= 1

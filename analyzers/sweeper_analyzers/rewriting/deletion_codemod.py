@@ -8,8 +8,9 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
-from sweeper_analyzers.rewriting.removal import drop_orphaned_imports, remove_definitions
+from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source
+from sweeper_analyzers.rewriting.tidying import tidy
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
@@ -26,7 +27,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         else:
             after = _without_names(before, spec)
         if after.content != before.content:
-            changed.append(drop_orphaned_imports(before, after, spec.removable_imports))
+            changed.append(tidy(before, after, spec.leftovers))
     if not changed:
         raise Declined("there is nothing left to delete")
     return changed

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from sweeper_analyzers.analyzer import Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.leftovers import Leftovers
 
 # The variants whose patch removes no name.
 UNREACHABLE = "unreachable"
@@ -17,7 +18,7 @@ class DeletionSpec(Struct, frozen=True):
     """What to delete from one file."""
 
     path: str
-    removable_imports: tuple[str, ...]
+    leftovers: Leftovers = Leftovers()
     definitions: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""

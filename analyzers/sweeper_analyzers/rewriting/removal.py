@@ -1,7 +1,7 @@
-"""Removes definitions and imports by name, and then the imports that only the removed code needed."""
+"""Removes definitions and imports by name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import libcst as cst
 
@@ -41,15 +41,6 @@ def remove_definitions(source: Source, indexes: Iterable[int]) -> Source:
         else:
             spans.append(span)
     return source.edited([*edits, *Deletion(source, spans).edits()])
-
-
-def drop_orphaned_imports(before: Source, after: Source, spare: Collection[str]) -> Source:
-    """Remove those of the spare imports, given by symbol, that were in use before an edit and are not now."""
-    if not spare:
-        return after
-    newly_spare = set(spare).difference(map(before.facts.symbol, before.facts.unused_imports))
-    orphans = [index for index in after.facts.unused_imports if after.facts.symbol(index) in newly_spare]
-    return remove_definitions(after, orphans) if orphans else after
 
 
 def _with_attribute_docstring(source: Source, definition: Definition) -> tuple[int, int]:

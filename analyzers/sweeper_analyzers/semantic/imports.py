@@ -30,14 +30,6 @@ class ImportVerdict(Enum):
     NEEDED = "something other than its file's code relies on it"
 
 
-def removable_imports(project: Project, module: PyModule) -> tuple[str, ...]:
-    """The symbols of the imports that may go, in any combination, once nothing in the file uses them."""
-    verdicts = project.shared(ImportVerdicts).of(module)
-    needed = (import_id for import_id in verdicts if verdicts[import_id] is not ImportVerdict.REMOVABLE)
-    kept = set(map(module.symbol, needed))
-    return tuple(sorted({module.symbol(import_id) for import_id in verdicts} - kept))
-
-
 def is_plumbing(imported: Definition) -> bool:
     """Whether no package would offer an import as its own, as with `import os` or `typing.Any`."""
     return imported.name == imported.target in STANDARD_LIBRARY or imported.target.startswith("typing.")

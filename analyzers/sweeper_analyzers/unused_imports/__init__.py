@@ -14,6 +14,7 @@ from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import CODEMOD, REPEATED, DeletionSpec
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
+from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.wording import listed
 
@@ -54,7 +55,7 @@ def find(project: Project) -> Iterator[Candidate]:
 
 def _repeated_candidate(project: Project, module: PyModule, ids: list[int]) -> Candidate:
     names = list(dict.fromkeys(map(module.symbol, ids)))
-    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), redundant=tuple(names))])
+    spec = msgspec.msgpack.encode([DeletionSpec(module.path, redundant=tuple(names))])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,
         variant=REPEATED,
@@ -81,7 +82,7 @@ def _unused_candidate(project: Project, module: PyModule, ids: list[int], declin
         for imported in whole
         if not (imported.parent or imported.flags & Flags.CONDITIONAL)
     )
-    spec = msgspec.msgpack.encode([DeletionSpec(module.path, (), imports=symbols)])
+    spec = msgspec.msgpack.encode([DeletionSpec(module.path, leftovers_in(project, module), imports=symbols)])
     file_name = "/".join(module.path.split("/")[-1 - module.is_package :])
     return Candidate(
         kind=Kind.UNUSED_IMPORT,

@@ -7,8 +7,9 @@ from sweeper_analyzers.duplicates.codemod.extraction import extract
 from sweeper_analyzers.duplicates.codemod.merging import merge
 from sweeper_analyzers.duplicates.fix_spec import Extract, Job, read_spec
 from sweeper_analyzers.facts import MODULE_INDEX
-from sweeper_analyzers.rewriting.removal import drop_orphaned_imports
+from sweeper_analyzers.leftovers import Leftovers
 from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.rewriting.tidying import tidy
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
@@ -24,8 +25,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
     if not changed:
         raise refusals[0]
     tidied = [
-        drop_orphaned_imports(sources[path], source, spec.removable_imports.get(path, ()))
-        for path, source in changed.items()
+        tidy(sources[path], source, spec.leftovers.get(path, Leftovers())) for path, source in changed.items()
     ]
     if sum(_code_lines(sources[source.path]) - _code_lines(source) for source in tidied) < spec.lines_fewer:
         raise Declined("the part that can safely be shared saves too few lines")

@@ -1,0 +1,90 @@
+"""Finishes a patch: takes along the imports, helpers and file that only the removed code needed."""
+
+from collections.abc import Iterable
+
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, FileFacts, Flags
+from sweeper_analyzers.leftovers import Leftovers
+from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.import_block import space_like
+from sweeper_analyzers.rewriting.removal import remove_definitions
+from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
+
+_STILL_NEEDED = "# noqa: F401"
+
+
+def delete_statements(source: Source, spans: Iterable[tuple[int, int]], leftovers: Leftovers) -> Source:
+    """Delete statements, each given by its first and last line, with all that they orphan."""
+    return tidy(source, source.edited(Deletion(source, spans).edits()), leftovers)
+
+
+def tidy(before: Source, after: Source, leftovers: Leftovers) -> Source:
+    """Return an edited file without those of the leftovers that were in use before the edit, and are not now.
+
+    A file that has no code left is deleted. An import that has to stay is marked as meant.
+    """
+    if not after.exists or not before.exists:
+        return after
+    was_unused = set(map(before.facts.symbol, _unused(before.facts, leftovers)))
+    while True:
+        facts = after.facts
+        orphans = [index for index in _unused(facts, leftovers) if facts.symbol(index) not in was_unused]
+        if not (spare := [index for index in orphans if _may_go(facts, index, leftovers)]):
+            break
+        if (tidier := remove_definitions(after, spare)).content == after.content:
+            break
+        after = tidier
+    if leftovers.file and _has_no_code(after, leftovers):
+        return after.deleted()
+    marks = {edit for index in orphans if (edit := _mark_as_meant(after, index))}
+    return space_like(before, after.edited(marks))
+
+
+def _unused(facts: FileFacts, leftovers: Leftovers) -> list[int]:
+    """Return the indexes of the imports and helpers that no other code in the file uses."""
+    helpers = {index for name in leftovers.helpers for index in facts.find(name)}
+    if helpers:
+        for user, definition in enumerate(facts.definitions):
+            helpers -= {
+                used for used in helpers.intersection(definition.uses) if not _is_in(facts, user, used)
+            }
+    return [*facts.unused_imports, *sorted(helpers)]
+
+
+def _is_in(facts: FileFacts, index: int, top: int) -> bool:
+    while index not in (top, MODULE_INDEX):
+        index = facts.definitions[index].parent
+    return index == top
+
+
+def _may_go(facts: FileFacts, index: int, leftovers: Leftovers) -> bool:
+    symbol = facts.symbol(index)
+    if facts.definitions[index].kind is not DefKind.IMPORT:
+        return True
+    others = (other for name in leftovers.loaders.get(symbol, ()) for other in facts.find(name))
+    return symbol in leftovers.imports or any(other not in facts.unused_imports for other in others)
+
+
+def _has_no_code(source: Source, leftovers: Leftovers) -> bool:
+    """Whether all that is left is a docstring, a logger and the like, and imports that nothing relies on."""
+    spare = {*leftovers.imports, *leftovers.loaders, *leftovers.fixtures}
+    module, *definitions = source.facts.definitions
+    if not all(found.name in spare or found.target.startswith("__future__.") for found in definitions):
+        return False
+    statements = source.layout.starts[bool(module.flags & Flags.DOCSTRING) :]
+    return {definition.start_line for definition in definitions}.issuperset(statements)
+
+
+def _mark_as_meant(source: Source, index: int) -> TextEdit | None:
+    """Return the edit that tells linters that an import which its file no longer uses is there for others."""
+    imported = source.facts.definitions[index]
+    is_exported = imported.name in (source.facts.exports or ())
+    if imported.kind is not DefKind.IMPORT or imported.flags & Flags.NOQA or is_exported:
+        return None
+    excerpt = Excerpt(source, imported.start_line, imported.end_line)
+    uses = (use for use in excerpt.walk.occurrences if use.node.value == imported.name)
+    line = next((excerpt.first_line_of(use.node) for use in uses), imported.start_line)
+    text = source.lines[line - 1]
+    if text.endswith("\\") or "noqa" in text:
+        return None
+    end = source.offset(line, len(text))
+    return TextEdit(end, end, f"  {_STILL_NEEDED}")

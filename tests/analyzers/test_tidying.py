@@ -1,0 +1,92 @@
+"""A deletion takes along what it orphans, and nothing else."""
+
+import pytest
+
+from tests.support.surveys import findings_of, survey_of
+
+MAIN = "from app.a import live\n\nprint(live)\n"
+LIVE = "def live():\n    return 1\n"
+
+
+def patched(text, others=None):
+    """Return app/a.py after its one dead-code patch, or None if that deletes it."""
+    survey = survey_of({"app/a.py": text, "app/main.py": MAIN} | (others or {}))
+    (finding,) = (finding for finding in findings_of(survey, "dead-code") if finding.patch)
+    assert finding.patch.check.violations == ()
+    content = survey.rewrite(finding.candidate, {})["app/a.py"]
+    return content if content is None else content.decode()
+
+
+def dead(value):
+    return f"def _dead():\n    return {value}\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "value"),
+    [
+        ("from pathlib import Path", "Path()"),
+        ("from some_library import Thing", "Thing()"),
+        ("from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from os import PathLike", "PathLike"),
+    ],
+)
+@pytest.mark.parametrize("package", ["", "from app.a import *\n"])
+def test_an_import_goes_with_its_last_use(above, value, package):
+    assert patched(f"{above}\n\n\n{dead(value)}\n\n{LIVE}", {"app/__init__.py": package}) == LIVE
+
+
+def test_an_import_that_another_file_takes_from_here_is_marked():
+    text = f"from os import sep\n\n\n{dead('sep')}\n\n{LIVE}"
+    after = patched(text, {"app/b.py": "from app.a import sep\n\nprint(sep)\n"})
+    assert after == f"from os import sep  # noqa: F401\n\n\n{LIVE}"
+
+
+PLUGIN = {"app/plugin.py": "import atexit\n\natexit.register(print)\nA = 1\nB = 2\n"}
+
+
+def test_the_last_import_of_a_module_with_side_effects_stays():
+    after = patched(f"from app.plugin import A\n\n\n{dead('A')}\n\n{LIVE}", PLUGIN)
+    assert after == f"from app.plugin import A  # noqa: F401\n\n\n{LIVE}"
+
+
+def test_one_name_is_enough_to_load_a_module():
+    after = patched(f"from app.plugin import A, B\n\n\n{dead('A')}\n\nlive = B\n", PLUGIN)
+    assert after == "from app.plugin import B\n\nlive = B\n"
+
+
+def test_helpers_of_unreachable_code_go_with_their_imports():
+    helpers = "import os\n\n_SEP = os.sep\n\n\ndef _old(n):\n    return n and _old(n - 1) + _SEP\n\n\n"
+    assert patched(f"{helpers}def live():\n    return n()\n    print(_old(1))\n") == (
+        "def live():\n    return n()\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "closing"),
+    [
+        ("# ===== Old =====\n# More words.\n\n\n", "# ===== End of old =====\n\n\n"),
+        ("# ------\n# Old\n# ------\n", ""),
+        ("# ── Old ──\n\n", ""),
+        ("# region Old\n", "# endregion\n\n\n"),
+        ("# Old helpers\n\n\n", ""),
+    ],
+)
+def test_a_heading_goes_only_with_its_whole_section(heading, closing):
+    rest = f"# ----- New -----\n\n\n{LIVE}"
+    assert patched(f"print(1)\n\n\n{heading}{dead(1)}\n\n{closing}{rest}") == f"print(1)\n\n\n{rest}"
+    assert heading.splitlines()[0] in patched(f"print(1)\n\n\n{heading}{dead(1)}\n\n{LIVE}")
+
+
+def test_comments_left_inside_a_function_go_with_it():
+    assert patched(f"{dead(1)}\n    # return 2\n\n\n{LIVE}") == LIVE
+
+
+EMPTIED = f'"""Old."""\n\nimport logging\n\nlogger = logging.getLogger(__name__)\n\n\n{dead("logger")}'
+
+
+def test_an_emptied_file_goes():
+    assert patched(EMPTIED, {"app/main.py": ""}) is None
+
+
+@pytest.mark.parametrize("main", ["import app.a\n", "from app.a import logger\n", "print('app.a')\n"])
+def test_an_emptied_file_stays_while_something_names_it(main):
+    assert patched(EMPTIED, {"app/main.py": main}).endswith("getLogger(__name__)\n")
