@@ -40,7 +40,7 @@ def resolve_db(db: Path | None, root: Path | None = None) -> Path:
         return db.expanduser().absolute()
 
     from sweeper.repo.root import find_root
-    from sweeper.store.database import default_path
+    from sweeper.store.location import default_path
 
     return default_path(root) if root else default_path(find_root(Path.cwd()), writing=False)
 

@@ -10,7 +10,6 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,12 @@ import msgspec
 
 from sweeper.errors import SweeperError
 from sweeper.store import schema
+from sweeper.store.location import cache_dir as cache_dir
+from sweeper.store.location import default_path as default_path
+from sweeper.store.location import refuse_links
 
 Row = dict[str, Any]
 
-_HOME = ".sweeper"
-_NAME = "sweeper.duckdb"
 # Older stock clients read this format, and small blocks keep a small repository's file small.
 _FORMAT = "STORAGE_VERSION 'v1.0.0', BLOCK_SIZE 16384"
 _SECONDS_TO_WAIT = 10
@@ -85,35 +85,6 @@ class Database:
             _replace(self.path, self._private, shutil.copyfile)
 
 
-def default_path(root: Path, *, writing: bool = True) -> Path:
-    """Return the database's path: in the repository, or among the user's own files if the checkout is read-
-    only.
-    """
-    inside = root / _HOME / _NAME
-    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
-    own = state / "sweeper" / f"{root.name[:40]}-{sha256(os.fsencode(root)).hexdigest()[:12]}" / _NAME
-    if os.access(inside.parent if os.path.exists(inside.parent) else root, os.W_OK):
-        # A checkout that has become writable keeps its history.
-        return own if os.path.exists(own) and not os.path.exists(inside) else inside
-    # What its owner swept can be read, until this user sweeps.
-    return inside if not writing and os.path.exists(inside) and not os.path.exists(own) else own
-
-
-def cache_dir(db: Path) -> Path:
-    """Make and return the folder for disposable files, which git ignores."""
-    folder = db.with_name(db.name + ".cache")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        ignore = (db.parent if db.parent.name == _HOME else folder) / ".gitignore"
-        if not ignore.exists() or not ignore.stat().st_size:
-            ignore.write_text("*\n")
-    except OSError as error:
-        raise SweeperError(
-            f"Cannot write in {db.parent}: {error.strerror}. Name another place with --db."
-        ) from error
-    return folder
-
-
 def require(path: Path) -> None:
     if not _exists(path):
         raise SweeperError(
@@ -156,9 +127,7 @@ def open_writer(path: Path, root: Path | None, *, dry_run: bool = False) -> Iter
     from sweeper.store.repository import check_repository
 
     _exists(path)
-    if path.parent.name == _HOME and (link := _first_link(path.parent)):
-        # The scanned repository may have committed it, to have some other file overwritten.
-        raise SweeperError(f"{link} is a symbolic link. Delete it, or name another place with --db.")
+    refuse_links(path)
     target = path.resolve()
     cache = cache_dir(target)
     work = cache / "writing"
@@ -196,17 +165,6 @@ def _exists(path: Path) -> bool:
             " decisions come back from the repository."
         )
     return path.exists()
-
-
-def _first_link(path: Path) -> Path | None:
-    """Return the first symbolic link at or below a path, or None."""
-    if path.is_symlink():
-        return path
-    try:
-        inside = [Path(entry) for entry in os.scandir(path) if not entry.is_file(follow_symlinks=False)]
-    except OSError:
-        return None
-    return next(filter(None, map(_first_link, inside)), None)
 
 
 def _scratch(stack: ExitStack) -> Path:

@@ -35,6 +35,7 @@ from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate, Declined, Site
 from sweeper_analyzers.link.project import LinkOptions, Project
 
+_FINDINGS_KEPT = 3
 _PATCH_ODDS = 2.0
 """In labelled proposals, copies that a codemod can merge are wanted at about twice the odds of others."""
 
@@ -62,17 +63,23 @@ class Survey:
         saved, key = Cache(self._cache_dir, "analysis"), self._analysis_key()
         if encoded := saved.get([key]).get(key):
             return msgspec.msgpack.decode(encoded, type=Analysis)
-        try:
-            with _without_collection():
-                analysis = self._analyze()
-        except RecursionError as error:
-            raise SweeperError(
-                "names are too deeply chained to follow, as through over 100 re-exports. Shorten the chain."
-            ) from error
+        with _linking():
+            analysis = self._analyze()
         if not self._runner.had_crash:
             saved.put({key: msgspec.msgpack.encode(analysis)})
             saved.trim(1)
         return analysis
+
+    @cached_property
+    def findings(self) -> Analysis:
+        """The analysis without patches. The last few are cached, so that two versions can be compared."""
+        key = self._findings_key()
+        if encoded := Cache(self._cache_dir, "findings").get([key]).get(key):
+            found = msgspec.msgpack.decode(encoded, type=Analysis)
+            self._save_findings(encoded)
+            return found
+        with _linking():
+            return self._find()
 
     @property
     def project(self) -> Project:
@@ -152,25 +159,41 @@ class Survey:
     def _verifier(self) -> Verifier:
         return open_verifier(self._all_files.checkout, self._cache_dir)
 
-    def _analyze(self) -> Analysis:
-        """Find the candidates, gate them, then write, verify and check their patches."""
+    def _find(self) -> Analysis:
+        """Find the candidates and gate them."""
         project = self.project
-        self._engine.warm_up(work.load_codemods)
         analyzers = list(self._analyzers_with_facts())
-        gated = [self.examine(candidate) for candidate in self._link(project, analyzers)]
+        found = Analysis(
+            findings=[self.examine(candidate) for candidate in self._link(project, analyzers)],
+            skipped=self._scan.skipped,
+            kinds=tuple(analyzer.kind for analyzer in analyzers),
+            python_files=sum(file.is_python for file in self.snapshot.files.values()),
+            python_lines=sum(module.facts.lines for module in project.modules.values()),
+        )
+        if not self._runner.had_crash:
+            self._save_findings(msgspec.msgpack.encode(found))
+        return found
+
+    def _save_findings(self, encoded: bytes) -> None:
+        """Make these the newest cached findings, which are the last to be dropped."""
+        saved = Cache(self._cache_dir, "findings")
+        saved.put({self._findings_key(): encoded})
+        saved.trim(_FINDINGS_KEPT, spare=0)
+
+    def _analyze(self) -> Analysis:
+        """Find and gate the candidates, then write, verify and check their patches."""
+        # Scan first, so that the workers load the codemods while the driver links.
+        _ = self.project
+        self._engine.warm_up(work.load_codemods)
+        found = self._find()
+        gated = found.findings
         attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
         with self._progress.stage("verify"):
             changes = [attempt.after for attempt in attempts]
             verifications = verify_patches(
                 self._verifier, self._all_files.checkout, changes, self._engine, self._cache_dir
             )
-        return Analysis(
-            findings=list(map(self._with_checked_patch, gated, attempts, verifications)),
-            skipped=self._scan.skipped,
-            kinds=tuple(analyzer.kind for analyzer in analyzers),
-            python_files=sum(file.is_python for file in self.snapshot.files.values()),
-            python_lines=sum(module.facts.lines for module in project.modules.values()),
-        )
+        return replace(found, findings=list(map(self._with_checked_patch, gated, attempts, verifications)))
 
     def _analyzers_with_facts(self) -> Iterator[Analyzer]:
         """Read the facts that each analyzer declares, and yield those that have them all."""
@@ -240,14 +263,28 @@ class Survey:
         return digest_of("".join("".join(lines).split()).encode(errors="replace"))
 
     def _analysis_key(self) -> str:
-        """Return the cache key of the analysis: a digest of files, settings, plug-ins and libraries."""
+        """Return the cache key of the analysis, whose doubts depend on files outside the snapshot too."""
+        return digest_of(f"{self._findings_key()}{self._all_files.digest}".encode())
+
+    def _findings_key(self) -> str:
+        """Return the cache key of the findings: a digest of files, settings, plug-ins and libraries."""
         stamps = [f"{path}:{path.stat().st_mtime_ns}" for path in self._libraries if path.exists()]
         settings = self.settings.model_dump_json(include={"analysis", "paths", "rules"})
         return digest_of(
-            "\0".join(
-                [self.snapshot.digest, self._all_files.digest, settings, self._plugins, *stamps]
-            ).encode(errors="replace")
+            "\0".join([self.snapshot.digest, settings, self._plugins, *stamps]).encode(errors="replace")
         )
+
+
+@contextmanager
+def _linking() -> Iterator[None]:
+    """Pause the garbage collector, and explain the one way in which linking fails."""
+    try:
+        with _without_collection():
+            yield
+    except RecursionError as error:
+        raise SweeperError(
+            "names are too deeply chained to follow, as through over 100 re-exports. Shorten the chain."
+        ) from error
 
 
 @contextmanager

@@ -42,11 +42,11 @@ class Cache:
                 rows = ((key, with_checksum(key, value)) for key, value in entries.items())
                 db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 
-    def trim(self, in_use: int) -> None:
+    def trim(self, in_use: int, spare: int = _SPARE_ENTRIES) -> None:
         """Keep the cache within a few times what a sweep needs, dropping what was written longest ago."""
         with self._tolerating_faults(), self._connection() as db:
             (size,) = db.execute("SELECT count(*) FROM entries").fetchone()
-            if size > 3 * in_use + _SPARE_ENTRIES * (in_use > 1):
+            if size > 3 * in_use + spare * (in_use > 1):
                 db.execute(
                     "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT ?)",
                     [size - in_use],
