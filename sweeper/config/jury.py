@@ -1,13 +1,28 @@
 """Settings for the models and what they may spend."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
 from sweeper.config.section import Section
 
 Stage = Literal["jury", "judge", "explore", "implementer", "council", "calibration"]
 Reasoning = Literal["none", "minimal", "low", "medium", "high"]
+
+
+class Shares(Section):
+    """How a sweep divides its budget. Votes and councils get the rest, and whatever a stage leaves."""
+
+    explore: float = Field(default=0.333, ge=0, le=1)
+    """The most that file readings may take."""
+    implementer: float = Field(default=0, ge=0, le=1)
+    """What votes and councils must leave to the implementer, if there is one."""
+
+    @model_validator(mode="after")
+    def _fit_the_budget(self) -> Self:
+        if self.explore + self.implementer > 1:
+            raise ValueError("the shares add up to more than 1. Lower one.")
+        return self
 
 
 class Budget(Section):
@@ -17,6 +32,7 @@ class Budget(Section):
     """A hard cap on cost at list prices, for one command."""
     stages: dict[Stage, NonNegativeInt] = Field(default_factory=dict)
     """Token caps within `tokens` for jury, judge, explore, implementer, council or calibration."""
+    shares: Shares = Shares()
 
 
 class Seat(Section):
@@ -34,6 +50,10 @@ class Seat(Section):
     """none, minimal, low, medium or high. By default the provider chooses."""
     context_window: int | None = Field(default=None, ge=1024)
     """Tokens, which bound how many proposals share a call. By default litellm's figure, or 16,384."""
+    docket_size: int | None = Field(default=None, ge=1)
+    """The most proposals that this seat gets in one call, where it needs fewer than `jury.docket_size`."""
+    service_tier: Literal["flex"] | None = None
+    """`flex` asks for the provider's slower, cheaper tier."""
     input_price: float | None = Field(default=None, ge=0)
     """Dollars per million input tokens, for a model that litellm has no price for."""
     output_price: float | None = Field(default=None, ge=0)
@@ -64,5 +84,9 @@ class JurySettings(Section):
     """The most proposals in one call. A small context window, output limit or budget lowers it."""
     councils: int = Field(default=3, ge=0)
     """How many proposals with competing plans get a council in one sweep."""
-    explore_files: int = Field(default=5, ge=0)
-    """How many high-churn files with no findings get a reading from leftover budget."""
+    screening: bool = True
+    """Whether the first juror hears weak proposals before the others, and spares them those it rejects."""
+    readers: int = Field(default=2, ge=2)
+    """How many jurors read each file, if there are as many."""
+    explore_files: int | None = Field(default=None, ge=0)
+    """The most files that jurors read in one sweep. By default, as many as `budget.shares.explore` allows."""

@@ -42,8 +42,8 @@ class Case:
     whole: str
     """The same at length, for whoever asks or doubts."""
     diff: str = ""
-    author: str | None = None
-    """The juror who raised it."""
+    authors: frozenset[str] = frozenset()
+    """The jurors who raised it."""
     notes: str = ""
     """What the trial has added: reports, questions and the results of lookups."""
     questions: tuple[Question, ...] = ()
@@ -71,7 +71,7 @@ def _paths(finding: Finding) -> set[str]:
     return patched.union(site.path for site in finding.candidate.sites)
 
 
-def build_case(finding: Finding, workspace: Workspace, author: str | None = None) -> Case:
+def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] | None = None) -> Case:
     """Turn a finding into what jurors read: its claim, code, patch and doubts, with secrets masked."""
     candidate, patch = finding.candidate, finding.patch
     # Evidence lists literals side by side, and a patch may turn one into a bare argument.
@@ -111,7 +111,9 @@ def build_case(finding: Finding, workspace: Workspace, author: str | None = None
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
     questions = questions_for(verification, workspace)
-    return Case(candidate.sites[0].path, claim, brief, whole, diff, author, questions=questions)
+    return Case(
+        candidate.sites[0].path, claim, brief, whole, diff, authors or frozenset(), questions=questions
+    )
 
 
 def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sweeper.config.jury import Budget, Stage
@@ -47,11 +48,21 @@ class Ledger:
         self._in_turn: Sequence[Hold] = ()
         """The advance holds of a panel that has the last of the budget to itself."""
         self._calls_waiting = 0
+        self._kept_share = 0.0
         self._changed = asyncio.Event()
 
     @property
     def spent(self) -> Amount:
         return sum(self.spent_by_stage.values(), Amount())
+
+    @contextmanager
+    def keeping(self, share: float) -> Iterator[None]:
+        """Keep a share of the budget, in tokens and in dollars, from the calls made within the block."""
+        before, self._kept_share = self._kept_share, share
+        try:
+            yield
+        finally:
+            self._kept_share = before
 
     async def reserve_ahead(self, bounds: Sequence[Hold], likely: Sequence[Hold]) -> Sequence[Hold]:
         """Set aside room for all of several future calls, or for none. Work under way goes first.
@@ -112,9 +123,10 @@ class Ledger:
             if held and self.spent_by_stage[stage].tokens + held > cap:
                 return OutOfBudget(stage, f"budget.stages.{stage}", held)
         needed = total.tokens - self.spent.tokens
-        if total.tokens > self.budget.tokens:
+        usable = 1 - self._kept_share
+        if total.tokens > usable * self.budget.tokens:
             return OutOfBudget(holds[-1].stage, "budget.tokens", needed)
-        if self.budget.dollars is not None and total.dollars > self.budget.dollars:
+        if self.budget.dollars is not None and total.dollars > usable * self.budget.dollars:
             return OutOfBudget(holds[-1].stage, "budget.dollars", needed)
         return None
 

@@ -47,7 +47,7 @@ class Queue:
             is_shared = len({case.path for case in cases}) > 1
             return (
                 len(cases) <= (min(most, spread) if is_shared else most)
-                and len({case.author for case in cases}) == 1
+                and len({case.authors for case in cases}) == 1
                 and fit_together(cases, roster.readers)
             )
 
@@ -65,10 +65,10 @@ def by_claim(docket: Docket) -> Docket:
 
 
 def by_file(
-    proposals: Sequence[Proposal], put_off: Collection[str], authors: Mapping[str, str]
+    proposals: Sequence[Proposal], put_off: Collection[str], authors: Mapping[str, frozenset[str]]
 ) -> list[list[Proposal]]:
     """What the budget put off goes first, then the best; every fifth turn goes to the oldest."""
-    files: defaultdict[tuple[str, str | None], list[Proposal]] = defaultdict(list)
+    files: defaultdict[tuple[str, frozenset[str] | None], list[Proposal]] = defaultdict(list)
     for proposal in sorted(proposals, key=lambda proposal: proposal.id not in put_off):
         files[proposal.finding.candidate.sites[0].path, authors.get(proposal.id)].append(proposal)
     best = deque(files)

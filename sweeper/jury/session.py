@@ -84,14 +84,16 @@ class _Session:
     async def hold(self, settle_plans: SettlePlans) -> JuryReport:
         """Run the jury's stages (review, explore, settle plans, implement), and store the results."""
         client, results = self._jury.client, self._results
-        await self._review("jury")
-        if not any(isinstance(failure, OutOfBudget) for failure in results.deferred.values()):
-            await self._explore()
-        if raised := self._record_raised():
-            # What jurors raise in this pass is dropped, or a night might never end.
-            await self._review("jury, on what was raised")
-        results.save(self._db, self._run, self._jury.roster)
-        await settle_plans(self._db, self._run, self._survey, self._jury, self._progress)
+        shares = self._survey.settings.budget.shares
+        with client.ledger.keeping(shares.implementer if self._jury.roster.implementer else 0):
+            await self._review("jury")
+            if not any(isinstance(failure, OutOfBudget) for failure in results.deferred.values()):
+                await self._explore()
+            if raised := self._record_raised():
+                # What jurors raise in this pass is dropped, or a night might never end.
+                await self._review("jury, on what was raised")
+            results.save(self._db, self._run, self._jury.roster)
+            await settle_plans(self._db, self._run, self._survey, self._jury, self._progress)
         patches = 0
         if self._jury.roster.implementer:
             patches = await implement_upheld(self._db, self._run, self._survey, self._jury, self._progress)
@@ -179,7 +181,7 @@ class _Session:
                         continue
                     self._results.deferred |= {proposal.id: refusal for proposal, _ in docket}
                     refusals += 1
-                    if refusals == _REFUSALS_TO_STOP and docket[0][1].author is None:
+                    if refusals == _REFUSALS_TO_STOP and not docket[0][1].authors:
                         return refusal
                 else:
                     refusals = 0

@@ -118,7 +118,7 @@ class Trial:
 
 
 def panel_for(roster: Roster, cases: Sequence[Case]) -> list[SeatedModel]:
-    authors = {case.author for case in cases}
+    authors = {author for case in cases for author in case.authors}
     return [juror for juror in roster.jurors if juror.name not in authors]
 
 

@@ -42,9 +42,10 @@ def record_calls(db: Database, run: int, calls: Sequence[Call]) -> None:
     db.insert("calls", [{"run_id": run, **to_builtins(call)} for call in calls])
 
 
-def load_authors(db: Database) -> dict[str, str]:
-    """The juror who raised each semantic proposal."""
-    return dict(db.tuples("SELECT proposal_id, arg_max(juror, rowid) FROM authors GROUP BY proposal_id"))
+def load_authors(db: Database) -> dict[str, frozenset[str]]:
+    """Return the jurors who raised each semantic proposal."""
+    rows = db.tuples("SELECT proposal_id, list(juror) FROM authors GROUP BY proposal_id")
+    return {proposal_id: frozenset(jurors) for proposal_id, jurors in rows}
 
 
 def load_sent_back(db: Database) -> dict[str, str]:

@@ -339,7 +339,7 @@ def test_only_real_rules_can_be_cited(hear):
 
 
 def test_an_author_has_no_vote(hear):
-    decision, server = hear({}, case(author="anthropic/beta"))
+    decision, server = hear({}, case(authors=frozenset({"anthropic/beta"})))
     assert decision.ruling.outcome == "upheld"
     assert not server.asked("beta")
 

@@ -105,7 +105,7 @@ class _Implementer:
     survey: Survey
     reviewers: Jury
     writer: SeatedModel
-    authors: dict[str, str]
+    authors: dict[str, frozenset[str]]
     plans: dict[str, str]
     sent_back: dict[str, str]
 
