@@ -24,6 +24,8 @@ class Shape(NamedTuple):
     kind: str
     marks: tuple[Mark, ...]
     live: bool = True
+    sketches: tuple[str, ...] = ()
+    """For a proposal that only the decisions file knows, the encoded sketch of each site."""
 
 
 def lineage(kind: str) -> str:

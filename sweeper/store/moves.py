@@ -1,0 +1,172 @@
+"""Following the sites of findings through refactoring: renamed or moved, and edited on the way."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain, repeat
+
+from sweeper.kinds import analyzer_of
+from sweeper.records import Finding
+from sweeper.store.identity import Mark, Shape, lineage
+from sweeper.store.likeness import Sketch, decode_sketch, hashes_of, resemblance, sketch_of
+
+Read = Callable[[str], str | None]
+"""Returns the text that a file has now, or None if it is gone."""
+
+LINES_OF_CODE_KEPT = 120
+_ALIKE, _ALIKE_NAMESAKES = 0.5, 0.25
+# Code with fewer shingles, such as `LIMIT = 5`, resembles too much else to be known in another file.
+_FEWEST_SHINGLES = 8
+_MOST_SHARING_A_HASH = 100
+
+
+@dataclass(eq=False)
+class Trace:
+    """One site of a finding, with its code or, from the decisions file, only a sketch of that."""
+
+    kind: str
+    mark: Mark
+    code: str = ""
+    encoded_sketch: str = ""
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        if not self.code:
+            return decode_sketch(self.encoded_sketch)
+        return sketch_of("\n".join(self.code.split("\n")[:LINES_OF_CODE_KEPT]))
+
+    @property
+    def name(self) -> str:
+        return self.mark.symbol.rpartition(".")[2]
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """Equal for the sites of one category at one symbol, as findings often change kind within it."""
+        return analyzer_of(self.kind).category, self.mark.path, self.mark.symbol
+
+
+def traces_of(findings: Iterable[Finding], text_of: Callable[[str], str]) -> list[list[Trace]]:
+    """Return the traces of each finding, in the order of its sites."""
+    lines_of = cache(lambda path: text_of(path).split("\n"))
+    return [
+        [
+            Trace(
+                lineage(finding.candidate.kind),
+                Mark(site.path, site.symbol, body),
+                "\n".join(lines_of(site.path)[site.start_line - 1 : site.end_line]),
+            )
+            for site, body in zip(finding.candidate.sites, finding.site_hashes, strict=True)
+        ]
+        for finding in findings
+    ]
+
+
+def follow(
+    old: Sequence[Trace], new: Sequence[Trace], read: Read, is_new_file: Callable[[str], bool]
+) -> dict[Trace, Trace]:
+    """Pair old sites that have left their place with the new sites that they became, one to one.
+
+    Code that is still where it was has not moved, so what resembles it is a copy.
+    """
+    taken = {trace.place for trace in new}
+    missing = [trace for trace in old if trace.place not in taken]
+    if not missing:
+        return {}
+    known = {trace.place for trace in old}
+    arrivals = _Arrivals([trace for trace in new if trace.place not in known])
+    files = _Files(read)
+    pairs = []
+    for trace in missing:
+        has_left = files.has_left(trace)
+        for arrival in arrivals.like(trace):
+            # A method that goes to another class of its file leaves its name behind.
+            is_rehoused = (arrival.mark.path, arrival.name) == (trace.mark.path, trace.name)
+            if (has_left or is_rehoused) and (score := _score(trace, arrival, is_new_file)):
+                pairs.append((score, trace, arrival))
+
+    moves: dict[Trace, Trace] = {}
+    arrived = set()
+    for _, trace, arrival in sorted(pairs, key=lambda pair: -pair[0]):
+        if trace not in moves and arrival not in arrived:
+            moves[trace] = arrival
+            arrived.add(arrival)
+    return moves
+
+
+def follow_shapes(shapes: Mapping[str, Shape], found: Sequence[Trace], read: Read) -> dict[str, Shape]:
+    """Return decided proposals with each site where it is now."""
+    old = {
+        key: [
+            Trace(shape.kind, mark, encoded_sketch=sketch)
+            for mark, sketch in zip(shape.marks, chain(shape.sketches, repeat("")), strict=False)
+        ]
+        for key, shape in shapes.items()
+    }
+    moves = follow(list(chain(*old.values())), found, read, is_new_file=lambda path: False)
+    return {
+        key: shape._replace(marks=tuple(moves.get(trace, trace).mark for trace in old[key]))
+        for key, shape in shapes.items()
+    }
+
+
+def defines(code: str, name: str) -> bool:
+    """Whether some code seems to define a name. This goes by the text, which need not parse."""
+    word = re.escape(name)
+    return bool(re.search(rf"\b(?:def|class) +{word}\b|^[ \t]*(?:\w+\.)?{word} *[:=]", code, re.MULTILINE))
+
+
+def _score(old: Trace, new: Trace, is_new_file: Callable[[str], bool]) -> float:
+    """Return how surely one site became the other, or 0 if it did not."""
+    are_namesakes, in_one_file = old.name == new.name, old.mark.path == new.mark.path
+    if analyzer_of(old.kind).independent_sites or analyzer_of(new.kind).independent_sites:
+        is_nested = "." in old.mark.symbol
+        may_move = in_one_file or is_nested or is_new_file(new.mark.path)
+        return float(old.kind == new.kind and are_namesakes and may_move)
+    alike = 1.0 if old.mark.body == new.mark.body else resemblance(old.sketch, new.sketch)
+    if are_namesakes:
+        return 1 + alike if alike >= _ALIKE_NAMESAKES else 0
+    if len(old.sketch) < _FEWEST_SHINGLES:
+        return float(in_one_file and alike == 1)
+    return alike + 0.1 * in_one_file if alike >= _ALIKE else 0
+
+
+class _Arrivals:
+    """The sites at new places, indexed so that a large move is not compared pair by pair."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        self._by_key: dict[object, list[Trace]] = defaultdict(list)
+        for trace in traces:
+            for key in self._keys(trace):
+                self._by_key[key].append(trace)
+
+    def like(self, trace: Trace) -> Iterator[Trace]:
+        by_name, *others = (self._by_key.get(key, []) for key in self._keys(trace))
+        telling = (traces for traces in others if len(traces) <= _MOST_SHARING_A_HASH)
+        alike = dict.fromkeys(other for traces in (by_name, *telling) for other in traces)
+        return (other for other in alike if other.place[0] == trace.place[0])
+
+    @staticmethod
+    def _keys(trace: Trace) -> list[object]:
+        return [trace.name, trace.mark.body, *sorted(trace.sketch)]
+
+
+class _Files:
+    def __init__(self, read: Read) -> None:
+        self._read = cache(read)
+        self._hashes = cache(lambda path: hashes_of(self._read(path) or ""))
+
+    def has_left(self, trace: Trace) -> bool:
+        """Whether a site's file has lost its name, or most of its code."""
+        text = self._read(trace.mark.path)
+        if text is None:
+            return True
+        *outer, name = trace.mark.symbol.split(".")
+        if not all(defines(text, part) for part in outer):
+            return True
+        if analyzer_of(trace.kind).independent_sites:
+            return not re.search(rf"\b{re.escape(name)}\b", text)
+        if name and not defines(text, name):
+            return True
+        return 2 * len(trace.sketch & self._hashes(trace.mark.path)) < len(trace.sketch)
