@@ -5,4 +5,4 @@ from sweeper.repo.snapshot import Snapshot
 
 
 def is_worth_raising(debt: NewDebt, snapshot: Snapshot) -> bool:
-    return debt.finding.candidate.strength > 0.3
+    return debt.finding.candidate.strength > 0.1

@@ -62,7 +62,9 @@ def _entries(shapes: Sequence[Shape], decided: dict[str, Shape], snapshot: Snaps
         return old not in snapshot.files
 
     recast = [shape._replace(kind=analyzer_of(shape.kind).may_become) for shape in shapes]
-    return match(dict(enumerate(recast)), decided, may_move) | match(dict(enumerate(shapes)), decided, may_move)
+    return match(dict(enumerate(recast)), decided, may_move) | match(
+        dict(enumerate(shapes)), decided, may_move
+    )
 
 
 def _is_in_family(candidate: Candidate, decision: Decision) -> bool:

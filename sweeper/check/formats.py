@@ -37,7 +37,9 @@ def _remarks(debt: NewDebt) -> Iterator[Remark]:
     if first.original:
         for new in debt.sites:
             assert new.original
-            yield Remark(candidate.kind, new.site, _of_copy(new, new.original), candidate.why, (new.original,))
+            yield Remark(
+                candidate.kind, new.site, _of_copy(new, new.original), candidate.why, (new.original,)
+            )
         return
     message = candidate.title
     if len(debt.sites) < len(candidate.sites):
@@ -59,7 +61,8 @@ def _name(site: Site) -> str:
 
 def as_text(remarks: Sequence[Remark]) -> str:
     return "".join(
-        f"{remark.site.path}:{remark.site.start_line}: {remark.message} [{remark.kind}]\n" for remark in remarks
+        f"{remark.site.path}:{remark.site.start_line}: {remark.message} [{remark.kind}]\n"
+        for remark in remarks
     )
 
 
@@ -104,7 +107,11 @@ def as_sarif(remarks: Sequence[Remark]) -> str:
 
     results = [
         sarif_result(
-            remark.kind, "error", [remark.message, remark.why], list(map(asdict, (remark.site, *remark.related)))
+            remark.kind,
+            "error",
+            remark.message,
+            remark.why,
+            list(map(asdict, (remark.site, *remark.related))),
         )
         for remark in _masked(remarks)
     ]

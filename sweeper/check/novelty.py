@@ -54,7 +54,9 @@ class Change:
         if site.path not in self.before:
             return 0
         lines = self._lines(site.path)
-        filled = [at for at in range(site.start_line - 1, min(site.end_line, len(lines))) if lines[at].strip()]
+        filled = [
+            at for at in range(site.start_line - 1, min(site.end_line, len(lines))) if lines[at].strip()
+        ]
         return len(self._added_lines(site.path).intersection(filled)) / max(1, len(filled))
 
     @cached_property
@@ -113,7 +115,7 @@ def _new_copies(candidate: Candidate, change: Change) -> Iterator[NewSite]:
     fresh = []
     used: Counter[Shingle] = Counter()
     # When one copy moves and another is pasted, the surplus goes to the likelier paste.
-    for site in sorted(reversed(added), key=is_old_name):
+    for site in sorted(added[::-1], key=is_old_name):
         own = Counter(shingles_of(change.code(site)))
         spare = own & Counter({shingle: change.surplus[shingle] - used[shingle] for shingle in own})
         if spare.total() >= _MOSTLY * own.total():

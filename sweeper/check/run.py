@@ -38,12 +38,20 @@ def check(
     refuse_links(db)
     debts = compare(base, present, cache_dir(db.resolve()), settings, progress, everything=everything)
     scope = path.resolve()
-    inside = [debt for debt in debts if any((root / new.site.path).is_relative_to(scope) for new in debt.sites)]
+    inside = [
+        debt for debt in debts if any((root / new.site.path).is_relative_to(scope) for new in debt.sites)
+    ]
     return CheckResult(commit, list(without_dismissed(inside, present)))
 
 
 def compare(
-    base: Snapshot, present: Snapshot, cache: Path, settings: Settings, progress: Progress, *, everything: bool
+    base: Snapshot,
+    present: Snapshot,
+    cache: Path,
+    settings: Settings,
+    progress: Progress,
+    *,
+    everything: bool,
 ) -> list[NewDebt]:
     """Return the debt that `present` holds and `base` lacks: all of it, or what a reviewer would raise."""
     before = {path: base.read(path) for path in _differing(base, present)}

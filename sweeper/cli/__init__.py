@@ -17,6 +17,7 @@ from sweeper.cli import (
     backlog,
     batch,
     calibrate,
+    check,
     council,
     onboarding,
     report,
@@ -96,6 +97,7 @@ app.command()(triage.dismiss)
 app.command()(triage.approve)
 app.command()(triage.reopen)
 app.command()(batch.batch)
+app.command()(check.check)
 app.command()(verify.verify)
 app.command()(report.report)
 app.command()(report.export)

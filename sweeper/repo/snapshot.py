@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -50,14 +50,21 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
     def text(self, path: str) -> str:
         """The file as Python would read it, with LF line ends. Undecodable bytes are replaced."""
-        content = self.files[path].content
-        try:
-            return decode(content)
-        except (SyntaxError, ValueError, LookupError):
-            return decode(b"\n\n" + content.decode(errors="replace").encode())[2:]
+        return text_of(self.files[path].content)
+
+    def read(self, path: str) -> str | None:
+        """A file's text, or None if there is no such file."""
+        return self.text(path) if path in self.files else None
 
     def in_scope(self, path: str) -> bool:
         return not self.scope or path == self.scope or path.startswith(f"{self.scope}/")
+
+
+def text_of(content: bytes) -> str:
+    try:
+        return decode(content)
+    except (SyntaxError, ValueError, LookupError):
+        return decode(b"\n\n" + content.decode(errors="replace").encode())[2:]
 
 
 def digest_of(content: bytes) -> str:
@@ -72,7 +79,7 @@ def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = Fa
     contents, failures = _read(root, present)
     unreadable = [SkippedFile(escaped_name(name), f"cannot be read: {why}") for name, why in failures.items()]
     # What these files use is still in use, and git has a copy of them.
-    left_out = read_staged(root, [*filter(_is_wanted, absent), *failures])
+    left_out = read_staged(root, [*filter(is_wanted, absent), *failures])
     contents |= left_out
     roles = assign_roles(root, contents, settings) | dict.fromkeys(left_out, Role.EXCLUDED)
     snapshot = _assemble(root, head_commit(root), contents, roles, scope, unreadable)
@@ -87,6 +94,25 @@ def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = Fa
 def snapshot_of(root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> Snapshot:
     """Return a snapshot of files that are already in memory."""
     return _assemble(root, None, contents, assign_roles(root, contents, settings), "", [])
+
+
+def with_other_files(
+    snapshot: Snapshot, others: Mapping[str, bytes], absent: Collection[str], settings: PathSettings
+) -> Snapshot:
+    """Return the snapshot with other contents for some files, and without some. Roles stay as they are."""
+    contents = {
+        path: file.content
+        for path, file in snapshot.files.items()
+        if path not in absent and path not in others
+    }
+    for name, content in others.items():
+        kept = _PICTURE.sub(b"", content) if name.endswith(".ipynb") else content
+        if name.endswith(".py") or (len(kept) <= MAX_TEXT_BYTES and _is_their_text(kept)):
+            contents[escaped_name(name)] = kept
+    roles = {path: file.role for path, file in snapshot.files.items()}
+    if contents.keys() - roles.keys():
+        roles = assign_roles(snapshot.root, contents, settings) | roles
+    return _assemble(snapshot.root, None, contents, roles, snapshot.scope, [])
 
 
 def _assemble(
@@ -117,14 +143,14 @@ def _assemble(
     return Snapshot(root=root, head=head, files=files, skipped=skipped, scope=scope, digest=digest)
 
 
-def _is_wanted(name: str) -> bool:
+def is_wanted(name: str) -> bool:
     return name.endswith((".py", ".gitattributes")) or may_name_code(name)
 
 
 def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str | None]]:
     """Return the contents of the wanted files, and the error for each unreadable Python file."""
     contents, failures = {}, {}
-    for name in filter(_is_wanted, names):
+    for name in filter(is_wanted, names):
         is_python = name.endswith(".py")
         try:
             if name.endswith(".ipynb"):

@@ -1,6 +1,7 @@
 """The backlog as SARIF 2.1.0, within the rules and limits of GitHub code scanning."""
 
 import re
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
@@ -30,12 +31,16 @@ def to_sarif(db: Database, progress: Progress) -> bytes:
         progress.note(
             f"Exported the best {MAX_RESULTS:,} of {len(proposals):,} proposals, all that GitHub shows."
         )
-    kinds = dict.fromkeys([*OWN_KINDS, *(proposal["kind"] for proposal in proposals)])
+    return sarif_log([_result(proposal) for proposal in proposals[:MAX_RESULTS]])
+
+
+def sarif_log(results: Sequence[dict[str, Any]]) -> bytes:
+    kinds = dict.fromkeys([*OWN_KINDS, *(result["ruleId"] for result in results)])
     driver = {"name": "Sweeper", "version": version("debt-sweeper"), "rules": [_rule(kind) for kind in kinds]}
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(proposal) for proposal in proposals[:MAX_RESULTS]],
+        "results": results,
     }
     log = {"version": "2.1.0", "properties": {"about": OUTPUT_MARK}, "$schema": _SCHEMA, "runs": [run]}
     return ascii_json(log).encode() + b"\n"
@@ -54,25 +59,34 @@ def _rule(kind: str) -> dict[str, Any]:
     }
 
 
-def _result(proposal: Row) -> dict[str, Any]:
-    """Return a proposal as a SARIF result at its first site, with the others as related locations."""
-    home, *others = proposal["sites"][:MAX_LOCATIONS]
+def sarif_result(
+    kind: str, level: str, title: str, why: str, sites: Sequence[Row], closing: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Return a SARIF result at the first site, with the others as related locations."""
+    home, *others = sites[:MAX_LOCATIONS]
     related = dict(enumerate(others, 1))
     # GitHub shows a related location only where the message links to it.
     links = ", ".join(f"[{_text(site['path'])}:{site['start_line']}]({n})" for n, site in related.items())
-    sentences = [
-        f"{_text(proposal['title']).rstrip('.')}.",
-        _text(proposal["why"]),
-        links and f"Also at {links}.",
-        proposal["doubts"] and f"Its patch has doubts: {_text(' '.join(proposal['doubts']))}",
-        f"Proposal {proposal['id']}.",
-    ]
+    sentences = [f"{_text(title).rstrip('.')}.", _text(why), links and f"Also at {links}.", *closing]
     return {
-        "ruleId": proposal["kind"],
-        "level": "warning" if proposal["probable_bug"] else "note",
+        "ruleId": kind,
+        "level": level,
         "message": {"text": " ".join(filter(None, sentences))},
         "locations": [_location(home)],
         "relatedLocations": [{"id": n, **_location(site)} for n, site in related.items()],
+    }
+
+
+def _result(proposal: Row) -> dict[str, Any]:
+    closing = [
+        proposal["doubts"] and f"Its patch has doubts: {_text(' '.join(proposal['doubts']))}",
+        f"Proposal {proposal['id']}.",
+    ]
+    level = "warning" if proposal["probable_bug"] else "note"
+    return {
+        **sarif_result(
+            proposal["kind"], level, proposal["title"], proposal["why"], proposal["sites"], closing
+        ),
         # Not `primaryLocationLineHash`: upload-sarif computes that one, and warns of any other value.
         "partialFingerprints": {"sweeperProposal/v1": proposal["id"]},
         "properties": {name: proposal[name] for name in ("status", "rank", "lines_saved", "doubts")},
@@ -81,7 +95,7 @@ def _result(proposal: Row) -> dict[str, Any]:
 
 def _location(site: Row) -> dict[str, Any]:
     region = {"startLine": site["start_line"], "startColumn": 1, "endLine": site["end_line"]}
-    if site["end_column"]:
+    if site.get("end_column"):
         region["endColumn"] = site["end_column"]
     return {"physicalLocation": {"artifactLocation": {"uri": quote(site["path"])}, "region": region}}
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
+from posixpath import normpath
 from typing import Literal
 
 import msgspec
@@ -28,6 +29,8 @@ class Decision(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=T
     at: datetime | None = None
     sites: tuple[tuple[str, str, str], ...] = ()
     """Path, symbol and body hash: with the commit, enough to find the proposal without a database."""
+    sketches: tuple[str, ...] = ()
+    """A few hashes of each dismissed site's code, by which it is known after a rename or an edit."""
     commit: str = ""
     evidence_hash: str = ""
     patch: str = ""
@@ -55,6 +58,11 @@ class Decision(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=T
     @property
     def line(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self), indent=0).decode()
+
+
+def tidy_path(pattern: str) -> str:
+    """Normalise a file, folder or glob from the root. A dot is everything."""
+    return normpath(pattern.removeprefix("/"))
 
 
 def parse(line: str) -> Decision:

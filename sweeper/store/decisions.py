@@ -1,14 +1,17 @@
 """Applying the committed decisions to the proposals of a database."""
 
 from collections.abc import Container, Iterable
+from functools import partial
 from pathlib import Path
 
 from sweeper.repo.history import renames
+from sweeper.repo.listing import read_regular
 from sweeper.store.database import Database, Row
-from sweeper.store.decision_file import Decision, parse, read_decisions
-from sweeper.store.findings import load_shapes, load_stored
+from sweeper.store.decision_file import Decision, parse, read_decisions, tidy_path
+from sweeper.store.findings import load_shapes, load_stored, load_traces
 from sweeper.store.identity import Shape, lineage, match, moved_by
-from sweeper.store.selection import family_members, tidy_path
+from sweeper.store.moves import follow_shapes
+from sweeper.store.selection import family_members
 
 
 def remembered(db: Database) -> list[Decision]:
@@ -33,7 +36,9 @@ def stray_shapes(
             if wanted and decision.commit not in moves:
                 moves[decision.commit] = renames(root, decision.commit)
             shapes[decision.id] = Shape(
-                lineage(decision.kind), moved_by(moves.get(decision.commit, {}), decision.sites)
+                lineage(decision.kind),
+                moved_by(moves.get(decision.commit, {}), decision.sites),
+                sketches=decision.sketches,
             )
     return shapes
 
@@ -96,11 +101,23 @@ def _targets(
         kinds = {shape.kind for shape in strays.values()}
         stored = {key: known for key, known in load_stored(db).items() if known.lineage in kinds}
         ids, shapes = zip(*load_shapes(db, stored).items(), strict=True) if stored else ((), ())
+        traces = [trace for own in load_traces(db, stored).values() for trace in own]
+        strays = follow_shapes(strays, traces, partial(_read, root))
         # The block that was meant may not have been swept here yet, so its function's name is not enough.
         strays = {entry: shape._replace(live=False) for entry, shape in strays.items()}
         matched = match(dict(enumerate(shapes)), strays, lambda kind, old, new: not (root / old).exists())
         targets.update({entry: [ids[index]] for index, entry in matched.items()})
     return targets
+
+
+def _read(root: Path, path: str) -> str | None:
+    """Return the text of a file that a decision names, if that lies in the repository."""
+    try:
+        is_inside = (root / path).resolve().is_relative_to(root.resolve())
+        content = read_regular(f"{root}/{path}") if is_inside else None
+    except (OSError, ValueError):
+        return None
+    return None if content is None else content.decode(errors="replace")
 
 
 def _row(proposal_id: str, decision: Decision) -> Row:

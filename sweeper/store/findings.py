@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from sweeper.records import DiffCheck, Finding
 from sweeper.store.database import Database, Row
 from sweeper.store.identity import Mark, Shape, lineage
+from sweeper.store.moves import LINES_OF_CODE_KEPT, Trace
 from sweeper.store.patches import doubt_keys, patch_columns
 from sweeper_analyzers.candidates import Kind, Site
 
 if TYPE_CHECKING:
     from sweeper.repo.snapshot import Snapshot
 
-_LINES_OF_CODE_KEPT = 120
 _decode = msgspec.json.Decoder(Finding).decode
 
 
@@ -63,6 +63,19 @@ def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
     ):
         marks[proposal_id].append(Mark(*mark))
     return {key: Shape(stored[key].lineage, tuple(found), stored[key].live) for key, found in marks.items()}
+
+
+def load_traces(db: Database, ids: Collection[str]) -> dict[str, list[Trace]]:
+    """Return the stored sites of proposals, with their code, by id and in order."""
+    traces = defaultdict(list)
+    for proposal_id, kind, code, *mark in db.tuples(
+        "SELECT proposal_id, kind, code, path, coalesce(symbol, ''), body_hash"
+        " FROM sites JOIN findings USING (proposal_id)"
+        " WHERE proposal_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY proposal_id, ordinal",
+        [list(ids)],
+    ):
+        traces[proposal_id].append(Trace(lineage(kind), Mark(*mark), code))
+    return traces
 
 
 def load_findings(db: Database, ids: Collection[str]) -> dict[str, Finding]:
@@ -132,7 +145,7 @@ def save_findings(
             }
         )
         # A juror's finding is found again by its whole text.
-        kept = None if finding.candidate.kind == Kind.SEMANTIC else _LINES_OF_CODE_KEPT
+        kept = None if finding.candidate.kind == Kind.SEMANTIC else LINES_OF_CODE_KEPT
         for index, site in enumerate(finding.candidate.sites):
             lines = lines_of(site.path)[site.start_line - 1 : site.end_line]
             tables["sites"].append(

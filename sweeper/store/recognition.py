@@ -1,15 +1,17 @@
 """Giving each of tonight's findings its id."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from sweeper.kinds import analyzer_of, is_deletion
 from sweeper.records import Finding
+from sweeper.repo.snapshot import Snapshot
 from sweeper.store.database import Database
-from sweeper.store.findings import Stored, digest, load_shapes
+from sweeper.store.findings import Stored, digest, load_shapes, load_traces
 from sweeper.store.identity import Shape, lineage, match, shape_of
+from sweeper.store.moves import Trace, follow
 
 
 def recognise(
@@ -46,6 +48,41 @@ def recognise(
                 may_move,
             )
     return ids, unchanged
+
+
+def follow_sites(
+    db: Database,
+    snapshot: Snapshot,
+    found: Sequence[Trace],
+    live: Collection[str],
+    changed: Collection[str],
+    known_files: Collection[str],
+) -> set[str]:
+    """Point the stored sites whose code was renamed or moved at tonight's, and return their proposals.
+
+    A dismissed proposal is followed even after it went, as it may come back under another name.
+    """
+    if not changed:
+        return set()
+    dismissed = (key for (key,) in db.tuples("SELECT proposal_id FROM dismissals WHERE family IS NULL"))
+    rows = {
+        trace: (key, ordinal)
+        for key, own in load_traces(db, {*live, *dismissed}).items()
+        for ordinal, trace in enumerate(own, 1)
+    }
+    moves = follow(list(rows), found, snapshot.read, is_new_file=lambda path: path not in known_files)
+    if not moves:
+        return set()
+    db.execute(
+        "UPDATE sites SET path = moved.path, symbol = moved.symbol, body_hash = moved.body"
+        " FROM (SELECT unnest(?), unnest(?), unnest(?), unnest(?), unnest(?))"
+        " moved(id, place, path, symbol, body) WHERE proposal_id = id AND ordinal = place",
+        [
+            list(column)
+            for column in zip(*((*rows[old], *new.mark) for old, new in moves.items()), strict=True)
+        ],
+    )
+    return {rows[trace][0] for trace in moves}
 
 
 def dismissed_sites(db: Database, strays: Mapping[str, Shape]) -> dict[tuple[str, str, str], str]:

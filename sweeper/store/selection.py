@@ -1,10 +1,10 @@
 """Picking proposals by the words that people type."""
 
 from collections.abc import Sequence
-from posixpath import normpath
 
 from sweeper.errors import SweeperError
 from sweeper.store.database import Database, Row
+from sweeper.store.decision_file import tidy_path
 from sweeper_analyzers.candidates import Kind
 
 LISTED = (
@@ -23,11 +23,6 @@ LISTED = (
 )
 _SHORTEST_PREFIX = 4
 _PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
-
-
-def tidy_path(pattern: str) -> str:
-    """Normalise a file, folder or glob from the root. A dot is everything."""
-    return normpath(pattern.removeprefix("/"))
 
 
 def resolve_id(db: Database, prefix: str) -> str:

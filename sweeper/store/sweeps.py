@@ -12,7 +12,8 @@ from sweeper.store.decisions import apply_decisions, current_decisions, stray_sh
 from sweeper.store.files import follow_renames, load_files, save_files
 from sweeper.store.findings import Stored, load_stored, save_findings
 from sweeper.store.identity import Shape, mint, shape_of
-from sweeper.store.recognition import dismissed_sites, recognise, split_off_dismissed
+from sweeper.store.moves import follow_shapes, traces_of
+from sweeper.store.recognition import dismissed_sites, follow_sites, recognise, split_off_dismissed
 from sweeper.store.runs import start_run
 
 
@@ -32,6 +33,17 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
     strays = stray_shapes(root, decisions, stored, follow_renames=not files)
     refused = {decision.id for decision in decisions if decision.decision == "dismiss"}
     findings = analysis.findings
+    skipped = {file.path: file.reason for file in (*snapshot.skipped, *analysis.skipped)}
+    changed = {
+        path
+        for path, file in files.items()
+        if path not in snapshot.files or snapshot.files[path].digest != file["digest"]
+    }
+    if changed or strays:
+        traces = [trace for own in traces_of(findings, snapshot.text) for trace in own]
+        strays = follow_shapes(strays, traces, snapshot.read)
+        for key in follow_sites(db, snapshot, traces, live, changed, files):
+            stored[key] = stored[key]._replace(fingerprint="")
     if dismissed := dismissed_sites(db, {key: shape for key, shape in strays.items() if key in refused}):
         findings = [part for finding in findings for part in split_off_dismissed(finding, dismissed)]
 
@@ -42,12 +54,6 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
         # Where the old file is as it was, or was not looked at, this is a copy.
         return not is_alike_everywhere and old in changed and old not in skipped and not snapshot.scope
 
-    skipped = {file.path: file.reason for file in (*snapshot.skipped, *analysis.skipped)}
-    changed = {
-        path
-        for path, file in files.items()
-        if path not in snapshot.files or snapshot.files[path].digest != file["digest"]
-    }
     ids, unchanged = recognise(db, findings, stored, strays, may_move)
     ids |= _mint_rest(findings, ids, stored, strays)
     news = {ids[index]: finding for index, finding in enumerate(findings) if index not in unchanged}

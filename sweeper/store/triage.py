@@ -6,10 +6,11 @@ from pathlib import Path
 from sweeper.errors import SweeperError
 from sweeper.repo.git import GitError, git
 from sweeper.store.database import Database, Row, open_writer, require
-from sweeper.store.decision_file import Decision, Verb, write_decisions
+from sweeper.store.decision_file import Decision, Verb, tidy_path, write_decisions
 from sweeper.store.decisions import apply_decisions, current_decisions
+from sweeper.store.likeness import encode_sketch, sketch_of
 from sweeper.store.runs import end_run, now, start_run
-from sweeper.store.selection import check_kinds, family_members, resolve_id, tidy_path
+from sweeper.store.selection import check_kinds, family_members, resolve_id
 
 _ON_SCREEN = ("evidence_hash", "patch_digest", "doubts")
 
@@ -58,7 +59,7 @@ def _replace_decisions(
     made = []
     for proposal in proposals:
         sites = db.tuples(
-            "SELECT path, symbol, body_hash FROM sites WHERE proposal_id = ? ORDER BY ordinal",
+            "SELECT path, symbol, body_hash, code FROM sites WHERE proposal_id = ? ORDER BY ordinal",
             [proposal["id"]],
         )
         # Taking back a closed pull request must not cost its patches the approvals that they had.
@@ -72,7 +73,8 @@ def _replace_decisions(
                 kind=proposal["kind"],
                 by=author,
                 at=now(),
-                sites=tuple(sites),
+                sites=tuple(site[:3] for site in sites),
+                sketches=tuple(encode_sketch(sketch_of(site[3])) for site in sites if verb == "dismiss"),
                 commit=head or "",
                 evidence_hash=proposal["evidence_hash"] if approves else "",
                 patch=(proposal["patch_digest"] or "") if approves else "",
