@@ -57,6 +57,6 @@ class LastSweep:
                 texts[trace.mark.path] = f"{texts[trace.mark.path] or ''}{trace.code}\n"
         for path, content in files_at(snapshot.root, head, changed).items() if head else ():
             # Git may have changed the line ends on checkout.
-            if digests.get(path) in map(digest_of, (content, content.replace(b"\n", b"\r\n"))):
+            if digests.get(path) in (digest_of(content), digest_of(content.replace(b"\n", b"\r\n"))):
                 texts[path] = text_of(content)
         return texts
