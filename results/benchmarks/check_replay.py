@@ -1,6 +1,6 @@
 """Replays `sweeper check` over a repository's history, each commit against its first parent.
 
-    python -m results.benchmarks.check_replay REPOSITORY [--commits 100] [--until REF] [--all] > failures.jsonl
+    python -m results.benchmarks.check_replay REPOSITORY [--commits 100] [--until REF] [--all]
 
 Each finding is printed as a line of JSON with its code, its original's code and the commit's subject, which
 is what a label needs. The counts go to stderr. Only commits that change Python files are replayed. Needs

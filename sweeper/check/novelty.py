@@ -115,7 +115,7 @@ def _new_copies(candidate: Candidate, change: Change) -> Iterator[NewSite]:
     fresh = []
     used: Counter[Shingle] = Counter()
     # When one copy moves and another is pasted, the surplus goes to the likelier paste.
-    for site in sorted(added[::-1], key=is_old_name):
+    for site in sorted(added, key=lambda site: (is_old_name(site), -site.start_line)):
         own = Counter(shingles_of(change.code(site)))
         spare = own & Counter({shingle: change.surplus[shingle] - used[shingle] for shingle in own})
         if spare.total() >= _MOSTLY * own.total():
