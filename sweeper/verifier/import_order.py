@@ -1,6 +1,7 @@
 """Checks that a change to a module's imports leaves the same code loaded, in the same order."""
 
 import ast
+import re
 
 from sweeper.verifier.inert import is_guarded_by
 from sweeper.verifier.loading import (
@@ -13,13 +14,15 @@ from sweeper.verifier.loading import (
 )
 from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import namespace_reader
-from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.review import Review, Subject
-from sweeper.verifier.stdlib import is_standard, loads_quietly
+from sweeper.verifier.stdlib import is_standard, loads_quietly, modules_loaded_by
 from sweeper.verifier.syntax import Import, last_name, walk_scope
 from sweeper.verifier.text import DottedQuestion
 
 _IMPORTED_IN_FUNCTION = r"^\s+(from|import) .*<name>"
+_LOADED_MODULES = r"sys\.<name>|from sys import .*<name>"
+_QUOTED_NAME = re.compile(r"""["']([\w.]+)["']""")
 
 
 def check_loading(
@@ -48,12 +51,36 @@ def check_loading(
         check_submodules(review, subject, symbol)
         if symbol.module:
             _check_not_needed_loaded(review, subject, symbol.module)
-        if "sys.modules" in new.text:
+        if place := _asks_if_loaded(review, new, symbol):
             text = (
                 f"With the change at {subject.place}, `{symbol.name}` is not loaded, "
-                "and the file reads `sys.modules`."
+                f"and {place} reads `sys.modules`."
             )
-            review.doubt(subject, "loading", subject.place, text)
+            review.doubt(subject, "loading", place, text)
+
+
+def _asks_if_loaded(review: Review, importer: Module, lost: Symbol) -> Place | None:
+    """Return a use of `sys.modules` in the importer, or in a file that quotes a module which it loaded."""
+    if lost.module:
+        names = {lost.module.stem}
+    else:
+        names = {lost.key, *(modules_loaded_by(lost.key) if is_standard(lost.key) else ())}
+    for place, quoted in _readers_of_loaded_modules(review.after):
+        if place.module.path == importer.path or not names.isdisjoint(quoted):
+            return place
+    return None
+
+
+@remembered
+def _readers_of_loaded_modules(program: Program) -> list[tuple[Place, set[str]]]:
+    """Return the first use of `sys.modules` in each file, with the module names that the file may quote."""
+    readers = []
+    for module in program.search("modules", "sys", hint=_LOADED_MODULES):
+        quoted = set(_QUOTED_NAME.findall(module.text))
+        quoted |= {name.rpartition(".")[2] for name in quoted}
+        lines = (line for line in module.lines_spelling("modules") if "sys" in module.lines[line - 1])
+        readers.append((Place.at_line(module, next(lines)), quoted))
+    return readers
 
 
 def _check_not_needed_loaded(review: Review, subject: Subject, module: Module) -> None:

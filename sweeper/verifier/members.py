@@ -199,6 +199,14 @@ def check_plain_family(
                 review.doubt(subject, "decorator", place, text)
 
 
+def check_moved_member(review: Review, subject: Subject, owner: Symbol) -> None:
+    """Doubt a member's new position in its class, if something may go through the members in order."""
+    check_plain_family(review, subject, owner, family(review.before, owner), is_field=False)
+    in_order = (Look.OWN_NAMES, Look.ALL_NAMES, Look.UNREAD)
+    found = class_observers(review.before, owner)
+    check_unobserved(review, subject, owner, lambda observer: observer.look in in_order, found)
+
+
 def check_unobserved(
     review: Review,
     subject: Subject,

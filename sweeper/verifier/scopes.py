@@ -5,13 +5,19 @@ import ast
 from sweeper.verifier.added_imports import check_added_import
 from sweeper.verifier.alignment import Edits, Item, align, names_bound
 from sweeper.verifier.functions import check_function, check_statement
-from sweeper.verifier.globals import check_added_name, check_module_not_named, check_removed_definition
+from sweeper.verifier.globals import (
+    check_added_name,
+    check_module_not_named,
+    check_not_listed,
+    check_removed_definition,
+)
 from sweeper.verifier.hierarchy import check_hierarchy
 from sweeper.verifier.import_order import check_loading
 from sweeper.verifier.import_time import check_defined_in_time, check_names_exist
 from sweeper.verifier.imported_names import check_removed_import
 from sweeper.verifier.imports import check_dropped_statement
 from sweeper.verifier.inert import first_effect
+from sweeper.verifier.members import check_moved_member
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.rebound_names import check_rebound, only_loses_spare_bindings
@@ -48,6 +54,10 @@ def check_module(review: Review, old: Module, new: Module) -> None:
     if (dropped or added) and old.path in review.before.modules and new.path in review.after.modules:
         with review.checking(Subject(Place(old, old.tree), "its imports")):
             check_loading(review, old, new, dropped, added)
+    for _, moved in edits.moved:
+        subject = _subject(new, moved)
+        with review.checking(subject):
+            check_not_listed(review, subject, new)
     _check_docstring(review, Place(old, old.tree), Place(new, new.tree), old.path)
 
 
@@ -156,6 +166,8 @@ def _check_class(review: Review, old: Place, new: Place) -> None:
     edits = align(old.module, new.module, first.body, second.body)
     _check_edits(review, old.module, new.module, edits, owner)
     _check_docstring(review, old, new, owner.name)
+    for _, moved in edits.moved:
+        check_moved_member(review, _subject(new.module, moved), owner)
     gained_or_lost = _check_members(review, old, new, edits, owner)
     if gained_or_lost or old_bases != new_bases:
         check_hierarchy(review, owner, {mangled(name, first.name) for name in gained_or_lost}, new)
