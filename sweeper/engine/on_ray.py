@@ -2,13 +2,14 @@
 
 import pickle
 import re
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
 import ray
-from ray.exceptions import GetTimeoutError, RayActorError, RayError, RayTaskError
+from ray.exceptions import GetTimeoutError, RayActorError, RayError, RayTaskError, TaskUnschedulableError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sweeper.engine import remote
@@ -18,9 +19,13 @@ from sweeper.errors import SweeperError
 from sweeper.installation import installation
 
 _SECONDS_TO_CHECK = 120
+_SECONDS_TO_SCALE_UP = 600
 _BATCH_RETRIES = 5
 # One batch waits while another runs, so that a core never idles.
 _SLOTS_PER_CORE = 2
+# Some seconds of work. Less is not worth a core that an autoscaler must first start.
+_WEIGHT_PER_CORE = 2_000_000
+_MOST_SLOTS = 2_000
 _CALLS_PER_ACTOR = 32
 _MOST_ACTORS = 4
 # Ray wraps a failure to load a task in an error of its own, so only the text tells of it.
@@ -76,15 +81,19 @@ class RayEngine(Engine):
                 self._calls_in_flight[actor] -= 1
 
     def _slots(self, total_weight: int) -> int:
-        return _SLOTS_PER_CORE * max(1, _cores())
+        """Return as many as the work could keep busy, since an autoscaler sees only the tasks that wait."""
+        present = _SLOTS_PER_CORE * _cores()
+        if self._expected is None:
+            return present
+        if not present:
+            self._wait_for_a_core()
+        return max(_SLOTS_PER_CORE, present, min(_MOST_SLOTS, total_weight // _WEIGHT_PER_CORE))
 
     def _submit(self, batch: WorkBatch) -> Future[list[bytes]]:
         return _relay(self._run_batch.remote(self._expected, batch), Future.result)
 
     def _check_nodes(self) -> None:
-        """Raise unless the cluster has CPUs and every live node runs this same Sweeper."""
-        if not _cores():
-            raise SweeperError("the Ray cluster has no CPUs: start a worker node")
+        """Raise unless every live node runs this same Sweeper."""
         require = ray.remote(num_cpus=0)(remote.require)
         places = [
             NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in ray.nodes() if node["Alive"]
@@ -94,6 +103,20 @@ class RayEngine(Engine):
             ray.get(checks, timeout=_SECONDS_TO_CHECK)
         except GetTimeoutError:
             raise SweeperError("a Ray node does not start workers: see `ray status` and its logs") from None
+        except RayError as error:
+            raise _as_sweeper_error(error) from None
+
+    def _wait_for_a_core(self) -> None:
+        """Ask a cluster that is scaled to zero for one CPU, and raise if none comes."""
+        print("The Ray cluster has no CPUs. Waiting for it to start a worker node.", file=sys.stderr)
+        request = ray.remote(num_cpus=1)(remote.require).remote(self._expected)
+        try:
+            ray.get(request, timeout=_SECONDS_TO_SCALE_UP)
+        except (GetTimeoutError, TaskUnschedulableError):
+            ray.cancel(request)
+            raise SweeperError(
+                "the Ray cluster has no CPUs, and started none: add a worker node, or see `ray status`"
+            ) from None
         except RayError as error:
             raise _as_sweeper_error(error) from None
 

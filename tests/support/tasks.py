@@ -48,6 +48,11 @@ async def meet(request):
     return number, os.getpid()
 
 
+def meet_elsewhere(request):
+    """Returns only once `count` items are running at the same time, each in its own process."""
+    return asyncio.run(meet(request))[0]
+
+
 async def fail(message):
     raise LookupError(message)
 
