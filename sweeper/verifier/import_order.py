@@ -51,12 +51,12 @@ def check_loading(
         check_submodules(review, subject, symbol)
         if symbol.module:
             _check_not_needed_loaded(review, subject, symbol.module)
-        if place := _asks_if_loaded(review, new, symbol):
+        if reader := _asks_if_loaded(review, new, symbol):
             text = (
                 f"With the change at {subject.place}, `{symbol.name}` is not loaded, "
-                f"and {place} reads `sys.modules`."
+                f"and {reader} reads `sys.modules`."
             )
-            review.doubt(subject, "loading", place, text)
+            review.doubt(subject, "loading", reader, text)
 
 
 def _asks_if_loaded(review: Review, importer: Module, lost: Symbol) -> Place | None:
