@@ -57,13 +57,13 @@ def _paths(section: str, root: Path) -> list[str]:
     here = Path.cwd().resolve()
     folder = here.relative_to(root) if here.is_relative_to(root) else Path()
     paths = []
-    for name in map(_unquoted, _NAME.findall(section) + _GIT_NAME.findall(section)):
+    for name in map(unquoted, _NAME.findall(section) + _GIT_NAME.findall(section)):
         for path in filter(None, (name.removeprefix(f"{root}/").lstrip("/"), name.partition("/")[2])):
             paths += [Path(path).as_posix(), (folder / path).as_posix()]
     return paths
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
     """Undo git's quoting of an unusual name as a C string."""
     if not re.fullmatch(r'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])*"', name):
         return name

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, StringConstraints
 
 from sweeper.council.blinding import blinded
+from sweeper.council.places import Place, locate
 from sweeper.jury.client import Calls, Prompt, Reservation, assistant, system, user
 from sweeper.jury.consult import Inquiry, consult
 from sweeper.jury.ledger import NoAnswer
@@ -34,6 +35,8 @@ Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), h
 
 
 class Point(BaseModel):
+    path: Annotated[str, hint(maxLength=200)] = ""
+    line: int = 0
     quote: Quote
     claim: Sentence
 
@@ -116,6 +119,19 @@ class Panel:
             raise failure
         return reports
 
+    def verified(self, member: SeatedModel, points: Iterable[Point], quotable: str) -> list[str]:
+        """Return a line for each finding, with the place of its quote. One without a real quote is void."""
+        findings = []
+        for point in points:
+            text = f"{one_line(point.claim, 600)} `{one_line(point.quote)}`"
+            if is_quoted(point.quote, quotable):
+                claimed = Place(point.path, point.line)
+                place = locate(point.quote, claimed, self.transcript.material, quotable, self.jury.workspace)
+                findings.append(f"- {place}: {text}" if place else f"- {text}")
+            else:
+                self.record(member.name, "void", f"- {text}")
+        return findings
+
     def _take(self, juror: SeatedModel, statement: Statement, seen: str) -> str:
         """Record and return a juror's report, without the findings whose quotes are not real."""
         own = [
@@ -124,13 +140,7 @@ class Panel:
             if (remark.speaker, remark.kind) == (juror.name, "report")
         ]
         quotable = "\n".join([self.transcript.material, seen, *own])
-        findings = []
-        for point in statement.findings:
-            line = f"- {one_line(point.claim, 600)} `{one_line(point.quote)}`"
-            if is_quoted(point.quote, quotable):
-                findings.append(line)
-            else:
-                self.record(juror.name, "void", line)
+        findings = self.verified(juror, statement.findings, quotable)
         # Only code may say what was verified.
         answer = statement.answer.replace(_VERIFIED, "Findings:")
         self.record(

@@ -10,6 +10,7 @@ from sweeper.council.panel import (
     PLACEHOLDER_REPORT,
     USER,
     Panel,
+    Point,
     Prose,
     instructions,
     quoted,
@@ -30,6 +31,7 @@ class ReviewReply(BaseModel):
     reasoning: _Short
     question: _Short
     answer: Prose
+    confirmed: Annotated[list[Point], hint(maxItems=8)] = []
     dissent: _Short
 
 
@@ -63,7 +65,7 @@ async def answer(panel: Panel) -> str:
 
 
 async def _deliberate(panel: Panel, judge: SeatedModel, reservation: Reservation | None) -> str:
-    """Return the judge's answer and any dissent, after putting its follow-up questions to the panel."""
+    """Return the judge's answer, findings and dissent, after putting its questions to the panel."""
 
     async def rule() -> ReviewReply:
         judgement = await panel.jury.client.ask(judge, _prompt(panel), reservation)
@@ -82,6 +84,9 @@ async def _deliberate(panel: Panel, judge: SeatedModel, reservation: Reservation
             obstacle = f"({failure})"
             break
     parts = [judgement.answer]
+    reports = (remark.text for remark in panel.transcript.trail if remark.kind == "report")
+    if findings := panel.verified(judge, judgement.confirmed, "\n".join([*panel.material, *reports])):
+        parts.append("\n".join(["Findings:", *dict.fromkeys(findings)]))
     if dissent := judgement.dissent.strip():
         panel.record(judge.name, "dissent", dissent)
         parts.append(f"Dissent: {dissent}")

@@ -1,8 +1,10 @@
 """All of a repository that a model may see, and the read-only tools that show it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from difflib import unified_diff
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,7 +13,7 @@ from pydantic import BaseModel
 from sweeper.jury.schema import hint
 from sweeper.masking import is_secret_file, mask_diff, mask_file, secret_literals
 from sweeper.repo.git import OFFLINE, GitError, git
-from sweeper.repo.snapshot import Snapshot
+from sweeper.repo.snapshot import Snapshot, text_of
 from sweeper_analyzers.roles import Role
 
 _MOST_LINES = 150
@@ -104,7 +106,11 @@ class Workspace:
             return _NO_FILE
         first, last = max(1, int(span[2])) if span else 1, len(self.lines(path))
         lines = self.numbered(path, first, int(span[3]) if span and span[3] else last)
-        return abridged(lines) or f"The file has {last} lines."
+        shown = _fitting(lines, _MOST_LINES, _MOST_CHARACTERS)
+        if len(shown) < len(lines):
+            stop, start, end = (line.partition("|")[0] for line in (shown[-1], lines[len(shown)], lines[-1]))
+            shown.append(f"(Stopped at line {stop} of {last}. For more, read {path}:{start}-{end})")
+        return "\n".join(shown) or f"The file has {last} lines."
 
     def _references(self, name: str) -> str:
         name = name.rpartition(".")[2]
@@ -133,11 +139,27 @@ class Workspace:
         return self._history(path, "HEAD", "-10", "--format=%h %as %s")
 
     def _diff(self, argument: str) -> str:
+        """Return a file's change in a commit, or else its uncommitted changes, or else its last commit."""
+        if uncommitted := self._uncommitted(argument):
+            return uncommitted
         named = None if argument in self else re.fullmatch(r"([0-9a-f]{6,64})\s+(.+)", argument)
         commit, path = named.groups() if named else ("HEAD", argument)
         # The whole file is masked, as the name that gives a credential away may be far above the change.
         whole_file = ["-p", f"--unified={_ALL_LINES}", "--no-ext-diff", "--no-textconv"]
         return self._history(path, commit, "-1", "--format=%h %as %s", *whole_file)
+
+    def _uncommitted(self, path: str) -> str:
+        """Return how a file differs from HEAD, masked and abridged. Empty if it does not."""
+        if path not in self or self._root is None:
+            return ""
+        try:
+            before = text_of(git(self._root, "cat-file", "blob", f"HEAD:./{path}", env=OFFLINE))
+        except GitError:
+            before = ""
+        # Each side is masked as a whole file, so that no credential is told apart from its name.
+        old = mask_file(path, before).removesuffix("\n").split("\n") if before else []
+        rows = list(unified_diff(old, self.lines(path), lineterm=""))[2:]
+        return abridged(map(clip, ["Uncommitted changes:", *rows])) if rows else ""
 
     def _history(self, path: str, commit: str, *options: str) -> str:
         """Return one file's `git log` from a commit, masked and abridged, or say why there is none."""
@@ -183,12 +205,13 @@ def abridged(
     what: str = "lines not shown",
 ) -> str:
     """Return as many lines as fit, and a count of the rest."""
-    kept: list[str] = []
-    left_out = 0
-    for line in lines:
-        characters -= len(line) + 1
-        if len(kept) < most and characters >= 0:
-            kept.append(line)
-        else:
-            left_out += 1
+    lines = list(lines)
+    kept = _fitting(lines, most, characters)
+    left_out = len(lines) - len(kept)
     return "\n".join([*kept, f"({left_out} more {what})"] if left_out else kept)
+
+
+def _fitting(lines: Sequence[str], most: int, characters: int) -> list[str]:
+    """Return the first lines, as far as they are within both limits."""
+    sizes = accumulate(len(line) + 1 for line in lines)
+    return [line for line, size in zip(lines[:most], sizes, strict=False) if size <= characters]

@@ -59,6 +59,32 @@ def test_a_quote_must_be_in_the_diff_or_in_a_lookup_of_that_juror(desk):
     assert [speaker for speaker, _ in desk.trail("void")] == ["anthropic/beta", "gemini/gamma"]
 
 
+def test_findings_carry_the_file_and_line_of_their_quote_whatever_the_model_says(desk):
+    points = [
+        {"path": "b/cart.py", "line": 40, "quote": "sum(prices[1:])", "claim": "It skips one."},
+        {"path": "cart.py", "line": 0, "quote": "-    return sum(prices)", "claim": "This was right."},
+        {"path": "till.py", "line": 1, "quote": "total(generate_prices())", "claim": "No slice."},
+        {"path": "till.py", "line": 1, "quote": "never written", "claim": "Invented."},
+    ]
+
+    def script(request):
+        if request.model == "judge":
+            return ruling() | {"confirmed": points}
+        return report(request, lookups=[("references", "total")]) | {"findings": points}
+
+    with ModelServer(script) as server:
+        desk.configure(full_bench(server))
+        result = desk.review()
+
+    assert "- till.py:3: No slice." in server.asked("judge")[0].text
+    assert result.stdout.splitlines()[2:] == [
+        "Findings:",
+        "- cart.py:2: It skips one. `sum(prices[1:])`",
+        "- cart.py:2: This was right. `- return sum(prices)`",
+        "- till.py:3: No slice. `total(generate_prices())`",
+    ]
+
+
 def test_a_judge_who_still_has_questions_after_two_rounds_hands_over_to_a_person(desk):
     def script(request):
         if request.model == "judge":

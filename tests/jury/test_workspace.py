@@ -89,6 +89,25 @@ def test_a_long_result_is_cut_and_says_so():
     assert result.endswith("a.py:30| x = 1\n(4970 more lines not shown)")
 
 
+def test_a_long_read_says_where_it_stopped():
+    workspace = Workspace({"a.py": "x = 1\n\n" * 400})
+    result = workspace.run(Lookup(tool="read", argument="a.py:1-500"))
+    assert result.endswith("299| x = 1\n(Stopped at line 299 of 800. For more, read a.py:301-499)")
+
+
+def test_diff_shows_the_working_tree_masked(tmp_path):
+    root = make_repo(tmp_path, {"a.py": CODE.format("HIDDEN-old"), "same.py": "x = 1\r\n"})
+    write_files(root, {"a.py": CODE.format("HIDDEN-new").replace("subtotal", "0"), "new.py": "y = 2\n"})
+    workspace = Workspace.of(take_snapshot(root, PathSettings()))
+    edited, new, same = (
+        workspace.run(Lookup(tool="diff", argument=f"{name}.py")) for name in ("a", "new", "same")
+    )
+    assert edited.startswith("Uncommitted changes:") and "HIDDEN" not in edited
+    assert "-            return subtotal\n+            return 0" in edited
+    assert new.endswith("+y = 2")
+    assert "Uncommitted" not in same and "+x = 1" in same
+
+
 def test_a_line_knows_its_class_and_function():
     assert Workspace({"a.py": CODE}).enclosing("a.py", 4) == ["class Shop:", "def total(self):"]
 
