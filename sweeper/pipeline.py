@@ -9,10 +9,9 @@ from sweeper.engine import open_engine
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import Snapshot
 from sweeper.store.database import cache_dir, open_writer
-from sweeper.store.model_patches import recheck_model_patches
 from sweeper.store.runs import Summary, finish_run
-from sweeper.store.sweeps import record_sweep
 from sweeper.survey import Survey
+from sweeper.tasks.recording import record_survey
 
 if TYPE_CHECKING:
     from sweeper.jury.session import JuryReport
@@ -52,8 +51,7 @@ def sweep(
         open_engine(ray, may_idle=not settings.jurors) as engine,
     ):
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
-        run = record_sweep(db, snapshot, survey.analysis, jury_configured=bool(settings.jurors))
-        recheck_model_patches(db, survey.patch)
+        run = record_survey(db, survey, jury_configured=bool(settings.jurors))
         if settings.jurors and dry_run:
             shown = preview(db, survey)
         elif settings.jurors:

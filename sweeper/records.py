@@ -10,6 +10,11 @@ from sweeper_analyzers.candidates import Candidate
 ChangeSet = Mapping[str, bytes | None]
 """The new content of each file that a patch creates or edits, and None for each that it deletes."""
 
+SUBMITTED = "submitted"
+"""In place of a model's name, for a patch that a person or a coding agent wrote."""
+NAMED = "named"
+"""In place of a model's name, for a codemod's patch in which a person chose the new names."""
+
 
 class Refutation(Struct, frozen=True):
     """A numbered rule that a proposal or a patch breaks."""
@@ -44,9 +49,13 @@ class Patch(Struct, frozen=True, kw_only=True):
     check: DiffCheck
     proven: bool = False
     model: str | None = None
-    """The model that wrote it, or None for a codemod."""
+    """The model that wrote it, `SUBMITTED` or `NAMED`. None for a codemod's own patch."""
     created: tuple[str, ...] = ()
     """Those of the paths that are new files."""
+
+    @property
+    def by_model(self) -> bool:
+        return self.model not in (None, SUBMITTED, NAMED)
 
 
 class Finding(Struct, frozen=True, kw_only=True):

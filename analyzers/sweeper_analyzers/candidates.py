@@ -62,6 +62,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     plan: Plan | None = None
     declined: str = ""
     """Why there is no plan."""
+    written_paths: tuple[str, ...] = ()
+    """Set by the driver, for a patch that a person or a model wrote: its files, in place of the plan's."""
 
 
 class Declined(Exception):

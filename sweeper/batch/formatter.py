@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterator
 
 from sweeper.batch.checkout import ScratchClone
-from sweeper.batch.hunks import Hunk, apply_hunks, hunks_between, lines_of
 from sweeper.batch.shell import command_environment, run_shell
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
+from sweeper.hunks import Hunk, apply_hunks, hunks_between, lines_of
 from sweeper.records import ChangeSet
 
 

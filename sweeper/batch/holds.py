@@ -98,7 +98,7 @@ def _describes(proposal: Proposal, fresh: Finding) -> bool:
         return False
     if stored.evidence_hash != fresh.evidence_hash or stored.refutations:
         return False
-    if proposal.after or not fresh.patch:  # There is no codemod's patch to compare.
+    if proposal.written or not fresh.patch:  # There is no codemod's patch to compare.
         return True
     return (
         stored.patch is not None

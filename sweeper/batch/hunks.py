@@ -1,40 +1,10 @@
 """Whether git will merge several branches' changes to one file, in any order."""
 
-from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
-from functools import lru_cache
-from io import BytesIO
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from sweeper.hunks import Hunk, apply_hunks, hunks_between, lines_of
 from sweeper.repo.git import GitError, git
-
-
-class Hunk(NamedTuple):
-    """Old lines `start:end`, counted from 0, and what replaces them."""
-
-    start: int
-    end: int
-    lines: tuple[bytes, ...]
-
-
-def lines_of(content: bytes) -> list[bytes]:
-    """Split content into lines as git does: only LF ends one."""
-    return BytesIO(content).readlines()
-
-
-@lru_cache(maxsize=1024)
-def hunks_between(before: bytes, after: bytes) -> tuple[Hunk, ...]:
-    new = lines_of(after)
-    opcodes = SequenceMatcher(None, lines_of(before), new).get_opcodes()
-    return tuple(Hunk(i, j, tuple(new[k:m])) for tag, i, j, k, m in opcodes if tag != "equal")
-
-
-def apply_hunks(before: bytes, hunks: Iterable[Hunk]) -> bytes:
-    lines = lines_of(before)
-    for hunk in sorted(hunks, reverse=True):
-        lines[hunk.start : hunk.end] = hunk.lines
-    return b"".join(lines)
 
 
 def merge_versions(base: bytes, versions: Sequence[bytes], scratch: Path) -> bytes | None:

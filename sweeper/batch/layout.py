@@ -8,6 +8,7 @@ from pathlib import Path
 from sweeper.batch.hunks import merge_versions
 from sweeper.batch.plan import Branch, Cause, Cleanup, Group, Omission
 from sweeper.errors import SweeperError
+from sweeper.hunks import Conflict, rebase
 from sweeper.records import ChangeSet
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Declined
@@ -85,10 +86,15 @@ class Builder:
         for path in sorted(_paths_read(cleanup) & current.keys()):
             if current[path] is None or path in cleanup.patch.created:
                 raise Declined(f"an earlier commit creates or deletes {path}")
-        if cleanup.written and current.keys() & cleanup.written.keys():
-            raise Declined("an earlier commit changes a file that its model-written patch replaces")
+        original = self._survey.original
         try:
-            after = cleanup.written or self._survey.rewrite(cleanup.candidate, current)
+            if written := cleanup.written:
+                at_head = {path: original(path) for path in written}
+                after = rebase(at_head, written, lambda path: current.get(path, original(path)))
+            else:
+                after = self._survey.rewrite(cleanup.candidate, current)
+        except Conflict as conflict:
+            raise Declined(f"an earlier commit changes the same lines of {conflict}") from None
         except (Declined, SweeperError):
             raise
         except Exception as error:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from sweeper.records import ChangeSet, DiffCheck, Finding, Patch, Refutation
+from sweeper.rules.diff_check import as_written
 from sweeper_analyzers.candidates import Candidate
 
 
@@ -17,11 +18,11 @@ class Cleanup:
     patch: Patch
     priority: float
     written: ChangeSet | None = None
-    """A model's patch, which no codemod can redo on other text."""
+    """A patch that a person or a model wrote, which no codemod can redo on other text."""
 
     @property
     def candidate(self) -> Candidate:
-        return self.finding.candidate
+        return as_written(self.finding.candidate, self.written) if self.written else self.finding.candidate
 
     @property
     def lines(self) -> int:

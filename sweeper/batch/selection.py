@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 
 from sweeper.batch.commits import CommitWriter
 from sweeper.batch.plan import Cause, Cleanup, Omission
+from sweeper.hunks import Conflict
 from sweeper.records import Finding
 from sweeper.store.batches import load_offered_doubts
 from sweeper.store.database import Database
@@ -41,9 +42,10 @@ def refresh(
 def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Cleanup:
     """Return a proposal's cleanup at HEAD, or raise `_Stale` if it is no longer what was swept."""
     stored, files = proposal.finding, survey.snapshot.files
-    for path, digest in proposal.before.items():
-        if (files[path].digest if path in files else "") != digest:
-            raise _Stale(f"{path} has changed since a model wrote the patch")
+    try:
+        written = proposal.written_onto(survey.original)
+    except Conflict as conflict:
+        raise _Stale(f"{conflict} has changed since the patch was written") from None
     if stored.candidate.kind == Kind.SEMANTIC and all(site.path in files for site in stored.candidate.sites):
         fresh = survey.examine(stored.candidate)
     if fresh is None:
@@ -53,8 +55,8 @@ def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Clean
     if fresh.refutations:
         raise _Stale(f"at HEAD it breaks rule {fresh.refutations[0].rule}: {fresh.refutations[0].evidence}")
     patch = fresh.patch
-    if proposal.after and stored.patch:
-        patch = survey.patch(fresh.candidate, proposal.after, stored.patch.model)
+    if written and stored.patch:
+        patch = survey.patch(fresh.candidate, written, stored.patch.model)
     if not patch or not stored.patch:
         raise _Stale(f"it has no patch at HEAD: {fresh.declined or fresh.candidate.declined}")
     if broken := patch.check.violations:
@@ -67,7 +69,7 @@ def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Clean
     doubts = new_doubts(patch.check, doubt_keys(stored.patch.check))
     if doubts and proposal.held_by != "unverified":
         raise _Stale(f"at HEAD its patch has a new doubt: {doubts[0].text}")
-    return Cleanup(proposal.id, fresh, patch, proposal.priority, proposal.after or None)
+    return Cleanup(proposal.id, fresh, patch, proposal.priority, written or None)
 
 
 def _check_still_on_offer(proposal: Proposal, cleanup: Cleanup, offered: Set[str] | None) -> None:

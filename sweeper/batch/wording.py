@@ -48,7 +48,7 @@ def title(cleanups: Sequence[Cleanup]) -> str:
 def commit_message(cleanup: Cleanup) -> str:
     why = textwrap.fill(inert(cleanup.candidate.why), 72, break_long_words=False, break_on_hyphens=False)
     trailers = f"{TRAILER}: {cleanup.id}\n"
-    if cleanup.patch.model:
+    if cleanup.patch.model and cleanup.patch.by_model:
         trailers += f"Sweeper-Written-By: {inert(cleanup.patch.model)}\n"
     return f"{_subject(cleanup)}\n\n{why}\n\n{trailers}"
 

@@ -1,6 +1,6 @@
 """`sweeper show`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,6 +20,7 @@ Line = tuple[str, str]
 _GOOD = ("approve", "upheld", "passed")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _SITES_WITH_CODE = 3
+_PATCH_HEADINGS = {None: "Patch", "submitted": "Patch, as submitted", "named": "Patch, with the names given"}
 
 
 def show(
@@ -47,8 +48,6 @@ def show(
 
 def print_details(details: "Details") -> None:
     """Print all that `sweeper show` says of one proposal, section by section."""
-    from rich.text import Text
-
     proposal = details.proposal
     labels = [proposal["id"], f"{proposal['kind']} ({proposal['variant']})", proposal["status"]]
     labels += [proposal["newness"]] if proposal["is_new"] else []
@@ -71,7 +70,24 @@ def print_details(details: "Details") -> None:
         if body:
             lines += [("", ""), (heading, "bold")]
             lines += [("  " + text.replace("\n", "\n    "), style) for text, style in body]
-    lines += _code(details)
+    _print([*lines, *_code(details)])
+
+
+def print_together(title: str, group: Sequence["Details"]) -> None:
+    """Print alike proposals as one: each with its place, its reason and its diff."""
+    saved = sum(details.proposal["lines_saved"] for details in group)
+    lines = [(f"{title} ({counted(saved, 'line')})", "bold")]
+    for details in sorted(group, key=lambda details: details.proposal["line"]):
+        proposal = details.proposal
+        lines += [("", ""), (f"{proposal['id']} {proposal['title']}", "bold"), (proposal["why"], "")]
+        for line in (details.diff or "").removesuffix("\n").split("\n"):
+            lines.append((line, _DIFF_STYLES.get(line[:1], "")))
+    _print(lines)
+
+
+def _print(lines: Sequence[Line]) -> None:
+    from rich.text import Text
+
     text = Text.assemble(*((printable(line) + "\n", style) for line, style in lines))
     console().print(text, soft_wrap=True, end="")
 
@@ -112,7 +128,8 @@ def _checks(details: "Details") -> Iterator[Line]:
         rules = ", ".join(map(str, checked if passed else check["rules_broken"]))
         verdict = "found no breach of" if passed else "failed"
         sizes = f"promised {counted(check['promised_lines'], 'line')} fewer, measured {check['actual_lines']}"
-        yield f"{check['stage']}: {verdict} rules {rules}; {sizes}", "green" if passed else "red"
+        stage = "written" if check["stage"] == "model" else check["stage"]
+        yield f"{stage}: {verdict} rules {rules}; {sizes}", "green" if passed else "red"
         if check["evidence"]:
             yield "  " + check["evidence"], ""
         if check["public_names_lost"]:
@@ -169,7 +186,7 @@ def _code(details: "Details") -> Iterator[Line]:
     """Yield styled lines of the patch or, without one, of the code at the first sites."""
     if details.diff is not None:
         model = details.proposal["patch_model"]
-        yield from [("", ""), (f"Patch, written by {model}" if model else "Patch", "bold")]
+        yield from [("", ""), (_PATCH_HEADINGS.get(model, f"Patch, written by {model}"), "bold")]
         for line in details.diff.removesuffix("\n").split("\n"):
             yield line, _DIFF_STYLES.get(line[:1], "")
     else:

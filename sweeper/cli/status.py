@@ -32,11 +32,12 @@ def explain_status(details: "Details") -> str:
 
 def _obstacle(details: "Details") -> str:
     """Say what holds the patch back, if it is more than the lack of a yes."""
+    to_write = f"To write one: `sweeper next {details.proposal['id']}`."
     match details.proposal["held_by"]:
         case "no-patch":
-            return f"There is no patch: {details.proposal['declined']}".rstrip(":. ") + "."
+            return f"There is no patch: {details.proposal['declined']}".rstrip(":. ") + f". {to_write}"
         case "failed-check":
-            return "Its patch failed a check, so it needs a fix by hand."
+            return f"Its patch failed a check. {to_write}"
         case "unverified":
             return "An earlier release stored its patch. Run `sweeper sweep` to verify it."
         case "dismissal":
@@ -75,6 +76,8 @@ def _why_it_needs_a_yes(details: "Details") -> str:
         "new-name": f"The verifier has no doubts, but a rule made up the name of {names}.",
         "no-ruling": "The verifier has no doubts, and the jury has yet to rule.",
     }
+    if proposal["patch_model"]:
+        reasons["new-name"] = f"The verifier has no doubts, but its patch adds the name {names}."
     if proposal["ruling"] == "rework":
         reasons["objection"] = "The jury wants this cleanup, but not this patch."
     sentences = [reasons[proposal["held_by"]]]
@@ -82,4 +85,5 @@ def _why_it_needs_a_yes(details: "Details") -> str:
         sentences.append("An earlier approval does not cover the patch and its doubts as they are now.")
     if proposal["deferred"]:
         sentences.append(f"The jury put it off: {proposal['deferred'].rstrip('.')}.")
-    return " ".join([*sentences, f"To ship it: `sweeper approve {proposal['id']}`."])
+    rename = ", with `--name NEW` for a better name" if names and not proposal["patch_model"] else ""
+    return " ".join([*sentences, f"To ship it: `sweeper approve {proposal['id']}`{rename}."])

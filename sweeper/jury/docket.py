@@ -14,8 +14,8 @@ from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.kinds import analyzer_of, is_deletion
-from sweeper.masking import hide_literals, mask
-from sweeper.records import Finding, Patch
+from sweeper.masking import hide_literals, mask, mask_file
+from sweeper.records import SUBMITTED, Finding, Patch
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate, Kind
@@ -110,6 +110,9 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
     else:
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
+    if diff and patch and patch.model == SUBMITTED:
+        # A listing leaves out what a codemod can be trusted with.
+        brief = whole = f"{whole}\nThe whole patch:\n{mask_file('patch.diff', diff)}"
     questions = questions_for(verification, workspace)
     return Case(
         candidate.sites[0].path, claim, brief, whole, diff, authors or frozenset(), questions=questions

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sweeper.config.settings import Settings
 from sweeper.kinds import is_consolidation
-from sweeper.records import DiffCheck, Refutation
+from sweeper.records import ChangeSet, DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Inspection
 from sweeper.rules.gate import Gate
@@ -15,8 +17,13 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 
 
+def as_written(candidate: Candidate, after: ChangeSet) -> Candidate:
+    """Return the candidate for a patch that a person or a model wrote, which no plan binds."""
+    return replace(candidate, written_paths=tuple(sorted(after)))
+
+
 def promised_paths(candidate: Candidate) -> tuple[str, ...]:
-    return (
+    return candidate.written_paths or (
         candidate.plan.paths
         if candidate.plan
         else tuple(dict.fromkeys(site.path for site in candidate.sites))
@@ -70,14 +77,17 @@ def check_diff(
 
 
 def _promised_lines(candidates: Sequence[Candidate]) -> int:
-    """Return the lines that the proposals promise to remove. Of two that share a line, the first counts."""
+    """Return the lines that the proposals promise to remove.
+
+    Of two that share a line, the first counts. A written patch promises only to add none.
+    """
     promised = 0
     taken: set[tuple[str, int]] = set()
     for candidate in candidates:
         lines = {
             (site.path, n) for site in candidate.sites for n in range(site.start_line, site.end_line + 1)
         }
-        if taken.isdisjoint(lines):
+        if taken.isdisjoint(lines) and not candidate.written_paths:
             promised += candidate.plan.lines_fewer if candidate.plan else min(1, candidate.lines_saved)
         taken |= lines
     return promised

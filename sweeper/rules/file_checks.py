@@ -9,6 +9,7 @@ from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import, Inspection
 from sweeper.rules.coverage import sites_left
+from sweeper.rules.reach import Reach
 from sweeper.rules.unrelated_edits import first_unrelated_change
 from sweeper_analyzers.analyzer import Analyzer
 from sweeper_analyzers.candidates import Candidate
@@ -46,6 +47,13 @@ def inspect_patch(
     lost_names = {symbol.rpartition(".")[2] for file in files for symbol in file.lost}
     sites = [site for candidate in candidates for site in candidate.sites]
     violations = list(_unfixed(candidates, before, after))
+    if written := {path for candidate in candidates for path in candidate.written_paths} & after.keys():
+        reach = Reach(sites, before, after)
+        violations += (
+            Refutation(Rule.KEEPS_PROMISE, f"the change to {path} has nothing to do with the proposal")
+            for path in written.intersection(reach.unrelated_paths())
+        )
+        sites += [span for path in sorted(written) for span in reach.spans(path)]
     for file in files:
         violations += (Refutation(Rule.STILL_LOADS, fault) for fault in file.name_faults())
         if (

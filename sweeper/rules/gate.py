@@ -1,14 +1,16 @@
 """Refutes proposals for free, before any patch is written or token spent."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from pathspec import GitIgnoreSpec
 
 from sweeper.config.settings import Settings
 from sweeper.kinds import is_consolidation
 from sweeper.records import Refutation
+from sweeper.repo.listing import list_files
 from sweeper.repo.roles import role_of_new_file
 from sweeper.repo.snapshot import Snapshot
 from sweeper.rules.catalogue import Rule
@@ -75,7 +77,14 @@ class Gate:
             place /= folder
             if os.path.islink(place) or os.path.isfile(place) or os.path.lexists(place / ".git"):
                 return False
-        return not os.path.lexists(place / parts[-1])
+        # A file that git lists and the snapshot lacks is newer than it, as when a patch is still in the tree.
+        return not os.path.lexists(place / parts[-1]) or (
+            stat.S_ISREG(os.lstat(place / parts[-1]).st_mode) and path in self._listed
+        )
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return set(list_files(self._snapshot.root)[0])
 
     def _role_of_new(self, path: str) -> Role:
         contents = {file.path: file.content for file in self._snapshot.files.values()}

@@ -37,6 +37,8 @@ class Decision(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=T
     """The digest of the patch that was approved. An approval without one ships no patch."""
     doubts: tuple[str, ...] = ()
     """The keys of the doubts that the patch had then."""
+    names: tuple[str, ...] = ()
+    """The names that were given to a draft, each as OLD=NEW. Every sweep gives them to it again."""
 
     def __post_init__(self) -> None:
         if not self.id and not (self.decision == "dismiss" and (self.kind or self.path)):

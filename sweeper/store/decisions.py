@@ -129,6 +129,7 @@ def _row(proposal_id: str, decision: Decision) -> Row:
         "evidence_hash": decision.evidence_hash or None,
         "patch_digest": decision.patch or None,
         "doubt_keys": list(decision.doubts) or None,
+        "names": list(decision.names) or None,
         "decided_by": decision.by or None,
         "decided_at": decision.at,
         "entry": decision.entry,

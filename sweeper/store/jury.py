@@ -56,7 +56,7 @@ def load_sent_back(db: Database) -> dict[str, str]:
 def load_answers(db: Database) -> dict[str, list[str]]:
     """Return, by proposal, the judge's answers to the doubts about its current patch."""
     rows = db.tuples(
-        "SELECT proposal_id, if(model IS NULL, current_rulings.answers, patches.answers) AS given"
+        "SELECT proposal_id, if(by_model, patches.answers, current_rulings.answers) AS given"
         " FROM patches LEFT JOIN current_rulings USING (proposal_id) WHERE len(given) > 0 AND len(doubts) > 0"
     )
     return dict(rows)

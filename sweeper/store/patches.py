@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 from hashlib import blake2b
 
-from sweeper.records import DiffCheck, Patch
+from sweeper.records import NAMED, DiffCheck, Patch
 from sweeper.store.database import Row
 from sweeper.verifier.result import Doubt
 
@@ -16,12 +16,16 @@ def patch_digest(patch: Patch) -> str:
     """Return the identity of a patch, to which approvals, rulings and closed pull requests are tied.
 
     It covers the files, the changed lines and the public names lost. Line numbers and neighbouring lines
-    are left out, so that it survives edits elsewhere. A model may put the same lines anywhere, so all of
-    its diff counts. Decisions files hold these digests: computing them differently voids every approval.
+    are left out, so that it survives edits elsewhere. A writer may put the same lines anywhere, so there the
+    neighbouring lines count.
+
+    Decisions files hold these digests: computing them differently voids every approval.
     """
     lines = patch.diff.split("\n")
-    if patch.model is None:
+    if patch.model in (None, NAMED):
         lines = [line for line in lines if line.startswith(("+", "-")) and line[1:].strip()]
+    else:
+        lines = ["@@" if _HUNK_HEADER.match(line) else line for line in lines]
     text = "\n".join([*lines, *sorted(patch.check.public_names_lost)])
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 

@@ -16,18 +16,52 @@ _ON_SCREEN = ("evidence_hash", "patch_digest", "doubts")
 
 
 def decide(
-    path: Path, root: Path, verb: Verb, prefixes: Sequence[str], reason: str, *, as_seen: Row | None = None
+    path: Path, root: Path, verb: Verb, prefixes: Sequence[str], reason: str, *, as_seen: Sequence[Row] = ()
 ) -> list[Row]:
-    """Decide on proposals, and return them as they now stand. `as_seen` is the row that was on screen."""
+    """Decide on proposals, and return them as they now stand. `as_seen` are the rows that were on screen."""
     require(path)
+    seen = {row["id"]: row for row in as_seen}
     with open_writer(path, root) as db:
         run = start_run(db, verb)
         proposals = _proposals(db, [resolve_id(db, prefix) for prefix in prefixes])
         for proposal in proposals:
-            if as_seen and any(as_seen[column] != proposal[column] for column in _ON_SCREEN):
-                raise SweeperError(f"{proposal['id']} has just changed. Look at it again.")
+            if proposal["id"] in seen:
+                require_as_seen(seen[proposal["id"]], proposal)
             _require_decidable(db, verb, proposal)
         return _replace_decisions(db, run, root, verb, proposals, reason)
+
+
+def require_as_seen(seen: Row, proposal: Row) -> None:
+    if any(seen[column] != proposal[column] for column in _ON_SCREEN):
+        raise SweeperError(f"{proposal['id']} has just changed. Look at it again.")
+
+
+def approve_waiting(
+    path: Path, root: Path, kind: str, pattern: str, reason: str, *, with_doubts: bool
+) -> list[Row]:
+    """Approve each patch of a family that lacks only a yes. Future members need their own."""
+    require(path)
+    with open_writer(path, root) as db:
+        run = start_run(db, "approve")
+        check_kinds(db, [kind] if kind else [])
+        members = _proposals(db, family_members(db, kind, pattern))
+        if pattern and not members and not (root / tidy_path(pattern)).exists():
+            raise SweeperError(f"Nothing matches {pattern!r}. Give the path from the repository's root.")
+        waiting = [
+            proposal
+            for proposal in members
+            if (
+                proposal["awaits_approval"]
+                or (proposal["status"], proposal["held_by"]) == ("open", "no-ruling")
+            )
+            # Overruling the jury takes the id.
+            and proposal["held_by"] != "objection"
+            and (with_doubts or not proposal["doubts"])
+        ]
+        if not waiting:
+            end_run(db, run)
+            return []
+        return _replace_decisions(db, run, root, "approve", waiting, reason)
 
 
 def reopen_pull_request(path: Path, root: Path, number: int, reason: str) -> list[Row]:
@@ -56,6 +90,12 @@ def _replace_decisions(
     [(head,)] = db.tuples("SELECT last(head ORDER BY run_id) FROM sweeps")
     author = _author(root)
     doubts = dict(db.tuples("SELECT proposal_id, doubt_keys FROM patches"))
+    names = dict(
+        db.tuples(
+            "SELECT proposal_id, names FROM model_patches"
+            " SEMI JOIN patches USING (proposal_id, run_id, model) WHERE names IS NOT NULL"
+        )
+    )
     made = []
     for proposal in proposals:
         sites = db.tuples(
@@ -79,6 +119,7 @@ def _replace_decisions(
                 evidence_hash=proposal["evidence_hash"] if approves else "",
                 patch=(proposal["patch_digest"] or "") if approves else "",
                 doubts=tuple(doubts.get(proposal["id"], ())) if approves else (),
+                names=tuple(names.get(proposal["id"], ())) if approves else (),
             )
         )
     earlier = db.tuples(

@@ -1,5 +1,6 @@
 """Everything that code alone can say about a snapshot: scan, link, gate, rewrite, diff check and verifier."""
 
+import dataclasses
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from sweeper.repo.all_files import AllFiles, all_files
 from sweeper.repo.snapshot import Snapshot, digest_of
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import Inspection
-from sweeper.rules.diff_check import check_diff, promised_paths
+from sweeper.rules.diff_check import as_written, check_diff, promised_paths
 from sweeper.rules.gate import Gate
 from sweeper.survey.analyzers import chosen_analyzers, own_settings, plugin_digest
 from sweeper.survey.caching import Cache
@@ -113,7 +114,7 @@ class Survey:
     def check(self, candidates: Sequence[Candidate], after: ChangeSet) -> DiffCheck:
         """Hold one patch, or the sum of many, to the rules and to what its proposals promised."""
         site_paths = (site.path for candidate in candidates for site in candidate.sites)
-        planned = {path for candidate in candidates if candidate.plan for path in candidate.plan.paths}
+        planned = {path for candidate in candidates for path in promised_paths(candidate)}
         created = {path for path in planned & after.keys() if not any(self._gate.uncreatable([path]))}
         if unread := sorted({*(after.keys() - created), *site_paths} - self.project.modules.keys()):
             faults = (
@@ -124,19 +125,40 @@ class Survey:
                 violations=tuple(faults),
                 promised_lines=0,
                 actual_lines=0,
-                verification=self._verifier.verify([after])[0],
+                verification=self.verify(after),
             )
         files = self._scan.files(
             [*after, *(site.path for candidate in candidates for site in candidate.sites)]
         )
         changed = {path: content for path, content in after.items() if content != self.original(path)}
         check = self._check(candidates, work.inspect(candidates, files, changed))
-        return replace(check, verification=self._verifier.verify([changed])[0])
+        return replace(check, verification=self.verify(changed))
+
+    def verify(self, after: ChangeSet, *, has_change: bool = False) -> Verification:
+        """Verify a change to the snapshot. With `has_change`, doubts name the lines of the changed files."""
+        checkout = self._all_files.checkout
+        # A file that the change creates may be in the working tree already.
+        created = (after.keys() & checkout.python.keys()) - self.snapshot.files.keys()
+        if not (created or has_change):
+            return self._verifier.verify([after])[0]
+        python = {path: content for path, content in checkout.python.items() if path not in created}
+        return Verifier(dataclasses.replace(checkout, python=python, has_change=has_change)).verify([after])[
+            0
+        ]
 
     def patch(self, candidate: Candidate, after: ChangeSet, model: str | None) -> Patch:
-        known = {path: content for path, content in after.items() if path in self.project.modules}
-        diff = work.show_diff(self._scan.files(known), known)
-        return Patch(diff=diff, paths=tuple(sorted(after)), check=self.check([candidate], after), model=model)
+        """Check a patch that a person or a model wrote, which may reach further than the candidate's plan."""
+        modules = self.project.modules
+        created = tuple(
+            sorted(path for path in after.keys() - self.snapshot.files.keys() if path.endswith(".py"))
+        )
+        check = self.check([as_written(candidate, after)], after)
+        known = {path: content for path, content in after.items() if path in modules or path in created}
+        try:
+            diff = work.show_diff(self._scan.files(known), known)
+        except (SyntaxError, UnicodeError):  # The check has rejected it, as a file cannot be decoded.
+            diff = ""
+        return Patch(diff=diff, paths=tuple(sorted(after)), check=check, model=model, created=created)
 
     @cached_property
     def _scan(self) -> Scan:

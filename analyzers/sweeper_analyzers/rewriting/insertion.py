@@ -126,7 +126,7 @@ def _joining(source: Source, header: list[Definition], module: str, names: list[
         return None
     merged = [entry.name for entry in present]
     for name in names:
-        later = (at for at, entry in enumerate(merged) if _order(entry) > _order(name))
+        later = (at for at, entry in enumerate(merged) if name_order(entry) > name_order(name))
         merged.insert(next(later, len(merged)), name)
     if last - first == len(present) + 1:
         lines = [text[0], *(f"{source.indent(first + 1)}{name}," for name in merged), text[-1]]
@@ -137,7 +137,7 @@ def _joining(source: Source, header: list[Definition], module: str, names: list[
     return overwrite(source, first, last, lines)
 
 
-def _order(name: str) -> tuple[int, str]:
+def name_order(name: str) -> tuple[int, str]:
     return 0 if name.isupper() else 1 if name[0].isupper() else 2, name.lower()
 
 

@@ -204,5 +204,14 @@ class _Implementer:
         if decision.ruling.outcome != "upheld":
             record_check(self.db, self.run, proposal.id, finding.evidence_hash, "model", patch.check)
             return Implementation("rejected", decision.ruling.reason, patch.diff, decision.trail)
-        record_patch(self.db, self.run, proposal.id, finding.evidence_hash, patch, after, decision.answers)
+        record_patch(
+            self.db,
+            self.run,
+            proposal.id,
+            finding.evidence_hash,
+            patch,
+            after,
+            decision.answers,
+            self.survey.original,
+        )
         return Implementation("accepted", decision.ruling.reason, patch.diff, decision.trail)

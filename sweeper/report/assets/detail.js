@@ -75,7 +75,9 @@ function drawDetail(proposal) {
     el("h3", counted(sites.length, "site"), copies.length > 1 && ", with differing lines shaded"),
     el("div.sites", sites.map((site) => siteFigure(site, copies))),
     el("h3", "Patch"),
-    proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
+    ["submitted", "named"].includes(proposal.patch_model)
+      ? el("p.facts", chip(proposal.patch_model, "doubt"))
+      : proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
     diff ? diffFigures(diff) : el("p.muted", proposal.declined ? `None: ${proposal.declined}` : "None."),
     proposal.doubts?.map((text) => stepOf({ who: "Verifier", outcome: "doubt", text })),
     proposal.shown?.length > 0 && stepOf({ who: "Verifier", outcome: "shown", text: proposal.shown.join("\n") }),

@@ -1,6 +1,7 @@
--- One row per proposal that has a patch for the code as it is now. A model's patch replaces a codemod's.
+-- One row per proposal that has a patch for the code as it is now. A written patch replaces a codemod's.
 -- run_id: The run.
--- model: The model that wrote it, or null for a codemod.
+-- model: The model that wrote it; submitted, for a person or a coding agent; named, for a draft that was given a name; or null for a codemod.
+-- by_model: Whether the implementer wrote it.
 -- diff: A unified diff.
 -- paths: The files that it edits.
 -- proven: Whether the analyzer calls the patch a matter of no taste, as for an unused import. It lifts no doubt.
@@ -34,5 +35,6 @@ WITH expired AS (
 )
 SELECT * REPLACE (
     coalesce(doubts, ['An earlier release stored this patch, and no sweep has verified it since.']) AS doubts
-)
+),
+    coalesce(model NOT IN ('submitted', 'named'), false) AS by_model
 FROM (FROM by_models UNION ALL FROM by_codemods)

@@ -10,7 +10,7 @@ WITH reviewable AS (
     -- A model's patch has a review of its own. With that, or with no usable patch, a ruling is on the idea.
     SELECT proposal_id, patch_digest AS current_digest, doubt_keys AS current_keys
     FROM patches JOIN patch_checks USING (proposal_id)
-    WHERE model IS NULL AND check_passed
+    WHERE NOT by_model AND check_passed
 )
 SELECT proposal_id, run_id, judge, outcome, reason, rule, trail, probable_bug, answered_keys, answers
 FROM rulings

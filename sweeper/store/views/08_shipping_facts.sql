@@ -31,7 +31,7 @@ SELECT
     coalesce(len(patches.doubts) > 0, false) AS has_doubts,
     coalesce(patches.only_removes, false) AS only_removes,
     coalesce(loses_public_names, false) OR coalesce(removes_public_names, false) AS loses_public_names,
-    model IS NOT NULL AS by_model,
+    coalesce(patches.by_model, false) AS by_model,
     coalesce(len(patches.new_names) > 0, false) AS adds_names,
     strength,
     coalesce(patches.proven, false) AS proven,
@@ -42,7 +42,7 @@ SELECT
     approvals.proposal_id IS NOT NULL AND NOT approved AS approval_lapsed,
     outcome AS ruling,
     coalesce(
-        list_has_all(CASE WHEN by_model THEN patches.answered_keys ELSE current_rulings.answered_keys END, patches.doubt_keys),
+        list_has_all(CASE WHEN patches.by_model THEN patches.answered_keys ELSE current_rulings.answered_keys END, patches.doubt_keys),
         false
     ) AS doubts_answered,
     jury_configured

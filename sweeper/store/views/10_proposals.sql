@@ -26,7 +26,7 @@
 -- promoted: Whether two or more jurors flagged live proposals in its home file.
 -- flagged_by: How many jurors did.
 -- flagged_by_families: How many model families they come from.
--- patch_model: The model that wrote the patch, or null for a codemod.
+-- patch_model: The model that wrote the patch; submitted or named; or null for a codemod.
 -- awaits_approval: Whether it is open, and `sweeper triage` asks about it.
 -- declined: Why no codemod wrote a patch. Empty if one did.
 -- shippable: Whether it is ready, or would be if it were not in a pull request.
