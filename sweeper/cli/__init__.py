@@ -25,6 +25,7 @@ from sweeper.cli import (
     skill,
     sql,
     sweep,
+    tasks,
     triage,
     verify,
     why,
@@ -83,6 +84,7 @@ def _overview(
       sweeper sweep      find the debt in this repository
       sweeper backlog    list it, best first
       sweeper show ID    read one proposal and its diff
+      sweeper next       get a cleanup to write yourself
       sweeper batch      turn the ready patches into branches
     """
 
@@ -92,6 +94,8 @@ app.command()(backlog.backlog)
 app.command()(show.show)
 app.command()(why.why)
 app.command()(sql.sql)
+app.command("next")(tasks.next_task)
+app.command()(tasks.submit)
 app.command()(triage.triage)
 app.command()(triage.dismiss)
 app.command()(triage.approve)

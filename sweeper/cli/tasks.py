@@ -12,7 +12,7 @@ import typer
 from sweeper.cli.options import Config, Db, resolve_db
 from sweeper.cli.terminal import TerminalProgress, counted, printable, program, tell
 from sweeper.cli.triage import Names
-from sweeper.cli.verify import VerifyFormat, doubt_lines
+from sweeper.cli.verify import VerifyFormat, doubt_text
 from sweeper.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -126,7 +126,9 @@ def submit(
     if names:
         result = submission.submit_names(file, root, settings, proposal_id, names)
     else:
-        diff = patch and (sys.stdin.buffer.read() if str(patch) == "-" else patch.expanduser().read_bytes())
+        diff = None
+        if patch:
+            diff = sys.stdin.buffer.read() if str(patch) == "-" else patch.expanduser().read_bytes()
         result = submission.submit(file, root, settings, proposal_id, diff, progress)
     check = result.patch.check
     if output is VerifyFormat.JSON:
@@ -211,7 +213,7 @@ def _numbered(site: "Excerpt") -> Iterator[str]:
 def _draft_sections(draft: "Draft") -> Iterator[str]:
     yield f"## Draft ({draft.author}), not applied"
     yield draft.diff.rstrip("\n")
-    remarks = [*draft.faults, *(line for doubt in draft.doubts for line in doubt_lines(doubt))]
+    remarks = [*draft.faults, *(doubt_text(doubt).rstrip() for doubt in draft.doubts)]
     if draft.new_names:
         remarks.append(f"It adds {', '.join(draft.new_names)}.")
     yield "\n".join([*remarks, *([] if draft.faults or draft.doubts else ["The verifier has no doubts."])])
@@ -221,7 +223,7 @@ def _verdict(result: "Submission", next_command: str) -> Iterator[str]:
     """Yield the lines that say what is wrong with a submitted patch, or what comes next."""
     proposal, check = result.proposal, result.patch.check
     yield from (f"Rule {int(broken.rule)}: {broken.evidence}" for broken in check.violations)
-    yield from (line for doubt in result.doubts for line in doubt_lines(doubt))
+    yield from (doubt_text(doubt).rstrip() for doubt in result.doubts)
     if not check.passed:
         yield f"Rejected, so nothing was stored for {proposal['id']}. Mend the above, and submit again."
         return

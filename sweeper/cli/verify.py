@@ -12,7 +12,7 @@ from sweeper.cli.terminal import counted, printable
 from sweeper.errors import ExitCode
 
 if TYPE_CHECKING:
-    from sweeper.verifier.result import Verification
+    from sweeper.verifier.result import Doubt, Verification
 
 
 class VerifyFormat(StrEnum):
@@ -57,6 +57,10 @@ def verify(
         raise typer.Exit(ExitCode.FINDINGS)
 
 
+def doubt_text(doubt: "Doubt") -> str:
+    return f"{doubt.path}:{doubt.line}: {doubt.text}\n{indent(doubt.diff, '    ')}"
+
+
 def _as_text(verification: "Verification", files: int, base: str) -> str:
     """Return the text of `sweeper verify`: each doubt with its diff or, with none, what was shown."""
     if not files:
@@ -64,8 +68,5 @@ def _as_text(verification: "Verification", files: int, base: str) -> str:
     scope = f"{counted(files, 'file')} that differ{'s' if files == 1 else ''} from {base}"
     if not verification.doubts:
         return "\n".join([f"No doubts about {scope}.", *(f"  {claim}" for claim in verification.shown)])
-    doubts = (
-        f"{doubt.path}:{doubt.line}: {doubt.text}\n{indent(doubt.diff, '    ')}"
-        for doubt in verification.doubts
-    )
+    doubts = map(doubt_text, verification.doubts)
     return "\n".join([*doubts, f"{counted(len(verification.doubts), 'doubt')} about {scope}."])

@@ -75,7 +75,9 @@ def carry_over_patches(db: Database, read: Read, check_patch: CheckPatch) -> Non
         )
         ANTI JOIN patches USING (proposal_id, run_id, model)
         WHERE originals IS NOT NULL AND model != ?
-            AND proposal_id IN (SELECT proposal_id FROM sightings GROUP BY 1 HAVING arg_max(event, rowid) != 'gone')
+            AND proposal_id IN (
+                SELECT proposal_id FROM sightings GROUP BY 1 HAVING arg_max(event, rowid) != 'gone'
+            )
         """,
         [NAMED],
     )

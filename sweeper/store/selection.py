@@ -22,7 +22,13 @@ LISTED = (
     "held_by",
 )
 _SHORTEST_PREFIX = 4
-_PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
+PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
+# The same for the waiting removals of one kind in one file, and otherwise different for each proposal.
+_ALIKE = """CASE
+    WHEN awaits_approval AND held_by != 'objection' AND category = 'deletion' AND files_touched = 1
+        AND NOT probable_bug AND patch_model IS NULL
+    THEN kind || ':' || home ELSE id
+END"""
 
 
 def resolve_id(db: Database, prefix: str) -> str:
@@ -58,7 +64,7 @@ def family_members(db: Database, kind: str, path: str) -> list[str]:
     """The proposals of that kind, or of any, whose sites are all under the path."""
     rows = db.tuples(
         "SELECT proposal_id FROM sites JOIN findings USING (proposal_id) WHERE $kind IN ('', kind)"
-        f" GROUP BY 1 HAVING bool_and({_PATH_MATCHES}) ORDER BY 1",
+        f" GROUP BY 1 HAVING bool_and({PATH_MATCHES}) ORDER BY 1",
         {"kind": kind, "path": tidy_path(path)},
     )
     return [proposal_id for (proposal_id,) in rows]
@@ -72,13 +78,17 @@ def list_backlog(
     path: str,
     owner: str,
     only_new: bool,
-    limit: int | None,
-) -> tuple[list[Row], int]:
-    """The best proposals that pass every filter, and how many pass."""
+) -> list[Row]:
+    """Return the proposals that pass every filter, best first.
+
+    One `is_strong` if its analyzer expects it to be wanted, or if someone has acted on it.
+    """
     check_kinds(db, kinds)
-    rows = db.rows(
+    return db.rows(
         f"""
-        SELECT {", ".join(LISTED)}, check_passed, count(*) OVER () AS total
+        SELECT {", ".join(LISTED)}, check_passed, {_ALIKE} AS alike,
+            strength >= 0.5 OR status != 'open' OR probable_bug OR patch_model IS NOT NULL
+                OR coalesce(ruling IN ('upheld', 'rework'), false) AS is_strong
         FROM proposals
         WHERE if(len($statuses) = 0, rank IS NOT NULL, list_contains($statuses, status))
             AND (len($kinds) = 0 OR list_contains($kinds, kind))
@@ -86,9 +96,8 @@ def list_backlog(
             AND ($owner = '' OR EXISTS (
                 FROM unnest(owners) AS listed(name) WHERE ltrim(lower(name), '@') = ltrim(lower($owner), '@')
             ))
-            AND id IN (SELECT proposal_id FROM sites WHERE {_PATH_MATCHES})
+            AND id IN (SELECT proposal_id FROM sites WHERE {PATH_MATCHES})
         ORDER BY rank, priority DESC, id
-        LIMIT $limit
         """,
         {
             "kinds": list(kinds),
@@ -96,18 +105,21 @@ def list_backlog(
             "path": tidy_path(path),
             "owner": owner,
             "only_new": only_new,
-            "limit": limit,
         },
     )
-    totals = [row.pop("total") for row in rows]
-    return rows, totals[0] if totals else 0
 
 
-def awaiting_a_person(db: Database, path: str = "") -> list[str]:
-    """Return the ids that `triage` asks about, of the proposals with a site under the path."""
+def awaiting_a_person(db: Database, path: str = "", kind: str = "") -> list[list[str]]:
+    """Return the ids that `triage` asks about, as one list for each question."""
+    check_kinds(db, [kind] if kind else [])
     rows = db.tuples(
-        "SELECT id FROM backlog WHERE ((status = 'escalated' AND held_by != 'unverified') OR awaits_approval)"
-        f" AND id IN (SELECT proposal_id FROM sites WHERE {_PATH_MATCHES}) ORDER BY status, rank",
-        {"path": tidy_path(path)},
+        f"""
+        SELECT list(id ORDER BY rank) FROM backlog
+        WHERE ((status = 'escalated' AND held_by != 'unverified') OR awaits_approval) AND $kind IN ('', kind)
+            AND id IN (SELECT proposal_id FROM sites WHERE {PATH_MATCHES})
+        GROUP BY status, {_ALIKE}
+        ORDER BY status, min(rank)
+        """,
+        {"path": tidy_path(path), "kind": kind},
     )
-    return [proposal_id for (proposal_id,) in rows]
+    return [ids for (ids,) in rows]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from sweeper.records import SUBMITTED
 from sweeper.store.database import Database, Row
+from sweeper.store.decision_file import tidy_path
 from sweeper.store.proposals import WrittenPatch
-from sweeper.store.selection import PATH_MATCHES, check_kinds, tidy_path
+from sweeper.store.selection import PATH_MATCHES, check_kinds
 
 
 def open_tasks(db: Database, kinds: Sequence[str], path: str) -> list[Row]:
@@ -45,7 +46,8 @@ def open_tasks(db: Database, kinds: Sequence[str], path: str) -> list[Row]:
 
 def skip_task(db: Database, run: int, proposal_id: str, reason: str) -> None:
     db.execute(
-        "INSERT INTO skipped_tasks SELECT ?, proposal_id, evidence_hash, ? FROM findings WHERE proposal_id = ?",
+        "INSERT INTO skipped_tasks SELECT ?, proposal_id, evidence_hash, ? FROM findings"
+        " WHERE proposal_id = ?",
         [run, reason, proposal_id],
     )
 

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.records import SUBMITTED, ChangeSet, Patch
-from sweeper.repo.snapshot import take_snapshot
+from sweeper.repo.snapshot import take_snapshot, with_other_files
 from sweeper.store.database import Database, Row, cache_dir, open_writer, require
 from sweeper.store.model_patches import record_patch, withdraw_patches
 from sweeper.store.proposals import STATUSES, Proposal, load_proposals
@@ -144,7 +146,7 @@ def _own_edits(db: Database, tree: WorkingTree, proposal: Proposal, progress: Pr
         progress.note(f"Left out {', '.join(rest)}, as a patch changes only Python files.")
     if not edits:
         raise SweeperError(
-            "The working tree has no edit to submit. Edit the files and leave them uncommitted, or give --patch."
+            "The working tree has no edit to submit. Leave your edits uncommitted, or give --patch."
         )
     return edits
 
@@ -153,7 +155,10 @@ def _own_edits(db: Database, tree: WorkingTree, proposal: Proposal, progress: Pr
 def _survey(db: Database, tree: WorkingTree, settings: Settings, paths: Collection[str]) -> Iterator[Survey]:
     """Survey the working tree, with HEAD's version of these files and of those edited since the sweep."""
     undone = tree.edited_since_sweep().union(paths)
-    instead = {path: content for path, content in tree.committed.items() if path in undone}
-    snapshot = take_snapshot(tree.root, settings.paths, instead=instead)
+    snapshot = take_snapshot(tree.root, settings.paths, may_be_empty=True)
+    if earlier := {path: content for path, content in tree.committed.items() if path in undone}:
+        present = {path: content for path, content in earlier.items() if content is not None}
+        without_edits = with_other_files(snapshot, present, earlier.keys() - present.keys(), settings.paths)
+        snapshot = replace(without_edits, head=snapshot.head)
     with open_engine(None) as engine:
         yield Survey(snapshot, settings, engine, cache_dir(db.path), Progress())

@@ -30,8 +30,8 @@ from sweeper_analyzers.text import decode
 _WHOLE_FUNCTION_LINES = 100
 _CONTEXT_LINES = 12
 _REACH = (
-    "The patch changes Python files only: the sites, the functions that hold them, the helper and its callers,"
-    " and imports. It may add a module, and should delete what it leaves unused. The copies must be gone."
+    "The patch changes Python files only: the sites, the functions that hold them, the helper and its"
+    " callers, and imports. It may add a module, and deletes what it leaves unused. The finding must be gone."
 )
 
 

@@ -66,7 +66,7 @@ class WorkingTree:
         return found
 
     def read_patch(self, patch: bytes) -> dict[str, bytes | None]:
-        """Return the change set that a diff makes of HEAD. The index and the working tree stay as they are."""
+        """Return the change set that a diff makes of HEAD. It touches no file of the user's."""
         with tempfile.TemporaryDirectory(prefix="sweeper-") as scratch:
             index = {"GIT_INDEX_FILE": f"{scratch}/index"}
             git(self.root, "-c", "core.splitIndex=false", "read-tree", "HEAD", env=index)

@@ -86,7 +86,9 @@ def test_a_failed_test_run_outlasts_sweeps_and_approval_until_reopened(backlog, 
 def test_a_models_patch_needs_a_ruling_and_expires_with_its_files(backlog):
     found = finding("a.py:f", checked=check(4), proven=True)
     backlog.sweep(found)
-    patch = Patch(diff="-x\n", paths=("a.py", "new.py"), check=PASSED, model="some/model")
+    patch = Patch(
+        diff="-x\n", paths=("a.py", "new.py"), check=PASSED, model="some/model", created=("new.py",)
+    )
     after = {"a.py": b"\xff\x00\r\n", "new.py": b""}
     key = backlog.only()["id"]
     with open_writer(backlog.db, backlog.root) as db:
@@ -96,8 +98,8 @@ def test_a_models_patch_needs_a_ruling_and_expires_with_its_files(backlog):
     backlog.add("rulings", "Remove f", outcome="upheld")
     with open_reader(backlog.db) as db:
         [proposal] = load_proposals(db, ["ready"])
-    assert (proposal.finding.patch, proposal.after) == (patch, after)
-    assert proposal.before == {"a.py": backlog.snapshot().files["a.py"].digest, "new.py": ""}
+    assert (proposal.finding.patch, proposal.written.after) == (patch, after)
+    assert proposal.written.digests == {"a.py": backlog.snapshot().files["a.py"].digest, "new.py": ""}
 
     write_files(backlog.root, {"a.py": "changed = 1\n"})
     backlog.sweep(found)
