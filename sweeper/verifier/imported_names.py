@@ -71,8 +71,7 @@ def _possible_takers(program: Program, holder: Module, name: str) -> list[Module
     """Return the files whose text may take a name from a module, before any is parsed to find out."""
     takers: list[Module] = []
     if holder.is_package:
-        relative = program.search(name, hint=_MAY_BE_TAKEN_FROM_PACKAGE)
-        takers += (other for other in relative if other.path.startswith(dirname(holder.path)))
+        takers += program.search(name, hint=_MAY_BE_TAKEN_FROM_PACKAGE, within=dirname(holder.path))
     importing = set(near(program, holder, name, hint=_MAY_TAKE_FROM))
     takers += (other for other in program.search(name, holder.stem, hint=_MAY_BE_TAKEN) if other in importing)
     return takers

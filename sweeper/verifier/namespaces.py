@@ -46,6 +46,7 @@ _AS_VALUE_OR_RENAMED = (
 _AS_FOLDER = re.compile(r"""["'./]<name>["'/]|<name>\.__(name|file)__""")
 _BEFORE_COMPUTED_PART = re.compile(r"""["'.]<name>\.["'{%]""")
 _AT_END_OF_STRING = re.compile(r"""["'.]<name>["']""")
+_MAY_POINT_TO_FOLDER = rf"{_AS_FOLDER.pattern}|{_BEFORE_COMPUTED_PART.pattern}|<name>\.__path__"
 
 
 class _Pointer(Enum):
@@ -155,11 +156,8 @@ def _namespace_frame_readers(program: Program) -> dict[str, list[Module]]:
 def _uses_as_value(program: Program, module: Module) -> Iterator[Place]:
     """Yield the expressions that give the module itself, other than to take a spelled name from it."""
     symbol = Symbol.of_module(module)
-    candidates = set(near(program, module, hint=_AS_VALUE_OR_RENAMED))
-    if not candidates:
-        return
-    for other in importers(program, module):
-        if other not in candidates:
+    for other in near(program, module, hint=_AS_VALUE_OR_RENAMED):
+        if not re.search(_MAY_IMPORT, other.excerpt(module.stem), re.MULTILINE):
             continue
         aliases = {node.asname for node in other.occurrences(module.stem) if isinstance(node, ast.alias)}
         for spelling in sorted({module.stem, *filter(None, aliases)}):
@@ -175,11 +173,7 @@ def near(program: Program, module: Module, *also: str, hint: str = "") -> list[M
     package = program.package_of(module)
     if package is None:
         return program.search(module.stem, *also, hint=hint)
-    relative = (
-        other
-        for other in program.search(module.stem, *also, "from", hint=hint)
-        if other.path.startswith(dirname(package.path))
-    )
+    relative = program.search(module.stem, *also, "from", hint=hint, within=dirname(package.path))
     return list(dict.fromkeys([*program.search(module.stem, package.stem, *also, hint=hint), *relative]))
 
 
@@ -215,10 +209,11 @@ def imports_of(program: Program, module: Module) -> Iterator[Place]:
 def _loaders(program: Program, module: Module) -> Iterator[Observer]:
     """Yield the code that looks inside modules that it loads by a computed name, if this may be one."""
     folder = dirname(module.path)
-    spelled = (basename(folder), module.stem, "__path__", "__package__", "__file__")
-    candidates = (
-        other for word in _LOADERS for other in program.search(word, any_of=spelled, hint=r"<name>\(")
-    )
+    candidates = [
+        *program.search(basename(folder) or "?", any_of=_LOADERS, hint=_MAY_POINT_TO_FOLDER),
+        *program.search(module.stem, any_of=_LOADERS, hint=_AT_END_OF_STRING.pattern),
+        *(other for word in _LOADERS for other in program.search(word, hint=r"<name>\(", within=folder)),
+    ]
     for loader in dict.fromkeys(candidates):
         pointer = _pointer_to(program, loader, module)
         if pointer is None:

@@ -165,21 +165,24 @@ class Program:
             self._is_found(query, path)
             for query in dependencies.queries
             for path in paths
-            if path in self.modules
+            if path in self.modules and path.startswith(query.within)
         )
 
     def has_folder(self, package: Symbol) -> bool:
         """Say whether a package that has no `__init__.py` is a folder with Python files."""
         return dirname(package.key) in self._layout[1]
 
-    def search(self, name: str, *also: str, any_of: Iterable[str] = (), hint: str = "") -> list[Module]:
+    def search(
+        self, name: str, *also: str, any_of: Iterable[str] = (), hint: str = "", within: str = ""
+    ) -> list[Module]:
         """Return the modules that a `Query` finds, by path."""
-        query = Query(name, also, tuple(any_of), hint)
+        query = Query(name, also, tuple(any_of), hint, within)
         self.trace.current.queries.add(query)
         paths = self._spelling(name).intersection(*map(self._spelling, also))
         if query.any_of:
             paths &= frozenset().union(*map(self._spelling, query.any_of))
-        found = [self.modules[path] for path in sorted(paths) if query.fits(self.modules[path].excerpt)]
+        candidates = (self.modules[path] for path in sorted(paths) if path.startswith(within))
+        found = [module for module in candidates if query.fits(module.excerpt)]
         self.trace.current.paths.update(module.path for module in found)
         return found
 

@@ -17,6 +17,8 @@ class Query(NamedTuple):
     """If there are any, the file must spell one of these."""
     hint: str = ""
     """A regular expression that a line with the name must match. In that line, the name reads `<name>`."""
+    within: str = ""
+    """What the file's path must start with."""
 
     def matches(self, words: set[bytes], excerpt: Callable[[str], str]) -> bool:
         """Say whether a file with these words is found. `excerpt` gives its lines with a name."""
