@@ -1,8 +1,49 @@
-"""What a reviewer would raise in a pull request."""
+"""What a reviewer would raise in a pull request. The figures come from replaying applications' commits."""
 
-from sweeper.check.novelty import NewDebt
+from typing import NamedTuple
+
+from sweeper.check.novelty import NewDebt, NewSite
+from sweeper.kinds import analyzer_of, is_deletion, merges_sites
 from sweeper.repo.snapshot import Snapshot
+from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.roles import Role
+
+
+class _Bar(NamedTuple):
+    """The least that a new copy must have of each. A sweep's short list starts at a strength of 0.5."""
+
+    likeness: float
+    tokens: int
+    strength: float
+
+
+_COPIES = (_Bar(0.97, 25, 0.02), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.12), _Bar(0.9, 80, 0.02))
+# Tests spell their steps out on purpose.
+_COPIES_IN_TESTS = (_Bar(0.97, 120, 0),)
+# With so many old copies, a short new one follows the house style.
+_IDIOM_COPIES, _IDIOM_TOKENS = 8, 50
+# Code that had a user here until now is less likely to be meant for outsiders.
+_STRENGTH_IF_LEFT_UNUSED = 0.15
+_STRENGTH = 0.4
 
 
 def is_worth_raising(debt: NewDebt, snapshot: Snapshot) -> bool:
-    return debt.finding.candidate.strength > 0.1
+    candidate = debt.finding.candidate
+    if merges_sites(candidate.kind):
+        old_copies = len(candidate.sites) - len(debt.sites)
+        return candidate.probable_bug or any(
+            _is_paste(new, candidate, snapshot.files[new.site.path].role)
+            for new in debt.sites
+            if old_copies < _IDIOM_COPIES or new.tokens >= _IDIOM_TOKENS
+        )
+    if is_deletion(candidate.kind) and not debt.sites[0].is_written:
+        return candidate.strength >= _STRENGTH_IF_LEFT_UNUSED
+    # A new public name may be for the library's users, or for the next pull request.
+    return candidate.strength >= _STRENGTH and not analyzer_of(candidate.kind).removes_public_names
+
+
+def _is_paste(new: NewSite, candidate: Candidate, role: Role) -> bool:
+    return any(
+        new.likeness >= bar.likeness and new.tokens >= bar.tokens and candidate.strength >= bar.strength
+        for bar in (_COPIES_IN_TESTS if role is Role.TEST else _COPIES)
+    )

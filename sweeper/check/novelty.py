@@ -1,8 +1,8 @@
 """Which sites of today's findings a change brought. Old debt stays old when it moves, splits or shrinks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from msgspec import Struct
 from rapidfuzz.distance import Indel
@@ -10,9 +10,12 @@ from rapidfuzz.distance import Indel
 from sweeper.kinds import merges_sites
 from sweeper.records import Finding
 from sweeper.repo.snapshot import Snapshot
-from sweeper.store.likeness import Shingle, shingles_of, tokens_of
+from sweeper.store.likeness import shingles_of, tokens_of
 from sweeper.store.moves import Trace, defines, follow, traces_of
 from sweeper_analyzers.candidates import Candidate, Site
+
+Split = Callable[[str], Iterable[Hashable]]
+"""Cuts code into pieces that can be counted."""
 
 _MOSTLY = 0.6
 _MOST_ORIGINALS_COMPARED = 50
@@ -26,6 +29,8 @@ class NewSite(Struct, frozen=True):
     """For a copy, the site that it is most like, and an old one if there is any."""
     likeness: float = 0.0
     """The share of its tokens that a copy has in common with its original."""
+    tokens: int = 0
+    """The size of a copy, which layout and comments do not change."""
 
 
 class NewDebt(Struct, frozen=True):
@@ -41,6 +46,7 @@ class Change:
         self.before = before
         self.snapshot = snapshot
         self._lines = cache(lambda path: snapshot.text(path).split("\n"))
+        self.surplus = cache(self._find_surplus)
         self._added_lines = cache(self._find_added_lines)
 
     def code(self, site: Site) -> str:
@@ -59,13 +65,20 @@ class Change:
         ]
         return len(self._added_lines(site.path).intersection(filled)) / max(1, len(filled))
 
-    @cached_property
-    def surplus(self) -> Counter[Shingle]:
-        """How many more times each shingle occurs than before. Code that only moved cancels out."""
-        counts: Counter[Shingle] = Counter()
+    def wrote(self, site: Site) -> bool:
+        """Whether most of a site's lines are added, or its file did not define its name."""
+        if site.path not in self.before:
+            return False
+        name = site.symbol.rpartition(".")[2]
+        is_new_name = defines(self.code(site), name) and not defines(self.before[site.path] or "", name)
+        return is_new_name or self.share_added(site) >= _MOSTLY
+
+    def _find_surplus(self, split: Split) -> Counter[Hashable]:
+        """Count how many more times each piece occurs than before. Code that only moved cancels out."""
+        counts: Counter[Hashable] = Counter()
         for path, text in self.before.items():
-            counts.update(shingles_of(self.snapshot.read(path) or ""))
-            counts.subtract(shingles_of(text or ""))
+            counts.update(split(self.snapshot.read(path) or ""))
+            counts.subtract(split(text or ""))
         return +counts
 
     def _find_added_lines(self, path: str) -> set[int]:
@@ -99,36 +112,54 @@ def new_debt(
 
 
 def _with_sites(finding: Finding, sites: Sequence[Site], change: Change) -> NewDebt:
-    return NewDebt(finding, tuple(NewSite(site, change.share_added(site) >= _MOSTLY) for site in sites))
+    return NewDebt(finding, tuple(NewSite(site, change.wrote(site)) for site in sites))
 
 
-def _new_copies(candidate: Candidate, change: Change) -> Iterator[NewSite]:
-    """Yield the sites whose text the repository now holds once more than it did, each with its original."""
+def _fresh_sites(candidate: Candidate, change: Change) -> list[Site]:
+    """Return the sites whose code the repository now holds once more than it did.
+
+    That must show in its lines, which tell it from other new code, and in its shingles, which see
+    through renaming and reformatting.
+    """
     added = [site for site in candidate.sites if change.share_added(site) >= _MOSTLY]
-    if not added:
-        return
-    earlier_text = "\n".join(filter(None, change.before.values()))
+    earlier_text = "\n".join(filter(None, change.before.values())) if len(added) > 1 else ""
 
     def is_old_name(site: Site) -> bool:
         return defines(earlier_text, site.symbol.rpartition(".")[2])
 
     fresh = []
-    used: Counter[Shingle] = Counter()
+    used: Counter[Hashable] = Counter()
     # When one copy moves and another is pasted, the surplus goes to the likelier paste.
     for site in sorted(added, key=lambda site: (is_old_name(site), -site.start_line)):
-        own = Counter(shingles_of(change.code(site)))
-        spare = own & Counter({shingle: change.surplus[shingle] - used[shingle] for shingle in own})
-        if spare.total() >= _MOSTLY * own.total():
+        claimed: Counter[Hashable] = Counter()
+        for split in (_lines_of, shingles_of):
+            own, surplus = Counter[Hashable](split(change.code(site))), change.surplus(split)
+            spare = own & Counter({piece: surplus[piece] - used[piece] for piece in own})
+            if spare.total() < _MOSTLY * own.total():
+                break
+            claimed += spare
+        else:
             fresh.append(site)
-            used += spare
+            used += claimed
+    return fresh
 
+
+def _lines_of(code: str) -> list[str]:
+    return [line for line in map(str.strip, code.split("\n")) if line]
+
+
+def _new_copies(candidate: Candidate, change: Change) -> Iterator[NewSite]:
+    """Yield each fresh copy with its original. Of copies that are all fresh, the first is the original."""
+    fresh = _fresh_sites(candidate, change)
     tokens = cache(lambda site: tokens_of(change.code(site)))
     originals = [site for site in candidate.sites if site not in fresh]
     for site in sorted(fresh):
-        others = originals[:_MOST_ORIGINALS_COMPARED]
+        # A family of copied functions has too many sites to compare them all.
+        others = sorted(originals, key=lambda other: abs(len(tokens(other)) - len(tokens(site))))
+        del others[_MOST_ORIGINALS_COMPARED:]
         if scores := {other: Indel.normalized_similarity(tokens(site), tokens(other)) for other in others}:
             original = max(scores, key=scores.__getitem__)
-            yield NewSite(site, True, original, round(scores[original], 2))
+            yield NewSite(site, True, original, round(scores[original], 2), len(tokens(site)))
         originals.append(site)
 
 

@@ -14,8 +14,13 @@ from sweeper.cli.terminal import TerminalProgress, counted, printable, program, 
 from sweeper.errors import ExitCode, SweeperError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from sweeper.check.novelty import NewDebt
     from sweeper.config.settings import Settings
     from sweeper.store.runs import Summary
+
+_MOST_GAINS_SHOWN = 50
 
 
 class FailOn(StrEnum):
@@ -31,7 +36,7 @@ def sweep(
     no_jury: Annotated[bool, typer.Option("--no-jury", help="Ask no model, whatever is configured.")] = False,
     dry_run: DryRun = False,
     fail_on: Annotated[
-        FailOn | None, typer.Option(metavar="new", help="Exit with 3 if this sweep adds to the backlog.")
+        FailOn | None, typer.Option(metavar="new", help="Name the debt added since the last sweep, and exit with 3.")
     ] = None,
 ) -> None:
     """Find the debt in a repository, and update its backlog.
@@ -62,7 +67,7 @@ def sweep(
     settings = with_flags(settings, budget=budget, no_jury=no_jury)
     snapshot = take_snapshot(repo, settings.paths)
     path = resolve_db(db, root)
-    result = pipeline.sweep(snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run)
+    result = pipeline.sweep(snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run, wants_gains=bool(fail_on))
 
     summary = result.summary
     if summary.shallow:
@@ -78,10 +83,21 @@ def sweep(
             print_proposals(summary.best)
             print()
         print(printable("\n".join(_next_steps(summary, root, path))))
+    if result.gains:
+        print(printable("\n".join(_gains(result.gains))))
     if result.jury and result.jury.failure:
         raise SweeperError(result.jury.failure)
-    if fail_on is FailOn.NEW and summary.new:
+    if result.gains:
         raise typer.Exit(ExitCode.FINDINGS)
+
+
+def _gains(gains: "Mapping[str, NewDebt]") -> list[str]:
+    """Return the lines that name new debt, each with its proposal's id."""
+    from sweeper.check.formats import as_text, remarks_on
+
+    lines = [f"  {key}  {line}" for key, debt in gains.items() for line in as_text(remarks_on([debt])).splitlines()]
+    rest = len(lines) - _MOST_GAINS_SHOWN
+    return ["", "New since the last sweep:", *lines[:_MOST_GAINS_SHOWN], *([f"  and {rest:,} more"] if rest > 0 else [])]
 
 
 def _counts(summary: "Summary", settings: "Settings") -> list[str]:

@@ -1,0 +1,262 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+from typer.testing import CliRunner
+
+from sweeper.cli import app
+from sweeper.survey import Survey
+from tests.support.repos import commit_all, make_repo, run_git, write_files
+
+SIZE = """
+def folder_size(path):
+    total = 0
+    for name in os.listdir(path):
+        item = os.path.join(path, name)
+        if os.path.isfile(item):
+            total += os.path.getsize(item)
+        elif os.path.isdir(item):
+            total += len(os.listdir(item))
+        else:
+            raise ValueError(f"cannot measure {item}")
+    return round(total / 1024, 1)
+"""
+DEAD = """
+def _old_rounding(value):
+    shifted = value * 100
+    if shifted < 0:
+        return -int(0.5 - shifted) / 100
+    return int(shifted + 0.5) / 100
+"""
+STAMP = "def _stamp(name):\n    return '-'.join(reversed(name.split('.')))\n"
+OS = "import os\n"
+MAIN = """from app import backup, more, quota, stats
+
+print(stats.folder_size, quota.disk_use, quota.space_used, backup.run, backup.weigh, more.weigh, more.disk_use)
+"""
+
+
+def copy(name):
+    return SIZE.replace("folder_size", name)
+
+
+FILES = {
+    "app/__init__.py": "",
+    "app/stats.py": "import json\n" + OS + SIZE + DEAD,
+    "app/quota.py": OS + copy("disk_use"),
+    "app/names.py": STAMP,
+    "app/backup.py": "from app.names import _stamp\n\n\ndef run(path):\n    return _stamp(path) + '!'\n",
+    "main.py": MAIN,
+}
+PASTE = {"app/more.py": OS + copy("weigh")}
+ORPHAN = {"app/backup.py": "def run(path):\n    return path + '!'\n"}
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def check(root, *options, base="main"):
+    return run("check", root, "--base", base, *options)
+
+
+def reported(root, *options, base="main"):
+    result = check(root, "--format", "json", *options, base=base)
+    findings = json.loads(result.stdout)["findings"]
+    assert result.exit_code == (3 if findings else 0)
+    return [f"{finding['path']}:{finding['symbol']}" for finding in findings]
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    root = make_repo(tmp_path_factory.mktemp("check"), FILES)
+    run("sweep", root)
+    return root
+
+
+@pytest.fixture
+def root(swept, tmp_path):
+    return shutil.copytree(swept, tmp_path / "repo")
+
+
+OLD_DEBT = {
+    "a copy is renamed, with its variables": {
+        "app/quota.py": OS + copy("space_used").replace("total", "used").replace("item", "child")
+    },
+    "a copy moves to a new file": {"app/quota.py": None, "app/more.py": OS + copy("disk_use")},
+    "every copy gets the same fix": {
+        path: FILES[path].replace("    total = 0\n", "    total = 0\n    path = os.fspath(path)\n")
+        for path in ("app/stats.py", "app/quota.py")
+    },
+    "dead code is renamed": {"app/stats.py": FILES["app/stats.py"].replace("_old_", "_former_")},
+    "a module is split, and its debt renamed and edited": {
+        "app/stats.py": OS + SIZE,
+        "app/more.py": "import json\n" + DEAD.replace("_old_", "_former_").replace("< 0", "<= 0"),
+    },
+    "line ends change": {path: text.replace("\n", "\r\n") for path, text in FILES.items()},
+}
+
+
+@pytest.mark.parametrize("files", OLD_DEBT.values(), ids=OLD_DEBT)
+def test_refactoring_old_debt_adds_none(root, files):
+    write_files(root, files)
+    assert reported(root, "--all") == []
+    assert run("sweep", root, "--fail-on", "new").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        pytest.param(PASTE, "app/more.py:weigh", id="a third copy"),
+        pytest.param(
+            {"app/quota.py": OS + copy("space_used") + copy("disk_use")},
+            "app/quota.py:space_used",
+            id="pasted above its original",
+        ),
+        pytest.param(
+            {"app/quota.py": None, "app/more.py": OS + copy("weigh") + copy("disk_use")},
+            "app/more.py:weigh",
+            id="one copy moves and one is pasted",
+        ),
+        pytest.param(ORPHAN, "app/names.py:_stamp", id="left dead in an unchanged file"),
+        pytest.param(
+            {"app/stats.py": "import csv\n" + FILES["app/stats.py"]},
+            "app/stats.py:csv",
+            id="one more unused import",
+        ),
+        pytest.param(
+            {"app/stats.py": FILES["app/stats.py"] + "\n\ndef _spare(text):\n    return text.title()\n"},
+            "app/stats.py:_spare",
+            id="written and never used",
+        ),
+    ],
+)
+def test_new_debt_is_named_by_check_and_by_fail_on_new(root, files, expected):
+    write_files(root, files)
+    # Whether a file that nothing imports is reported whole is for the analyzers to say.
+    write_files(root, {"main.py": MAIN + "from app import names\n\nprint(names.__name__)\n"})
+    assert reported(root) == reported(root) == [expected]
+    swept = run("sweep", root, "--fail-on", "new")
+    assert swept.exit_code == 3
+    assert expected.partition(":")[2] in swept.stdout.partition("New since the last sweep")[2]
+
+
+def test_a_public_function_is_debt_once_it_loses_its_last_user_and_not_before_it_has_one(root):
+    public = "\n\ndef tidy(text):\n    return text.title()\n"
+    write_files(root, {"app/names.py": STAMP + public})
+    assert (reported(root), reported(root, "--all")) == ([], ["app/names.py:tidy"])
+    write_files(root, {"main.py": MAIN + "from app.names import tidy\n\ntidy('')\n"})
+    commit_all(root)
+    write_files(root, {"main.py": MAIN})
+    assert reported(root) == ["app/names.py:tidy"]
+
+
+def test_only_the_branch_is_blamed_and_only_the_folder_asked_for(root):
+    run_git(root, "checkout", "-qb", "feature")
+    write_files(root, PASTE)
+    commit_all(root)
+    run_git(root, "checkout", "-q", "main")
+    write_files(root, {"app/stats.py": OS + SIZE})
+    commit_all(root)
+    run_git(root, "checkout", "-q", "feature")
+    assert reported(root) == ["app/more.py:weigh"]
+    assert reported(root / "app/stats.py") == reported(root, base="HEAD") == []
+
+
+def test_ignore_comments_and_dismissals_are_respected_without_a_database(root, monkeypatch):
+    write_files(root, {"app/more.py": PASTE["app/more.py"].replace("(path):\n    t", "(path):  # sweeper: ignore\n    t")})
+    assert reported(root) == []
+
+    monkeypatch.chdir(root)
+    write_files(root, {**PASTE, "app/names.py": STAMP + DEAD.replace("_old_", "_new_")})
+    run("sweep")
+    ids = [row["id"] for row in json.loads(run("backlog", "--format", "json").stdout)]
+    run("dismiss", *ids, "--reason", "wanted")
+    (root / ".sweeper/sweeper.duckdb").unlink()
+    write_files(root, {"app/names.py": STAMP + DEAD.replace("_old_", "_newer_")})
+    assert reported(root) == []
+
+    family = {"decision": "dismiss", "kind": "dead-code", "path": "app"}
+    write_files(root, {".sweeper-decisions/decisions.jsonl": json.dumps(family)})
+    assert reported(root) == ["app/more.py:weigh"]
+
+
+def test_each_format_places_a_copy_and_names_its_original(root):
+    write_files(root, {"app/a,b%.py": OS + copy("weigh") + "\nprint(weigh)\n"})
+    assert "app/a,b%.py:3: weigh repeats 11 lines of disk_use at app/quota.py:3" in check(root).stdout
+    annotation = check(root, "--format", "github").stdout
+    assert annotation.startswith("::error file=app/a%2Cb%25.py,line=3,endLine=13,")
+    assert "app/quota.py:3" in annotation
+
+    log = json.loads(check(root, "--format", "sarif").stdout)
+    schema = Path(__file__).parents[1] / "report/data/sarif-schema-2.1.0.json"
+    jsonschema.validate(log, json.loads(schema.read_text("utf-8")))
+    result = log["runs"][0]["results"][0]
+    places = [*result["locations"], *result["relatedLocations"]]
+    assert [place["physicalLocation"]["artifactLocation"]["uri"] for place in places] == [
+        "app/a%2Cb%25.py",
+        "app/quota.py",
+    ]
+
+
+def test_a_saved_report_does_not_bring_dead_code_back_to_life(root):
+    write_files(root, ORPHAN)
+    before = reported(root)
+    for form in ("json", "sarif"):
+        write_files(root, {f"{form}.json": check(root, "--format", form).stdout})
+    assert reported(root) == before != []
+
+
+def test_the_base_is_not_linked_again_after_a_sweep(root, monkeypatch):
+    linked, find = [], Survey._find
+    monkeypatch.setattr(Survey, "_find", lambda survey: linked.append(survey.snapshot) or find(survey))
+    for number in range(12):
+        write_files(root, {"main.py": f"{MAIN}print({number})\n"})
+        assert reported(root) == []
+    assert [snapshot.text("main.py") for snapshot in linked] == [f"{MAIN}print({n})\n" for n in range(12)]
+
+
+def test_it_loads_no_database_and_leaves_none(tmp_path):
+    root = make_repo(tmp_path, FILES)
+    write_files(root, ORPHAN)
+    command = [sys.executable, "-X", "importtime", "-m", "sweeper", "check", root, "--base", "main"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "duckdb" not in done.stderr
+    assert not (root / ".sweeper/sweeper.duckdb").exists()
+    assert run_git(root, "status", "--porcelain") == "M app/backup.py"
+
+
+def test_a_shallow_clone_is_mended_as_the_error_says(root, tmp_path):
+    run_git(root, "checkout", "-qb", "feature")
+    write_files(root, PASTE)
+    commit_all(root)
+    clone = tmp_path / "clone"
+    run_git(tmp_path, "clone", "-q", "--depth=1", root.as_uri(), clone)
+    advice = check(clone, base="origin/main").stderr.split("`")[1]
+    run_git(clone, "fetch", "-q", "--depth=1", "origin", "main:refs/remotes/origin/main")
+    unrelated = check(clone, base="origin/main")
+    assert unrelated.exit_code == 1 and "git fetch --unshallow" in unrelated.stderr
+
+    subprocess.run(advice, shell=True, cwd=clone, check=True, capture_output=True)
+    assert "use --base origin/main" in check(clone).stderr
+    assert reported(clone, base="origin/main") == ["app/more.py:weigh"]
+
+
+def test_a_first_commit_can_be_checked_and_a_broken_file_is_noted(tmp_path):
+    root = make_repo(tmp_path, {"a.py": DEAD, "b.py": "def (:\n"}, commit=False)
+    result = check(root, base="HEAD")
+    assert "_old_rounding" in result.stdout and "b.py was not checked" in result.stderr
+
+
+def test_fail_on_new_follows_refactoring_in_a_folder_without_git(tmp_path):
+    write_files(tmp_path, FILES)
+    assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 3
+    write_files(tmp_path, OLD_DEBT["a copy is renamed, with its variables"] | OLD_DEBT["dead code is renamed"])
+    assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 0
+    write_files(tmp_path, PASTE)
+    assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 3
