@@ -1,9 +1,11 @@
 """A sweep from end to end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweeper.check.last_sweep import LastSweep
+from sweeper.check.novelty import NewDebt
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.progress import Progress
@@ -23,6 +25,8 @@ class SweepResult:
     jury: "JuryReport | None" = None
     preview: str | None = None
     """What a dry run would have sent."""
+    gains: dict[str, NewDebt] = field(default_factory=dict)
+    """If asked for, the debt that is new since the sweep before, by proposal."""
 
 
 def sweep(
@@ -33,6 +37,7 @@ def sweep(
     ray: str | None,
     progress: Progress,
     dry_run: bool = False,
+    wants_gains: bool = False,
 ) -> SweepResult:
     """Survey a snapshot, record it, and let the jury review it. A dry run sends and saves nothing."""
     if settings.jurors:
@@ -50,10 +55,11 @@ def sweep(
         # If Ray failed to start during a model call, that call would be charged as lost.
         open_engine(ray, may_idle=not settings.jurors) as engine,
     ):
+        last = LastSweep(db, snapshot) if wants_gains else None
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
         run = record_survey(db, survey, jury_configured=bool(settings.jurors))
         if settings.jurors and dry_run:
             shown = preview(db, survey)
         elif settings.jurors:
             report = review_backlog(db, run, survey, engine, progress, settle_plans)
-        return SweepResult(finish_run(db, run), report, shown)
+        return SweepResult(finish_run(db, run), report, shown, last.gains(run) if last else {})

@@ -36,7 +36,8 @@ def sweep(
     no_jury: Annotated[bool, typer.Option("--no-jury", help="Ask no model, whatever is configured.")] = False,
     dry_run: DryRun = False,
     fail_on: Annotated[
-        FailOn | None, typer.Option(metavar="new", help="Name the debt added since the last sweep, and exit with 3.")
+        FailOn | None,
+        typer.Option(metavar="new", help="Name the debt added since the last sweep, and exit with 3."),
     ] = None,
 ) -> None:
     """Find the debt in a repository, and update its backlog.
@@ -67,7 +68,9 @@ def sweep(
     settings = with_flags(settings, budget=budget, no_jury=no_jury)
     snapshot = take_snapshot(repo, settings.paths)
     path = resolve_db(db, root)
-    result = pipeline.sweep(snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run, wants_gains=bool(fail_on))
+    result = pipeline.sweep(
+        snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run, wants_gains=bool(fail_on)
+    )
 
     summary = result.summary
     if summary.shallow:
@@ -95,9 +98,16 @@ def _gains(gains: "Mapping[str, NewDebt]") -> list[str]:
     """Return the lines that name new debt, each with its proposal's id."""
     from sweeper.check.formats import as_text, remarks_on
 
-    lines = [f"  {key}  {line}" for key, debt in gains.items() for line in as_text(remarks_on([debt])).splitlines()]
+    lines = [
+        f"  {key}  {line}" for key, debt in gains.items() for line in as_text(remarks_on([debt])).splitlines()
+    ]
     rest = len(lines) - _MOST_GAINS_SHOWN
-    return ["", "New since the last sweep:", *lines[:_MOST_GAINS_SHOWN], *([f"  and {rest:,} more"] if rest > 0 else [])]
+    return [
+        "",
+        "New since the last sweep:",
+        *lines[:_MOST_GAINS_SHOWN],
+        *([f"  and {rest:,} more"] if rest > 0 else []),
+    ]
 
 
 def _counts(summary: "Summary", settings: "Settings") -> list[str]:

@@ -6,42 +6,17 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from typer.testing import CliRunner
 
-from sweeper.cli import app
 from sweeper.survey import Survey
+from tests.support.debts import DEAD, OS, SIZE, copy, run
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 
-SIZE = """
-def folder_size(path):
-    total = 0
-    for name in os.listdir(path):
-        item = os.path.join(path, name)
-        if os.path.isfile(item):
-            total += os.path.getsize(item)
-        elif os.path.isdir(item):
-            total += len(os.listdir(item))
-        else:
-            raise ValueError(f"cannot measure {item}")
-    return round(total / 1024, 1)
-"""
-DEAD = """
-def _old_rounding(value):
-    shifted = value * 100
-    if shifted < 0:
-        return -int(0.5 - shifted) / 100
-    return int(shifted + 0.5) / 100
-"""
 STAMP = "def _stamp(name):\n    return '-'.join(reversed(name.split('.')))\n"
-OS = "import os\n"
+SPARE = "\n\ndef _spare(text):\n    return text.title()\n"
 MAIN = """from app import backup, more, quota, stats
 
-print(stats.folder_size, quota.disk_use, quota.space_used, backup.run, backup.weigh, more.weigh, more.disk_use)
+print(stats.folder_size, quota.disk_use, quota.space_used, backup.run, more.weigh, more.disk_use)
 """
-
-
-def copy(name):
-    return SIZE.replace("folder_size", name)
 
 
 FILES = {
@@ -54,10 +29,6 @@ FILES = {
 }
 PASTE = {"app/more.py": OS + copy("weigh")}
 ORPHAN = {"app/backup.py": "def run(path):\n    return path + '!'\n"}
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def check(root, *options, base="main"):
@@ -129,7 +100,7 @@ def test_refactoring_old_debt_adds_none(root, files):
             id="one more unused import",
         ),
         pytest.param(
-            {"app/stats.py": FILES["app/stats.py"] + "\n\ndef _spare(text):\n    return text.title()\n"},
+            {"app/stats.py": FILES["app/stats.py"] + SPARE},
             "app/stats.py:_spare",
             id="written and never used",
         ),
@@ -168,16 +139,19 @@ def test_only_the_branch_is_blamed_and_only_the_folder_asked_for(root):
 
 
 def test_ignore_comments_and_dismissals_are_respected_without_a_database(root, monkeypatch):
-    write_files(root, {"app/more.py": PASTE["app/more.py"].replace("(path):\n    t", "(path):  # sweeper: ignore\n    t")})
+    write_files(
+        root,
+        {"app/more.py": PASTE["app/more.py"].replace("(path):\n    t", "(path):  # sweeper: ignore\n    t")},
+    )
     assert reported(root) == []
 
     monkeypatch.chdir(root)
-    write_files(root, {**PASTE, "app/names.py": STAMP + DEAD.replace("_old_", "_new_")})
+    write_files(root, {**PASTE, "app/names.py": STAMP + SPARE})
     run("sweep")
     ids = [row["id"] for row in json.loads(run("backlog", "--format", "json").stdout)]
     run("dismiss", *ids, "--reason", "wanted")
     (root / ".sweeper/sweeper.duckdb").unlink()
-    write_files(root, {"app/names.py": STAMP + DEAD.replace("_old_", "_newer_")})
+    write_files(root, {"app/names.py": STAMP + SPARE.replace("_spare", "_extra")})
     assert reported(root) == []
 
     family = {"decision": "dismiss", "kind": "dead-code", "path": "app"}
@@ -256,7 +230,9 @@ def test_a_first_commit_can_be_checked_and_a_broken_file_is_noted(tmp_path):
 def test_fail_on_new_follows_refactoring_in_a_folder_without_git(tmp_path):
     write_files(tmp_path, FILES)
     assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 3
-    write_files(tmp_path, OLD_DEBT["a copy is renamed, with its variables"] | OLD_DEBT["dead code is renamed"])
+    write_files(
+        tmp_path, OLD_DEBT["a copy is renamed, with its variables"] | OLD_DEBT["dead code is renamed"]
+    )
     assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 0
     write_files(tmp_path, PASTE)
     assert run("sweep", tmp_path, "--fail-on", "new").exit_code == 3

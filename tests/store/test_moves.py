@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweeper.store.likeness import decode_sketch, encode_sketch, resemblance, sketch_of
-from tests.check.test_check import DEAD, OS, SIZE, copy, run
+from tests.support.debts import DEAD, OS, SIZE, copy, run
 from tests.support.repos import commit_all, make_repo, write_files
 
 USED = "\n\nprint(folder_size, disk_use)\n"
