@@ -135,7 +135,7 @@ class _File:
 
 def _with_import_in_order(text: str, old: str, new: str) -> str:
     """Move the new name to its place among the names of a `from` import, if they were in order."""
-    from sweeper_analyzers.rewriting.insertion import name_order
+    from sweeper_analyzers.rewriting.import_block import name_order
 
     def in_order(statement: re.Match[str]) -> str:
         names = re.findall(r"\w+", statement[2])

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Indel
 
 from sweeper.records import ChangeSet
 from sweeper.rules.changes import Inspection
-from sweeper_analyzers.candidates import Candidate, Declined
+from sweeper_analyzers.candidates import Candidate, Declined, ProbableBug
 from sweeper_analyzers.mentions import Medium, read_mentions
 from sweeper_analyzers.text import decode, split_lines
 
@@ -36,6 +36,7 @@ class Attempt(Struct, frozen=True):
     declined: str = ""
     after: dict[str, bytes | None] = {}
     """The patch as a change set."""
+    probable_bug: bool = False
 
 
 def scan_file(task: tuple[Medium | None, bytes]) -> bytes:
@@ -76,7 +77,7 @@ def attempt_patch(task: tuple[Candidate, dict[str, Scanned]]) -> bytes:
         after = rewrite(candidate, files, {})
         attempt = Attempt(show_diff(files, after), inspect([candidate], files, after), after=after)
     except Declined as reason:
-        attempt = Attempt(declined=str(reason))
+        attempt = Attempt(declined=str(reason), probable_bug=isinstance(reason, ProbableBug))
     return msgspec.msgpack.encode(attempt)
 
 

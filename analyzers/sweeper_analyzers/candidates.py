@@ -3,6 +3,9 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+_STRENGTH_OF_A_BUG = 0.8
 
 
 class Kind(StrEnum):
@@ -62,9 +65,23 @@ class Candidate(Struct, frozen=True, kw_only=True):
     plan: Plan | None = None
     declined: str = ""
     """Why there is no plan."""
+
+    def as_probable_bug(self, sign: str) -> "Candidate":
+        """Return the candidate as a report of a mistake, which is worth a look however little it saves."""
+        return replace(
+            self,
+            why=f"Probably a bug: {sign}. {self.why}",
+            strength=max(self.strength, _STRENGTH_OF_A_BUG),
+            probable_bug=True,
+        )
+
     written_paths: tuple[str, ...] = ()
     """Set by the driver, for a patch that a person or a model wrote: its files, in place of the plan's."""
 
 
 class Declined(Exception):
     """A codemod cannot show that its rewrite keeps behaviour. The message says why."""
+
+
+class ProbableBug(Declined):
+    """A codemod met what looks like a mistake, which a person should settle. The message says what."""

@@ -6,6 +6,8 @@ from posixpath import basename, splitext
 
 from msgspec import Struct
 
+from sweeper_analyzers.style import Setting, read_settings
+
 
 class Medium(Enum):
     CONFIG = auto()
@@ -63,6 +65,7 @@ class Mentions(Struct, array_like=True, gc=False):
     test_patterns: tuple[str, ...] = ()
     """The names that pytest is told to collect."""
     collects_every_file: bool = False
+    style: tuple[Setting, ...] = ()
 
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -115,6 +118,7 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
         tuple(sorted(dotted_names(text))),
         test_patterns=patterns,
         collects_every_file=bool(_EVERY_FILE.search(text)),
+        style=read_settings(text) if medium is Medium.CONFIG else (),
     )
 
 

@@ -112,8 +112,10 @@ def _related_lines(source: Source, sites: Sequence[Site]) -> set[int]:
 
 
 def _lines_of_users(source: Source, sites: Sequence[Site]) -> Iterator[int]:
-    """Yield the lines of each statement that names a site."""
+    """Yield the lines of each statement or comment that names a site."""
     names = {site.symbol.rpartition(".")[2] for site in sites}
-    for start, end in zip(source.layout.starts, source.layout.ends, strict=True):
+    layout = source.layout
+    comments = ((line, line) for line in layout.comments)
+    for start, end in (*zip(layout.starts, layout.ends, strict=True), *comments):
         if not names.isdisjoint(IDENTIFIER.findall("\n".join(source.lines[start - 1 : end]))):
             yield from range(start, end + 1)

@@ -248,6 +248,8 @@ class Survey:
     ) -> Finding:
         """Return the finding with its patch and that patch's check, or with why it has none."""
         candidate = finding.candidate
+        if attempt.probable_bug:
+            finding = replace(finding, candidate=candidate.as_probable_bug(attempt.declined))
         if attempt.inspection is None:
             return replace(finding, declined=attempt.declined)
         check = replace(self._check([candidate], attempt.inspection), verification=verification)

@@ -143,7 +143,7 @@ def test_a_long_file_asks_for_a_greater_saving():
 def test_a_file_that_annotates_everything_gets_no_bare_helper():
     steps = "".join(f"def step_{n}() -> None:\n    pass\n\n\n" for n in range(10))
     code = steps + re.sub(r"(?m)^(def .*):$", r"\1 -> str:", bill())
-    assert "annotates every function" in refusal({"app/shop.py": code})
+    assert "annotations on every function" in refusal({"app/shop.py": code})
 
 
 def test_an_optional_type_is_left_out_where_the_caller_has_ruled_out_none():
@@ -157,7 +157,7 @@ def test_no_function_reaches_into_the_private_parts_of_an_object():
         return {"app/pages.py": "".join(f"class {n}Page(dict):\n{twin}\n\n" for n in ("Web", "Wiki"))}
 
     assert "def _slug(page):" in patched(pages("title"))["app/pages.py"]
-    assert "they work on self" in refusal(pages("_title"))
+    assert "page._title" not in patched(pages("_title"))["app/pages.py"]
 
 
 def test_twin_special_methods_go_to_a_mixin_and_never_to_the_base():

@@ -11,6 +11,7 @@ from sweeper_analyzers.duplicates.fragments import Fragment, column, own_rows
 from sweeper_analyzers.facts import FileFacts
 from sweeper_analyzers.fingerprints import Body, Column
 from sweeper_analyzers.leftovers import Leftovers
+from sweeper_analyzers.style import Style
 
 LEAST_SAVING = 3
 """A patch that removes fewer code lines is not worth its review."""
@@ -48,6 +49,14 @@ class Locator(Struct, frozen=True, array_like=True):
         return (body, range(starts[0], starts[0] + len(self.run))) if starts else None
 
 
+class Import(Struct, frozen=True, array_like=True):
+    target: str
+    module: str
+    """What follows `from`, or `import` if there is no name."""
+    name: str
+    """Such as "timedelta as td"."""
+
+
 class Destination(Struct, frozen=True):
     """Where shared code can go."""
 
@@ -58,12 +67,17 @@ class Destination(Struct, frozen=True):
     """How each other file would spell the home's module in an import."""
     conflicts: dict[str, str] = {}
     """Names that the code must not use, each with the reason."""
-    imports_needed: dict[str, str] = {}
-    """Names that the home lacks and may import, each with what to import."""
+    imports_needed: dict[str, Import] = {}
+    """Names that the home lacks and may import."""
     taken: tuple[str, ...] = ()
     """Patterns of names that a helper must not have."""
     is_mixin: bool = False
     """Whether the holder is a class to make, as the first base of those that the copies are in."""
+    is_public: bool = False
+    """Whether it is imported from too far away to have a private name."""
+    style: Style = Style()
+    attributes: tuple[str, ...] | None = None
+    """Those that the holder's instances have, if it is a base of the classes that the copies are in."""
 
     def objection(self, names: Iterable[str]) -> str:
         """Why code that uses these names cannot move here, if it cannot."""
@@ -83,6 +97,7 @@ class Extract(Struct, frozen=True, tag=True):
     """What a function would call the object that the places call self. Empty if it should not take one."""
     frames_show: bool
     """Whether the package reads the frames of its tracebacks."""
+    in_tests: bool = False
 
 
 class MergeAction(IntEnum):
@@ -99,6 +114,8 @@ class Merge(Struct, frozen=True, tag=True):
 
     copies: tuple[tuple[Locator, MergeAction], ...]
     destination: Destination
+    public_name: str = ""
+    """What a private function is renamed to, as another package comes to import it."""
 
     @property
     def places(self) -> tuple[Locator, ...]:
@@ -108,11 +125,23 @@ class Merge(Struct, frozen=True, tag=True):
 Job = Extract | Merge
 
 
+class Lookalikes(Struct, frozen=True):
+    """Two copies that are equally long, and not the same."""
+
+    usual: Locator
+    odd: Locator
+    is_outvoted: bool
+    """Whether all the other copies agree with the usual one."""
+
+
 class DuplicateSpec(Struct, frozen=True):
     jobs: tuple[tuple[Job, ...], ...]
     """For each set of copies, the ways to consolidate it, best first."""
     lines_fewer: int
     leftovers: dict[str, Leftovers]
+    lookalikes: tuple[Lookalikes, ...] = ()
+    declined: str = ""
+    """Why there are no jobs, if the codemod is only to compare the lookalikes."""
 
 
 read_spec = msgspec.msgpack.Decoder(DuplicateSpec).decode

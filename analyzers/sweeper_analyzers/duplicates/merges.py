@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.fix_spec import Destination, Locator, Merge, MergeAction
 from sweeper_analyzers.duplicates.fragments import Fragment
 from sweeper_analyzers.duplicates.methods import Methods
@@ -43,7 +42,7 @@ class Merges:
         if all(copy.function.parent == MODULE_INDEX for copy in copies):
             if not any(copy.function.decorators for copy in copies):
                 yield from self._function_merges(copies)
-        elif all(self._project.is_member(copy.id) for copy in copies) and first.module.role is not Role.TEST:
+        elif all(self._project.is_member(copy.id) for copy in copies):
             yield from self._method_merges(copies)
 
     def _method_merges(self, copies: list[Fragment]) -> Iterator[Merge]:
@@ -53,7 +52,8 @@ class Merges:
             are_plain = not any(copy.function.decorators for copy in copies)
             if kept and are_plain and self._methods.helper_destination(copies):
                 others = ((Locator.of(copy), MergeAction.DELEGATE) for copy in copies if copy is not kept)
-                yield Merge(((Locator.of(kept), MergeAction.KEEP), *others), Destination(kept.module.path))
+                in_place = self._placement.at(kept.module, copies)
+                yield Merge(((Locator.of(kept), MergeAction.KEEP), *others), in_place)
         elif _are_twins(copies) and not any(map(_may_be_generated, copies)):
             for destination in (self._methods.pulled_up(copies), self._methods.mixin(copies)):
                 names = (*first.body.free_names, *first.body.header_names)
@@ -63,8 +63,6 @@ class Merges:
                     )
 
     def _function_merges(self, copies: list[Fragment]) -> Iterator[Merge]:
-        if len({copy.module for copy in copies}) > 1 and copies[0].module.role is Role.TEST:
-            raise Declined("test modules do not import one another")
         for destination in self._placement.for_functions(copies, may_move=_are_twins(copies)):
             at_destination = [copy for copy in copies if copy.module.path == destination.path]
             kept = self._first_needed(at_destination) if at_destination else copies[0]
@@ -79,6 +77,9 @@ class Merges:
             additions = (AddName(gainer, name) for gainer in gainers if name not in gainer.names)
             if any(addition.blocked_by(self._project) for addition in additions):
                 continue
+            public_name = name.lstrip("_") if destination.is_public and is_private(name) else ""
+            if public_name and not self._may_rename(copies, name, public_name, gainers):
+                continue
             actions = {copy: self._action(copy, kept, destination) for copy in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
             unfit = {None, MergeAction.DELEGATE} if kept.module.role is Role.TEST else {None}
@@ -86,8 +87,24 @@ class Merges:
                 yield Merge(
                     tuple((Locator.of(copy), MergeAction(action or 0)) for copy, action in actions.items()),
                     destination,
+                    public_name,
                 )
                 return
+
+    def _may_rename(self, copies: list[Fragment], old: str, new: str, modules: set[PyModule]) -> bool:
+        """Whether the copies of a name are all that it means in some modules, and nothing else uses them."""
+        project = self._project
+        renamed = [copy for copy in copies if copy.function.name == old]
+        namesakes = sum(found.name == old for module in modules for found in module.facts.definitions)
+        changes = [
+            *(RedirectCalls(copy.id) for copy in renamed),
+            *(AddName(module, new) for module in modules),
+        ]
+        return (
+            namesakes == len(renamed)
+            and not any(copy.id in project.usage.users for copy in renamed)
+            and not any(change.blocked_by(project) for change in changes)
+        )
 
     def _may_be_rebound(self, destination: PyModule, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""

@@ -13,6 +13,7 @@ from sweeper_analyzers.facts import IMPLICIT_CLASS_METHODS, MODULE_INDEX, is_man
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.classes import (
     AddHelperMethod,
     CallOnSelf,
@@ -41,12 +42,19 @@ class Methods:
         if not all(self._takes_own_object(method) for method in methods):
             return None
         holders = {project.parent(method.id) for method in methods}
-        base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods)
+        # The base of test cases is where their helpers go, however many of its heirs do without one.
+        in_tests = methods[0].module.role is Role.TEST
+        base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods, may_be_far=in_tests)
         if base is None or AddHelperMethod(base).blocked_by(project):
             return None
-        if len(holders) > 1 and self._lacks_attributes(base, methods):
+        if len(holders) > 1 and not in_tests and self._lacks_attributes(base, methods):
             return None
-        return self._destination(base, methods, self._taken(base))
+        destination = self._destination(base, methods, self._taken(base))
+        if len(holders) == 1:
+            return destination
+        return replace(
+            destination, attributes=tuple(sorted(self._names_on_self(self._classes.ancestors(base))))
+        )
 
     def pulled_up(self, methods: Sequence[Fragment]) -> Destination | None:
         """The base to which identical methods of one name can move, with every lookup ending as before."""
@@ -80,7 +88,6 @@ class Methods:
         ):
             return None
         theme = shared_class_name([project.definitions[class_id].name for class_id in holders])
-        name = f"_{theme}Mixin"
         if len(words_of(theme)) < min(2, len({method.module for method in methods})):
             # Across modules, one word such as View is too little to have in common.
             return None
@@ -93,11 +100,14 @@ class Methods:
             )
         )
         destination = next(destinations, None)
-        if destination is None or self._mixins.setdefault(name, holders) != holders:
+        if destination is None:
+            return None
+        name = f"{theme}Mixin" if destination.is_public else f"_{theme}Mixin"
+        if self._mixins.setdefault(name, holders) != holders:
             return None
         modules = (project.modules[destination.path], *(method.module for method in methods))
         is_taken = any(name in module.names or name in module.facts.global_names for module in modules)
-        is_listed = any(AddName(module).blocked_by(project) for module in modules)
+        is_listed = any(AddName(module, name).blocked_by(project) for module in modules)
         is_listed |= any(map(project.usage.plugin_loader, modules))
         return None if is_taken or is_listed else replace(destination, holder=name, is_mixin=True)
 
@@ -142,7 +152,7 @@ class Methods:
         module = self._project.module_of[base]
         return self._placement.at(module, methods, holder=module.symbol(base), taken=taken)
 
-    def _common_base(self, methods: Sequence[Fragment]) -> int | None:
+    def _common_base(self, methods: Sequence[Fragment], may_be_far: bool = False) -> int | None:
         """Return the id of a shared base class that is a fitting home for the methods, or None."""
         project, classes = self._project, self._classes
         holders = list(dict.fromkeys(project.parent(method.id) for method in methods))
@@ -157,7 +167,7 @@ class Methods:
             for class_id in holders
         )
         if (
-            not is_near
+            not (is_near or may_be_far)
             or definition.parent != MODULE_INDEX
             or definition.flags & UNSURE
             or any(classes.resolution_order(class_id) is None for class_id in holders)

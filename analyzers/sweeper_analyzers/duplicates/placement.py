@@ -4,16 +4,17 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from sweeper_analyzers.duplicates.fix_spec import Destination
+from sweeper_analyzers.duplicates.fix_spec import Destination, Import
 from sweeper_analyzers.duplicates.fragments import Fragment
-from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags
+from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags, import_root
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule, folder_of, join
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.roles import Role
+from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.model import first
 from sweeper_analyzers.semantic.names import AddName, LoadEarlier, MoveReader
+from sweeper_analyzers.style import Style, style_of
 from sweeper_analyzers.words import shared_start
 
 UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_CHECKING
@@ -30,6 +31,7 @@ class Placement:
         self._project = project
         self._may_import = cache(self._can_import)
         self._libraries = cache(self._libraries_of)
+        self._style = cache(self._style_in)
 
     def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
         """Yield modules that all the others can import: one they use, one meant for sharing, or a sibling."""
@@ -42,7 +44,7 @@ class Placement:
             return
         used = set.intersection(*({module, *graph.edges(module)} for module in modules))
         folder = "/".join(shared_start([module.folder.split("/") for module in modules]))
-        neighbours = self._by_folder.get(folder, [])
+        neighbours = [module for module in self._by_folder.get(folder, []) if module.role is modules[0].role]
         shared = [
             neighbour
             for neighbour in neighbours
@@ -51,6 +53,13 @@ class Placement:
         are_few = len(neighbours) - len(modules) <= _MOST_OTHER_MODULES
         siblings = modules if are_few and all(module.folder == folder for module in modules) else []
         choices = dict.fromkeys([*(module for module in modules if module in used), *shared, *siblings])
+        if modules[0].role is Role.TEST:
+            kits = (
+                module
+                for module in sorted(used, key=lambda module: module.path)
+                if may_move or module in modules
+            )
+            choices = dict.fromkeys(module for module in (*kits, *shared) if _is_test_kit(module))
         for destination in list(choices)[:_MOST_TRIED]:
             others = [module for module in modules if module is not destination]
             is_fit = destination.role is modules[0].role and not _STAND_IN.search(destination.file_name)
@@ -79,14 +88,41 @@ class Placement:
             moves = (MoveReader(module, name) for module in (destination, *others))
             if reason := first(move.blocked_by(self._project) for move in moves):
                 conflicts[name] = str(reason)
-            elif _is_vacant(destination, name) and (target := self._standard_import(others, name)):
+            elif _is_vacant(destination, name) and (
+                needed := self._portable_import(destination, others, name)
+            ):
                 if AddName(destination, name).blocked_by(self._project):
                     conflicts[name] = f"importing {name} would change what {destination.path} offers"
                 else:
-                    imports_needed[name] = target
+                    imports_needed[name] = needed
             elif not all(self._means_the_same(destination, other, name) for other in others):
                 conflicts[name] = f"{name} would not mean the same in {destination.path}"
-        return Destination(destination.path, holder, imports or {}, conflicts, imports_needed, taken)
+        style = self._style(self._project.tree.distribution(destination.path))
+        is_public = any(
+            style.private_to_module or folder_of(path) != destination.folder for path in imports or ()
+        )
+        return Destination(
+            destination.path,
+            holder,
+            imports or {},
+            conflicts,
+            imports_needed,
+            taken,
+            is_public=is_public,
+            style=style,
+        )
+
+    def _style_in(self, distribution: str) -> Style:
+        """Return the style of a separately installed project, whose own settings beat the repository's."""
+        project = self._project
+        places = (".github/workflows", "", distribution)
+        files = [path for place in places for path in sorted(project.mentions) if folder_of(path) == place]
+        tops = {project.tree.top_package(path) for path in project.modules}
+        roots = {join(distribution, "src"), distribution}
+        own = (
+            top.rpartition("/")[2] for top in tops if top in project.tree.packages or folder_of(top) in roots
+        )
+        return style_of((setting for path in files for setting in project.mentions[path].style), own)
 
     def reserved(self, modules: Collection[PyModule]) -> tuple[str, ...]:
         """Private names that some modules build at run time, or have as submodules."""
@@ -113,31 +149,40 @@ class Placement:
         # A copy of a variable goes stale when its module is given another.
         return not project.usage.patched.origin(*project.resolver.name(other, name).through)
 
-    def _standard_import(self, modules: list[PyModule], name: str) -> str:
-        """What all the modules import under a name, if it is one thing of the standard library."""
-        found = set()
-        for module in modules:
-            bindings = module.bindings(name)
-            if len(bindings) != 1 or not self._is_standard_import(module, bindings[0]) or name in BUILTINS:
-                return ""
-            found.add(bindings[0].target)
-        return found.pop() if len(found) == 1 else ""
+    def _portable_import(self, destination: PyModule, modules: list[PyModule], name: str) -> Import | None:
+        """Return what all the modules import under a name, if the destination can import it too."""
+        bindings = [binding for module in modules for binding in module.bindings(name)]
+        if len(bindings) != len(modules) or len({binding.target for binding in bindings}) > 1:
+            return None
+        if name in BUILTINS or not all(map(_is_plain_import, bindings)):
+            return None
+        target, is_aliased = bindings[0].target, bindings[0].flags & Flags.ALIASED
+        if not all(self._can_load(destination, module, target) for module in modules):
+            return None
+        alias = f" as {name}" if is_aliased else ""
+        if bindings[0].flags & Flags.WHOLE_MODULE:
+            return Import(target, target + alias, "")
+        module_name, _, member = target.rpartition(".")
+        return Import(target, module_name, member + alias)
 
-    def _is_standard_import(self, module: PyModule, definition: Definition) -> bool:
-        is_plain = definition.kind is DefKind.IMPORT and not definition.flags & (UNSURE | Flags.ALIASED)
-        return (
-            is_plain
-            and definition.target not in knowledge().rebound_by_others
-            and definition.target.rpartition(".")[2] == definition.name
-            and (top := definition.target.partition(".")[0]) in _PORTABLE
-            and not self._project.tree.top_level(module.folder, top)[0]
-        )
+    def _can_load(self, destination: PyModule, user: PyModule, target: str) -> bool:
+        """Whether a module can take over another's import without a new dependency or side effect."""
+        graph, top = self._project.imports, target.partition(".")[0]
+        if not self._project.tree.top_level(user.folder, top)[0]:
+            return top in _PORTABLE or top in self._libraries(destination)
+        along = graph.modules_on(user, target)
+        if not along or along != graph.modules_on(destination, target):
+            return False
+        if destination.role is Role.TEST:
+            # A test run loads the product anyway.
+            return not graph.may_import(destination, along[-1])
+        return self._may_import(destination, along[-1])
 
     @cached_property
     def _by_folder(self) -> dict[str, list[PyModule]]:
         by_folder: dict[str, list[PyModule]] = {}
         for _, module in sorted(self._project.modules.items()):
-            if module.role is Role.PRODUCTION:
+            if module.role in EDITABLE:
                 by_folder.setdefault(module.folder, []).append(module)
         return by_folder
 
@@ -198,6 +243,22 @@ def _is_meant_for_sharing(module: PyModule, is_used: bool) -> bool:
     if (match := _SHARED_MODULE.fullmatch(module.file_name)) is None:
         return False
     return is_used or match["theme"] in (None, "common", "shared", module.folder.rpartition("/")[2])
+
+
+def _is_test_kit(module: PyModule) -> bool:
+    """Whether it is there for tests to import. Test modules and conftest.py are for the runner to load."""
+    is_for_sharing = _SHARED_MODULE.fullmatch(module.file_name) and not module.file_name.startswith("test")
+    return module.role is Role.TEST and bool(is_for_sharing)
+
+
+def _is_plain_import(definition: Definition) -> bool:
+    """Whether it is sure to run, and binds the same thing in whichever file it is written."""
+    is_submodule = import_root(definition) != definition.target
+    return (
+        definition.kind is DefKind.IMPORT
+        and not (definition.flags & UNSURE or definition.target.startswith(".") or is_submodule)
+        and definition.target not in knowledge().rebound_by_others
+    )
 
 
 def _binds(module: PyModule, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Decides from facts alone how a group could be consolidated, or why it cannot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain, islice
 
 import msgspec
 
@@ -12,6 +13,7 @@ from sweeper_analyzers.duplicates.fix_spec import (
     Extract,
     Job,
     Locator,
+    Lookalikes,
     least_helper_saving,
 )
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, partition
@@ -32,11 +34,13 @@ from sweeper_analyzers.words import shared_start, words_of
 
 _MOST_JOBS = 12
 _MOST_PLACES = 60
+_MOST_LOOKALIKES = 8
 _MOST_TRACED_LINES = 12_000
 """The codemod traces the variables of a whole function for each place in it, so this bounds its work."""
 _LEAST_SHARE = 0.25
 """Of what nearly equal functions repeat, how much a patch of their common runs must remove."""
 _TOO_LITTLE = "a helper for the statements that match exactly would save too few lines"
+_ANY_PUBLIC_NAME = "a public name"
 Ways = tuple[Job, ...]
 
 
@@ -62,28 +66,40 @@ class Planner:
                 jobs += self._jobs(group, is_in_family=len(groups) > 1)
             except Declined as reason:
                 reasons.append(str(reason))
-        if not jobs:
+        lookalikes = tuple(islice(chain.from_iterable(map(_lookalikes, groups)), _MOST_LOOKALIKES))
+        if not jobs and not lookalikes:
             raise Declined(reasons[0])
+        if not jobs:
+            paths = sorted({fragment.module.path for group in groups for fragment in group.fragments})
+            return Plan(
+                tuple(paths), 1, msgspec.msgpack.encode(DuplicateSpec((), 1, {}, lookalikes, reasons[0]))
+            )
         jobs = sorted(jobs, key=lambda found: -found[0])[:_MOST_JOBS]
-        paths = sorted({path for _, ways in jobs for job in ways for path in _paths(job)})
+        compared = {place.path for pair in lookalikes for place in (pair.usual, pair.odd)}
+        paths = sorted(compared.union(*(_paths(job) for _, ways in jobs for job in ways)))
         places = {place.path for _, ways in jobs for job in ways for place in job.places}
         leftovers = {
             path: leftovers_in(self._project, self._project.modules[path]) for path in sorted(places)
         }
         lines_fewer = max(LEAST_SAVING, jobs[0][0] // 4)
-        spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, leftovers)
+        spec = DuplicateSpec(tuple(ways for _, ways in jobs), lines_fewer, leftovers, lookalikes)
         return Plan(tuple(paths), lines_fewer, msgspec.msgpack.encode(spec))
 
     def _jobs(self, group: CloneGroup, is_in_family: bool) -> list[tuple[int, Ways]]:
         """Return the jobs that would fix a group, each as (lines saved, ways), or raise Declined."""
-        if any(map(is_test, group.fragments)):
-            raise Declined("tests are left for a person to merge")
+        if group.is_whole and any(map(is_test, group.fragments)):
+            raise Declined("every test is kept")
         if is_in_family and not group.is_whole:
             raise Declined("parallel code needs a common base, and not a helper for each run that it shares")
         sets = partition(group.fragments, lambda fragment: fragment.shape)
         jobs = []
         reason = "they differ in more than literals, which takes judgement to reconcile"
-        for choices in (sets, [inner.fragments for inner in group.inner if not is_in_family]):
+        runs = [inner.fragments for inner in group.inner if not is_in_family]
+        # Set-up code is often copied many times, and few of the copies are alike from end to end.
+        are_runs_better = group.fragments[0].module.role is Role.TEST and sum(map(saving, runs)) > sum(
+            map(saving, sets)
+        )
+        for choices in (runs, sets) if are_runs_better else (sets, runs):
             for fragments in choices:
                 try:
                     jobs.append(self._job(fragments[:_MOST_PLACES]))
@@ -148,8 +164,7 @@ class Planner:
 
     def _extract(self, fragments: Sequence[Fragment]) -> Iterator[Extract]:
         """Yield the job that moves the fragments into a new helper, or raise Declined."""
-        if fragments[0].module.role is Role.TEST:
-            raise Declined("test code reads best where it stands")
+        in_tests = fragments[0].module.role is Role.TEST
         least = least_helper_saving(max(fragment.module.facts.lines for fragment in fragments))
         if saving(fragments) < least or max(fragment.lines for fragment in fragments) < FEWEST_LINES:
             raise Declined(_TOO_LITTLE)
@@ -157,7 +172,13 @@ class Planner:
             raise Declined("the functions around them are too long to follow their variables at every site")
         is_whole = fragments[0].rows is None
         holders = {self._project.parent(fragment.id) for fragment in fragments}
-        if is_whole and len(holders) > 1 and fragments[0].body.context_uses & ContextUse.CLASS:
+        # A setUp opens with its call of super(), which can stay where it is.
+        if (
+            is_whole
+            and not in_tests
+            and len(holders) > 1
+            and fragments[0].body.context_uses & ContextUse.CLASS
+        ):
             raise Declined("they use super() or a mangled name, which means something else in each class")
         as_method = self._methods.helper_destination(fragments)
         modules = self._project.modules
@@ -165,14 +186,16 @@ class Planner:
             destination
             for destination in self._placement.for_functions(fragments)
             if not any(
-                AddName(modules[path]).blocked_by(self._project)
+                AddName(modules[path], _ANY_PUBLIC_NAME if destination.is_public else "_").blocked_by(
+                    self._project
+                )
                 for path in (destination.path, *destination.imports)
             )
         )
         as_function = min(destinations, key=lambda destination: len(destination.conflicts), default=None)
         if as_function is None and as_method is None:
             raise Declined(self._why_no_destination(fragments))
-        if is_whole:
+        if is_whole and not in_tests:
             reasons = [
                 destination.objection(fragments[0].body.free_names)
                 for destination in (as_method, as_function)
@@ -182,7 +205,7 @@ class Planner:
                 raise Declined(reasons[0])
         frames_show = reads_tracebacks(self._project, fragments[0].module)
         places = tuple(map(Locator.of, fragments))
-        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show)
+        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show, in_tests)
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:
         first = fragments[0].module
@@ -201,6 +224,20 @@ class Planner:
         names = [fragment.module.facts.definitions[fragment.function.parent].name for fragment in fragments]
         common = shared_start([words_of(name)[::-1] for name in names])
         return common[0] if common and len(set(names)) > 1 else ""
+
+
+def _lookalikes(group: CloneGroup) -> Iterator[Lookalikes]:
+    """Yield the pairs of copies that one slip could tell apart. The copies in tests differ on purpose."""
+    versions: dict[Hashable, list[Fragment]] = {}
+    for fragment in group.fragments:
+        if fragment.module.role is Role.PRODUCTION:
+            key = fragment.verbatim if fragment.rows else fragment.body.exact
+            versions.setdefault(key, []).append(fragment)
+    usual_by_length: dict[int, list[Fragment]] = {}
+    for copies in sorted(versions.values(), key=len, reverse=True):
+        if (usual := usual_by_length.setdefault(len(copies[0].content), copies)) is not copies:
+            is_outvoted = len(usual) == len(group.fragments) - 1 > 1
+            yield Lookalikes(Locator.of(usual[0]), Locator.of(copies[0]), is_outvoted)
 
 
 def _paths(job: Job) -> list[str]:

@@ -1,22 +1,28 @@
-"""Adds definitions and imports to a file, laid out as the file lays out its own."""
+"""Adds definitions to a file, laid out as the file lays out its own."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
-from sweeper_analyzers.candidates import Declined
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags
-from sweeper_analyzers.link.import_graph import opening_imports
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.layout import read_layout
+from sweeper_analyzers.style import Style
 
 _USUAL_WIDTHS = (79, 88, 100, 120)
+_STAYS_BROKEN = re.compile(r""",\n\s*[)\]}]|\\\n|'{3}|"{3}|["']\n\s*\w{0,2}["']|:=|\byield\b""")
+_WRAPPED_TO_BREAK = re.compile(
+    r"( *(?:if|elif|while|return|[\w.]+ [-+|]?=) )\(\n\s*((?:(?!.*\bfor\b).+\n)*?(?!.*\bfor\b).+)\n\s*\)(:?)"
+)
+"""Brackets that are there only to break the line, unlike those of a generator."""
 _TRIPLE = ('"""', "'''")
 
 
 @lru_cache(maxsize=8)
-def line_width(source: Source) -> int:
-    """The usual limit that nearly all of a file's lines keep to. A short file says too little."""
+def line_width(source: Source, style: Style) -> int:
+    """The project's limit, or else the usual one that nearly all of a long file's lines keep to."""
+    if style.line_length:
+        return style.line_length
     widths = sorted(map(len, source.lines))
     longest = widths[-1 - len(widths) // 50] if len(widths) > 100 else 88
     return next((width for width in _USUAL_WIDTHS if longest <= width), _USUAL_WIDTHS[-1])
@@ -35,15 +41,27 @@ def indent_unit(source: Source) -> str:
     return "    "
 
 
-def bracketed(source: Source, indent: str, head: str, items: Sequence[str], tail: str = "") -> list[str]:
+def bracketed(
+    source: Source, style: Style, indent: str, head: str, items: Sequence[str], tail: str = ""
+) -> list[str]:
     """`head(items)tail` on one line if it fits, and otherwise broken as formatters break it."""
-    width, joined = line_width(source), ", ".join(items)
+    width, joined = line_width(source, style), ", ".join(items)
     if len((line := f"{indent}{head}({joined}){tail}").expandtabs(4)) <= width or not items:
         return [line]
     inner = indent + indent_unit(source)
     fits = len(f"{inner}{joined}".expandtabs(4)) <= width
     middle = [inner + joined] if fits else [f"{inner}{item}," for item in items]
     return [f"{indent}{head}(", *middle, f"{indent}){tail}"]
+
+
+def on_one_line(lines: Sequence[str]) -> str:
+    """Return a statement that is broken inside brackets as one line, or "" if formatters keep it broken."""
+    code = "\n".join(lines)
+    if _STAYS_BROKEN.search(code):
+        return ""
+    if wrapped := _WRAPPED_TO_BREAK.fullmatch(code):
+        code = "".join(wrapped.groups())
+    return re.sub(r"\n\s*", " ", re.sub(r"(?<=[(\[{])\n\s*|\n\s*(?=[)\]}.])", "", code))
 
 
 def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> TextEdit:
@@ -78,81 +96,3 @@ def insert_below(source: Source, line: int, indent: str, lines: Sequence[str]) -
         line += 1
     end = source.offset(line, len(source.lines[line - 1]))
     return TextEdit(end, end, "\n" * (2 if indent else 3) + "\n".join(lines))
-
-
-def add_imports(source: Source, wanted: Sequence[tuple[str, str]]) -> Iterator[TextEdit]:
-    """Return edits that add imports, given as a module and a name from it, or "" for the module itself."""
-    by_module: dict[str, list[str]] = {}
-    for module, name in sorted(set(wanted)):
-        by_module.setdefault(module, []).append(name)
-    header = opening_imports(source.facts)
-    statements: dict[int, list[str]] = {}
-    for module, names in sorted(by_module.items(), key=lambda pair: not _is_standard(pair[0])):
-        if names != [""] and (edit := _joining(source, header, module, names)):
-            yield edit
-            continue
-        fitting = [other for other in header if _is_standard(other.target) or not _is_standard(module)]
-        previous = fitting[-1] if fitting else None
-        line = previous.end_line if previous else _top(source)
-        lines = statements.setdefault(line, [])
-        starts_section = _is_standard(previous.target) != _is_standard(module) if previous else line > 0
-        lines += [""] * (starts_section and not lines) + _import_lines(source, module, names)
-    for line, lines in statements.items():
-        following = [*source.lines[line : line + 2], "", ""]
-        gap = 0 if header else 2 if following[0].strip() else 1 if following[1].strip() else 0
-        yield source.replace_lines(line + 1, line, lines + [""] * gap)
-
-
-def _import_lines(source: Source, module: str, names: list[str]) -> list[str]:
-    if names == [""]:
-        return [f"import {module}"]
-    line = f"from {module} import {', '.join(names)}"
-    unit = indent_unit(source)
-    wrapped = [f"from {module} import (", *(f"{unit}{name}," for name in names), ")"]
-    return [line] if len(line) <= line_width(source) else wrapped
-
-
-def _joining(source: Source, header: list[Definition], module: str, names: list[str]) -> TextEdit | None:
-    """Add names to a statement that imports from the same module, unless a comment is in the way."""
-    prefix = module if module.endswith(".") else f"{module}."
-    plain = (other for other in header if not other.flags & (Flags.WHOLE_MODULE | Flags.ALIASED))
-    own = [other for other in plain if other.target == prefix + other.name]
-    if not own:
-        return None
-    first, last = own[-1].start_line, own[-1].end_line
-    present = [imported for imported in header if imported.start_line == first]
-    text = source.lines[first - 1 : last]
-    if any(entry not in own or entry.name == "*" for entry in present) or any("#" in line for line in text):
-        return None
-    merged = [entry.name for entry in present]
-    for name in names:
-        later = (at for at, entry in enumerate(merged) if name_order(entry) > name_order(name))
-        merged.insert(next(later, len(merged)), name)
-    if last - first == len(present) + 1:
-        lines = [text[0], *(f"{source.indent(first + 1)}{name}," for name in merged), text[-1]]
-    elif first == last:
-        lines = _import_lines(source, module, merged)
-    else:
-        return None
-    return overwrite(source, first, last, lines)
-
-
-def name_order(name: str) -> tuple[int, str]:
-    return 0 if name.isupper() else 1 if name[0].isupper() else 2, name.lower()
-
-
-def _is_standard(target: str) -> bool:
-    return target.partition(".")[0] in STANDARD_LIBRARY
-
-
-def _top(source: Source) -> int:
-    """The last line of the docstring or of the opening comments. 0 if the file has neither."""
-    layout = source.layout
-    if not layout.starts:
-        raise Declined(f"{source.path} has no code")
-    if source.lines[layout.starts[0] - 1].lstrip("rRuU").startswith(("'", '"')):
-        return layout.ends[0]
-    comments = 0
-    while comments + 1 in layout.comments and comments + 1 < layout.starts[0]:
-        comments += 1
-    return comments

@@ -1,5 +1,6 @@
 """A file that codemods edit. Whatever an edit does not name keeps its exact bytes."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -77,6 +78,10 @@ class Source:
     def offset(self, line: int, column: int = 0) -> int:
         """The line after the last one starts at the end of the text."""
         return self._offsets[line - 1] + column
+
+    def spells(self, name: str) -> bool:
+        """Whether the text has a name anywhere, other than as an attribute."""
+        return name in self.text.text and bool(re.search(rf"(?<![\w.]){name}\b", self.text.text))
 
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]

@@ -14,6 +14,7 @@ DEFINITION_OPENERS = frozenset({"<def", "<async def", "<class", "<@"})
 
 _MAY_SKIP = tuple("<And <Or <IfExp <ListComp <SetComp <DictComp <GeneratorExp <Assert <Assign <chain".split())
 _CONSUMERS = frozenset("any all sum min max sorted list tuple set frozenset dict".split())
+_ASSERTIONS = frozenset({"<Assert", ".raises", ".warns", ".fail"})
 _SORTERS = frozenset({"sorted", ".sort", "min", "max"})
 
 
@@ -28,6 +29,11 @@ def count(tokens: Sequence[str], *kinds: type[cst.CSTNode]) -> int:
 
 def awaits(tokens: Sequence[str]) -> bool:
     return any(token == "<Await" or token.startswith("<async ") for token in tokens)
+
+
+def asserts(tokens: Sequence[str]) -> bool:
+    """Whether the code has an assert statement, or an assertion of a test framework."""
+    return any(token in _ASSERTIONS or token.lstrip("._").startswith("assert") for token in tokens)
 
 
 def imports_relatively(tokens: Sequence[str]) -> bool:

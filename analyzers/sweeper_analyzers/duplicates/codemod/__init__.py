@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.extraction import extract
 from sweeper_analyzers.duplicates.codemod.merging import merge
+from sweeper_analyzers.duplicates.codemod.slips import check_no_slip
 from sweeper_analyzers.duplicates.fix_spec import Extract, Job, read_spec
 from sweeper_analyzers.facts import MODULE_INDEX
 from sweeper_analyzers.leftovers import Leftovers
@@ -16,6 +17,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
     """Return the changed files, with the copies merged or extracted, or raise Declined."""
     spec = read_spec(encoded)
     changed: dict[str, Source] = {}
+    check_no_slip(spec.lookalikes, sources)
     refusals = []
     for ways in spec.jobs:
         try:
@@ -23,7 +25,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> Iterable[Source]:
         except Declined as refusal:
             refusals.append(refusal)
     if not changed:
-        raise refusals[0]
+        raise refusals[0] if refusals else Declined(spec.declined)
     tidied = [
         tidy(sources[path], source, spec.leftovers.get(path, Leftovers())) for path, source in changed.items()
     ]

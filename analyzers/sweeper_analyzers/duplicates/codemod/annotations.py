@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
+from sweeper_analyzers.duplicates.codemod.inference import inferred_type
 from sweeper_analyzers.duplicates.codemod.runs import Run, every_statement, futures
 from sweeper_analyzers.duplicates.fix_spec import Destination
 from sweeper_analyzers.duplicates.placement import UNSURE
@@ -17,6 +18,8 @@ _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _QUOTED = re.compile(r"""(["']).*?\1""")
 _LITERAL_VALUES = re.compile(r"(?<=Literal)\[[^\]]*\]")
 _MAY_BE_NONE = re.compile(r"\b(Optional|None)\b")
+_GENERIC_BUILTIN = re.compile(r"(: |-> )(list|dict|tuple|set)\[")
+_UNION = re.compile(r"\||\b(Optional|Union|Any|object)\b")
 _FEWEST_TO_SHOW_A_RULE = 10
 
 
@@ -43,6 +46,13 @@ class Annotations:
 
     def of_result(self, runs: Sequence[Run]) -> str:
         return self._accepted({self.usable(run, run.function.node.returns) for run in runs})
+
+    def of_tuple(self, texts: Sequence[str]) -> str:
+        """Return the type of what is returned together, if each part's is known."""
+        if len(texts) == 1 or not all(texts):
+            return texts[0] if all(texts) else ""
+        is_modern = "annotations" in futures(self._target) or _GENERIC_BUILTIN.search(self._target.text.text)
+        return f"tuple[{', '.join(texts)}]" if is_modern else ""
 
     def usable(self, run: Run, annotation: cst.Annotation | None, was_evaluated: bool = True) -> str:
         """An annotation's text, if it means the same at the new place and can be evaluated there."""
@@ -73,13 +83,16 @@ class Annotations:
     def _declared_type(self, run: Run, name: str) -> str:
         for parameter in all_parameters(run.function.node.params):
             if parameter.name.value == name:
-                is_changed = name in run.whole.bound_names and not run.is_whole
-                return "" if parameter.star or is_changed else self.usable(run, parameter.annotation)
+                text = "" if parameter.star else self.usable(run, parameter.annotation)
+                may_be_narrowed = name in run.whole.bound_names and not run.is_whole
+                is_checked = self._destination.style.needs_annotations and not _UNION.search(text)
+                return "" if may_be_narrowed and not is_checked else text
         for statement in every_statement(run.function.body):
             node = statement.node
             if isinstance(node, cst.AnnAssign) and dotted_name(node.target) == name:
                 return self.usable(run, node.annotation, was_evaluated=False)
-        return ""
+        inferred = inferred_type(run, name) if run.function.node.returns else None
+        return self.usable(run, inferred, was_evaluated=False)
 
     def _is_known(self, run: Run, name: str, is_evaluated: bool) -> bool:
         """Whether an annotation at the destination can use this name."""

@@ -12,13 +12,16 @@ from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignatur
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.naming import helper_names, neutral_names
 from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
+from sweeper_analyzers.duplicates.codemod.reuse import existing_helper
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
+from sweeper_analyzers.duplicates.codemod.set_up import check_attributes, set_up_span
 from sweeper_analyzers.duplicates.fix_spec import Destination, Extract
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.scan.model import Access
 from sweeper_analyzers.scan.tokens import shows_source
+from sweeper_analyzers.style import Style
 
 _MOST_TRIES = 14
 _LEAST_PART = 0.6
@@ -28,6 +31,9 @@ _LEAST_COVERED = 0.4
 def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
     """Return the edits that put the runs in a helper, or the largest part of them that can go."""
     runs = locate(job.places, sources)
+    if job.in_tests:
+        start, end = set_up_span(runs)
+        runs = [run.part(start, end) for run in runs]
     refusals = []
     for start, end in _spans(runs[0])[:_MOST_TRIES]:
         try:
@@ -37,6 +43,8 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
                 raise Declined("too few of them are alike enough to share a helper")
             readability.check_size(parts[0])
             signature = HelperSignature(parts)
+            if (helper := existing_helper(signature)) and (near := job.as_function or job.as_method):
+                return _calls_of_existing(signature, helper, sources, near.style)
             readability.check_boundaries(parts)
             readability.check_interface(signature)
             return _Extraction(signature, job, sources).edits()
@@ -103,16 +111,15 @@ class _Extraction:
 
     def edits(self) -> EditSet:
         """Return the edits that add the helper and replace each run with a call of it."""
-        signature, edits = self._signature, EditSet(self._sources)
+        signature, edits = self._signature, EditSet(self._sources, self._destination.style)
         header, result = self._helper_def_lines(), self._result()
-        calls = [self._call_lines(index) for index in range(len(self._runs))]
+        calls = [self._call(index) for index in range(len(self._runs))]
         importers = set() if self._destination.holder else {run.source.path for run in self._runs}
         importers.discard(self._destination.path)
         body, ending = self._body(result)
         added = sum(map(len, (header, ending, *calls, importers)))
         readability.check_saving(signature, sum(run.code_lines for run in self._runs[1:]) - added)
         for run, call in zip(self._runs, calls, strict=True):
-            readability.check_width(run, call[0])
             edits.add(run.source, overwrite(run.source, first_line_with_comments(run), run.last_line, call))
         edits.add(self._target, self._anchor.insert([*header, *body, *ending]))
         for path in importers:
@@ -139,6 +146,8 @@ class _Extraction:
             try:
                 for run in self._runs:
                     run.check_portable(destination, self._sources[destination.path])
+                if self._job.in_tests:
+                    check_attributes(self._template, destination)
                 return destination
             except Declined as reason:
                 refusal = reason
@@ -154,13 +163,27 @@ class _Extraction:
         return noun
 
     def _choose_name(self) -> str:
-        paths = {self._destination.path, *(run.source.path for run in self._runs)}
-        texts = ["\n".join(self._sources[path].lines) for path in paths]
-        for name in helper_names(self._signature):
-            is_written = any(name in text and re.search(rf"\b{name}\b", text) for text in texts)
-            if not is_written and not self._destination.has_taken(name):
+        destination = self._destination
+        sources = {self._target, *(run.source for run in self._runs)}
+        for name in helper_names(self._signature, destination.is_public, self._job.in_tests):
+            if not destination.has_taken(name) and all(self._is_free(name, source) for source in sources):
                 return name
-        raise readability.NotWorthIt("nothing in the code suggests a good name for a helper")
+        raise readability.NotWorthIt("every name that a helper could have is taken")
+
+    def _is_free(self, name: str, source: Source) -> bool:
+        """Whether a file does not use a name. A function may have the name of the methods that call it."""
+        is_theirs = all(run.definition.name == name and run.definition.parent for run in self._runs)
+        if is_theirs and not self._destination.holder:
+            is_local = any(name in run.function.scope.bound for run in self._runs)
+            return not (is_local or source.facts.find(name) or name in source.facts.global_names)
+        return not (name in source.text.text and re.search(rf"\b{name}\b", source.text.text))
+
+    def _call(self, index: int) -> list[str]:
+        signature = self._signature
+        arguments = [signature.names[index][name] for name in self._inputs]
+        arguments += (f"{parameter.name}={parameter.values[index]}" for parameter in signature.parameters)
+        callee = f"{self._receiver}.{self._name}" if self._receiver else self._name
+        return _call_lines(signature, index, callee, arguments, self._destination.style)
 
     def _typed(self, name: str) -> str:
         return self._annotations.of_variable(self._runs, self._signature.spellings(name))
@@ -175,18 +198,23 @@ class _Extraction:
         result = ""
         if signature.returns_value or self._template.is_whole:
             result = self._annotations.of_result(self._runs)
-        elif len(signature.outputs) == 1:
-            result = self._typed(signature.outputs[0])
-        elif is_typed and not signature.outputs:
+        elif signature.outputs:
+            result = self._annotations.of_tuple([self._typed(name) for name in signature.outputs])
+        elif is_typed:
             result = "None"
-        if self._annotations.are_required and not (result and all(types.values())):
-            raise readability.NotWorthIt(
-                f"{self._destination.path} annotates every function, and nothing tells the helper's types"
-            )
+        is_checked = is_typed and self._destination.style.needs_annotations
+        if (is_checked or self._annotations.are_required) and not (result and all(types.values())):
+            who = "the project's checker wants" if is_checked else f"{self._destination.path} has"
+            raise Declined(f"{who} annotations on every function, and nothing tells the helper's types")
         head = f"{'async ' * self._template.awaits}def {self._name}"
         decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
         return decorators + bracketed(
-            self._target, indent, head, parameters, f" -> {result}:" if result else ":"
+            self._target,
+            self._destination.style,
+            indent,
+            head,
+            parameters,
+            f" -> {result}:" if result else ":",
         )
 
     def _result(self) -> str:
@@ -195,7 +223,9 @@ class _Extraction:
     def _body(self, result: str) -> tuple[list[str], list[str]]:
         """The lifted statements, and the line that returns their results if one is needed."""
         template = self._template
-        lifted = Lifted(template, first_line_with_comments(template), template.last_line)
+        lifted = Lifted(
+            template, first_line_with_comments(template), template.last_line, self._destination.style
+        )
         for parameter in self._signature.parameters:
             for node in parameter.nodes:
                 lifted.swap(node, parameter.name)
@@ -231,17 +261,35 @@ class _Extraction:
             and text.startswith(f"{name} = ")
         )
 
-    def _call_lines(self, index: int) -> list[str]:
-        signature, run = self._signature, self._runs[index]
-        names = signature.names[index]
-        arguments = [names[name] for name in self._inputs]
-        arguments += (f"{parameter.name}={parameter.values[index]}" for parameter in signature.parameters)
-        head = f"{self._receiver}.{self._name}" if self._receiver else self._name
-        head, tail = ("await " if self._template.awaits else "yield from " * self._template.yields) + head, ""
-        if signature.returns_value and self._template.yields:
-            head, tail = f"return ({head}", ")"
-        elif signature.returns_value or (signature.returns and not run.ends_function):
-            head = f"return {head}"
-        elif signature.needs_outputs[index]:
-            head = f"{', '.join(names[name] for name in signature.outputs)} = {head}"
-        return bracketed(run.source, run.source.indent(run.first_line), head, arguments, tail)
+
+def _call_lines(
+    signature: HelperSignature, index: int, callee: str, arguments: list[str], style: Style
+) -> list[str]:
+    """Return the statement that takes the place of one run."""
+    run, names, template = signature.runs[index], signature.names[index], signature.runs[0]
+    head, tail = ("await " if template.awaits else "yield from " * template.yields) + callee, ""
+    if signature.returns_value and template.yields:
+        head, tail = f"return ({head}", ")"
+    elif signature.returns_value or (signature.returns and not run.ends_function):
+        head = f"return {head}"
+    elif signature.needs_outputs[index]:
+        head = f"{', '.join(names[name] for name in signature.outputs)} = {head}"
+    lines = bracketed(run.source, style, run.source.indent(run.first_line), head, arguments, tail)
+    readability.check_width(run, lines[0], style)
+    return lines
+
+
+def _calls_of_existing(
+    signature: HelperSignature, helper: Run, sources: Mapping[str, Source], style: Style
+) -> EditSet:
+    """Return the edits that replace the other runs with calls of the function that one of them is."""
+    edits = EditSet(sources, style)
+    in_template = {own: name for name, own in signature.names[signature.runs.index(helper)].items()}
+    parameters = list(helper.function.scope.parameters)
+    receiver = f"{parameters.pop(0)}." if helper.definition.parent else ""
+    for index, run in enumerate(signature.runs):
+        if run is not helper:
+            arguments = [signature.names[index][in_template[parameter]] for parameter in parameters]
+            call = _call_lines(signature, index, receiver + helper.definition.name, arguments, style)
+            edits.add(run.source, overwrite(run.source, run.first_line, run.last_line, call))
+    return edits

@@ -8,10 +8,11 @@ import libcst as cst
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.fragments import likeness
-from sweeper_analyzers.rewriting.insertion import indent_unit, line_width
+from sweeper_analyzers.rewriting.insertion import indent_unit, line_width, on_one_line
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.model import Stmt
 from sweeper_analyzers.scan.syntax import descendants
+from sweeper_analyzers.style import Style
 
 _DIRECTIVE = re.compile(
     r"#\s*(type:|noqa|pragma|nosec|(pylint|pyright|ruff|fmt|mypy|sweeper):)", re.IGNORECASE
@@ -24,8 +25,9 @@ _MOST_CARRIED = 4
 class Lifted:
     """Some lines of a function on their way to a new place."""
 
-    def __init__(self, run: Run, first: int, last: int) -> None:
+    def __init__(self, run: Run, first: int, last: int, style: Style) -> None:
         self._run = run
+        self._style = style
         self._first = first
         self._lines = dict(enumerate(run.source.lines[first - 1 : last], first))
         self._swaps: dict[int, list[tuple[int, int, str]]] = {}
@@ -75,7 +77,9 @@ class Lifted:
     def _put_comment(self, comment: str, excerpt_line: int, may_trail: bool) -> None:
         line = self._run.excerpt.line(excerpt_line)
         text = self._lines[line]
-        fits = _DIRECTIVE.match(comment) or len(text) + len(comment) + 2 <= line_width(self._run.source)
+        fits = _DIRECTIVE.match(comment) or len(text) + len(comment) + 2 <= line_width(
+            self._run.source, self._style
+        )
         if may_trail and fits and "#" not in text:
             self._lines[line] = f"{text}  {comment}"
         elif _DIRECTIVE.match(comment):
@@ -89,14 +93,33 @@ class Lifted:
         if target.path != source.path and indent_unit(target) != indent_unit(source):
             raise Declined(f"{source.path} and {target.path} are indented differently")
         in_strings = set(self._string_lines()) if old_indent != new_indent else set()
-        lines = []
+        lines: dict[int, list[str]] = {}
         for number, text in self._lines.items():
             for start, end, new in sorted(self._swaps.get(number, ()), reverse=True):
                 text = text[:start] + new + text[end:]
             for code in (*self._above.get(number, ()), text):
                 is_kept = old_indent == new_indent or (number in in_strings and code is text)
-                lines.append(code if is_kept else _shifted(code, old_indent, new_indent))
-        return lines
+                lines.setdefault(number, []).append(
+                    code if is_kept else _shifted(code, old_indent, new_indent)
+                )
+        if self._style.line_length:
+            self._refit(lines, self._style.line_length)
+        return [line for group in lines.values() for line in group]
+
+    def _refit(self, lines: dict[int, list[str]], width: int) -> None:
+        """Join each broken statement that has come to fit on one line, as the project's formatter would."""
+        layout = self._run.source.layout
+        for start, end in zip(layout.starts, layout.ends, strict=True):
+            if start not in lines or end not in lines:
+                continue
+            numbers = range(start, end + 1)
+            old, new = [self._lines[n] for n in numbers], [lines[n][-1] for n in numbers]
+            if max(map(len, new)) > max(width, *map(len, old)):
+                raise Declined("a line of the helper would be too long")
+            is_plain = start < end and layout.comments.keys().isdisjoint(numbers)
+            if is_plain and 0 < len(joined := on_one_line(new)) <= width < len(on_one_line(old)):
+                lines.update({n: [] for n in numbers[1:]})
+                lines[start][-1] = joined
 
     def edit_in_place(self) -> TextEdit:
         source = self._run.source

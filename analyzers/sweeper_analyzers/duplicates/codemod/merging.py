@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
+from sweeper_analyzers.duplicates.codemod.parameters import is_usable
 from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.codemod.uses import Use, uses_of
 from sweeper_analyzers.duplicates.fix_spec import Merge, MergeAction
-from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.facts import MODULE_INDEX, Flags, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
@@ -22,7 +22,7 @@ from sweeper_analyzers.scan.tokens import contains, shows_source
 
 _CLASS_HEADER = re.compile(r"(?P<head>class \w+)(\((?P<bases>[^#()]*)\))?(?P<tail>:\s*(#.*)?)")
 _LEAST_MIXIN_LINES = 8
-_SAME_DOCSTRING = 0.85
+_ARTICLES = frozenset({"a", "an", "the", "this", "given"})
 
 
 def merge(job: Merge, sources: Mapping[str, Source]) -> EditSet:
@@ -37,7 +37,12 @@ class _Merger:
         self._actions = dict(zip(locate(job.places, sources), actions, strict=True))
         self._kept, *self._others = self._actions
         self._name = self._kept.definition.name
-        self._edits = EditSet(sources)
+        self._edits = EditSet(sources, job.destination.style)
+        if job.public_name:
+            touched = {self._target, *(run.source for run in self._actions)}
+            if not is_usable(job.public_name) or any(source.spells(job.public_name) for source in touched):
+                raise Declined(f"{self._name} would have to be made public, and {job.public_name} is taken")
+            self._edits.rename(self._name, job.public_name)
 
     def edits(self) -> EditSet:
         """Return the edits that keep one copy, and remove the others or make them call it."""
@@ -80,7 +85,7 @@ class _Merger:
     def _place_kept_copy(self) -> None:
         kept, source = self._kept, self._kept.source
         if self._actions[kept] is MergeAction.KEEP:
-            lifted = Lifted(kept, kept.first_line, kept.last_line)
+            lifted = Lifted(kept, kept.first_line, kept.last_line, self._destination.style)
             lifted.carry_comments(self._others)
             self._edits.add(source, lifted.edit_in_place())
             return
@@ -102,7 +107,7 @@ class _Merger:
                 raise Declined(f"an annotation of {kept.name} could not be evaluated in {self._target.path}")
             annotations.need(text)
         first_line = kept.definition.start_line - len(_comments_above(kept))
-        lifted = Lifted(kept, first_line, kept.definition.end_line)
+        lifted = Lifted(kept, first_line, kept.definition.end_line, self._destination.style)
         lifted.carry_comments(self._others)
         indent = source.indent(kept.definition.start_line)
         if indent != new_indent and kept.definition.flags & Flags.DOCSTRING:
@@ -175,8 +180,7 @@ class _Merger:
         """What a copy says of itself that the kept one does not."""
         ours, theirs = (run.function.node.get_docstring() or "" for run in (self._kept, copy))
         is_terse = is_private(copy.definition.name) and ours and len(theirs.splitlines()) == 1
-        plain = (" ".join(text.lower().split()) for text in (ours, theirs))
-        is_reworded = likeness(*plain) >= _SAME_DOCSTRING
+        is_reworded = _content_words(theirs) <= _content_words(ours)
         if theirs and not is_reworded and not is_terse:
             return "the docstring"
         known = {*_comments_above(self._kept), *self._kept.walk.layout.comments.values()}
@@ -245,12 +249,18 @@ class _Merger:
         nodes = (statement.node for statement in copy.flattened())
         if any(isinstance(node, cst.Return) and node.value is not None for node in nodes):
             head, tail = (f"return ({head}", ")") if flags & Flags.GENERATOR else (f"return {head}", "")
-        call = bracketed(source, source.indent(copy.first_line), head, arguments, tail)
+        call = bracketed(
+            source, self._destination.style, source.indent(copy.first_line), head, arguments, tail
+        )
         self._edits.add(source, overwrite(source, first_line_with_comments(copy), copy.last_line, call))
         if source.path != self._destination.path:
             self._check_name_is_free(copy, name)
             imported = name if name == self._name else f"{self._name} as {name}"
             self._edits.import_name(source.path, self._destination.imports[source.path], imported)
+
+
+def _content_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if word not in _ARTICLES}
 
 
 def _comments_above(run: Run) -> list[str]:

@@ -9,6 +9,7 @@ import libcst as cst
 
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
+from sweeper_analyzers.duplicates.codemod.parameters import is_usable
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.codemod.summary import RunSummary, subject_of
 from sweeper_analyzers.facts import is_special
@@ -32,6 +33,8 @@ _ACTIONS = frozenset("send fetch load save store emit render draw dump parse reg
 _LONGEST_NAME = 44
 _MOST_JOINED_WORDS = 4
 _FEWEST_VAGUELY_NAMED = 7
+_MOST_PLACEHOLDERS = 100
+_MOST_OF_A_FUNCTION = 0.7
 Words = list[str]
 
 
@@ -62,13 +65,14 @@ def neutral_names(signature: HelperSignature) -> dict[str, str]:
     return renamed
 
 
-def helper_names(signature: HelperSignature) -> Iterator[str]:
-    """Yield names for a helper, best first. There may be none."""
+def helper_names(signature: HelperSignature, is_public: bool, in_tests: bool) -> Iterator[str]:
+    """Yield names for a helper, best first. The last are placeholders, which make the patch a draft."""
     # A plain helper named _async_log would read as a forgotten await.
     untrue = "" if signature.runs[0].awaits else "async"
-    ideas = ([word for word in words if word != untrue] for words in _Namer(signature).ideas())
-    names = ("_" + "_".join(words) for words in ideas if words)
-    return (name for name in names if len(name) <= _LONGEST_NAME and name.isidentifier())
+    ideas = ([word for word in words if word != untrue] for words in _Namer(signature).ideas(in_tests))
+    names = (("" if is_public else "_") + "_".join(words) for words in ideas if words)
+    # A test runner would collect a public name that starts like a test's.
+    return (name for name in names if len(name) <= _LONGEST_NAME and is_usable(name) and name[:4] != "test")
 
 
 class _Namer:
@@ -80,9 +84,13 @@ class _Namer:
         self._summary = RunSummary(self._run, self._inputs)
         self._is_long = len(self._run.flattened()) >= _FEWEST_VAGUELY_NAMED
 
-    def ideas(self) -> Iterator[Words]:
+    def ideas(self, in_tests: bool) -> Iterator[Words]:
         """Yield possible names for the helper, each as a list of words, the best first."""
         signature, runs = self._signature, self._runs
+        if in_tests:
+            yield from self._from_fixtures()
+        if own := self._own_name():
+            yield from (own, ["shared", *own])
         if self._run.is_whole:
             yield from self._from_function_names()
         has_result = signature.outputs or signature.returns_value
@@ -95,7 +103,16 @@ class _Namer:
         if self._run.is_whole or not has_result:
             yield from self._from_effects()
         yield from self._from_action()
-        yield from self._last_resorts()
+        yield from self._placeholders()
+
+    def _own_name(self) -> Words:
+        """Return the name that the functions all have, if the runs are most of them."""
+        name = self._run.definition.name
+        is_theirs = all(
+            run.definition.name == name and run.code_lines >= _MOST_OF_A_FUNCTION * run.whole.code_lines
+            for run in self._runs
+        )
+        return words_of(name) if is_theirs and not is_special(name) and not name.startswith("test") else []
 
     def _agreed(self, name: str) -> str:
         """A name without the words that only some sites use in it. Empty if it then says nothing."""
@@ -219,17 +236,23 @@ class _Namer:
             if patient := self._agreed(next(name for name in given if name != agent)):
                 yield [verb, *words_of(patient)]
 
-    def _last_resorts(self) -> Iterator[Words]:
-        """Yield names that say little, and nothing untrue."""
-        if self._run.is_whole:
-            names = list(dict.fromkeys(run.definition.name for run in self._runs))
-            either = words_of("_or_".join(names))
-            if len(names) == 2 and len(either) <= _MOST_JOINED_WORDS and not any(map(is_special, names)):
-                yield either
-            subjects = [words_of(agreed) for agreed in map(self._agreed, self._inputs) if agreed][:1]
-        else:
-            subjects = list(self._subject()) if len(self._signature.outputs) <= 2 else []
-        yield from (["process", *words] for words in subjects if self._is_long and len(words) <= 2)
+    def _from_fixtures(self) -> Iterator[Words]:
+        """Yield names such as set_up_user_and_team, for the attributes that a test case is given."""
+        fields = dict.fromkeys(use.attributes[0] for use in self._run.occurrences if _sets_field(use))
+        if things := [field.strip("_") for field in fields]:
+            yield ["set", "up", *things[:-1], *["and"] * (len(things) > 1), things[-1]]
+            yield ["set", "up", things[0], "fixtures"]
+
+    def _placeholders(self) -> Iterator[Words]:
+        """Yield names that only say where the code came from, for someone to replace."""
+        names = list(dict.fromkeys(run.definition.name for run in self._runs))
+        either = words_of("_or_".join(names))
+        is_short = len(names) == 2 and len(either) <= _MOST_JOINED_WORDS
+        if self._run.is_whole and is_short and not any(map(is_special, names)):
+            yield either
+        origin = [word for word in words_of(names[0]) if word != "test"][:_MOST_JOINED_WORDS]
+        yield ["shared", "by", *origin]
+        yield from (["shared", "step", str(number)] for number in range(1, _MOST_PLACEHOLDERS))
 
     def _subject(self) -> Iterator[Words]:
         """The one thing that it is given, besides a nameless container to fill."""

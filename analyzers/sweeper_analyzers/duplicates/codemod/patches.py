@@ -1,5 +1,6 @@
 """The edits of one job, gathered so that each file is rewritten once."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from sweeper_analyzers.candidates import Declined
@@ -7,8 +8,8 @@ from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.fix_spec import Destination
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind
 from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.import_block import add_imports
 from sweeper_analyzers.rewriting.insertion import (
-    add_imports,
     insert_above,
     insert_below,
     outermost,
@@ -16,11 +17,14 @@ from sweeper_analyzers.rewriting.insertion import (
 )
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.layout import read_layout
+from sweeper_analyzers.style import Style
 
 
 class EditSet:
-    def __init__(self, sources: Mapping[str, Source]) -> None:
+    def __init__(self, sources: Mapping[str, Source], style: Style) -> None:
         self._sources = sources
+        self._style = style
+        self._renamed: dict[str, str] = {}
         self._edits: dict[str, list[TextEdit]] = {}
         self._imports: dict[str, list[tuple[str, str]]] = {}
         self._deleted: dict[str, list[tuple[int, int]]] = {}
@@ -35,14 +39,18 @@ class EditSet:
     def import_name(self, path: str, module: str, name: str) -> None:
         self._imports.setdefault(path, []).append((module, name))
 
+    def rename(self, old: str, new: str) -> None:
+        """Rename a top-level function in all the files that are edited."""
+        self._renamed[old] = new
+
     def import_needed(self, destination: Destination, names: Iterable[str]) -> None:
         """Add the imports that these names need at the destination, or raise Declined on a clash."""
         for name in destination.imports_needed.keys() & names:
-            module = destination.imports_needed[name].rpartition(".")[0]
+            needed = destination.imports_needed[name]
             facts = self._sources[destination.path].facts
             if not (bindings := facts.find(name)):
-                self.import_name(destination.path, module or name, name if module else "")
-            elif [facts.definitions[at].target for at in bindings] != [destination.imports_needed[name]]:
+                self.import_name(destination.path, needed.module, needed.name)
+            elif [facts.definitions[at].target for at in bindings] != [needed.target]:
                 raise Declined(f"{name} has come to mean something else in {destination.path}")
 
     def applied(self) -> dict[str, Source]:
@@ -52,13 +60,19 @@ class EditSet:
             source = self._sources[path]
             edits = self._edits.get(path, []) + Deletion(source, self._deleted.get(path, ())).edits()
             changed[path] = source.edited(edits)
-            if not (wanted := self._imports.get(path)):
+            wanted = self._imports.get(path, [])
+            for old, new in self._renamed.items():
+                uses = re.compile(rf"(?<![\w.]){old}\b")
+                spans = [use.span() for use in uses.finditer(changed[path].text.text)]
+                changed[path] = changed[path].edited(TextEdit(*span, new) for span in spans)
+                wanted = [(module, uses.sub(new, name)) for module, name in wanted]
+            if not wanted:
                 continue
             if changed[path].facts.definitions[MODULE_INDEX].code_lines:
-                changed[path] = changed[path].edited(add_imports(changed[path], wanted))
+                changed[path] = add_imports(changed[path], wanted, self._style)
             else:
                 # An emptied file no longer shows where an import goes, or how its lines end.
-                opened = source.edited(add_imports(source, wanted))
+                opened = add_imports(source, wanted, self._style)
                 shift = len(opened.lines) - len(source.lines)
                 spans = [(first + shift, last + shift) for first, last in self._deleted[path]]
                 changed[path] = opened.edited(Deletion(opened, spans).edits())

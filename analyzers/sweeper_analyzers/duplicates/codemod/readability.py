@@ -13,6 +13,7 @@ from sweeper_analyzers.rewriting.insertion import line_width
 from sweeper_analyzers.scan.model import Access, Stmt
 from sweeper_analyzers.scan.syntax import is_blank_value, sole_target
 from sweeper_analyzers.scan.tokens import count
+from sweeper_analyzers.style import Style
 
 _MOST_RESULTS = 4
 _MOST_ARGUMENTS = 5
@@ -62,9 +63,9 @@ def check_saving(signature: HelperSignature, saved: int) -> None:
         raise NotWorthIt("a helper would save too few lines for what has to be passed")
 
 
-def check_width(run: Run, call: str) -> None:
+def check_width(run: Run, call: str, style: Style) -> None:
     old_lines = run.source.lines[run.first_line - 1 : run.last_line]
-    if len(call) > max(line_width(run.source), *map(len, old_lines)):
+    if len(call) > max(line_width(run.source, style), *map(len, old_lines)):
         raise Declined("the call would not fit the file's lines")
 
 
