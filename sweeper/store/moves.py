@@ -70,12 +70,12 @@ def follow(
 
     Code that is still where it was has not moved, so what resembles it is a copy.
     """
-    taken = {trace.place for trace in new}
-    missing = [trace for trace in old if trace.place not in taken]
+    taken = set(map(_address, new))
+    missing = [trace for trace in old if _address(trace) not in taken]
     if not missing:
         return {}
-    known = {trace.place for trace in old}
-    arrivals = _Arrivals([trace for trace in new if trace.place not in known])
+    known = set(map(_address, old))
+    arrivals = _Arrivals([trace for trace in new if _address(trace) not in known])
     files = _Files(read)
     pairs = []
     for trace in missing:
@@ -117,6 +117,17 @@ def defines(code: str, name: str) -> bool:
     return bool(re.search(rf"\b(?:def|class) +{word}\b|^[ \t]*(?:\w+\.)?{word} *[:=]", code, re.MULTILINE))
 
 
+def _address(trace: Trace) -> tuple[str, ...]:
+    """Return what tells a site from all others. For a block, that includes its text."""
+    return (*trace.place, trace.mark.body) if analyzer_of(trace.kind).anonymous_sites else trace.place
+
+
+def _definitions_of(text: str, name: str) -> str:
+    """Return the code of every function and class of a name, as far as indentation shows it."""
+    pattern = rf"^([ \t]*)(?:async +)?(?:def|class) +{re.escape(name)}\b.*(?:\n(?:\1[ \t)].*|[ \t]*$))*"
+    return "\n".join(found[0] for found in re.finditer(pattern, text, re.MULTILINE))
+
+
 def _score(old: Trace, new: Trace, is_new_file: Callable[[str], bool]) -> float:
     """Return how surely one site became the other, or 0 if it did not."""
     are_namesakes, in_one_file = old.name == new.name, old.mark.path == new.mark.path
@@ -125,11 +136,11 @@ def _score(old: Trace, new: Trace, is_new_file: Callable[[str], bool]) -> float:
         may_move = in_one_file or is_nested or is_new_file(new.mark.path)
         return float(old.kind == new.kind and are_namesakes and may_move)
     alike = 1.0 if old.mark.body == new.mark.body else resemblance(old.sketch, new.sketch)
-    if are_namesakes:
+    if are_namesakes and old.name and not in_one_file and not analyzer_of(old.kind).anonymous_sites:
         return 1 + alike if alike >= _ALIKE_NAMESAKES else 0
-    if len(old.sketch) < _FEWEST_SHINGLES:
+    if len(old.sketch) < _FEWEST_SHINGLES and not are_namesakes:
         return float(in_one_file and alike == 1)
-    return alike + 0.1 * in_one_file if alike >= _ALIKE else 0
+    return alike + are_namesakes + 0.1 * in_one_file if alike >= _ALIKE else 0
 
 
 class _Arrivals:
@@ -155,10 +166,9 @@ class _Arrivals:
 class _Files:
     def __init__(self, read: Read) -> None:
         self._read = cache(read)
-        self._hashes = cache(lambda path: hashes_of(self._read(path) or ""))
 
     def has_left(self, trace: Trace) -> bool:
-        """Whether a site's file has lost its name, or most of its code."""
+        """Whether a site's name is gone from its file, or no longer stands for most of its code."""
         text = self._read(trace.mark.path)
         if text is None:
             return True
@@ -169,4 +179,5 @@ class _Files:
             return not re.search(rf"\b{re.escape(name)}\b", text)
         if name and not defines(text, name):
             return True
-        return 2 * len(trace.sketch & self._hashes(trace.mark.path)) < len(trace.sketch)
+        # A renamed function often leaves a wrapper under its old name.
+        return 2 * len(trace.sketch & hashes_of(_definitions_of(text, name) or text)) < len(trace.sketch)

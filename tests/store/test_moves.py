@@ -47,6 +47,13 @@ def test_dismissals_survive_renames_and_a_split(root, database):
     assert statuses() == ["dismissed", "dismissed"]
 
 
+def test_a_dismissal_follows_code_that_leaves_a_wrapper_under_its_old_name(root):
+    wrapper = "\ndef _old_rounding(value):\n    return value\n\n\nprint(_old_rounding)\n"
+    write_files(root, {"a.py": BEFORE["a.py"].replace(DEAD, wrapper + RENAMED)})
+    run("sweep")
+    assert statuses() == ["dismissed", "dismissed"]
+
+
 @pytest.mark.parametrize(
     "files",
     [
