@@ -136,7 +136,7 @@ def _score(old: Trace, new: Trace, is_new_file: Callable[[str], bool]) -> float:
         may_move = in_one_file or is_nested or is_new_file(new.mark.path)
         return float(old.kind == new.kind and are_namesakes and may_move)
     alike = 1.0 if old.mark.body == new.mark.body else resemblance(old.sketch, new.sketch)
-    if are_namesakes and old.name and not in_one_file and not analyzer_of(old.kind).anonymous_sites:
+    if are_namesakes and old.name and not in_one_file:
         return 1 + alike if alike >= _ALIKE_NAMESAKES else 0
     if len(old.sketch) < _FEWEST_SHINGLES and not are_namesakes:
         return float(in_one_file and alike == 1)
