@@ -11,6 +11,7 @@ from sweeper.check.novelty import Change, NewDebt, new_debt
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.progress import Progress
+from sweeper.records import Analysis
 from sweeper.repo.base import merge_base, snapshot_at
 from sweeper.repo.root import find_root
 from sweeper.repo.snapshot import Snapshot, take_snapshot
@@ -56,14 +57,17 @@ def compare(
     """Return the debt that `present` holds and `base` lacks: all of it, or what a reviewer would raise."""
     before = {path: base.read(path) for path in _differing(base, present)}
     with open_engine(None) as engine:
-        found = Survey(present, settings, engine, cache, progress).findings
+
+        def survey(snapshot: Snapshot) -> Analysis:
+            return Survey(snapshot, settings, engine, cache, progress, wants_plans=False).findings
+
+        found = survey(present)
         for file in found.skipped:
             if file.path in before:
                 progress.note(f"{file.path} was not checked: {file.reason}")
 
         def earlier() -> Sequence[Trace]:
-            findings = Survey(base, settings, engine, cache, progress).findings.findings
-            return [trace for own in traces_of(findings, base.text) for trace in own]
+            return [trace for own in traces_of(survey(base).findings, base.text) for trace in own]
 
         return new_debt(
             [finding for finding in found.findings if not finding.refutations],

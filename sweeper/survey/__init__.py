@@ -43,8 +43,17 @@ _PATCH_ODDS = 2.0
 
 class Survey:
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, engine: Engine, cache_dir: Path, progress: Progress
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        engine: Engine,
+        cache_dir: Path,
+        progress: Progress,
+        *,
+        wants_plans: bool = True,
     ) -> None:
+        """Without `wants_plans`, linking takes half the time, and only `findings` is of use."""
+        self._wants_plans = wants_plans
         self.snapshot = snapshot
         self.settings = settings
         self._cache_dir = cache_dir
@@ -169,6 +178,7 @@ class Survey:
             keep=chosen.keep,
             config_overlap=chosen.config_overlap,
             by_kind=self._own_settings,
+            wants_plans=self._wants_plans,
         )
         with _without_collection():
             return Scan(self.snapshot, self._runner, options, self._libraries)

@@ -6,10 +6,17 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
+from sweeper.config.analysis import PathSettings
+from sweeper.config.settings import Settings
+from sweeper.engine import open_engine
+from sweeper.progress import Progress
+from sweeper.repo.snapshot import take_snapshot
 from sweeper.survey import Survey
 from tests.support.debts import DEAD, OS, SIZE, copy, run
 from tests.support.repos import commit_all, make_repo, run_git, write_files
+from tests.support.sample import SAMPLE
 
 STAMP = "def _stamp(name):\n    return '-'.join(reversed(name.split('.')))\n"
 SPARE = "\n\ndef _spare(text):\n    return text.title()\n"
@@ -192,6 +199,20 @@ def test_the_base_is_not_linked_again_after_a_sweep(root, monkeypatch):
         write_files(root, {"main.py": f"{MAIN}print({number})\n"})
         assert reported(root) == []
     assert [snapshot.text("main.py") for snapshot in linked] == [f"{MAIN}print({n})\n" for n in range(12)]
+
+
+def test_leaving_out_the_plans_changes_no_finding(tmp_path):
+    snapshot = take_snapshot(make_repo(tmp_path, SAMPLE), PathSettings())
+
+    def found(wants_plans):
+        with open_engine(None) as engine:
+            cache = tmp_path / str(wants_plans)
+            survey = Survey(snapshot, Settings(), engine, cache, Progress(), wants_plans=wants_plans)
+            return [
+                replace(finding.candidate, plan=None, declined="") for finding in survey.findings.findings
+            ]
+
+    assert found(False) == found(True) != []
 
 
 def test_it_loads_no_database_and_leaves_none(tmp_path):

@@ -152,6 +152,8 @@ class Proposals:
         )
 
     def _planned(self, candidate: Candidate, groups: Sequence[CloneGroup]) -> Candidate:
+        if not self._project.options.wants_plans:
+            return candidate
         try:
             return replace(candidate, plan=self._planner.plan(groups))
         except Declined as reason:

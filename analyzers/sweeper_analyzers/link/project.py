@@ -28,6 +28,8 @@ class LinkOptions(Struct, frozen=True, kw_only=True):
     keep: tuple[str, ...] = ()
     config_overlap: float = 0.6
     by_kind: dict[str, Any] = {}
+    wants_plans: bool = True
+    """If not, no patch will be written, so an analyzer may leave out the work that only its plans need."""
 
 
 class Project:

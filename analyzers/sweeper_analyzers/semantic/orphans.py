@@ -21,7 +21,7 @@ _FIXTURE_CALLS = frozenset({"getLogger", "get_logger", "TypeVar"})
 
 def leftovers_in(project: Project, module: PyModule, going: Collection[int] = ()) -> Leftovers:
     """Return what a patch may take along from a module. `going` are the ids of all that the patch removes."""
-    return project.shared(_Orphans).leftovers(module, going)
+    return project.shared(_Orphans).leftovers(module, going) if project.options.wants_plans else Leftovers()
 
 
 class OrphanVerdicts(ImportVerdicts):
