@@ -56,11 +56,24 @@ def run(*command: object, must_pass: bool = True, show_stages: bool = False) -> 
     return time.perf_counter() - started, peak
 
 
-def change_one_percent(repo: Path, rng: random.Random) -> None:
+def change_files(repo: Path, rng: random.Random, share: float = 0.01) -> None:
+    """Add a function to a share of the files, and at least to one."""
     files = sorted(repo.rglob("*.py"))
-    for path in rng.sample(files, max(1, len(files) // 100)):
+    for path in rng.sample(files, max(1, int(len(files) * share))):
         with path.open("ab") as file:
             file.write(b"\n\ndef added_%d(value):\n    return value\n" % rng.randrange(10**9))
+
+
+def time_check(repo: Path, swept: Path, rng: random.Random, repeats: int) -> tuple[float, float]:
+    """Return the seconds to check one changed file with no cache, and with that of a sweep of the base."""
+
+    def check(db: Path) -> float:
+        subprocess.run(["git", "-C", repo, "checkout", "--quiet", "."], check=True)
+        change_files(repo, rng, share=0)
+        return run("sweeper", "check", repo, "--base", "HEAD", "--db", db)[0]
+
+    cold = [check(swept.with_name(f"cold-{number}.duckdb")) for number in range(repeats)]
+    return statistics.median(cold), statistics.median(check(swept) for _ in range(repeats))
 
 
 def main() -> None:
@@ -85,13 +98,17 @@ def main() -> None:
             firsts = [run("sweeper", "sweep", repo, "--db", db, *engine) for db in databases]
             command = ("sweeper", "sweep", repo, "--db", databases[0], *engine)
             first = statistics.median(seconds for seconds, _ in firsts)
-            nightly = median(lambda command=command: change_one_percent(repo, rng) or run(*command)[0])
+            nightly = median(lambda command=command: change_files(repo, rng) or run(*command)[0])
             unchanged = median(lambda command=command: run(*command)[0])
             print(" ".join(engine) or "local")
             print(f"  first sweep {first:.2f} s, {first / parsing:.2f}x the bare parse", end="")
             print(f", {max(peak for _, peak in firsts) / 1e6:.0f} MB")
             for name, seconds in (("1% changed", nightly), ("nothing changed", unchanged)):
                 print(f"  {name} {seconds:.2f} s, {(vulture + jscpd) / seconds:.1f}x faster than both")
+            if not engine:
+                cold, warm = time_check(repo, databases[-1], rng, options.repeats)
+                print(f"  check with no cache {cold:.2f} s, {cold / first:.2f}x a first sweep")
+                print(f"  check of one file {warm:.2f} s, {(vulture + jscpd) / warm:.1f}x faster than both")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ class _Bar(NamedTuple):
     strength: float
 
 
-_COPIES = (_Bar(0.97, 25, 0.02), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.12), _Bar(0.9, 80, 0.02))
+_COPIES = (_Bar(0.97, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.12), _Bar(0.9, 80, 0.02))
 # Tests spell their steps out on purpose.
 _COPIES_IN_TESTS = (_Bar(0.97, 120, 0),)
 # With so many old copies, a short new one follows the house style.

@@ -74,7 +74,7 @@ def load_traces(db: Database, ids: Collection[str]) -> dict[str, list[Trace]]:
         " WHERE proposal_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY proposal_id, ordinal",
         [list(ids)],
     ):
-        traces[proposal_id].append(Trace(lineage(kind), Mark(*mark), code))
+        traces[proposal_id].append(Trace(lineage(kind), Mark(*mark), code, proposal=proposal_id))
     return traces
 
 

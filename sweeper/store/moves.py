@@ -30,6 +30,7 @@ class Trace:
     mark: Mark
     code: str = ""
     encoded_sketch: str = ""
+    proposal: str = ""
 
     @cached_property
     def sketch(self) -> Sketch:
@@ -66,7 +67,7 @@ def traces_of(findings: Iterable[Finding], text_of: Callable[[str], str]) -> lis
 def follow(
     old: Sequence[Trace], new: Sequence[Trace], read: Read, is_new_file: Callable[[str], bool]
 ) -> dict[Trace, Trace]:
-    """Pair old sites that have left their place with the new sites that they became, one to one.
+    """Pair old sites that have left their place with the new sites that they became.
 
     Code that is still where it was has not moved, so what resembles it is a copy.
     """
@@ -87,11 +88,15 @@ def follow(
                 pairs.append((score, trace, arrival))
 
     moves: dict[Trace, Trace] = {}
-    arrived = set()
+    origins: dict[Trace, list[Trace]] = defaultdict(list)
     for _, trace, arrival in sorted(pairs, key=lambda pair: -pair[0]):
-        if trace not in moves and arrival not in arrived:
+        # Proposals of different nights may hold the same site, and all of them follow it.
+        is_free = all(
+            other.place == trace.place and other.proposal != trace.proposal for other in origins[arrival]
+        )
+        if is_free and trace not in moves:
             moves[trace] = arrival
-            arrived.add(arrival)
+            origins[arrival].append(trace)
     return moves
 
 
@@ -99,7 +104,7 @@ def follow_shapes(shapes: Mapping[str, Shape], found: Sequence[Trace], read: Rea
     """Return decided proposals with each site where it is now."""
     old = {
         key: [
-            Trace(shape.kind, mark, encoded_sketch=sketch)
+            Trace(shape.kind, mark, encoded_sketch=sketch, proposal=key)
             for mark, sketch in zip(shape.marks, chain(shape.sketches, repeat("")), strict=False)
         ]
         for key, shape in shapes.items()
