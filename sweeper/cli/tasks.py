@@ -1,8 +1,10 @@
 """`sweeper next` and `sweeper submit`."""
 
+import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
@@ -18,8 +20,11 @@ from sweeper.errors import ExitCode
 if TYPE_CHECKING:
     from sweeper.tasks.submission import Submission
     from sweeper.tasks.task import Draft, Excerpt, Offer, Task
+    from sweeper.verifier.result import Doubt
 
 Format = Annotated[VerifyFormat, typer.Option("--format", help="json is one object.")]
+_NAMES_AND_PLACES = re.compile(r"`[^`]*`|\S+:\d+")
+_ALIKE_DOUBTS_SHOWN = 3
 
 
 def next_task(
@@ -213,17 +218,31 @@ def _numbered(site: "Excerpt") -> Iterator[str]:
 def _draft_sections(draft: "Draft") -> Iterator[str]:
     yield f"## Draft ({draft.author}), not applied"
     yield draft.diff.rstrip("\n")
-    remarks = [*draft.faults, *(doubt_text(doubt).rstrip() for doubt in draft.doubts)]
+    remarks = [*draft.faults, *_doubts(draft.doubts)]
     if draft.new_names:
         remarks.append(f"It adds {', '.join(draft.new_names)}.")
     yield "\n".join([*remarks, *([] if draft.faults or draft.doubts else ["The verifier has no doubts."])])
+
+
+def _doubts(doubts: Sequence["Doubt"]) -> Iterator[str]:
+    """Yield every function that differs, then the first few of the other doubts of each sort."""
+    yield from (doubt_text(doubt).rstrip() for doubt in doubts if doubt.diff)
+    sorts = defaultdict(list)
+    for doubt in doubts:
+        if not doubt.diff:
+            sorts[_NAMES_AND_PLACES.sub("", doubt.text)].append(doubt)
+    for alike in sorts.values():
+        yield from (doubt_text(doubt).rstrip() for doubt in alike[:_ALIKE_DOUBTS_SHOWN])
+        if rest := alike[_ALIKE_DOUBTS_SHOWN:]:
+            files = counted(len({doubt.path for doubt in rest}), "file")
+            yield f"    And {len(rest):,} more like that, in {files}. --format json lists them all."
 
 
 def _verdict(result: "Submission", next_command: str) -> Iterator[str]:
     """Yield the lines that say what is wrong with a submitted patch, or what comes next."""
     proposal, check = result.proposal, result.patch.check
     yield from (f"Rule {int(broken.rule)}: {broken.evidence}" for broken in check.violations)
-    yield from (doubt_text(doubt).rstrip() for doubt in result.doubts)
+    yield from _doubts(result.doubts)
     if not check.passed:
         yield f"Rejected, so nothing was stored for {proposal['id']}. Mend the above, and submit again."
         return

@@ -53,9 +53,8 @@ def check_diff(
             for found in _meaning(project, candidate, changes)
         ),
     ]
-    growth = -sum(
-        c.lines_fewer for path, c in changes.items() if project.modules[path].role is Role.PRODUCTION
-    )
+    production = {path for path in changes if project.modules[path].role is Role.PRODUCTION}
+    growth = -sum(changes[path].lines_fewer for path in production - _test_support(project, candidates))
     if growth > 0:
         violations.append(Refutation(Rule.NO_GROWTH, f"production code grows by {growth} lines"))
     if actual < promised:
@@ -74,6 +73,23 @@ def check_diff(
         actual_lines=actual,
         public_names_lost=tuple(names.public_names_lost()),
     )
+
+
+def _test_support(project: Project, candidates: Sequence[Candidate]) -> set[str]:
+    """Return the files to which written patches move tests' code, and which only tests import."""
+    homes = {
+        project.modules[path]
+        for candidate in candidates
+        if candidate.written_paths
+        and all(project.modules[site.path].role is Role.TEST for site in candidate.sites)
+        for path in candidate.written_paths
+        if path in project.modules and project.modules[path].role is Role.PRODUCTION
+    }
+    for module in project.modules.values() if homes else ():
+        if module.role is Role.PRODUCTION:
+            for _, imported in module.imports:
+                homes.difference_update(project.imports.modules_on(module, imported.target))
+    return {home.path for home in homes}
 
 
 def _promised_lines(candidates: Sequence[Candidate]) -> int:

@@ -1,0 +1,158 @@
+import json
+import shutil
+
+from typer.testing import CliRunner
+
+from sweeper.cli import app
+from tests.support.batches import branches, query, sweeper
+from tests.support.repos import commit_all, run_git, write_files
+from tests.support.shops import HEADER, LABELS, TOTAL, TOTALS, sales
+
+
+def id_of(root, symbol):
+    [(key,)] = query(root, f"SELECT proposal_id FROM sites WHERE symbol = '{symbol}'")
+    return key
+
+
+def state(root, key):
+    [row] = query(root, f"SELECT status, patch_model FROM proposals WHERE id = '{key}'")
+    return row
+
+
+def data(*words):
+    return json.loads(CliRunner().invoke(app, [*words, "--format", "json"], catch_exceptions=False).stdout)
+
+
+def test_tasks_in_a_row_ship_together_and_no_edit_is_lost(root):
+    totals, labels = id_of(root, "cart_total"), id_of(root, "cart_label")
+    task = data("next", totals[:4])
+    for site in task["sites"]:
+        assert site["before"] + site["code"] + site["after"] in sales() and TOTAL in site["code"]
+    assert len(task["differences"]) == 1 and "+def " in task["draft"]["diff"]
+    assert task["commands"]["submit"] == f"sweeper submit {totals}"
+
+    write_files(root, {"shop/sales.py": sales(**TOTALS)})
+    assert "with no doubts" in sweeper("submit", totals)
+    assert f"# Task {labels}" in sweeper("next")
+    write_files(root, {"shop/sales.py": sales(**TOTALS, **LABELS)})
+    assert f"Left out what was submitted for {totals}" in sweeper("submit", labels)
+
+    mine = HEADER.replace("Selling", "My own words")
+    write_files(root, {"shop/sales.py": sales(**TOTALS, **LABELS, header=mine)})
+    assert data("next", "--restore") is None
+    assert (root / "shop/sales.py").read_text() == sales(header=mine)
+
+    # Both the patches and the yes outlive a change to other lines of their file.
+    sweeper("approve", "--path", "shop/sales.py")
+    longer = f"# Licence.\n{mine}"
+    write_files(root, {"shop/sales.py": sales(header=longer)})
+    commit_all(root)
+    sweeper("sweep")
+    assert state(root, totals) == state(root, labels) == ("ready", "submitted")
+    sweeper("batch")
+    [branch] = branches(root)
+    assert run_git(root, "show", f"{branch}:shop/sales.py") + "\n" == sales(**TOTALS, **LABELS, header=longer)
+
+
+def test_a_patch_may_add_a_module_and_ships_while_it_is_still_in_the_tree(root):
+    key = id_of(root, "cart_total")
+    header = HEADER.replace("CURRENCY", "from shop.money import gross\n\nCURRENCY")
+    files = {
+        "shop/money.py": f"def gross(items):\n{TOTAL}    return total\n",
+        "shop/sales.py": sales(total="    total = gross(items)\n", header=header),
+    }
+    write_files(root, files)
+    status = run_git(root, "status", "--porcelain")
+    result = data("submit", key)
+    assert (result["files"], result["doubts"], result["status"]) == (sorted(files), [], "open")
+    assert run_git(root, "status", "--porcelain") == status
+    sweeper("approve", key)
+    sweeper("batch")
+    [branch] = branches(root)
+    assert run_git(root, "show", f"{branch}:shop/money.py") + "\n" == files["shop/money.py"]
+
+    write_files(root, {"shop/money.py": files["shop/money.py"] + "# Not submitted.\n"})
+    assert "uncommitted edits in shop/money.py" in sweeper("next", "--restore")
+    assert (root / "shop/sales.py").read_text() == files["shop/sales.py"]
+    write_files(root, files)
+    sweeper("next", "--restore")
+    assert run_git(root, "status", "--porcelain", "shop") == ""
+
+
+def test_a_doubt_is_stored_and_a_broken_rule_is_not(root, tmp_path):
+    key = id_of(root, "cart_total")
+    assert "no edit to submit" in sweeper("submit", key, code=1)
+    merged = sales(**TOTALS)
+    for files, fault in [
+        ({"shop/sales.py": merged.replace("Hello", "Hi")}, "Rule 8: line"),
+        ({"shop/sales.py": merged, "shop/notes.py": "x = 1\n"}, "shop/notes.py has nothing to do"),
+        ({"shop/sales.py": merged + "def (", "shop/notes.py": None}, "no longer parses"),
+    ]:
+        write_files(root, files)
+        assert fault in sweeper("submit", key, code=3)
+    assert state(root, key) == ("open", None)
+
+    write_files(root, {"shop/sales.py": merged.replace("price > 0", "price >= 0")})
+    assert "item.price >= 0" in sweeper("submit", key)
+    diff = run_git(root, "diff", "--no-prefix").replace(">= 0", "> 0").replace("\n", "\r\n")
+    write_files(tmp_path, {"merge.diff": diff, "other.diff": diff.replace("total = 0", "total = 5")})
+    assert data("submit", key, "--patch", str(tmp_path / "merge.diff"))["doubts"] == []
+    assert "does not apply to HEAD" in sweeper("submit", key, "--patch", tmp_path / "other.diff", code=1)
+    sweeper("submit", key, "--withdraw")
+    assert state(root, key) == ("open", None)
+
+
+def test_a_patch_is_taken_after_a_sweep_of_the_edited_tree(root):
+    key = id_of(root, "cart_total")
+    write_files(root, {"shop/sales.py": sales(**TOTALS)})
+    sweeper("sweep")
+    assert "Sweeping HEAD first" in sweeper("submit", key)
+    assert state(root, key) == ("open", "submitted")
+
+
+def test_a_skipped_task_stays_in_the_backlog(root):
+    first = data("next")["id"]
+    assert data("next", "--skip", first)["id"] != first
+    assert data("next", "--path", "shop/old.py") is None
+    assert state(root, first) == ("open", None)
+
+
+def test_a_name_and_its_yes_reach_another_database_and_the_branch(root):
+    key = id_of(root, "cart_total")
+    assert "greeting is taken" in sweeper("approve", key, "--name", "greeting", code=1)
+    sweeper("submit", key, "--name", "_first_try")
+    sweeper("approve", key, "--name", "_gross")
+    assert state(root, key) == ("ready", "named")
+    write_files(root, {"shop/sales.py": sales(header=f"# Licence.\n{HEADER}")})
+    commit_all(root)
+    shutil.rmtree(root / ".sweeper")
+    sweeper("sweep")
+    sweeper("batch")
+    [branch] = branches(root)
+    assert run_git(root, "show", f"{branch}:shop/sales.py").count("_gross(items)") == 3
+
+
+def test_triage_asks_once_about_alike_removals_and_takes_a_name(root):
+    def triage(answers, *options):
+        return CliRunner().invoke(app, ["triage", *options], input=answers, catch_exceptions=False).output
+
+    assert "[3/3] Remove" in triage("e\ns\ns\ns\n", "--path", "shop/old.py")
+    shown = triage("a\n", "--path", "shop/old.py")
+    assert "[1/1] 3 dead-code removals in shop/old.py" in shown and shown.count("is ready") == 3
+    assert "would hide the built-in" in triage("n\nsum\nn\n_shared\nq\n")
+    assert query(root, "SELECT status FROM proposals WHERE patch_model = 'named'") == [("ready",)]
+
+
+def test_the_table_folds_removals_and_counts_weak_proposals(root):
+    [(weak,)] = query(root, "SELECT count(*) FROM backlog WHERE strength < 0.5")
+    table = sweeper("backlog")
+    assert "and 2 more in this file" in table and f"and {weak} weaker" in table
+    assert sweeper("backlog", "--all").count("shop/") == 5
+
+
+def test_the_skill_is_installed_and_an_edited_one_is_kept(root):
+    place = root / ".claude/skills/sweeper/SKILL.md"
+    write_files(root, {place: "Mine.\n"})
+    sweeper("skill", "--install")
+    assert place.read_text() == (root / ".agents/skills/sweeper/SKILL.md").read_text() == sweeper("skill")
+    assert place.with_name("SKILL.md.1.bak").read_text() == "Mine.\n"
