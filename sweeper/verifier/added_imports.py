@@ -34,6 +34,8 @@ def _why_it_may_fail(review: Review, subject: Subject, alias: ast.alias) -> str:
         return "may hide any name"
     if is_guarded_by(module, alias, "TYPE_CHECKING"):
         return ""
+    if source.key == "__future__":
+        return "changes how the rest of its file is compiled" if module.path in review.before.modules else ""
     if is_standard(source.key):
         exists = standard_object(target.key) is not None and standard_object(source.key) is not None
         return "" if exists else "names nothing in this version of Python"

@@ -93,7 +93,7 @@ def loading_effect(program: Program, module: Module) -> Place | None:
     for statement in module.tree.body:
         if isinstance(statement, ast.If) and is_guard(statement, "__main__") and not statement.orelse:
             continue
-        if isinstance(statement, ast.ImportFrom):
+        if isinstance(statement, ast.ImportFrom) and statement.module != "__future__":
             for alias in statement.names:
                 imported = program.imported(module, statement, alias)
                 if may_be_missing(imported.key) or _may_change(program, imported, in_place=False):

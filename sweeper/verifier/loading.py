@@ -59,7 +59,7 @@ def modules_named_in(program: Program, module: Module, nodes: Iterable[ast.AST])
     return [
         symbol
         for statement in nodes
-        if isinstance(statement, Import)
+        if isinstance(statement, Import) and getattr(statement, "module", "") != "__future__"
         for alias in statement.names
         for symbol in modules_named(program, module, statement, alias)
     ]
