@@ -59,7 +59,7 @@ def modules_named_in(program: Program, module: Module, nodes: Iterable[ast.AST])
     return [
         symbol
         for statement in nodes
-        if isinstance(statement, Import) and getattr(statement, "module", "") != "__future__"
+        if isinstance(statement, Import)
         for alias in statement.names
         for symbol in modules_named(program, module, statement, alias)
     ]
@@ -128,6 +128,8 @@ def loading_of(program: Program, root: Module) -> Loading:
                 effects.pop()
                 loading.loads.append(Load(_statement_symbol(len(effects)), None))
             for target in named:
+                if target.key == "__future__" and not is_root:
+                    continue  # It says only how that module is compiled.
                 if is_certain:
                     load(target, place if is_root else cause)
                 elif is_root and target.key not in loading.unfinished and not loads_quietly(target.key):
