@@ -7,17 +7,17 @@ from functools import cache
 from msgspec import Struct
 from rapidfuzz.distance import Indel
 
-from sweeper.kinds import merges_sites
+from sweeper.kinds import analyzer_of, merges_sites
 from sweeper.records import Finding
 from sweeper.repo.snapshot import Snapshot
 from sweeper.store.likeness import shingles_of, tokens_of
-from sweeper.store.moves import Trace, defines, follow, traces_of
+from sweeper.store.moves import FEWEST_SHINGLES, Trace, defines, follow, traces_of
 from sweeper_analyzers.candidates import Candidate, Site
 
 Split = Callable[[str], Iterable[Hashable]]
 """Cuts code into pieces that can be counted."""
 
-_MOSTLY = 0.6
+_MOSTLY, _NEARLY_ALL = 0.6, 0.8
 _MOST_ORIGINALS_COMPARED = 50
 
 
@@ -166,18 +166,36 @@ def _new_copies(candidate: Candidate, change: Change) -> Iterator[NewSite]:
 def _new_traces(old: Sequence[Trace], present: Sequence[Trace], change: Change) -> set[Trace]:
     """Return the present sites that no old site accounts for."""
     old = [trace for trace in old if not merges_sites(trace.kind)]
-    places = {trace.place for trace in old if not trace.name or defines(trace.code, trace.name)}
+    places = {trace.place for trace in old if _is_whole(trace)}
     old, present = _unpaired(old, present, lambda trace: (trace.place, trace.mark.body))
     # Unreachable lines bear their function's name, but are not that function.
-    old, present = _unpaired(old, present, lambda trace: (trace.place, defines(trace.code, trace.name)))
+    old, present = _unpaired(old, present, lambda trace: (trace.place, _is_whole(trace)))
     moved = set(follow(old, present, change.snapshot.read, change.is_new_file).values())
+    edited = (trace for trace in old if trace.mark.path in change.before)
+    leftovers = {shingle for trace in edited for shingle in shingles_of(trace.code)}
+
+    def is_part_of_old_debt(trace: Trace) -> bool:
+        """Whether it is cut from, or put together from, old sites that are gone."""
+        if trace.mark.path not in change.before or analyzer_of(trace.kind).independent_sites:
+            return False
+        own = set(shingles_of(trace.code))
+        return len(own & leftovers) >= max(FEWEST_SHINGLES, _NEARLY_ALL * len(own))
 
     def lies_in_old_debt(trace: Trace) -> bool:
         category, path, symbol = trace.place
         parts = symbol.split(".")
         return any((category, path, ".".join(parts[:depth])) in places for depth in range(len(parts) + 1))
 
-    return {trace for trace in present if trace not in moved and not lies_in_old_debt(trace)}
+    return {
+        trace
+        for trace in present
+        if not (trace in moved or lies_in_old_debt(trace) or is_part_of_old_debt(trace))
+    }
+
+
+def _is_whole(trace: Trace) -> bool:
+    """Whether a site is all of the module or definition that it is named for."""
+    return not analyzer_of(trace.kind).anonymous_sites and (not trace.name or defines(trace.code, trace.name))
 
 
 def _unpaired(

@@ -18,7 +18,7 @@ Read = Callable[[str], str | None]
 LINES_OF_CODE_KEPT = 120
 _ALIKE, _ALIKE_NAMESAKES = 0.5, 0.25
 # Code with fewer shingles, such as `LIMIT = 5`, resembles too much else to be known in another file.
-_FEWEST_SHINGLES = 8
+FEWEST_SHINGLES = 8
 _MOST_SHARING_A_HASH = 100
 
 
@@ -143,7 +143,7 @@ def _score(old: Trace, new: Trace, is_new_file: Callable[[str], bool]) -> float:
     alike = 1.0 if old.mark.body == new.mark.body else resemblance(old.sketch, new.sketch)
     if are_namesakes and old.name and not in_one_file:
         return 1 + alike if alike >= _ALIKE_NAMESAKES else 0
-    if len(old.sketch) < _FEWEST_SHINGLES and not are_namesakes:
+    if len(old.sketch) < FEWEST_SHINGLES and not are_namesakes:
         return float(in_one_file and alike == 1)
     return alike + are_namesakes + 0.1 * in_one_file if alike >= _ALIKE else 0
 

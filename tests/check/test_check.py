@@ -75,6 +75,11 @@ OLD_DEBT = {
         "app/stats.py": OS + SIZE,
         "app/more.py": "import json\n" + DEAD.replace("_old_", "_former_").replace("< 0", "<= 0"),
     },
+    "dead code is split in two": {
+        "app/stats.py": FILES["app/stats.py"].replace(
+            "    if shifted < 0:", "    return shifted\n\n\ndef _signed(shifted):\n    if shifted < 0:"
+        )
+    },
     "line ends change": {path: text.replace("\n", "\r\n") for path, text in FILES.items()},
 }
 
