@@ -168,14 +168,14 @@ def _new_traces(old: Sequence[Trace], present: Sequence[Trace], change: Change) 
     old = [trace for trace in old if not merges_sites(trace.kind)]
     places = {trace.place for trace in old if _is_whole(trace)}
     old, present = _unpaired(old, present, lambda trace: (trace.place, trace.mark.body))
+    edited = (trace for trace in old if trace.mark.path in change.before)
+    leftovers = {shingle for trace in edited for shingle in shingles_of(trace.code)}
     # Unreachable lines bear their function's name, but are not that function.
     old, present = _unpaired(old, present, lambda trace: (trace.place, _is_whole(trace)))
     moved = set(follow(old, present, change.snapshot.read, change.is_new_file).values())
-    edited = (trace for trace in old if trace.mark.path in change.before)
-    leftovers = {shingle for trace in edited for shingle in shingles_of(trace.code)}
 
     def is_part_of_old_debt(trace: Trace) -> bool:
-        """Whether it is cut from, or put together from, old sites that are gone."""
+        """Whether it is cut from, or put together from, old sites that the change edited or removed."""
         if trace.mark.path not in change.before or analyzer_of(trace.kind).independent_sites:
             return False
         own = set(shingles_of(trace.code))
