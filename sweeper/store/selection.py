@@ -23,11 +23,11 @@ LISTED = (
 )
 _SHORTEST_PREFIX = 4
 PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
-# The same for the waiting removals of one kind in one file, and otherwise different for each proposal.
+# The same for one file's removals of one kind and status, and otherwise different for each proposal.
 _ALIKE = """CASE
-    WHEN awaits_approval AND held_by != 'objection' AND category = 'deletion' AND files_touched = 1
-        AND NOT probable_bug AND patch_model IS NULL
-    THEN kind || ':' || home ELSE id
+    WHEN (status = 'ready' OR (awaits_approval AND held_by != 'objection'))
+        AND category = 'deletion' AND NOT probable_bug AND patch_model IS NULL
+    THEN concat_ws(':', status, kind, home) ELSE id
 END"""
 
 
