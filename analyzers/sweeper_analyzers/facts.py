@@ -64,6 +64,8 @@ class Flags:
     UNDER_MAIN_GUARD: Final = 1 << 24
     OVERWRITTEN: Final = 1 << 25
     """A function that a later one of the same name replaces before anything can read it."""
+    APPLIES_ITSELF: Final = 1 << 26
+    """A decorator is given `autouse` or another `name`, so a fixture may run that nothing asks for."""
 
 
 class ParameterKind(IntEnum):
@@ -129,6 +131,8 @@ class Definition(Struct, array_like=True, gc=False, eq=False):
     """Attributes taken from self, cls or super()."""
     words: tuple[str, ...] = ()
     """Identifiers in its strings that may name code."""
+    class_attributes: tuple[str, ...] = ()
+    """Those of the attributes that it takes only from classes of its file, by their names."""
 
     @property
     def defaults(self) -> list[Default]:
@@ -223,13 +227,16 @@ class Forward(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Write(Struct, array_like=True, frozen=True, gc=False):
-    """A statement that only stores a constant or a variable in a private attribute of self."""
+    """A statement in a function that only stores in one attribute, or adds to it."""
 
     function: int
     attribute: str
     start_line: int
     end_line: int
     is_constant: bool
+    is_computed: bool
+    """Whether the value is more than a constant or a variable."""
+    is_on_self: bool
 
 
 class Store(Struct, array_like=True, frozen=True, gc=False):
@@ -284,6 +291,8 @@ class FileFacts(Struct, array_like=True, dict=True):
     unbound_names: tuple[str, ...] = ()
     """Those that the file does not bind: builtins, names from star imports, and mistakes."""
     parameter_names: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    """The names of its keyword arguments."""
     exports: tuple[str, ...] | None = None
     """The strings in __all__."""
     computed_exports: bool = False

@@ -85,6 +85,7 @@ class Aspect(StrEnum):
     OWN_MEMBERS = auto()
     ATTRIBUTE_DICT = auto()
     ALL_MEMBERS = auto()
+    SERIALISATION = auto()
     SETS_MEMBERS = auto()
     ANCESTRY = auto()
     SUBCLASSES = auto()

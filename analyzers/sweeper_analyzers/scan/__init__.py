@@ -87,6 +87,7 @@ def facts_of(walk: Walk) -> FileFacts:
         parameter_names=tuple(
             sorted({name for function in walk.functions for name in function.scope.parameters})
         ),
+        keywords=tuple(sorted(walk.keywords)),
         exports=tuple(sorted(exports)) if exported else None,
         computed_exports=any(_is_computed(node) for node in exported),
         lookups=lookups,
@@ -132,7 +133,9 @@ def _finished_definition(walk: Walk, builder: DefinitionBuilder) -> Definition:
     definition.calls = tuple(dict.fromkeys(definition.calls))
     definition.uses = tuple(sorted(builder.uses))
     definition.qualified_names = tuple(sorted(builder.qualified_names))
-    definition.attributes = tuple(sorted(builder.attributes))
+    definition.attributes = tuple(sorted(builder.attributes | builder.class_attributes))
+    if builder.class_attributes:
+        definition.class_attributes = tuple(sorted(builder.class_attributes - builder.attributes))
     definition.own_attributes = tuple(sorted(builder.own_attributes))
     definition.words = tuple(sorted(builder.words))
     return definition

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from sweeper_analyzers.facts import Definition, DefKind, Flags, Write, is_private
+from sweeper_analyzers.facts import Definition, DefKind, Flags, Write
 from sweeper_analyzers.scan.expressions import ExpressionWalk, tag
 from sweeper_analyzers.scan.layout import LineLayout
 from sweeper_analyzers.scan.model import Access, DefinitionBuilder, ScopeKind, Stmt
@@ -42,7 +42,7 @@ class BindingWalk(ExpressionWalk):
         targets = targets_of(node)
         owner, is_local = self.owner, self.scope.kind is ScopeKind.FUNCTION
         self._emit(f"<Assign{len(targets)}")
-        if self.scope.self_name and len(targets) == 1 and type(targets[0]) is cst.Attribute and node.value:
+        if is_local and len(targets) == 1 and type(targets[0]) is cst.Attribute and node.value:
             self._note_write(targets[0], node.value, statement)
         names = [] if is_local else _plain_names(targets)
         if names:
@@ -75,14 +75,16 @@ class BindingWalk(ExpressionWalk):
             self.builders[self.owner].definition.target = dotted_name(value)
 
     def _note_write(self, target: cst.Attribute, value: cst.BaseExpression, statement: Stmt) -> None:
-        """Record `self._visit_name = value`, where the value is a constant or a plain name."""
-        name = target.attr.value
-        is_on_self = dotted_name(target.value) == self.scope.self_name
-        if is_private(name) and is_on_self and not statement.shares_line:
-            is_constant = is_blank_value(value) or type(value) is cst.SimpleString
-            if is_constant or type(value) is cst.Name:
-                lines = statement.start_line, self.layout.ends[self.line_index]
-                self.deferred.writes.append(Write(self.scope.definition, name, *lines, is_constant))
+        """Record `thing.name = value` or `thing.name += value`."""
+        if statement.shares_line:
+            return
+        is_on_self = type(target.value) is cst.Name and target.value.value == self.scope.self_name
+        is_constant = is_blank_value(value) or type(value) is cst.SimpleString
+        is_computed = not is_constant and type(value) is not cst.Name
+        lines = statement.start_line, self.layout.ends[self.line_index]
+        self.deferred.writes.append(
+            Write(self.scope.definition, target.attr.value, *lines, is_constant, is_computed, is_on_self)
+        )
 
     def _note_assigned(self, target: cst.CSTNode, value: cst.BaseExpression) -> None:
         """Record an assigned value, and whether it sets __all__ or alters a class."""
@@ -96,6 +98,10 @@ class BindingWalk(ExpressionWalk):
 
     def _visit_augmented_assignment(self, node: cst.AugAssign, statement: Stmt) -> None:
         self._emit(tag(node.operator))
+        # Adding anything but a number may change an object that other code holds too.
+        is_count = type(node.value) is cst.Integer and self.scope.kind is ScopeKind.FUNCTION
+        if is_count and type(node.target) is cst.Attribute:
+            self._note_write(node.target, node.value, statement)
         self.target(node.target, Access.UPDATE)
         self.expression(node.value)
         self._note_assigned(node.target, node.value if self.scope.is_early else cst.Ellipsis())

@@ -131,6 +131,7 @@ class DefinitionBuilder(Struct, eq=False):
     attributes: set[str] = set()
     own_attributes: set[str] = set()
     words: set[str] = set()
+    class_attributes: set[str] = set()
 
 
 class NodeContext(Struct, eq=False):

@@ -108,7 +108,10 @@ class References:
                 plain = attributes[:-1] if attributes[-1:] in (("__name__",), ("__dict__",)) else attributes
                 path = ".".join((import_root(definition), *plain))
                 paths.append(self.qualified_names.setdefault(path, len(self.qualified_names)))
-            if definition.kind is not DefKind.IMPORT or definition.flags & Flags.REBOUND:
+            if attributes and definition.kind is DefKind.CLASS and len(definitions) == 1:
+                builder.class_attributes.add(attributes[0])
+                builder.attributes.update(attributes[1:])
+            elif definition.kind is not DefKind.IMPORT or definition.flags & Flags.REBOUND:
                 builder.attributes.update(attributes)
         builder.qualified_names.update(paths)
         return paths

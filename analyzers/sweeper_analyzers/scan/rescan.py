@@ -207,7 +207,7 @@ class _Splice:
                 )
             )
             now.attributes, now.own_attributes, now.words = was.attributes, was.own_attributes, was.words
-            now.code_lines = was.code_lines
+            now.class_attributes, now.code_lines = was.class_attributes, was.code_lines
         self._new.qualified_names = tuple(paths)
         for old_index, index in self._indexes.items():
             new[index].flags |= old[old_index].flags & _FROM_USERS

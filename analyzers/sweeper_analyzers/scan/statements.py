@@ -17,6 +17,7 @@ from sweeper_analyzers.scan.model import Access, Function, ScopeKind, Stmt
 from sweeper_analyzers.scan.syntax import UNKNOWN, all_parameters, descendants, dotted_name, string_value
 
 _AUTODOC = re.compile(r"\.\. auto\w+:: +([\w.]+)")
+_APPLIES_ITSELF = frozenset({"autouse", "name", "**"})
 
 
 class Walk(BindingWalk):
@@ -116,6 +117,8 @@ class Walk(BindingWalk):
             self._next_line()
             if type(expression) is cst.Call:
                 definition.decorators += (dotted_name(expression.func) + "()",)
+                given = (arg.keyword.value if arg.keyword else arg.star for arg in expression.args)
+                definition.flags |= Flags.APPLIES_ITSELF * (not _APPLIES_ITSELF.isdisjoint(given))
             else:
                 definition.decorators += (dotted_name(expression),)
         called = {decorator.removesuffix("()") for decorator in definition.decorators}

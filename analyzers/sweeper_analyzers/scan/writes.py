@@ -1,4 +1,4 @@
-"""Private attributes that a file stores and never reads."""
+"""Attributes that a file stores and never reads."""
 
 from collections import Counter
 from collections.abc import Container
