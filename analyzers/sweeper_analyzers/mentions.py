@@ -66,12 +66,21 @@ class Mentions(Struct, array_like=True, gc=False):
     """The names that pytest is told to collect."""
     collects_every_file: bool = False
     style: tuple[Setting, ...] = ()
+    imported: tuple[str, ...] = ()
+    """The words of its plain `import` statements."""
 
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\b[^\W\d]\w*+(?:[.:]\w++)+")
 _FROM_IMPORT = re.compile(r"\bfrom ([\w.]+) import (\([\w\s,.]*|[\w ,*]*)")
 _FROM_IMPORT_LINE = re.compile(r"^[ \t]*from [\w.]+ import .*", re.MULTILINE)
+_IMPORT_LINE = re.compile(r"\bimport ([\w., ]+)")
+_KEYWORD_TABLE = re.compile(r"^\*+ ?(?:test cases|tasks|keywords|settings)\b", re.MULTILINE | re.IGNORECASE)
+_KEYWORD = re.compile(r"(?i)(?:given |when |then |and |but )?([^\W\d]\w*(?: \w+)*)")
+_SECTION = re.compile(r"^(?=\[)", re.MULTILINE)
+_LINTER_SECTION = re.compile(
+    r"\[+(?:tool[.:])?(?:mypy|ruff|flake8|pylint|pyright|isort|black|coverage|pycodestyle)\b"
+)
 _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
 _TEMPLATE_CODE = re.compile(r"(?s:\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\})|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
@@ -110,15 +119,28 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
         text = "\n".join(found for finder in finders for found in finder.findall(text))
     elif medium is Medium.CONFIG:
         text = _COMMENT.sub("", text)
+    elif _KEYWORD_TABLE.search(text):
+        # Robot Framework calls `add_item` for "Add Item".
+        text += "\n" + " ".join(keyword.lower().replace(" ", "_") for keyword in _KEYWORD.findall(text))
     text = text.replace("\\n", "\n")
     collected = re.findall(r"[\w*]+", " ".join(_COLLECTED.findall(text)))
     patterns = tuple(name if "*" in name else f"{name}*" for name in collected)
+    loading = _without_linter_settings(text) if medium is Medium.CONFIG else text
     return Mentions(
-        _words(text),
-        tuple(sorted(dotted_names(text))),
+        _words(loading),
+        tuple(sorted(dotted_names(loading))),
         test_patterns=patterns,
         collects_every_file=bool(_EVERY_FILE.search(text)),
         style=read_settings(text) if medium is Medium.CONFIG else (),
+        imported=_words(" ".join(_IMPORT_LINE.findall(text))) if medium is Medium.CODE else (),
+    )
+
+
+def _without_linter_settings(text: str) -> str:
+    """Drop the sections that list modules for a linter to check or skip, which loads none of them."""
+    sections = _SECTION.split(text)
+    return "".join(
+        section for section in sections if "plugin" in section or not _LINTER_SECTION.match(section)
     )
 
 

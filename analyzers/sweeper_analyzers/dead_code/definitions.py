@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 
@@ -14,6 +15,9 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
+from sweeper_analyzers.roles import EDITABLE
+from sweeper_analyzers.semantic.exports import IdleExports
+from sweeper_analyzers.semantic.imports import ImportVerdicts
 from sweeper_analyzers.semantic.names import RemoveUnused
 from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.wording import listed
@@ -25,6 +29,9 @@ _WHY = {
     Kind.DEAD_CODE: "No live code uses it, and no string, setting or framework convention leads to it.",
     Kind.UNUSED_PUBLIC: "Nothing in this repository uses, exports or documents it. Outside code still might.",
 }
+_ONLY_EXPORTED = (
+    "Only `__all__` or a re-export names it, and an application has no outside users to offer it to."
+)
 
 
 def find_dead(project: Project) -> Iterator[Candidate]:
@@ -49,15 +56,23 @@ def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candid
     noun = _noun(project, group[0])
     chance, hints = project.shared(Scorer).of(kind, defined)
     doomed = frozenset(group)
-    declined = next(filter(None, (_why_no_fix(project, member, doomed) for member in defined)), "")
+    re_exports = filter(project.shared(IdleExports).is_re_export, group)
+    obstacles = chain(
+        (_why_no_fix(project, member, doomed) for member in defined),
+        (_why_export_stays(project, import_id) for import_id in re_exports),
+    )
+    declined = next(filter(None, obstacles), "")
+    is_application = kind is Kind.UNUSED_PUBLIC and project.options.application
+    # A generated file drops its re-export when it is next made.
+    shown = [member for member in group if member in defined or project.module_of[member].role in EDITABLE]
     return Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
         title=f"Remove unused {noun} {symbols[0]}"
         if len(symbols) == 1
         else f"Remove unused {listed(symbols)}",
-        why=_WHY[kind],
-        sites=tuple(dict.fromkeys(map(project.site, group))),
+        why=_ONLY_EXPORTED if is_application else _WHY[kind],
+        sites=tuple(dict.fromkeys(map(project.site, shown))),
         lines_saved=sum(
             statement.end_line - statement.start_line + 1 for statement in _statements(project, defined)
         ),
@@ -116,6 +131,17 @@ def _why_no_fix(project: Project, symbol_id: int, doomed: frozenset[int]) -> str
         and project.shared(Interface).exports(project.parent(symbol_id))
     ):
         return "its class is exported, so it may have to be deprecated first"
+    return ""
+
+
+def _why_export_stays(project: Project, import_id: int) -> str:
+    module = project.module_of[import_id]
+    if module.role not in EDITABLE:
+        return f"{module.path} re-exports it, and is {module.role} code"
+    life = project.shared(Unused).liveness.life
+    staying = [other for other, _ in module.imports if life[other] is Life.LIVE]
+    if project.shared(ImportVerdicts).loads_for_effect(import_id, staying):
+        return f"its re-export in {module.path} also loads a module that may do more than define names"
     return ""
 
 

@@ -113,14 +113,15 @@ class Unused:
         return (other for other in named if other != symbol_id and project.parent(other) in related)
 
     def _used_only_nearby(self, members: set[int]) -> set[int]:
-        """Return those that only members in their own file use, which keeps groups of public code small."""
+        """Return those that only re-exports and members in their own file use, to keep groups small."""
         module_of, life = self._project.module_of, self.liveness.life
+        imported = self._project.usage.imported
         while True:
             blocked = {
                 member
                 for member in members
                 if any(
-                    module_of[user] is not module_of[member] or user not in members
+                    user not in members or (module_of[user] is not module_of[member] and user not in imported)
                     for user in self.users.get(member, ())
                     if life[user] != Life.DEAD
                 )

@@ -9,6 +9,7 @@ from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.imports import warns_on_load
 from sweeper_analyzers.semantic.model import Reason
 from sweeper_analyzers.semantic.side_effects import SideEffects
@@ -73,6 +74,8 @@ class Interface:
         project = self._project
         definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
         exports = module.facts.exports
+        if project.shared(IdleExports).in_module(module):
+            return not project.options.application and self._is_offered_from_inside(symbol_id)
         if definition.name in (exports or ()) or module.facts.computed_exports:
             return True
         if project.options.application or module.role is Role.TEST:
@@ -85,6 +88,13 @@ class Interface:
             or self.exports(symbol_id)
             or self._documents(definition, module.first)
         )
+
+    def _is_offered_from_inside(self, symbol_id: int) -> bool:
+        """Whether a name of an internal module is documented, or a public module passes it on."""
+        project = self._project
+        idle = project.shared(IdleExports)
+        is_passed_on = not all(map(idle.in_module, self._re_exported.get(symbol_id, ())))
+        return is_passed_on or self._documents(project.definitions[symbol_id])
 
     def offers_member(self, member: Definition, class_id: int) -> bool:
         """Whether a member seems meant for users outside the repository."""

@@ -1,15 +1,16 @@
 """Which definitions can be reached from the code that surely runs."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import IntEnum
 
 from sweeper_analyzers.dead_code.intent import intent_to_keep
-from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private, is_special, mangle
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, Flags, is_private, is_special, mangle
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.model import Reason
 from sweeper_analyzers.semantic.roots import Roots
 
@@ -52,12 +53,12 @@ class Liveness:
         """For each attribute taken from self, the classes that do so."""
         self._member_names: set[str] = set()
         self._trusts_hierarchy = not any(module.facts.builds_classes for module in project.modules.values())
+        self._exports = project.shared(IdleExports)
         self._index()
         self._settle(self._is_kept)
         self._settle(self._keep_untouchable)
-        if not project.options.application:
-            self._level = Life.IF_OUTSIDERS_USE_IT
-            self._settle(self._may_have_outside_users)
+        self._level = Life.IF_OUTSIDERS_USE_IT
+        self._settle(self._may_have_outside_users)
 
     def _index(self) -> None:
         """Queue every module as live, and index the definitions by their parents."""
@@ -88,6 +89,8 @@ class Liveness:
 
     def _is_kept(self, symbol_id: int) -> bool:
         project = self._project
+        if self._exports.is_re_export(symbol_id):
+            return False
         if reason := project.shared(Roots).reason(symbol_id) or intent_to_keep(project, symbol_id):
             self.roots[symbol_id] = reason
         return reason is not None
@@ -96,17 +99,23 @@ class Liveness:
         """Whether it stays: it is kept anyway, or is made a root here as its file may not be edited."""
         if self._is_kept(symbol_id):
             return True
-        if self._project.module_of[symbol_id].role in EDITABLE:
+        if self._project.module_of[symbol_id].role in EDITABLE or self._exports.is_re_export(symbol_id):
             return False
         self.untouchable.append(symbol_id)
         self.roots[symbol_id] = Reason("nothing uses it, but its file may not be edited")
         return True
 
     def _may_have_outside_users(self, symbol_id: int) -> bool:
-        definition = self._project.definitions[symbol_id]
-        in_function = self._project.definitions[self._project.parent(symbol_id)].kind is DefKind.FUNCTION
+        """Whether it is public. In an application, only what is exported counts, with its members."""
+        if self._exports.is_listed(symbol_id) or self._exports.is_re_export(symbol_id):
+            return True
+        project = self._project
+        definition, parent = project.definitions[symbol_id], project.parent(symbol_id)
+        in_function = project.definitions[parent].kind is DefKind.FUNCTION
         is_public = not (is_private(definition.name) or in_function or definition.kind is DefKind.IMPORT)
-        return is_public or self._keep_untouchable(symbol_id)
+        if is_public and (self.life[parent] is self._level or not project.options.application):
+            return True
+        return self._keep_untouchable(symbol_id)
 
     def _settle(self, keeps: Callable[[int], bool]) -> None:
         """Mark all that is named or that `keeps` accepts. Names go first and imports last, by their cost."""
@@ -169,14 +178,51 @@ class Liveness:
                 for index in definition.qualified_names:
                     target = targets[index]
                     pending += target.through
-                    attributes.update(target.attributes)
-            attributes.update(definition.attributes)
-            words.update(definition.words)
+                    if target.attributes:
+                        is_class = not (target.outside or target.stems) and target.definitions
+                        holders = target.definitions if is_class else ()
+                        is_placed = self._take_from_classes(target.attributes[0], holders)
+                        attributes.update(target.attributes[is_placed:])
+            if definition.class_attributes:
+                attributes.update(self._unplaced_attributes(symbol_id))
+            else:
+                attributes.update(definition.attributes)
+            if definition.name != "__all__" or not self._exports.in_module(module):
+                words.update(definition.words)
             # A name that is taken from anything already keeps all that self could.
             if not attributes.issuperset(definition.own_attributes):
                 owner = _enclosing_class(project, symbol_id)
                 for name in definition.own_attributes:
                     self._own_uses[name].add(owner)
+
+    def _take_from_classes(self, name: str, holders: Collection[int]) -> bool:
+        """Note `Class.name` as a use within that hierarchy. Returns False if it may mean anything else."""
+        classes = self._project.classes
+        is_placed = bool(holders) and all(
+            holder in classes.bases
+            and not self._project.definitions[holder].flags & Flags.REBOUND
+            and any(name in classes.members(base) for base in classes.ancestors(holder))
+            for holder in holders
+        )
+        if is_placed:
+            self._own_uses[name].update(holders)
+        return is_placed
+
+    def _unplaced_attributes(self, user_id: int) -> set[str]:
+        """Note what a definition takes from the classes of its file, and return its other attributes."""
+        project, classes = self._project, self._project.classes
+        user, first = project.definitions[user_id], project.module_of[user_id].first
+        named = [first + index for index in user.uses if first + index in classes.bases]
+        unplaced = set(user.attributes)
+        for name in user.class_attributes:
+            holders = [
+                holder
+                for holder in named
+                if any(name in classes.members(base) for base in classes.ancestors(holder))
+            ]
+            if self._take_from_classes(name, holders):
+                unplaced.remove(name)
+        return unplaced
 
     def _is_named(self, symbol_id: int) -> bool:
         """Whether an attribute or a word in a string, in the code reached so far, may mean it."""
@@ -203,8 +249,13 @@ class Liveness:
         """Whether a string may mean a public name. Many are everyday words, so it has to be near."""
         usage, module = self._project.usage, self._project.module_of[symbol_id]
         name = self._project.definitions[symbol_id].name
-        is_near = name in usage.outside_words or name in module.words
-        return is_near or self._may_be_attribute(symbol_id)
+        is_own = name in module.words and (
+            name not in (module.facts.exports or ()) or self._is_in_own_string(module, name)
+        )
+        return is_own or bool(usage.named_in_text(module, name)) or self._may_be_attribute(symbol_id)
+
+    def _is_in_own_string(self, module: PyModule, name: str) -> bool:
+        return any(name in user.words and user.name != "__all__" for user in module.facts.definitions)
 
     def _may_be_attribute(self, symbol_id: int) -> bool:
         """Whether `thing.name` may mean a top-level name, and not a member of some class."""

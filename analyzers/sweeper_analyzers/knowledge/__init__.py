@@ -34,6 +34,9 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
     needs: str = ""
     tests: bool = False
     files: Names | None = None
+    whole_namespace: bool = False
+    unless_imported: bool = False
+    unless_packaged: bool = False
     names: Names = Names()
     members: Names = Names()
     imports: Names = Names()
@@ -45,6 +48,9 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
 
 class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     harmless_decorators: Names
+    fixture_decorators: Names
+    plugin_fixtures: Names
+    serving_decorators: Names
     caching_decorators: Names
     harmless_calls: Names
     harmless_methods: Names
@@ -59,6 +65,7 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     plain_bases: Names
     declarative_bases: Names
     undiscovered_bases: Names
+    routed_bases: Names
     discovering_bases: Names
     interface_bases: Names
     harmless_libraries: Names
@@ -66,7 +73,12 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     side_effect_imports: Names
     entry_points: Names
     facades: Names
+    base_hooks: dict[Names, Names]
     conventions: list[Convention]
+
+    def hooks_of(self, base: str) -> Names | None:
+        """Return the methods that a library's class may call on a subclass, if they are listed."""
+        return next((hooks for bases, hooks in self.base_hooks.items() if base in bases), None)
 
 
 class Aspect(StrEnum):

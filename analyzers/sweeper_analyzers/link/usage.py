@@ -3,18 +3,18 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 from msgspec.structs import replace
 
-from sweeper_analyzers.facts import FileFacts, Flags, NameLookup, Receiver
+from sweeper_analyzers.facts import DefKind, FileFacts, Flags, NameLookup, Receiver
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.lookup_targets import LookupTargets
 from sweeper_analyzers.link.modules import PyModule, join
 from sweeper_analyzers.link.names import Resolver, Target
 from sweeper_analyzers.link.origins import Origin, Patterns, Sourced
-from sweeper_analyzers.mentions import Mentions
+from sweeper_analyzers.mentions import Medium, Mentions, medium_of
 from sweeper_analyzers.roles import Role
 
 _NEXT_WORD = re.compile(r"(?<=[^\W_])_|(?<=[a-z])[A-Z]")
@@ -50,6 +50,10 @@ class Usage:
         """The stems of modules that configuration names, for some framework to load and search."""
         self._escaped_in_tests = Sourced[str]()
         self._named_stems = Sourced[str]()
+        self._named_files = Sourced[str]()
+        """The names of the Python files that strings and configuration spell."""
+        self.star_importers: dict[PyModule, list[PyModule]] = {}
+        """The modules that take each module's public names with a star import, directly or not."""
         self.implicit_stems = Sourced[str]()
         """Submodules that some code reaches as attributes of their package, without importing them."""
         self.patterns = Patterns()
@@ -68,7 +72,8 @@ class Usage:
         """Identifiers in configuration, templates, doc directives and Python files that did not parse."""
         self.starred_by_packages = Sourced[int]()
         """The ids of modules whose public names an __init__.py offers with a star import."""
-        self._unparsed = {path: set(found.words) for path, found in mentions.items() if path.endswith(".py")}
+        self._unparsed = {path: found for path, found in mentions.items() if path.endswith(".py")}
+        self._unparsed_users = cache(self._find_unparsed_users)
         self.test_patterns = Patterns()
         self.collects_every_file = any(found.collects_every_file for found in mentions.values())
         self.documented = Sourced[str]()
@@ -108,18 +113,52 @@ class Usage:
         The head of a public name is an everyday word, which says nothing.
         """
         for boundary in _NEXT_WORD.finditer(name, 2) if name.startswith("_") else ():
-            if origin := self.words.origin(head := name[: boundary.start()]):
+            origin = self.words.origin(head := name[: boundary.start()])
+            if origin and not self._stores(origin.path, head):
                 return replace(origin, spelling=head)
         return None
+
+    def _stores(self, path: str, name: str) -> bool:
+        """Whether a file's instances have a data attribute of this name, which explains a string of it."""
+        if (module := self._modules.get(path)) is None:
+            return False
+        definitions = module.facts.definitions
+        is_function = any(found.name == name and found.kind is DefKind.FUNCTION for found in definitions)
+        return not is_function and any(name in found.own_attributes for found in definitions)
+
+    def named_in_text(self, module: PyModule, name: str) -> Origin | None:
+        """Return a file, other than analysed Python, that may mean a module's public name.
+
+        A name of one word is in much text by chance, so the file must name the module too.
+        """
+        origins = self.outside_words.get(name, [])
+        if origins and not _NEXT_WORD.search(name):
+            near = self.outside_words.get(module.stem.rpartition("/")[2], ())
+            paths = {origin.path for origin in near}
+            origins = [
+                origin
+                for origin in origins
+                if origin.path in paths or medium_of(origin.path) is not Medium.CONFIG
+            ]
+        return origins[0] if origins else None
 
     def unseen_use(self, module: PyModule, name: str) -> Origin | None:
         """Return where an unparsed file, or a string built from __name__, may take a name from a module."""
         module_name = module.stem.rpartition("/")[2]
-        for path, words in self._unparsed.items():
-            if name in words and module_name in words:
+        for path in self._unparsed_users(module_name):
+            if any(origin.path == path for origin in self.outside_words.get(name, ())):
                 return Origin(path)
         is_built = "__name__" in module.facts.global_names and f".{name}" in module.facts.dotted_strings
         return Origin(module.path) if is_built else None
+
+    def _find_unparsed_users(self, module_name: str) -> list[str]:
+        """Return the unparsed files that may import a module, or take something from it."""
+        return [
+            path
+            for path, found in self._unparsed.items()
+            if any(module_name in dotted.split(".") for dotted in found.dotted)
+            or module_name in found.imported
+        ]
 
     def holder_of(self, module: PyModule, attribute: str) -> Origin | None:
         """Return where code may have a module as an object, and so take the attribute from it."""
@@ -155,7 +194,24 @@ class Usage:
             # A plug-in with an entry point such as `setup` is asked for nothing else.
             own = module.names.keys() - {imported.name for _, imported in module.imports}
             origin = None if any(name in knowledge().entry_points for name in own) else loader
+        origin = origin or self._loader_by_path(module)
         return origin and replace(origin, spelling=module.stem.rpartition("/")[2])
+
+    def _loader_by_path(self, module: PyModule) -> Origin | None:
+        """Return where a file that is neither imported nor a script is named, or one that star-imports it."""
+        for file in (module, *self.star_importers.get(module, ())):
+            origins = [
+                origin for origin in self._named_files.get(file.file_name, ()) if origin.path != file.path
+            ]
+            is_run = file.facts.is_script or file.file_name.startswith(("test_", "__"))
+            if origins and not is_run and not self.is_imported(file):
+                return origins[0]
+        return None
+
+    def is_named(self, module: PyModule) -> bool:
+        """Whether a string or a configuration file spells a module's dotted name or its file's name."""
+        is_dotted = module.stem in self._named_stems or module.stem in self.loaded_by_name
+        return is_dotted or module.file_name in self._named_files
 
     def is_expected_loaded(self, module: PyModule) -> bool:
         """Whether code may reach a module through its package or sys.modules, without importing it."""
@@ -205,6 +261,9 @@ class Usage:
                 if is_used or definition.flags & Flags.WHOLE_MODULE:
                     implicit.difference_update(target.implicit_stems)
         star_sources = self._resolver.star_sources(module) if "*" in module.names else []
+        for source in star_sources:
+            self.star_importers.setdefault(source, []).append(module)
+        self._named_files.add(_file_names(facts.dotted_strings), origin)
         unspelled = self._bound_by_loading(module, star_sources)
         escaped |= unspelled
         self.implicit_stems.add(implicit | unspelled, origin)
@@ -294,7 +353,8 @@ class Usage:
             self.scoped_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
             if lookup.is_listing:
                 self.listings.setdefault(scope, Patterns()).add(lookup.pattern, origin)
-            if not lookup.is_local:
+            # The listing of a class that is given by name holds nothing of its subclasses.
+            if not (lookup.is_local or (lookup.is_listing and lookup.receiver is Receiver.PATH)):
                 self.inherited_patterns.setdefault(scope, Patterns()).add(lookup.pattern, origin)
             if searched := self._by_id.get(scope):
                 names = fnmatch.filter(searched.names, lookup.pattern)
@@ -317,6 +377,9 @@ class Usage:
                     self._add_pattern(f"{word}*", origin, is_looked_up=False)
             if not (found.dotted or found.documented_whole):
                 continue
+            # Linters and coverage keep their lists of files in dotfiles.
+            if medium_of(path) is not Medium.DOCS and not path.rpartition("/")[2].startswith("."):
+                self._named_files.add(_file_names(found.dotted), origin)
             place = PyModule(path, Role.EXCLUDED, FileFacts([]))
             stems = {stem for dotted in found.dotted for stem in self._pin(place, dotted).stems}
             self._pin_members(stems, set(found.words), origin)
@@ -325,3 +388,7 @@ class Usage:
                 target = self._resolver.path(place, dotted)
                 modules = (module.first for stem in target.stems for module in self._by_stem.get(stem, ()))
                 self.documented_whole.add((*target.definitions, *modules), origin)
+
+
+def _file_names(dotted_names: Iterable[str]) -> list[str]:
+    return [".".join(dotted.split(".")[-2:]) for dotted in dotted_names if dotted.endswith(".py")]

@@ -8,6 +8,7 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
+from sweeper_analyzers.rewriting.exports import without_exports
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source
 from sweeper_analyzers.rewriting.tidying import tidy
@@ -44,7 +45,7 @@ def _without_names(source: Source, spec: DeletionSpec) -> Source:
     for symbol in spec.imports:
         indexes += (index for index in facts.find(symbol) if facts.definitions[index].kind is DefKind.IMPORT)
     indexes += (index for index in facts.redundant if facts.symbol(index) in spec.redundant)
-    return remove_definitions(source, indexes)
+    return without_exports(remove_definitions(source, indexes), (*spec.definitions, *spec.imports))
 
 
 def _without_unreachable(source: Source, spec: DeletionSpec) -> Source:

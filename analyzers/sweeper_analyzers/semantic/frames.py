@@ -13,6 +13,8 @@ from sweeper_analyzers.semantic.model import Change, Observations, Reason, Reaso
 _LONGEST_WARNING_HELPER = 12
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 
+_LINES_PER_SETTING = 10
+
 
 class ChangeFrames(Change, frozen=True):
     """A function's statements, or those on some lines, come to run one frame deeper or shallower."""
@@ -68,7 +70,14 @@ class RemoveLocal(Change, frozen=True):
         origin = project.usage.lookup_in(self.function_id, self.name) or readers.locals.origin(self.name)
         yield because(origin, "it is looked up among the locals of a frame")
         if function.is_passed_on and not function.flags & Flags.RETURNS_VALUE:
-            yield Reason("its locals may be the settings that a decorator collects")
+            # A function that holds settings leaves most of them unread.
+            unread = [
+                store
+                for store in module.facts.unread_stores
+                if module.first + store.function == self.function_id
+            ]
+            is_guess = function.code_lines > _LINES_PER_SETTING * len(unread)
+            yield Reason("its locals may be the settings that a decorator collects", is_guess=is_guess)
         if origin := readers.all_locals.origin(project.tree.top_package(module.path)):
             yield Reason("this package reads the locals of its callers", origin, is_guess=True)
 

@@ -1,6 +1,7 @@
 """Which imports matter even when their own file never uses them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from enum import Enum
 from functools import cache, cached_property
 
@@ -105,6 +106,18 @@ class ImportVerdicts:
                 loaded.update(*[graph.closure(other) for other in load if other not in loaded])
         return verdicts
 
+    def loads_for_effect(self, import_id: int, staying: Iterable[int]) -> bool:
+        """Whether the program may notice that an import no longer loads, given its file's staying ones."""
+        definitions, module = self._project.definitions, self._project.module_of[import_id]
+        load = self._load(module, definitions[import_id])
+        if any(
+            self._load(module, definitions[other]) == load and not definitions[other].parent
+            for other in staying
+        ):
+            return False
+        verdict = self._verdict_of_load(module, load, definitions[import_id], self._loaded_before(module))
+        return verdict is not ImportVerdict.REMOVABLE
+
     def _load(self, module: PyModule, definition: Definition) -> Load:
         graph = self._project.imports
         if graph.modules_on(module, definition.target):
@@ -139,7 +152,9 @@ class ImportVerdicts:
         fresh = [other for other in frozenset().union(*closures) - loaded if not holds(other, module)]
         matters = [other for other in fresh if self._matters(other)]
         if matters:
-            anyway = [graph.closure(package) for package in graph.packages_of(module)]
+            # What a test would load by importing the package at all, other tests load too.
+            packages = (*graph.packages_of(module), *(load[:1] if module.role is Role.TEST else ()))
+            anyway = [graph.closure(package) for package in packages if package.is_package]
             is_loaded_anyway = all(any(other in closure for closure in anyway) for other in matters)
             return ImportVerdict.ORDERS_LOADING if is_loaded_anyway else ImportVerdict.NEEDED
         # A script that looks through sys.modules finds only what has been loaded.

@@ -29,7 +29,8 @@ class AddName(Change, frozen=True):
         if "__getattr__" in module.names:
             yield Reason(f"it would hide what the __getattr__ of {module.path} answers")
         yield because(project.usage.escaped.origin(module.stem), f"{module.path} is handled as an object")
-        for importer in project.shared(_star_importers).get(module, ()):
+        offers_all = module.facts.exports is None or module.facts.computed_exports
+        for importer in project.usage.star_importers.get(module, ()) if offers_all else ():
             if any(name in bound for bound in (importer.names, importer.facts.global_names)) or (
                 name in project.resolver.starred(importer)
             ):
@@ -131,16 +132,6 @@ def _listed_modules(project: Project) -> Sourced[str]:
         if module.role is not Role.TEST:
             stems.add(_held_modules(project, module), origin)
     return stems
-
-
-def _star_importers(project: Project) -> dict[PyModule, list[PyModule]]:
-    """Return the modules that take every public name of each module."""
-    importers: dict[PyModule, list[PyModule]] = {}
-    for module in project.modules.values():
-        for source in project.resolver.star_sources(module) if "*" in module.names else ():
-            if source.facts.exports is None or source.facts.computed_exports:
-                importers.setdefault(source, []).append(module)
-    return importers
 
 
 def _patched_names(project: Project) -> Sourced[tuple[str, ...]]:

@@ -8,18 +8,21 @@ from msgspec import Struct
 
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private, mangle
 from sweeper_analyzers.knowledge import knowledge
-from sweeper_analyzers.link.modules import STANDARD_LIBRARY
+from sweeper_analyzers.link.classes import UNKNOWN_BASE
+from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.origins import Patterns
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 from sweeper_analyzers.semantic.model import Reason, Reasons, because, first
 from sweeper_analyzers.semantic.side_effects import SideEffects
-from sweeper_analyzers.semantic.test_collection import may_be_test
+from sweeper_analyzers.semantic.test_collection import Fixtures, may_be_test
 
 _MANGLED = re.compile(r"_[^\W_]\w*__\w")
 _ACCESSOR = re.compile(r"^_(get|set|del)_")
 _MOST_SUBCLASSES = 200
 _BUILT_NAME = "a name that is built at run time may be this one"
+_MEMBERS_ARE_READ = "a base, hook or decorator may read its class's members"
 
 
 class Family(Struct):
@@ -36,6 +39,7 @@ class Roots:
         self._project = project
         self._effects = project.shared(SideEffects)
         self._family = cache(self._read_family)
+        self._is_data_file = cache(self._holds_only_values)
 
     def reason(self, symbol_id: int) -> Reason | None:
         """Return why a definition is a root, or None if it is not."""
@@ -64,6 +68,9 @@ class Roots:
                 yield because(project.usage.lookup_in(parent, definition.name), _BUILT_NAME)
             else:
                 yield from self._of_top_level(symbol_id)
+        if not is_local and (fixtures := project.shared(Fixtures)).runs_on_request(symbol_id):
+            yield fixtures.request(symbol_id)
+            return
         if not is_local and may_be_test(project, symbol_id):
             yield Reason("a test runner or a type checker may collect it")
         if self._effects.on_definition(symbol_id):
@@ -78,23 +85,68 @@ class Roots:
         project, usage = self._project, self._project.usage
         definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
         yield because(usage.pinned.origin(symbol_id), "a string, star import or module object leads to it")
-        if definition.name in (module.facts.exports or ()):
+        if definition.name in (module.facts.exports or ()) and not project.shared(IdleExports).in_module(
+            module
+        ):
             yield Reason("__all__ lists it")
         if _MANGLED.match(definition.name):
             yield Reason("code in a class may spell it as a __private name")
         is_bare = definition.kind is DefKind.VARIABLE or (definition.bases and definition.code_lines <= 2)
         if definition.flags & Flags.IN_TRY_OR_WITH and (is_bare or definition.defaults):
             yield Reason("defining it inside a try may be a test for a feature")
-        if definition.kind is DefKind.CLASS:
-            members = project.classes.member_ids(symbol_id)
-            if definition.flags & Flags.HAS_SIDE_EFFECTS or any(map(self._effects.on_definition, members)):
-                yield Reason("its class body does more than define names")
+        if definition.kind is DefKind.CLASS and self._effects.in_class_body(symbol_id):
+            yield Reason("its class body does more than define names")
         if not is_private(definition.name):
             yield because(usage.whole_use(module), "code that holds its module may read any public name")
+            if definition.kind is DefKind.VARIABLE and self._is_data_file(module):
+                yield Reason("its file holds only values and nothing imports it, so a tool may load it")
         yield self._built_name(definition.name, "")
+
+    def _holds_only_values(self, module: PyModule) -> bool:
+        """Whether a file outside any package only sets variables, and is neither imported nor a script."""
+        project, facts = self._project, module.facts
+        is_loose = module.folder not in project.tree.packages and not facts.is_script
+        has_code = facts.of_kind(DefKind.FUNCTION, DefKind.CLASS)
+        return is_loose and not has_code and not project.usage.is_imported(module)
 
     def of_member(self, member: Definition, class_id: int) -> Reasons:
         """Yield the reasons for a member of a class, or for an attribute of its instances."""
+        yield from self.lookups_of_member(member, class_id)
+        family, origin = self._family(class_id), self._project.origin(class_id)
+        if family.reads_fields and member.kind is not DefKind.FUNCTION:
+            yield Reason(_MEMBERS_ARE_READ, origin)
+        for base in self._calling_bases(member, class_id):
+            yield Reason(f"the outside base class {base} may call it", origin)
+
+    def _calling_bases(self, member: Definition, class_id: int) -> list[str]:
+        name = member.name
+        # The base may have the hook only in another version of Python than the one whose source was read.
+        extends = name in member.own_attributes or member.flags & Flags.CONDITIONAL
+        return [
+            base
+            for base in (() if name.startswith("__") else sorted(self._family(class_id).outside_bases))
+            if self._may_call(base, name) or (extends and base not in knowledge().plain_bases)
+        ]
+
+    def unread_bases(self, method_id: int) -> list[str]:
+        """Return the libraries' classes whose missing source is all that makes a method a root."""
+        project, method = self._project, self._project.definitions[method_id]
+        class_id = project.parent(method_id)
+        bases = self._calling_bases(method, class_id)
+        are_unread = all(
+            base != UNKNOWN_BASE
+            and base.partition(".")[0] not in STANDARD_LIBRARY
+            and knowledge().hooks_of(base) is None
+            and not project.library.hooks(base).is_complete
+            for base in bases
+        )
+        if not (bases and are_unread) or method.name in method.own_attributes:
+            return []
+        is_kept = first(self.lookups_of_member(method, class_id)) or self._effects.on_definition(method_id)
+        return [] if is_kept or may_be_test(project, method_id) else bases
+
+    def lookups_of_member(self, member: Definition, class_id: int) -> Reasons:
+        """Yield the reasons for a member that hold even where its class's bases are known not to use it."""
         project, name, class_name = self._project, member.name, self._project.definitions[class_id].name
         for convention in self._effects.conventions(project.module_of[class_id]):
             if name in convention.members:
@@ -114,19 +166,13 @@ class Roots:
         yield because(project.usage.lookup_in(class_id, mangle(name, class_name)), _BUILT_NAME)
         family = self._family(class_id)
         yield from (because(patterns.match(name), _BUILT_NAME) for patterns in family.lookups)
-        if family.reads_everything or (family.reads_fields and member.kind is not DefKind.FUNCTION):
-            yield Reason("a base, hook or decorator may read its class's members", project.origin(class_id))
-        # The base may have the hook only in another version of Python than the one whose source was read.
-        extends = name in member.own_attributes or member.flags & Flags.CONDITIONAL
-        for base in () if name.startswith("__") else sorted(family.outside_bases):
-            if self._may_call(base, name) or (extends and base not in knowledge().plain_bases):
-                yield Reason(f"the outside base class {base} may call it", project.origin(class_id))
+        if family.reads_everything:
+            yield Reason(_MEMBERS_ARE_READ, project.origin(class_id))
 
     def _built_name(self, name: str, class_name: str) -> Reason | None:
         """Return a reason if a string is built, anywhere, that may be a name."""
         usage = self._project.usage
-        would_be_dead = is_private(name) or self._project.options.application
-        patterns = usage.patterns if would_be_dead else usage.distinctive_patterns
+        patterns = usage.patterns if is_private(name) else usage.distinctive_patterns
         origin = patterns.match(name) or patterns.match(mangle(name, class_name)) or usage.joined(name)
         return because(origin, _BUILT_NAME)
 
@@ -161,6 +207,8 @@ class Roots:
         hooks = self._project.library.hooks(base)
         if name in hooks.names or any(fnmatchcase(name, pattern) for pattern in hooks.patterns):
             return True
+        if not hooks.is_complete and (listed := knowledge().hooks_of(base)) is not None:
+            return name in listed
         if base.partition(".")[0] in STANDARD_LIBRARY or base in knowledge().declarative_bases:
             # What could not be read of these is written in C, or known to call no private method.
             return not hooks.is_complete and not is_private(name)

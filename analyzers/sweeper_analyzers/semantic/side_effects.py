@@ -61,6 +61,28 @@ class SideEffects:
             return True
         return definition.kind is DefKind.CLASS and self.is_discovered(symbol_id)
 
+    def in_class_body(self, class_id: int) -> bool:
+        """Whether running a class's body may change anything outside the class."""
+        project, classes = self._project, self._project.classes
+        if project.definitions[class_id].flags & Flags.HAS_SIDE_EFFECTS:
+            return True
+        acting = filter(self.on_definition, classes.member_ids(class_id))
+        if not any(
+            base in self._known.routed_bases for base in classes.outside_bases(classes.ancestors(class_id))
+        ):
+            return any(acting)
+        return not all(map(self._only_declares, acting))
+
+    def _only_declares(self, member_id: int) -> bool:
+        """Whether a member of a framework's class calls only libraries and classes, as its fields do."""
+        project = self._project
+        member, module = project.definitions[member_id], project.module_of[member_id]
+        return all(
+            isinstance(meaning, str) or project.definitions[meaning].kind is DefKind.CLASS
+            for name in (*member.calls, *member.decorators)
+            for meaning in project.resolver.unaliased(module, name.removesuffix("()"), member.parent)
+        )
+
     def has_registering_decorator(self, symbol_id: int) -> bool:
         definition, module = self._project.definitions[symbol_id], self._project.module_of[symbol_id]
         return any(
@@ -126,10 +148,11 @@ class SideEffects:
         has_hook = any("__init_subclass__" in classes.members(base) for base in ancestors[1:])
         if has_hook or any(base in self._listed_classes for base in ancestors[1:]):
             return True
+        unsought = (known.declarative_bases, known.undiscovered_bases, known.routed_bases)
         return any(
             base in known.discovering_bases
             if base.partition(".")[0] in STANDARD_LIBRARY
-            else not (base in known.declarative_bases or base in known.undiscovered_bases)
+            else not any(base in bases for bases in unsought)
             for base in classes.outside_bases(ancestors)
         )
 
@@ -192,12 +215,29 @@ class SideEffects:
         return module.role is not Role.FIXTURE and bool(lists or lists_loaded or lists_own)
 
     def _conventions(self, module: PyModule) -> list[Convention]:
+        """Return the conventions of a module, and those of the files that take in its whole namespace."""
+        importers = self._project.usage.star_importers.get(module, ())
         return [
             convention
             for convention in self._known.conventions
             if (not convention.needs or convention.needs in self._imported_packages)
-            and convention.applies_to(module.path, module.role)
+            and (
+                self._follows(module, convention)
+                or (convention.whole_namespace and any(self._follows(file, convention) for file in importers))
+            )
         ]
+
+    def _follows(self, module: PyModule, convention: Convention) -> bool:
+        if not convention.applies_to(module.path, module.role):
+            return False
+        project, usage = self._project, self._project.usage
+        if convention.unless_packaged:
+            return project.tree.top_package(module.path) not in project.tree.packages
+        if convention.unless_imported:
+            users = (user for ids in module.names.values() for user in usage.users.get(ids[-1], ()))
+            is_imported = any(user.role is Role.PRODUCTION for user in users)
+            return not is_imported or usage.is_named(module)
+        return True
 
     @cached_property
     def _imported_packages(self) -> set[str]:

@@ -1,8 +1,14 @@
 """What a test runner or a type checker may collect, though nothing names it."""
 
+from functools import cached_property
+
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private
+from sweeper_analyzers.knowledge import knowledge
+from sweeper_analyzers.link.modules import PyModule
+from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.model import Reason, because
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _TYPE_TESTS = (".assert_type", ".reveal_type")
@@ -31,7 +37,15 @@ def may_be_test(project: Project, symbol_id: int) -> bool:
         # `db = other_tests.db` lends this module a fixture or a test.
         lent = definition.target.rpartition(".")[2]
         return definition.name in (lent, *project.module_of[symbol_id].facts.parameter_names)
-    return _checks_something(definition) and len(definition.signature) <= 2
+    is_collected = _holds_tests(project, project.module_of[symbol_id])
+    return is_collected and _checks_something(definition) and len(definition.signature) <= 2
+
+
+def _holds_tests(project: Project, module: PyModule) -> bool:
+    """Whether a runner may look in a file for tests, as against a file of helpers for them."""
+    if module.file_name == "conftest.py":
+        return False
+    return "test" in module.file_name or not project.usage.is_imported(module)
 
 
 def _is_inline_test(project: Project, symbol_id: int) -> bool:
@@ -48,3 +62,47 @@ def _checks_something(function: Definition) -> bool:
     calls_assert = any(name.startswith("assert") for name in function.own_attributes)
     asserts = function.flags & Flags.ASSERTS or calls_assert
     return bool(asserts) and not function.name.startswith(("_", "assert", "check"))
+
+
+class Fixtures:
+    """pytest's fixtures, which tests ask for by the name of a parameter or in a string."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def runs_on_request(self, symbol_id: int) -> bool:
+        """Whether it is a fixture among the tests that runs only when asked for by its own name."""
+        project = self._project
+        definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
+        if module.role is not Role.TEST or len(definition.decorators) != 1:
+            return False
+        decorator = project.resolver.qualified(module, definition.decorators[0].removesuffix("()"))
+        return decorator in knowledge().fixture_decorators and not definition.flags & Flags.APPLIES_ITSELF
+
+    def request(self, fixture_id: int) -> Reason | None:
+        """Return what may ask for a fixture."""
+        name, home = self._project.definitions[fixture_id].name, self._project.module_of[fixture_id]
+        if name in knowledge().plugin_fixtures:
+            return Reason("a pytest plug-in may ask for a fixture of this name")
+        for asker in self._askers.get(name, ()):
+            if self._may_see(asker, home):
+                return Reason("a test or a fixture may ask for it", Origin(asker.path, spelling=name))
+        return because(self._project.usage.outside_words.origin(name), "a file that is not Python names it")
+
+    def _may_see(self, asker: PyModule, home: PyModule) -> bool:
+        """Whether one file's code can get another's fixture. Files of tests share only by importing."""
+        if asker is home or not all(file.file_name.startswith("test_") for file in (asker, home)):
+            return True
+        graph = self._project.imports
+        is_imported = self._project.usage.is_imported(home) or home in self._project.usage.star_importers
+        return is_imported or asker in graph.closure(home)
+
+    @cached_property
+    def _askers(self) -> dict[str, list[PyModule]]:
+        """The modules that have each name as a parameter or in a string, of those that pytest loads."""
+        askers: dict[str, list[PyModule]] = {}
+        for module in self._project.modules.values():
+            if module.role is not Role.PRODUCTION or "pytest" in module.names or "fixture" in module.names:
+                for name in module.words.union(module.facts.parameter_names):
+                    askers.setdefault(name, []).append(module)
+        return askers
