@@ -291,8 +291,6 @@ class FileFacts(Struct, array_like=True, dict=True):
     unbound_names: tuple[str, ...] = ()
     """Those that the file does not bind: builtins, names from star imports, and mistakes."""
     parameter_names: tuple[str, ...] = ()
-    keywords: tuple[str, ...] = ()
-    """The names of its keyword arguments."""
     exports: tuple[str, ...] | None = None
     """The strings in __all__."""
     computed_exports: bool = False

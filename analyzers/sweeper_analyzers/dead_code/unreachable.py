@@ -8,7 +8,7 @@ import msgspec
 from sweeper_analyzers.candidates import Candidate, Kind, Plan, Site
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.facts import Flags, Unreachable
+from sweeper_analyzers.facts import Definition, DefKind, Flags, Unreachable
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import OVERWRITTEN, UNREACHABLE, DeletionSpec
@@ -65,17 +65,41 @@ def find_overwritten(project: Project) -> Iterator[Candidate]:
     for module in project.reportable_modules():
         by_symbol: defaultdict[str, list[int]] = defaultdict(list)
         for symbol_id, definition in enumerate(module.facts.definitions, module.first):
-            if definition.flags & Flags.OVERWRITTEN and life[symbol_id] != Life.DEAD:
+            is_overwritten = definition.flags & Flags.REBOUND and (
+                definition.flags & Flags.OVERWRITTEN or _is_overwritten_test(module, symbol_id)
+            )
+            if is_overwritten and life[symbol_id] != Life.DEAD:
                 by_symbol[module.symbol(symbol_id)].append(symbol_id)
         for ids in by_symbol.values():
             if not RemoveOverwritten(ids[0]).blocked_by(project):
                 yield _overwritten_candidate(project, ids)
 
 
+def _is_test(module: PyModule, definition: Definition) -> bool:
+    is_code = definition.kind in (DefKind.FUNCTION, DefKind.CLASS)
+    return is_code and module.role is Role.TEST and definition.name.startswith(("test", "Test"))
+
+
+def _is_overwritten_test(module: PyModule, symbol_id: int) -> bool:
+    """Whether a later test or class of tests takes its name. Runners find tests by name, however decorated."""
+    facts, index = module.facts, symbol_id - module.first
+    test = facts.definitions[index]
+    if not _is_test(module, test) or facts.definitions[test.parent].kind is DefKind.FUNCTION:
+        return False
+    namesakes = (facts.definitions[other] for other in facts.find(facts.symbol(index)) if other >= index)
+    twins = [twin for twin in namesakes if twin.parent == test.parent]
+    may_not_run = any(twin.flags & (Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH) for twin in twins)
+    # These add tests to their scope under other names.
+    is_expanded = any(
+        decorator.endswith(("expand()", "parameterized_class()")) for decorator in test.decorators
+    )
+    return len(twins) > 1 and not (may_not_run or is_expanded or facts.users_of(index))
+
+
 def _overwritten_candidate(project: Project, ids: list[int]) -> Candidate:
     module, sites = project.module_of[ids[0]], tuple(map(project.site, ids))
     symbol, line = sites[0].symbol, sites[0].start_line
-    is_test = module.role is Role.TEST and project.definitions[ids[0]].name.startswith("test")
+    is_test = _is_test(module, project.definitions[ids[0]])
     deletion = DeletionSpec(module.path, leftovers_in(project, module), redundant=(symbol,))
     spec = msgspec.msgpack.encode([deletion])
     lines_fewer = sum(project.definitions[symbol_id].code_lines for symbol_id in ids)

@@ -66,6 +66,8 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     declarative_bases: Names
     undiscovered_bases: Names
     routed_bases: Names
+    settings_bases: Names
+    record_decorators: Names
     discovering_bases: Names
     interface_bases: Names
     harmless_libraries: Names

@@ -80,6 +80,11 @@ class PyModule:
         """All that it takes from objects of unknown type."""
         return set().union(*[definition.attributes for definition in self.facts.definitions])
 
+    @cached_property
+    def own_attributes(self) -> set[str]:
+        """All that its methods take from self."""
+        return set().union(*[definition.own_attributes for definition in self.facts.definitions])
+
     def bindings(self, name: str) -> list[Definition]:
         """Return what defines or imports a name at its top level."""
         return [self.facts.definitions[symbol_id - self.first] for symbol_id in self.names.get(name, ())]

@@ -124,7 +124,7 @@ class Usage:
             return False
         definitions = module.facts.definitions
         is_function = any(found.name == name and found.kind is DefKind.FUNCTION for found in definitions)
-        return not is_function and any(name in found.own_attributes for found in definitions)
+        return not is_function and name in module.own_attributes
 
     def named_in_text(self, module: PyModule, name: str) -> Origin | None:
         """Return a file, other than analysed Python, that may mean a module's public name.

@@ -45,6 +45,8 @@ def _without_names(source: Source, spec: DeletionSpec) -> Source:
     for symbol in spec.imports:
         indexes += (index for index in facts.find(symbol) if facts.definitions[index].kind is DefKind.IMPORT)
     indexes += (index for index in facts.redundant if facts.symbol(index) in spec.redundant)
+    for symbol, target in spec.bindings:
+        indexes += (index for index in facts.find(symbol) if facts.definitions[index].target == target)
     return without_exports(remove_definitions(source, indexes), (*spec.definitions, *spec.imports))
 
 
@@ -59,13 +61,17 @@ def _without_unreachable(source: Source, spec: DeletionSpec) -> Source:
 
 
 def _without_writes(source: Source, spec: DeletionSpec) -> Source:
-    holder, _, name = spec.write_only.rpartition(".")
+    holder = spec.write_only[0].rpartition(".")[0]
     if len(indexes := source.facts.find(holder)) != 1:
         raise Declined(f"{holder} is not defined exactly once")
     definition = source.facts.definitions[indexes[0]]
     excerpt = Excerpt(source, definition.start_line, definition.end_line)
-    writes = (write for write in excerpt.walk.deferred.writes if write.attribute == name)
-    spans = [(write.start_line, write.end_line) for write in writes if write.is_constant]
+    writes = (
+        write for write in excerpt.walk.deferred.writes if f"{holder}.{write.attribute}" in spec.write_only
+    )
+    spans = [
+        (write.start_line, write.end_line) for write in writes if write.is_on_self and not write.is_computed
+    ]
     return _without_assignments(source, [(excerpt.line(start), excerpt.line(end)) for start, end in spans])
 
 

@@ -12,6 +12,7 @@ WRITE_ONLY = "write-only"
 UNREAD = "unread-local"
 REPEATED = "repeated"
 OVERWRITTEN = "overwritten"
+REBOUND = "rebound"
 
 
 class DeletionSpec(Struct, frozen=True):
@@ -23,12 +24,14 @@ class DeletionSpec(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     """Unlike a definition, one of these may have been removed by an earlier patch."""
     unreachable_in: str = ""
-    write_only: str = ""
-    """An attribute, after the symbol of its class."""
+    write_only: tuple[str, ...] = ()
+    """Attributes of one class, each after the symbol of that class."""
     unread: tuple[str, ...] = ()
     """Local variables, each after the symbol of its function, that lose their unread literals."""
     redundant: tuple[str, ...] = ()
     """Names that lose only their repeated imports and overwritten definitions."""
+    bindings: tuple[tuple[str, str], ...] = ()
+    """Imports, each as its symbol and its target, that go while other bindings of the name stay."""
 
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
@@ -37,15 +40,17 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
     facts, symbols = after[site.path], {site.symbol for site in candidate.sites}
     if candidate.variant in (REPEATED, OVERWRITTEN):
         return not symbols.isdisjoint(map(facts.symbol, facts.redundant))
+    if candidate.variant == REBOUND:
+        return any(len(facts.find(symbol)) >= len(before[site.path].find(symbol)) for symbol in symbols)
     if candidate.variant == UNREACHABLE:
         return site.symbol in (facts.symbol(span.function) for span in facts.unreachable if not span.obstacle)
     if candidate.variant == UNREAD:
         return not symbols.isdisjoint(map(facts.symbol_of, facts.unread_stores))
     if candidate.variant == WRITE_ONLY:
-        holder, _, name = site.symbol.rpartition(".")
         return any(
-            name in definition.own_attributes and facts.symbol(definition.parent) == holder
+            f"{facts.symbol(definition.parent)}.{name}" in symbols
             for definition in facts.definitions
+            for name in definition.own_attributes
         )
     return any(after[site.path].find(site.symbol) for site in candidate.sites)
 

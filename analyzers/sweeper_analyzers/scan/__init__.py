@@ -87,7 +87,6 @@ def facts_of(walk: Walk) -> FileFacts:
         parameter_names=tuple(
             sorted({name for function in walk.functions for name in function.scope.parameters})
         ),
-        keywords=tuple(sorted(walk.keywords)),
         exports=tuple(sorted(exports)) if exported else None,
         computed_exports=any(_is_computed(node) for node in exported),
         lookups=lookups,

@@ -97,7 +97,6 @@ class ExpressionWalk(Recorder):
         for argument in arguments:
             if argument.keyword is not None:
                 self._emit("=" + argument.keyword.value)
-                self.keywords.add(argument.keyword.value)
                 keywords += 1
             elif argument.star:
                 self._emit("<" + argument.star)

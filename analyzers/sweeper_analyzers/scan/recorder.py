@@ -34,7 +34,6 @@ class Recorder:
         self.tokens: list[str] = []
         self.occurrences: list[Occurrence] = []
         self.literals: list[Literal] = []
-        self.keywords: set[str] = set()
         self.deferred = Deferred()
         self.in_type = False
         self.builds_classes = False

@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from functools import cache
 
-from sweeper_analyzers.facts import DefKind, Flags, is_special, mangle
+from sweeper_analyzers.facts import DefKind, Flags, is_special
 from sweeper_analyzers.knowledge import Aspect, knowledge
 from sweeper_analyzers.link.classes import UNKNOWN_BASE
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.origins import Origin, Sourced
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.model import Change, Observation, Observations, Reason, Reasons, because, seen
-from sweeper_analyzers.semantic.roots import Roots
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
 _CLASS_HOOKS = frozenset({"__getattr__", "__getattribute__", "__init_subclass__", "__slots__"})
 _ASKS_WHO_DEFINED_IT = frozenset({"__func__", "__code__", "__class__", "__dict__", "__qualname__"})
-_SEES_ALL_STATE = frozenset({"__dict__", "__setattr__", "__getstate__", "__reduce__", "__reduce_ex__"})
 _STRUCTURE = (Aspect.OWN_MEMBERS, Aspect.ATTRIBUTE_DICT, Aspect.ANCESTRY)
 
 
@@ -161,27 +159,6 @@ class RemoveOverwritten(Change, frozen=True):
             yield because(project.usage.lookup_in(class_id, ""), "a listing shows the place of the first")
             if project.shared(SideEffects).has_metaclass(project.classes.ancestors(class_id)):
                 yield Reason("a metaclass sees each binding in a class body")
-
-
-class RemoveAttribute(Change, frozen=True):
-    """The instances of a class lose an attribute that nothing reads from self."""
-
-    class_id: int
-    name: str
-
-    def reasons(self, project: Project) -> Reasons:
-        usage, classes, text = project.usage, project.classes, f"{self.name} may be read"
-        spellings = (self.name, mangle(self.name, project.definitions[self.class_id].name))
-        yield because(usage.attributes.origin(*spellings) or usage.words.origin(*spellings), text)
-        for relative in classes.related(self.class_id):
-            members = classes.members(relative)
-            taken = classes.own_attributes(relative)
-            sees_all_state = any(hook in members or hook in taken for hook in _SEES_ALL_STATE)
-            if self.name in members or sees_all_state:
-                yield Reason(text, project.origin(relative))
-            listings = project.shared(Observations).in_module(project.module_of[relative], Aspect.OWN_MEMBERS)
-            yield seen(listings, text)
-        yield from project.shared(Roots).of_member(project.attribute(self.class_id, self.name), self.class_id)
 
 
 def _inspection_of_family(project: Project, class_id: int) -> Reasons:

@@ -16,6 +16,7 @@ from sweeper_analyzers.rewriting.deletion_spec import CODEMOD, REPEATED, Deletio
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 from sweeper_analyzers.semantic.orphans import leftovers_in
 from sweeper_analyzers.unused_imports.local import find_local_repeats
+from sweeper_analyzers.unused_imports.rebound import find_rebound
 from sweeper_analyzers.wording import listed
 
 _EXAMPLES = re.compile(r"(^|/)(docs?|examples?|tutorials?|gallery|galleries)/")
@@ -32,6 +33,7 @@ def find(project: Project) -> Iterator[Candidate]:
             if repeated := module.facts.repeated_imports:
                 yield _repeated_candidate(project, module, [module.first + index for index in repeated])
             yield from find_local_repeats(project, module)
+            yield from find_rebound(project, module)
         unused = [module.first + index for index in module.facts.unused_imports]
         if all(map(verdicts.reliance, unused)):
             continue
