@@ -6,6 +6,7 @@ from pathlib import Path
 from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind
 from sweeper_analyzers.dead_code.definitions import find_dead, find_unused_public
+from sweeper_analyzers.dead_code.hidden import note_unread_bases
 from sweeper_analyzers.dead_code.stores import find_unread_stores
 from sweeper_analyzers.dead_code.unreachable import find_overwritten, find_unreachable
 from sweeper_analyzers.dead_code.write_only import find_write_only
@@ -26,6 +27,7 @@ DEAD_CODE = Analyzer(
     kind=Kind.DEAD_CODE,
     find=find_dead_code,
     codemod=CODEMOD,
+    notes=note_unread_bases,
     guide=_HERE / "guide.toml",
     category=Category.DELETION,
     summary="Private or unreachable code that nothing live uses.",

@@ -20,6 +20,7 @@ from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.imports import ImportVerdicts
 from sweeper_analyzers.semantic.names import RemoveUnused
 from sweeper_analyzers.semantic.orphans import leftovers_in
+from sweeper_analyzers.semantic.test_collection import Fixtures
 from sweeper_analyzers.wording import listed
 
 _MOST_EVIDENCE = 12
@@ -98,6 +99,11 @@ def _use_of(project: Project, symbol_id: int) -> str:
         for user in sorted(project.shared(Unused).users.get(symbol_id, ()), key=project.position)
     ]
     use = f"used only by unused code in {listed(users)}" if users else "never referenced"
+    exports = project.shared(IdleExports)
+    if users and all(map(exports.is_re_export, project.shared(Unused).users[symbol_id])):
+        use = f"only re-exported, by {listed(users)}"
+    elif not users and exports.is_listed(symbol_id):
+        use = "only listed in __all__"
     return f"{project.module_of[symbol_id].symbol(symbol_id)} is {use}"
 
 
@@ -107,6 +113,8 @@ def _noun(project: Project, symbol_id: int) -> str:
         return "attribute" if is_member else "variable"
     if any(decorator.endswith("property") for decorator in project.definitions[symbol_id].decorators):
         return "property"
+    if project.shared(Fixtures).runs_on_request(symbol_id):
+        return "fixture"
     return "method" if is_member and kind is DefKind.FUNCTION else kind.name.lower()
 
 

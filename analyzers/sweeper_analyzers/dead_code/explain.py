@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweeper_analyzers.dead_code.groups import Unused
 from sweeper_analyzers.dead_code.liveness import Life
-from sweeper_analyzers.facts import DefKind, mangle
+from sweeper_analyzers.facts import DefKind, is_private, mangle
 from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.semantic.model import Reason
@@ -49,7 +49,12 @@ def _cause(project: Project, symbol_id: int) -> tuple[int | None, Reason]:
         if symbol_id in project.usage.sought.get(user, ()):
             return used_by(user, "looks up names in its module at run time", "")
     spellings = (name, mangle(name, project.definitions[parent].name))
-    if origin := project.usage.outside_words.origin(*spellings):
+    is_public_name, usage = project.is_top_level(symbol_id) and not is_private(name), project.usage
+    if (
+        origin := usage.named_in_text(module, name)
+        if is_public_name
+        else usage.outside_words.origin(*spellings)
+    ):
         return None, Reason("a file that is not analysed as Python names it", origin)
     for user in earlier:
         definition, imported = project.definitions[user], project.targets_of(user)

@@ -14,31 +14,28 @@ from sweeper_analyzers.wording import listed
 
 def note_unread_bases(project: Project) -> Iterator[str]:
     """Yield a note on the methods that nothing names and that only an unread base keeps, if there are any."""
-    usage, libraries, hidden = project.usage, Counter[str](), 0
-    for symbol_id in project.shared(Unused).liveness.roots:
-        method, module = project.definitions[symbol_id], project.module_of[symbol_id]
-        if (
-            method.kind is not DefKind.FUNCTION
-            or not project.is_member(symbol_id)
-            or module.role not in EDITABLE
-        ):
-            continue
-        is_named = (
-            method.name in usage.attributes
-            or method.name in usage.words
-            or method.name in module.own_attributes
-        )
-        if (
-            not is_named
-            and (bases := project.shared(Roots).unread_bases(symbol_id))
-            and not intent_to_keep(project, symbol_id)
-        ):
-            hidden += 1
-            libraries.update({base.partition(".")[0] for base in bases})
+    hidden = [
+        bases for root in project.shared(Unused).liveness.roots if (bases := _hiding_bases(project, root))
+    ]
+    counts = Counter(library for bases in hidden for library in {base.partition(".")[0] for base in bases})
     if hidden:
-        by_count = sorted(libraries, key=lambda library: (-libraries[library], library))
-        yield (
-            f"Up to {hidden} unused method{'s' * (hidden > 1)} went unreported, as base classes from {listed(by_count)}"
-            " could not be read and may call them. Install the dependencies in .venv, or list their folder"
-            " in analysis.site_packages."
+        libraries = listed(sorted(counts, key=lambda library: (-counts[library], library)))
+        methods = (
+            "1 method that nothing names was"
+            if len(hidden) == 1
+            else f"{len(hidden)} methods that nothing names were"
         )
+        yield (
+            f"{methods} left unreported, as unread base classes from {libraries} may be the callers."
+            " To have them read, install the dependencies in .venv, or set analysis.site_packages."
+        )
+
+
+def _hiding_bases(project: Project, symbol_id: int) -> list[str]:
+    method, module, usage = project.definitions[symbol_id], project.module_of[symbol_id], project.usage
+    if method.kind is not DefKind.FUNCTION or not project.is_member(symbol_id) or module.role not in EDITABLE:
+        return []
+    if any(method.name in names for names in (usage.attributes, usage.words, module.own_attributes)):
+        return []
+    bases = project.shared(Roots).unread_bases(symbol_id)
+    return bases if bases and not intent_to_keep(project, symbol_id) else []

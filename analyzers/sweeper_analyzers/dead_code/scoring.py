@@ -45,7 +45,9 @@ class Scorer:
     def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
         """The chance for a group of definitions, the least used first, and the reasons for it."""
         features = list(self._features(group))
-        if kind is Kind.UNUSED_PUBLIC:
+        if kind is Kind.UNUSED_PUBLIC and self._project.options.application:
+            features.append((0.3, "it is exported, perhaps for plug-ins or scripts"))
+        elif kind is Kind.UNUSED_PUBLIC:
             features += self._features_of_outside_use(group[0])
         odds = _ODDS * prod(factor for factor, _ in features)
         return max(_LEAST_CHANCE, round(odds / (1 + odds), 2)), [reason for _, reason in features if reason]
@@ -82,6 +84,8 @@ class Scorer:
                 yield 0.25, "nothing imports its file, which may be a sample or a script for the tests"
         elif self._lacks_tests:
             yield 0.15, "the repository has almost no tests, and any kept elsewhere may use it"
+        if not is_private(definition.name):
+            yield from self._features_of_unseen_use(group[0])
         if self._is_shipped_test_kit(module):
             yield 0.1, "it is a test helper that ships with the package, perhaps for outsiders"
         if definition.kind is DefKind.CLASS and is_private(definition.name):
@@ -90,6 +94,18 @@ class Scorer:
             yield 0.4, ""
         if sum(project.definitions[member].code_lines for member in group) > _LONG:
             yield 0.65, ""
+
+    def _features_of_unseen_use(self, symbol_id: int) -> Iterator[Feature]:
+        """Yield the signs of use that are too faint to keep a public name alive."""
+        project, usage = self._project, self._project.usage
+        name, module = project.definitions[symbol_id].name, project.module_of[symbol_id]
+        if project.options.application and (origin := usage.patterns.match(name)):
+            yield 0.3, f"{origin.path} builds a string that may be its name"
+        if project.is_top_level(symbol_id) and (origin := usage.outside_words.origin(name)):
+            yield 0.4, f"{origin.path} has the same word, probably by chance"
+        is_loose = module.role is Role.PRODUCTION and module.folder not in project.tree.packages
+        if is_loose and not (module.facts.is_script or usage.is_imported(module)):
+            yield 0.2, "nothing imports its file, which a tool may load by its path"
 
     def _features_of_outside_use(self, symbol_id: int) -> Iterator[Feature]:
         project = self._project
@@ -153,6 +169,8 @@ class Scorer:
 
     @cached_property
     def _is_for_outsiders(self) -> bool:
+        if self._project.options.application:
+            return False
         size = sum(len(module.facts.definitions) for module in self._production)
         return sum(self._unused_in[module] for module in self._production) > _UNUSED_IN_REPOSITORY * size
 

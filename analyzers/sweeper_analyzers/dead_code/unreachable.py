@@ -81,7 +81,7 @@ def _is_test(module: PyModule, definition: Definition) -> bool:
 
 
 def _is_overwritten_test(module: PyModule, symbol_id: int) -> bool:
-    """Whether a later test or class of tests takes its name. Runners find tests by name, however decorated."""
+    """Whether a later test or class of tests takes its name, by which runners find it."""
     facts, index = module.facts, symbol_id - module.first
     test = facts.definitions[index]
     if not _is_test(module, test) or facts.definitions[test.parent].kind is DefKind.FUNCTION:

@@ -91,7 +91,9 @@ class _Finder:
             return None
         field_ids = project.classes.members(class_id).get(name, [])
         for field_id in field_ids:
-            is_used = home.facts.users_of(field_id - home.first)
+            # Outside a record, a call may make a descriptor, which sees each store.
+            may_be_descriptor = project.definitions[field_id].calls and not state.is_record(class_id)
+            is_used = may_be_descriptor or home.facts.users_of(field_id - home.first)
             if (
                 project.definitions[field_id].kind is not DefKind.VARIABLE
                 or is_used
