@@ -58,6 +58,8 @@ def sweep(
         last = LastSweep(db, snapshot) if wants_gains else None
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
         run = record_survey(db, survey, jury_configured=bool(settings.jurors))
+        for note in survey.analysis.notes:
+            progress.note(note)
         if settings.jurors and dry_run:
             shown = preview(db, survey)
         elif settings.jurors:

@@ -86,3 +86,5 @@ class Analysis(Struct, frozen=True, kw_only=True):
     """The analyzers that ran."""
     python_files: int
     python_lines: int
+    notes: tuple[str, ...] = ()
+    """What the analyzers could not judge."""

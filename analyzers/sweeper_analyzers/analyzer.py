@@ -59,6 +59,8 @@ class Analyzer:
     """A TOML file with its description and examples, from which its tests and reference page are made."""
     category: Category = Category.SIMPLIFICATION
     facts: tuple[Fact[Any], ...] = ()
+    notes: Callable[[Project], Iterable[str]] = lambda project: ()
+    """Sentences for `sweep` to print, on what it could not judge and how to mend that."""
     settings: type[Struct] | None = None
     """The shape of `[analysis.options.KIND]`. `find` gets the values as `project.options.by_kind[KIND]`."""
     summary: str = ""

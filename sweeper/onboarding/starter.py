@@ -12,6 +12,7 @@ from sweeper.config.consent import allow, is_allowed, withdraw
 from sweeper.config.files import read_text
 from sweeper.config.loading import repository_files, user_file, user_settings
 from sweeper.errors import SweeperError
+from sweeper.onboarding.application import application_sign
 from sweeper.onboarding.guessing import PROVIDERS, guess_format_command, guess_roster, guess_test_command
 
 
@@ -21,7 +22,13 @@ def write_starter(root: Path, *, workflow: bool, jury: bool | None) -> Iterator[
         yield f"Kept {existing[0]}"
     else:
         commands = {"test_command": guess_test_command(root), "format_command": guess_format_command(root)}
-        yield _create(root / "sweeper.toml", _render("sweeper.toml", **commands))
+        sign = application_sign(root)
+        is_application = bool(sign and sign.is_sure)
+        yield _create(root / "sweeper.toml", _render("sweeper.toml", application=is_application, **commands))
+        if sign and sign.is_sure:
+            yield f"Set application = true, as {sign.reason}. Make it false if other code imports this code."
+        elif sign:
+            yield f"As {sign.reason}, consider application = true: it is right if no other code imports it."
 
     if jury is False:
         withdraw(root)

@@ -201,6 +201,7 @@ class Survey:
             kinds=tuple(analyzer.kind for analyzer in analyzers),
             python_files=sum(file.is_python for file in self.snapshot.files.values()),
             python_lines=sum(module.facts.lines for module in project.modules.values()),
+            notes=tuple(note for analyzer in analyzers for note in analyzer.notes(project)),
         )
         if not self._runner.had_crash:
             self._save_findings(msgspec.msgpack.encode(found))

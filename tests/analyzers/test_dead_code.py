@@ -37,3 +37,17 @@ def test_inlining_is_doubted_where_an_argument_may_replace_what_it_calls():
     )
     (finding,) = findings_of(survey_of({"app/mail.py": code}), "pass-through")
     assert finding.patch.check.verification.doubts
+
+
+def test_methods_hidden_by_an_unread_base_are_counted_until_its_source_is_found(tmp_path):
+    files = {
+        "app/jobs.py": "import queues\n\n\nclass Job(queues.Task):\n    def _run(self): ...\n"
+        "    def _old(self): ...\n    def _named(self): ...\n\n\nJob()._named()\n"
+    }
+    (note,) = survey_of(files).analysis.notes
+    assert note.startswith("2 methods") and "queues" in note and "site_packages" in note
+
+    (tmp_path / "queues.py").write_text("class Task:\n    def _run(self): ...\n")
+    analysis = survey_of(files, analysis={"site_packages": [str(tmp_path)]}).analysis
+    assert not analysis.notes
+    assert [finding.candidate.sites[0].symbol for finding in analysis.findings] == ["Job._old"]

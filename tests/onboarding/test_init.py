@@ -39,6 +39,22 @@ def test_the_repository_gets_its_commands_and_without_a_key_no_jury(
     assert not user_file().exists()
 
 
+@pytest.mark.parametrize(
+    ("files", "is_set", "is_mentioned"),
+    [
+        ({"manage.py": "", "requirements.txt": "django"}, True, True),
+        ({"pyproject.toml": "[tool.poetry]\npackage-mode = false"}, True, True),
+        ({"pyproject.toml": "[project]", "manage.py": "", "Dockerfile": "", "shop/wsgi.py": ""}, True, True),
+        ({"pyproject.toml": "[project]", "Dockerfile": ""}, False, True),
+        ({"setup.py": "setup()", "manage.py": "", "example/wsgi.py": ""}, False, False),
+        ({"setup.py": "setup(classifiers=['Typing :: Typed'])", "Dockerfile": ""}, False, False),
+    ],
+)
+def test_an_application_is_recognised(tmp_path, files, is_set, is_mentioned):
+    output, settings = init(make_repo(tmp_path, files))
+    assert (settings.analysis.application, "application = true" in output) == (is_set, is_mentioned)
+
+
 def test_a_formatter_that_is_not_installed_is_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: None)
     _, settings = init(make_repo(tmp_path, {"pyproject.toml": "[tool.black]"}))

@@ -172,13 +172,15 @@ def _candidate(project: Project, class_id: int, unread: list[_Unread], obstacle:
     noun = "attribute"
     if unread[0].field_ids and project.shared(State).is_record(class_id):
         noun = "setting" if project.shared(State).holds_settings(class_id) else "field"
+    title = f"Remove {noun} {symbols[0]}, which is never read"
+    if len(unread) > 1:
+        names = listed([attribute.name for attribute in unread])
+        title = f"Remove {noun}s {names} of {holder}, which are never read"
     spec = [DeletionSpec(module.path, leftovers_in(project, module), write_only=tuple(symbols))]
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=WRITE_ONLY,
-        title=f"Remove {noun} {symbols[0]}, which is never read"
-        if len(unread) == 1
-        else f"Remove {noun}s {listed([attribute.name for attribute in unread])} of {holder}, which are never read",
+        title=title,
         why="It is stored, but no code, string, serialiser or framework convention ever reads it.",
         sites=tuple(sites),
         lines_saved=sum(site.end_line - site.start_line + 1 for site in sites),
