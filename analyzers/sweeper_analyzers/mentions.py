@@ -111,7 +111,7 @@ def dotted_names(code: str) -> set[str]:
 
 def read_mentions(medium: Medium, content: bytes) -> Mentions:
     """Return the names and test patterns in a file that is not Python."""
-    text = content.decode(errors="replace").replace("\r\n", "\n")
+    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if medium is Medium.DOCS:
         return _mentions_in_documentation(text)
     if medium is Medium.TEMPLATE:

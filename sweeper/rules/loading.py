@@ -10,6 +10,7 @@ from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.link.import_graph import holds
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
 from sweeper_analyzers.semantic.orphans import leftovers_in
 
@@ -70,8 +71,17 @@ def _dropped(project: Project, module: PyModule, change: FileChange, created: se
             is_needed = (
                 project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE
             )
-            if is_needed and not _is_orphan(project, module, import_id, change):
+            may_go = (check(project, module, import_id, change) for check in (_is_orphan, _is_idle_re_export))
+            if is_needed and not any(may_go):
                 yield f"{module.path} would no longer import {target}, and {verdict.value}"
+
+
+def _is_idle_re_export(project: Project, module: PyModule, import_id: int, change: FileChange) -> bool:
+    """Whether an import offers its name to nobody, and what it loads does not matter or is loaded still."""
+    if not project.shared(IdleExports).is_re_export(import_id):
+        return False
+    staying = (other for other, _ in module.imports if module.symbol(other) not in change.lost)
+    return not project.shared(ImportVerdicts).loads_for_effect(import_id, staying)
 
 
 def _is_orphan(project: Project, module: PyModule, import_id: int, change: FileChange) -> bool:

@@ -51,6 +51,8 @@ class Liveness:
         self._attributes: set[str] = set()
         self._own_uses: defaultdict[str, set[int]] = defaultdict(set)
         """For each attribute taken from self, the classes that do so."""
+        self._class_uses: defaultdict[str, set[int]] = defaultdict(set)
+        """For each attribute taken from a class by its name, that class and its relatives."""
         self._member_names: set[str] = set()
         self._trusts_hierarchy = not any(module.facts.builds_classes for module in project.modules.values())
         self._exports = project.shared(IdleExports)
@@ -205,7 +207,7 @@ class Liveness:
             for holder in holders
         )
         if is_placed:
-            self._own_uses[name].update(holders)
+            self._class_uses[name].update(*map(classes.related, holders))
         return is_placed
 
     def _unplaced_attributes(self, user_id: int) -> set[str]:
@@ -236,7 +238,7 @@ class Liveness:
         parent = project.module_of[symbol_id].first + definition.parent
         if project.definitions[parent].kind is not DefKind.CLASS:
             return False
-        if name in self._attributes or name in self._words:
+        if name in self._attributes or name in self._words or parent in self._class_uses.get(name, ()):
             return True
         if name.startswith("__"):
             mangled = mangle(name, project.definitions[parent].name)

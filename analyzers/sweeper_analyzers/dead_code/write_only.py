@@ -159,7 +159,8 @@ class _Finder:
 def _candidate(project: Project, class_id: int, unread: list[_Unread], obstacle: str) -> Candidate:
     module, holder = project.module_of[class_id], project.site(class_id).symbol
     symbols = [f"{holder}.{attribute.name}" for attribute in unread]
-    sites, evidence = [], []
+    sites: list[Site] = []
+    evidence = []
     for attribute, symbol in zip(unread, symbols, strict=True):
         sites += map(project.site, attribute.field_ids)
         for writer, write in attribute.writes:
