@@ -22,20 +22,33 @@ from sweeper.verifier.values import Compound, Global, Unknown
 
 
 def only_loses_spare_bindings(review: Review, subject: Subject, old: Module, edits: Edits) -> bool:
-    """Say whether a name only loses definitions that a later one replaces. Doubt each use between them."""
+    """Say whether a name only loses bindings that a later one replaces. Doubt each use between them."""
     name = subject.name
     gone = [item for item in edits.removed if name in names_bound(item)]
     if not gone or any(name in names_bound(item) for item in edits.added):
         return False
     for item in gone:
         later = _next_binding(old, name, item, gone)
-        if isinstance(item, ast.alias) or later is None:
+        # `import a.b` adds to what `import a` has bound, and replaces nothing.
+        if later is None or (isinstance(item, ast.alias) and isinstance(later, ast.Import)):
+            return False
+        if isinstance(item, ast.alias) and _loads_own_code(review, old, line_of(item), last_line(later)):
             return False
         if use := _use_between(old, name, item, later):
             text = f"{use} may use the {subject} that is removed, before the later one replaces it."
             review.doubt(subject, "still used", use, text)
     review.removed.append(subject)
     return True
+
+
+def _loads_own_code(review: Review, module: Module, after: int, last: int) -> bool:
+    """Say whether some lines import from the repository, whose modules may take a name from this one."""
+    return any(
+        review.before.source_of(module, statement, alias).module or getattr(statement, "level", 0)
+        for statement in ast.walk(module.tree)
+        if isinstance(statement, ast.Import | ast.ImportFrom) and after < statement.lineno <= last
+        for alias in statement.names
+    )
 
 
 def _next_binding(module: Module, name: str, item: Item, gone: list[Item]) -> ast.stmt | None:
