@@ -14,7 +14,8 @@ _SETTINGS = {
     "formatter": r"^\[tool\.(ruff|black)\b",
     "typed": r"(^strict[ \t]*=[ \t]*(?i:true)|\bmypy\b.*--strict(?!-)|^disallow_(?:untyped|incomplete)_defs"
     r"""[ \t]*=[ \t]*(?i:true)|["']ANN["'])""",
-    "private-to-module": r"""(typeCheckingMode\W+strict|["']PLC2701["'])""",
+    "strict-pyright": r"(typeCheckingMode\W+strict)",
+    "private-to-module": r"(\bPLC2701\b)",
     "single-line": r"^[ \t]*force[-_]single[-_]line[ \t]*=[ \t]*((?i:true))",
     "by-module": r"^[ \t]*force[-_]sort[-_]within[-_]sections[ \t]*=[ \t]*((?i:true))",
     "first-party": r"^[ \t]*known[-_]first[-_]party[ \t]*=[ \t]*(\[[^\]]*|.*)",
@@ -30,7 +31,8 @@ class Style(Struct, frozen=True):
     one_import_a_line: bool = False
     sorts_by_module: bool = False
     """`import a` and `from b import c` are sorted together."""
-    needs_annotations: bool = False
+    needs_return_types: bool = False
+    needs_parameter_types: bool = False
     private_to_module: bool = False
     """A checker objects when any other module imports a private name."""
 
@@ -52,6 +54,7 @@ def style_of(settings: Iterable[Setting], own_modules: Iterable[str]) -> Style:
         first_party=tuple(sorted({*own_modules, *re.findall(r"\w+", chosen.get("first-party", ""))})),
         one_import_a_line="single-line" in chosen,
         sorts_by_module="by-module" in chosen,
-        needs_annotations="typed" in chosen or "private-to-module" in chosen,
-        private_to_module="private-to-module" in chosen,
+        needs_return_types="typed" in chosen,
+        needs_parameter_types="typed" in chosen or "strict-pyright" in chosen,
+        private_to_module="private-to-module" in chosen or "strict-pyright" in chosen,
     )

@@ -73,6 +73,8 @@ class Destination(Struct, frozen=True):
     """Patterns of names that a helper must not have."""
     is_mixin: bool = False
     """Whether the holder is a class to make, as the first base of those that the copies are in."""
+    base: str = ""
+    """The base of all those classes, if the new one is to derive from it and take its place."""
     is_public: bool = False
     """Whether it is imported from too far away to have a private name."""
     style: Style = Style()
@@ -98,6 +100,8 @@ class Extract(Struct, frozen=True, tag=True):
     frames_show: bool
     """Whether the package reads the frames of its tracebacks."""
     in_tests: bool = False
+    renamable: tuple[str, ...] = ()
+    """The private functions among the places that may be made public."""
 
 
 class MergeAction(IntEnum):
@@ -116,6 +120,8 @@ class Merge(Struct, frozen=True, tag=True):
     destination: Destination
     public_name: str = ""
     """What a private function is renamed to, as another package comes to import it."""
+    unexported: tuple[str, ...] = ()
+    """The files from which nobody can want to import their copy."""
 
     @property
     def places(self) -> tuple[Locator, ...]:

@@ -32,10 +32,12 @@ class Merges:
         if first.rows or len({(copy.body.exact, *_convention(copy)) for copy in copies}) > 1:
             return
         if any(
-            copy.body.context_uses & (ContextUse.CLASS | ContextUse.CLOSURE)
-            or not _has_constant_defaults(copy)
-            for copy in copies
+            copy.body.context_uses & ContextUse.CLOSURE or not _has_constant_defaults(copy) for copy in copies
         ):
+            return
+        if _are_twins(copies) and (between := self._methods.test_base(copies)):
+            yield Merge(tuple((Locator.of(copy), MergeAction.INHERIT) for copy in copies), between)
+        if any(copy.body.context_uses & ContextUse.CLASS for copy in copies):
             return
         copies = sorted(copies, key=lambda copy: self._project.position(copy.id))
         copies.sort(key=_merit, reverse=True)
@@ -70,15 +72,15 @@ class Merges:
             is_patched = any(copy.id in self._project.usage.patched for copy in copies)
             if destination.objection(used) or is_patched:
                 continue
-            gainers = {self._project.modules[destination.path], *(copy.module for copy in copies)}
+            gainers = {self._placement.module(destination.path), *(copy.module for copy in copies)}
             name = kept.function.name
-            if self._may_be_rebound(self._project.modules[destination.path], name, copies):
+            if self._may_be_rebound(self._placement.module(destination.path), name, copies):
                 continue
             additions = (AddName(gainer, name) for gainer in gainers if name not in gainer.names)
             if any(addition.blocked_by(self._project) for addition in additions):
                 continue
             public_name = name.lstrip("_") if destination.is_public and is_private(name) else ""
-            if public_name and not self._may_rename(copies, name, public_name, gainers):
+            if public_name and not self._placement.may_publish(copies, name, gainers):
                 continue
             actions = {copy: self._action(copy, kept, destination) for copy in (kept, *copies)}
             # A test's helper that only calls another hides what the test is about.
@@ -88,23 +90,15 @@ class Merges:
                     tuple((Locator.of(copy), MergeAction(action or 0)) for copy, action in actions.items()),
                     destination,
                     public_name,
+                    tuple(copy.module.path for copy in copies if self._is_unexported(copy)),
                 )
                 return
 
-    def _may_rename(self, copies: list[Fragment], old: str, new: str, modules: set[PyModule]) -> bool:
-        """Whether the copies of a name are all that it means in some modules, and nothing else uses them."""
-        project = self._project
-        renamed = [copy for copy in copies if copy.function.name == old]
-        namesakes = sum(found.name == old for module in modules for found in module.facts.definitions)
-        changes = [
-            *(RedirectCalls(copy.id) for copy in renamed),
-            *(AddName(module, new) for module in modules),
-        ]
-        return (
-            namesakes == len(renamed)
-            and not any(copy.id in project.usage.users for copy in renamed)
-            and not any(change.blocked_by(project) for change in changes)
-        )
+    def _is_unexported(self, copy: Fragment) -> bool:
+        project, name = self._project, copy.function.name
+        is_internal = is_private(name) or project.options.application or copy.module.role is Role.TEST
+        is_wanted = copy.id in project.usage.users or name in (copy.module.facts.exports or ())
+        return is_internal and not is_wanted and not RedirectCalls(copy.id).blocked_by(project)
 
     def _may_be_rebound(self, destination: PyModule, name: str, copies: list[Fragment]) -> bool:
         """Whether the name that all would go by may come to mean something else in its home."""

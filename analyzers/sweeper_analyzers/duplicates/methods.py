@@ -13,7 +13,7 @@ from sweeper_analyzers.facts import IMPLICIT_CLASS_METHODS, MODULE_INDEX, is_man
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.roles import Role
+from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.classes import (
     AddHelperMethod,
     CallOnSelf,
@@ -22,6 +22,7 @@ from sweeper_analyzers.semantic.classes import (
     ShareMethod,
 )
 from sweeper_analyzers.semantic.names import AddName, RedirectCalls
+from sweeper_analyzers.semantic.test_collection import serves_tests
 from sweeper_analyzers.words import shared_class_name, words_of
 
 _REBINDING = re.compile(r"class|static|hybrid|declared|validat|descriptor", re.IGNORECASE)
@@ -44,7 +45,7 @@ class Methods:
         holders = {project.parent(method.id) for method in methods}
         # The base of test cases is where their helpers go, however many of its heirs do without one.
         in_tests = methods[0].module.role is Role.TEST
-        base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods, may_be_far=in_tests)
+        base = next(iter(holders)) if len(holders) == 1 else self._common_base(methods, in_tests=in_tests)
         if base is None or AddHelperMethod(base).blocked_by(project):
             return None
         if len(holders) > 1 and not in_tests and self._lacks_attributes(base, methods):
@@ -52,9 +53,13 @@ class Methods:
         destination = self._destination(base, methods, self._taken(base))
         if len(holders) == 1:
             return destination
-        return replace(
+        destination = replace(
             destination, attributes=tuple(sorted(self._names_on_self(self._classes.ancestors(base))))
         )
+        if in_tests and any(method.module.folder != project.module_of[base].folder for method in methods):
+            taken = sorted({*destination.taken, *self._names_on_self(self._classes.related(base))})
+            return replace(destination, is_public=True, taken=tuple(taken))
+        return destination
 
     def pulled_up(self, methods: Sequence[Fragment]) -> Destination | None:
         """The base to which identical methods of one name can move, with every lookup ending as before."""
@@ -105,11 +110,40 @@ class Methods:
         name = f"{theme}Mixin" if destination.is_public else f"_{theme}Mixin"
         if self._mixins.setdefault(name, holders) != holders:
             return None
-        modules = (project.modules[destination.path], *(method.module for method in methods))
+        modules = (self._placement.module(destination.path), *(method.module for method in methods))
         is_taken = any(name in module.names or name in module.facts.global_names for module in modules)
         is_listed = any(AddName(module, name).blocked_by(project) for module in modules)
         is_listed |= any(map(project.usage.plugin_loader, modules))
         return None if is_taken or is_listed else replace(destination, holder=name, is_mixin=True)
+
+    def test_base(self, methods: Sequence[Fragment]) -> Destination | None:
+        """A new class between one file's test cases and the base that they all have, to hold their set-up."""
+        project, module = self._project, methods[0].module
+        holders = sorted({project.parent(method.id) for method in methods})
+        classes = [project.definitions[class_id] for class_id in holders]
+        if (
+            module.role is not Role.TEST
+            or len(holders) < len(methods)
+            or any(method.module is not module or not project.is_member(method.id) for method in methods)
+            or len({definition.bases for definition in classes}) > 1
+            or len(classes[0].bases) != 1
+            or any(definition.name in methods[0].body.free_names for definition in classes)
+            or any(len(self._classes.descendants(class_id)) > 1 for class_id in holders)
+            or not all(map(project.is_top_level, holders))
+            or not self._may_move(methods)
+        ):
+            return None
+        own_words = (
+            word for word in words_of(module.file_name.removesuffix(".py")) if not word.startswith("test")
+        )
+        name = f"_{''.join(map(str.capitalize, own_words))}Base"
+        is_taken = (
+            name in module.names or self._mixins.setdefault(f"{module.path}:{name}", holders) != holders
+        )
+        if is_taken or not name.isidentifier() or AddName(module).blocked_by(project):
+            return None
+        destination = self._placement.at(module, methods, holder=name)
+        return replace(destination, is_mixin=True, base=classes[0].bases[0])
 
     def _is_skipped_by_super(self, method: Fragment) -> bool:
         """Whether a super() call looks past a method's class for its name, and would now find the mixin's."""
@@ -152,7 +186,7 @@ class Methods:
         module = self._project.module_of[base]
         return self._placement.at(module, methods, holder=module.symbol(base), taken=taken)
 
-    def _common_base(self, methods: Sequence[Fragment], may_be_far: bool = False) -> int | None:
+    def _common_base(self, methods: Sequence[Fragment], in_tests: bool = False) -> int | None:
         """Return the id of a shared base class that is a fitting home for the methods, or None."""
         project, classes = self._project, self._classes
         holders = list(dict.fromkeys(project.parent(method.id) for method in methods))
@@ -160,6 +194,7 @@ class Methods:
         if (base := next(common, None)) is None:
             return None
         module, definition = project.module_of[base], project.definitions[base]
+        is_for_tests = in_tests and module.role in EDITABLE and serves_tests(module)
         # A base with more heirs that do without the code than share it is too general a place for it.
         other_subclasses = set(classes.descendants(base)[1:]).difference(*map(classes.descendants, holders))
         is_near = len(other_subclasses) <= len(holders) and all(
@@ -167,11 +202,11 @@ class Methods:
             for class_id in holders
         )
         if (
-            not (is_near or may_be_far)
+            not (is_near or is_for_tests)
             or definition.parent != MODULE_INDEX
             or definition.flags & UNSURE
             or any(classes.resolution_order(class_id) is None for class_id in holders)
-            or any(method.module.role is not module.role for method in methods)
+            or not (is_for_tests or all(method.module.role is module.role for method in methods))
             or any(
                 method.module is not module and project.imports.separates(method.module, module)
                 for method in methods

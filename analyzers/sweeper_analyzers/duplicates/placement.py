@@ -6,14 +6,15 @@ from functools import cache, cached_property
 
 from sweeper_analyzers.duplicates.fix_spec import Destination, Import
 from sweeper_analyzers.duplicates.fragments import Fragment
-from sweeper_analyzers.facts import BUILTINS, Definition, DefKind, Flags, import_root
+from sweeper_analyzers.facts import BUILTINS, MODULE_INDEX, Definition, DefKind, FileFacts, Flags, import_root
 from sweeper_analyzers.knowledge import knowledge
 from sweeper_analyzers.link.import_graph import holds, opening_imports, runs_on_load
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule, folder_of, join
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.model import first
-from sweeper_analyzers.semantic.names import AddName, LoadEarlier, MoveReader
+from sweeper_analyzers.semantic.names import AddName, LoadEarlier, MoveReader, RedirectCalls
+from sweeper_analyzers.semantic.test_collection import serves_tests
 from sweeper_analyzers.style import Style, style_of
 from sweeper_analyzers.words import shared_start
 
@@ -21,6 +22,7 @@ UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_C
 _SHARED_MODULE = re.compile(r"_?((?P<theme>\w+)_)?(utils?|utilities|helpers?|common|shared|base)\.py")
 _PORTABLE = frozenset(name for name in STANDARD_LIBRARY if name not in knowledge().optional_modules)
 _STAND_IN = re.compile(r"stub|mock|fake|dummy")
+_TEST_KIT = "helpers"
 _MOST_TRIED = 4
 _MOST_OTHER_MODULES = 5
 """Among more modules than this, siblings are peers such as plug-ins, and none is the others' library."""
@@ -60,6 +62,8 @@ class Placement:
                 if may_move or module in modules
             )
             choices = dict.fromkeys(module for module in (*kits, *shared) if _is_test_kit(module))
+            if may_move and folder in self._project.tree.packages and not any(map(_is_test_kit, neighbours)):
+                choices |= dict.fromkeys(self._new_test_kit(folder))
         for destination in list(choices)[:_MOST_TRIED]:
             others = [module for module in modules if module is not destination]
             is_fit = destination.role is modules[0].role and not _STAND_IN.search(destination.file_name)
@@ -67,6 +71,12 @@ class Placement:
                 imports = {other.path: self._spelling(other, destination) for other in others}
                 taken = self.reserved([destination, *others])
                 yield self.at(destination, fragments, imports=imports, taken=taken)
+
+    def _new_test_kit(self, package: str) -> Iterator[PyModule]:
+        """Yield a module to create in a package of tests, if its name is free."""
+        opener = self._project.modules.get(join(package, "__init__.py"))
+        if opener and opener.role is Role.TEST and join(package, _TEST_KIT) not in self._project.tree.stems:
+            yield self.module(join(package, f"{_TEST_KIT}.py"))
 
     def at(
         self,
@@ -124,6 +134,27 @@ class Placement:
         )
         return style_of((setting for path in files for setting in project.mentions[path].style), own)
 
+    def module(self, path: str) -> PyModule:
+        """Return the module at a destination's path. One that is yet to be created is an empty test kit."""
+        if path in self._project.modules:
+            return self._project.modules[path]
+        return PyModule(path, Role.TEST, FileFacts([Definition("", DefKind.MODULE, MODULE_INDEX, 1, 1)]))
+
+    def may_publish(self, copies: Sequence[Fragment], name: str, modules: Collection[PyModule]) -> bool:
+        """Whether a private name means only these copies in some modules, and no other module uses it."""
+        project = self._project
+        renamed = [copy for copy in copies if copy.function.name == name]
+        namesakes = sum(found.name == name for module in modules for found in module.facts.definitions)
+        changes = [
+            *(RedirectCalls(copy.id) for copy in renamed),
+            *(AddName(module, name.lstrip("_")) for module in modules),
+        ]
+        return (
+            namesakes == len(renamed)
+            and not any(copy.id in project.usage.users for copy in renamed)
+            and not any(change.blocked_by(project) for change in changes)
+        )
+
     def reserved(self, modules: Collection[PyModule]) -> tuple[str, ...]:
         """Private names that some modules build at run time, or have as submodules."""
         patterns = {lookup.pattern for module in modules for lookup in module.facts.lookups}
@@ -169,11 +200,12 @@ class Placement:
         """Whether a module can take over another's import without a new dependency or side effect."""
         graph, top = self._project.imports, target.partition(".")[0]
         if not self._project.tree.top_level(user.folder, top)[0]:
-            return top in _PORTABLE or top in self._libraries(destination)
+            is_new = destination.path not in self._project.modules
+            return is_new or top in _PORTABLE or top in self._libraries(destination)
         along = graph.modules_on(user, target)
         if not along or along != graph.modules_on(destination, target):
             return False
-        if destination.role is Role.TEST:
+        if serves_tests(destination):
             # A test run loads the product anyway.
             return not graph.may_import(destination, along[-1])
         return self._may_import(destination, along[-1])
@@ -189,6 +221,8 @@ class Placement:
     def _can_import(self, importer: PyModule, destination: PyModule) -> bool:
         """Whether the import is allowed, and loads nothing new that acts or may not be installed."""
         graph = self._project.imports
+        if destination.path not in self._project.modules:
+            return not graph.separates(importer, destination)
         is_nameable = all(map(str.isidentifier, self._project.tree.dotted_name(destination).split(".")))
         is_importable = is_nameable and destination.file_name != "__main__.py"
         if not is_importable or graph.may_import(importer, destination):
@@ -231,7 +265,11 @@ class Placement:
         of_home = [imported for imported in own if destination in graph.modules_on(importer, imported.target)]
         absolute = tree.dotted_name(destination)
         is_relative = [imported.target[0] == "." for imported in of_home or own]
-        if 2 * sum(is_relative) <= len(is_relative) and destination in graph.modules_on(importer, absolute):
+        is_found = (
+            destination in graph.modules_on(importer, absolute)
+            or destination.path not in self._project.modules
+        )
+        if 2 * sum(is_relative) <= len(is_relative) and is_found:
             return absolute
         ours, theirs = importer.folder.split("/"), destination.stem.split("/")
         shared = len(shared_start([ours, theirs]))

@@ -181,14 +181,13 @@ class Planner:
         ):
             raise Declined("they use super() or a mangled name, which means something else in each class")
         as_method = self._methods.helper_destination(fragments)
-        modules = self._project.modules
         destinations = (
             destination
             for destination in self._placement.for_functions(fragments)
             if not any(
-                AddName(modules[path], _ANY_PUBLIC_NAME if destination.is_public else "_").blocked_by(
-                    self._project
-                )
+                AddName(
+                    self._placement.module(path), _ANY_PUBLIC_NAME if destination.is_public else "_"
+                ).blocked_by(self._project)
                 for path in (destination.path, *destination.imports)
             )
         )
@@ -205,7 +204,18 @@ class Planner:
                 raise Declined(reasons[0])
         frames_show = reads_tracebacks(self._project, fragments[0].module)
         places = tuple(map(Locator.of, fragments))
-        yield Extract(places, as_function, as_method, self._receiver(fragments), frames_show, in_tests)
+        renamable = tuple(
+            fragment.symbol
+            for fragment in fragments
+            if as_function
+            and as_function.is_public
+            and as_function.path == fragment.module.path
+            and not fragment.function.parent
+            and self._placement.may_publish([fragment], fragment.symbol, [fragment.module])
+        )
+        yield Extract(
+            places, as_function, as_method, self._receiver(fragments), frames_show, in_tests, renamable
+        )
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:
         first = fragments[0].module
@@ -233,9 +243,11 @@ def _lookalikes(group: CloneGroup) -> Iterator[Lookalikes]:
         if fragment.module.role is Role.PRODUCTION:
             key = fragment.verbatim if fragment.rows else fragment.body.exact
             versions.setdefault(key, []).append(fragment)
-    usual_by_length: dict[int, list[Fragment]] = {}
+    usual_by_steps: dict[int, list[Fragment]] = {}
     for copies in sorted(versions.values(), key=len, reverse=True):
-        if (usual := usual_by_length.setdefault(len(copies[0].content), copies)) is not copies:
+        usual = usual_by_steps.setdefault(copies[0].steps, copies)
+        # A variable that was not renamed may have become a global, which counts as content.
+        if usual is not copies and abs(len(usual[0].content) - len(copies[0].content)) <= 1:
             is_outvoted = len(usual) == len(group.fragments) - 1 > 1
             yield Lookalikes(Locator.of(usual[0]), Locator.of(copies[0]), is_outvoted)
 

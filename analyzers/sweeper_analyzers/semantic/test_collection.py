@@ -106,3 +106,9 @@ class Fixtures:
                 for name in module.words.union(module.facts.parameter_names):
                     askers.setdefault(name, []).append(module)
         return askers
+
+
+def serves_tests(module: PyModule) -> bool:
+    """Whether a module is a test, or holds a base class for test cases wherever it lies."""
+    bases = (base for definition in module.facts.of_kind(DefKind.CLASS) for base in definition.bases)
+    return module.role is Role.TEST or any(base.endswith("TestCase") for base in bases)

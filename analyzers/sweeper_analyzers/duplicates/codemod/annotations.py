@@ -85,7 +85,7 @@ class Annotations:
             if parameter.name.value == name:
                 text = "" if parameter.star else self.usable(run, parameter.annotation)
                 may_be_narrowed = name in run.whole.bound_names and not run.is_whole
-                is_checked = self._destination.style.needs_annotations and not _UNION.search(text)
+                is_checked = self._destination.style.needs_parameter_types and not _UNION.search(text)
                 return "" if may_be_narrowed and not is_checked else text
         for statement in every_statement(run.function.body):
             node = statement.node

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import libcst as cst
 
@@ -11,11 +12,13 @@ from sweeper_analyzers.duplicates.codemod.annotations import Annotations
 from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.lifting import Lifted, first_line_with_comments
 from sweeper_analyzers.duplicates.codemod.naming import helper_names, neutral_names
+from sweeper_analyzers.duplicates.codemod.parameters import is_usable
 from sweeper_analyzers.duplicates.codemod.patches import Anchor, EditSet
 from sweeper_analyzers.duplicates.codemod.reuse import existing_helper
 from sweeper_analyzers.duplicates.codemod.runs import Run, align, locate
 from sweeper_analyzers.duplicates.codemod.set_up import check_attributes, set_up_span
 from sweeper_analyzers.duplicates.fix_spec import Destination, Extract
+from sweeper_analyzers.facts import is_private
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
@@ -43,8 +46,9 @@ def extract(job: Extract, sources: Mapping[str, Source]) -> EditSet:
                 raise Declined("too few of them are alike enough to share a helper")
             readability.check_size(parts[0])
             signature = HelperSignature(parts)
-            if (helper := existing_helper(signature)) and (near := job.as_function or job.as_method):
-                return _calls_of_existing(signature, helper, sources, near.style)
+            if helper := existing_helper(signature, job):
+                with suppress(Declined):
+                    return _calls_of_existing(signature, helper, job, sources)
             readability.check_boundaries(parts)
             readability.check_interface(signature)
             return _Extraction(signature, job, sources).edits()
@@ -155,10 +159,14 @@ class _Extraction:
 
     def _noun_for_self(self) -> str:
         """Return a parameter name for self. Raises Declined if there is none, or its insides are used."""
-        noun = self._job.receiver
+        noun = "case" if self._job.in_tests else self._job.receiver
         uses = (use for use in self._template.occurrences if use.node.value == "self" and use.attributes)
         is_intimate = any(e.attributes[0][0] == "_" or e.access == Access.STORE_ATTRIBUTE for e in uses)
-        if is_intimate or not self._signature.is_free(noun) or noun in self._renamed.values():
+        if (
+            (is_intimate and not self._job.in_tests)
+            or not self._signature.is_free(noun)
+            or noun in self._renamed.values()
+        ):
             raise Declined("they work on self, and no class that they all have can safely take a helper")
         return noun
 
@@ -202,10 +210,17 @@ class _Extraction:
             result = self._annotations.of_tuple([self._typed(name) for name in signature.outputs])
         elif is_typed:
             result = "None"
-        is_checked = is_typed and self._destination.style.needs_annotations
-        if (is_checked or self._annotations.are_required) and not (result and all(types.values())):
-            who = "the project's checker wants" if is_checked else f"{self._destination.path} has"
-            raise Declined(f"{who} annotations on every function, and nothing tells the helper's types")
+        style, are_typed = self._destination.style, all(types.values())
+        if is_typed and (
+            (style.needs_parameter_types and not are_typed) or (style.needs_return_types and not result)
+        ):
+            raise Declined(
+                "the project's type checker wants annotations, and nothing tells the helper's types"
+            )
+        if self._annotations.are_required and not (result and are_typed):
+            raise Declined(
+                f"{self._target.path} has annotations on every function, and nothing tells the helper's types"
+            )
         head = f"{'async ' * self._template.awaits}def {self._name}"
         decorators = [f"{indent}@classmethod"] if self._receiver == "cls" else []
         return decorators + bracketed(
@@ -280,16 +295,35 @@ def _call_lines(
 
 
 def _calls_of_existing(
-    signature: HelperSignature, helper: Run, sources: Mapping[str, Source], style: Style
+    signature: HelperSignature, helper: Run, job: Extract, sources: Mapping[str, Source]
 ) -> EditSet:
     """Return the edits that replace the other runs with calls of the function that one of them is."""
-    edits = EditSet(sources, style)
-    in_template = {own: name for name, own in signature.names[signature.runs.index(helper)].items()}
+    destination = job.as_function or job.as_method
+    assert destination is not None
+    edits, name = EditSet(sources, destination.style), helper.definition.name
+    importers = {run.source for run in signature.runs} - {helper.source}
+    if importers and destination.is_public and is_private(name):
+        if helper.source.spells(public := name.lstrip("_")) or not is_usable(public):
+            raise Declined(f"{name} would have to be made public, and {public} is taken")
+        edits.rename(name, public, [helper.source.path])
+        name = public
+    for importer in importers:
+        if importer.facts.find(name) or name in importer.facts.global_names or importer.facts.find("*"):
+            raise Declined(f"{name} may already mean something in {importer.path}")
+        edits.import_name(importer.path, destination.imports[importer.path], name)
+    in_template = {own: shared for shared, own in signature.names[signature.runs.index(helper)].items()}
     parameters = list(helper.function.scope.parameters)
     receiver = f"{parameters.pop(0)}." if helper.definition.parent else ""
     for index, run in enumerate(signature.runs):
-        if run is not helper:
-            arguments = [signature.names[index][in_template[parameter]] for parameter in parameters]
-            call = _call_lines(signature, index, receiver + helper.definition.name, arguments, style)
-            edits.add(run.source, overwrite(run.source, run.first_line, run.last_line, call))
+        if run is helper:
+            continue
+        if name in run.function.scope.bound:
+            raise Declined(f"{name} means something else in {run.name}")
+        run.check_portable(destination, helper.source)
+        arguments = [signature.names[index][in_template[parameter]] for parameter in parameters]
+        call = _call_lines(signature, index, receiver + name, arguments, destination.style)
+        edits.add(run.source, overwrite(run.source, run.first_line, run.last_line, call))
+    lifted = Lifted(helper, helper.first_line, helper.last_line, destination.style)
+    lifted.carry_comments([run for run in signature.runs if run is not helper])
+    edits.add(helper.source, lifted.edit_in_place())
     return edits

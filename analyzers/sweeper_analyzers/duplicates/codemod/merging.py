@@ -17,11 +17,13 @@ from sweeper_analyzers.duplicates.fix_spec import Merge, MergeAction
 from sweeper_analyzers.facts import MODULE_INDEX, Flags, is_private
 from sweeper_analyzers.rewriting.insertion import bracketed, indent_unit, overwrite
 from sweeper_analyzers.rewriting.source import Source
+from sweeper_analyzers.scan.bodies import context_use_of
 from sweeper_analyzers.scan.syntax import all_parameters
 from sweeper_analyzers.scan.tokens import contains, shows_source
 
 _CLASS_HEADER = re.compile(r"(?P<head>class \w+)(\((?P<bases>[^#()]*)\))?(?P<tail>:\s*(#.*)?)")
 _LEAST_MIXIN_LINES = 8
+_LEAST_BASE_LINES = 5
 _ARTICLES = frozenset({"a", "an", "the", "this", "given"})
 
 
@@ -36,13 +38,14 @@ class _Merger:
         actions = [action for _, action in job.copies]
         self._actions = dict(zip(locate(job.places, sources), actions, strict=True))
         self._kept, *self._others = self._actions
+        self._unexported = job.unexported
         self._name = self._kept.definition.name
         self._edits = EditSet(sources, job.destination.style)
         if job.public_name:
             touched = {self._target, *(run.source for run in self._actions)}
             if not is_usable(job.public_name) or any(source.spells(job.public_name) for source in touched):
                 raise Declined(f"{self._name} would have to be made public, and {job.public_name} is taken")
-            self._edits.rename(self._name, job.public_name)
+            self._edits.rename(self._name, job.public_name, [source.path for source in touched])
 
     def edits(self) -> EditSet:
         """Return the edits that keep one copy, and remove the others or make them call it."""
@@ -75,6 +78,8 @@ class _Merger:
             raise Declined(f"{copy.name} is no longer the same as {kept.name}")
         if kept.self_calls and kept.definition.defaults != copy.definition.defaults:
             raise Declined("they call themselves, each with its own defaults")
+        if any(context_use_of(token) for token in copy.tokens if token != "super") and self._destination.base:
+            raise Declined("they use a mangled name or __class__, which means something else in each class")
         if contains(copy.tokens, cst.ClassDef):
             raise Declined("they define a class, whose qualified name would change")
         if ours != theirs and copy.function.node.params.star_kwarg:
@@ -116,6 +121,8 @@ class _Merger:
         if is_new_class:
             # Where it takes the place of `object`, Python 2 needs it to derive from that.
             base = "(object)" if ("object",) in self._bases_of_copies() else ""
+            if self._destination.base:
+                base = f"({self._destination.base})"
             lines.insert(0, f"class {self._destination.holder}{base}:")
             self._add_mixin_to_bases()
         self._edits.add(self._target, anchor.insert(lines))
@@ -134,14 +141,16 @@ class _Merger:
 
     def _add_mixin_to_bases(self) -> None:
         name = self._destination.holder
-        if sum(run.definition.code_lines for run in self._others) < _LEAST_MIXIN_LINES:
+        least = _LEAST_BASE_LINES if self._destination.base else _LEAST_MIXIN_LINES
+        if sum(run.definition.code_lines for run in self._others) < least:
             raise Declined("the methods are too short to be worth a class of their own")
         for run in self._actions:
             source = run.source
             line = source.facts.definitions[run.definition.parent].start_line
             if (header := _CLASS_HEADER.fullmatch(source.lines[line - 1])) is None:
                 raise Declined(f"the class header at line {line} of {source.path} is not a plain one")
-            bases = [name] if header["bases"] in (None, "", "object") else [name, header["bases"]]
+            is_replaced = header["bases"] in (None, "", "object", self._destination.base)
+            bases = [name] if is_replaced else [name, header["bases"]]
             text = f"{header['head']}({', '.join(bases)}){header['tail']}"
             self._edits.add(source, overwrite(source, line, line, [text]))
             if source.path != self._destination.path:
@@ -158,7 +167,8 @@ class _Merger:
         uses = list(self._uses(copy))
         for use in uses if action is MergeAction.DROP else ():
             self._redirect(copy, use)
-        if copy.source.path != self._destination.path and (uses or action is MergeAction.IMPORT):
+        is_offered = action is MergeAction.IMPORT and copy.source.path not in self._unexported
+        if copy.source.path != self._destination.path and (uses or is_offered):
             is_exported = self._name in (copy.source.facts.exports or ())
             # Linters leave an unused import alone when it is spelled this way.
             name = self._name if uses or is_exported else f"{self._name} as {self._name}"

@@ -87,9 +87,10 @@ class _Namer:
     def ideas(self, in_tests: bool) -> Iterator[Words]:
         """Yield possible names for the helper, each as a list of words, the best first."""
         signature, runs = self._signature, self._runs
-        if in_tests:
+        own = self._own_name()
+        if in_tests and (not own or "".join(own).startswith("setup")):
             yield from self._from_fixtures()
-        if own := self._own_name():
+        if own:
             yield from (own, ["shared", *own])
         if self._run.is_whole:
             yield from self._from_function_names()
@@ -237,9 +238,10 @@ class _Namer:
                 yield [verb, *words_of(patient)]
 
     def _from_fixtures(self) -> Iterator[Words]:
-        """Yield names such as set_up_user_and_team, for the attributes that a test case is given."""
+        """Yield names such as set_up_user_and_team, for the attributes and variables that a test is given."""
         fields = dict.fromkeys(use.attributes[0] for use in self._run.occurrences if _sets_field(use))
-        if things := [field.strip("_") for field in fields]:
+        results = filter(None, map(self._agreed, self._signature.outputs))
+        if things := [name.strip("_") for name in (*fields, *results)]:
             yield ["set", "up", *things[:-1], *["and"] * (len(things) > 1), things[-1]]
             yield ["set", "up", things[0], "fixtures"]
 

@@ -24,7 +24,7 @@ class EditSet:
     def __init__(self, sources: Mapping[str, Source], style: Style) -> None:
         self._sources = sources
         self._style = style
-        self._renamed: dict[str, str] = {}
+        self._renamed: dict[str, tuple[str, str]] = {}
         self._edits: dict[str, list[TextEdit]] = {}
         self._imports: dict[str, list[tuple[str, str]]] = {}
         self._deleted: dict[str, list[tuple[int, int]]] = {}
@@ -39,9 +39,9 @@ class EditSet:
     def import_name(self, path: str, module: str, name: str) -> None:
         self._imports.setdefault(path, []).append((module, name))
 
-    def rename(self, old: str, new: str) -> None:
-        """Rename a top-level function in all the files that are edited."""
-        self._renamed[old] = new
+    def rename(self, old: str, new: str, paths: Iterable[str]) -> None:
+        """Rename a top-level function in some files, and in what the other edits add to them."""
+        self._renamed |= dict.fromkeys(paths, (old, new))
 
     def import_needed(self, destination: Destination, names: Iterable[str]) -> None:
         """Add the imports that these names need at the destination, or raise Declined on a clash."""
@@ -56,12 +56,13 @@ class EditSet:
     def applied(self) -> dict[str, Source]:
         """Apply the edits, deletions and imports, and return the changed files by path."""
         changed = {}
-        for path in sorted({*self._edits, *self._imports, *self._deleted}):
+        for path in sorted({*self._edits, *self._imports, *self._deleted, *self._renamed}):
             source = self._sources[path]
             edits = self._edits.get(path, []) + Deletion(source, self._deleted.get(path, ())).edits()
             changed[path] = source.edited(edits)
             wanted = self._imports.get(path, [])
-            for old, new in self._renamed.items():
+            if path in self._renamed:
+                old, new = self._renamed[path]
                 uses = re.compile(rf"(?<![\w.]){old}\b")
                 spans = [use.span() for use in uses.finditer(changed[path].text.text)]
                 changed[path] = changed[path].edited(TextEdit(*span, new) for span in spans)
@@ -102,11 +103,14 @@ class Anchor:
             tops = [definition for definition in definitions[1:] if definition.parent == MODULE_INDEX]
             code = (top for top in tops if top.kind in (DefKind.FUNCTION, DefKind.CLASS))
             plain = [top for top in code if not target.indent(top.start_line)]
-            if not plain:
+            if not plain and target.exists:
                 raise Declined(f"{destination.path} defines no functions to put one beside")
-            self.line = self.evaluated_at = plain[-1].end_line
+            self.line = plain[-1].end_line if plain else 0
+            self.evaluated_at = self.line
 
     def insert(self, lines: Sequence[str]) -> TextEdit:
+        if not self._target.exists:
+            return self._target.replace_lines(1, 0, lines)
         if self._goes_above:
             return insert_above(self._target, self.line, lines)
         if self.indent and self._target.lines[self.line - 1].rstrip() == f"{self.indent}pass":

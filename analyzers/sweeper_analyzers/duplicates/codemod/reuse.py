@@ -6,37 +6,52 @@ import libcst as cst
 
 from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.runs import Run
+from sweeper_analyzers.duplicates.fix_spec import Extract
 from sweeper_analyzers.facts import MODULE_INDEX, is_mangled, is_private
 from sweeper_analyzers.scan.syntax import dotted_name
 
 
-def existing_helper(signature: HelperSignature) -> Run | None:
+def existing_helper(signature: HelperSignature, job: Extract) -> Run | None:
     """Return the run whose function the others can call, which spares them a helper with a made-up name."""
-    if signature.parameters or all(run.is_whole for run in signature.runs):
+    if signature.parameters:
         return None
     pairs = zip(signature.runs, signature.names, strict=True)
-    return next((run for run, names in pairs if _is_helper(signature, run, names)), None)
+    return next(
+        (
+            run
+            for run, names in pairs
+            if _is_in_reach(signature, run, job) and _is_helper(signature, run, names)
+        ),
+        None,
+    )
+
+
+def _is_in_reach(signature: HelperSignature, run: Run, job: Extract) -> bool:
+    """Whether each of the other runs can call a run's function, and be sure to reach it."""
+    function = run.definition
+    others = [other for other in signature.runs if other is not run]
+    if any(other.source is run.source and other.index == run.index for other in others):
+        return False
+    if function.parent != MODULE_INDEX:
+        are_siblings = all(
+            other.source is run.source and other.definition.parent == function.parent for other in others
+        )
+        return are_siblings and is_private(function.name) and signature.shares_receiver()
+    if job.as_function is None or job.as_function.path != run.source.path:
+        return False
+    is_too_private = job.as_function.is_public and is_private(function.name)
+    return not is_too_private or function.name in job.renamable
 
 
 def _is_helper(signature: HelperSignature, run: Run, names: Mapping[str, str]) -> bool:
+    """Whether a run's function takes just the run's inputs, and gives back just its results."""
     function = run.definition
-    others = [other for other in signature.runs if other is not run]
     is_method = function.parent != MODULE_INDEX
-    if is_method and not (is_private(function.name) and signature.shares_receiver()):
-        return False
-    is_in_reach = all(
-        other.source is run.source
-        and other.index != run.index
-        and (not is_method or other.definition.parent == function.parent)
-        and function.name not in other.function.scope.bound
-        for other in others
-    )
     is_plain = not (function.decorators or is_mangled(function.name) or function.name.startswith("test"))
     parameters = {parameter.name for parameter in function.signature if parameter.is_positional}
     inputs = {names[name] for name in signature.inputs}.union(run.function.scope.parameters[:is_method])
     return (
-        is_in_reach
-        and is_plain
+        is_plain
         and len(parameters) == len(function.signature)
         and parameters == inputs
         and bool(run.function.node.asynchronous) == run.awaits
