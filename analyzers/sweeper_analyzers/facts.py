@@ -259,7 +259,7 @@ class Suppression(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Prose(Struct, array_like=True, frozen=True, gc=False):
-    """What comments and docstrings say. It never keeps code alive, but hints that the code is wanted."""
+    """What comments, docstrings and layout say of whether code is wanted."""
 
     keep_hints: tuple[int, ...] = ()
     """The lines of those that speak of later, of debugging or of a linter."""
@@ -267,6 +267,10 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
     """The file's own names that they mention, away from the definition."""
     users: tuple[tuple[int, str], ...] = ()
     """The lines of those that say who uses some code, each with that name."""
+    tables: tuple[tuple[int, int], ...] = ()
+    """The first and last line of each run of constants that is laid out as a table of codes."""
+    keeps_stubs: bool = False
+    """Whether the module's docstring says that its functions stay although they do nothing."""
 
     def has_keep_hint(self, start_line: int, end_line: int = 0) -> bool:
         """Whether one lies among these lines, or just above them."""

@@ -90,3 +90,38 @@ def test_an_emptied_file_goes():
 @pytest.mark.parametrize("main", ["import app.a\n", "from app.a import logger\n", "print('app.a')\n"])
 def test_an_emptied_file_stays_while_something_names_it(main):
     assert patched(EMPTIED, {"app/main.py": main}).endswith("getLogger(__name__)\n")
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_table"),
+    [
+        ("_A = 0\n_B = 1\n# Rare.\n_C = 2\n", True),
+        ("_A = 0x10\n_B = 0x20\n_C = 0x40\n", True),
+        ("_OP_A = 'get'\n_OP_B = 'put'\n_OP_C = 'del'\n_A = _OP_A\n", True),
+        ("_A = 30\n_B = 'utf-8'\n_C = 4\n", False),
+        ("_A = 0\n\n_B = 1\n\n_C = 2\n", False),
+    ],
+)
+def test_a_table_that_is_in_use_keeps_its_rows(rows, is_table):
+    assert bool(findings_of(survey_of({"app/a.py": f"{rows}print(_A)\n"}), "dead-code")) != is_table
+    assert findings_of(survey_of({"app/a.py": rows}), "dead-code")
+
+
+@pytest.mark.parametrize(
+    ("body", "is_parked"),
+    [
+        ("return False\n    send(n)\n    return n", True),
+        ("return n\n    n += 1\n    send(n)\n    return n", True),
+        ("n += 1\n    return n\n    send(n)", False),
+    ],
+)
+def test_code_behind_a_stray_return_is_too_weak_to_ship(body, is_parked):
+    (finding,) = findings_of(survey_of({"app/a.py": f"def live(n):\n    {body}\n"}), "dead-code")
+    assert (finding.candidate.strength < 0.5) == is_parked
+
+
+def test_stubs_stay_where_the_docstring_says_so():
+    assert findings_of(survey_of({"app/a.py": LIVE}), "unused-public")
+    assert not findings_of(
+        survey_of({"app/a.py": f'"""All signatures are kept."""\n{LIVE}'}), "unused-public"
+    )

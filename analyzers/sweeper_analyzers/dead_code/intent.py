@@ -27,6 +27,14 @@ def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
         return Reason("it is marked as deprecated or kept for compatibility")
     if project.is_suppressed(project.site(symbol_id), Kind.DEAD_CODE, Kind.UNUSED_PUBLIC):
         return Reason("a comment or the `keep` setting says to leave it")
+    if definition.kind is DefKind.VARIABLE and _is_in_live_table(project, module, definition):
+        return Reason("it is a row of a table of constants")
+    if (
+        module.facts.prose.keeps_stubs
+        and definition.kind is DefKind.FUNCTION
+        and not is_private(definition.name)
+    ):
+        return Reason("its module's docstring says that its functions are kept")
     if project.is_member(symbol_id):
         return intent_to_keep_member(project, definition, project.parent(symbol_id))
     if not project.is_top_level(symbol_id):
@@ -54,6 +62,22 @@ def intent_to_keep_member(project: Project, member: Definition, class_id: int) -
     if member.kind is DefKind.VARIABLE and all(other.kind is DefKind.VARIABLE for other in members):
         return Reason("its class lists the constants of some protocol")
     return _OFFERED if project.shared(Interface).offers_member(member, class_id) else None
+
+
+def _is_in_live_table(project: Project, module: PyModule, constant: Definition) -> bool:
+    """Whether deleting a constant would leave a hole among others that stay."""
+    facts = module.facts
+    for first, last in facts.prose.tables:
+        if first <= constant.start_line <= last:
+            rows = (
+                index
+                for index, row in enumerate(facts.definitions)
+                if index and first <= row.start_line <= last
+            )
+            return bool(constant.parent) or any(
+                module.first + index in project.usage.users or facts.users_of(index) for index in rows
+            )
+    return False
 
 
 def _is_old_name(variable: Definition, module: PyModule) -> bool:

@@ -100,8 +100,8 @@ class Extract(Struct, frozen=True, tag=True):
     frames_show: bool
     """Whether the package reads the frames of its tracebacks."""
     in_tests: bool = False
-    renamable: tuple[str, ...] = ()
-    """The private functions among the places that may be made public."""
+    reusable: tuple[tuple[str, str], ...] = ()
+    """The path and symbol of each function among the places that the others may call."""
 
 
 class MergeAction(IntEnum):

@@ -130,7 +130,9 @@ class Methods:
             or any(definition.name in methods[0].body.free_names for definition in classes)
             or any(len(self._classes.descendants(class_id)) > 1 for class_id in holders)
             or not all(map(project.is_top_level, holders))
-            or not self._may_move(methods)
+            or not methods[0].function.is_plainly_decorated
+            or is_mangled(methods[0].function.name)
+            or any(MoveMethod(method.id).blocked_by(project) for method in methods)
         ):
             return None
         own_words = (

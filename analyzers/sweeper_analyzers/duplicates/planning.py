@@ -9,6 +9,7 @@ from sweeper_analyzers.candidates import Declined, Plan
 from sweeper_analyzers.duplicates.fix_spec import (
     FEWEST_LINES,
     LEAST_SAVING,
+    Destination,
     DuplicateSpec,
     Extract,
     Job,
@@ -22,7 +23,7 @@ from sweeper_analyzers.duplicates.merges import Merges
 from sweeper_analyzers.duplicates.methods import Methods
 from sweeper_analyzers.duplicates.placement import UNSURE, Placement
 from sweeper_analyzers.duplicates.scoring import is_retiring, is_showcase
-from sweeper_analyzers.facts import MODULE_INDEX, DefKind
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, is_private
 from sweeper_analyzers.fingerprints import ContextUse
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
@@ -204,17 +205,30 @@ class Planner:
                 raise Declined(reasons[0])
         frames_show = reads_tracebacks(self._project, fragments[0].module)
         places = tuple(map(Locator.of, fragments))
-        renamable = tuple(
-            fragment.symbol
-            for fragment in fragments
-            if as_function
-            and as_function.is_public
-            and as_function.path == fragment.module.path
-            and not fragment.function.parent
-            and self._placement.may_publish([fragment], fragment.symbol, [fragment.module])
+        reusable = tuple(
+            (found.module.path, found.symbol)
+            for found in fragments
+            if self._may_be_called(found, as_function)
         )
         yield Extract(
-            places, as_function, as_method, self._receiver(fragments), frames_show, in_tests, renamable
+            places, as_function, as_method, self._receiver(fragments), frames_show, in_tests, reusable
+        )
+
+    def _may_be_called(self, fragment: Fragment, destination: Destination | None) -> bool:
+        """Whether a new call of a fragment's function is sure to reach it."""
+        project, module, name = self._project, fragment.module, fragment.symbol
+        if fragment.body.steps - fragment.steps > 1:
+            return False
+        if fragment.function.parent != MODULE_INDEX:
+            return self._methods.cannot_be_overridden(fragment)
+        if destination is None or destination.path != module.path or fragment.id in project.usage.patched:
+            return False
+        if project.may_star_import(module, name) or "globals" in module.facts.unbound_names:
+            return False
+        if destination.is_public and is_private(name):
+            return self._placement.may_publish([fragment], name, [module])
+        return not any(
+            AddName(project.modules[path], name).blocked_by(project) for path in destination.imports
         )
 
     def _why_no_destination(self, fragments: Sequence[Fragment]) -> str:

@@ -33,7 +33,8 @@ def tidy(before: Source, after: Source, leftovers: Leftovers) -> Source:
         if (tidier := remove_definitions(after, spare)).content == after.content:
             break
         after = tidier
-    if leftovers.file and _has_no_code(after, leftovers):
+    defined_something = before.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS, DefKind.VARIABLE)
+    if leftovers.file and defined_something and _has_no_code(after, leftovers):
         return after.deleted()
     marks = {edit for index in orphans if (edit := _mark_as_meant(after, index))}
     return space_like(before, after.edited(marks))

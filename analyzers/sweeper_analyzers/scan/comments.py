@@ -8,6 +8,7 @@ from itertools import pairwise
 from sweeper_analyzers.facts import Definition, DefKind, Flags, Prose, Suppression, is_private
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.tables import find_tables
 
 _SUPPRESSION = re.compile(r"#\s*sweeper:\s*ignore(-file)?(?:\[([^\]]*)\])?")
 _NOQA = re.compile(
@@ -29,6 +30,10 @@ _KEEP_HINTS = frozenset(
     "todo fixme xxx future yet someday experimental temporarily temporary debug debugging legacy manual"
     " manually retain keep kept disabled pylint noqa unreachable reach reserved".split()
 )
+_KEPT_STUBS = re.compile(
+    r"temporarily\s+disabled|\b(signatures|stubs|placeholders|functions)\s+(are|is)\s+(preserved|kept|retained)",
+    re.IGNORECASE,
+)
 _SERVICE = frozenset("used Used needed Needed required Required API".split())
 _USER = re.compile(r"(?:(?i:used|needed|required) by|API (?:\w+ )?for) ([A-Z]\w+)")
 _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECASE)
@@ -39,6 +44,9 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
     by_name = {found.name: found for found in definitions if found.kind is not DefKind.IMPORT}
     keep_hints, mentioned = [], set()
     users: list[tuple[int, str]] = []
+    has_docstring = definitions[0].flags & Flags.DOCSTRING
+    docstring = walk.lines[walk.layout.starts[0] - 1 : walk.layout.ends[0]] if has_docstring else ()
+    keeps_stubs = bool(_KEPT_STUBS.search(" ".join(docstring)))
     for line, text in _prose(walk):
         words = IDENTIFIER.findall(text)
         if not _KEEP_HINTS.isdisjoint(map(str.lower, words)):
@@ -48,7 +56,13 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
         for name in by_name.keys() & words:
             if not by_name[name].start_line - 1 <= line <= by_name[name].end_line:
                 mentioned.add(name)
-    return Prose(tuple(sorted(keep_hints)), tuple(sorted(mentioned)), tuple(sorted(users)))
+    return Prose(
+        tuple(sorted(keep_hints)),
+        tuple(sorted(mentioned)),
+        tuple(sorted(users)),
+        find_tables(walk.lines, definitions),
+        keeps_stubs,
+    )
 
 
 def _prose(walk: Walk) -> Iterator[tuple[int, str]]:

@@ -10,13 +10,14 @@ from sweeper_analyzers.facts import Unreachable
 from sweeper_analyzers.scan.bodies import occurrences_in
 from sweeper_analyzers.scan.model import Access, Function, Stmt
 from sweeper_analyzers.scan.statements import Walk
-from sweeper_analyzers.scan.syntax import dotted_name
+from sweeper_analyzers.scan.syntax import dotted_name, is_blank_value
 
 _EXITS = {cst.Return: "a return", cst.Raise: "a raise", cst.Break: "a break", cst.Continue: "a continue"}
 _PROCESS_EXITS = ("sys.exit", "os._exit")
 _PLACEHOLDERS = frozenset({"NotImplementedError", "AssertionError", "SkipTest", ".SkipTest"})
 _REASSURANCES = (cst.Pass, cst.Assert, cst.Raise, cst.Break, cst.Continue)
 _BINDINGS = (Access.STORE, Access.DEFINE, Access.UPDATE, Access.DELETE)
+_LONGEST_LEFTOVER = 2
 _FALSE = "a condition that is always false"
 
 
@@ -73,15 +74,26 @@ def _dead_spans(walk: Walk, suite: list[Stmt]) -> Iterator[_Span]:
             rest = [later for later in suite[position:] if not later.is_docstring]
             is_meant = not _PLACEHOLDERS.isdisjoint(walk.tokens[statement.first_token : statement.end_token])
             if not is_meant and not _only_reassures(statement, rest):
+                is_first = all(earlier.is_docstring for earlier in suite[: position - 1])
                 obstacle = "tests often make that call return" if after in _PROCESS_EXITS else ""
-                yield _Span(rest, rest[0].start_line, after, obstacle, _switches_off(statement))
+                yield _Span(
+                    rest, rest[0].start_line, after, obstacle, _switches_off(statement, rest, is_first)
+                )
             return
 
 
-def _switches_off(exit_: Stmt) -> bool:
-    """Whether it looks put there to disable what follows, as a bare `return` does."""
+def _switches_off(exit_: Stmt, rest: list[Stmt], is_first: bool) -> bool:
+    """Whether an exit looks put there to disable what follows, and not written to replace it.
+
+    A bare `return` does, and one that gives a blank answer or stands above or apart from a longer passage.
+    """
     node = exit_.node
-    return type(node) in _EXITS and not (isinstance(node, cst.Return) and node.value)
+    if not isinstance(node, cst.Return) or node.value is None:
+        return type(node) in _EXITS
+    is_blank = is_blank_value(node.value) or dotted_name(node.value) in ("None", "True", "False")
+    is_long = rest[-1].end_line - rest[0].start_line >= _LONGEST_LEFTOVER
+    is_set_off = rest[0].start_line > exit_.end_line + 1
+    return is_blank or (is_long and (is_first or is_set_off))
 
 
 def _dead_spans_within(walk: Walk, statement: Stmt) -> Iterator[_Span]:

@@ -7,7 +7,7 @@ import libcst as cst
 from sweeper_analyzers.duplicates.codemod.helper_signature import HelperSignature
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.fix_spec import Extract
-from sweeper_analyzers.facts import MODULE_INDEX, is_mangled, is_private
+from sweeper_analyzers.facts import MODULE_INDEX, is_mangled
 from sweeper_analyzers.scan.syntax import dotted_name
 
 
@@ -30,17 +30,13 @@ def _is_in_reach(signature: HelperSignature, run: Run, job: Extract) -> bool:
     """Whether each of the other runs can call a run's function, and be sure to reach it."""
     function = run.definition
     others = [other for other in signature.runs if other is not run]
-    if any(other.source is run.source and other.index == run.index for other in others):
+    is_recursive = any(other.source is run.source and other.index == run.index for other in others)
+    if is_recursive or (run.source.path, run.name) not in job.reusable:
         return False
-    if function.parent != MODULE_INDEX:
-        are_siblings = all(
-            other.source is run.source and other.definition.parent == function.parent for other in others
-        )
-        return are_siblings and is_private(function.name) and signature.shares_receiver()
-    if job.as_function is None or job.as_function.path != run.source.path:
-        return False
-    is_too_private = job.as_function.is_public and is_private(function.name)
-    return not is_too_private or function.name in job.renamable
+    are_siblings = all(
+        other.source is run.source and other.definition.parent == function.parent for other in others
+    )
+    return function.parent == MODULE_INDEX or (are_siblings and signature.shares_receiver())
 
 
 def _is_helper(signature: HelperSignature, run: Run, names: Mapping[str, str]) -> bool:
