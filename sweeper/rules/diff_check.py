@@ -76,13 +76,12 @@ def check_diff(
 
 
 def _test_support(project: Project, candidates: Sequence[Candidate]) -> set[str]:
-    """Return the files to which written patches move tests' code, and which only tests import."""
+    """Return the files to which patches move tests' code, and which only tests import."""
     homes = {
         project.modules[path]
         for candidate in candidates
-        if candidate.written_paths
-        and all(project.modules[site.path].role is Role.TEST for site in candidate.sites)
-        for path in candidate.written_paths
+        if all(project.modules[site.path].role is Role.TEST for site in candidate.sites)
+        for path in promised_paths(candidate)
         if path in project.modules and project.modules[path].role is Role.PRODUCTION
     }
     for module in project.modules.values() if homes else ():
