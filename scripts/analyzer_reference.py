@@ -39,8 +39,8 @@ def _reference() -> Iterator[str]:
 
 def _diff(example: GuideExample) -> Iterator[str]:
     yield "```diff"
-    for path, after in example.after.items():
-        yield f" # {path}"
+    for path, after in (dict.fromkeys(example.deleted, "") | example.after).items():
+        yield f" # {path}{' is deleted' if path in example.deleted else ''}"
         lines = ndiff(example.files[path].splitlines(), after.splitlines())
         yield from ((line[0] + line[2:]).rstrip() for line in lines if line[0] != "?")
     yield "```"

@@ -2,7 +2,7 @@
 
 from sweeper.errors import SweeperError
 from sweeper_analyzers.analyzer import Analyzer, Category
-from sweeper_analyzers.candidates import Candidate, Kind
+from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.registry import BUILT_IN, PluginError, analyzers
 
 # Jurors find these, so the analyzer only describes them.
@@ -26,6 +26,11 @@ def analyzer_of(kind: str) -> Analyzer:
 
 def is_deletion(kind: str) -> bool:
     return analyzer_of(kind).category is Category.DELETION
+
+
+def doomed_tests(candidate: Candidate) -> tuple[Site, ...]:
+    """Return the sites in which a candidate's patch may delete tests."""
+    return candidate.sites if analyzer_of(candidate.kind).removes_tests else ()
 
 
 def merges_sites(kind: str) -> bool:

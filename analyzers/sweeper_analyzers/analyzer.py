@@ -46,6 +46,8 @@ class Codemod:
     """
     remains: Callable[[Candidate, FactsByPath, FactsByPath], bool]
     """Whether a finding is still there, given its files' facts before and after a patch (rule 5)."""
+    facts: tuple[Fact[Any], ...] = ()
+    """Facts that only `rewrite` and `remains` need, which are read for the files of a patch alone."""
     partial_rescan: bool = False
     """Both read only the facts in `scan.rescan.RESCANNED`, so only changed statements are scanned again."""
 
@@ -71,6 +73,8 @@ class Analyzer:
     """With the sites' names, a commit's subject. Without it, the subject is the candidate's title."""
     removes_public_names: bool = False
     """Its patches always wait for a ruling or an approval (rule 6)."""
+    removes_tests: bool = False
+    """Its patches may delete the tests among its sites (rule 9). They must wait, as with public names."""
     manual_variants: tuple[str, ...] = ()
     """Variants that no patch can fix within the rules, so no model is asked to write one."""
     code_is_evidence: bool = False

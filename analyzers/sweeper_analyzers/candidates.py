@@ -18,6 +18,9 @@ class Kind(StrEnum):
     DEAD_CODE = "dead-code"
     UNUSED_PUBLIC = "unused-public"
     UNUSED_IMPORT = "unused-import"
+    DEAD_MODULE = "dead-module"
+    TEST_ONLY = "test-only"
+    DEAD_BRANCH = "dead-branch"
     SEMANTIC = "semantic"
 
 
@@ -28,6 +31,10 @@ class Site(Struct, frozen=True, order=True, array_like=True, gc=False):
     start_line: int
     end_line: int
     symbol: str
+
+    def holds(self, other: "Site") -> bool:
+        is_inside = self.start_line <= other.start_line and other.end_line <= self.end_line
+        return is_inside and self.path == other.path
 
 
 class Plan(Struct, frozen=True):
@@ -54,6 +61,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     sites: tuple[Site, ...]
     """The first site's file is the proposal's home."""
     lines_saved: int
+    removed: tuple[Site, ...] = ()
+    """The code that goes whole, if other analyzers may find things in it. Those findings are dropped."""
     evidence: tuple[str, ...] = ()
     strength: float = 1.0
     """The chance, in (0, 1], that a maintainer wants the change. Its fifth power weighs the priority."""

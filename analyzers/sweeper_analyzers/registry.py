@@ -3,7 +3,16 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from sweeper_analyzers import dead_code, duplicates, pass_through, shared_config, unused_imports
+from sweeper_analyzers import (
+    dead_branch,
+    dead_code,
+    dead_module,
+    duplicates,
+    pass_through,
+    shared_config,
+    test_only,
+    unused_imports,
+)
 from sweeper_analyzers.analyzer import Analyzer
 
 ENTRY_POINT_GROUP = "sweeper.analyzers"
@@ -16,6 +25,9 @@ BUILT_IN = (
     dead_code.DEAD_CODE,
     dead_code.UNUSED_PUBLIC,
     unused_imports.UNUSED_IMPORT,
+    dead_module.DEAD_MODULE,
+    test_only.TEST_ONLY,
+    dead_branch.DEAD_BRANCH,
 )
 
 

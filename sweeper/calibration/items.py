@@ -30,6 +30,9 @@ _CLAIMS: dict[Kind, tuple[str, str]] = {
     Kind.DEAD_CODE: ("Delete these lines of {}", "Nothing live uses them."),
     Kind.UNUSED_PUBLIC: ("Delete {}", "It is public, but nothing uses it."),
     Kind.UNUSED_IMPORT: ("Remove the import of {}", "Nothing needs it."),
+    Kind.DEAD_MODULE: ("Delete {}", "Nothing imports, loads or runs it."),
+    Kind.TEST_ONLY: ("Delete {}", "Only its own tests use it."),
+    Kind.DEAD_BRANCH: ("Keep only the branch that runs in {}", "Its condition always comes out the same."),
     Kind.SEMANTIC: ("Consolidate {}", "They do the same job."),
 }
 

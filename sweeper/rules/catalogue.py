@@ -36,5 +36,5 @@ RULE_TEXTS: dict[int, str] = {
         "Generated, vendored, migration and protected files stay untouched,"
         " and so do unrelated bytes and comments."
     ),
-    Rule.TESTS_PASS: "Tests that passed still pass, and none is lost.",
+    Rule.TESTS_PASS: "Tests that passed still pass, and none is lost but with the only code that it tests.",
 }

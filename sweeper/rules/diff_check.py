@@ -39,7 +39,7 @@ def check_diff(
         project = project.with_empty_files(created)
     promised = _promised_lines(candidates)
     actual = sum(change.lines_fewer for change in changes.values())
-    names = NameCheck(project, changes)
+    names = NameCheck(project, changes, candidates)
     violations = [
         *inspection.violations,
         *gate.untouchable(path for path, change in changes.items() if not change.is_new),

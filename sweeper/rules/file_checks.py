@@ -85,7 +85,7 @@ def _compile_fault(code: str | bytes) -> str:
 def read_declared_facts(analyzer: Analyzer, sources: Iterable[Source]) -> None:
     """Read an analyzer's own facts of the files of a patch, for `Fact.of` to find."""
     for source in sources:
-        for fact in analyzer.facts:
+        for fact in (*analyzer.facts, *(analyzer.codemod.facts if analyzer.codemod else ())):
             if fact not in source.facts.declared:
                 source.facts.declared[fact] = fact.read(decode(source.content))
 

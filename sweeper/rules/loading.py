@@ -6,7 +6,7 @@ from sweeper.config.analysis import RepositoryRule
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange, Import
-from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.candidates import Candidate, Site
 from sweeper_analyzers.link.import_graph import holds
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY, PyModule
 from sweeper_analyzers.link.project import Project
@@ -24,13 +24,14 @@ def import_violations(
     """Yield a refutation for each import that the patch breaks, may not add, or makes cyclic."""
     involved = {*changes, *(site.path for candidate in candidates for site in candidate.sites)}
     created = {project.modules[path] for path, change in changes.items() if change.is_new}
+    removed = [site for candidate in candidates for site in candidate.removed]
     new_edges: dict[PyModule, list[PyModule]] = {}
     for path, change in changes.items():
         module = project.modules[path]
         if change.is_deleted:
             faults = list(_still_imported(project, module, changes))
         else:
-            faults = list(_dropped(project, module, change, created))
+            faults = list(_dropped(project, module, change, created, removed))
         for added in change.new_imports:
             faults += _added(project, module, added, involved)
             yield from _banned(project, rules, module, added)
@@ -56,7 +57,9 @@ def _still_imported(project: Project, deleted: PyModule, changes: Mapping[str, F
             yield f"{path} imports {deleted.path}, which would be gone"
 
 
-def _dropped(project: Project, module: PyModule, change: FileChange, created: set[PyModule]) -> Iterator[str]:
+def _dropped(
+    project: Project, module: PyModule, change: FileChange, created: set[PyModule], removed: Sequence[Site]
+) -> Iterator[str]:
     """Yield a fault for each needed import that goes, unless it now takes its name from a new file."""
     moved_names = {
         added.target.rpartition(".")[2]
@@ -67,6 +70,8 @@ def _dropped(project: Project, module: PyModule, change: FileChange, created: se
         if symbol not in change.lost and target.rpartition(".")[2] in moved_names:
             continue
         for import_id in module.names[symbol]:
+            if _goes_whole(project, import_id, removed):
+                continue
             verdict = project.shared(ImportVerdicts).of(module).get(import_id, ImportVerdict.REMOVABLE)
             is_needed = (
                 project.definitions[import_id].target == target and verdict is not ImportVerdict.REMOVABLE
@@ -82,6 +87,14 @@ def _is_idle_re_export(project: Project, module: PyModule, import_id: int, chang
         return False
     staying = (other for other, _ in module.imports if module.symbol(other) not in change.lost)
     return not project.shared(ImportVerdicts).loads_for_effect(import_id, staying)
+
+
+def _goes_whole(project: Project, import_id: int, removed: Sequence[Site]) -> bool:
+    """Whether an import lies in code that goes whole, or takes its name from such code."""
+    module, imported = project.module_of[import_id], project.definitions[import_id]
+    loaded = project.imports.modules_on(module, imported.target)[-1:]
+    subjects = (import_id, *project.references(import_id), *(other.first for other in loaded))
+    return any(span.holds(project.site(subject)) for subject in subjects for span in removed)
 
 
 def _is_orphan(project: Project, module: PyModule, import_id: int, change: FileChange) -> bool:

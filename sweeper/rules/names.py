@@ -1,11 +1,13 @@
 """What the names that a patch removes or starts to use mean elsewhere (rules 6, 7 and 9)."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
+from sweeper.kinds import doomed_tests
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.rules.changes import FileChange
+from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.facts import DefKind, Signature, is_mangled, is_private
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
@@ -14,7 +16,10 @@ from sweeper_analyzers.semantic.imports import is_plumbing
 
 
 class NameCheck:
-    def __init__(self, project: Project, changes: Mapping[str, FileChange]) -> None:
+    def __init__(
+        self, project: Project, changes: Mapping[str, FileChange], candidates: Sequence[Candidate]
+    ) -> None:
+        self._doomed_tests = [site for candidate in candidates for site in doomed_tests(candidate)]
         self._project = project
         self._changes = {project.modules[path]: change for path, change in changes.items()}
         self._lost = {
@@ -77,9 +82,11 @@ class NameCheck:
             is_test
             and definition.kind in (DefKind.FUNCTION, DefKind.CLASS)
             and not self._is_inherited(symbol_id)
+            and not any(site.holds(project.site(symbol_id)) for site in self._doomed_tests)
         ):
             yield Refutation(Rule.TESTS_PASS, f"the test {where} would be lost")
-        if symbol_id in project.usage.pinned:
+        deleted = {other.path for other, change in self._changes.items() if change.is_deleted}
+        if any(origin.path not in deleted for origin in project.usage.pinned.get(symbol_id, ())):
             yield Refutation(Rule.STILL_LOADS, f"{where} is reached by a string, a star import or its module")
         for user in project.usage.users.get(symbol_id, set()).difference(self._changes):
             yield Refutation(Rule.STILL_LOADS, f"{user.path} still uses {where}")

@@ -26,6 +26,7 @@ from sweeper.rules.gate import Gate
 from sweeper.survey.analyzers import chosen_analyzers, own_settings, plugin_digest
 from sweeper.survey.caching import Cache
 from sweeper.survey.declared_facts import UnreadFact, add_declared_facts
+from sweeper.survey.overlaps import without_overlaps
 from sweeper.survey.rewriting import attempt_patches
 from sweeper.survey.runner import Runner
 from sweeper.survey.scanning import Scan, library_folders
@@ -246,7 +247,7 @@ class Survey:
                 wanted = filter(self._is_wanted, analyzer.find(project))
                 candidates += sorted(wanted, key=lambda candidate: (candidate.sites, candidate.title))
                 advance(1)
-        return candidates
+        return list(without_overlaps(candidates))
 
     def _is_wanted(self, candidate: Candidate) -> bool:
         in_scope = any(self.snapshot.in_scope(site.path) for site in candidate.sites)

@@ -60,7 +60,7 @@ class Scan:
                 files[path] = (file.role, scanned)
                 self._encoded_facts[path] = result
         self.skipped.sort(key=lambda file: file.path)
-        self.project = Project(files, mentions, options, self._read_library)
+        self.project = Project(files, mentions, options, self._read_library, snapshot.text)
 
     def files(self, paths: Iterable[str]) -> dict[str, Scanned]:
         """Return files as workers take them. A path that was not scanned stands for a new file."""

@@ -79,7 +79,7 @@ def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candid
         ),
         evidence=(*dict.fromkeys(_use_of(project, member) for member in defined[:_MOST_EVIDENCE]), *hints),
         strength=min(chance, _MARKER_CHANCE) if _may_be_marker(project, group[0]) else chance,
-        plan=None if declined else _deletion_plan(project, group),
+        plan=None if declined else deletion_plan(project, group),
         declined=declined,
     )
 
@@ -161,7 +161,7 @@ def _may_be_marker(project: Project, symbol_id: int) -> bool:
     return len({project.module_of[namesake] for namesake in namesakes}) >= _FEWEST_MARKED
 
 
-def _deletion_plan(project: Project, group: list[int]) -> Plan:
+def deletion_plan(project: Project, group: list[int]) -> Plan:
     imports: defaultdict[PyModule, set[str]] = defaultdict(set)
     others: defaultdict[PyModule, set[str]] = defaultdict(set)
     for symbol_id in group:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -41,7 +41,11 @@ class Project:
         mentions: Mapping[str, Mentions],
         options: LinkOptions,
         read_library: Callable[[str], LibraryModule | None],
+        read_text: Callable[[str], str],
     ) -> None:
+        self.text = cache(read_text)
+        """Gives a file's text, with LF line ends. This runs on the driver in every sweep, so ask for few."""
+        self._lines = cache(lambda path: self.text(path).split("\n"))
         self.options = options
         self.mentions = mentions
         """What other files name, Python files that did not parse among them."""
@@ -78,7 +82,7 @@ class Project:
         empty = FileFacts([Definition("", DefKind.MODULE, MODULE_INDEX, 1, 1)])
         files = {path: (module.role, module.facts) for path, module in self.modules.items()}
         files |= {path: (role, empty) for path, role in roles.items()}
-        return Project(files, self.mentions, self.options, self._read_library)
+        return Project(files, self.mentions, self.options, self._read_library, self.text)
 
     def shared(self, build: Callable[["Project"], T]) -> T:
         """Build something once, for all the analyzers that ask for it."""
@@ -107,6 +111,11 @@ class Project:
     def site(self, symbol_id: int) -> Site:
         definition, module = self.definitions[symbol_id], self.module_of[symbol_id]
         return Site(module.path, definition.start_line, definition.end_line, module.symbol(symbol_id))
+
+    def source(self, symbol_id: int) -> str:
+        """Return a definition's lines as they are written."""
+        definition, lines = self.definitions[symbol_id], self._lines(self.module_of[symbol_id].path)
+        return "\n".join(lines[definition.start_line - 1 : definition.end_line])
 
     def origin(self, symbol_id: int) -> Origin:
         return Origin(self.module_of[symbol_id].path, self.definitions[symbol_id].start_line)

@@ -1,0 +1,1 @@
+"""What reaches a file or a definition, and what is left unused once some code goes."""
