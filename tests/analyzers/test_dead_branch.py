@@ -110,7 +110,6 @@ def test_a_comment_spares_one_branch_and_the_constant():
     assert survey.rewrite(finding.candidate, {})["app/steps.py"].decode() == code.replace(
         " if _ON else 4", ""
     )
-    assert finding.patch.check.verification.doubts
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ _ABOUT_VERSION = ("sys.version_info", "sys.hexversion", "six.PY")
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _FOR_TOOLS = re.compile(r"_*(TYPE_CHECKING|MYPY|TYPING|SPHINX\w*)", re.IGNORECASE)
 _SET_TO_DIGIT = re.compile(r"= [01]\s*(#|$)")
+_TO_BE_EDITED = re.compile(r"(param|conf|config|setting|option|default|pref)s?\.py$|(^|/)(example|demo)s?/")
 _NOT_FIXED = Flags.REBOUND | Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE
 
 
@@ -273,6 +274,7 @@ def _may_be_set(project: Project, symbol_id: int) -> bool:
     conventions = project.shared(SideEffects).conventions(module)
     return bool(
         symbol_id in usage.patched
+        or _TO_BE_EDITED.search(module.path)
         or name in usage.words
         or name in usage.documented
         or name in project.shared(_stored_attributes)

@@ -170,7 +170,7 @@ class ModuleReach:
         if module.folder in tree.packages or (top in tree.packages and uses_its_package):
             return module.role is Role.TEST and self._effects.on_load(module)
         # Outside a package, a module is a file of plain definitions among others that are imported.
-        is_among_modules = any(other in self._imported for other in self._by_folder[module.folder])
+        is_among_modules = any(other in self.imported for other in self._by_folder[module.folder])
         defines_code = module.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS)
         return not (is_among_modules and defines_code) or (
             self._effects.on_load(module) and top == module.stem
@@ -191,7 +191,7 @@ class ModuleReach:
                     yield other
 
     @cached_property
-    def _imported(self) -> set[PyModule]:
+    def imported(self) -> set[PyModule]:
         """What some other production file imports."""
         modules = (module for module in self._project.modules.values() if module.role not in TESTING)
         return {other for module in modules for other in self.imported_by(module) if other is not module}
@@ -200,7 +200,7 @@ class ModuleReach:
         """Whether an unimported file is like other unimported ones, so that some tool may find them all."""
         project, folder = self._project, folder_of(module.stem)
         packages = project.by_stem.get(folder, ())
-        if module in self._imported or any(package in self._unreached for package in packages):
+        if module in self.imported or any(package in self._unreached for package in packages):
             return False
         if folder in self._named_packages and self._effects.on_load(module):
             return True
@@ -214,7 +214,7 @@ class ModuleReach:
         return len(namesakes) > 1 or any(shapes[part] > 1 for part in _shape(module))
 
     def _is_loose(self, other: PyModule, module: PyModule) -> bool:
-        return other.role is module.role and other not in self._imported and not other.facts.is_script
+        return other.role is module.role and other not in self.imported and not other.facts.is_script
 
     @cached_property
     def _named_packages(self) -> set[str]:

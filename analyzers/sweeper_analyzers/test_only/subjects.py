@@ -85,10 +85,12 @@ def _is_made_for_tests(project: Project, symbol_id: int) -> bool:
 
 
 def _may_be_for_others(project: Project, symbol_id: int) -> bool:
-    """Whether a public name is offered to plug-ins, or is a method of a class that only a library calls."""
+    """Whether a public name may be for a plug-in or a loader, or is a method that only a library calls."""
     if is_private(project.definitions[symbol_id].name):
         return False
-    if _FOR_PLUGINS.search(project.module_of[symbol_id].path):
+    module = project.module_of[symbol_id]
+    is_loaded = module not in project.shared(ModuleReach).imported and not module.facts.is_script
+    if _FOR_PLUGINS.search(module.path) or (is_loaded and project.is_top_level(symbol_id)):
         return True
     if not project.is_member(symbol_id):
         return False
