@@ -1,5 +1,6 @@
 """The plain data that passes between stages."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -14,6 +15,8 @@ SUBMITTED = "submitted"
 """In place of a model's name, for a patch that a person or a coding agent wrote."""
 NAMED = "named"
 """In place of a model's name, for a codemod's patch in which a person chose the new names."""
+
+_FOR_GIT = re.compile(r"\r$|(?<=^[-+ ])\ufeff|^\\ No newline at end of file\n", re.MULTILINE)
 
 
 class Refutation(Struct, frozen=True):
@@ -44,7 +47,7 @@ class DiffCheck(Struct, frozen=True, kw_only=True):
 
 class Patch(Struct, frozen=True, kw_only=True):
     diff: str
-    """A unified diff for people to read: decoded text with LF line ends."""
+    """A unified diff, with the files' own line ends so that `git apply` takes it. Show it as `readable`."""
     paths: tuple[str, ...]
     check: DiffCheck
     proven: bool = False
@@ -56,6 +59,11 @@ class Patch(Struct, frozen=True, kw_only=True):
     @property
     def by_model(self) -> bool:
         return self.model not in (None, SUBMITTED, NAMED)
+
+
+def readable(diff: str) -> str:
+    """Return a diff as it would be if its files had no BOM, and LF at the end of every line."""
+    return _FOR_GIT.sub("", diff)
 
 
 class Finding(Struct, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 The driver never needs libcst, and a worker that only scans needs no analyzer, so both are imported late.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -19,7 +20,7 @@ from sweeper.records import ChangeSet
 from sweeper.rules.changes import Inspection
 from sweeper_analyzers.candidates import Candidate, Declined, ProbableBug
 from sweeper_analyzers.mentions import Medium, read_mentions
-from sweeper_analyzers.text import decode, split_lines
+from sweeper_analyzers.text import decode, encoding_of, split_lines
 
 if TYPE_CHECKING:
     from sweeper_analyzers.rewriting.source import Source
@@ -140,8 +141,12 @@ def show_diff(files: Mapping[str, Scanned], after: ChangeSet) -> str:
 
 
 def _lines(content: bytes | None) -> list[str]:
-    text = decode(content or b"")
-    return split_lines(text if text.endswith("\n") or not text else f"{text}\n")
+    """Return a file's lines as git sees them, with any BOM and CR. A lone CR is shown as a line end."""
+    encoding = encoding_of(content or b"").removesuffix("-sig")
+    lines = split_lines(re.sub(r"\r(?!\n)", "\n", (content or b"").decode(encoding)))
+    if lines and not lines[-1].endswith("\n"):
+        lines[-1] += "\n\\ No newline at end of file\n"
+    return lines
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:

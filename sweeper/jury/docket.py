@@ -15,7 +15,7 @@ from sweeper.jury.prompts import read_prompt
 from sweeper.jury.workspace import Workspace, abridged, one_line
 from sweeper.kinds import analyzer_of, is_deletion
 from sweeper.masking import hide_literals, mask, mask_file
-from sweeper.records import SUBMITTED, Finding, Patch
+from sweeper.records import SUBMITTED, Finding, Patch, readable
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate, Kind
@@ -127,7 +127,7 @@ def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> s
     visible = {
         line for path in patch.paths if secrets and path in workspace for line in workspace.lines(path)
     }
-    lines = patch.diff.split("\n")
+    lines = readable(patch.diff).split("\n")
     return "\n".join(line if line[1:] in visible else hide_literals(line, secrets) for line in lines)
 
 

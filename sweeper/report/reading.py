@@ -4,6 +4,7 @@ from importlib.resources import files
 
 from sweeper.errors import SweeperError
 from sweeper.masking import MASK, hide_literals, is_secret_file, mask, mask_file, secret_literals
+from sweeper.records import readable
 from sweeper.store.database import Database, Row
 
 _SENTENCES = ("title", "why", "declined", "deferred")
@@ -48,7 +49,7 @@ def _mask_proposal(proposal: Row) -> None:
     for site in proposal["sites"]:
         site["code"] = MASK if is_secret_file(site["path"]) else mask_file(site["path"], site["code"])
     if proposal["diff"]:
-        proposal["diff"] = hide_literals(mask_file("patch.diff", proposal["diff"]), literals)
+        proposal["diff"] = hide_literals(mask_file("patch.diff", readable(proposal["diff"])), literals)
 
 
 def last_sweep(db: Database) -> Row:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sweeper.records import readable
 from sweeper.store.database import Database, Row
 from sweeper.store.jury import load_answers
 from sweeper.store.proposals import STATUSES, load_proposals
@@ -54,7 +55,7 @@ def load_details(db: Database, proposal_id: str) -> Details:
             " ORDER BY diff_checks.rowid"
         ),
         decisions=rows("FROM decisions WHERE proposal_id = ? ORDER BY rowid"),
-        diff=patch.diff if patch else None,
+        diff=readable(patch.diff) if patch else None,
         verification=patch.check.verification if patch else Verification(),
         answers=load_answers(db).get(proposal_id, []),
         protected_by=protections[0]["protected_by"] if protections else None,

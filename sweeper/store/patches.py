@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 from hashlib import blake2b
 
-from sweeper.records import NAMED, DiffCheck, Patch
+from sweeper.records import NAMED, DiffCheck, Patch, readable
 from sweeper.store.database import Row
 from sweeper.verifier.result import Doubt
 
@@ -21,7 +21,7 @@ def patch_digest(patch: Patch) -> str:
 
     Decisions files hold these digests: computing them differently voids every approval.
     """
-    lines = patch.diff.split("\n")
+    lines = readable(patch.diff).split("\n")
     if patch.model in (None, NAMED):
         lines = [line for line in lines if line.startswith(("+", "-")) and line[1:].strip()]
     else:
@@ -54,7 +54,7 @@ def patch_columns(patch: Patch) -> Row:
 
 def edited_lines(diff: str) -> Iterator[Row]:
     """Yield each range of old lines that a diff removes or replaces. An insertion is an empty range."""
-    _, *parts = _FILE_HEADER.split(diff)
+    _, *parts = _FILE_HEADER.split(readable(diff))
     for old_path, new_path, hunks in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         path = old_path or new_path
         next_line = 1

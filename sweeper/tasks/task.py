@@ -13,7 +13,7 @@ from msgspec import Struct
 from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 from sweeper.kinds import analyzer_of, is_consolidation
-from sweeper.records import SUBMITTED
+from sweeper.records import SUBMITTED, readable
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.store.database import Database, open_reader, open_writer, require
 from sweeper.store.findings import load_findings
@@ -194,7 +194,7 @@ def _draft(db: Database, proposal: Proposal) -> Draft | None:
     verification = patch.check.verification
     return Draft(
         author=patch.model or "codemod",
-        diff=patch.diff,
+        diff=readable(patch.diff),
         new_names=[] if patch.model == SUBMITTED else list(verification.new_names),
         faults=faults,
         doubts=verification.doubts,

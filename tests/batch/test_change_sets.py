@@ -1,11 +1,13 @@
 """Patches that create and delete files, from a plug-in's codemod to the commit."""
 
+import subprocess
 import sys
 
 import pytest
 
 from sweeper.jury.docket import build_case, can_show
 from sweeper.jury.workspace import Workspace
+from sweeper.records import readable
 from sweeper.store.patches import edited_lines
 from sweeper.work import show_diff
 from sweeper_analyzers import registry
@@ -197,3 +199,13 @@ def test_of_two_patches_that_create_one_file_the_second_waits(tmp_path, module):
     [branch] = run_git(root, "branch", "--list", "sweeper/*").split()
     assert run_git(root, "rev-list", "--count", f"HEAD..{branch}") == "1"
     assert "another cleanup, until that is merged" in done.stdout
+
+
+@pytest.mark.parametrize("old", [b"A = 1\r\nB = 2\r\n", b"\xef\xbb\xbfA = 1\r\nB = 2\n", b"A = 1\nB = 2"])
+def test_git_applies_the_diff_of_a_file_as_it_was_saved(old, tmp_path):
+    new = old.replace(b"1", b"3")
+    (tmp_path / "a.py").write_bytes(old)
+    diff = show_diff({"a.py": (old, b"")}, {"a.py": new})
+    subprocess.run(["git", "apply"], input=diff.encode(), cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "a.py").read_bytes() == new
+    assert readable(diff) == "--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n-A = 1\n+A = 3\n B = 2\n"
