@@ -33,6 +33,7 @@ from sweeper.jury.provider import ANSWERED, BUSY, CallOutcome, Reply, Request, c
 from sweeper.jury.rate_limit import CircuitBreaker, RateLimiter
 from sweeper.jury.roster import SeatedModel, seat_roster
 from sweeper.jury.schema import schema_of
+from sweeper.jury.workspace import one_line
 from sweeper.masking import mask
 from sweeper.store.jury import Call
 
@@ -99,6 +100,10 @@ class SplitAndRetry(NoAnswer):
     """A divisible prompt failed in a way that its halves may not."""
 
 
+class Unanswerable(NoAnswer):
+    """The seat works, but failed on this prompt, and is likely to fail on it again."""
+
+
 @dataclass
 class Reservation:
     """Room set aside for the next call of each of several members. Leaving the block frees what is left."""
@@ -133,6 +138,7 @@ def build_request(
         schema=schema_of(cast(type, prompt.reply)),
         max_tokens=min(max_tokens, member.output_limit or max_tokens),
         reasoning=member.seat.reasoning,
+        service_tier=member.seat.service_tier,
         dialect=member.dialect,
         timeout=timeout,
     )
@@ -156,6 +162,8 @@ class Client:
         self.calls: list[Call] = []
         self.stopped: dict[str, str] = {}
         """The seats that get no more calls, and why."""
+        self.docket_sizes: dict[str, int] = {}
+        """The most cases for one call, for each seat that has failed on more."""
         members = seat_roster(settings).members
         self._limiters = {
             _endpoint(member): RateLimiter(settings.jury, member.provider) for member in members
@@ -303,6 +311,7 @@ class Client:
                 outcome=reply.outcome,
                 input_tokens=reply.input_tokens,
                 output_tokens=reply.output_tokens,
+                cache_read_tokens=reply.cache_read_tokens,
                 charged_tokens=used.tokens,
                 cost_usd=member.prices and used.dollars,
                 detail=None if reply.outcome in ANSWERED else reply.text,
@@ -314,7 +323,9 @@ class Client:
         try:
             return await asyncio.wrap_future(self._engine.call(complete, request))
         except Exception as error:
-            return Reply(CallOutcome.LOST, f"the worker was lost ({type(error).__name__})")
+            # Whatever the cause, the request may have gone out, so it is charged as lost.
+            said = one_line(mask(str(error), self._keys))
+            return Reply(CallOutcome.LOST, f"{type(error).__name__}: {said}".removesuffix(": "))
 
     def _give_up(self, member: SeatedModel, reply: Reply) -> NoAnswer:
         # These two say more about the question than about the seat.
@@ -322,7 +333,8 @@ class Client:
             self._failures[member.name] += 1
         if self._failures[member.name] >= _FAILURES_TO_STOP:
             self.stopped.setdefault(member.name, _complaint(member, reply))
-        return NoAnswer(_complaint(member, reply))
+        failure = Unanswerable if reply.outcome in _CURED_BY_HALVING else NoAnswer
+        return failure(_complaint(member, reply))
 
 
 def _complaint(member: SeatedModel, reply: Reply) -> str:

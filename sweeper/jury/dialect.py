@@ -46,6 +46,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
     def after_rejection(self, complaint: str) -> "Dialect | None":
         """The next wording to try. Many a complaint names no cause, so the format gets plainer by steps."""
+        if "service_tier" in complaint:
+            return None  # No wording helps, and the dearer tier is not ours to choose.
         if self.temperature_zero and "temperature" in complaint:
             return replace(self, temperature_zero=False)
         if self.cap_name == "max_tokens" and _WANTS_THE_NEW_CAP.search(complaint):

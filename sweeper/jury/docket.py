@@ -8,7 +8,9 @@ from itertools import groupby
 from typing import Self
 
 from sweeper.config.settings import Settings
-from sweeper.jury.doubts import Question, questions_for, show_doubts
+from sweeper.jury.client import system, user
+from sweeper.jury.dialect import Message
+from sweeper.jury.doubts import Question, questions_for, show_doubts, show_questions
 from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.prompts import read_prompt
@@ -19,6 +21,7 @@ from sweeper.records import SUBMITTED, Finding, Patch, readable
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.verifier.result import Verification
 from sweeper_analyzers.candidates import Candidate, Kind
+from sweeper_analyzers.duplicates.fragments import Variant
 
 _IN_FULL = Room(code=3500, differences=2000, sites=6000, elsewhere=3500, width=400, prose=400, thorough=True)
 # A patch that a ruling would ship keeps all its room for what it changes, and saves on what it only moves.
@@ -26,6 +29,7 @@ _PATCH = replace(_IN_FULL, code=700, width=240, prose=100, thorough=False)
 # What a deletion removes matters less than how it could be found.
 _DELETION = replace(_PATCH, code=140, width=90)
 _IDEA = replace(_PATCH, code=180, differences=240, sites=450, width=90)
+_UNCUT_CHARACTERS = 12_000
 _EVIDENCE_LINES = 8
 _DELETION_EVIDENCE = 300
 # Code settles the other built-in rules before any model is asked.
@@ -47,15 +51,28 @@ class Case:
     notes: str = ""
     """What the trial has added: reports, questions and the results of lookups."""
     questions: tuple[Question, ...] = ()
-    """The doubts that the judge must answer for the patch to ship."""
+    """The doubts that jurors and the judge must answer for the patch to ship."""
+    outline: str = ""
+    """Shorter than the exhibits, where that is enough for a judge who hears no objection."""
+    one_no_decides: bool = False
+    """Whether a rejection by the juror who screens it is final."""
+    one_juror_suffices: bool = False
+    """Whether that juror and the judge may rule on it alone."""
 
     @property
     def quotable(self) -> str:
         """Return the lines of evidence and code. The claim, a path or a label of ours proves nothing."""
-        return "\n".join(re.findall(r"(?m)^[-+ *~<>].*", f"{self.exhibits}\n{self.whole}"))
+        shown = [self.exhibits, self.whole, self.outline, show_questions(self.questions)]
+        return "\n".join(re.findall(r"(?m)^[-+ *~<>].*", "\n".join(shown)))
 
     def in_full(self) -> Self:
         return replace(self, exhibits=self.whole)
+
+    def in_short(self) -> Self:
+        return replace(self, exhibits=self.outline or self.exhibits)
+
+    def with_questions(self) -> Self:
+        return self.noting(show_questions(self.questions)) if self.questions else self
 
     def noting(self, note: str) -> Self:
         return replace(self, notes=f"{self.notes}\n{note}")
@@ -82,7 +99,7 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
 
     diff = _without_secrets(patch, secrets, workspace) if patch and patch.check.passed else ""
     verification = patch.check.verification if patch and diff else Verification()
-    doubts = show_doubts(verification, workspace, partial(safe, width=400))
+    doubts = show_doubts(verification, workspace, partial(safe, width=400), candidate.sites)
     title, why = safe(candidate.title), safe(candidate.why, 600)
     # A long chain's list of unreferenced names would crowd out the warnings that follow it.
     evidence = [f"* {safe(line)}" for line in candidate.evidence if not line.endswith("never referenced")]
@@ -96,9 +113,17 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
         cited = show_cited("\n".join(citing), sites, workspace, room)
         return "\n".join(filter(None, [abridged(evidence, _EVIDENCE_LINES), *code, *cited, doubts]))
 
-    whole = f"Title: {title}\n{exhibits(evidence, _IN_FULL)}"
+    is_near_miss = candidate.variant == Variant.NEAR_MISS
+    in_full = _uncut(_IN_FULL) if is_near_miss else _IN_FULL
+    whole = f"Title: {title}\n{exhibits(evidence, in_full)}"
+    state, outline = safe(_state_of_patch(finding)), ""
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
+        if is_near_miss:
+            outline, brief = ("", exhibits([], in_full)) if diff else (brief, exhibits([], _uncut(_PATCH)))
+        if patch is None:
+            # Why a codemod gave up says little of what a person could do.
+            state, whole = "No patch.", f"{whole}\n{state}"
     elif candidate.variant and is_deletion(candidate.kind):
         brief = exhibits([abridged(evidence, len(evidence), _DELETION_EVIDENCE)], _DELETION)
     elif (
@@ -109,14 +134,26 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
         brief = exhibits(evidence, _PATCH if diff else _IDEA)
     else:
         brief = whole
-    claim = " ".join(filter(None, [f"{candidate.kind}.", why, safe(_state_of_patch(finding))]))
+    claim = " ".join(filter(None, [f"{candidate.kind}.", why, state]))
     if diff and patch and patch.model == SUBMITTED:
         # A listing leaves out what a codemod can be trusted with.
         brief = whole = f"{whole}\nThe whole patch:\n{mask_file('patch.diff', diff)}"
-    questions = questions_for(verification, workspace)
+    questions = questions_for(verification, workspace, candidate.sites)
     return Case(
-        candidate.sites[0].path, claim, brief, whole, diff, authors or frozenset(), questions=questions
+        candidate.sites[0].path,
+        claim,
+        brief,
+        whole,
+        diff,
+        authors or frozenset(),
+        questions=questions,
+        outline=outline,
     )
+
+
+def _uncut(room: Room) -> Room:
+    """Return room for every statement and difference, as a bug hides in how nearly equal code differs."""
+    return replace(room, code=_UNCUT_CHARACTERS, differences=_UNCUT_CHARACTERS, sites=_UNCUT_CHARACTERS)
 
 
 def _without_secrets(patch: Patch, secrets: set[str], workspace: Workspace) -> str:
@@ -160,9 +197,19 @@ def write_docket(cases: Sequence[Case]) -> str:
     """
     parts = []
     for claim, run in groupby(enumerate(cases, 1), lambda pair: pair[1].claim):
-        parts.append(f"# {claim}")
-        parts += [f"## {number}\n{case.exhibits}{case.notes}" for number, case in run]
+        numbered = list(run)
+        common = _common_evidence([case for _, case in numbered])
+        parts += [f"# {claim}", *common]
+        for number, case in numbered:
+            own = [line for line in case.exhibits.split("\n") if line not in common]
+            parts.append("\n".join([f"## {number}", *own]) + case.notes)
     return "\n".join(parts)
+
+
+def _common_evidence(cases: Sequence[Case]) -> list[str]:
+    """Return the lines of evidence that each of several cases has, which can stand once above them."""
+    first, *others = (re.findall(r"(?m)^\* .*", case.exhibits) for case in cases)
+    return [line for line in first if others and all(line in lines for lines in others)]
 
 
 def rules_for_models(settings: Settings) -> dict[int, str]:
@@ -175,9 +222,12 @@ def citable_rules(settings: Settings) -> set[int]:
     return {*RULE_TEXTS, *rules_for_models(settings)}
 
 
-def instructions(job: str, settings: Settings, persona: str = "") -> str:
-    """The same for every docket, with what varies by seat last, so that providers can cache the prefix."""
-    rules = "\n".join(f"{number}. {text}" for number, text in rules_for_models(settings).items())
+def messages_for(job: str, text: str, settings: Settings, persona: str = "") -> list[Message]:
+    """Return a job's instructions and then a text, in the order that providers' prefix caches reward.
+
+    The instructions are the same for every seat and call, and the persona comes last of all.
+    """
+    rules = "\n".join(f"{number}. {rule}" for number, rule in rules_for_models(settings).items())
     lookups = read_prompt("lookups") if settings.jury.lookup_turns else ""
-    parts = {"listing": read_prompt("listing"), "lookups": lookups, "rules": rules, "persona": persona}
-    return read_prompt(job).format(**parts).strip()
+    instructions = read_prompt(job).format(listing=read_prompt("listing"), lookups=lookups, rules=rules)
+    return [system(instructions), user(f"{text}\n\n{persona}" if persona else text)]

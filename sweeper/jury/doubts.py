@@ -1,13 +1,16 @@
-"""Putting the verifier's doubts to the jury, and checking the judge's answers to them."""
+"""Putting the verifier's doubts to the jury, and checking the answers to them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from textwrap import dedent, indent
 
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import DoubtAnswer
 from sweeper.jury.workspace import Workspace, clip, one_line
 from sweeper.store.jury import Answers
 from sweeper.verifier.result import Doubt, Verification
+from sweeper_analyzers.candidates import Site
 
 _MOST_DOUBTS = 8
 _LINES_AROUND = 2
@@ -15,56 +18,76 @@ _LINES_AROUND = 2
 
 @dataclass(frozen=True)
 class Question:
-    """A doubt that the judge may answer."""
+    """A doubt that jurors and the judge are asked to answer."""
 
     key: str
     place: str
     excerpt: str
-    """The lines around that place."""
+    """The lines around that place. Empty if it is a site, which is shown anyway."""
     source: str
     """The text of the file that the doubt points at, in which the answer's quote must be found."""
 
 
-def show_doubts(verification: Verification, workspace: Workspace, mask: Callable[[str], str]) -> str:
+def show_doubts(
+    verification: Verification, workspace: Workspace, mask: Callable[[str], str], sites: Sequence[Site]
+) -> str:
     """Return the numbered doubts, as jurors and the judge read them."""
     rows = []
     for number, doubt in enumerate(verification.doubts[:_MOST_DOUBTS], 1):
         text = mask(doubt.text) if doubt.path in workspace else "it concerns a file that you may not see."
+        if all(site.path == doubt.path for site in sites):
+            text = text.replace(f" at {doubt.path}:", " at line ", 1)
         rows.append(f"Doubt {number}: {text}")
     if more := len(verification.doubts[_MOST_DOUBTS:]):
         rows.append(f"({more} more doubts)")
     return "\n".join(rows)
 
 
-def questions_for(verification: Verification, workspace: Workspace) -> tuple[Question, ...]:
-    """Return a question for each doubt, or none where no answers could ship the patch."""
+def can_be_answered(verification: Verification, workspace: Workspace) -> bool:
+    """Whether answers to its doubts could ship a patch."""
     doubts = verification.doubts
     all_shown = len(doubts) <= _MOST_DOUBTS and all(doubt.path in workspace for doubt in doubts)
-    if not (verification.only_removes and all_shown):
+    return verification.only_removes and all_shown
+
+
+def questions_for(
+    verification: Verification, workspace: Workspace, sites: Sequence[Site]
+) -> tuple[Question, ...]:
+    """Return a question for each doubt, or none where no answers could ship the patch."""
+    if not can_be_answered(verification, workspace):
         return ()
-    return tuple(_question(doubt, workspace.lines(doubt.path)) for doubt in doubts)
+    return tuple(_question(doubt, workspace.lines(doubt.path), sites) for doubt in verification.doubts)
 
 
-def _question(doubt: Doubt, lines: list[str]) -> Question:
+def _question(doubt: Doubt, lines: list[str], sites: Sequence[Site]) -> Question:
     around = lines[max(0, doubt.line - 1 - _LINES_AROUND) : doubt.line + _LINES_AROUND]
-    excerpt = "\n".join(f" {clip(line)}" for line in around if line.strip())
-    return Question(doubt.key, f"{doubt.path}:{doubt.line}", excerpt, "\n".join(lines))
+    excerpt = indent(dedent("\n".join(clip(line) for line in around if line.strip())), " ")
+    is_site = any(
+        site.path == doubt.path and site.start_line <= doubt.line <= site.end_line for site in sites
+    )
+    return Question(doubt.key, f"{doubt.path}:{doubt.line}", "" if is_site else excerpt, "\n".join(lines))
 
 
 def show_questions(questions: Sequence[Question]) -> str:
-    """Return what the judge alone reads: the lines that each doubt points at."""
+    """Return the doubts to answer, each with its first lookup: the lines that it points at."""
+    numbers = defaultdict(list)
+    for number, question in enumerate(questions, 1):
+        numbers[question.excerpt].append(str(number))
     return "\n".join(
-        f"Lines of doubt {number}:\n{question.excerpt}" for number, question in enumerate(questions, 1)
+        f"Answer doubt {', '.join(same)}" + (f", which points at:\n{excerpt}" if excerpt else ".")
+        for excerpt, same in numbers.items()
     )
 
 
-def verified_answers(questions: Sequence[Question], given: Sequence[DoubtAnswer]) -> Answers:
-    """Keep the answers that give a reason, and a quote from the file that their doubt points at."""
+def verified_answers(
+    questions: Sequence[Question], given: Sequence[DoubtAnswer], looked_up: str = ""
+) -> Answers:
+    """Keep the answers that give a reason, and a quote from their doubt's file or from further lookups."""
     by_number = {answer.doubt: answer for answer in given}
     texts, unanswered = [], set()
     for number, question in enumerate(questions, 1):
         answer = by_number.get(number)
-        if answer and answer.reason.strip() and is_quoted(answer.quote, question.source):
+        if answer and answer.reason.strip() and is_quoted(answer.quote, f"{question.source}\n{looked_up}"):
             texts.append(f"{question.place}: {one_line(answer.reason, 400)} `{one_line(answer.quote)}`")
         else:
             unanswered.add(question.key)

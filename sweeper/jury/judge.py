@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Prompt, system, user
-from sweeper.jury.docket import Case, instructions, write_docket
-from sweeper.jury.doubts import show_questions
+from sweeper.jury.client import Prompt
+from sweeper.jury.docket import Case, messages_for, write_docket
 from sweeper.jury.opinion import Opinion
+from sweeper.jury.packing import TOKENS_PER_DOUBT
 from sweeper.jury.prompts import read_prompt
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Judgement, JudgeReply, judgement_on
@@ -18,7 +18,6 @@ from sweeper.jury.workspace import one_line
 
 PANEL = "panel"
 _TOKENS_PER_HOLDING = 150
-_TOKENS_PER_DOUBT = 120
 _TOKENS_BESIDES = 100
 _REPORT_CHARACTERS = 250
 
@@ -35,18 +34,18 @@ class Ruling:
 
 def judge_prompt(cases: Sequence[Case], settings: Settings) -> Prompt[Judgement]:
     """Build the prompt that asks the judge to rule on the cases and answer the verifier's doubts."""
-    cases = [case.noting(show_questions(case.questions)) if case.questions else case for case in cases]
+    cases = [case.with_questions() for case in cases]
     doubts = sum(len(case.questions) for case in cases)
     docket = write_docket(cases) + (f"\n{read_prompt('doubts')}" if doubts else "")
-    messages = [system(instructions("judge", settings)), user(docket)]
-    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases) + _TOKENS_PER_DOUBT * doubts
+    messages = messages_for("judge", docket, settings)
+    max_tokens = _TOKENS_BESIDES + _TOKENS_PER_HOLDING * len(cases) + TOKENS_PER_DOUBT * doubts
     reply = judgement_on(len(cases), doubts=doubts > 0)
     return Prompt("judge", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
 
 
 def expected_by_judge(case: Case, jurors: int) -> Case:
     """Return a case with dots as long as real reports, to make room for the judge before there are any."""
-    return case.noting("." * _REPORT_CHARACTERS * jurors)
+    return case.in_short().noting("." * _REPORT_CHARACTERS * jurors)
 
 
 def before_judge(
@@ -65,7 +64,9 @@ def before_judge(
         # With no letters: the judge would cite them to jurors, who never see one another's reports.
         *(f"Report: {report}" for report in reports),
     ]
-    return (case.in_full() if disputed else case).noting("\n".join(notes))
+    if not opinions:
+        notes.append(read_prompt("no-panel"))
+    return (case.in_full() if disputed else case.in_short()).noting("\n".join(notes))
 
 
 def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
@@ -90,7 +91,7 @@ def rule_without_judge(opinions: Sequence[Opinion], quorum: int) -> Ruling:
     if objections := [opinion for opinion in opinions if opinion.objects]:
         return Ruling("rework", objections[0].reason)
     approvals = [opinion for opinion in opinions if opinion.verdict == "approve"]
-    if len(approvals) < quorum:
+    if not approvals or len(approvals) < quorum:
         return Ruling("escalated", "Too few jurors gave a firm vote with a real quote.")
     return Ruling("upheld", approvals[0].reason)
 
@@ -117,12 +118,16 @@ def ruling_from(
         return _refutation(supported, judge_reply.rule if judge_reply.rule in rules else None, opinions)
     if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
         return _as_bug(supported)
+    if outcome == "council" and len(opinions) == 1 and case.one_juror_suffices:
+        return None  # The other jurors have yet to give their plans.
     if outcome == "council" and len(opinions) > 1:
         # An idea that all back stands, whichever plan wins. A patch is one of the plans, so it waits.
         backed = not (objected or case.diff) and approvals >= quorum
         return Ruling("upheld" if backed else "escalated", f"Plans compete: {reason}")
     if outcome in ("upheld", "council") and not objected and approvals >= quorum:
         return Ruling("upheld", reason)
+    if not opinions:
+        return Ruling("escalated", f"Every juror raised it, and the judge could not settle it: {reason}")
     if outcome != "question" and not objected and not approvals:
         return rule_without_judge(opinions, quorum)
     return None

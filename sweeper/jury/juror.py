@@ -2,21 +2,23 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import msgspec
 
 from sweeper.config.settings import Settings
-from sweeper.jury.client import Client, Prompt, Reservation, system, user
+from sweeper.jury.client import Client, Prompt, Reservation
 from sweeper.jury.consult import Research
-from sweeper.jury.docket import Case, citable_rules, instructions, write_docket
+from sweeper.jury.docket import Case, citable_rules, messages_for, write_docket
+from sweeper.jury.doubts import verified_answers
 from sweeper.jury.ledger import NoAnswer
 from sweeper.jury.opinion import Opinion, weigh
-from sweeper.jury.packing import TOKENS_BESIDES, TOKENS_PER_VOTE, ask_about
+from sweeper.jury.packing import TOKENS_BESIDES, TOKENS_PER_DOUBT, TOKENS_PER_VOTE, ask_about
 from sweeper.jury.prompts import read_prompt
-from sweeper.jury.replies import Raised, Report, Vote, in_docket_order, report_on
+from sweeper.jury.replies import Report, Vote, in_docket_order, report_on
 from sweeper.jury.roster import SeatedModel
+from sweeper.jury.semantic import Raise
 from sweeper.jury.workspace import Workspace
 from sweeper_analyzers.candidates import Kind
 
@@ -32,10 +34,16 @@ def juror_prompt(
     """
     lookups = turn < settings.jury.lookup_turns
     raising = turn > 0 and Kind.SEMANTIC not in settings.analysis.disable
-    docket = write_docket(cases) + (f"\n{read_prompt('in-full')}" if turn else "")
-    messages = [system(instructions("juror", settings, member.persona)), user(docket)]
-    max_tokens = TOKENS_BESIDES + TOKENS_PER_VOTE * len(cases) + _TOKENS_TO_RAISE * raising
-    reply = report_on(len(cases), lookups=lookups, raising=raising)
+    doubts = sum(len(case.questions) for case in cases)
+    parts = [write_docket([case.with_questions() for case in cases])]
+    if doubts:
+        parts.append(read_prompt("juror-doubts"))
+    if turn:
+        parts.append(read_prompt("in-full"))
+    messages = messages_for("juror", "\n".join(parts), settings, member.persona)
+    max_tokens = TOKENS_BESIDES + TOKENS_PER_VOTE * len(cases) + TOKENS_PER_DOUBT * doubts
+    max_tokens += _TOKENS_TO_RAISE if raising else 0
+    reply = report_on(len(cases), lookups=lookups, raising=raising, doubts=doubts > 0)
     return Prompt("jury", messages, reply, max_tokens, cases[0].path, divisible=len(cases) > 1)
 
 
@@ -45,7 +53,7 @@ class Juror:
     client: Client
     settings: Settings
     workspace: Workspace
-    raised: list[Raised] = field(default_factory=list)
+    raised: list[Raise] = field(default_factory=list)
 
     async def recall_or_read(
         self, cases: Sequence[Case], reservation: Reservation | None
@@ -61,8 +69,6 @@ class Juror:
             opinions[index] = opinion
             if isinstance(opinion, Opinion):
                 cache.put(keys[index], opinion, durable=False)
-        if reservation:
-            reservation.give_up(self.member)
         return [opinion for opinion in opinions if opinion]
 
     async def read(
@@ -78,24 +84,26 @@ class Juror:
         waiting = list(range(len(cases)))
         for turn in range(1 + max(1, self.settings.jury.lookup_turns)):
             ask = partial(self._ask, turn=turn, reservation=reservation)
-            heard = await ask_about([shown[index] for index in waiting], self.member, ask)
+            heard = await ask_about([shown[n] for n in waiting], self.member, ask, self.client.docket_sizes)
             votes |= dict(zip(waiting, heard, strict=True))
             may_look = turn < self.settings.jury.lookup_turns
-            closer = {n: _closer(shown[n], votes[n], research[n] if may_look else None) for n in waiting}
+            closer = {n: _closer(shown[n], votes[n], research[n], may_look) for n in waiting}
             waiting = [index for index, case in closer.items() if case != shown[index]]
             shown = [closer.get(index, case) for index, case in enumerate(shown)]
 
         def count(index: int, vote: Vote) -> Opinion:
             seen = "\n".join([cases[index].quotable, research[index].seen, *quoted[index : index + 1]])
             rules = citable_rules(self.settings)
-            return weigh(self.member.name, vote, seen, rules, has_patch=bool(cases[index].diff))
+            opinion = weigh(self.member.name, vote, seen, rules, has_patch=bool(cases[index].diff))
+            answers = verified_answers(cases[index].questions, vote.doubts, research[index].seen)
+            return replace(opinion, doubts=answers)
 
         return [vote if isinstance(vote, NoAnswer) else count(n, vote) for n, vote in votes.items()]
 
     async def _ask(self, cases: Sequence[Case], turn: int, reservation: Reservation | None) -> list[Vote]:
         prompt = juror_prompt(self.member, cases, self.settings, turn)
         report = await self.client.ask(self.member, prompt, reservation)
-        self.raised.extend(report.raised[:1])
+        self.raised.extend(Raise(self.member, cases[0].path, raised) for raised in report.raised[:1])
         return in_docket_order(report.votes)
 
     def _key(self, case: Case) -> str:
@@ -104,14 +112,18 @@ class Juror:
         return hashlib.sha256(msgspec.json.encode(asked)).hexdigest()
 
 
-def _closer(case: Case, vote: Vote | NoAnswer, research: Research | None) -> Case:
+def _closer(case: Case, vote: Vote | NoAnswer, research: Research, may_look: bool) -> Case:
     """The case in full with the results of any lookups, if the vote calls for that. Otherwise as it was."""
     if isinstance(vote, NoAnswer):
         return case
-    results = research.run(vote.lookups) if research else []
+    results = research.run(vote.lookups) if may_look else []
     answers = {answer.answer for answer in vote.answers}
     # One "no" settles a vote. A bug calls for a person, so it may not rest on an excerpt.
     in_doubt = vote.verdict in ("abstain", "bug") or ("unsure" in answers and "no" not in answers)
     if results:
         return case.in_full().noting("\n".join(results))
+    answered = verified_answers(case.questions, vote.doubts, research.seen).texts
+    reminder = read_prompt("unanswered")
+    if vote.verdict == "approve" and len(answered) < len(case.questions) and reminder not in case.notes:
+        return case.in_full().noting(reminder)
     return case.in_full() if in_doubt else case

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import Question, Verdict, Vote
 from sweeper.jury.workspace import one_line
+from sweeper.store.jury import NO_ANSWERS, Answers
 
 
 class Claim(Struct, frozen=True):
@@ -28,6 +29,8 @@ class Opinion:
     reason: str
     rule: int | None
     answers: tuple[Claim, ...]
+    doubts: Answers = NO_ANSWERS
+    """Its answers to the verifier's doubts."""
 
     @property
     def objects(self) -> bool:

@@ -1,16 +1,16 @@
 """What a command would send, to whom, and roughly at what cost. Nothing is sent."""
 
 from collections import defaultdict
-from itertools import cycle
 from pathlib import Path
 
 from sweeper.config.settings import Settings
 from sweeper.jury.client import Calls, build_request
+from sweeper.jury.packing import packed_for
 from sweeper.jury.pricing import BYTES_PER_TOKEN, OUTPUT_SHARE, input_bytes
 from sweeper.jury.provider import Request
 from sweeper.jury.queue import Queue, by_claim
+from sweeper.jury.reading.schedule import Schedule
 from sweeper.jury.roster import Roster, seat_roster
-from sweeper.jury.semantic import files_to_read, reading_prompt
 from sweeper.jury.trial import first_calls
 from sweeper.jury.workspace import Workspace
 from sweeper.store.database import Database, cache_dir
@@ -23,11 +23,23 @@ def preview(db: Database, survey: Survey) -> str:
     queue = Queue(db, survey, workspace)
 
     settings, calls = survey.settings, Calls()
+    schedule = Schedule(db, survey, roster, workspace)
+    # Only what the share is likely to fund, or the whole repository would be listed as about to leave.
+    room = settings.budget.shares.explore * settings.budget.tokens
+    room = min(room, settings.budget.stages.get("explore", room))
+    for reading in schedule.readings():
+        room -= len(reading.readers) * len(reading.text) / BYTES_PER_TOKEN
+        if room < 0:
+            break
+        calls += reading.calls(settings)
     for docket in queue.dockets(roster):
-        calls += first_calls(roster, [case for _, case in by_claim(docket)], settings)
-    for juror, path in zip(cycle(roster.jurors), files_to_read(db, survey, workspace)):
-        calls.append((juror, reading_prompt(juror, path, workspace, settings)))
-    lines = [describe(f"Proposals awaiting review: {len(queue.proposals):,}.", calls, settings, db.path)]
+        cases = [entry.case for entry in by_claim(docket)]
+        for member, _ in first_calls(roster, cases, settings):
+            for part in packed_for(member, cases):
+                calls += [call for call in first_calls(roster, part, settings) if call[0] is member]
+    files = len({part.path for part in schedule.due})
+    subject = f"Proposals awaiting review: {len(queue.proposals):,}. Files due for a reading: {files:,}."
+    lines = [describe(subject, calls, settings, db.path)]
     if writer := roster.implementer:
         lines.append(
             f"{writer.name} at {writer.destination} gets the files of upheld proposals with no patch."

@@ -66,6 +66,7 @@ class Request(Struct, frozen=True, kw_only=True):
     schema: dict[str, Any]
     max_tokens: int
     reasoning: str | None
+    service_tier: str | None = None
     dialect: Dialect
     timeout: float
 
@@ -79,6 +80,8 @@ class Reply(Struct, frozen=True):
     retry_after: float | None = None
     reasoned: bool = False
     """Whether some of the output went on reasoning."""
+    cache_read_tokens: int = 0
+    """Those of the input tokens that the provider found in its own cache."""
 
 
 @cache
@@ -109,6 +112,7 @@ async def complete(request: Request) -> Reply:
                 **{key_name: request.api_key and str(request.api_key)},
                 **request.dialect.arguments(request.messages, request.schema, request.max_tokens),
                 reasoning_effort=request.reasoning,
+                service_tier=request.service_tier,
                 # litellm cannot tell that an Azure deployment reasons, and would drop the level.
                 allowed_openai_params=["reasoning_effort"] if is_azure and request.reasoning else None,
                 drop_params=True,
@@ -146,7 +150,8 @@ def _reply(response: Any, cap: int, keys: list[Key]) -> Reply:
         outcome = CallOutcome.REFUSED
     else:
         outcome = CallOutcome.OK
-    return Reply(outcome, text, input_tokens, output_tokens, reasoned=reasoned)
+    cache_read = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
+    return Reply(outcome, text, input_tokens, output_tokens, reasoned=reasoned, cache_read_tokens=cache_read)
 
 
 def _is_json(text: str) -> bool:

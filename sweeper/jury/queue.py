@@ -1,9 +1,13 @@
-"""Which proposals wait for the jury, and the order of their dockets."""
+"""Which proposals wait for the jury, who must hear each, and the order of their dockets."""
 
+import heapq
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from sweeper.jury.docket import Case, build_case, can_show
+from sweeper.jury.alike import Entry, alike_groups, entries_for
+from sweeper.jury.docket import can_show
+from sweeper.jury.doubts import can_be_answered
 from sweeper.jury.packing import fit_together, packed
 from sweeper.jury.roster import Roster
 from sweeper.jury.workspace import Workspace
@@ -15,10 +19,11 @@ from sweeper_analyzers.candidates import Candidate, Kind
 
 _OLDEST_EVERY = 5
 _DOCKETS_PER_SLOT = 3
+_WEAK = 0.5
 # The patch may ship as it is, or no ruling could ship it.
 _NEEDS_NO_HEARING = (None, "dismissal", "closed-pr", "unverified")
 
-Docket = list[tuple[Proposal, Case]]
+Docket = list[Entry]
 
 
 class Queue:
@@ -30,12 +35,32 @@ class Queue:
         self.withheld = [proposal for proposal in waiting if not can_show(proposal.finding, workspace)]
         """Those that touch a file that no model may see."""
         self._authors = load_authors(db)
-        self._put_off = load_put_off(db)
+        # What jurors raised is already paid for, and would otherwise wait behind every stronger finding.
+        self._first = load_put_off(db) | self._authors.keys()
         self._workspace = workspace
         self._settings = survey.settings.jury
 
     def dockets(self, roster: Roster) -> Iterator[Docket]:
         """Yield the dockets, built only when asked for, as a small budget reaches few of them.
+
+        Cases share a docket if the same jurors hear them. The next docket holds the best that is left.
+        """
+        in_order = [
+            proposal for file in by_file(self.proposals, self._first, self._authors) for proposal in file
+        ]
+        place = {proposal.id: index for index, proposal in enumerate(in_order)}
+        by_panel = defaultdict(list)
+        for group in alike_groups(in_order):
+            first = group[0]
+            authors = self._authors.get(first.id)
+            by_panel[authors, authors and first.check_passed, self._one_juror_suffices(first, roster)].append(
+                group
+            )
+        lines = (self._packed(groups, roster) for groups in by_panel.values())
+        return heapq.merge(*lines, key=lambda docket: place[docket[0].proposals[0].id])
+
+    def _packed(self, groups: Sequence[list[Proposal]], roster: Roster) -> Iterator[Docket]:
+        """Pack cases for the roomiest seat. One that takes less gets a docket in several calls.
 
         Files share a docket as far as that leaves enough calls to keep the providers busy.
         """
@@ -43,33 +68,50 @@ class Queue:
         spread = len(self.proposals) // (_DOCKETS_PER_SLOT * self._settings.concurrency)
 
         def fits(docket: Docket) -> bool:
-            cases = [case for _, case in docket]
-            is_shared = len({case.path for case in cases}) > 1
-            return (
-                len(cases) <= (min(most, spread) if is_shared else most)
-                and len({case.authors for case in cases}) == 1
-                and fit_together(cases, roster.readers)
+            cases = [entry.case for entry in docket]
+            shares_freely = cases[0].authors or len({case.path for case in cases}) == 1
+            return len(cases) <= (most if shares_freely else min(most, spread)) and any(
+                fit_together(cases, [member]) for member in roster.readers
             )
 
         entries = (
-            (proposal, build_case(proposal.finding, self._workspace, self._authors.get(proposal.id)))
-            for proposals in by_file(self.proposals, self._put_off, self._authors)
-            for proposal in proposals
+            self._with_screening(entry, roster)
+            for group in groups
+            for entry in entries_for(group, self._workspace, self._authors.get(group[0].id))
         )
         return packed(entries, fits)
+
+    def _with_screening(self, entry: Entry, roster: Roster) -> Entry:
+        is_weak = all(proposal.finding.candidate.strength < _WEAK for proposal in entry.proposals)
+        case = replace(
+            entry.case,
+            one_no_decides=self._settings.screening and is_weak,
+            one_juror_suffices=self._one_juror_suffices(entry.proposals[0], roster),
+        )
+        return entry._replace(case=case)
+
+    def _one_juror_suffices(self, proposal: Proposal, roster: Roster) -> bool:
+        """Whether no ruling could ship the proposal, so that a person or a whole panel would still look."""
+        patch = proposal.finding.patch
+        verification = patch.check.verification if patch and patch.check.passed else None
+        may_ship = verification is not None and (
+            not verification.doubts or can_be_answered(verification, self._workspace)
+        )
+        has_seats = roster.judge is not None and len(roster.jurors) > 1
+        return self._settings.screening and has_seats and not may_ship and proposal.id not in self._authors
 
 
 def by_claim(docket: Docket) -> Docket:
     """Order a docket as it is written: cases with one claim stand together, under it."""
-    return sorted(docket, key=lambda entry: entry[1].claim)
+    return sorted(docket, key=lambda entry: entry.case.claim)
 
 
 def by_file(
-    proposals: Sequence[Proposal], put_off: Collection[str], authors: Mapping[str, frozenset[str]]
+    proposals: Sequence[Proposal], first: Collection[str], authors: Mapping[str, frozenset[str]]
 ) -> list[list[Proposal]]:
-    """What the budget put off goes first, then the best; every fifth turn goes to the oldest."""
+    """Group proposals by file: those in `first`, then the best. Every fifth turn goes to the oldest."""
     files: defaultdict[tuple[str, frozenset[str] | None], list[Proposal]] = defaultdict(list)
-    for proposal in sorted(proposals, key=lambda proposal: proposal.id not in put_off):
+    for proposal in sorted(proposals, key=lambda proposal: proposal.id not in first):
         files[proposal.finding.candidate.sites[0].path, authors.get(proposal.id)].append(proposal)
     best = deque(files)
     oldest = deque(sorted(files, key=lambda key: min(proposal.first_seen for proposal in files[key])))

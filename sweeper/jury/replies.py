@@ -10,6 +10,8 @@ from pydantic.json_schema import SkipJsonSchema
 from sweeper.jury.consult import Inquiry, Lookups
 from sweeper.jury.schema import hint
 
+MOST_RAISED = 5
+
 Verdict = Literal["approve", "rework", "reject", "bug", "abstain"]
 Question = Literal["premise", "safe", "worthwhile"]
 Quote = Annotated[str, hint(maxLength=160)]
@@ -27,15 +29,18 @@ class Numbered(BaseModel):
     proposal: int
 
 
+class DoubtAnswer(BaseModel):
+    doubt: int
+    quote: Quote
+    reason: Sentence
+
+
 class Vote(Numbered):
+    doubts: list[DoubtAnswer] = []
     answers: Annotated[list[Answer], hint(minItems=3, maxItems=3)]
     reason: Sentence
     verdict: Verdict
     lookups: Lookups = []
-
-
-class _FinalVote(Vote):
-    lookups: SkipJsonSchema[Lookups] = []
 
 
 class RaisedSite(BaseModel):
@@ -49,23 +54,17 @@ class Raised(BaseModel):
     title: Annotated[str, hint(maxLength=100)]
     why: Sentence
     change: Literal["consolidate", "delete", "simplify"]
-    sites: Annotated[list[RaisedSite], hint(maxItems=5)]
+    sites: Annotated[list[RaisedSite], hint(maxItems=8)]
     lines_saved: int
 
 
 class Exploration(Inquiry):
-    raised: Annotated[list[Raised], hint(maxItems=3)] = Field(default_factory=list)
+    raised: Annotated[list[Raised], hint(maxItems=MOST_RAISED)] = Field(default_factory=list)
 
 
 class Report(BaseModel):
     votes: list[Vote]
     raised: Annotated[list[Raised], hint(maxItems=1)] = Field(default_factory=list)
-
-
-class DoubtAnswer(BaseModel):
-    doubt: int
-    quote: Quote
-    reason: Sentence
 
 
 class JudgeReply(Numbered):
@@ -85,12 +84,17 @@ class Judgement(BaseModel):
 
 
 @cache
-def report_on(cases: int, *, lookups: bool, raising: bool) -> type[Report]:
+def report_on(cases: int, *, lookups: bool, raising: bool, doubts: bool = False) -> type[Report]:
     """Return the shape of a juror's reply.
 
     A field that is of no use is left out of the schema, or a model would spend tokens filling it.
     """
-    vote: Any = Vote if lookups else _FinalVote
+    unused: dict[str, Any] = {}
+    if not lookups:
+        unused["lookups"] = (SkipJsonSchema[Lookups], [])
+    if not doubts:
+        unused["doubts"] = (SkipJsonSchema[list[DoubtAnswer]], [])
+    vote: Any = create_model("Vote", __base__=Vote, **unused)
     fields: dict[str, Any] = {"votes": (list[vote], Field(min_length=cases, max_length=cases))}
     if not raising:
         fields["raised"] = (SkipJsonSchema[list[Raised]], [])

@@ -47,9 +47,12 @@ class ReviewResults:
                 "proposal_id": proposal.id,
                 "evidence_hash": proposal.finding.evidence_hash,
             }
+            home = proposal.finding.candidate.sites[0].path
             for opinion in decision.opinions:
                 seat = {"model": jurors[opinion.juror].model, "family": jurors[opinion.juror].family}
-                opinions.append({**about, **seat, **vars(opinion), "path": decision.case.path})
+                vote = {name: value for name, value in vars(opinion).items() if name != "doubts"}
+                vote |= {"path": home, "doubt_answers": list(opinion.doubts.texts)}
+                opinions.append({**about, **seat, **vote})
             if decision.ruling:
                 record: Row = {"trail": decision.trail, "saw_patch": bool(decision.case.diff)}
                 if (patch := proposal.finding.patch) and decision.case.diff:
@@ -90,7 +93,8 @@ class ReviewResults:
 
     def _notes_on_jurors(self) -> Iterator[str]:
         """Yield a warning for each juror that approves nearly everything or mostly casts void votes."""
-        opinions = [opinion for _, decision in self.decisions for opinion in decision.first]
+        cases = {id(decision): decision for _, decision in self.decisions}
+        opinions = [opinion for decision in cases.values() for opinion in decision.first]
         votes = Counter(opinion.juror for opinion in opinions)
         approvals = Counter(opinion.juror for opinion in opinions if opinion.meant == "approve")
         void = Counter(opinion.juror for opinion in opinions if opinion.is_void and not opinion.quotes)

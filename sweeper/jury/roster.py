@@ -57,6 +57,10 @@ class SeatedModel:
         return self.seat.model
 
     @property
+    def bare_model(self) -> str:
+        return self.model.removeprefix(f"{self.provider}/")
+
+    @property
     def destination(self) -> str:
         """Return where its requests go, without any user name, password or query that the address holds."""
         return urlsplit(self.seat.api_base or "").netloc.rpartition("@")[2] or self.provider
@@ -81,7 +85,7 @@ class Roster:
         return [member for member in (*self.jurors, self.judge) if member]
 
     def quorum(self, panel_size: int) -> int:
-        return max(1, min(panel_size, self.least_answers or panel_size // 2 + 1))
+        return min(panel_size, self.least_answers or panel_size // 2 + 1)
 
 
 def seat_roster(settings: Settings) -> Roster:
@@ -130,6 +134,11 @@ def check_roster(settings: Settings) -> list[str]:
             notes.append(
                 f"The {role}, {official.model}, also sits on the panel. Another model is a better check."
             )
+    notes += [
+        f"litellm cannot send a service_tier to {member.model}, so it is billed at the usual tier."
+        for member in roster.members
+        if member.seat.service_tier and not _takes("service_tier", member.provider, member.bare_model)
+    ]
     if not roster.judge:
         notes.append("There is no [judge], so one verified objection refutes a proposal without appeal.")
     return notes + _deprecations(roster)
@@ -181,9 +190,13 @@ def _takes_format(provider: str, model: str) -> bool:
 
     litellm drops a format that a provider lacks, and the model would never see the schema.
     """
+    return provider.startswith("ollama") or _takes("response_format", provider, model)
+
+
+def _takes(parameter: str, provider: str, model: str) -> bool:
     if provider.startswith("ollama"):
-        return True  # litellm would ask a server at the default address.
-    return "response_format" in (load_litellm().get_supported_openai_params(model, provider) or ())
+        return False  # litellm would ask a server at the default address.
+    return parameter in (load_litellm().get_supported_openai_params(model, provider) or ())
 
 
 def _require_a_cap(member: SeatedModel) -> None:

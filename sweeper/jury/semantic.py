@@ -1,64 +1,129 @@
-"""Debt that only a reader sees: which files get a reading, and which claims become candidates."""
+"""What jurors raise: which claims are real, which are one idea, and which are news."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sweeper.config.settings import Settings
-from sweeper.jury.client import Prompt, system, user
-from sweeper.jury.docket import instructions
+from msgspec.structs import replace
+
 from sweeper.jury.quotes import is_quoted
-from sweeper.jury.replies import Exploration, Raised, RaisedSite
+from sweeper.jury.replies import Raised, RaisedSite
 from sweeper.jury.roster import SeatedModel
-from sweeper.jury.workspace import Workspace, abridged, one_line
+from sweeper.jury.workspace import Workspace, one_line
+from sweeper.kinds import is_deletion
 from sweeper.masking import mask
-from sweeper.repo.history import read_history
-from sweeper.store.database import Database, cache_dir
-from sweeper.store.jury import load_readings, was_explored
+from sweeper.records import Finding
+from sweeper.store.database import Database
+from sweeper.store.jury import load_authors
+from sweeper.store.proposals import STATUSES, load_proposals
+from sweeper.store.sweeps import record_findings
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Candidate, Kind, Site
-from sweeper_analyzers.roles import Role
 
-_LEAST_COMMITS = 3
-_LEAST_LINES = 20
-_READING_LINES = 800
-_READING_CHARACTERS = 28_000
-_READING_TOKENS = 1200
-# One model's opinion ranks below an analyzer's measurement.
+# Until it is upheld, a model's opinion ranks below an analyzer's measurement.
 _STRENGTH = 0.5
 
 
-def files_to_read(db: Database, survey: Survey, workspace: Workspace) -> list[str]:
-    """Choose busy production files that have no findings, and that no juror has read as they now are."""
-    snapshot = survey.snapshot
-    if Kind.SEMANTIC in survey.settings.analysis.disable or was_explored(db, snapshot.digest):
+class Raise(NamedTuple):
+    """One juror's claim, unchecked."""
+
+    juror: SeatedModel
+    path: str
+    """The file that the juror was reading."""
+    claim: Raised
+
+
+@dataclass
+class _Idea:
+    finding: Finding
+    authors: dict[str, SeatedModel] = field(default_factory=dict)
+
+    def covers(self, finding: Finding) -> bool:
+        # A claim that the gate refutes for its wording must not take a sound one down with it.
+        fares_alike = bool(finding.refutations) == bool(self.finding.refutations)
+        return fares_alike and _is_same(finding.candidate, self.finding.candidate)
+
+
+def record_raised(
+    db: Database, run: int, survey: Survey, workspace: Workspace, raises: Iterable[Raise]
+) -> int:
+    """Store the real claims that no analyzer made, and return how many new proposals they are.
+
+    Claims about the same code are one proposal with several authors, also across nights.
+    """
+    checked = _checked(raises, survey, workspace)
+    if not checked:
+        return 0
+    stored = load_proposals(db, [status for status in STATUSES if status != "gone"])
+    earlier = [proposal for proposal in stored if proposal.finding.candidate.kind == Kind.SEMANTIC]
+    ideas = [_Idea(proposal.finding) for proposal in earlier]
+    for juror, candidate in checked:
+        finding = survey.examine(candidate)
+        idea = next((idea for idea in ideas if idea.covers(finding)), None)
+        if idea is None:
+            ideas.append(idea := _Idea(finding))
+        idea.authors[juror.name] = juror
+
+    # The earlier ones go along, or a new claim about the same function would be taken for one of them.
+    ids = record_findings(db, run, survey.snapshot, [idea.finding for idea in ideas])
+    known = load_authors(db)
+    rows = [
+        {"run_id": run, "proposal_id": proposal_id, "juror": name, "family": juror.family}
+        for proposal_id, idea in zip(ids, ideas, strict=True)
+        for name, juror in sorted(idea.authors.items())
+        if name not in known.get(proposal_id, ())
+    ]
+    db.insert("authors", rows)
+    return len(ideas) - len(earlier)
+
+
+def _checked(
+    raises: Iterable[Raise], survey: Survey, workspace: Workspace
+) -> list[tuple[SeatedModel, Candidate]]:
+    """Return the claims that are real, wanted and no analyzer's. The one with most sites comes first."""
+    if Kind.SEMANTIC in survey.settings.analysis.disable:
         return []
-    commits = read_history(snapshot.root, cache_dir(db.path)).commits
-    taken = {site.path for finding in survey.analysis.findings for site in finding.candidate.sites}
-    taken |= {file.path for file in (*snapshot.skipped, *survey.analysis.skipped)}
-    hot = [
-        file
-        for path, file in snapshot.files.items()
-        if file.is_python and file.role is Role.PRODUCTION and commits.get(path, 0) >= _LEAST_COMMITS
-        if file.content.count(b"\n") >= _LEAST_LINES
-        if path in workspace and path not in taken and snapshot.in_scope(path)
-    ]
-    hot.sort(key=lambda file: -commits[file.path])
-    read = load_readings(db)
-    return [file.path for file in hot[: survey.settings.jury.explore_files] if file.digest not in read]
+    found = [finding.candidate for finding in survey.analysis.findings]
+    checked = []
+    # The order in which calls happened to finish must not decide whose words are kept.
+    for juror, path, claim in sorted(
+        raises, key=lambda one: (-len(one.claim.sites), one.claim.model_dump_json(), one.juror.name, one.path)
+    ):
+        candidate = to_candidate(claim, workspace)
+        if (
+            candidate
+            and any(survey.snapshot.in_scope(site.path) for site in candidate.sites)
+            and not any(survey.project.is_suppressed(site, Kind.SEMANTIC) for site in candidate.sites)
+            and not any(_is_known(candidate, other) for other in found)
+        ):
+            at_home = sorted(candidate.sites, key=lambda site: site.path != path)
+            checked.append((juror, replace(candidate, sites=tuple(at_home))))
+    return checked
 
 
-def reading_prompt(
-    member: SeatedModel, path: str, workspace: Workspace, settings: Settings
-) -> Prompt[Exploration]:
-    """Build the prompt that asks a juror to read one file and report any debt in it."""
-    code = abridged(
-        workspace.numbered(path, 1, len(workspace.lines(path))), _READING_LINES, _READING_CHARACTERS
+def _is_same(one: Candidate, other: Candidate) -> bool:
+    """Whether two claims share two sites, or the only site of one that has hardly fewer than the other."""
+    shared = min(
+        sum(overlaps(site, other.sites) for site in one.sites),
+        sum(overlaps(site, one.sites) for site in other.sites),
     )
-    messages = [
-        system(instructions("explorer", settings, member.persona)),
-        user(f"# {one_line(path)}\n{code}"),
-    ]
-    return Prompt("explore", messages, Exploration, _READING_TOKENS, path)
+    return shared >= 2 or (shared == 1 and len(one.sites) + len(other.sites) <= 3)
+
+
+def _is_known(claim: Candidate, found: Candidate) -> bool:
+    """Whether an analyzer's finding covers a claim. A few lines inside a long copy are another matter."""
+    if is_deletion(found.kind):
+        return all(any(_is_within(site, other) for other in found.sites) for site in claim.sites)
+    return _is_same(claim, found) and (len(claim.sites) > 1 or 3 * _length(claim) > _length(found))
+
+
+def _is_within(site: Site, other: Site) -> bool:
+    return site.path == other.path and other.start_line <= site.start_line <= site.end_line <= other.end_line
+
+
+def _length(candidate: Candidate) -> int:
+    return max(site.end_line - site.start_line + 1 for site in candidate.sites)
 
 
 def to_candidate(raised: Raised, workspace: Workspace) -> Candidate | None:

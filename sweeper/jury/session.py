@@ -1,4 +1,4 @@
-"""A night's review: the backlog, high-churn files, what jurors raised, councils and the implementer."""
+"""A night's review: file readings, votes on the backlog and on what was raised, councils, the implementer."""
 
 import asyncio
 from collections import Counter, deque
@@ -8,22 +8,21 @@ from msgspec import Struct
 
 from sweeper.engine import Engine
 from sweeper.jury.client import Client, Reservation
-from sweeper.jury.consult import consult
 from sweeper.jury.implementer import implement_upheld
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.queue import Docket, Queue, by_claim
-from sweeper.jury.replies import Raised
+from sweeper.jury.reading.schedule import Schedule
+from sweeper.jury.reading.stage import Readings
 from sweeper.jury.results import ReviewResults
-from sweeper.jury.roster import SeatedModel, seat_roster
-from sweeper.jury.semantic import files_to_read, overlaps, reading_prompt, to_candidate
+from sweeper.jury.roster import seat_roster
+from sweeper.jury.semantic import Raise, record_raised
+from sweeper.jury.tasks import task_group
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
 from sweeper.progress import Progress
 from sweeper.store.database import Database, cache_dir
 from sweeper.store.jury import record_calls
-from sweeper.store.sweeps import record_findings
 from sweeper.survey import Survey
-from sweeper_analyzers.candidates import Kind
 
 # After so many proposals in a row that were too big for what is left, a smaller one is not worth seeking.
 _REFUSALS_TO_STOP = 25
@@ -79,17 +78,17 @@ class _Session:
         self._jury = jury
         self._progress = progress
         self._results = ReviewResults()
-        self._raised: list[tuple[str, Raised]] = []
+        self._raised: list[Raise] = []
 
     async def hold(self, settle_plans: SettlePlans) -> JuryReport:
-        """Run the jury's stages (review, explore, settle plans, implement), and store the results."""
+        """Run the jury's stages (explore, review, settle plans, implement), and store the results."""
         client, results = self._jury.client, self._results
         shares = self._survey.settings.budget.shares
+        raised = await self._explore()
         with client.ledger.keeping(shares.implementer if self._jury.roster.implementer else 0):
             await self._review("jury")
-            if not any(isinstance(failure, OutOfBudget) for failure in results.deferred.values()):
-                await self._explore()
-            if raised := self._record_raised():
+            if raised_in_votes := self._record(self._raised):
+                raised += raised_in_votes
                 # What jurors raise in this pass is dropped, or a night might never end.
                 await self._review("jury, on what was raised")
             results.save(self._db, self._run, self._jury.roster)
@@ -150,11 +149,8 @@ class _Session:
         if not queue.proposals:
             return
         with self._progress.stage(stage, len(queue.proposals)) as advance:
-            try:
-                async with asyncio.TaskGroup() as trials:
-                    refusal = await self._admit_in_order(queue, trials, advance)
-            except ExceptionGroup as group:
-                raise group.exceptions[0] from None
+            async with task_group() as trials:
+                refusal = await self._admit_in_order(queue, trials, advance)
             if refusal:
                 left = {proposal.id for proposal in queue.proposals} - self._results.tried
                 self._results.deferred |= dict.fromkeys(left, refusal)
@@ -172,16 +168,18 @@ class _Session:
                 docket = parts.popleft()
                 await places.acquire()
                 try:
-                    reservation = await self._jury.admit([case for _, case in by_claim(docket)])
+                    reservation = await self._jury.admit([entry.case for entry in by_claim(docket)])
                 except NoAnswer as refusal:
                     places.release()
                     if isinstance(refusal, OutOfBudget) and len(docket) > 1:
                         half = len(docket) // 2
                         parts.extendleft([docket[half:], docket[:half]])
                         continue
-                    self._results.deferred |= {proposal.id: refusal for proposal, _ in docket}
+                    self._results.deferred |= {
+                        proposal.id: refusal for entry in docket for proposal in entry.proposals
+                    }
                     refusals += 1
-                    if refusals == _REFUSALS_TO_STOP and not docket[0][1].authors:
+                    if refusals >= _REFUSALS_TO_STOP and not docket[0].case.authors:
                         return refusal
                 else:
                     refusals = 0
@@ -191,68 +189,23 @@ class _Session:
 
     async def _try(self, docket: Docket, reservation: Reservation, advance: Callable[[int], None]) -> None:
         with reservation:
-            trial = await self._jury.try_cases([case for _, case in docket], reservation)
-        for (proposal, _), decision in zip(docket, trial.decisions, strict=True):
-            self._results.add(proposal, decision)
+            trial = await self._jury.try_cases([entry.case for entry in docket], reservation)
+        for entry, decision in zip(docket, trial.decisions, strict=True):
+            for proposal in entry.proposals:
+                self._results.add(proposal, decision)
+            advance(len(entry.proposals))
         self._raised += trial.raised
-        advance(len(docket))
 
-    async def _explore(self) -> None:
-        """Have jurors read files for debt that no analyzer finds.
+    async def _explore(self) -> int:
+        """Have jurors read files within their share of the budget. Return how many proposals that raised."""
+        jury = self._jury
+        readings = Readings(jury, Schedule(self._db, self._survey, jury.roster, jury.workspace))
+        with jury.client.ledger.keeping(1 - jury.settings.budget.shares.explore):
+            await readings.hold(self._progress)
+        readings.save(self._db, self._run, self._survey.snapshot)
+        if said := readings.describe():
+            self._progress.note(said)
+        return self._record(readings.raised)
 
-        One juror reads each file, which leaves the others free to vote on what it raises.
-        """
-        jury, snapshot, settings = self._jury, self._survey.snapshot, self._survey.settings
-        readers = [juror for juror in jury.roster.jurors if juror.name not in jury.client.stopped]
-        paths = files_to_read(self._db, self._survey, jury.workspace) if readers else []
-
-        async def read(path: str, juror: SeatedModel) -> NoAnswer | None:
-            prompt = reading_prompt(juror, path, jury.workspace, settings)
-            try:
-                reply, _ = await consult(
-                    jury.client, juror, prompt, jury.workspace, settings.jury.lookup_turns
-                )
-                self._raised += [(juror.name, raised) for raised in reply.raised[:3]]
-            except NoAnswer as failure:
-                # A file that a working seat could not answer on is not worth paying for every night.
-                if isinstance(failure, OutOfBudget) or juror.name in jury.client.stopped:
-                    return failure
-            finally:
-                advance(1)
-            reading = {"path": path, "file_digest": snapshot.files[path].digest, "juror": juror.name}
-            self._db.insert(
-                "readings", [{"run_id": self._run, "snapshot_digest": snapshot.digest, **reading}]
-            )
-            return None
-
-        if paths:
-            with self._progress.stage("explore", len(paths)) as advance:
-                reads = (read(path, readers[index % len(readers)]) for index, path in enumerate(paths))
-                failures = [failure for failure in await asyncio.gather(*reads) if failure]
-            if failures:
-                self._progress.note(
-                    f"{len(failures)} of {len(paths)} high-churn files went unread: {failures[0]}."
-                )
-
-    def _record_raised(self) -> int:
-        """Store the new, in-scope findings that jurors raised, and return how many there are."""
-        if Kind.SEMANTIC in self._survey.settings.analysis.disable:
-            return 0
-        snapshot = self._survey.snapshot
-        known = [site for finding in self._survey.analysis.findings for site in finding.candidate.sites]
-        findings, authors = [], []
-        for author, raised in sorted(self._raised, key=lambda pair: (pair[1].model_dump_json(), pair[0])):
-            candidate = to_candidate(raised, self._jury.workspace)
-            if candidate is None or not any(snapshot.in_scope(site.path) for site in candidate.sites):
-                continue
-            if not all(overlaps(site, known) for site in candidate.sites):
-                known += candidate.sites
-                findings.append(self._survey.examine(candidate))
-                authors.append(author)
-        if findings:
-            ids = record_findings(self._db, self._run, snapshot, findings)
-            rows = zip(ids, authors, strict=True)
-            self._db.insert(
-                "authors", [{"run_id": self._run, "proposal_id": key, "juror": by} for key, by in rows]
-            )
-        return len(findings)
+    def _record(self, raised: list[Raise]) -> int:
+        return record_raised(self._db, self._run, self._survey, self._jury.workspace, raised)

@@ -1,5 +1,6 @@
 """What the jury said and spent."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, to_builtins
@@ -19,13 +20,14 @@ class Call(Struct, frozen=True):
     cached: bool = False
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = 0
     charged_tokens: int = 0
     cost_usd: float | None = None
     detail: str | None = None
 
 
 class Answers(Struct, frozen=True):
-    """The judge's answers to a patch's doubts, as far as their quotes were found in the repository."""
+    """A seat's answers to a patch's doubts, as far as their quotes were found in the repository."""
 
     keys: tuple[str, ...] = ()
     """The keys of the doubts that are answered."""
@@ -83,10 +85,26 @@ def record_deferrals(db: Database, run: int, deferrals: Sequence[Mapping[str, ob
     db.insert("deferrals", [{"run_id": run, **deferral} for deferral in deferrals])
 
 
-def was_explored(db: Database, snapshot_digest: str) -> bool:
-    return bool(db.tuples("SELECT 1 FROM readings WHERE snapshot_digest = ? LIMIT 1", [snapshot_digest]))
+def load_lines_read(db: Database, digests: Mapping[str, str]) -> defaultdict[str, dict[str, set[int]]]:
+    """Return by path and juror the hashes of the lines read, given each file's digest.
 
-
-def load_readings(db: Database) -> set[str]:
-    """The digest of each file that a juror has read."""
-    return {digest for (digest,) in db.tuples("SELECT file_digest FROM readings")}
+    A file that has only moved keeps its readings.
+    """
+    rows = db.tuples(
+        """
+        WITH current AS (SELECT unnest(?::VARCHAR[]) AS path, unnest(?::VARCHAR[]) AS file_digest)
+        SELECT path, juror, flatten(list(line_hashes)) FROM (
+            SELECT path, juror, line_hashes FROM current JOIN readings USING (path)
+            UNION ALL
+            SELECT current.path, juror, line_hashes FROM current JOIN readings USING (file_digest)
+            WHERE current.path != readings.path
+        )
+        WHERE line_hashes IS NOT NULL
+        GROUP BY ALL
+        """,
+        [list(digests), list(digests.values())],
+    )
+    lines: defaultdict[str, dict[str, set[int]]] = defaultdict(dict)
+    for path, juror, hashes in rows:
+        lines[path][juror] = set(hashes)
+    return lines

@@ -197,3 +197,21 @@ def test_credentials_are_masked_whoever_wrote_the_prompt(ask):
     with ModelServer(in_turn(GOOD)) as server:
         ask(server.seat("openai", "m"), [f'password = "hunter2"  # or {KEY}'])
     assert server.requests[0].messages[1][1] == 'password = "<masked>"  # or <masked>'
+
+
+def test_a_call_that_raises_is_reported_by_its_real_cause(ask, engine, monkeypatch):
+    def broken(function, request):
+        raise ValueError(f"no such field, with {KEY}")
+
+    monkeypatch.setattr(engine, "call", broken)
+    with ModelServer(in_turn(GOOD)) as server:
+        client, [failure] = ask(server.seat("openai", "m"))
+    assert "ValueError: no such field" in str(failure) and KEY not in str(failure)
+    assert all(call.charged_tokens for call in client.calls)
+
+
+def test_a_seat_asks_for_its_service_tier_and_for_no_other(ask):
+    with ModelServer(in_turn(GOOD, HttpError(400, "Invalid service_tier for this model."))) as server:
+        _, (reply, failure) = ask(server.seat("openai", "m", service_tier="flex"), ("?", "??"))
+    assert (reply, "service_tier" in str(failure)) == (Word(word="yes"), True)
+    assert [request.body["service_tier"] for request in server.requests] == ["flex"] * 2

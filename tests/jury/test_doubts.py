@@ -46,7 +46,7 @@ def test_the_judge_is_shown_each_doubt_with_its_lines_and_answers_it(tmp_path, e
         [decision] = asyncio.run(jury.try_cases([case_with(doubt("one"), doubt("two", "c.py"))])).decisions
     assert (decision.ruling.outcome, decision.answers.keys) == ("upheld", ("one", "two"))
     assert all("Doubt 2: `two` is named in `c.py:1`." in asked.text for asked in server.requests)
-    assert "Lines of doubt 2:\n columns = " in server.asked("judge")[0].text
+    assert all("Answer doubt 2, which points at:\n columns = " in asked.text for asked in server.requests)
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,28 @@ def test_a_sweep_ships_a_doubted_removal_only_on_a_real_quote(tmp_path, monkeypa
         desk.run("sweep")
         assert not server.requests
     assert desk.sql("SELECT ruling, len(doubts), held_by FROM backlog") == [("upheld", 1, held_by)]
+
+
+@pytest.mark.parametrize(("silent", "keys"), [(["alpha"], ("one",)), (["alpha", "beta"], ())])
+def test_a_quorum_of_jurors_must_answer_a_doubt_and_one_that_does_not_is_asked_again(
+    tmp_path, engine, silent, keys
+):
+    def script(request):
+        reply = agreeable(request)
+        if request.model in silent:
+            reply["votes"][0]["doubts"][0]["quote"] = "an invented quote"
+        return reply
+
+    with ModelServer(script) as server:
+        settings = full_bench(server)
+        jury = Jury(Client(settings, engine, tmp_path, 1), seat_roster(settings), settings, WORKSPACE)
+        [decision] = asyncio.run(jury.try_cases([case_with(doubt("one"))])).decisions
+    assert (decision.ruling.outcome, decision.answers.keys) == ("upheld", keys)
+    assert ["without answering" in request.text for request in server.asked("alpha")] == [False, True]
+    assert len(server.asked("gamma")) == 1
+
+
+def test_a_juror_may_answer_a_doubt_from_its_own_lookup():
+    given, questions = [DoubtAnswer(**ANSWERS[1] | {"doubt": 1})], case_with(doubt("one")).questions
+    assert not verified_answers(questions, given).keys
+    assert verified_answers(questions, given, "c.py:1| columns = ['e', 'f', 'g']").keys == ("one",)

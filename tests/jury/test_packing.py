@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from sweeper.config.settings import Settings
 from sweeper.jury.client import Client
 from sweeper.jury.docket import Case
 from sweeper.jury.roster import seat_roster
@@ -79,3 +80,32 @@ def test_opinions_that_got_no_ruling_are_not_paid_for_again_in_other_company(out
         server.script = agreeable
         assert outcomes(full_bench(server), cases([9, 3, 1])) == ["upheld"] * 3
     assert sorted(sizes(server.requests)) == [1, 1, 1, 3]
+
+
+def test_a_seat_keeps_to_its_own_docket_size(outcomes):
+    with ModelServer(agreeable) as server:
+        bench = full_bench(server, JURORS[:2])
+        jurors = (bench.jurors[0].model_copy(update={"docket_size": 3}), bench.jurors[1])
+        assert outcomes(bench.model_copy(update={"jurors": jurors}), cases(range(8))) == ["upheld"] * 8
+    assert (sorted(sizes(server.asked("alpha"))), sizes(server.asked("beta"))) == ([2, 3, 3], [8])
+
+
+def test_a_seat_that_failed_on_a_long_docket_gets_shorter_ones(engine, tmp_path):
+    async def try_twice(jury):
+        await jury.try_cases(cases(range(8)))
+        server.requests.clear()
+        await jury.try_cases(cases(range(8, 16)))
+
+    with ModelServer(lambda each: Fault.MALFORMED if len(cases_in(each)) > 4 else agreeable(each)) as server:
+        settings = full_bench(server, JURORS[:1], judge=False)
+        client = Client(settings, engine, tmp_path)
+        asyncio.run(try_twice(Jury(client, seat_roster(settings), settings, Workspace({}))))
+    assert sizes(server.requests) == [4, 4]
+
+
+def test_seats_of_one_model_are_sent_the_same_text_up_to_their_persona(outcomes):
+    with ModelServer(agreeable) as server:
+        seats = [server.seat("openai", "alpha", persona=persona) for persona in ("One.", "Two.")]
+        outcomes(Settings(jurors=seats), cases(range(3)))
+    assert len({request.text.rpartition("\n")[0] for request in server.requests}) == 1
+    assert {request.text.rpartition("\n")[2] for request in server.requests} == {"One.", "Two."}

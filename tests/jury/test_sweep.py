@@ -6,10 +6,7 @@ import threading
 
 import pytest
 
-from sweeper import pipeline
-from sweeper.progress import Progress
-from sweeper.repo.snapshot import take_snapshot
-from sweeper.store.database import cache_dir, open_reader, open_writer
+from sweeper.store.database import cache_dir, open_writer
 from tests.support.jurors import (
     JURORS,
     agreeable,
@@ -21,33 +18,8 @@ from tests.support.jurors import (
     votes,
 )
 from tests.support.model_server import Fault, ModelServer
-from tests.support.repos import commit_all, make_repo, write_files
-
-BUSY = 'print(len([item for item in range(0)]) == 0, """' + "\ntext" * 30 + '""")\n'
-
-
-class Nights(Progress):
-    def __init__(self, tmp_path, files):
-        self.root = make_repo(tmp_path, files)
-        self.db = tmp_path / "backlog.duckdb"
-        self.notes = []
-
-    def note(self, message):
-        self.notes.append(message)
-
-    def sweep(self, settings, **more):
-        self.notes.clear()
-        snapshot = take_snapshot(self.root, settings.paths)
-        return pipeline.sweep(snapshot, self.db, settings, ray=None, progress=self, **more)
-
-    def sql(self, query):
-        with open_reader(self.db) as db:
-            return db.tuples(query)
-
-    def churn(self, *paths):
-        for commit in range(3):
-            write_files(self.root, {path: f"# {path} {commit}\n{BUSY}" for path in paths})
-            commit_all(self.root)
+from tests.support.nights import Nights
+from tests.support.repos import write_files
 
 
 def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_path):
@@ -67,9 +39,9 @@ def test_a_night_is_recorded_and_the_next_is_free_even_without_the_cache(tmp_pat
 
         assert first.summary.tokens == first.jury.tokens == server.tokens
         assert nights.sql("SELECT home, status, promoted, approvals FROM proposals ORDER BY home") == [
-            ("app/m000.py", "ready", True, 3),
+            ("app/m000.py", "ready", False, 3),
             ("app/m001.py", "refuted", False, 3),
-            ("app/m002.py", "ready", True, 3),
+            ("app/m002.py", "ready", False, 3),
             ("app/size.py", "ready", False, 0),
         ]
         assert nights.sql("SELECT DISTINCT answers->>'$[0].verified' FROM opinions") == [("true",)]
@@ -84,7 +56,7 @@ def test_a_small_budget_is_used_well_and_what_it_left_goes_first(tmp_path):
     nights = Nights(tmp_path, dead_modules(20))
     with ModelServer(agreeable) as server:
         report = nights.sweep(full_bench(server, budget={"tokens": 40_000})).jury
-        assert 31_000 < server.tokens <= 40_000
+        assert 30_000 < server.tokens <= 40_000
         assert len(server.requests) == 4 * report.reviewed
         assert nights.sql("SELECT count(*) FROM backlog WHERE out_of_budget") == [(20 - report.reviewed,)]
         assert any("budget.tokens ran out" in note for note in nights.notes)
@@ -203,48 +175,6 @@ def test_secrets_stay_at_home_and_a_dry_run_shows_exactly_what_leaves(tmp_path):
     assert all(text in transcript for _, text in server.asked("alpha")[0].messages)
     assert "HIDDEN" not in transcript + "".join(request.text for request in server.requests)
     assert nights.sql("SELECT home FROM backlog WHERE deferred IS NOT NULL") == [("app/secrets.py",)]
-
-
-def raising(quote="len([item for item in range(0)]) == 0", change="simplify"):
-    site = {"path": "busy.py", "first_line": 2, "last_line": 4, "quote": quote}
-    raised = {"title": "Use not", "why": "Shorter.", "change": change, "sites": [site], "lines_saved": 99}
-    return lambda request: (
-        {"lookups": [], "raised": [raised]} if role_of(request) == "explorer" else agreeable(request)
-    )
-
-
-def test_a_busy_file_is_read_once_and_what_is_raised_is_tried_by_the_others(tmp_path):
-    nights = Nights(tmp_path, {"quiet.py": BUSY})
-    nights.churn("busy.py", "busy_too.py")
-    with ModelServer(raising()) as server:
-        settings = full_bench(server, jury={"explore_files": 1})
-        nights.sweep(settings)
-        assert [role_of(request) for request in server.asked("alpha")] == ["explorer"]
-        assert nights.sql("SELECT kind, ruling, approvals, lines_saved FROM backlog") == [
-            ("semantic", "upheld", 2, 3)
-        ]
-        shutil.rmtree(cache_dir(nights.db))
-        assert nights.sweep(settings).jury.tokens == 0
-        write_files(nights.root, {"unrelated.py": "print()\n"})
-        assert nights.sweep(settings).jury.tokens == 0
-    assert nights.sql("SELECT count(*) FROM backlog") == [(1,)]
-
-
-@pytest.mark.parametrize(
-    ("script", "jurors", "expected"),
-    [
-        pytest.param(raising("an invented quote"), JURORS, [], id="an invented site"),
-        pytest.param(raising(change="consolidate"), JURORS, [("refuted", None)], id="rule 1"),
-        pytest.param(raising(), JURORS[:1], [("open", "its author is the only juror")], id="a lone juror"),
-    ],
-)
-def test_what_is_raised_gets_no_free_pass(tmp_path, script, jurors, expected):
-    nights = Nights(tmp_path, {"main.py": "print()\n"})
-    nights.churn("busy.py")
-    with ModelServer(script) as server:
-        nights.sweep(full_bench(server, jurors))
-    assert len(server.requests) == 1
-    assert nights.sql("SELECT status, deferred FROM proposals") == expected
 
 
 def test_a_killed_sweep_repeats_no_finished_call(tmp_path):

@@ -141,21 +141,39 @@ def test_priority_is_the_product_of_its_columns(backlog):
 def test_a_file_that_two_jurors_flag_moves_up_and_further_across_families(backlog):
     sites = ("a.py:alone", "b.py:kin", "lib/c.py:strangers", "lib/c.py:neighbour")
     backlog.sweep(*(finding(site, title=site.split(":")[1]) for site in sites), jury=True)
-    for title, juror, family, verdict in [
-        ("alone", "one", "x", "approve"),
-        ("alone", "two", "x", "reject"),
-        ("kin", "one", "x", "approve"),
-        ("kin", "two", "x", "approve"),
-        ("strangers", "one", "x", "approve"),
-        ("neighbour", "three", "y", "bug"),
+    for title, juror, family in [
+        ("alone", "one", "x"),
+        ("kin", "one", "x"),
+        ("kin", "two", "x"),
+        ("strangers", "one", "x"),
+        ("neighbour", "three", "y"),
     ]:
-        backlog.add("opinions", title, juror=juror, family=family, verdict=verdict)
+        backlog.add("authors", title, juror=juror, family=family)
+    for title, juror, verdict in [
+        ("alone", "two", "approve"),
+        ("alone", "three", "approve"),
+        ("strangers", "two", "approve"),
+        ("strangers", "three", "reject"),
+    ]:
+        backlog.add("opinions", title, juror=juror, verdict=verdict)
     assert backlog.column("agreement") == {"alone": 1, "kin": 1.25, "strangers": 1.5, "neighbour": 1.5}
     assert backlog.rows("SELECT path, best_rank FROM promoted_files") == [
         {"path": "lib/c.py", "best_rank": 1},
         {"path": "b.py", "best_rank": 3},
     ]
     assert backlog.rows("SELECT proposals, agreed FROM juror_agreement") == [{"proposals": 2, "agreed": 1}]
+
+    backlog.add("rulings", "neighbour", outcome="refuted")
+    assert backlog.rows("SELECT path FROM promoted_files") == [{"path": "b.py"}]
+
+
+def test_an_upheld_ruling_replaces_the_analyzers_guess(backlog):
+    merge = finding("a.py:f", "a.py:g", kind="duplicate-function", title="merge", strength=0.4)
+    backlog.sweep(merge, finding("b.py:os", kind="unused-import", title="import", strength=0.9), jury=True)
+    assert backlog.column("rank") == {"import": 1, "merge": 2}
+    backlog.add("rulings", "merge", outcome="upheld")
+    assert backlog.column("rank") == {"merge": 1, "import": 2}
+    assert backlog.column("strength") == {"merge": 1, "import": 0.9}
 
 
 @pytest.mark.parametrize("view", ["proposals", "backlog"])

@@ -28,6 +28,7 @@ def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more)
         "votes": [
             {
                 "proposal": number,
+                "doubts": answers_to_doubts(case),
                 "answers": [
                     {"question": question, "quote": quote or real_quote(case), "answer": answer, "rule": rule}
                     for question in ("premise", "safe", "worthwhile")
@@ -44,9 +45,10 @@ def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more)
 
 
 def answers_to_doubts(case):
-    shown = re.findall(r"(?m)^Lines of doubt (\d+):\n((?: .*\n?)+)", case)
     return [
-        {"doubt": int(number), "quote": real_quote(lines), "reason": "Harmless."} for number, lines in shown
+        {"doubt": int(number), "quote": real_quote(lines or case), "reason": "Harmless."}
+        for numbers, lines in re.findall(r"(?m)^Answer doubt (\d+(?:, \d+)*).*\n?((?: .*\n?)*)", case)
+        for number in numbers.split(", ")
     ]
 
 
@@ -72,11 +74,13 @@ def agreeable(request):
     return votes(request) if role_of(request) == "juror" else holdings(request)
 
 
-def full_bench(server, jurors=JURORS, judge=True, **settings):
+def full_bench(server, jurors=JURORS, judge=True, window=None, **settings):
     """Jurors in each wire format, and a judge."""
     return Settings(
-        jurors=[server.seat(wire, name) for wire, name in zip(WIRES, jurors, strict=False)],
-        judge=server.seat("openai", "judge") if judge else None,
+        jurors=[
+            server.seat(wire, name, context_window=window) for wire, name in zip(WIRES, jurors, strict=False)
+        ],
+        judge=server.seat("openai", "judge", context_window=window) if judge else None,
         **settings,
     )
 

@@ -23,7 +23,8 @@
 -- acceptance_rate: For its kind, (accepted + 2) / (accepted + dismissed + 4). A dismissed family counts once, and so does a closed pull request.
 -- agreement: 1, and in a promoted file 0.25 more for each juror, and each family, after the first.
 -- files_touched: The files that its patch edits, or else those that hold a site.
--- promoted: Whether two or more jurors flagged live proposals in its home file.
+-- strength: The chance, up to 1, that a maintainer wants the change: 1 once a ruling has found the debt real, and until then the analyzer's estimate.
+-- promoted: Whether two or more jurors, each on its own, raised proposals in its home file that are in the backlog. A vote is no flag.
 -- flagged_by: How many jurors did.
 -- flagged_by_families: How many model families they come from.
 -- patch_model: The model that wrote the patch; submitted or named; or null for a codemod.
@@ -78,9 +79,7 @@ WITH tonight AS (
         proposal_id,
         count(*) FILTER (verdict = 'approve') AS approvals,
         count(*) FILTER (verdict IN ('reject', 'rework')) AS rejections,
-        bool_or(verdict = 'bug') AS voted_bug,
-        list(juror) FILTER (verdict IN ('approve', 'rework', 'bug')) AS jurors,
-        list(family) FILTER (verdict IN ('approve', 'rework', 'bug')) AS families
+        bool_or(verdict = 'bug') AS voted_bug
     FROM votes
     GROUP BY proposal_id
 ), put_off AS (
@@ -94,7 +93,8 @@ WITH tonight AS (
     SELECT proposal_id, reason AS dismissed_because, coalesce(family, proposal_id) AS dismissal FROM dismissals
 ), facts AS (
     SELECT
-        * EXCLUDE (probable_bug, approvals, rejections),
+        * EXCLUDE (probable_bug, approvals, rejections, strength),
+        CASE WHEN ruling IN ('upheld', 'rework') THEN 1 ELSE strength END AS strength,
         probable_bug OR coalesce(voted_bug, false) OR coalesce(ruled_bug, false) AS probable_bug,
         coalesce(approvals, 0) AS approvals,
         coalesce(rejections, 0) AS rejections,
@@ -141,10 +141,10 @@ WITH tonight AS (
 ), flags AS (
     SELECT
         home,
-        list_unique(flatten(list(jurors))) AS flagging_jurors,
-        list_unique(flatten(list(families))) AS flagging_families
-    FROM judged
-    WHERE in_backlog AND jurors IS NOT NULL
+        count(DISTINCT juror) AS flagging_jurors,
+        count(DISTINCT family) AS flagging_families
+    FROM judged JOIN authors USING (proposal_id)
+    WHERE in_backlog
     GROUP BY home
 ), rates AS (
     SELECT

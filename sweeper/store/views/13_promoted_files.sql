@@ -1,4 +1,4 @@
--- One row per file that two or more jurors flagged, best first.
+-- One row per file in which two or more jurors raised proposals on their own, best first.
 -- path: From the root, with /.
 -- proposals: How many proposals there are.
 -- lines_saved: The net code lines that they would save.

@@ -1,0 +1,165 @@
+import shutil
+
+import pytest
+
+from sweeper.store.database import cache_dir
+from tests.support.jurors import JURORS, agreeable, full_bench, role_of
+from tests.support.model_server import Fault, ModelServer
+from tests.support.nights import Nights
+from tests.support.repos import write_files
+
+QUOTE = "len([row for row in rows]) == 0"
+
+
+def script_file(name, steps=12):
+    """A script that is long enough to read, and in which the analyzers find nothing."""
+    body = "".join(f"    rows = rows.{name}_{n}({', '.join('1' * (n % 7))})\n" for n in range(steps))
+    return f"def {name}(rows):\n    print({QUOTE})\n{body}    return rows\n\n\nprint({name}([]))\n"
+
+
+def claim(*lines, path="one.py", quote=QUOTE, change="simplify", title="Use not"):
+    first, last = lines or (2, 4)
+    site = {"path": path, "first_line": first, "last_line": last, "quote": quote}
+    return {"title": title, "why": "Shorter.", "change": change, "sites": [site], "lines_saved": 99}
+
+
+def raising(*claims):
+    """Each reading raises the next list of claims, and the last of them from then on."""
+    left = list(claims)
+
+    def script(request):
+        if role_of(request) != "explorer":
+            return agreeable(request)
+        return {"lookups": [], "raised": left.pop(0) if len(left) > 1 else left[0]}
+
+    return script
+
+
+def readings(server):
+    return [request for request in server.requests if role_of(request) == "explorer"]
+
+
+def test_overlapping_raises_are_one_proposal_on_which_no_author_votes(tmp_path):
+    nights = Nights(tmp_path, {"one.py": script_file("one")})
+    with ModelServer(raising([claim()], [claim(1, 3, title="Say it plainly")])) as server:
+        nights.sweep(full_bench(server))
+        first, second = readings(server)
+        assert first.model != second.model and first.text == second.text
+        [voter] = {request.model for request in server.requests if role_of(request) == "juror"}
+        assert voter not in (first.model, second.model)
+        assert nights.sql("SELECT kind, ruling, approvals, strength, agreement FROM backlog") == [
+            ("semantic", "upheld", 1, 1, 1.5)
+        ]
+        assert nights.sql("SELECT path, flagged_by FROM promoted_files") == [("one.py", 2)]
+        spent = sum(request.input_tokens + request.output_tokens for request in (first, second))
+        assert nights.sql(
+            "SELECT accepted, tokens_per_accepted FROM spend_by_stage WHERE stage = 'explore'"
+        ) == [(1, spent)]
+        assert nights.sql("SELECT sum(tokens_per_accepted) FROM spend") == [(server.tokens,)]
+
+        shutil.rmtree(cache_dir(nights.db))
+        write_files(nights.root, {"unrelated.py": "print()\n"})
+        assert nights.sweep(full_bench(server)).jury.tokens == 0
+
+
+def test_one_jurors_raise_promotes_nothing_however_many_approve(tmp_path):
+    nights = Nights(tmp_path, {"one.py": script_file("one")})
+    with ModelServer(raising([claim()], [])) as server:
+        nights.sweep(full_bench(server))
+    assert nights.sql("SELECT ruling, approvals, flagged_by, promoted FROM backlog") == [
+        ("upheld", 2, 1, False)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("raised", "bench", "expected"),
+    [
+        pytest.param(claim(quote="an invented quote"), {}, [], id="an invented site"),
+        pytest.param(claim(change="consolidate"), {}, [("refuted", None, None)], id="rule 1"),
+        pytest.param(
+            claim(), {"jurors": JURORS[:2]}, [("open", "upheld", None)], id="the judge alone is left"
+        ),
+        pytest.param(
+            claim(),
+            {"jurors": JURORS[:2], "judge": False},
+            [("open", None, "every juror raised it, and there is no judge")],
+            id="nobody is left",
+        ),
+    ],
+)
+def test_what_is_raised_gets_no_free_pass(tmp_path, raised, bench, expected):
+    nights = Nights(tmp_path, {"one.py": script_file("one")})
+    with ModelServer(raising([raised])) as server:
+        nights.sweep(full_bench(server, **bench))
+    assert "juror" not in map(role_of, server.requests)
+    assert nights.sql("SELECT status, ruling, deferred FROM proposals") == expected
+
+
+def test_a_file_is_read_again_only_once_it_has_changed_enough(tmp_path):
+    text = script_file("one", 30)
+    nights = Nights(tmp_path, {"one.py": text})
+    later = [claim(8, 9, quote="rows.one_5", title="Another"), claim()]
+    with ModelServer(raising([claim()], [], later)) as server:
+        nights.sweep(full_bench(server))
+        text = text.replace("one_20(", "first(").replace("return rows", "return  rows  \n    # Done.")
+        write_files(nights.root, {"one.py": text})
+        assert nights.sweep(full_bench(server)).jury.tokens == 0
+        write_files(nights.root, {"one.py": text.replace("rows.one_2", "rows.next_2")})
+        assert nights.sweep(full_bench(server)).jury.raised == 1
+        assert len(readings(server)) == 4
+        assert nights.sql(
+            "SELECT title, count(*) FROM backlog JOIN authors ON id = proposal_id GROUP BY ALL ORDER BY ALL"
+        ) == [("Another", 2), ("Use not", 2)]
+        (nights.root / "one.py").rename(nights.root / "moved.py")
+        nights.sweep(full_bench(server))
+        assert len(readings(server)) == 4
+
+
+def test_readings_keep_to_their_share_and_cover_the_repository_leads_first(tmp_path):
+    files = {f"{name}.py": script_file(name) for name in "abcdefgh"}
+    message = '    print("The playlist has no tracks that can be downloaded")\n    return'
+    files |= {path: files[path].replace("    return", message) for path in ("e.py", "g.py")}
+    nights = Nights(tmp_path, files)
+    with ModelServer(agreeable) as server:
+        bench = full_bench(server, budget={"tokens": 45_000}, jury={"concurrency": 1})
+        assert 0 < nights.sweep(bench).jury.tokens <= 15_000
+        assert any("wait for a reading: budget.shares.explore is used up" in note for note in nights.notes)
+        assert "resemble g.py" in readings(server)[0].text
+        assert [nights.sweep(bench).jury.tokens for _ in range(3)][-1] == 0
+    assert nights.sql("SELECT count(DISTINCT juror) FROM readings GROUP BY path") == [(2,)] * 8
+    assert len(readings(server)) == 16
+
+
+def test_a_reader_that_failed_is_made_up_for_but_a_refusal_is_not_paid_for_twice(tmp_path):
+    nights = Nights(tmp_path, {"one.py": script_file("one")})
+    with ModelServer(lambda each: Fault.BAD_KEY if each.model == "alpha" else Fault.REFUSAL) as server:
+        nights.sweep(full_bench(server, JURORS[:2]))
+        server.requests.clear()
+        server.script = agreeable
+        nights.sweep(full_bench(server, JURORS[:2]))
+    assert [request.model for request in server.requests] == ["alpha"]
+
+
+def test_a_reading_shows_helpers_and_known_findings_but_no_secret(tmp_path):
+    message = '    print("The playlist has no tracks that can be downloaded")\n    return'
+    leaky = script_file("two").replace(
+        "    return", f'    password = "HIDDEN"\n    print(password)\n{message}'
+    )
+    helper = "def slug_of(title, limit=40):\n    return title.casefold().translate(TABLE).rjust(limit)\n"
+    own = script_file("one").replace("    return", f"    rows.casefold().translate(rows)\n{message}")
+    files = {
+        "one.py": f"import os\n{own}",
+        "two.py": leaky,
+        "text.py": f"TABLE = {{}}\n{helper}print(slug_of(''))\n",
+        "secrets.py": leaky.replace("two", "three"),
+    }
+    nights = Nights(tmp_path, files)
+    with ModelServer(raising([claim(1, 1, quote="import os")])) as server:
+        preview = nights.sweep(full_bench(server), dry_run=True).preview
+        nights.sweep(full_bench(server))
+    assert "Files due for a reading: 2." in preview
+    shown = next(request for request in readings(server) if "# File one.py" in request.text).messages[-1][1]
+    assert all(part in shown for part in ("unused-import: 1-1", "slug_of(title, limit=40)", "<masked>"))
+    assert shown in (cache_dir(nights.db) / "dry-run.txt").read_text()
+    assert not any("HIDDEN" in request.text or "secrets.py" in request.text for request in server.requests)
+    assert nights.sql("SELECT kind FROM proposals") == [("unused-import",)]
