@@ -168,7 +168,9 @@ def _rank(proposal: "Row") -> Iterator[Line]:
             "x",
             proposal["strength"] ** 5,
             "strength",
-            f"{proposal['strength']:.0%} likely to be wanted, to the fifth power",
+            "the jury found the debt real"
+            if proposal["ruling"] in ("upheld", "rework")
+            else f"{proposal['strength']:.0%} likely to be wanted, to the fifth power",
         ),
         (
             "/",

@@ -60,7 +60,7 @@ class Survey:
         self._cache_dir = cache_dir
         self._progress = progress
         self._engine = engine
-        self._runner = Runner(engine, cache_dir, progress)
+        self.runner = Runner(engine, cache_dir, progress)
         self._gate = Gate(snapshot, settings)
         self._analyzers = chosen_analyzers(settings.analysis.disable)
         self._own_settings = own_settings(settings.analysis.options)
@@ -76,7 +76,7 @@ class Survey:
             return msgspec.msgpack.decode(encoded, type=Analysis)
         with _linking():
             analysis = self._analyze()
-        if not self._runner.had_crash:
+        if not self.runner.had_crash:
             saved.put({key: msgspec.msgpack.encode(analysis)})
             saved.trim(1)
         return analysis
@@ -182,7 +182,7 @@ class Survey:
             wants_plans=self._wants_plans,
         )
         with _without_collection():
-            return Scan(self.snapshot, self._runner, options, self._libraries)
+            return Scan(self.snapshot, self.runner, options, self._libraries)
 
     @cached_property
     def _all_files(self) -> AllFiles:
@@ -204,7 +204,7 @@ class Survey:
             python_lines=sum(module.facts.lines for module in project.modules.values()),
             notes=tuple(note for analyzer in analyzers for note in analyzer.notes(project)),
         )
-        if not self._runner.had_crash:
+        if not self.runner.had_crash:
             self._save_findings(msgspec.msgpack.encode(found))
         return found
 
@@ -221,7 +221,7 @@ class Survey:
         self._engine.warm_up(work.load_codemods)
         found = self._find()
         gated = found.findings
-        attempts = attempt_patches(gated, self._scan, self._runner, self._plugins)
+        attempts = attempt_patches(gated, self._scan, self.runner, self._plugins)
         with self._progress.stage("verify"):
             changes = [attempt.after for attempt in attempts]
             verifications = verify_patches(
@@ -233,7 +233,7 @@ class Survey:
         """Read the facts that each analyzer declares, and yield those that have them all."""
         for analyzer in self._analyzers:
             try:
-                add_declared_facts(analyzer, self._scan, self._runner)
+                add_declared_facts(analyzer, self._scan, self.runner)
             except UnreadFact as reason:
                 self._progress.note(str(reason))
             else:

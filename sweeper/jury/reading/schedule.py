@@ -106,7 +106,7 @@ class Schedule:
         snapshot = self._survey.snapshot
         texts = {path: snapshot.text(path) for path in self._paths}
         tasks = [Task(snapshot.files[path].digest, text, len(text)) for path, text in texts.items()]
-        encoded = self._survey._runner.run("outlines", encoded_outline, tasks, stage="leads")
+        encoded = self._survey.runner.run("outlines", encoded_outline, tasks, stage="leads")
         return {
             path: msgspec.msgpack.decode(result, type=Outline) if isinstance(result, bytes) else Outline()
             for path, result in zip(texts, encoded, strict=True)
