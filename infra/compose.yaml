@@ -2,6 +2,7 @@
 #   export RAY_AUTH_TOKEN=$(openssl rand -hex 32)
 #   docker compose -f infra/compose.yaml up --build --wait
 #   docker compose -f infra/compose.yaml exec head sweeper-nightly GIT_URL /state --ray auto
+# For many repositories, give /state/settings/repositories.toml in place of GIT_URL.
 name: sweeper
 
 x-node: &node
@@ -42,7 +43,7 @@ services:
       - 127.0.0.1:8265:8265
     volumes:
       - state:/state
-      # The roster, if there is one, as config.toml in this folder:
+      # The roster, if there is one, as config.toml in this folder, and any repositories.toml:
       # - ~/.config/sweeper:/state/settings:ro
     healthcheck:
       test: [CMD, ray, health-check, --address=head:6379]

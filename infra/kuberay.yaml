@@ -17,6 +17,7 @@ metadata:
 spec:
   schedule: "17 3 * * *"
   jobTemplate:
+    # For many repositories, give /state/settings/repositories.toml in place of the URL, and a later deadline.
     entrypoint: sweeper-nightly https://git.example.com/team/project.git /state --ray auto
     activeDeadlineSeconds: 10800
     shutdownAfterJobFinishes: true
@@ -46,7 +47,7 @@ spec:
             volumes:
               - name: state
                 persistentVolumeClaim: { claimName: sweeper-state }
-              # The roster, under the key config.toml.
+              # The roster, under the key config.toml, and any list under repositories.toml.
               - name: config
                 configMap: { name: sweeper-config, optional: true }
       workerGroupSpecs:

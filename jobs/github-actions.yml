@@ -94,7 +94,7 @@ jobs:
           sarif_file: ${{ runner.temp }}/sweeper.sarif
           category: sweeper
 
-      # If batch.test_command is set, install what your tests need here.
+      # If batch.test_command or batch.check_commands is set, install what they need here.
 
       - name: Open pull requests
         if: vars.SWEEPER_OPEN_PRS == 'true'

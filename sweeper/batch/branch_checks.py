@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from sweeper.batch.check_command import CheckCommand
 from sweeper.batch.layout import Builder, Layout
 from sweeper.batch.plan import Cause, Cleanup, Omission
 from sweeper.batch.suite import Suite
@@ -16,9 +17,12 @@ _Trial = Callable[[Layout], Violations]
 
 
 class BranchChecks:
-    def __init__(self, survey: Survey, builder: Builder, suite: Suite | None) -> None:
+    def __init__(
+        self, survey: Survey, builder: Builder, commands: Sequence[CheckCommand], suite: Suite | None
+    ) -> None:
         self._survey = survey
         self._builder = builder
+        self._commands = commands
         self._suite = suite
         self._checks: dict[tuple[object, ...], DiffCheck] = {}
 
@@ -30,10 +34,16 @@ class BranchChecks:
             # Without a culprit, a cleanup that had lost its place to it may fit.
             layout = self._builder.lay_out(cleanup for cleanup in cleanups if cleanup.id not in gone)
             culprits = [self._failed_check(*found) for found in self._culprits(layout, self._diff_check)]
+            for command in self._commands:
+                if not culprits:
+                    trial = partial(_run, command)
+                    culprits = [
+                        self._failed_command(*found, trial) for found in self._culprits(layout, trial)
+                    ]
             if self._suite and not culprits:
                 culprits = [
                     Omission.of(cleanup, Cause.TESTS, violations[0].evidence, violations)
-                    for cleanup, violations in self._culprits(layout, partial(_tests, self._suite))
+                    for cleanup, violations in self._culprits(layout, partial(_run, self._suite))
                 ]
             if not culprits:
                 return layout, dropped + layout.waiting
@@ -64,6 +74,12 @@ class BranchChecks:
             return Omission.of(cleanup, Cause.CHECK, f"rule {own[0].rule}: {own[0].evidence}", own)
         detail = f"with other cleanups it breaks rule {violations[0].rule}: {violations[0].evidence}"
         return Omission.of(cleanup, Cause.OVERLAP, detail)
+
+    def _failed_command(self, cleanup: Cleanup, violations: Violations, trial: _Trial) -> Omission:
+        alone = self._builder.lay_out([cleanup])
+        if alone.placed and (own := trial(alone)):
+            return Omission.of(cleanup, Cause.CHECK_COMMAND, own[0].evidence, own)
+        return Omission.of(cleanup, Cause.OVERLAP, f"with other cleanups, {violations[0].evidence}")
 
     def _culprits(self, layout: Layout, trial: _Trial) -> list[tuple[Cleanup, Violations]]:
         ours = [branch for branch in layout.branches if not branch.group.held]
@@ -107,6 +123,6 @@ class BranchChecks:
             yield from self._bisect(innocent, suspects[middle:], trial)
 
 
-def _tests(suite: Suite, layout: Layout) -> Violations:
-    broken = suite.broken_by(layout.merged)
+def _run(judge: Suite | CheckCommand, layout: Layout) -> Violations:
+    broken = judge.broken_by(layout.merged)
     return (Refutation(Rule.TESTS_PASS.value, broken),) if broken else ()

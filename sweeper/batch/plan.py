@@ -19,6 +19,8 @@ class Cleanup:
     priority: float
     written: ChangeSet | None = None
     """A patch that a person or a model wrote, which no codemod can redo on other text."""
+    waits_for: str | None = None
+    """Why it needs a person's yes, as in `held_by`. Such a patch goes only into a draft."""
 
     @property
     def candidate(self) -> Candidate:
@@ -38,6 +40,14 @@ class Group:
     """Its branch, if that exists already."""
     held: bool = False
     """The branch is not ours to change. It is rebuilt in memory only so that the others fit with it."""
+
+    @property
+    def is_draft(self) -> bool:
+        return any(cleanup.waits_for for cleanup in self.cleanups)
+
+    @property
+    def lines(self) -> int:
+        return sum(cleanup.lines for cleanup in self.cleanups)
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,9 @@ class Cause(StrEnum):
     OVERLAP = "overlap"
     CAP = "cap"
     HELD = "held"
+    SMALL = "small"
     CHECK = "check"
+    CHECK_COMMAND = "check-command"
     TESTS = "tests"
 
 
@@ -82,6 +94,20 @@ class Omission:
 
 
 @dataclass(frozen=True)
+class CommandResults:
+    """What the repository's own commands showed of one branch."""
+
+    test_command: str | None = None
+    tests: str | None = None
+    """What the tests showed, if any ran."""
+    loaded: frozenset[str] = frozenset()
+    """The patched files that the tests load."""
+    checks: tuple[tuple[str, str], ...] = ()
+    """Each check command, and what it showed."""
+    format_command: str | None = None
+
+
+@dataclass(frozen=True)
 class Batch:
     """A finished branch."""
 
@@ -92,14 +118,21 @@ class Batch:
     owners: tuple[str, ...]
     cleanups: list[Cleanup]
     check: DiffCheck
+    results: CommandResults
+
+    @property
+    def is_draft(self) -> bool:
+        return any(cleanup.waits_for for cleanup in self.cleanups)
 
 
 @dataclass
 class BatchOutcome:
     batches: list[Batch] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
-    tests: str | None = None
-    """What the tests showed, if any ran."""
+    results: CommandResults = CommandResults()
+    """For all the branches together."""
+    merged: list[str] = field(default_factory=list)
+    """The branches found merged into HEAD."""
     pull_requests: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By branch, what was done to its pull request, and the address."""
     ended: dict[str, str] = field(default_factory=dict)

@@ -10,14 +10,14 @@ from sweeper.batch.forge.api import Refused
 from sweeper.batch.forge.dialects import MARKER, Forge, PullRequest
 from sweeper.batch.refs import PREFIX
 from sweeper.batch.remote import Remote
-from sweeper.batch.wording import patches_in
+from sweeper.batch.wording import DRAFT_PREFIX, patches_in
 from sweeper.progress import Progress
 from sweeper.store import batches
 from sweeper.store.batches import PullState
 from sweeper.store.database import Database
 
 _SECTION = re.compile(
-    rf"{MARKER} (?P<word>proposals|withdrawn):(?P<ids>[\w ]*)-->.*?<!-- sweeper end -->", re.S
+    rf"{MARKER} (?P<word>proposals|drafts|withdrawn):(?P<ids>[\w ]*)-->.*?<!-- sweeper end -->", re.S
 )
 _RECENT = 100
 """How many pull requests the first reading lists before it turns to the forge's search."""
@@ -54,25 +54,45 @@ class Pulls:
             return section["ids"].split()
         return [state.proposal_id for state in self._known[pull.number] if state.state != "withdrawn"]
 
-    def publish(self, branch: str, tip: str, ids: Sequence[str], title: str, text: str) -> tuple[str, str]:
+    def offers_drafts(self, pull: PullRequest) -> bool:
+        """Whether Sweeper opened it for patches that await a yes, even if a person has marked it ready."""
+        section = _SECTION.search(pull.body)
+        if section:
+            return section["word"] == "drafts"
+        return pull.is_draft and pull.branch.startswith(DRAFT_PREFIX)
+
+    def proposals_in_drafts(self) -> set[str]:
+        """Return the proposals of Sweeper's drafts that nobody has marked ready."""
+        drafts = (pull for pull in self.open.values() if pull.is_draft and self.offers_drafts(pull))
+        return {proposal_id for pull in drafts for proposal_id in self.proposals_of(pull)}
+
+    def publish(
+        self, branch: str, tip: str, ids: Sequence[str], title: str, text: str, *, draft: bool
+    ) -> tuple[str, str]:
         """Push the branch, and open or update its pull request. Returns what happened, and the address."""
         moved = self.remote.tips.get(branch) != tip
         if moved:
             self.remote.push(branch, tip)
         pull = self.open.get(branch)
+        word = "drafts" if draft else "proposals"
         if pull is None:
-            done, pull = (
-                "opened",
-                self._forge.create(branch, self.remote.base, title, _body("", "proposals", ids, text)),
+            pull = self._forge.create(
+                branch, self.remote.base, title, _body("", word, ids, text), draft=draft
             )
+            done = "opened as a draft" if pull.is_draft else "opened"
         else:
-            body = _body(pull.body, "proposals", ids, text)
+            # Any other draft is one by a person's choice.
+            is_approved = pull.is_draft and self.offers_drafts(pull) and not draft
+            if is_approved:
+                pull = self._forge.mark_ready(pull)
+            body = _body(pull.body, word, ids, text)
             # A person's title stays for as long as the content does.
-            title = pull.title if set(ids) == set(self.proposals_of(pull)) else title
+            is_same = set(ids) == set(self.proposals_of(pull))
+            title = pull.title if is_same else self._forge.titled(title, draft=pull.is_draft)
             edited = body.split() != pull.body.split()
             if edited:
                 pull = self._forge.edit(pull.number, title, body)
-            done = "updated" if moved or edited else "unchanged"
+            done = "marked ready" if is_approved else "updated" if moved or edited else "unchanged"
         self.open[branch] = pull
         self._record(pull)
         return done, pull.url

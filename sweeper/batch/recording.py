@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from sweeper.batch.plan import BatchOutcome, Cause, Cleanup
+from sweeper.masking import mask
 from sweeper.records import Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.store.database import Database
@@ -17,7 +18,7 @@ def record_outcome(
     """Store a batch run's diff checks, omitted proposals and branches."""
 
     def checked(cleanup: Cleanup, stage: str, violations: tuple[Refutation, ...] = ()) -> dict[str, object]:
-        rules = (Rule.TESTS_PASS.value,) if stage == "tests" else cleanup.patch.check.rules
+        rules = cleanup.patch.check.rules if stage == "batch" else (Rule.TESTS_PASS.value,)
         row = check_row(stage, replace(cleanup.patch.check, rules=rules, violations=violations))
         return {
             "run_id": run,
@@ -26,13 +27,18 @@ def record_outcome(
             **row,
         }
 
-    stages = ("batch", "tests") if outcome.tests else ("batch",)
-    checks = [
-        checked(cleanup, stage) for batch in outcome.batches for cleanup in batch.cleanups for stage in stages
-    ]
+    checks = []
+    for batch in outcome.batches:
+        for cleanup in batch.cleanups:
+            checks.append(checked(cleanup, "batch"))
+            # Tests say nothing of a patch whose files they never load.
+            if batch.results.loaded.intersection(cleanup.patch.paths):
+                checks.append(checked(cleanup, "tests"))
     checks += [
         checked(
-            cleanups[omission.id], "tests" if omission.cause is Cause.TESTS else "batch", omission.violations
+            cleanups[omission.id],
+            "batch" if omission.cause is Cause.CHECK else omission.cause.value,
+            omission.violations,
         )
         for omission in outcome.omissions
         if omission.violations
@@ -63,7 +69,9 @@ def record_outcome(
                 "head_commit": batch.tip,
                 "promised_lines": batch.check.promised_lines,
                 "actual_lines": batch.check.actual_lines,
-                "tests": outcome.tests,
+                "tests": batch.results.tests,
+                "checks": [mask(f"`{command}` {result}") for command, result in batch.results.checks],
+                "is_draft": batch.is_draft,
             }
             for batch in outcome.batches
         ],

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sweeper.batch.commits import COMMITTER
 from sweeper.repo.git import git
+from sweeper.store.merges import BRANCH_PREFIX, TRAILER
 
-PREFIX = "sweeper/"
-TRAILER = "Sweeper-Proposal"
+PREFIX = BRANCH_PREFIX
 
 
 @dataclass(frozen=True)

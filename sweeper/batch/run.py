@@ -1,17 +1,25 @@
 """One run of `sweeper batch`: choose, check, commit, record and publish."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from sweeper.batch import refs, wording
 from sweeper.batch.branch_checks import BranchChecks
+from sweeper.batch.check_command import CheckCommand
 from sweeper.batch.checkout import ScratchClone, scratch_folder
-from sweeper.batch.choosing import by_precedence, existing_groups, new_groups
+from sweeper.batch.choosing import (
+    by_precedence,
+    existing_groups,
+    new_groups,
+    within_cap,
+    worth_a_pull_request,
+)
 from sweeper.batch.commits import CommitWriter
+from sweeper.batch.drafts import release_approved, unchanged_since_marked_ready
 from sweeper.batch.existing_branches import ExistingBranch, existing_branches
 from sweeper.batch.forge.api import Refused
 from sweeper.batch.forge.location import locate
@@ -19,12 +27,12 @@ from sweeper.batch.formatter import format_changes
 from sweeper.batch.grouping import owners
 from sweeper.batch.holds import Holds
 from sweeper.batch.layout import Builder
-from sweeper.batch.plan import Batch, BatchOutcome, Branch, Cleanup, Group
+from sweeper.batch.plan import Batch, BatchOutcome, Branch, Cleanup, CommandResults, Group
 from sweeper.batch.pulls import Pulls
 from sweeper.batch.recording import record_outcome
 from sweeper.batch.remote import Remote
 from sweeper.batch.reuse import can_stay
-from sweeper.batch.selection import refresh
+from sweeper.batch.selection import NOT_FOUND, awaits_a_yes, refresh
 from sweeper.batch.signing import git_signs_commits, is_signed, sign_branch
 from sweeper.batch.suite import Suite
 from sweeper.config.settings import Settings
@@ -36,6 +44,7 @@ from sweeper.repo.owners import read_owners
 from sweeper.repo.root import find_root
 from sweeper.store.batches import load_reviews, pull_states
 from sweeper.store.database import Database, cache_dir, open_writer
+from sweeper.store.merges import record_merges
 from sweeper.store.proposals import STATUSES, Proposal, load_proposals
 from sweeper.store.runs import finish_run, start_run
 from sweeper.survey import Survey
@@ -44,7 +53,7 @@ from sweeper.survey import Survey
 @dataclass(frozen=True, kw_only=True)
 class Options:
     everything: bool = False
-    """Lift the cap on the number of branches."""
+    """Lift the cap on the number of branches, and let small ones stand alone."""
     open_prs: bool = False
     dry_run: bool = False
     export: Path | None = None
@@ -117,6 +126,7 @@ class _BatchRun:
         self._local = refs.local_branches(self._root)
         self._existing = existing_branches(self._root, self._head, self._local, db, pulls)
         self._on_branches = {proposal_id for branch in self._existing.values() for proposal_id in branch.ids}
+        self._proposals = load_proposals(db, STATUSES if self._on_branches else ("ready", "open"))
         self._cleanups: dict[str, Cleanup] = {}
         held = {name: branch.hold for name, branch in self._existing.items() if branch.hold}
         self.outcome = BatchOutcome(held=held, ended=pulls.ended if pulls else {})
@@ -126,13 +136,16 @@ class _BatchRun:
         return {batch.name: batch.tip for batch in self.outcome.batches}
 
     def proposals_within(self, scope: Path) -> list[Proposal]:
-        """Return the ready proposals in a scope, and all that are on existing branches."""
+        """Return the proposals in a scope that can go on a new branch, and all on existing branches."""
         return [
             proposal
-            for proposal in load_proposals(self._db, STATUSES if self._on_branches else ("ready",))
+            for proposal in self._proposals
             if proposal.id in self._on_branches
             or (
-                proposal.status == "ready"
+                (
+                    proposal.status == "ready"
+                    or (self._settings.batch.drafts and proposal.status == "open" and awaits_a_yes(proposal))
+                )
                 and any(
                     (self._root / site.path).is_relative_to(scope)
                     for site in proposal.finding.candidate.sites
@@ -141,38 +154,70 @@ class _BatchRun:
         ]
 
     def build(self, survey: Survey, proposals: list[Proposal]) -> None:
-        """Group, check, test and commit the shippable patches into `outcome`. No branch moves yet."""
+        """Group, check, test and commit the patches on offer into `outcome`. No branch moves yet."""
         writer = CommitWriter(survey.snapshot, self._head)
-        self._cleanups, stale = refresh(self._db, survey, writer, proposals)
-        shippable = {
+        drafts = self._drafts_among(proposals)
+        self._cleanups, stale = refresh(self._db, survey, writer, proposals, drafts)
+        absent = [omission.id for omission in stale if omission.detail == NOT_FOUND]
+        merged = record_merges(self._db, self._number, self._root, absent)
+        self.outcome.merged = sorted(set(merged.values()))
+        offered = drafts | {
             proposal.id
             for proposal in proposals
             if proposal.shippable and proposal.status in ("ready", "in_pr")
         }
-        self._review_holds(Holds(self._db, survey, proposals, self._cleanups), shippable)
-        groups = self._choose(shippable)
-        caps, runs_code = self._settings.batch, not self._options.dry_run
-        polish = (
-            partial(format_changes, self._checkout, self._settings)
-            if caps.format_command and runs_code
-            else None
-        )
+        if self._pulls:
+            offered |= unchanged_since_marked_ready(self._pulls, self._cleanups)
+        self._review_holds(Holds(self._db, survey, proposals, self._cleanups), offered)
+        if self._pulls:
+            self._on_branches -= release_approved(self._pulls, self._existing, self._cleanups, offered)
+        groups = self._choose(offered)
+        caps = self._settings.batch
+        if self._options.dry_run:
+            caps = caps.model_copy(
+                update={"format_command": None, "check_commands": (), "test_command": None}
+            )
+        polish = partial(format_changes, self._checkout, self._settings) if caps.format_command else None
+        commands = [CheckCommand(line, self._checkout, caps, self._progress) for line in caps.check_commands]
         suite = None
-        if caps.test_command and runs_code:
+        if caps.test_command:
             suite = Suite(caps.test_command, self._checkout, survey.snapshot, self._settings, self._progress)
-        checks = BranchChecks(survey, Builder(survey, groups, polish, self._checkout.scratch), suite)
+        checks = BranchChecks(
+            survey, Builder(survey, groups, polish, self._checkout.scratch), commands, suite
+        )
         with self._progress.stage("Building branches"):
             layout, dropped = checks.drop_failing(by_precedence(groups))
         held = {
             proposal_id for branch in self._existing.values() if branch.hold for proposal_id in branch.ids
         }
-        self.outcome.omissions += [
-            omission for omission in stale + dropped if omission.id in shippable - held
-        ]
-        branches = [branch for branch in layout.branches if not branch.group.held]
-        self.outcome.batches = self._commit(branches, checks, writer)
-        if suite and branches:
-            self.outcome.tests = suite.summary({path for branch in branches for path in branch.edits})
+        reported = offered - held - merged.keys()
+        self.outcome.omissions += [omission for omission in stale + dropped if omission.id in reported]
+        if branches := [branch for branch in layout.branches if not branch.group.held]:
+            self.outcome.results = self._results(branches, commands, suite)
+            self.outcome.batches = self._commit(branches, checks, writer, suite)
+
+    def _drafts_among(self, proposals: list[Proposal]) -> set[str]:
+        """Return the proposals that await a yes, and are in one of our drafts or may go into a new one."""
+        in_drafts = self._pulls.proposals_in_drafts() if self._pulls else set()
+        return {
+            proposal.id
+            for proposal in proposals
+            if awaits_a_yes(proposal) and (proposal.id in in_drafts or proposal.id not in self._on_branches)
+        }
+
+    def _results(
+        self, branches: list[Branch], commands: list[CheckCommand], suite: Suite | None
+    ) -> CommandResults:
+        """Return what the repository's commands showed of all the branches, which have passed them."""
+        results = CommandResults(
+            checks=tuple((command.command, command.summary()) for command in commands),
+            format_command=self._settings.batch.format_command,
+        )
+        if not suite:
+            return results
+        loaded = frozenset(suite.loaded([branch.edits.keys() for branch in branches]))
+        tests = suite.summary({path for branch in branches for path in branch.edits}, loaded)
+        return replace(results, test_command=self._settings.batch.test_command, tests=tests, loaded=loaded)
 
     def _review_holds(self, holds: Holds, shippable: set[str]) -> None:
         """Now that HEAD is surveyed, hold the pull requests that must wait, and warn of stale held ones."""
@@ -198,21 +243,39 @@ class _BatchRun:
             for cleanup in group.cleanups
             for path in cleanup.patch.paths
         }
-        limit = caps.max_branches
+        everything = self._options.everything
+        room = {False: caps.max_branches, True: min(caps.max_branches, caps.max_open_drafts)}
         if self._pulls:
             busy |= dict.fromkeys(
                 self._pulls.remote.changed_since_head, "has changed on the forge since HEAD"
             )
-            staying = self._pulls.open.keys() & {*self.outcome.held, *(group.name for group in groups)}
-            limit = max(0, min(limit, caps.max_open_prs - len(staying)))
+            staying = {*self.outcome.held, *(group.name for group in groups if group.name)}
+            room = {draft: min(room[draft], self._room(self._pulls, staying, draft=draft)) for draft in room}
         unplaced = [cleanup for cleanup in self._cleanups.values() if cleanup.id not in self._on_branches]
-        new, waiting = new_groups(
-            unplaced, busy, self._owners_of, caps, None if self._options.everything else limit
-        )
+        new, waiting = new_groups(unplaced, busy, self._owners_of, caps, join_small=not everything)
         self.outcome.omissions += waiting
-        return groups + new
+        if everything:
+            return groups + new
+        if self._options.open_prs:
+            new, waiting = worth_a_pull_request(new, self._proposals, self._owners_of, caps)
+            self.outcome.omissions += waiting
+        for draft, limit in room.items():
+            chosen, waiting = within_cap([group for group in new if group.is_draft == draft], limit)
+            groups += chosen
+            self.outcome.omissions += waiting
+        return groups
 
-    def _commit(self, branches: list[Branch], checks: BranchChecks, writer: CommitWriter) -> list[Batch]:
+    def _room(self, pulls: Pulls, staying: Collection[str], *, draft: bool) -> int:
+        """How many more drafts, or other pull requests, may be opened beside those that stay."""
+        caps = self._settings.batch
+        taken = sum(
+            pulls.offers_drafts(pull) == draft for name, pull in pulls.open.items() if name in staying
+        )
+        return max(0, (caps.max_open_drafts if draft else caps.max_open_prs) - taken)
+
+    def _commit(
+        self, branches: list[Branch], checks: BranchChecks, writer: CommitWriter, suite: Suite | None
+    ) -> list[Batch]:
         """Name each branch and return its `Batch`. Commits are written unless nothing will use them."""
         remote = self._pulls.remote.tips if self._pulls else {}
         ours = {name: tip for name, tip in remote.items() if refs.is_ours(self._root, tip)}
@@ -236,9 +299,11 @@ class _BatchRun:
             if tip:
                 tip = self._final_tip(name, tip, ours.get(name))
             check = checks.check(cleanups, branch.edits)
-            batches.append(
-                Batch(name, tip, wording.title(cleanups), owners(cleanups, self._owners_of), cleanups, check)
-            )
+            results = self.outcome.results
+            if suite:
+                results = replace(results, tests=suite.summary(branch.edits, results.loaded))
+            title, owned_by = wording.title(cleanups), owners(cleanups, self._owners_of)
+            batches.append(Batch(name, tip, title, owned_by, cleanups, check, results))
         return batches
 
     def _final_tip(self, name: str, built: str, on_forge: str | None) -> str:
@@ -283,12 +348,12 @@ class _BatchRun:
                     pulls.remote.push(name, None)
         reviews = load_reviews(self._db, self._cleanups)
         for batch in outcome.batches:
-            if batch.name in pulls.open or len(pulls.open) < self._settings.batch.max_open_prs:
+            if batch.name in pulls.open or self._room(pulls, pulls.open, draft=batch.is_draft):
                 own = {cleanup.id: reviews[cleanup.id] for cleanup in batch.cleanups}
-                text = wording.description(batch.cleanups, own, batch.owners, batch.check, outcome.tests)
+                text = wording.description(batch.cleanups, own, batch.owners, batch.check, batch.results)
                 with self._noting_refusal(batch.name):
                     outcome.pull_requests[batch.name] = pulls.publish(
-                        batch.name, batch.tip, list(own), batch.title, text
+                        batch.name, batch.tip, list(own), batch.title, text, draft=batch.is_draft
                     )
 
     @contextmanager

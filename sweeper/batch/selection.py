@@ -14,18 +14,35 @@ from sweeper.store.sweeps import identify
 from sweeper.survey import Survey
 from sweeper_analyzers.candidates import Kind
 
+NOT_FOUND = "it is not found at HEAD"
+WAITS_FOR = {
+    "doubts": "The verifier could not show that it keeps behaviour.",
+    "public-name": "It removes a public name, which code outside this repository may use.",
+    "model-written": "No codemod wrote it, and nobody has approved it.",
+    "weak": "It is a matter of taste.",
+    "new-name": "It introduces a name that a rule made up.",
+}
+"""The values of `held_by` that a yes lifts, and what each means."""
+
 
 class _Stale(Exception):
     pass
 
 
+def awaits_a_yes(proposal: Proposal) -> bool:
+    return proposal.status in ("open", "in_pr") and proposal.held_by in WAITS_FOR
+
+
 def refresh(
-    db: Database, survey: Survey, writer: CommitWriter, proposals: Sequence[Proposal]
+    db: Database, survey: Survey, writer: CommitWriter, proposals: Sequence[Proposal], drafts: Set[str]
 ) -> tuple[dict[str, Cleanup], list[Omission]]:
-    """The proposals that still hold at HEAD, with their patches made anew, and those that do not."""
+    """The proposals that still hold at HEAD, with their patches made anew, and those that do not.
+
+    `drafts` are the proposals that may go into a draft, which tells of their doubts as they are now.
+    """
     findings = survey.analysis.findings
     fresh = dict(zip(identify(db, findings), findings, strict=True))
-    offered = load_offered_doubts(db)
+    offered = {key: doubts for key, doubts in load_offered_doubts(db).items() if key not in drafts}
     cleanups, stale = {}, []
     for proposal in proposals:
         try:
@@ -49,7 +66,7 @@ def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Clean
     if stored.candidate.kind == Kind.SEMANTIC and all(site.path in files for site in stored.candidate.sites):
         fresh = survey.examine(stored.candidate)
     if fresh is None:
-        raise _Stale("it is not found at HEAD")
+        raise _Stale(NOT_FOUND)
     if fresh.evidence_hash != stored.evidence_hash:
         raise _Stale("its code at HEAD is not the code that was swept")
     if fresh.refutations:
@@ -69,7 +86,8 @@ def _refresh(proposal: Proposal, fresh: Finding | None, survey: Survey) -> Clean
     doubts = new_doubts(patch.check, doubt_keys(stored.patch.check))
     if doubts and proposal.held_by != "unverified":
         raise _Stale(f"at HEAD its patch has a new doubt: {doubts[0].text}")
-    return Cleanup(proposal.id, fresh, patch, proposal.priority, written or None)
+    waits_for = proposal.held_by if awaits_a_yes(proposal) else None
+    return Cleanup(proposal.id, fresh, patch, proposal.priority, written or None, waits_for)
 
 
 def _check_still_on_offer(proposal: Proposal, cleanup: Cleanup, offered: Set[str] | None) -> None:

@@ -18,6 +18,8 @@ _HARMLESS = frozenset(
     LD_LIBRARY_PATH DYLD_LIBRARY_PATH SSL_CERT_DIR SSL_CERT_FILE
     """.split()
 )
+MOST_OUTPUT = 50_000_000
+"""Of a command's output, only so many bytes are kept, from its end."""
 # The subshell waits on a pipe from us, so the whole group dies with us even if we get SIGKILL.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec sh -c "$1" 3<&-'
 
@@ -26,7 +28,12 @@ _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec sh -c "$1" 3
 class Finished:
     code: int | None
     """None if it ran out of time."""
-    last_line: str
+    output: str
+    is_cut_short: bool
+
+    @property
+    def last_line(self) -> str:
+        return self.output.strip().rpartition("\n")[2][-200:]
 
     def __str__(self) -> str:
         if self.code is None:
@@ -43,7 +50,7 @@ def command_environment(wanted: Collection[str]) -> dict[str, str]:
 
 
 def run_shell(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Finished:
-    """Run a command, end its process group, and return its exit code (None on timeout) and last line."""
+    """Run a command, end its process group, and return its exit code (None on timeout) and output."""
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
@@ -63,6 +70,5 @@ def run_shell(command: str, folder: Path, env: Mapping[str, str], timeout: float
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
-        last_line = output.read().decode(errors="replace").strip().rpartition("\n")[2]
-    return Finished(code, last_line[-200:])
+        start = output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
+        return Finished(code, output.read().decode(errors="replace"), is_cut_short=start > 0)

@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from uuid import uuid4
 from xml.etree import ElementTree
 
 from sweeper.batch.checkout import ScratchClone
@@ -19,6 +20,7 @@ from sweeper.progress import Progress
 from sweeper.records import ChangeSet
 from sweeper.repo.snapshot import Snapshot
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.wording import listed
 
 _EXITS_ZERO = ""
 """Stands among the passed tests when the command as a whole succeeds."""
@@ -50,11 +52,38 @@ class Suite:
         self._steady: set[str] = set()
         self._verdicts: dict[frozenset[tuple[str, bytes | None]], str | None] = {}
 
-    def summary(self, changed: Collection[str]) -> str:
+    def loaded(self, branches: Sequence[Collection[str]]) -> set[str]:
+        """Return which of the files that these branches change are loaded by the tests.
+
+        One run has each file leave a mark. In a container none can, so there each branch is judged whole.
+        """
+        files = self._snapshot.files
+        marks = self._checkout.scratch / "loaded"
+        marks.mkdir(exist_ok=True)
+        paths = sorted({path for branch in branches for path in branch if path in files})
+        mark_of = {path: marks / uuid4().hex for path in paths}
+        marked = {
+            path: files[path].content + f"\n__import__('os').makedirs({str(mark)!a}, 0o700, True)\n".encode()
+            for path, mark in mark_of.items()
+        }
+        self._run(marked, "Checking which patched files the tests load")
+        if loaded := {path for path, mark in mark_of.items() if mark.exists()}:
+            return loaded
+        if len(branches) > 1 and not self._notices_damage(paths):
+            return set()
+        return {path for branch in branches if self._notices_damage(branch) for path in branch}
+
+    def summary(self, changed: Collection[str], loaded: Collection[str]) -> str:
         """What the tests show of edits to the `changed` files that broke nothing."""
-        if self._notices_damage(changed):
-            return self._outcome()
-        return f"{self._outcome()}, but that shows nothing, as the command loads none of the patched files"
+        existing = [path for path in changed if path in self._snapshot.files]
+        missed = sorted(path for path in existing if path not in loaded)
+        if len(missed) == len(existing):
+            return (
+                f"{self._outcome()}, but that shows nothing, as the command loads none of the patched files"
+            )
+        if missed:
+            return f"{self._outcome()}, but the command does not load {listed(missed)}"
+        return self._outcome()
 
     def _notices_damage(self, paths: Collection[str]) -> bool:
         """Whether tests fail once these files are ruined.

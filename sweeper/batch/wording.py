@@ -11,16 +11,20 @@ from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from sweeper.batch.plan import Cleanup
-from sweeper.batch.refs import PREFIX, TRAILER
+from sweeper.batch.plan import Cleanup, CommandResults
+from sweeper.batch.refs import PREFIX
+from sweeper.batch.selection import WAITS_FOR
 from sweeper.kinds import analyzer_of
 from sweeper.markdown import code_of, inert, text_of
 from sweeper.records import DiffCheck
 from sweeper.rules.catalogue import RULE_TEXTS, Rule
 from sweeper.store.batches import StoredReview
+from sweeper.store.merges import TRAILER
 from sweeper.store.patches import patch_digest
 from sweeper_analyzers.wording import listed
 
+DRAFT_PREFIX = f"{PREFIX}draft-"
+_VARIABLE = re.compile(r"""(?<![\w-])([A-Za-z_]\w*=)(?:"[^"]*"|'[^']*'|[^\s;&|"'])+""")
 _LONGEST_BODY = 50_000
 _PATCHES = re.compile(r"<!-- sweeper patches:([\w= ]*)-->")
 
@@ -28,7 +32,8 @@ _PATCHES = re.compile(r"<!-- sweeper patches:([\w= ]*)-->")
 def branch_name(cleanups: Sequence[Cleanup], taken: Container[str]) -> str:
     area = _area(cleanups).removesuffix(".py").removesuffix("/__init__").removeprefix("src/")
     words = f"{cleanups[0].candidate.kind} {' '.join(area.split('/')[-2:])}"
-    stem = PREFIX + "-".join(re.findall("[a-z0-9]+", words.lower()))[:60].rstrip("-")
+    prefix = DRAFT_PREFIX if any(cleanup.waits_for for cleanup in cleanups) else PREFIX
+    stem = prefix + "-".join(re.findall("[a-z0-9]+", words.lower()))[:60].rstrip("-")
     return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
 
 
@@ -42,7 +47,9 @@ def title(cleanups: Sequence[Cleanup]) -> str:
     for path in (path for cleanup in cleanups for path in cleanup.patch.paths):
         below[PurePosixPath(path).parts[:depth]].append(path)
     places = [posixpath.commonpath(paths) for paths in sorted(below.values(), key=len, reverse=True)]
-    return inert(f"{analyzer_of(cleanups[0].candidate.kind).batch_title} in {listed(places)}", 160)
+    first, *others = dict.fromkeys(analyzer_of(cleanup.candidate.kind).batch_title for cleanup in cleanups)
+    actions = listed([first, *(action[:1].lower() + action[1:] for action in others)])
+    return inert(f"{actions} in {listed(places)}", 160)
 
 
 def commit_message(cleanup: Cleanup) -> str:
@@ -58,16 +65,22 @@ def description(
     reviews: Mapping[str, StoredReview],
     owners: Sequence[str],
     check: DiffCheck,
-    tests: str | None,
+    results: CommandResults,
 ) -> str:
     """Return a pull request's Markdown body, ending in a hidden list of its patches' digests."""
     # Only a test run can vouch for rule 9.
     rules = {rule: RULE_TEXTS[rule] for rule in check.rules if rule < Rule.TESTS_PASS}
     text = _template().render(
-        cleanups=cleanups, reviews=reviews, owners=owners, check=check, tests=tests, rules=rules
+        cleanups=cleanups,
+        reviews=reviews,
+        owners=owners,
+        check=check,
+        results=results,
+        rules=rules,
+        waits_for=WAITS_FOR,
     )
     if len(text) > _LONGEST_BODY:
-        text = text[: text.rindex("\n### ", 0, _LONGEST_BODY)] + "\nThe commit messages give the rest."
+        text = text[: text.rindex("\n", 0, _LONGEST_BODY)] + "\n\nThe commit messages give the rest."
     patches = " ".join(f"{cleanup.id}={patch_digest(cleanup.patch)}" for cleanup in cleanups)
     return f"{text.strip()}\n\n<!-- sweeper patches: {patches} -->"
 
@@ -87,6 +100,11 @@ def _subject(cleanup: Cleanup) -> str:
     return inert(f"{prefix} {listed(list(places))}", 120)
 
 
+def _command(command: str) -> str:
+    """Return a command as code, without the values that it gives variables, as any may be a password."""
+    return code_of(_VARIABLE.sub(r"\1…", command))
+
+
 def _area(cleanups: Sequence[Cleanup]) -> str:
     return posixpath.commonpath([path for cleanup in cleanups for path in cleanup.patch.paths])
 
@@ -99,5 +117,5 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(text=text_of, code=code_of)
+    environment.filters.update(text=text_of, code=code_of, command=_command)
     return environment.get_template("pull_request.md.jinja")

@@ -19,6 +19,7 @@ from sweeper.cli import (
     calibrate,
     check,
     council,
+    nightly,
     onboarding,
     report,
     show,
@@ -101,6 +102,7 @@ app.command()(triage.dismiss)
 app.command()(triage.approve)
 app.command()(triage.reopen)
 app.command()(batch.batch)
+app.command(context_settings=nightly.PASSES_OPTIONS_ON)(nightly.nightly)
 app.command()(check.check)
 app.command()(verify.verify)
 app.command()(report.report)

@@ -22,7 +22,7 @@ def init(
 ) -> None:
     """Write a short, commented configuration.
 
-    The repository gets a sweeper.toml with its test command. A file that exists is left alone.
+    The repository gets a sweeper.toml with its test and check commands. A file that exists is left alone.
 
     With --jury, you allow the models in your per-user file to be sent the code of this repository, and of
     no other. If that file lists none, it gets a jury from the providers whose keys are in the environment.
@@ -47,7 +47,7 @@ def doctor(
     config: Config = None,
     ray: Ray = None,
     tests: Annotated[
-        bool, typer.Option("--tests", help="Also run the test command on a copy of HEAD, as batch would.")
+        bool, typer.Option("--tests", help="Also run the test and check commands on a copy of HEAD.")
     ] = False,
 ) -> None:
     """Check the configuration, git, Ray, each model and the forge.

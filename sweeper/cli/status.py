@@ -13,7 +13,7 @@ def explain_status(details: "Details") -> str:
     proposal = details.proposal
     match proposal["status"]:
         case "gone" if proposal["merged"]:
-            return f"Merged: {proposal['pr_url']}"
+            return f"Merged: {proposal['pr_url']}" if proposal["pr_url"] else "Its branch was merged."
         case "gone":
             return "The last sweep no longer found it."
         case "dismissed":

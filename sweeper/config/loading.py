@@ -62,6 +62,18 @@ def user_settings() -> Settings:
     return Settings.model_validate(_user_layer())
 
 
+def trusted_budget(config: Path | None) -> int:
+    """The cap on tokens that the --config file sets, or else the per-user file."""
+    chosen = _validated(_read(config), config) if config else {}
+    return int(chosen.get("budget", {}).get("tokens", user_settings().budget.tokens))
+
+
+def repository_budget(root: Path) -> int | None:
+    """The cap on tokens that a repository's own file asks for, if it does."""
+    caps = (_read(path).get("budget", {}).get("tokens") for path in repository_files(root))
+    return next(caps, None)
+
+
 def setting_origin(root: Path, config: Path | None, table: str, key: str) -> Path | None:
     """The file whose value of a setting wins, for a setting that any file may make."""
     files = (config, *repository_files(root)[:1], user_file())

@@ -11,7 +11,7 @@ from sweeper.engine.base import PRIVATE_RAY, Engine, R, T
 from sweeper.engine.local import LocalEngine
 from sweeper.engine.worker import Crashed, WorkBatch
 
-__all__ = ["Crashed", "Engine", "open_engine"]
+__all__ = ["Crashed", "Engine", "open_engine", "shared_cluster"]
 
 
 @contextmanager
@@ -30,6 +30,18 @@ def open_engine(ray: str | None, *, may_idle: bool = False) -> Iterator[Engine]:
             yield _OnDemand(lambda: _open_ray(ray, cleanup))
         else:
             yield _open_ray(ray, cleanup)
+
+
+@contextmanager
+def shared_cluster(ray: str) -> Iterator[str]:
+    """Yield the address at which our child processes find one cluster. A private Ray is started for them."""
+    if ray != PRIVATE_RAY:
+        yield ray
+        return
+    with open_engine(ray):
+        from ray import get_runtime_context
+
+        yield get_runtime_context().gcs_address
 
 
 class _OnDemand(Engine):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from sweeper.batch.check_command import CheckCommand
 from sweeper.batch.checkout import ScratchClone, scratch_folder
 from sweeper.batch.forge.location import check_forge
 from sweeper.batch.suite import Suite
@@ -65,6 +66,8 @@ def examine(
         yield _attempt("forge", partial(check_forge, root, settings.forge), state)
         if run_tests:
             yield _tests(root, settings, progress)
+            for command in settings.batch.check_commands:
+                yield _attempt("check", partial(_check_command, command, root, settings, progress))
 
 
 def _attempt(subject: str, check: Callable[[], str], on_failure: State = State.FAILED) -> Check:
@@ -126,6 +129,16 @@ def _tests(root: Path, settings: Settings, progress: Progress) -> Check:
     return Check(
         State.OK, "tests", f"{passed:,} pass on HEAD." if passed else f"`{command}` succeeds on HEAD."
     )
+
+
+def _check_command(command: str, root: Path, settings: Settings, progress: Progress) -> str:
+    if not (head := head_commit(root)):
+        raise SweeperError("Checks run on a copy of HEAD. Commit the code first.")
+    with scratch_folder() as scratch:
+        is_clean = CheckCommand(
+            command, ScratchClone(root, head, scratch), settings.batch, progress
+        ).try_on_head()
+    return f"`{command}` {'passes on HEAD' if is_clean else 'complains on HEAD. Only new complaints count'}."
 
 
 def _models(settings: Settings) -> Iterator[Check]:

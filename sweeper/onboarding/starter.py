@@ -13,6 +13,7 @@ from sweeper.config.files import read_text
 from sweeper.config.loading import repository_files, user_file, user_settings
 from sweeper.errors import SweeperError
 from sweeper.onboarding.application import application_sign
+from sweeper.onboarding.checks import guess_check_commands
 from sweeper.onboarding.guessing import PROVIDERS, guess_format_command, guess_roster, guess_test_command
 
 
@@ -22,13 +23,20 @@ def write_starter(root: Path, *, workflow: bool, jury: bool | None) -> Iterator[
         yield f"Kept {existing[0]}"
     else:
         commands = {"test_command": guess_test_command(root), "format_command": guess_format_command(root)}
+        checks = guess_check_commands(root)
         sign = application_sign(root)
         is_application = bool(sign and sign.is_sure)
-        yield _create(root / "sweeper.toml", _render("sweeper.toml", application=is_application, **commands))
+        yield _create(
+            root / "sweeper.toml",
+            _render("sweeper.toml", application=is_application, checks=checks, **commands),
+        )
         if sign and sign.is_sure:
             yield f"Set application = true, as {sign.reason}. Make it false if other code imports this code."
         elif sign:
             yield f"As {sign.reason}, consider application = true: it is right if no other code imports it."
+        for check in checks:
+            state = "Each branch must pass" if check.is_installed else "Not installed, so commented out:"
+            yield f"{state} `{check.command}`"
 
     if jury is False:
         withdraw(root)

@@ -12,6 +12,7 @@ from sweeper.store.decisions import apply_decisions, current_decisions, stray_sh
 from sweeper.store.files import follow_renames, load_files, save_files
 from sweeper.store.findings import Stored, load_stored, save_findings
 from sweeper.store.identity import Shape, mint, shape_of
+from sweeper.store.merges import record_sweep_merges
 from sweeper.store.moves import follow_shapes, traces_of
 from sweeper.store.recognition import dismissed_sites, follow_sites, recognise, split_off_dismissed
 from sweeper.store.runs import start_run
@@ -66,6 +67,8 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
             for key in find_gone(db, snapshot, analysis, live - set(ids.values()), changed)
         ],
     )
+
+    record_sweep_merges(db, run, root)
 
     history = read_history(root, cache_dir(db.path))
     save_files(
@@ -149,19 +152,21 @@ def _mint_rest(
 
 
 def _merged(db: Database) -> list[str]:
-    """Return the proposals that are gone by a merged pull request.
+    """Return the proposals that are gone by a merged pull request or branch.
 
     One that a later commit still holds was reverted, and has returned.
     """
     rows = db.tuples(
         """
-        SELECT proposal_id FROM pull_requests
-        JOIN (
+        WITH arrivals AS (
             SELECT proposal_id, max(run_id) AS arrived FROM sightings
             WHERE event IN ('new', 'returned') GROUP BY 1
-        ) USING (proposal_id)
+        )
+        SELECT proposal_id FROM pull_requests JOIN arrivals USING (proposal_id)
         GROUP BY proposal_id
         HAVING arg_max(state = 'merged' AND run_id >= arrived, pull_requests.rowid)
+        UNION
+        SELECT proposal_id FROM merges JOIN arrivals USING (proposal_id) WHERE run_id >= arrived
         """
     )
     return [proposal_id for (proposal_id,) in rows]

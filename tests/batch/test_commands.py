@@ -16,10 +16,11 @@ def variables_seen(tmp_path, monkeypatch):
 
     def run(settings=""):
         commands = f"test_command = 'env > {tmp_path}/test'\nformat_command = 'env > {tmp_path}/format; :'"
+        commands += f"\ncheck_commands = ['env > {tmp_path}/check']"
         root = shop(tmp_path, ["cart"], **{"sweeper.toml": f"[batch]\n{commands}\n{settings}"})
         sweeper("sweep", root)
         sweeper("batch", root)
-        listings = [(tmp_path / name).read_text().splitlines() for name in ("test", "format")]
+        listings = [(tmp_path / name).read_text().splitlines() for name in ("test", "check", "format")]
         return [{line.partition("=")[0] for line in listing} for listing in listings]
 
     return run

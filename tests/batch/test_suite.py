@@ -50,7 +50,7 @@ def suite_for():
 def test_new_failures_and_lost_tests_count_but_old_failures_do_not(tmp_path, suite_for, command):
     suite = suite_for(make_repo(tmp_path, {"lib.py": "VALUE = 1\n", "test_lib.py": TESTS}), command)
     assert suite.broken_by({"lib.py": b"VALUE = 1  # same\n"}) is None
-    assert "still pass (2)" in suite.summary(["lib.py"])
+    assert "still pass (2)" in suite.summary(["lib.py"], suite.loaded([["lib.py"]]))
     fewer = TESTS.partition("    def test_other")[0].encode()
     broken = suite.broken_by({"lib.py": b"VALUE = 2\n", "test_lib.py": fewer})
     assert "test_other no longer" in broken and "test_value" in broken and "old_failure" not in broken
@@ -124,7 +124,7 @@ def test_a_command_that_reaches_another_copy_vouches_for_nothing(tmp_path, suite
     venv.create(root / ".venv")
     write_files(next(root.glob(".venv/lib/*/site-packages")), {"lib.pth": f"{root}\n"})
     suite = suite_for(root, f".venv/bin/python {flag} -c 'import lib'")
-    assert ("shows nothing" in suite.summary(["lib.py"])) == bool(flag)
+    assert ("shows nothing" in suite.summary(["lib.py"], suite.loaded([["lib.py"]]))) == bool(flag)
 
 
 def is_running(pid_file):

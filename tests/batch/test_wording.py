@@ -3,7 +3,7 @@ import re
 from markdown_it import MarkdownIt
 
 from sweeper.batch import wording
-from sweeper.batch.plan import Cleanup
+from sweeper.batch.plan import Cleanup, CommandResults
 from sweeper.records import DiffCheck, Finding, Patch
 from sweeper.store.batches import StoredReview, StoredRuling, StoredVote
 from sweeper.store.patches import patch_digest
@@ -40,7 +40,9 @@ def test_code_and_model_text_stay_text():
         StoredVote("two", "vendor/no", "reject", LOUD),
     ]
     reviews = {"ab12": StoredReview(votes, StoredRuling("vendor/judge", "upheld", LOUD), False, [LOUD])}
-    body = wording.description([loud], reviews, ["@acme/web"], CHECK, LOUD)
+    body = wording.description(
+        [loud], reviews, ["@acme/web"], CHECK, CommandResults(LOUD, LOUD, checks=((LOUD, "passes"),))
+    )
     assert wording.patches_in(body) == {"ab12": patch_digest(loud.patch)}
     body = body.rpartition("\n")[0]
     for text in (body, wording.title([loud]), wording.commit_message(loud)):
@@ -62,7 +64,10 @@ def test_the_subject_of_a_consolidation_says_what_was_done():
 
 def test_a_long_body_fits_the_forge():
     many = [cleanup("word " * 500)] * 100
-    assert len(wording.description(many, {"ab12": StoredReview([], None, False)}, [], CHECK, None)) < 65536
+    assert (
+        len(wording.description(many, {"ab12": StoredReview([], None, False)}, [], CHECK, CommandResults()))
+        < 65536
+    )
 
 
 def test_branch_names_are_valid_and_unique():

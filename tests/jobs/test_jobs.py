@@ -111,7 +111,7 @@ def test_two_nights_of_the_script_follow_a_rewritten_and_renamed_branch(tmp_path
     write_files(state, {"settings/config.toml": "not TOML"})
     assert run(JOBS / "nightly.sh", "--open-prs", origin, state, code=1).count("not valid TOML") == 1
     assert (state / "sweeper-report.html").exists()
-    assert "usage" in run(JOBS / "nightly.sh", "--open-prs", origin, code=2)
+    assert "Usage" in run(JOBS / "nightly.sh", "--open-prs", origin, code=2)
 
 
 def test_the_script_opens_a_pull_request_and_learns_of_its_merge(tmp_path):

@@ -94,6 +94,9 @@ class _Project:
             return 200, {}, {self.name_field: self.repository}
         if parts.path == "/api/v3/search/issues":
             return self._search(dict(parse_qsl(parts.query)))
+        if parts.path == "/api/graphql" and "markPullRequestReadyForReview" in fields["query"]:
+            self.edit(int(fields["variables"]["id"].removeprefix("PR_")), draft=False)
+            return 200, {}, {"data": {}}
         if not parts.path.startswith(self.collection):
             return 404, {}, {"message": "Not Found"}
         number = parts.path.removeprefix(self.collection).strip("/")
@@ -102,7 +105,7 @@ class _Project:
         if method == "GET" and int(number) <= len(self._pulls):
             return 200, {}, self.show(self._pulls[int(number) - 1])
         if method == "POST" and not number:
-            return self._create(*(fields[name] for name in self.create_fields))
+            return self._create(*(fields[name] for name in self.create_fields), fields.get("draft", False))
         if method == self.edit_method and number:
             return 200, {}, self.show(self.edit(int(number), **self.changes(fields)))
         return 404, {}, {"message": "Not Found"}
@@ -120,12 +123,12 @@ class _Project:
         shown = [self.show(pull) for pull in pulls[(page - 1) * PAGE : page * PAGE]]
         return 200, more if len(pulls) > page * PAGE else {}, shown
 
-    def _create(self, branch, base, title, body):
+    def _create(self, branch, base, title, body, draft):
         branches = run_git(self.remote, "branch", "--format=%(refname:short)").split()
         duplicate = any(p["branch"] == branch and p["state"] == "open" and not p["fork"] for p in self._pulls)
         if duplicate or not {branch, base} <= set(branches) or not 0 < len(title) < 256 or len(body) > 65536:
             return 422, {}, {"message": "Validation Failed"}
-        return 201, {}, self.show(self.add(branch, title, body, base))
+        return 201, {}, self.show(self.edit(self.add(branch, title, body, base)["number"], draft=draft))
 
 
 class GitHubProject(_Project):
@@ -155,6 +158,8 @@ class GitHubProject(_Project):
     def show(self, pull):
         return {
             "number": pull["number"],
+            "node_id": f"PR_{pull['number']}",
+            "draft": pull.get("draft", False),
             "html_url": f"{self.url}/acme/shop/pull/{pull['number']}",
             "state": "open" if pull["state"] == "open" else "closed",
             "merged_at": pull["updated"] if pull["state"] == "merged" else None,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 from typing import Any, ClassVar, Literal
@@ -16,6 +16,9 @@ MARKER = "<!-- sweeper"
 """Opens our section of a pull request's body."""
 _SEARCH_WORD = "sweeper"
 _MOST_SEARCH_RESULTS = 1000
+_MARK_READY = (
+    "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class PullRequest:
     title: str
     body: str
     updated: datetime
+    is_draft: bool
 
 
 class Forge(ABC):
@@ -37,6 +41,8 @@ class Forge(ABC):
     push_user: ClassVar[str]
     """The user name that goes with a token in a push over HTTP."""
     _name_field: ClassVar[str]
+    _draft_marks: ClassVar[tuple[str, ...]] = ()
+    """The starts of a title that make a draft, where the title decides that."""
 
     def __init__(self, api: Api, repository: str) -> None:
         """Asks the forge for the repository's present name, as an old one serves only for reading."""
@@ -71,10 +77,23 @@ class Forge(ABC):
         """
 
     @abstractmethod
-    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
+    def create(
+        self, branch: str, base: str, title: str, body: str, *, draft: bool = False
+    ) -> PullRequest: ...
 
     @abstractmethod
     def edit(self, number: int, title: str, body: str, *, close: bool = False) -> PullRequest: ...
+
+    def mark_ready(self, pull: PullRequest) -> PullRequest:
+        return self.edit(pull.number, self.titled(pull.title, draft=False), pull.body)
+
+    def titled(self, title: str, *, draft: bool) -> str:
+        """Return a title with or without the mark of a draft, on a forge that has one."""
+        bare = title[len(self._draft_mark(title)) :].lstrip()
+        return f"{self._draft_marks[0]} {bare}" if draft and self._draft_marks else bare
+
+    def _draft_mark(self, title: str) -> str:
+        return next((mark for mark in self._draft_marks if title.lower().startswith(mark.lower())), "")
 
 
 class GitHub(Forge):
@@ -109,9 +128,19 @@ class GitHub(Forge):
                 raise Refused("The forge's search gave only some of its results.")
             yield from (self.pull(issue["number"]) for issue in page["items"])
 
-    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
-        return self._read(self.api.call("POST", f"{self._path}/pulls", fields))
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        fields = {"head": branch, "base": base, "title": self.titled(title, draft=draft), "body": body}
+        flag = {"draft": True} if draft and not self._draft_marks else {}
+        return self._read(self.api.call("POST", f"{self._path}/pulls", {**fields, **flag}))
+
+    def mark_ready(self, pull: PullRequest) -> PullRequest:
+        """Only the GraphQL API can, which on a server of one's own is beside the other, not under it."""
+        node = self.api.call("GET", f"{self._path}/pulls/{pull.number}")["node_id"]
+        path = "/../graphql" if self.api.url.endswith("/v3") else "/graphql"
+        answer = self.api.call("POST", path, {"query": _MARK_READY, "variables": {"id": node}})
+        if errors := answer.get("errors"):
+            raise Refused(f"The forge did not mark {pull.url} as ready: {errors[0]['message']}")
+        return replace(pull, is_draft=False)
 
     def edit(self, number: int, title: str, body: str, *, close: bool = False) -> PullRequest:
         fields = {"title": title, "body": body} | ({"state": "closed"} if close else {})
@@ -130,6 +159,7 @@ class GitHub(Forge):
             title=pull["title"],
             body=pull["body"] or "",
             updated=datetime.fromisoformat(pull["updated_at"]),
+            is_draft=bool(pull.get("draft") or self._draft_mark(pull["title"])),
         )
 
 
@@ -139,6 +169,8 @@ class Gitea(GitHub):
     _listing: ClassVar = {"sort": "recentupdate", "limit": "50"}
     # Once a branch is deleted, `ref` no longer names it.
     _branch_field = "label"
+    _draft_marks = ("WIP:", "[WIP]")
+    mark_ready = Forge.mark_ready
 
     @staticmethod
     def api_url(site: str) -> str:
@@ -154,6 +186,7 @@ class Gitea(GitHub):
 class GitLab(Forge):
     push_user = "oauth2"
     _name_field = "path_with_namespace"
+    _draft_marks = ("Draft:", "[Draft]", "(Draft)")
 
     @staticmethod
     def api_url(site: str) -> str:
@@ -176,7 +209,8 @@ class GitLab(Forge):
         query = {**filters, "order_by": "updated_at", "sort": "desc", "per_page": "100"}
         return map(self._read, chain.from_iterable(self.api.pages(f"{self._path}/merge_requests", query)))
 
-    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        title = self.titled(title, draft=draft)
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
         return self._read(
             self.api.call("POST", f"{self._path}/merge_requests", {**fields, "remove_source_branch": True})
@@ -199,4 +233,5 @@ class GitLab(Forge):
             title=request["title"],
             body=request["description"] or "",
             updated=datetime.fromisoformat(request["updated_at"]),
+            is_draft=bool(self._draft_mark(request["title"])),
         )

@@ -39,7 +39,7 @@
 -- out_of_budget: Whether that was for want of budget.
 -- dismissed_because: The reason for dismissing it.
 -- pr_url: Its latest pull request.
--- merged: Whether that was merged, and the finding has not returned since.
+-- merged: Whether that or its local branch was merged, and the finding has not returned since.
 -- first_run: The run that first saw it.
 -- first_seen: When that was, in UTC.
 -- gone_at: When a sweep found it gone, in UTC.
@@ -89,6 +89,8 @@ WITH tonight AS (
 ), pulled AS (
     SELECT proposal_id, state AS pr_state, url AS pr_url, run_id AS pr_run
     FROM pull_requests QUALIFY row_number() OVER (PARTITION BY proposal_id ORDER BY rowid DESC) = 1
+), merged_by_git AS (
+    SELECT proposal_id, max(run_id) AS merge_run FROM merges GROUP BY proposal_id
 ), dismissed AS (
     SELECT proposal_id, reason AS dismissed_because, coalesce(family, proposal_id) AS dismissal FROM dismissals
 ), facts AS (
@@ -98,7 +100,7 @@ WITH tonight AS (
         probable_bug OR coalesce(voted_bug, false) OR coalesce(ruled_bug, false) AS probable_bug,
         coalesce(approvals, 0) AS approvals,
         coalesce(rejections, 0) AS rejections,
-        coalesce(pr_state = 'merged' AND pr_run >= arrived_run, false) AS merged,
+        coalesce((pr_state = 'merged' AND pr_run >= arrived_run) OR merge_run >= arrived_run, false) AS merged,
         coalesce(actual_lines, estimated_lines) AS lines_saved,
         greatest(1, coalesce(patch_files, site_files)) AS files_touched
     FROM (
@@ -117,6 +119,7 @@ WITH tonight AS (
     LEFT JOIN voted USING (proposal_id)
     LEFT JOIN put_off USING (proposal_id)
     LEFT JOIN pulled USING (proposal_id)
+    LEFT JOIN merged_by_git USING (proposal_id)
     LEFT JOIN decided USING (proposal_id)
     LEFT JOIN dismissed USING (proposal_id)
 ), judged AS (

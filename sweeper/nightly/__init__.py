@@ -1,0 +1,1 @@
+"""The nightly job: fetch, sweep and report on one repository, or on a list of them."""
