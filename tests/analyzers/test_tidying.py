@@ -40,6 +40,16 @@ def test_an_import_that_another_file_takes_from_here_is_marked():
     assert after == f"from os import sep  # noqa: F401\n\n\n{LIVE}"
 
 
+def test_a_test_module_keeps_only_the_imports_that_hold_tests():
+    kit = "class TestUser:\n    pass\n\n\nclass TestBase:\n    def test_it(self):\n        assert self\n"
+    text = f"from tests.kit import TestBase, TestUser\n\n\n{dead('TestBase, TestUser')}"
+    survey = survey_of({"tests/__init__.py": "", "tests/kit.py": kit, "tests/test_a.py": text})
+    (finding,) = findings_of(survey, "dead-code")
+    assert survey.rewrite(finding.candidate, {}) == {
+        "tests/test_a.py": b"from tests.kit import TestBase  # noqa: F401\n"
+    }
+
+
 PLUGIN = {"app/plugin.py": "import atexit\n\natexit.register(print)\nA = 1\nB = 2\n"}
 
 

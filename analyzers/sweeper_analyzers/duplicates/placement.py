@@ -107,7 +107,8 @@ class Placement:
                     imports_needed[name] = needed
             elif not all(self._means_the_same(destination, other, name) for other in others):
                 conflicts[name] = f"{name} would not mean the same in {destination.path}"
-        style = self._style(self._project.tree.distribution(destination.path))
+        tree = self._project.tree
+        style = self._style(tree.distribution(destination.path), tree.top_package(destination.path))
         is_public = any(
             style.private_to_module or folder_of(path) != destination.folder for path in imports or ()
         )
@@ -122,16 +123,14 @@ class Placement:
             style=style,
         )
 
-    def _style_in(self, distribution: str) -> Style:
-        """Return the style of a separately installed project, whose own settings beat the repository's."""
+    def _style_in(self, distribution: str, package: str) -> Style:
+        """Return the style of a package. The settings of its distribution beat the repository's."""
         project = self._project
         places = (".github/workflows", "", distribution)
         files = [path for place in places for path in sorted(project.mentions) if folder_of(path) == place]
         tops = {project.tree.top_package(path) for path in project.modules}
         roots = {join(distribution, "src"), distribution}
-        own = (
-            top.rpartition("/")[2] for top in tops if top in project.tree.packages or folder_of(top) in roots
-        )
+        own = (top.rpartition("/")[2] for top in tops if top == package or folder_of(top) in roots)
         return style_of((setting for path in files for setting in project.mentions[path].style), own)
 
     def module(self, path: str) -> PyModule:

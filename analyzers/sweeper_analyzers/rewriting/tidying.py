@@ -79,7 +79,9 @@ def _mark_as_meant(source: Source, index: int) -> TextEdit | None:
     """Return the edit that tells linters that an import which its file no longer uses is there for others."""
     imported = source.facts.definitions[index]
     is_exported = imported.name in (source.facts.exports or ())
-    if imported.kind is not DefKind.IMPORT or imported.flags & Flags.NOQA or is_exported:
+    if imported.kind is not DefKind.IMPORT or is_exported:
+        return None
+    if imported.flags & Flags.NOQA and "noqa" in source.lines[imported.start_line - 1]:
         return None
     excerpt = Excerpt(source, imported.start_line, imported.end_line)
     uses = (use for use in excerpt.walk.occurrences if use.node.value == imported.name)

@@ -1,15 +1,19 @@
 """Which imports, helpers and files may go together with the last code that used them."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cache, cached_property
 
 from sweeper_analyzers.candidates import Kind
-from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags, is_private
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, Flags, is_private, is_special
 from sweeper_analyzers.leftovers import Leftovers
-from sweeper_analyzers.link.import_graph import runs_on_load
+from sweeper_analyzers.link.import_graph import opening_imports, runs_on_load
 from sweeper_analyzers.link.modules import PyModule
+from sweeper_analyzers.link.origins import Origin
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts, Load
+from sweeper_analyzers.semantic.model import Reason, Reasons
 from sweeper_analyzers.semantic.names import RedirectCalls
 from sweeper_analyzers.semantic.roots import Roots
 
@@ -31,6 +35,34 @@ class OrphanVerdicts(ImportVerdicts):
     The verifier still doubts a patch whose effect on loading it cannot rule out.
     """
 
+    def _reliances_on_top_level(self, import_id: int) -> Reasons:
+        project, usage = self._project, self._project.usage
+        definition, module = project.definitions[import_id], project.module_of[import_id]
+        name, is_common = definition.name, self._effects.is_harmless_library(definition.target)
+        for user in project.users_of(import_id):
+            yield Reason("another file takes it from here", Origin(user.path))
+        origin = usage.pinned.origin(import_id) or usage.unseen_use(module, name)
+        if origin and (origin.path.endswith(".py") or not is_common):
+            yield Reason("a string, a star import or an unparsed file may lead to it", origin)
+        is_listed = name in (module.facts.exports or ()) or (is_special(name) and module.is_package)
+        if is_listed or self._offers_its_imports(module, import_id):
+            yield Reason("its module offers it to others")
+        if module.role is Role.TEST:
+            if any(map(self._is_collected, usage.imported[import_id].definitions)):
+                yield Reason("a test runner may collect it")
+        elif not is_common and any(name in found.imports for found in self._effects.conventions(module)):
+            yield Reason("its name follows a convention of a framework")
+
+    def _is_collected(self, symbol_id: int) -> bool:
+        """Whether a definition is a test, a fixture, a hook, or a class that has tests."""
+        project = self._project
+        definition = project.definitions[symbol_id]
+        if definition.kind is DefKind.CLASS:
+            members = project.classes.member_ids(*project.classes.ancestors(symbol_id))
+            return any(project.definitions[member].name.startswith("test") for member in members)
+        is_fixture = any("fixture" in decorator for decorator in definition.decorators)
+        return is_fixture or definition.name.startswith(("test", "pytest_"))
+
     def _offers_its_imports(self, module: PyModule, import_id: int) -> bool:
         project = self._project
         if not super()._offers_its_imports(module, import_id):
@@ -47,7 +79,7 @@ class OrphanVerdicts(ImportVerdicts):
         if verdict is not ImportVerdict.NEEDED:
             return ImportVerdict.REMOVABLE
         if isinstance(load, str):
-            return verdict
+            return ImportVerdict.REMOVABLE if self._library_importers[load] - {module} else verdict
         are_imported_elsewhere = all(self._importers.get(other, set()) - {module} for other in load)
         return ImportVerdict.REMOVABLE if are_imported_elsewhere else verdict
 
@@ -63,12 +95,22 @@ class OrphanVerdicts(ImportVerdicts):
         ]
 
     @cached_property
+    def _library_importers(self) -> defaultdict[str, set[PyModule]]:
+        """For each outside module, the production modules that load it as they load."""
+        importers = defaultdict(set)
+        for module in self._project.modules.values():
+            for imported in opening_imports(module.facts) if module.role is Role.PRODUCTION else ():
+                importers[imported.target].add(module)
+                importers[imported.target.rpartition(".")[0]].add(module)
+        return importers
+
+    @cached_property
     def _importers(self) -> dict[PyModule, set[PyModule]]:
-        """For each module, those of the same role that load it as they load."""
+        """For each module, those that load it as they load. A test counts only for other test code."""
         importers: dict[PyModule, set[PyModule]] = {}
         for module in self._project.modules.values():
             for loaded in self._project.imports.edges(module):
-                if loaded.role is module.role:
+                if module.role is not Role.TEST or loaded.role is Role.TEST:
                     importers.setdefault(loaded, set()).add(module)
         return importers
 
