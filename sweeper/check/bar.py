@@ -18,6 +18,8 @@ class _Bar(NamedTuple):
 
 
 _COPIES = (_Bar(0.97, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.12), _Bar(0.9, 80, 0.02))
+# A short function can be called where it is, but a short block needs a helper that would be no shorter.
+_FEWEST_TOKENS_OF_BLOCK = 32
 # Tests spell their steps out on purpose.
 _COPIES_IN_TESTS = (_Bar(0.97, 120, 0),)
 # With so many old copies, a short new one follows the house style.
@@ -43,6 +45,8 @@ def is_worth_raising(debt: NewDebt, snapshot: Snapshot) -> bool:
 
 
 def _is_paste(new: NewSite, candidate: Candidate, role: Role) -> bool:
+    if analyzer_of(candidate.kind).anonymous_sites and new.tokens < _FEWEST_TOKENS_OF_BLOCK:
+        return False
     return any(
         new.likeness >= bar.likeness and new.tokens >= bar.tokens and candidate.strength >= bar.strength
         for bar in (_COPIES_IN_TESTS if role is Role.TEST else _COPIES)

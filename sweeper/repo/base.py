@@ -43,7 +43,14 @@ def snapshot_at(commit: str | None, present: Snapshot, settings: PathSettings) -
     except GitError:
         # A partial clone lacks a blob that git wanted to compare. Reading it says how to mend that.
         differing = list(blobs)
-    earlier = read_blobs(root, {name: blobs[name] for name in differing if name in blobs and is_wanted(name)})
+    try:
+        earlier = read_blobs(
+            root, {name: blobs[name] for name in differing if name in blobs and is_wanted(name)}
+        )
+    except SweeperError:
+        raise SweeperError(
+            f"this partial clone lacks files of the base: `git diff --stat {commit}` fetches them"
+        ) from None
     added = present.files.keys() - set(map(escaped_name, blobs))
     return with_other_files(present, earlier, added, settings)
 

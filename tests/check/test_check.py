@@ -201,9 +201,9 @@ def test_the_base_is_not_linked_again_after_a_sweep(root, monkeypatch):
     linked, find = [], Survey._find
     monkeypatch.setattr(Survey, "_find", lambda survey: linked.append(survey.snapshot) or find(survey))
     for number in range(12):
-        write_files(root, {"main.py": f"{MAIN}print({number})\n"})
+        write_files(root, {"run.sh": str(number)})
         assert reported(root) == []
-    assert [snapshot.text("main.py") for snapshot in linked] == [f"{MAIN}print({n})\n" for n in range(12)]
+    assert [snapshot.read("run.sh") for snapshot in linked] == list(map(str, range(12)))
 
 
 def test_leaving_out_the_plans_changes_no_finding(tmp_path):
@@ -245,6 +245,17 @@ def test_a_shallow_clone_is_mended_as_the_error_says(root, tmp_path):
     subprocess.run(advice, shell=True, cwd=clone, check=True, capture_output=True)
     assert "use --base origin/main" in check(clone).stderr
     assert reported(clone, base="origin/main") == ["app/more.py:weigh"]
+
+
+def test_a_partial_clone_is_mended_as_the_error_says(root, tmp_path):
+    write_files(root, ORPHAN)
+    commit_all(root)
+    run_git(root, "config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    run_git(tmp_path, "clone", "-q", "--filter=blob:none", root.as_uri(), clone)
+    advice = check(clone, base="HEAD^").stderr.split("`")[1]
+    subprocess.run(advice, shell=True, cwd=clone, check=True, capture_output=True)
+    assert len(reported(clone, base="HEAD^")) == 1
 
 
 def test_a_first_commit_can_be_checked_and_a_broken_file_is_noted(tmp_path):

@@ -1,4 +1,6 @@
 import json
+import shutil
+from contextlib import chdir
 
 import pytest
 from hypothesis import given, settings
@@ -22,14 +24,23 @@ def statuses():
     return sorted(row["status"] for row in json.loads(rows))
 
 
-@pytest.fixture
-def root(tmp_path, monkeypatch):
-    root = make_repo(tmp_path, BEFORE)
-    monkeypatch.chdir(root)
-    run("sweep")
-    ids = [row["id"] for row in json.loads(run("backlog", "--format", "json").stdout)]
-    run("dismiss", *ids, "--reason", "wanted")
+@pytest.fixture(scope="module")
+def dismissed(tmp_path_factory):
+    root = make_repo(tmp_path_factory.mktemp("moves"), BEFORE)
+    with chdir(root):
+        run("sweep")
+        ids = [
+            row["id"] for row in json.loads(run("sql", "--format", "json", "SELECT id FROM backlog").stdout)
+        ]
+        run("dismiss", *ids, "--reason", "wanted")
     commit_all(root)
+    return root
+
+
+@pytest.fixture
+def root(dismissed, tmp_path, monkeypatch):
+    root = shutil.copytree(dismissed, tmp_path / "repo")
+    monkeypatch.chdir(root)
     return root
 
 
