@@ -12,15 +12,20 @@ from sweeper.repo.snapshot import Snapshot, is_wanted, with_other_files
 _UNSHALLOW = "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
 
 
-def merge_base(root: Path, ref: str) -> str | None:
-    """Return the last commit that HEAD shares with `ref`, or None for HEAD before the first commit."""
+def commit_named(root: Path, ref: str) -> str:
+    """Return the commit that a --base names, or raise with how to get it."""
     if not is_repository(root):
         raise SweeperError(f"{root} is not a git repository, so there is nothing to compare it with")
-    commit = _commit(root, ref)
-    if commit is None and ref == "HEAD" and head_commit(root) is None:
+    if commit := _commit(root, ref):
+        return commit
+    raise SweeperError(f"there is no commit {ref!r} here: {_how_to_get(root, ref)}")
+
+
+def merge_base(root: Path, ref: str) -> str | None:
+    """Return the last commit that HEAD shares with `ref`, or None for HEAD before the first commit."""
+    if ref == "HEAD" and is_repository(root) and head_commit(root) is None:
         return None
-    if commit is None:
-        raise SweeperError(f"there is no commit {ref!r} here: {_how_to_get(root, ref)}")
+    commit = commit_named(root, ref)
     # In the middle of a merge, the working tree holds the work of both sides.
     heads = ["HEAD", *filter(None, [_commit(root, "MERGE_HEAD")])]
     try:

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sweeper.errors import SweeperError
-from sweeper.repo.git import OFFLINE, GitError, fields, git, is_repository
+from sweeper.repo.base import commit_named
+from sweeper.repo.git import OFFLINE, fields, git
 from sweeper.repo.listing import escaped_name, read_blobs
 from sweeper.verifier.checkout import Change, Checkout
 
 
 def change_since(root: Path, base: str, present: Checkout) -> tuple[Checkout, Change]:
     """Return the checkout with the Python files of `base`, and the change that leads to `present`."""
-    commit = _commit(root, base)
+    commit = commit_named(root, base)
     options = ("--name-status", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty", "-z")
     listing = fields(git(root, "diff", *options, commit, "--", env=OFFLINE))
     statuses = dict(zip(listing[1::2], listing[::2], strict=True))
@@ -26,15 +26,6 @@ def change_since(root: Path, base: str, present: Checkout) -> tuple[Checkout, Ch
     return replace(present, python=python, has_change=True), {
         path: present.python.get(path) for path in paths
     }
-
-
-def _commit(root: Path, base: str) -> str:
-    if not is_repository(root):
-        raise SweeperError(f"{root} is not a git repository, so there is nothing to compare it with")
-    try:
-        return git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
-    except GitError:
-        raise SweeperError(f"there is no commit {base!r} here: fetch it, or give another as --base") from None
 
 
 def _read(root: Path, commit: str, names: list[str]) -> dict[str, bytes]:
