@@ -66,7 +66,7 @@ def intent_to_keep_member(project: Project, member: Definition, class_id: int) -
 
 def _is_in_live_table(project: Project, module: PyModule, constant: Definition) -> bool:
     """Whether deleting a constant would leave a hole among others that stay."""
-    facts = module.facts
+    facts, usage = module.facts, project.usage
     for first, last in facts.prose.tables:
         if first <= constant.start_line <= last:
             rows = (
@@ -75,7 +75,10 @@ def _is_in_live_table(project: Project, module: PyModule, constant: Definition) 
                 if index and first <= row.start_line <= last
             )
             return bool(constant.parent) or any(
-                module.first + index in project.usage.users or facts.users_of(index) for index in rows
+                module.first + index in usage.users
+                or facts.users_of(index)
+                or facts.definitions[index].name in usage.attributes
+                for index in rows
             )
     return False
 

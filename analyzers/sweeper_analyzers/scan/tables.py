@@ -7,11 +7,12 @@ from itertools import pairwise
 from sweeper_analyzers.facts import Definition, DefKind
 
 _ROW = re.compile(
-    r"""\s*[A-Z_][A-Z\d_]*\s*(?::[^=]+)?=\s*(?:(?P<number>-?(?:0[xXbBoO])?[\da-fA-F_]+)|1\s*<<\s*(?P<shift>\d+)"""
+    r"""\s*\w+\s*(?::[^=]+)?=\s*(?:(?P<number>-?(?:0[xXbBoO])?[\da-fA-F_]+)|1\s*<<\s*(?P<shift>\d+)"""
     r"""|b?"[^"]*"|b?'[^']*')\s*(?:#.*)?"""
 )
 _NAMES_OF_SETTINGS = frozenset("DEFAULT MAX MIN TIMEOUT SIZE LIMIT SECONDS DIR PATH FILE URL".split())
 _FEWEST_ROWS = 3
+_ROWS_OF_ANY_TABLE = 8
 
 
 def find_tables(lines: Sequence[str], definitions: Sequence[Definition]) -> tuple[tuple[int, int], ...]:
@@ -49,7 +50,11 @@ def _number_in(row: re.Match[str]) -> int | None:
 
 
 def _is_table(run: list[tuple[Definition, int | None]]) -> bool:
-    """Whether the constants count up, are bits, or are named as one family."""
+    """Whether the constants are many, count up, are bits, or are named as one family."""
+    if len(run) >= _ROWS_OF_ANY_TABLE:
+        return True
+    if not all(constant.name.isupper() for constant, _ in run):
+        return False
     names = [constant.name.strip("_").split("_") for constant, _ in run]
     for words in ({name[0] for name in names}, {name[-1] for name in names}):
         if len(words) == 1 and words.isdisjoint(_NAMES_OF_SETTINGS):
