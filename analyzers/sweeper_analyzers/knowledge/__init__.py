@@ -66,6 +66,7 @@ class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     declarative_bases: Names
     undiscovered_bases: Names
     routed_bases: Names
+    test_case_bases: Names
     settings_bases: Names
     record_decorators: Names
     discovering_bases: Names

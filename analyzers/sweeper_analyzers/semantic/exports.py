@@ -19,7 +19,8 @@ class IdleExports:
     def _in_module(self, module: PyModule) -> bool:
         """Whether only the repository's own code can take a module's exports, and only by their names."""
         project, usage = self._project, self._project.usage
-        is_internal = module.is_private and module.first not in usage.documented_whole
+        is_internal = module.is_private or "internal" in module.stem.split("/")
+        is_internal &= module.first not in usage.documented_whole
         has_outside_users = not (project.options.application or is_internal)
         if has_outside_users or module.facts.computed_exports or module.role is Role.FIXTURE:
             return False

@@ -62,7 +62,8 @@ class Roots:
             yield from self.of_member(definition, parent)
         else:
             for convention in self._effects.conventions(module):
-                if definition.name in convention.names:
+                is_empty = convention.tests and self._effects.is_test_case_without_tests(symbol_id)
+                if definition.name in convention.names and not is_empty:
                     yield Reason(f"its name follows a convention of {convention.framework}")
             if is_local:
                 yield because(project.usage.lookup_in(parent, definition.name), _BUILT_NAME)

@@ -148,6 +148,8 @@ class SideEffects:
         has_hook = any("__init_subclass__" in classes.members(base) for base in ancestors[1:])
         if has_hook or any(base in self._listed_classes for base in ancestors[1:]):
             return True
+        if self.is_test_case_without_tests(class_id):
+            return False
         unsought = (known.declarative_bases, known.undiscovered_bases, known.routed_bases)
         return any(
             base in known.discovering_bases
@@ -160,6 +162,20 @@ class SideEffects:
         classes = self._project.classes
         members = classes.member_ids(*classes.ancestors(class_id))
         return any(self._project.definitions[member].name.startswith("test") for member in members)
+
+    def is_test_case_without_tests(self, class_id: int) -> bool:
+        """Whether a class among the tests is a TestCase in which a runner would find nothing to run."""
+        project, classes = self._project, self._project.classes
+        if class_id not in classes.bases or project.module_of[class_id].role is not Role.TEST:
+            return False
+        ancestors = classes.ancestors(class_id)
+        bases = classes.outside_bases(ancestors)
+        if not bases or not all(base in self._known.test_case_bases for base in bases):
+            return False
+        may_gain_tests = any(
+            "runTest" in classes.members(base) or project.definitions[base].decorators for base in ancestors
+        )
+        return not (may_gain_tests or self.holds_tests(class_id))
 
     def is_test_double(self, class_id: int) -> bool:
         """Whether a class in tests runs none, and so is a fake or an input whose members are for show."""
