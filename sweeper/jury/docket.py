@@ -179,6 +179,8 @@ def _listing_says_it_all(candidate: Candidate) -> bool:
 def _state_of_patch(finding: Finding) -> str:
     """Tell jurors why there is no patch, or which public names it loses. Otherwise return ""."""
     patch = finding.patch
+    if patch is None and finding.candidate.kind == Kind.SEMANTIC:
+        return "No patch."
     if patch is None:
         return f"No patch: {finding.declined or finding.candidate.declined or 'none was written'}."
     if patch.check.violations:

@@ -99,7 +99,10 @@ class Readings:
         left = {part.path for part in self.schedule.unread_after(self.done)}
         said = f"Jurors read {len(read):,} of the {len(read | left):,} files that were due." if read else ""
         if left:
-            cause = self._failure or "jury.explore_files is reached, or too few jurors answer"
+            lacks_readers = bool(self.jury.client.stopped)
+            cause = self._failure or (
+                "too few jurors answer" if lacks_readers else "jury.explore_files is reached"
+            )
             if isinstance(cause, OutOfBudget) and not cause.setting.startswith("budget.stages"):
                 cause = "budget.shares.explore is used up"
             said += f" {len(left):,} wait for a reading: {cause}."
