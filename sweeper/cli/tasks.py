@@ -6,7 +6,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -187,7 +186,7 @@ def _sections(task: "Task", commands: dict[str, str], remaining: int) -> Iterato
         yield "## How the sites differ"
     for number, difference in enumerate(task.differences, 2):
         if difference:
-            yield f"Site 1 (-) and site {number} (+):\n{indent(difference, '    ').rstrip()}"
+            yield f"Site 1 (-) and site {number} (+):\n{difference.rstrip()}"
         else:
             yield f"Site {number} is the same as site 1."
     if task.draft:

@@ -3,7 +3,7 @@
 import ast
 import warnings
 from collections.abc import Sequence
-from difflib import unified_diff
+from difflib import SequenceMatcher
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
@@ -239,7 +239,28 @@ def _enclosing_function(site: Site, text: str) -> tuple[int, int]:
 
 
 def _difference(first: Excerpt, other: Excerpt) -> str:
-    """Return the lines in which two sites differ, indentation and blank lines aside."""
-    old, new = ([line for line in dedent(site.code).split("\n") if line.strip()] for site in (first, other))
-    lines = list(unified_diff(old, new, n=0))[2:]
-    return "".join(f"{line}\n" for line in lines if not line.startswith("@@"))
+    """Return the numbered lines in which two sites differ.
+
+    Indentation and the choice of quotes count only where nothing else differs.
+    """
+    old, new = (
+        [(n, line) for n, line in enumerate(dedent(site.code).split("\n"), site.start_line) if line.strip()]
+        for site in (first, other)
+    )
+    for normalise in (_without_style, str.rstrip):
+        old_keys, new_keys = ([normalise(line) for _, line in side] for side in (old, new))
+        steps = SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes()
+        lines = [
+            f"{sign}{number:>5}| {line}\n"
+            for tag, start, end, new_start, new_end in steps
+            if tag != "equal"
+            for sign, changed in (("-", old[start:end]), ("+", new[new_start:new_end]))
+            for number, line in changed
+        ]
+        if lines:
+            return "".join(lines)
+    return ""
+
+
+def _without_style(line: str) -> str:
+    return line.strip().replace("'", '"')
