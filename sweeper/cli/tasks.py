@@ -240,8 +240,8 @@ def _doubts(doubts: Sequence["Doubt"]) -> Iterator[str]:
 def _verdict(result: "Submission", next_command: str) -> Iterator[str]:
     """Yield the lines that say what is wrong with a submitted patch, or what comes next."""
     proposal, check = result.proposal, result.patch.check
-    yield from (f"Rule {int(broken.rule)}: {broken.evidence}" for broken in check.violations)
     yield from _doubts(result.doubts)
+    yield from (f"Rule {int(broken.rule)}: {broken.evidence}" for broken in check.violations)
     if not check.passed:
         yield f"Rejected, so nothing was stored for {proposal['id']}. Mend the above, and submit again."
         return

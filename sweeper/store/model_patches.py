@@ -49,7 +49,11 @@ def record_patch(
         "diff_check": patch.check,
         "names": names,
     }
-    withdraw_patches(db, proposal_id)
+    if not patch.by_model:
+        db.execute(
+            "DELETE FROM model_patches WHERE proposal_id = ? AND model IN (?, ?)",
+            [proposal_id, patch.model, NAMED],
+        )
     db.insert("model_patches", [row | patch_columns(patch) | answers.columns()])
     record_check(db, run, proposal_id, evidence_hash, "model", patch.check)
 

@@ -4,8 +4,9 @@ import shutil
 from typer.testing import CliRunner
 
 from sweeper.cli import app
+from tests.support.backlogs import Backlog
 from tests.support.batches import branches, query, sweeper
-from tests.support.repos import commit_all, run_git, write_files
+from tests.support.repos import commit_all, make_repo, run_git, write_files
 from tests.support.shops import HEADER, LABELS, TOTAL, TOTALS, sales
 
 
@@ -156,3 +157,44 @@ def test_the_skill_is_installed_and_an_edited_one_is_kept(root):
     sweeper("skill", "--install")
     assert place.read_text() == (root / ".agents/skills/sweeper/SKILL.md").read_text() == sweeper("skill")
     assert place.with_name("SKILL.md.1.bak").read_text() == "Mine.\n"
+
+
+def test_a_patch_may_delete_a_file_and_keeps_crlf_and_a_bom(tmp_path, monkeypatch):
+    def saved(files):
+        return {path: text and "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
+
+    copy = f"def gross(items):\n{TOTAL}    return total\n"
+    files = {
+        "shop/__init__.py": "",
+        "shop/cart prices.py": "from shop.copy import gross\n\nprint(gross([]))\n",
+        "shop/main.py": "from shop.money import gross\n\nprint(gross([]))\n",
+        "shop/copy.py": copy,
+        "shop/money.py": copy,
+    }
+    root = make_repo(tmp_path, saved(files))
+    monkeypatch.chdir(root)
+    sweeper("sweep")
+    [(key,)] = query(root, "SELECT id FROM backlog WHERE kind = 'duplicate-function'")
+    edits = saved({"shop/copy.py": None, "shop/cart prices.py": files["shop/main.py"]})
+    write_files(root, edits)
+    assert data("submit", key)["files"] == sorted(edits)
+    write_files(tmp_path, {"merge.diff": run_git(root, "diff")})
+    sweeper("next", "--restore")
+    assert run_git(root, "status", "--porcelain") == ""
+    assert data("submit", key, "--patch", str(tmp_path / "merge.diff"))["stored"]
+    sweeper("approve", key)
+    sweeper("sweep")
+    sweeper("batch")
+    [branch] = branches(root)
+    run_git(root, "checkout", "-q", branch)
+    assert not (root / "shop/copy.py").exists()
+    assert (root / "shop/cart prices.py").read_bytes() == edits["shop/cart prices.py"].encode()
+
+
+def test_a_ruling_on_the_draft_does_not_ship_a_submitted_patch(root):
+    key = id_of(root, "cart_total")
+    [(title,)] = query(root, f"SELECT title FROM proposals WHERE id = '{key}'")
+    Backlog(root).add("rulings", title, outcome="upheld")
+    assert state(root, key) == ("ready", None)
+    write_files(root, {"shop/sales.py": sales(**TOTALS)})
+    assert data("submit", key)["status"] == "open"
