@@ -14,6 +14,7 @@ from sweeper.verifier.stdlib import is_standard, standard_object
 from sweeper.verifier.syntax import Import
 from sweeper.verifier.text import ShippingQuestion
 
+_IMPORTED = r"^(from|import) <name>"
 _NAMED_AS_FILE = r"""py_modules.*<name>|<name>\.py["']|<name>\.__file__"""
 
 
@@ -68,7 +69,9 @@ def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
     if source.path in [imported.path for imported in known]:
         return ""
     needed = _top_folder(after, source)
-    if _top_folder(after, module) != needed and needed not in [_top_folder(after, other) for other in known]:
+    if module.is_test and _other_tests_import(review.before, module, needed):
+        return ""
+    if needed not in [_top_folder(after, other) for other in (module, *known)]:
         return f"needs {needed or source.path}, which may not be installed with it"
     # A file that has needed no other so far may be copied, sent or run all by itself.
     stands_alone = old is not None and not known and not module.is_test
@@ -90,6 +93,12 @@ def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
     if reader := source_reader(review.before, old):
         return f"is its first of another file, and {reader.describe('it')}"
     return ""
+
+
+def _other_tests_import(program: Program, test: Module, folder: str) -> bool:
+    """Say whether a test's suite already imports the package in a folder."""
+    suite = _top_folder(program, test)
+    return bool(folder and suite and program.search(basename(folder), hint=_IMPORTED, within=f"{suite}/"))
 
 
 def _top_folder(program: Program, module: Module) -> str:

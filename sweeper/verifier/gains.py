@@ -81,7 +81,8 @@ def _clash(program: Program, heir: Symbol, name: str, old: Member | None, new: M
         return f"{hiding}, which was not read" if is_unread(old.owner) else hiding
     if is_special(name) or name.startswith("test") or name in _ASKED_FOR or name.endswith("_"):
         return f"is new to `{heir.name}`, and is looked for by its name"
-    if not is_private(name) and new.owner != heir:
+    is_test = heir.module is not None and heir.module.is_test
+    if not is_private(name) and new.owner != heir and not is_test:
         return f"is new to `{heir.name}` too, whose users may test for it"
     if Symbol("typing.Protocol") in bases(program, heir):
         return f"becomes a member that the protocol `{heir.name}` requires"

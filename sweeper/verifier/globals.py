@@ -130,10 +130,13 @@ def _may_be_a_module(owner: Symbol | None, node: ast.expr) -> bool:
 
 def check_not_listed(review: Review, subject: Subject, module: Module) -> None:
     """Doubt a name that comes or goes in a module whose names are read as a whole."""
+    node = subject.place.node
+    is_bound_once = len(subject.place.module.bindings().get(subject.name, ())) == 1
+    is_function = isinstance(node, Function) and not node.decorator_list and is_bound_once
     for holder in holders_of(review.before, module, subject.name):
         # Code that the change itself removes reads nothing any more.
         present = review.after.modules.get(holder.path)
-        reader = namespace_reader(review.after, present, subject.name) if present else None
+        reader = present and namespace_reader(review.after, present, subject.name, is_function=is_function)
         if reader:
             text = f"{reader.describe(holder.path)}, and so may find {subject}."
             review.doubt(subject, "listed", reader.place, text)

@@ -55,16 +55,27 @@ def check_removed_import(review: Review, subject: Subject, alias: ast.alias) -> 
             check_module_not_named(review, subject, holder, by_dotted_name=not is_neutral)
     check_not_listed(review, subject, module)
     if not is_guarded_by(module, alias, "TYPE_CHECKING"):
-        if reason := _why_file_may_offer(before, module, name, target, is_neutral):
+        is_tool = _was_only_a_tool(module, name, target)
+        if reason := _why_file_may_offer(before, module, name, target, is_neutral, is_tool):
             text = f"{subject} is dropped at {subject.place}, but that file {reason}."
             review.doubt(subject, "kind of file", subject.place, text)
-        _check_unread_calls(review, subject, target, is_neutral)
+        _check_unread_calls(review, subject, target, is_neutral, is_tool)
         if not target.is_external and not target.is_module:
             _check_forward_references(review, subject)
     _check_inherited_annotations(review, subject)
     _check_imported_strings(review, subject)
     if alias.asname == alias.name:
         review.doubt(subject, "public", subject.place, f"{subject} is marked as exported at {subject.place}.")
+
+
+def _was_only_a_tool(module: Module, name: str, target: Symbol) -> bool:
+    """Say whether a file's functions used an imported module, class or function, and nothing else did.
+
+    That explains the import, so there is less reason to think that it was there for others to find.
+    """
+    reads = module.reads(name)
+    is_variable = isinstance(target.node, ast.Name) or name.isupper()
+    return bool(reads) and all(map(module.function_of, reads)) and not is_variable
 
 
 def _possible_takers(program: Program, holder: Module, name: str) -> list[Module]:
@@ -102,7 +113,9 @@ def _is_spelled_as_code(text: str, name: str) -> bool:
     return False
 
 
-def _why_file_may_offer(program: Program, module: Module, name: str, target: Symbol, is_neutral: bool) -> str:
+def _why_file_may_offer(
+    program: Program, module: Module, name: str, target: Symbol, is_neutral: bool, is_tool: bool
+) -> str:
     """Return a clause on why a file may be there to offer this name to other code or to a tool, if it may."""
     has_code = any(isinstance(node, Definition) for nodes in module.bindings().values() for node in nodes)
     is_script = any(isinstance(node, ast.If) and is_guard(node, "__main__") for node in module.tree.body)
@@ -125,7 +138,7 @@ def _why_file_may_offer(program: Program, module: Module, name: str, target: Sym
         return ""
     if not has_code and not (is_neutral and in_package and is_imported(program, module)):
         return "defines no function or class, so it may be there to offer its names"
-    if not (is_plain and in_package) and not is_imported(program, module):
+    if not ((is_plain or is_tool) and in_package) and not is_imported(program, module):
         return "is imported by no other file, so a tool may load it and read its names"
     return ""
 
@@ -145,13 +158,17 @@ def _may_be_collected(program: Program, name: str, target: Symbol) -> bool:
     return not name.isupper()
 
 
-def _check_unread_calls(review: Review, subject: Subject, target: Symbol, is_neutral: bool) -> None:
+def _check_unread_calls(
+    review: Review, subject: Subject, target: Symbol, is_neutral: bool, is_tool: bool
+) -> None:
     """Doubt a name that unread code may find among the names of the module that calls it."""
     module = subject.place.module
     for call in calls_that_may_read_names(review.before, module):
         is_for_effect = isinstance(module.parent(call), ast.Expr)
         if is_neutral:
             may_find_it = is_for_effect and not call.args and not call.keywords
+        elif is_tool:
+            may_find_it = module.function_of(call) is None or bool(call.args)
         else:
             is_variable = isinstance(target.node, ast.Name)
             may_find_it = is_for_effect or module.function_of(call) is None or is_variable

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from posixpath import basename, dirname
 
 from sweeper.verifier.classes import resolution_order
+from sweeper.verifier.filters import passes_over
 from sweeper.verifier.flows import Look, Observer, Thing, key_pattern, name_pattern, observers
 from sweeper.verifier.frames import (
     NAMESPACE_READERS,
@@ -56,10 +57,15 @@ class _Pointer(Enum):
     PART_OF_NAME = auto()
 
 
-def namespace_reader(program: Program, module: Module, name: str) -> Observer | None:
+def namespace_reader(
+    program: Program, module: Module, name: str, *, is_function: bool = False
+) -> Observer | None:
     """Return code that may find this name in the module without spelling it."""
-    found = (observer for observer in _namespace_readers(program, module) if observer.look is not Look.STORE)
-    return next((observer for observer in found if observer.may_find(name)), None)
+    for observer in _namespace_readers(program, module):
+        may_read = observer.look is not Look.STORE and observer.may_find(name)
+        if may_read and not (is_function and passes_over(observer, name)):
+            return observer
+    return None
 
 
 @remembered

@@ -23,6 +23,10 @@ _HANDED_OVER = re.compile(r"<name>\s*[,)\]]|= <name>$", re.MULTILINE)
 _PATH_TO = re.compile(r"[\w.%{}]*[.:]")
 """Matches the part of a dotted path before its last name, with any placeholders."""
 _ENDS_IN_PLACEHOLDER = re.compile(r"[%}]\w?$")
+_EVERYDAY_BUILTINS = (
+    "all any bool dict filter float format id int len list map max min range set str sum type".split()
+)
+"""Tables in tests quote these as data."""
 _PATCHES = re.compile(r"patch|setattr")
 _REPLACES = re.compile(
     r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
@@ -133,7 +137,8 @@ def _is_in_patch(module: Module, node: ast.AST) -> bool:
         return True
     # A table or a loop may hand the name to a patch.
     is_listed = isinstance(module.parent(node), ast.List | ast.Tuple | ast.Dict | ast.Assign)
-    return is_listed and module.is_test and _PATCHES.search(module.text) is not None
+    is_everyday_word = string_of(node) in _EVERYDAY_BUILTINS
+    return is_listed and not is_everyday_word and module.is_test and _PATCHES.search(module.text) is not None
 
 
 def _patched_object(place: Place, name: str) -> ast.expr | str:

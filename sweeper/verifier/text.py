@@ -146,7 +146,7 @@ class ShippingQuestion(Struct, frozen=True, tag=True):
             _TAKES_A_NAME.match(after) and not _PYTHON_SUFFIX.match(after) and "*" not in token
         ):
             return False
-        is_packaging = _PACKAGING.search(path) is not None
+        is_packaging = _PACKAGING.search(path) is not None and not before.startswith("name = ")
         glob = token.lstrip("./").removesuffix(".py").replace(".", "/").rstrip("/")
         if is_packaging and _LISTS_PACKAGES.match(before) and "*" not in glob:
             # Such a list names each subpackage by itself.
