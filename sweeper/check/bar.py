@@ -17,11 +17,11 @@ class _Bar(NamedTuple):
     strength: float
 
 
-_COPIES = (_Bar(0.97, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.12), _Bar(0.9, 80, 0.02))
+_COPIES = (_Bar(0.97, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.15), _Bar(0.9, 80, 0.02))
 # A short function can be called where it is, but a short block needs a helper that would be no shorter.
 _FEWEST_TOKENS_OF_BLOCK = 32
 # Tests spell their steps out on purpose.
-_COPIES_IN_TESTS = (_Bar(0.97, 120, 0),)
+_COPIES_IN_TESTS = (_Bar(0.97, 200, 0),)
 # With so many old copies, a short new one follows the house style.
 _IDIOM_COPIES, _IDIOM_TOKENS = 8, 50
 # Code that had a user here until now is less likely to be meant for outsiders.
