@@ -334,7 +334,10 @@ class Usage:
                     origin = Origin(module.path, lookup.line)
                     self._add_pattern(lookup.pattern, origin, lookup.receiver is Receiver.ANY)
                 continue
-            self._add_lookup(module, lookup, self.lookup_targets.of(module, lookup))
+            scopes = self.lookup_targets.of(module, lookup)
+            if _takes_names_from_its_cases(module, lookup):
+                scopes = [scope for scope in scopes if scope in self._by_id or scope in module.ids]
+            self._add_lookup(module, lookup, scopes)
             if lookup.receiver is Receiver.GIVEN and lookup.pattern == "*":
                 # A guess is enough to spare private code, which would be deleted unasked.
                 guess = replace(lookup, pattern="_*", is_local=True)
@@ -388,6 +391,15 @@ class Usage:
                 target = self._resolver.path(place, dotted)
                 modules = (module.first for stem in target.stems for module in self._by_stem.get(stem, ()))
                 self.documented_whole.add((*target.definitions, *modules), origin)
+
+
+def _takes_names_from_its_cases(module: PyModule, lookup: NameLookup) -> bool:
+    """Whether it is a test's `getattr(thing, parameter)`, whose names are in its strings anyway."""
+    if module.role is not Role.TEST or lookup.pattern != "*" or lookup.is_listing:
+        return False
+    test = module.facts.definitions[lookup.owner]
+    is_parametrized = any(decorator.endswith("parametrize()") for decorator in test.decorators)
+    return is_parametrized and bool(test.words) and lookup.receiver is Receiver.PATH
 
 
 def _file_names(dotted_names: Iterable[str]) -> list[str]:
