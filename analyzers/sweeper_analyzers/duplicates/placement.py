@@ -14,8 +14,8 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.semantic.model import first
 from sweeper_analyzers.semantic.names import AddName, LoadEarlier, MoveReader, RedirectCalls
+from sweeper_analyzers.semantic.styles import style_for
 from sweeper_analyzers.semantic.test_collection import serves_tests
-from sweeper_analyzers.style import Style, style_of
 from sweeper_analyzers.words import shared_start
 
 UNSURE = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.REBOUND | Flags.TYPE_CHECKING
@@ -33,7 +33,6 @@ class Placement:
         self._project = project
         self._may_import = cache(self._can_import)
         self._libraries = cache(self._libraries_of)
-        self._style = cache(self._style_in)
 
     def for_functions(self, fragments: Sequence[Fragment], may_move: bool = True) -> Iterator[Destination]:
         """Yield modules that all the others can import: one they use, one meant for sharing, or a sibling."""
@@ -107,8 +106,7 @@ class Placement:
                     imports_needed[name] = needed
             elif not all(self._means_the_same(destination, other, name) for other in others):
                 conflicts[name] = f"{name} would not mean the same in {destination.path}"
-        tree = self._project.tree
-        style = self._style(tree.distribution(destination.path), tree.top_package(destination.path))
+        style = style_for(self._project, destination.path)
         is_public = any(
             style.private_to_module or folder_of(path) != destination.folder for path in imports or ()
         )
@@ -122,16 +120,6 @@ class Placement:
             is_public=is_public,
             style=style,
         )
-
-    def _style_in(self, distribution: str, package: str) -> Style:
-        """Return the style of a package. The settings of its distribution beat the repository's."""
-        project = self._project
-        places = (".github/workflows", "", distribution)
-        files = [path for place in places for path in sorted(project.mentions) if folder_of(path) == place]
-        tops = {project.tree.top_package(path) for path in project.modules}
-        roots = {join(distribution, "src"), distribution}
-        own = (top.rpartition("/")[2] for top in tops if top == package or folder_of(top) in roots)
-        return style_of((setting for path in files for setting in project.mentions[path].style), own)
 
     def module(self, path: str) -> PyModule:
         """Return the module at a destination's path. One that is yet to be created is an empty test kit."""

@@ -9,11 +9,13 @@ import msgspec
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Flags, Forward
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
+from sweeper_analyzers.rewriting.insertion import on_one_line
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.rewriting.tidying import tidy
 from sweeper_analyzers.scan.model import Access, Occurrence, ScopeKind
 from sweeper_analyzers.scan.syntax import descendants, dotted_name
+from sweeper_analyzers.style import Style
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
@@ -27,11 +29,13 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         forward = next((found for found in before.facts.forwards if found.function == indexes[0]), None)
         if forward is None:
             raise Declined(f"{spec.symbol} no longer only forwards")
-        after = before.edited(_redirected_calls(before, forward))
+        after = before.edited(_redirected_calls(before, forward, spec.style))
+        if spec.style.line_length:
+            _check_layout(before, after, spec.style.line_length)
     return [tidy(before, remove_definitions(after, indexes), spec.leftovers)]
 
 
-def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
+def _redirected_calls(source: Source, forward: Forward, style: Style) -> Iterator[TextEdit]:
     """Yield edits that make each call of a wrapper call its callee, or raise Declined."""
     wrapper = source.facts.definitions[forward.function]
     is_method = wrapper.parent != MODULE_INDEX
@@ -44,7 +48,7 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
     printed = (node for node in nodes if isinstance(node, cst.FormattedStringExpression) and node.equal)
     if any(dotted_name(part).endswith(wrapper.name) for node in printed for part in descendants(node)):
         raise Declined(f"an f-string prints the text of a call to {wrapper.name}")
-    widest = max(88, *map(len, source.lines))
+    widest = style.line_length or max(88, *map(len, source.lines))
     for use in excerpt.walk.occurrences:
         if not _is_use(use, wrapper, is_method):
             continue
@@ -67,6 +71,14 @@ def _redirected_calls(source: Source, forward: Forward) -> Iterator[TextEdit]:
         if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > widest:
             raise Declined("a call would no longer fit its line")
         yield edit
+
+
+def _check_layout(before: Source, after: Source, width: int) -> None:
+    """Raise Declined if a broken statement now fits on one line, so that the formatter would join it."""
+    for start, end in zip(before.layout.starts, before.layout.ends, strict=True):
+        old, new = (source.lines[start - 1 : end] for source in (before, after))
+        if old != new and start < end and 0 < len(on_one_line(new)) <= width < len(on_one_line(old)):
+            raise Declined("a call would have to be laid out anew")
 
 
 def _is_use(use: Occurrence, wrapper: Definition, is_method: bool) -> bool:

@@ -12,6 +12,7 @@ from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
 from sweeper_analyzers.semantic.frames import ChangeFrames
 from sweeper_analyzers.semantic.names import RedirectCalls
 from sweeper_analyzers.semantic.orphans import leftovers_in
+from sweeper_analyzers.semantic.styles import style_for
 from sweeper_analyzers.wording import listed
 
 _DELIBERATE = (
@@ -104,7 +105,13 @@ def _wrapper_candidate(
     module, wrapper = project.module_of[wrapper_id], project.definitions[wrapper_id]
     site = project.site(wrapper_id)
     spec = msgspec.msgpack.encode(
-        PassThroughSpec(module.path, site.symbol, leftovers_in(project, module), inline=True)
+        PassThroughSpec(
+            module.path,
+            site.symbol,
+            leftovers_in(project, module),
+            inline=True,
+            style=style_for(project, module.path),
+        )
     )
     # A docstring or many callers suggest that the name is the point.
     earns_its_name = wrapper.flags & Flags.DOCSTRING or len(callers) > 3

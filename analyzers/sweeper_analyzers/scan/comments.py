@@ -20,10 +20,11 @@ _FILE_NOQA = re.compile(
     r"#\s*((flake8|ruff)[:=]\s*noqa(?!:)|(flake8|ruff):.*F401|pylint:.*(unused-import|W0611))"
 )
 _OWN_LINE = re.compile(r"\s+(?:\w+ as )?(\w+),\s*#")
-_SHIM_HINTS = "deprecat,warning,compat,kept,keep ,export,pickle,do not ,don't ,support".split(",")
+_SHIM_HINTS = "preserv,deprecat,warning,compat,kept,keep ,export,pickle,do not ,don't ,support".split(",")
 _SHIM = re.compile(
     r"(deprecation|future|removedin\w+)warning|@[\w.]*deprecat|\.\. deprecated|(backwards?|bw)[- ]?compat"
-    r"|for compat|compat\w* (name|alias)|kept for|keep (this|it) (here|around|for)|re-?export"
+    r"|for compat|compat\w* (name|alias|wrapper)|kept for|keep (this|it) (here|around|for)"
+    r"|preserv.* imports|re-?export"
     r"|continues? to support|support old|unpickle|pickles|(do not|don't) (remove|delete)|(?P<weak>deprecat)"
 )
 _KEEP_HINTS = frozenset(

@@ -11,6 +11,7 @@ from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import DefKind, Flags
 from sweeper_analyzers.fingerprints import LiteralSet
 from sweeper_analyzers.knowledge import knowledge
+from sweeper_analyzers.rewriting.import_block import add_imports, space_like
 from sweeper_analyzers.rewriting.insertion import insert_above, outermost
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.literal_sets import literal_items
@@ -50,8 +51,18 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         raise Declined("the values only look the same")
     step = source.indent(first).removeprefix(source.indent(literals.start_line))
     step = step if step in ("\t", "  ") else "    "
-    lines = [f"{spec.constant} = {{", *(f"{step}{_as_item(excerpt, entry)}," for entry in entries), "}"]
-    return [source.edited([*edits, _insertion(source, sets[0], lines)])]
+    target = f"{spec.constant}: dict[str, Any]" if spec.needs_annotation else spec.constant
+    lines = [f"{target} = {{", *(f"{step}{_as_item(excerpt, entry)}," for entry in entries), "}"]
+    after = source.edited([*edits, _insertion(source, sets[0], lines)])
+    return [space_like(source, _with_any(after, spec) if spec.needs_annotation else after)]
+
+
+def _with_any(source: Source, spec: HoistSpec) -> Source:
+    """Return the file with `Any` imported."""
+    bindings = [source.facts.definitions[index] for index in source.facts.find("Any")]
+    if any(binding.target != "typing.Any" or binding.flags & Flags.CONDITIONAL for binding in bindings):
+        raise Declined("the constant needs an annotation, and Any means something else here")
+    return source if bindings else add_imports(source, [("typing", "Any")], spec.style)
 
 
 def _shared_entries(source: Source, literals: LiteralSet, spec: HoistSpec) -> tuple[Excerpt, Sequence[Entry]]:

@@ -1,5 +1,7 @@
 from msgspec import Struct
 
+from sweeper_analyzers.style import Style
+
 
 class HoistSpec(Struct, frozen=True):
     path: str
@@ -8,6 +10,9 @@ class HoistSpec(Struct, frozen=True):
     symbols: tuple[str, ...]
     items: tuple[tuple[str, str], ...]
     """The run of items to hoist, which every site has in this order."""
+    style: Style = Style()
+    needs_annotation: bool = False
+    """Whether a type checker would take the values for plain objects, and refuse them as arguments."""
 
 
 def run_at(items: tuple[tuple[str, str], ...], run: tuple[tuple[str, str], ...]) -> int | None:

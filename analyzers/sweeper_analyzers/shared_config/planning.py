@@ -6,13 +6,14 @@ from itertools import combinations
 import msgspec
 
 from sweeper_analyzers.candidates import Plan
-from sweeper_analyzers.facts import DefKind
+from sweeper_analyzers.facts import DefKind, Flags
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.frames import ChangeSource
 from sweeper_analyzers.semantic.model import first
 from sweeper_analyzers.semantic.names import AddName
+from sweeper_analyzers.semantic.styles import style_for
 from sweeper_analyzers.shared_config.fix_spec import HoistSpec, run_at
 from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, ConfigGroup, Item
 from sweeper_analyzers.words import shared_words, words_of
@@ -49,8 +50,10 @@ def plan_hoisting(project: Project, group: ConfigGroup) -> tuple[Plan | None, st
         return None, "the code may be read from its source, by something that does not follow **"
     if project.tree.top_package(module.path) in project.shared(_packages_for_python_2):
         return None, "the package may still run on Python 2, which does not allow ** there"
-    spec = HoistSpec(module.path, constant, members[0].literals.callee, symbols, run)
-    return Plan((module.path,), lines_fewer, msgspec.msgpack.encode(spec)), ""
+    callee, owners = members[0].literals.callee, [module.first + member.literals.owner for member in members]
+    is_checked = bool(callee) and project.any_flagged(owners, Flags.ANNOTATED)
+    spec = HoistSpec(module.path, constant, callee, symbols, run, style_for(project, module.path), is_checked)
+    return Plan((module.path,), lines_fewer - is_checked, msgspec.msgpack.encode(spec)), ""
 
 
 def _packages_for_python_2(project: Project) -> set[str]:

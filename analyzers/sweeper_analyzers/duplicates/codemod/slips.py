@@ -94,6 +94,8 @@ def _unrenamed(original: Run, copy: Run) -> Iterator[str]:
             continue
         renamed = others[0][1]
         is_only_its_name = sum(renamed in pair for pair in counts) == 1
+        if _is_prepared(copy, name):
+            continue
         if is_only_its_name and counts[name, renamed] >= _FEWEST_RENAMED and _could_be(copy, offset, renamed):
             yield (
                 f"{_place(copy, offset)} still has `{name}`, which this copy of {_place(original, 0)}"
@@ -114,6 +116,13 @@ def _paired_names(one: Run, other: Run) -> Iterator[tuple[int, str, str]]:
         texts = (string_value(literal.node) or "", strings.get(offset) or "")
         if all(map(str.isidentifier, texts)):
             yield offset, f'"{texts[0]}"', f'"{texts[1]}"'
+
+
+def _is_prepared(copy: Run, name: str) -> bool:
+    """Whether the statement just above a copy sets a variable, evidently for the copy to use."""
+    before = copy.neighbours[0]
+    uses = copy.occurrences_in(before) if before and not before.suites else ()
+    return any(use.binds and use.node.value == name for use in uses)
 
 
 def _could_be(copy: Run, offset: int, renamed: str) -> bool:
