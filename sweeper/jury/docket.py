@@ -53,7 +53,7 @@ class Case:
     questions: tuple[Question, ...] = ()
     """The doubts that jurors and the judge must answer for the patch to ship."""
     outline: str = ""
-    """Shorter than the exhibits, where that is enough for a judge who hears no objection."""
+    """Where the exhibits leave nothing out, a cut of them for a judge who hears no objection."""
     one_no_decides: bool = False
     """Whether a rejection by the juror who screens it is final."""
     one_juror_suffices: bool = False
@@ -119,8 +119,10 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
     state, outline = safe(_state_of_patch(finding)), ""
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
-        if is_near_miss:
-            outline, brief = ("", exhibits([], in_full)) if diff else (brief, exhibits([], _uncut(_PATCH)))
+        if is_near_miss and diff:
+            brief = exhibits([], in_full)
+        elif is_near_miss:
+            outline, brief = brief, exhibits([], _uncut(_PATCH))
         if patch is None:
             # Why a codemod gave up says little of what a person could do.
             state, whole = "No patch.", f"{whole}\n{state}"

@@ -66,7 +66,11 @@ def before_judge(
     ]
     if not opinions:
         notes.append(read_prompt("no-panel"))
-    return (case.in_full() if disputed else case.in_short()).noting("\n".join(notes))
+    if not disputed:
+        case = case.in_short()
+    elif questions or not case.outline:
+        case = case.in_full()
+    return case.noting("\n".join(notes))
 
 
 def unsigned(text: str, exhibits: str, models: Collection[str]) -> str:
