@@ -5,8 +5,10 @@ import re
 import warnings
 from posixpath import basename, dirname
 
+from sweeper.verifier.globals import check_module_not_named
+from sweeper.verifier.inert import first_effect
 from sweeper.verifier.module import Module
-from sweeper.verifier.namespaces import is_imported, namespace_reader
+from sweeper.verifier.namespaces import imports_of, is_imported, loaders_of, namespace_reader
 from sweeper.verifier.program import Place, Program
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.scopes import check_module
@@ -38,6 +40,12 @@ def check_file(review: Review, path: str) -> None:
         review.doubt(subject, "unread file", subject.place, text)
         return
     with review.checking(subject):
+        if path not in review.after.modules:
+            known = len(review.doubts)
+            _check_deleted_file(review, subject, old)
+            if len(review.doubts) > known:
+                # A doubt about each of its names would only repeat these.
+                return
         check_module(review, old, new)
         if path not in review.before.modules:
             review.has_rewrites = True
@@ -45,8 +53,6 @@ def check_file(review: Review, path: str) -> None:
                 review.doubt(
                     subject, "new file", subject.place, f"The new file at {subject.place} {problem}."
                 )
-        elif path not in review.after.modules:
-            _check_deleted_file(review, subject, old)
 
 
 def _compile_error(old: Module, new: Module) -> str:
@@ -109,14 +115,25 @@ def _would_be_imported(program: Program, module: Module) -> bool:
 
 
 def _check_deleted_file(review: Review, subject: Subject, module: Module) -> None:
+    """Doubt the deletion of a file that something may load. Whatever uses its names has to load it first."""
     kept = review.after.changed({module.path: b""})
-    if is_imported(kept, kept.modules[module.path]):
-        text = f"The file at {subject.place} is deleted, but still imported."
-        review.doubt(subject, "still used", subject.place, text)
-    elif not module.stem.startswith("_") or module.is_package:
-        text = (
-            f"The file at {subject.place} is deleted, and code outside this repository may import or run it."
-        )
-        review.doubt(subject, "public", subject.place, text)
+    if place := next(imports_of(kept, kept.modules[module.path]), None):
+        text = f"The file at {subject.place} is deleted, but still imported at {place}."
+        review.doubt(subject, "still used", place, text)
+        return
+    own = (name for name, nodes in module.bindings().items() if not isinstance(nodes[0], ast.alias))
+    is_public = not module.stem.startswith("_") or module.is_package or any(name[0] != "_" for name in own)
+    if is_public:
+        outsider = "a test runner may collect it" if module.is_test else "code outside this repository may import or run it"
+        review.doubt(subject, "public", subject.place, f"The file at {subject.place} is deleted, and {outsider}.")
+        check_module_not_named(review, Subject(subject.place, "its names"), module, by_dotted_name=True)
     else:
         check_not_in_text(review, subject, module.stem)
+    if lister := _folder_lister(review, module) or next(loaders_of(review.after, module), None):
+        text = f"{module.path} is deleted, and {lister} may find or load the files of its folder."
+        review.doubt(subject, "listed", lister, text)
+    effects = (first_effect(review.before, module, statement) for statement in module.tree.body)
+    if not module.is_test and (effect := next(filter(None, effects), None)):
+        place = Place(module, effect)
+        text = f"The deleted file does more than bind names at {place}, so it may be there to be run or loaded."
+        review.doubt(subject, "effect", place, text)

@@ -212,15 +212,27 @@ def imports_of(program: Program, module: Module) -> Iterator[Place]:
                 yield Place(other, statement)
 
 
-def _loaders(program: Program, module: Module) -> Iterator[Observer]:
-    """Yield the code that looks inside modules that it loads by a computed name, if this may be one."""
+def _possible_loaders(program: Program, module: Module) -> list[Module]:
+    """Return the files that load modules by name, and spell this one's folder or name or lie beside it."""
     folder = dirname(module.path)
     candidates = [
         *program.search(basename(folder) or "?", any_of=_LOADERS, hint=_MAY_POINT_TO_FOLDER),
         *program.search(module.stem, any_of=_LOADERS, hint=_AT_END_OF_STRING.pattern),
         *(other for word in _LOADERS for other in program.search(word, hint=r"<name>\(", within=folder)),
     ]
-    for loader in dict.fromkeys(candidates):
+    return list(dict.fromkeys(candidates))
+
+
+def loaders_of(program: Program, module: Module) -> Iterator[Place]:
+    """Yield the code that may load a module by a computed name."""
+    for loader in _possible_loaders(program, module):
+        if _pointer_to(program, loader, module):
+            yield Place.at_line(loader, min(line for word in _LOADERS for line in loader.lines_spelling(word)))
+
+
+def _loaders(program: Program, module: Module) -> Iterator[Observer]:
+    """Yield the code that looks inside modules that it loads by a computed name, if this may be one."""
+    for loader in _possible_loaders(program, module):
         pointer = _pointer_to(program, loader, module)
         if pointer is None:
             continue

@@ -35,8 +35,9 @@ from sweeper.verifier.syntax import (
 def check_module(review: Review, old: Module, new: Module) -> None:
     """Check every edit between two versions of a file. A file that comes or goes is empty on one side."""
     edits = align(old, new, old.tree.body, new.tree.body)
+    lost = _set_folds_aside(review, old, new, edits)
     _check_edits(review, old, new, edits, None)
-    for name in _touched_names(edits):
+    for name in sorted({*_touched_names(edits), *lost}):
         nodes = old.bindings().get(name) or new.bindings().get(name)
         if nodes:
             subject = Subject(Place(old if name in old.bindings() else new, nodes[0]), name)
@@ -59,6 +60,30 @@ def check_module(review: Review, old: Module, new: Module) -> None:
         with review.checking(subject):
             check_not_listed(review, subject, new)
     _check_docstring(review, Place(old, old.tree), Place(new, new.tree), old.path)
+
+
+def _set_folds_aside(review: Review, old: Module, new: Module, edits: Edits) -> set[str]:
+    """Doubt each `if` or `try` that is replaced by one of its branches, and take both out of the edits.
+
+    One doubt says it all, and needs a person. Return the names that only the other branches bound.
+    """
+    lost = set()
+    for branching in [item for item in edits.removed if isinstance(item, ast.If | ast.Try)]:
+        inner = {ast.dump(node) for node in walk_scope([branching]) if isinstance(node, ast.stmt)}
+        kept = [
+            item
+            for item in edits.added
+            if ast.dump(new.statement_of(item) if isinstance(item, ast.alias) else item) in inner
+        ]
+        if kept:
+            review.has_rewrites = True
+            subject = _subject(old, branching)
+            text = f"Only a part of {subject} at {subject.place} is kept, and nothing shows that it always ran."
+            review.doubt(subject, "folded", subject.place, text)
+            edits.removed.remove(branching)
+            edits.added = [item for item in edits.added if item not in kept]
+            lost |= set(names_bound(branching)) - new.bindings().keys()
+    return lost
 
 
 def _touched_names(edits: Edits) -> list[str]:

@@ -17,7 +17,10 @@ _PLACEHOLDER_OR_WILDCARD = r"[%{\\\[(*]|\.[*+]"
 
 def check_private(review: Review, subject: Subject, name: str) -> None:
     """Doubt a removed name that is not private."""
-    if not is_private(name):
+    if subject.place.module.is_test and name.lower().startswith("test"):
+        text = f"Tests are removed, such as {subject} at {subject.place}, so what they check goes unchecked."
+        review.doubt(Subject(subject.place, "its tests"), "removed", subject.place, text)
+    elif not is_private(name):
         text = f"{subject} at {subject.place} is not private, so code outside this repository may use it."
         review.doubt(subject, "public", subject.place, text)
 

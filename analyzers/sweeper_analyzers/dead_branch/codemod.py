@@ -1,6 +1,7 @@
 """Replaces each settled branch with the code that runs."""
 
 import ast
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +19,7 @@ from sweeper_analyzers.dead_branch.folds import (
     parse,
     spelling,
 )
+from sweeper_analyzers.dead_branch.hoisting import settle_in
 from sweeper_analyzers.rewriting import deletion_codemod
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.source import Source, TextEdit
@@ -25,6 +27,10 @@ from sweeper_analyzers.rewriting.tidying import tidy
 from sweeper_analyzers.text import decode
 
 _BINDS_LOOSELY = (ast.IfExp, ast.Lambda, ast.NamedExpr, ast.Yield, ast.YieldFrom)
+_ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
+_OPENS_VALUE = re.compile(r"^\s*(if|elif|while|return|[\w.]+ =) $")
+_ENDS_VALUE = re.compile(r":?[ \t]*[\r\n#]")
+_OPERATOR = re.compile(r"[-+*/%=,] $")
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
@@ -45,9 +51,10 @@ def _folded(source: Source, spec: FileSpec) -> Source:
         settled = spec.settled.get(symbol)
         return lambda test: settled.get(spelling(test)) if settled else None
 
-    while tree := parse(decode(source.content)):
+    before = parse(decode(source.content))
+    while before and (tree := parse(decode(source.content))):
         if not (folds := find_folds(tree, truth)):
-            return source
+            return settle_in(source, before, tree, spec.style)
         source = source.edited(_edits(source, folds[0]))
     raise Declined(f"{source.path} would not parse")
 
@@ -120,7 +127,23 @@ def _simpler_expression(source: Source, node: ast.expr, operands: list[ast.expr]
         is_loose = isinstance(operand, _BINDS_LOOSELY) or (isinstance(operand, ast.BoolOp) and operands[1:])
         texts.append(f"({text})" if is_loose or parse(text) is None else text)
     joiner = " and " if isinstance(getattr(node, "op", None), ast.And) else " or "
-    return TextEdit(*_span(source, node), joiner.join(texts))
+    (start, end), code = _span(source, node), joiner.join(texts)
+    is_atom = not operands[1:] and isinstance(operands[0], _ATOMS)
+    if "\n" not in code and (brackets := _spare_brackets(source.text.text, start, end, is_atom)):
+        start, end = brackets
+    return TextEdit(start, end, code)
+
+
+def _spare_brackets(text: str, start: int, end: int, is_atom: bool) -> tuple[int, int] | None:
+    """Return a span with the brackets around it, if they only group and what comes there needs none."""
+    head, tail = text[:start].rstrip(), text[end:].lstrip()
+    if not (head.endswith("(") and tail.startswith(")")):
+        return None
+    opening, closing = len(head) - 1, len(text) - len(tail) + 1
+    line = text[text.rfind("\n", 0, opening) + 1 : opening]
+    is_whole = _OPENS_VALUE.search(line) and _ENDS_VALUE.match(text, closing)
+    is_spare = is_whole or (is_atom and _OPERATOR.search(line))
+    return (opening, closing) if is_spare and "#" not in line else None
 
 
 def _span(source: Source, node: ast.expr) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from sweeper_analyzers.analyzer import Codemod, Fact, FactsByPath
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.dead_branch.folds import conditions
 from sweeper_analyzers.leftovers import Leftovers
+from sweeper_analyzers.style import Style
 
 CONDITIONS = Fact(read=conditions, shape=list[tuple[int, str]])
 
@@ -17,6 +18,7 @@ class FileSpec(Struct, frozen=True):
     settled: dict[str, dict[str, bool]]
     """For each symbol, the outcome of each settled condition in it, by its spelling."""
     leftovers: Leftovers
+    style: Style
 
 
 class FoldSpec(Struct, frozen=True):

@@ -16,7 +16,7 @@ from sweeper_analyzers.semantic.imports import ImportVerdicts
 
 _NOT_A_LETTER = re.compile(r"[\W_]")
 _SET_UP = re.compile(r"(?i)(async)?(set_?up|tear_?down)")
-_LONGEST_WRAPPER, _LONGEST_HOOK = 12, 8
+_LONGEST_FORWARDER, _LONGEST_HOOK, _LONGEST_WRAPPER = 2, 8, 12
 _EVERYDAY_METHODS = {name for kind in (str, list, dict, set, Path) for name in dir(kind)}
 """These say nothing of the program, as strings, containers and paths have them too."""
 
@@ -287,10 +287,14 @@ def _wrapped(project: Project, symbol_id: int, subject: set[int]) -> str:
     is_alias = definition.kind is DefKind.VARIABLE and definition.target
     if not (is_alias or (definition.kind is DefKind.FUNCTION and definition.code_lines <= _LONGEST_WRAPPER)):
         return ""
-    for used in sorted(set(used_by(project, symbol_id)) - subject, key=project.position):
+    namesakes = project.shared(_production_methods).get(definition.name, set())
+    forwarded = namesakes if definition.name in definition.attributes else set()
+    only_forwards = is_alias or definition.code_lines <= _LONGEST_FORWARDER
+    for used in sorted(forwarded.union(used_by(project, symbol_id)) - subject, key=project.position):
         callee = project.definitions[used]
-        does_more = callee.kind is DefKind.FUNCTION and callee.code_lines > definition.code_lines
-        if does_more and all(project.module_of[user].role is not Role.TEST for user in referrers.of(used)):
+        if callee.kind is not DefKind.FUNCTION or callee.code_lines <= definition.code_lines:
+            continue
+        if only_forwards or all(project.module_of[user].role is not Role.TEST for user in referrers.of(used)):
             return callee.name
     return ""
 
