@@ -7,6 +7,7 @@ from sweeper.batch.check_command import CheckCommand
 from sweeper.batch.layout import Builder, Layout
 from sweeper.batch.plan import Cause, Cleanup, Omission
 from sweeper.batch.suite import Suite
+from sweeper.kinds import doomed_tests
 from sweeper.records import ChangeSet, DiffCheck, Refutation
 from sweeper.rules.catalogue import Rule
 from sweeper.store.patches import doubt_keys, new_doubts
@@ -29,6 +30,10 @@ class BranchChecks:
     def drop_failing(self, cleanups: Sequence[Cleanup]) -> tuple[Layout, list[Omission]]:
         """Return branches that passed in exactly their final form, and the cleanups that were left out."""
         dropped: list[Omission] = []
+        if self._suite:
+            self._suite.expect_to_lose(
+                site for cleanup in cleanups for site in doomed_tests(cleanup.candidate)
+            )
         while True:
             gone = {omission.id for omission in dropped}
             # Without a culprit, a cleanup that had lost its place to it may fit.

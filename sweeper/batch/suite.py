@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,7 @@ from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.records import ChangeSet
 from sweeper.repo.snapshot import Snapshot
+from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.wording import listed
 
@@ -50,6 +51,7 @@ class Suite:
         self._unittest = checkout.scratch / "unittest.txt"
         self._flaky: set[str] = set()
         self._steady: set[str] = set()
+        self._doomed: list[Site] = []
         self._verdicts: dict[frozenset[tuple[str, bytes | None]], str | None] = {}
 
     def loaded(self, branches: Sequence[Collection[str]]) -> set[str]:
@@ -99,6 +101,8 @@ class Suite:
         if not tests:
             return "the test command succeeds, as it did before"
         text = f"all tests that passed before still pass ({tests:,})"
+        if self._doomed:
+            text += ", but for those that go with the code that they test"
         if failed := len(self._baseline.failed):
             text += f"; {failed:,} failed before and did not count"
         if flaky := len(self._flaky - {_EXITS_ZERO}):
@@ -108,6 +112,10 @@ class Suite:
     def try_on_head(self) -> tuple[int, int]:
         """How many tests pass and fail without any patch. Raises if the command can judge none."""
         return len(self._baseline.passed - {_EXITS_ZERO}), len(self._baseline.failed)
+
+    def expect_to_lose(self, tests: Iterable[Site]) -> None:
+        """Excuse the tests at these sites from running, wherever an edit has removed them."""
+        self._doomed = list(tests)
 
     def broken_by(self, edits: ChangeSet) -> str | None:
         """What these edits break, or None."""
@@ -121,6 +129,10 @@ class Suite:
         suspects = self._baseline.passed - self._flaky
         run = self._run(edits, f"Testing patched copy {len(self._verdicts) + 1}")
         suspects -= run.passed
+        doomed = [_id_pattern(site) for site in self._doomed if site.path in edits]
+        suspects -= {
+            name for name in suspects - run.failed if any(pattern.search(name) for pattern in doomed)
+        }
         for _ in range(_CONFIRMATIONS):
             if suspects:
                 run = self._run(edits, "Testing again")
@@ -202,6 +214,12 @@ class Suite:
             "SWEEPER_RUN_CHECKOUT": str(checkout.folder),
             "SWEEPER_RUN_UNITTEST": str(self._unittest),
         }
+
+
+def _id_pattern(site: Site) -> re.Pattern[str]:
+    """Return a pattern for the names that pytest and unittest give to the tests at a site."""
+    dotted = f"{PurePosixPath(site.path).stem}.{site.symbol}".rstrip(".")
+    return re.compile(rf"(^|\.){re.escape(dotted)}($|[.\[ ])")
 
 
 def _source_roots(snapshot: Snapshot) -> list[str]:

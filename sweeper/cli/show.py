@@ -56,7 +56,7 @@ def print_details(details: "Details") -> None:
     lines = [(proposal["title"], "bold"), (", ".join([*labels, *proposal["owners"]]), "dim")]
     lines += [("", ""), (proposal["why"], ""), (explain_status(details), "yellow")]
     sections = {
-        "Sites": [(f"{_place(site)}  {site['symbol']}", "") for site in details.sites],
+        "Sites": [(f"{_place(site)}  {site['symbol'] or ''}".rstrip(), "") for site in details.sites],
         "Evidence": [(line, "") for line in proposal["observations"]],
         "Doubts": list(_doubts(details)),
         "Shown by the verifier": [(sentence, "green") for sentence in details.verification.shown],

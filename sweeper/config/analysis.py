@@ -36,7 +36,7 @@ class AnalysisSettings(Section):
     site_packages: tuple[str, ...] = ()
     """Folders holding the repository's dependencies, read for base classes. `.venv` and `venv` are found."""
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """The settings of plug-ins, in one table for each kind: `[analysis.options.KIND]`."""
+    """The settings of `dead-branch` and of plug-ins, a table for each kind: `[analysis.options.KIND]`."""
 
 
 class ImportBan(Section):

@@ -46,7 +46,7 @@ def find_gone(
             # Every word of a file that does not parse counts as a use, which hides dead code elsewhere.
             # The words that were there when the finding was last reported cannot be the cause.
             hiding = words if sites[0]["fingerprint"] == _HIDDEN else new_words
-            names = (site["symbol"].rpartition(".")[2] for site in sites)
+            names = ((site["symbol"] or "").rpartition(".")[2] for site in sites)
             if is_deletion(kind) and paths.isdisjoint(changed) and not hiding.isdisjoint(names):
                 hidden.append(proposal_id)
                 continue

@@ -57,8 +57,8 @@ def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:
         return {}
     marks = defaultdict(list)
     for proposal_id, *mark in db.tuples(
-        "SELECT proposal_id, path, symbol, body_hash FROM sites WHERE proposal_id IN (SELECT unnest(?))"
-        " ORDER BY ordinal, path, start_line, proposal_id",
+        "SELECT proposal_id, path, coalesce(symbol, ''), body_hash FROM sites"
+        " WHERE proposal_id IN (SELECT unnest(?)) ORDER BY ordinal, path, start_line, proposal_id",
         [list(stored)],
     ):
         marks[proposal_id].append(Mark(*mark))
@@ -86,7 +86,7 @@ def load_findings(db: Database, ids: Collection[str]) -> dict[str, Finding]:
         FROM findings JOIN (
             SELECT
                 proposal_id,
-                list((path, start_line, end_line, symbol) ORDER BY ordinal) AS places,
+                list((path, start_line, end_line, coalesce(symbol, '')) ORDER BY ordinal) AS places,
                 list(body_hash ORDER BY ordinal) AS bodies
             FROM sites WHERE proposal_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY 1
         ) USING (proposal_id)
@@ -151,6 +151,7 @@ def save_findings(
             tables["sites"].append(
                 {
                     **msgspec.structs.asdict(site),
+                    "symbol": site.symbol or None,
                     "proposal_id": proposal_id,
                     "ordinal": index + 1,
                     "body_hash": finding.site_hashes[index],

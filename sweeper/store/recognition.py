@@ -74,7 +74,7 @@ def follow_sites(
     if not moves:
         return set()
     db.execute(
-        "UPDATE sites SET path = moved.path, symbol = moved.symbol, body_hash = moved.body"
+        "UPDATE sites SET path = moved.path, symbol = nullif(moved.symbol, ''), body_hash = moved.body"
         " FROM (SELECT unnest(?), unnest(?), unnest(?), unnest(?), unnest(?))"
         " moved(id, place, path, symbol, body) WHERE proposal_id = id AND ordinal = place",
         [
@@ -89,8 +89,8 @@ def dismissed_sites(db: Database, strays: Mapping[str, Shape]) -> dict[tuple[str
     """The dismissed proposal, if any, that holds each kind, path and symbol."""
     held = {(s.kind, mark.path, mark.symbol): key for key, s in strays.items() for mark in s.marks}
     rows = db.tuples(
-        "SELECT kind, path, symbol, proposal_id FROM dismissals JOIN findings USING (proposal_id)"
-        " JOIN sites USING (proposal_id) WHERE family IS NULL ORDER BY ALL"
+        "SELECT kind, path, coalesce(symbol, ''), proposal_id FROM dismissals"
+        " JOIN findings USING (proposal_id) JOIN sites USING (proposal_id) WHERE family IS NULL ORDER BY ALL"
     )
     return held | {(lineage(kind), path, symbol): key for kind, path, symbol, key in rows}
 

@@ -99,7 +99,8 @@ def _replace_decisions(
     made = []
     for proposal in proposals:
         sites = db.tuples(
-            "SELECT path, symbol, body_hash, code FROM sites WHERE proposal_id = ? ORDER BY ordinal",
+            "SELECT path, coalesce(symbol, ''), body_hash, code FROM sites"
+            " WHERE proposal_id = ? ORDER BY ordinal",
             [proposal["id"]],
         )
         # Taking back a closed pull request must not cost its patches the approvals that they had.

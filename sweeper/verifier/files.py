@@ -124,16 +124,26 @@ def _check_deleted_file(review: Review, subject: Subject, module: Module) -> Non
     own = (name for name, nodes in module.bindings().items() if not isinstance(nodes[0], ast.alias))
     is_public = not module.stem.startswith("_") or module.is_package or any(name[0] != "_" for name in own)
     if is_public:
-        outsider = "a test runner may collect it" if module.is_test else "code outside this repository may import or run it"
-        review.doubt(subject, "public", subject.place, f"The file at {subject.place} is deleted, and {outsider}.")
-        check_module_not_named(review, Subject(subject.place, "its names"), module, by_dotted_name=True)
-    else:
+        outsider = (
+            "a test runner may collect it"
+            if module.is_test
+            else "code outside this repository may import or run it"
+        )
+        review.doubt(
+            subject, "public", subject.place, f"The file at {subject.place} is deleted, and {outsider}."
+        )
+    if "_" in module.stem:
         check_not_in_text(review, subject, module.stem)
+    else:
+        # A plain word is in many texts, so it counts only as a path or a dotted name.
+        check_module_not_named(review, Subject(subject.place, "its names"), module, by_dotted_name=True)
     if lister := _folder_lister(review, module) or next(loaders_of(review.after, module), None):
         text = f"{module.path} is deleted, and {lister} may find or load the files of its folder."
         review.doubt(subject, "listed", lister, text)
     effects = (first_effect(review.before, module, statement) for statement in module.tree.body)
     if not module.is_test and (effect := next(filter(None, effects), None)):
         place = Place(module, effect)
-        text = f"The deleted file does more than bind names at {place}, so it may be there to be run or loaded."
+        text = (
+            f"The deleted file does more than bind names at {place}, so it may be there to be run or loaded."
+        )
         review.doubt(subject, "effect", place, text)

@@ -227,7 +227,9 @@ def loaders_of(program: Program, module: Module) -> Iterator[Place]:
     """Yield the code that may load a module by a computed name."""
     for loader in _possible_loaders(program, module):
         if _pointer_to(program, loader, module):
-            yield Place.at_line(loader, min(line for word in _LOADERS for line in loader.lines_spelling(word)))
+            yield Place.at_line(
+                loader, min(line for word in _LOADERS for line in loader.lines_spelling(word))
+            )
 
 
 def _loaders(program: Program, module: Module) -> Iterator[Observer]:

@@ -78,7 +78,9 @@ def _set_folds_aside(review: Review, old: Module, new: Module, edits: Edits) -> 
         if kept:
             review.has_rewrites = True
             subject = _subject(old, branching)
-            text = f"Only a part of {subject} at {subject.place} is kept, and nothing shows that it always ran."
+            text = (
+                f"Only a part of {subject} at {subject.place} is kept, and nothing shows that it always ran."
+            )
             review.doubt(subject, "folded", subject.place, text)
             edits.removed.remove(branching)
             edits.added = [item for item in edits.added if item not in kept]

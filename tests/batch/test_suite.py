@@ -13,6 +13,7 @@ from sweeper.config.settings import Settings
 from sweeper.errors import SweeperError
 from sweeper.progress import Progress
 from sweeper.repo.git import head_commit
+from sweeper_analyzers.candidates import Site
 from tests.support.gitea import wait_for
 from tests.support.repos import commit_all, make_repo, run_git, write_files
 
@@ -54,6 +55,15 @@ def test_new_failures_and_lost_tests_count_but_old_failures_do_not(tmp_path, sui
     fewer = TESTS.partition("    def test_other")[0].encode()
     broken = suite.broken_by({"lib.py": b"VALUE = 2\n", "test_lib.py": fewer})
     assert "test_other no longer" in broken and "test_value" in broken and "old_failure" not in broken
+
+
+@pytest.mark.parametrize("command", [PYTEST, UNITTEST], ids=["pytest", "unittest"])
+def test_a_test_that_goes_with_its_code_may_be_lost_but_no_other(tmp_path, suite_for, command):
+    suite = suite_for(make_repo(tmp_path, {"lib.py": "VALUE = 1\n", "test_lib.py": TESTS}), command)
+    suite.expect_to_lose([Site("test_lib.py", 11, 12, "Cases.test_other")])
+    assert suite.broken_by({"test_lib.py": TESTS.partition("    def test_other")[0].encode()}) is None
+    broken = suite.broken_by({"test_lib.py": TESTS.partition("    def test_value")[0].encode()})
+    assert broken == "test_lib.Cases.test_value no longer passes"
 
 
 @pytest.mark.parametrize("passes_when", ["runs == 0", "runs % 2 == 0", "runs % 3 == 0"])

@@ -34,6 +34,7 @@ from sweeper_analyzers.reach.orphans import orphans_of
 from sweeper_analyzers.reach.removal import lines_in, sites_of
 from sweeper_analyzers.roles import EDITABLE
 from sweeper_analyzers.semantic.orphans import leftovers_in
+from sweeper_analyzers.semantic.styles import style_for
 from sweeper_analyzers.wording import listed
 
 _STRENGTHS = {"python": 0.9, "flag": 0.95, "constant": 0.55}
@@ -184,7 +185,12 @@ def _sign_of_switching(project: Project, cause: Cause) -> str:
 
 def _plan(project: Project, found: list[_Found], orphans: list[int]) -> Plan:
     files = [
-        FileSpec(file.module.path, file.settled, leftovers_in(project, file.module, orphans))
+        FileSpec(
+            file.module.path,
+            file.settled,
+            leftovers_in(project, file.module, orphans),
+            style_for(project, file.module.path),
+        )
         for file in found
     ]
     deletion = deletion_plan(project, orphans) if orphans else Plan((), 0, b"")

@@ -1,6 +1,6 @@
 -- The backlog with each proposal's sites and patch, best first.
 WITH placed AS (
-    SELECT proposal_id AS id, list({path: path, symbol: symbol, start_line: start_line, end_line: end_line, end_column: end_column, code: code} ORDER BY ordinal) AS sites
+    SELECT proposal_id AS id, list({path: path, symbol: coalesce(symbol, ''), start_line: start_line, end_line: end_line, end_column: end_column, code: code} ORDER BY ordinal) AS sites
     FROM sites
     GROUP BY proposal_id
 )

@@ -14,8 +14,9 @@ WITH edits AS (
 ), by_text AS (
     -- Code that the latest sweep did not report has stale line numbers, so it is known by its name and text.
     SELECT proposal_id, entry
-    FROM sites JOIN dismissed_sites USING (path, symbol, body_hash) JOIN edits USING (proposal_id, path)
-    WHERE first_line <= sites.end_line AND last_line >= sites.start_line
+    FROM sites JOIN dismissed_sites USING (path, body_hash) JOIN edits USING (proposal_id, path)
+    WHERE coalesce(sites.symbol, '') = coalesce(dismissed_sites.symbol, '')
+        AND first_line <= sites.end_line AND last_line >= sites.start_line
 ), dismissed_files AS (
     SELECT entry, kind AS dismissed_kind, path
     FROM dismissed_paths, files
