@@ -33,6 +33,14 @@ def test_a_comment_keeps_a_module_and_what_it_imports():
     assert "dead-module" not in kinds_in(DEAD_FILE | kept)
 
 
+def test_an_import_may_share_its_name_with_a_function():
+    code = "import sys\n\nif sys.version_info >= (3,):\n    def quote(text):\n        return text\nelse:\n"
+    files = {"app/text.py": f"{code}    from urllib import quote\n"}
+    survey = survey_of(files, analysis={"options": {"dead-branch": {"python": "3.9"}}})
+    (finding,) = findings_of(survey, "dead-branch")
+    assert finding.patch.check.passed
+
+
 def test_copies_are_not_merged_into_a_dead_module():
     copy = (
         "def total(rows):\n    result = 0\n    for row in rows:\n        if row.is_paid and row.amount > 0:\n"
