@@ -69,6 +69,8 @@ def _signs_of_use(project: Project, group: list[PyModule]) -> Iterator[tuple[flo
         yield 0.4, f"loading {head.path} may register something, so perhaps an import of it is missing"
     if origin := usage.words.origin(name_of(head)):
         yield 0.6, f"{origin.path} has the word {name_of(head)}, which seems to mean something else"
+    if "deprecated" in project.text(head.path).lower():
+        yield 0.08, f"{head.path} speaks of deprecation, and may be kept for old callers"
     if head.role is Role.TEST:
         yield 0.5, "it lies among the tests, where it may be a sample"
     if not head.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS):
