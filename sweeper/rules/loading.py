@@ -73,9 +73,8 @@ def _dropped(
             if project.definitions[import_id].target != target or _goes_whole(project, import_id, removed):
                 continue
             verdict = project.shared(ImportVerdicts).of(module).get(import_id, ImportVerdict.REMOVABLE)
-            is_needed = verdict is not ImportVerdict.REMOVABLE
             may_go = (check(project, module, import_id, change) for check in (_is_orphan, _is_idle_re_export))
-            if is_needed and not any(may_go):
+            if verdict is not ImportVerdict.REMOVABLE and not any(may_go):
                 yield f"{module.path} would no longer import {target}, and {verdict.value}"
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweeper.rules.catalogue import Rule
 from tests.support.surveys import findings_of, survey_of
 
 MAIN = "from app.a import live\n\nprint(live)\n"
@@ -135,3 +136,13 @@ def test_stubs_stay_where_the_docstring_says_so():
     assert not findings_of(
         survey_of({"app/a.py": f'"""All signatures are kept."""\n{LIVE}'}), "unused-public"
     )
+
+
+def test_an_import_may_go_whose_name_a_later_class_takes():
+    text = "from os import PathLike\n\n\nclass PathLike:\n    pass\n"
+    survey = survey_of({"app/a.py": text, "app/b.py": "import app.a\n"})
+    (finding,) = findings_of(survey, "unused-public")
+    after = {"app/a.py": text.partition("\n\n\n")[2].encode()}
+    assert Rule.STILL_LOADS not in {
+        fault.rule for fault in survey.check([finding.candidate], after).violations
+    }
