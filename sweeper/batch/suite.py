@@ -102,7 +102,7 @@ class Suite:
             return "the test command succeeds, as it did before"
         text = f"all tests that passed before still pass ({tests:,})"
         if self._doomed:
-            text += ", but for those that go with the code that they test"
+            text += ", apart from those removed with their code"
         if failed := len(self._baseline.failed):
             text += f"; {failed:,} failed before and did not count"
         if flaky := len(self._flaky - {_EXITS_ZERO}):

@@ -66,7 +66,7 @@ class Loaders:
         is_unknown = module in self.files and not folders
         if is_listed or is_unknown or (sites and self._says_here(sites, bool(folders))):
             folders.add(module.folder)
-        if folders and any(map(_goes_deep, loaders)):
+        if folders and any(_goes_deep(self._project, loader) for loader in loaders):
             below = tuple(f"{folder}/" for folder in folders)
             folders.update(folder for folder in self._folders if folder.startswith(below))
         return folders
@@ -101,6 +101,6 @@ class Loaders:
         return is_relative or ("__file__" in facts.global_names and not names_a_folder)
 
 
-def _goes_deep(loader: PyModule) -> bool:
+def _goes_deep(project: Project, loader: PyModule) -> bool:
     names = (name.rpartition(".")[2] for name in (*loader.facts.qualified_names, *loader.attributes))
-    return any(name in known("recursive") for name in names)
+    return any(name in known("recursive") for name in names) or "**/" in project.text(loader.path)

@@ -200,10 +200,14 @@ class ModuleReach:
         """Whether an unimported file is like other unimported ones, so that some tool may find them all."""
         project, folder = self._project, folder_of(module.stem)
         packages = project.by_stem.get(folder, ())
-        if module in self.imported or any(package in self._unreached for package in packages):
+        if module in self.imported:
             return False
-        if folder in self._named_packages and self._effects.on_load(module):
+        top = project.tree.top_package(module.path)
+        above = (named for named in self._named_packages if f"{folder}/".startswith(f"{named}/"))
+        if any(named != top or named == folder for named in above) and self._effects.on_load(module):
             return True
+        if any(package in self._unreached for package in packages):
+            return False
         namesakes = [other for other in self._by_name[name_of(module)] if self._is_loose(other, module)]
         siblings = [other for other in self._by_folder[folder] if self._is_loose(other, module)]
         if module.role is Role.TEST:
@@ -222,6 +226,9 @@ class ModuleReach:
         project = self._project
         named = set(project.usage.escaped)
         for module in project.modules.values():
+            for name in module.facts.qualified_names:
+                if name.endswith((".__file__", ".__path__")):
+                    named.update(project.resolver.path(module, name.rpartition(".")[0]).stems)
             for dotted in module.facts.dotted_strings if module.role not in TESTING else ():
                 named.update(project.resolver.path(module, dotted).stems)
         return named | {stem for stem in project.usage.loaded_by_name if "/" in stem}
