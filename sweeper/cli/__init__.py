@@ -19,6 +19,7 @@ from sweeper.cli import (
     calibrate,
     check,
     council,
+    implement,
     nightly,
     onboarding,
     report,
@@ -101,6 +102,7 @@ app.command()(triage.triage)
 app.command()(triage.dismiss)
 app.command()(triage.approve)
 app.command()(triage.reopen)
+app.command()(implement.implement)
 app.command()(batch.batch)
 app.command(context_settings=nightly.PASSES_OPTIONS_ON)(nightly.nightly)
 app.command()(check.check)

@@ -1,5 +1,6 @@
 """`sweeper show`."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 Line = tuple[str, str]
 """Text, and its style."""
 
-_GOOD = ("approve", "upheld", "passed")
+_GOOD = ("approve", "upheld", "passed", "accepted", "named")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _SITES_WITH_CODE = 3
 _PATCH_HEADINGS = {None: "Patch", "submitted": "Patch, as submitted", "named": "Patch, with the names given"}
@@ -62,6 +63,7 @@ def print_details(details: "Details") -> None:
         "Shown by the verifier": [(sentence, "green") for sentence in details.verification.shown],
         "Refuted by the gate": [(f"Rule {r['rule']}: {r['evidence']}", "red") for r in details.refutations],
         "Jury": list(_verdicts(details)),
+        "Implementer": list(_attempts(details)),
         "Rules checked on the diff": list(_checks(details)),
         "Decisions": [(_decision(decision), "") for decision in details.decisions],
         "Rank": list(_rank(proposal)) if proposal["rank"] else [],
@@ -113,6 +115,18 @@ def _verdicts(details: "Details") -> Iterator[Line]:
         yield "  " + row["reason"], ""
     for answer in details.answers:
         yield f"  On the doubt at {answer}", ""
+
+
+def _attempts(details: "Details") -> Iterator[Line]:
+    """Yield styled lines for the implementer's latest attempt, with the review of a dropped patch."""
+    for attempt in details.attempts:
+        cost = f", {counted(attempt['tokens'], 'token')}" if attempt["tokens"] else ""
+        outcome = attempt["outcome"]
+        yield f"{attempt['model']}: {outcome}{cost}", "green" if outcome in _GOOD else "yellow"
+        if outcome not in ("accepted", "bug"):  # The jury's section has the reasons for these.
+            yield "  " + attempt["reason"], ""
+            for step in json.loads(attempt["review"] or "null") or ():
+                yield f"  {step['speaker']} ({step['verdict']}): {step['text']}", "dim"
 
 
 def _checks(details: "Details") -> Iterator[Line]:

@@ -15,7 +15,7 @@ class Shares(Section):
 
     explore: float = Field(default=0.333, ge=0, le=1)
     """The most that file readings may take."""
-    implementer: float = Field(default=0, ge=0, le=1)
+    implementer: float = Field(default=0.25, ge=0, le=1)
     """What votes and councils must leave to the implementer, if there is one."""
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """What jurors are shown: each proposal as a case, and the cases of one call as a docket."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -32,6 +32,7 @@ _IDEA = replace(_PATCH, code=180, differences=240, sites=450, width=90)
 _UNCUT_CHARACTERS = 12_000
 _EVIDENCE_LINES = 8
 _DELETION_EVIDENCE = 300
+_NO_DOUBTS = "The verifier has no doubts about it."
 # Code settles the other built-in rules before any model is asked.
 _RULES_OF_JUDGEMENT = (Rule.SAME_MEANING, Rule.PUBLIC_NAMES)
 
@@ -88,11 +89,21 @@ def _paths(finding: Finding) -> set[str]:
     return patched.union(site.path for site in finding.candidate.sites)
 
 
+def _secrets(finding: Finding, workspace: Workspace) -> set[str]:
+    # Evidence lists literals side by side, and a patch may turn one into a bare argument.
+    return {secret for path in _paths(finding) if path in workspace for secret in workspace.secrets(path)}
+
+
+def text_masker(finding: Finding, workspace: Workspace) -> Callable[[str], str]:
+    """Return a function that masks a text about a finding, where a credential may lack its name."""
+    secrets = _secrets(finding, workspace)
+    return lambda text: hide_literals(mask(text), secrets)
+
+
 def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] | None = None) -> Case:
     """Turn a finding into what jurors read: its claim, code, patch and doubts, with secrets masked."""
     candidate, patch = finding.candidate, finding.patch
-    # Evidence lists literals side by side, and a patch may turn one into a bare argument.
-    secrets = {secret for path in _paths(finding) if path in workspace for secret in workspace.secrets(path)}
+    secrets = _secrets(finding, workspace)
 
     def safe(text: str, width: int = 240) -> str:
         return one_line(hide_literals(mask(text), secrets), width)
@@ -137,9 +148,10 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
     else:
         brief = whole
     claim = " ".join(filter(None, [f"{candidate.kind}.", why, state]))
-    if diff and patch and patch.model == SUBMITTED:
+    if diff and patch and (patch.by_model or patch.model == SUBMITTED):
         # A listing leaves out what a codemod can be trusted with.
-        brief = whole = f"{whole}\nThe whole patch:\n{mask_file('patch.diff', diff)}"
+        written = f"The whole patch:\n{mask_file('patch.diff', diff)}"
+        brief, whole = f"Title: {title}\n{written}{doubts or _NO_DOUBTS}", f"{whole}\n{written}"
     questions = questions_for(verification, workspace, candidate.sites)
     return Case(
         candidate.sites[0].path,

@@ -121,7 +121,7 @@ def ruling_from(
     if outcome == "refuted" and (quoted or _against_the_idea(opinions)):
         return _refutation(supported, judge_reply.rule if judge_reply.rule in rules else None, opinions)
     if outcome == "bug" and (quoted or any(opinion.verdict == "bug" for opinion in opinions)):
-        return _as_bug(supported)
+        return as_bug(supported)
     if outcome == "council" and len(opinions) == 1 and case.one_juror_suffices:
         return None  # The other jurors have yet to give their plans.
     if outcome == "council" and len(opinions) > 1:
@@ -150,10 +150,10 @@ def _refutation(reason: str, rule: int | None, opinions: Sequence[Opinion]) -> R
 
 def reported_bug(opinions: Sequence[Opinion]) -> Ruling | None:
     bug = next((opinion for opinion in opinions if opinion.verdict == "bug"), None)
-    return _as_bug(bug.reason) if bug else None
+    return as_bug(bug.reason) if bug else None
 
 
-def _as_bug(reason: str) -> Ruling:
+def as_bug(reason: str) -> Ruling:
     return Ruling("escalated", f"Probably a bug: {reason}", probable_bug=True)
 
 

@@ -42,7 +42,7 @@ def preview(db: Database, survey: Survey) -> str:
     lines = [describe(subject, calls, settings, db.path)]
     if writer := roster.implementer:
         lines.append(
-            f"{writer.name} at {writer.destination} gets the files of upheld proposals with no patch."
+            f"{writer.name} at {writer.destination} gets drafts to name, and upheld proposals to patch."
         )
     return "\n".join(lines)
 

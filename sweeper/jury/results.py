@@ -48,6 +48,8 @@ class ReviewResults:
                 "evidence_hash": proposal.finding.evidence_hash,
             }
             home = proposal.finding.candidate.sites[0].path
+            patch = proposal.finding.patch if decision.case.diff else None
+            about["patch_digest"] = patch_digest(patch) if patch else None
             for opinion in decision.opinions:
                 seat = {"model": jurors[opinion.juror].model, "family": jurors[opinion.juror].family}
                 vote = {name: value for name, value in vars(opinion).items() if name != "doubts"}
@@ -55,8 +57,7 @@ class ReviewResults:
                 opinions.append({**about, **seat, **vote})
             if decision.ruling:
                 record: Row = {"trail": decision.trail, "saw_patch": bool(decision.case.diff)}
-                if (patch := proposal.finding.patch) and decision.case.diff:
-                    record["patch_digest"] = patch_digest(patch)
+                if patch:
                     record["doubt_keys"] = sorted(doubt_keys(patch.check))
                     record |= decision.answers.columns()
                 rulings.append({**about, **vars(decision.ruling), **record})

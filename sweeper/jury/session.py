@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sweeper.engine import Engine
 from sweeper.jury.client import Client, Reservation
-from sweeper.jury.implementer import implement_upheld
+from sweeper.jury.implementer import implement_upheld, name_drafts
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.queue import Docket, Queue, by_claim
 from sweeper.jury.reading.schedule import Schedule
@@ -85,6 +85,8 @@ class _Session:
         client, results = self._jury.client, self._results
         shares = self._survey.settings.budget.shares
         raised = await self._explore()
+        if self._jury.roster.implementer:
+            await self._name_drafts()
         with client.ledger.keeping(shares.implementer if self._jury.roster.implementer else 0):
             await self._review("jury")
             if raised_in_votes := self._record(self._raised):
@@ -206,6 +208,13 @@ class _Session:
         if said := readings.describe():
             self._progress.note(said)
         return self._record(readings.raised)
+
+    async def _name_drafts(self) -> None:
+        """Have the implementer name drafts before the votes on them, with at most half of its share."""
+        ledger = self._jury.client.ledger
+        left = 1 - ledger.spent.tokens / max(1, ledger.budget.tokens)
+        with ledger.keeping(max(0, left - ledger.budget.shares.implementer / 2)):
+            await name_drafts(self._db, self._run, self._survey, self._jury, self._progress)
 
     def _record(self, raised: list[Raise]) -> int:
         return record_raised(self._db, self._run, self._survey, self._jury.workspace, raised)

@@ -53,7 +53,12 @@ class Reach:
                 # It may gain a base.
                 header = (line for line in now - was if line.lstrip().startswith("class "))
                 if not self._changed_names.isdisjoint(_words(header) - {old.name}):
-                    yield Site(path, old.start_line, old.start_line, "")
+                    # Decorators may come first.
+                    numbered = enumerate(_lines(before, old), old.start_line)
+                    line = next(
+                        (n for n, text in numbered if text.lstrip().startswith("class ")), old.start_line
+                    )
+                    yield Site(path, line, line, "")
             elif was != now and (
                 (versions and self._holds_site(path, old))
                 or (versions and self._changed_names & _words(was ^ now) - {old.name})

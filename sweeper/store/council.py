@@ -31,10 +31,11 @@ class Transcript:
 
 
 class Implementation(Struct, frozen=True):
-    outcome: Literal["accepted", "declined", "failed", "rejected"]
+    outcome: Literal["accepted", "named", "declined", "failed", "rejected", "bug"]
     reason: str
     diff: str | None = None
     review: object = None
+    tokens: int = 0
 
 
 def load_transcript(db: Database, sitting_id: str) -> Transcript:
@@ -88,6 +89,18 @@ def load_last_words(db: Database, verdict: Literal["council", "plan"]) -> dict[s
     return dict(rows)
 
 
+def load_plans(db: Database, proposal_id: str) -> list[str]:
+    """Return a council's plan for a proposal, or else how each juror who wants it would carry it out."""
+    if plan := load_last_words(db, "plan").get(proposal_id):
+        return [plan]
+    rows = db.tuples(
+        "SELECT DISTINCT reason FROM votes WHERE proposal_id = ?"
+        " AND (verdict = 'rework' OR (verdict = 'approve' AND patch_digest IS NULL)) ORDER BY reason",
+        [proposal_id],
+    )
+    return [reason for (reason,) in rows]
+
+
 def record_plan(db: Database, run: int, proposal_id: str, plan: str) -> None:
     """Repeat the latest ruling with the council's advice added, which changes no outcome."""
     [ruling] = db.rows(
@@ -100,9 +113,9 @@ def record_plan(db: Database, run: int, proposal_id: str, plan: str) -> None:
     db.insert("rulings", [ruling | advised | {"run_id": run}])
 
 
-def attempted(db: Database) -> set[tuple[str, str]]:
-    """Return each proposal that the implementer has worked on, with the basis."""
-    return set(db.tuples("SELECT proposal_id, basis FROM implementations"))
+def attempted(db: Database) -> list[tuple[str, str]]:
+    """Return the proposal and the basis of each of the implementer's attempts."""
+    return db.tuples("SELECT proposal_id, basis FROM implementations")
 
 
 def record_implementation(

@@ -15,6 +15,8 @@ class Details(NamedTuple):
     refutations: list[Row]
     votes: list[Row]
     rulings: list[Row]
+    attempts: list[Row]
+    """The implementer's latest, if any."""
     checks: list[Row]
     """The latest of each stage."""
     decisions: list[Row]
@@ -49,6 +51,7 @@ def load_details(db: Database, proposal_id: str) -> Details:
         ),
         votes=rows("FROM votes WHERE proposal_id = ? ORDER BY juror"),
         rulings=rows("FROM current_rulings WHERE proposal_id = ?"),
+        attempts=rows("FROM implementations WHERE proposal_id = ? ORDER BY rowid DESC LIMIT 1"),
         checks=rows(
             f"FROM diff_checks {of_this_code}"
             " QUALIFY row_number() OVER (PARTITION BY stage ORDER BY diff_checks.rowid DESC) = 1"

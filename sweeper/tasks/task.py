@@ -121,7 +121,7 @@ def next_task(
                 [proposal] = load_proposals(db, STATUSES, ids=[proposal_id])
                 if proposal.status == "gone":
                     raise SweeperError(f"{proposal.id} is gone: the last sweep no longer found it.")
-                task = _task(db, proposal, texts, settings, sorted(paths & tree.edits.keys()))
+                task = describe_task(db, proposal, texts, settings, sorted(paths & tree.edits.keys()))
                 return Offer(task, len(ids) - stale - 1, stale, restored, edited)
     if wanted:
         raise SweeperError(f"The files of {wanted} have changed since the sweep. Run `sweeper sweep` first.")
@@ -145,9 +145,10 @@ def _swept_texts(tree: WorkingTree, paths: set[str]) -> dict[str, str]:
     return texts
 
 
-def _task(
-    db: Database, proposal: Proposal, texts: dict[str, str], settings: Settings, edited: list[str]
+def describe_task(
+    db: Database, proposal: Proposal, texts: dict[str, str], settings: Settings, edited: Sequence[str] = ()
 ) -> Task:
+    """Return a proposal as a task, given the text of its sites' files and those with uncommitted edits."""
     finding = proposal.finding
     candidate = finding.candidate
     notes = []

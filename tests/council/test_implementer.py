@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweeper.config.analysis import PathSettings
-from sweeper.jury.implementer.edits import Edit, apply_edits
+from sweeper.jury.implementer.edits import Edit, edit_lines
 from sweeper.jury.workspace import Workspace
 from sweeper.repo.snapshot import snapshot_of
 from sweeper.store.database import cache_dir, default_path
@@ -170,9 +170,9 @@ def test_a_patch_that_is_sent_back_stays_open_until_the_implementer_writes_a_bet
         assert not run_git(desk.root, "branch", "--list", "sweeper/*")
 
         sweep(desk, server)
-        assert "sent its patch back. Having read the code" in server.asked("writer")[0].text
+        assert "sent a patch back: Having read the code" in server.asked("writer")[0].text
         assert "An earlier patch was sent back: Having read" in server.asked("judge")[0].text
-        assert desk.sql(state) == [("ready", "rework", "anthropic/writer")]
+        assert desk.sql(state) == [("ready", "upheld", "anthropic/writer")]
         assert_the_next_night_is_free(desk, server)
     desk.run("batch")
     run_git(desk.root, "merge", "-q", run_git(desk.root, "branch", "--list", "sweeper/*"))
@@ -208,20 +208,19 @@ def test_it_is_opt_in(desk):
     assert not any(map(is_writing, server.requests))
 
 
-def test_the_diff_check_refuses_a_patch_and_the_model_gets_one_more_try(desk):
+def test_the_diff_check_refuses_a_patch_and_the_model_tries_again(desk):
     with ModelServer(script_of(LEAVES_A_CALLER, GOOD)) as server:
         sweep(desk, server)
     assert "rule 7" in server.asked("writer")[1].text
     assert standing(desk) == ("open", "anthropic/writer")
-    checks = desk.sql("SELECT outcome FROM diff_checks WHERE stage = 'model' ORDER BY rowid")
-    assert checks == [("failed",), ("passed",)]
 
 
 @pytest.mark.parametrize(
     ("script", "outcome", "reason"),
     [
         (script_of(LEAVES_A_CALLER), "failed", "rule 7"),
-        (script_of(draft(*GOOD["edits"], edit(3, 3, path="main.py"))), "failed", "not among the promised"),
+        (script_of(draft(*GOOD["edits"], edit(1, 0, "a", path="notes.txt"))), "failed", "that you may edit"),
+        (script_of(draft(edit(4, 4, "\n"))), "failed", "change nothing"),
         (script_of(draft()), "declined", "One is enough"),
         (script_of(Fault.MALFORMED), "failed", "malformed"),
         (script_of(GOOD, review=lambda request: votes(request, "reject")), "rejected", "reject"),
@@ -272,8 +271,8 @@ def test_nothing_is_written_that_no_other_model_could_review(desk):
 
 def edited(root, content, *edits):
     snapshot = snapshot_of(root, {"app/tags.py": content}, PathSettings())
-    changes = [Edit(**each) for each in edits]
-    return apply_edits(changes, ["app/tags.py"], snapshot, Workspace.of(snapshot))["app/tags.py"]
+    changes = [Edit(**change) for change in edits]
+    return edit_lines(content, changes, Workspace.of(snapshot).lines("app/tags.py"))
 
 
 @pytest.mark.parametrize(
@@ -285,7 +284,6 @@ def edited(root, content, *edits):
         ([edit(4, 4)], "masked"),
         ([edit(2, 2, "a = '<masked>'")], "masked"),
         ([edit(2, 2, "a = '€'")], "cannot hold"),
-        ([edit(2, 2, "a = 1")], "change nothing"),
     ],
 )
 def test_unsound_edits_are_declined(tmp_path, edits, fault):

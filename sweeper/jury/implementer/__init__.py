@@ -1,5 +1,5 @@
-"""The model that writes patches for upheld proposals which no codemod can fix."""
+"""The model that names sound drafts, and writes the patches that no codemod can."""
 
-from sweeper.jury.implementer.stage import implement_upheld
+from sweeper.jury.implementer.stage import implement_upheld, name_drafts
 
-__all__ = ["implement_upheld"]
+__all__ = ["implement_upheld", "name_drafts"]
