@@ -123,7 +123,10 @@ def _why_file_may_offer(
     keeps_standard_name = is_standard(target.key) and target.key.endswith(f".{name}")
     is_plain = is_neutral or (keeps_standard_name and not name.isupper())
     if module.is_test and has_code:
-        if _may_be_collected(program, name, target):
+        # A fixture is never called, and a test is known by its name.
+        is_plain_function = is_tool and name.islower() and not _COLLECTED_BY_TEST_RUNNER.match(name)
+        is_only_called = all(map(module.is_called, module.reads(name)))
+        if not (is_plain_function and is_only_called) and _may_be_collected(program, name, target):
             return "is a test module, whose imports a test runner may collect"
         return ""
     if is_private(name) and in_package:
@@ -168,7 +171,8 @@ def _check_unread_calls(
         if is_neutral:
             may_find_it = is_for_effect and not call.args and not call.keywords
         elif is_tool:
-            may_find_it = module.function_of(call) is None or bool(call.args)
+            is_decorator = isinstance(module.parent(call), Definition)
+            may_find_it = bool(call.args) or not (is_decorator or module.function_of(call))
         else:
             is_variable = isinstance(target.node, ast.Name)
             may_find_it = is_for_effect or module.function_of(call) is None or is_variable

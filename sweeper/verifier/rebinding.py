@@ -23,11 +23,9 @@ _HANDED_OVER = re.compile(r"<name>\s*[,)\]]|= <name>$", re.MULTILINE)
 _PATH_TO = re.compile(r"[\w.%{}]*[.:]")
 """Matches the part of a dotted path before its last name, with any placeholders."""
 _ENDS_IN_PLACEHOLDER = re.compile(r"[%}]\w?$")
-_EVERYDAY_BUILTINS = (
-    "all any bool dict filter float format id int len list map max min range set str sum type".split()
-)
-"""Tables in tests quote these as data."""
-_PATCHES = re.compile(r"patch|setattr")
+_OWN_PATCHER = re.compile(r"\b((?:\w*_)?patch\w*)\(")
+"""Finds the call of a helper that may patch the names it is given."""
+_PATCHES = ("patch", "object", "multiple", "setattr", "delattr")
 _REPLACES = re.compile(
     r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
 )
@@ -137,8 +135,25 @@ def _is_in_patch(module: Module, node: ast.AST) -> bool:
         return True
     # A table or a loop may hand the name to a patch.
     is_listed = isinstance(module.parent(node), ast.List | ast.Tuple | ast.Dict | ast.Assign)
-    is_everyday_word = string_of(node) in _EVERYDAY_BUILTINS
-    return is_listed and not is_everyday_word and module.is_test and _PATCHES.search(module.text) is not None
+    return is_listed and module.is_test and _patches_computed_names(module)
+
+
+def _patches_computed_names(module: Module) -> bool:
+    """Say whether a file has a patch whose target is not written out as a string."""
+    imported = [name for name in _OWN_PATCHER.findall(module.text) if f"def {name}(" not in module.text]
+    for word in sorted({*_PATCHES, *imported}):
+        for node in module.occurrences(word):
+            call = module.parent(node)
+            if isinstance(call, ast.Call) and call.func is node and not _has_written_target(call):
+                return True
+    return False
+
+
+def _has_written_target(patch: ast.Call) -> bool:
+    """Say whether a patch names its target by a dotted string, or by an object and a string."""
+    if last_name(patch.func) == "patch" or (last_name(patch.func) == "setattr" and len(patch.args) == 2):
+        return any(map(string_of, patch.args[:1]))
+    return any(map(string_of, patch.args[1:2]))
 
 
 def _patched_object(place: Place, name: str) -> ast.expr | str:

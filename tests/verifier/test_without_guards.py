@@ -51,7 +51,7 @@ def switch_off_the_analyzers_own_guards(patch):
 
     patch.setattr(Liveness, "_index", index_without_lookups)
     patch.setattr(Liveness, "_is_named", lambda *_: False)
-    patch.setattr(definitions, "_obstacle", lambda *_: "")
+    patch.setattr(definitions, "_why_no_fix", lambda *_: "")
     patch.setattr(wrappers, "_does_a_job", lambda *_: False)
     patch.setattr(wrappers, "_obstacle", lambda *_: "")
     patch.setattr(overrides, "_is_same_interface", lambda *_: True)
