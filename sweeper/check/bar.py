@@ -17,7 +17,7 @@ class _Bar(NamedTuple):
     strength: float
 
 
-_COPIES = (_Bar(0.97, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.15), _Bar(0.9, 80, 0.02))
+_COPIES = (_Bar(0.98, 25, 0.01), _Bar(0.97, 60, 0), _Bar(0.85, 35, 0.15), _Bar(0.9, 80, 0.02))
 # A short function can be called where it is, but a short block needs a helper that would be no shorter.
 _FEWEST_TOKENS_OF_BLOCK = 32
 # Tests spell their steps out on purpose.

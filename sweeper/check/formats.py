@@ -12,7 +12,7 @@ from sweeper.repo.snapshot import OUTPUT_MARK
 from sweeper_analyzers.candidates import Site
 from sweeper_analyzers.wording import listed
 
-_NEARLY_ALL = 0.97
+_NEARLY_ALL = 0.99
 
 
 class Remark(NamedTuple):
