@@ -53,7 +53,7 @@ def switch_off_the_analyzers_own_guards(patch):
     patch.setattr(Liveness, "_is_named", lambda *_: False)
     patch.setattr(definitions, "_why_no_fix", lambda *_: "")
     patch.setattr(wrappers, "_does_a_job", lambda *_: False)
-    patch.setattr(wrappers, "_obstacle", lambda *_: "")
+    patch.setattr(wrappers, "_why_no_fix", lambda *_: "")
     patch.setattr(overrides, "_is_same_interface", lambda *_: True)
     patch.setattr(overrides, "_means_the_same", lambda *_: True)
     patch.setattr(overrides, "_gives_result", lambda *_: False)
