@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from sweeper_analyzers.style import Style
+
 
 class Leftovers(Struct, frozen=True):
     """`semantic.orphans.leftovers_in` works these out, and `rewriting.tidying.tidy` removes them."""
@@ -16,3 +18,5 @@ class Leftovers(Struct, frozen=True):
     """Variables such as a logger, which are no reason to keep an otherwise empty file."""
     file: bool = False
     """Whether the file itself may go, once no code is left in it."""
+    mark: str = Style().unused_import_mark
+    """The comment which tells the project's checkers that an unused import is meant."""

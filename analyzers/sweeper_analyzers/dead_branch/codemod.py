@@ -22,8 +22,9 @@ from sweeper_analyzers.dead_branch.folds import (
 from sweeper_analyzers.dead_branch.hoisting import settle_in
 from sweeper_analyzers.rewriting import deletion_codemod
 from sweeper_analyzers.rewriting.deletion import Deletion
+from sweeper_analyzers.rewriting.line_breaks import rejoined
 from sweeper_analyzers.rewriting.source import Source, TextEdit
-from sweeper_analyzers.rewriting.tidying import tidy
+from sweeper_analyzers.rewriting.tidying import tidy, without_unread_locals
 from sweeper_analyzers.text import decode
 
 _BINDS_LOOSELY = (ast.IfExp, ast.Lambda, ast.NamedExpr, ast.Yield, ast.YieldFrom)
@@ -40,7 +41,9 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         orphaned = deletion_codemod.rewrite(spec.deletions, {**sources, **changed})
         changed |= {source.path: source for source in orphaned}
     for file in spec.files:
-        changed[file.path] = tidy(sources[file.path], changed[file.path], file.leftovers)
+        before = sources[file.path]
+        after = rejoined(before, without_unread_locals(before, changed[file.path]), file.style)
+        changed[file.path] = tidy(before, after, file.leftovers)
     return list(changed.values())
 
 

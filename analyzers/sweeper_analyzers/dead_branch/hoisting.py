@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from sweeper_analyzers.dead_branch.folds import Function, first_line, last_line, parse
 from sweeper_analyzers.facts import Flags
@@ -21,8 +21,7 @@ def settle_in(source: Source, before: ast.Module, after: ast.Module, style: Styl
     known = set(map(_heading, before.body))
     source = source.edited(_gaps(source, after, known))
     statements = (parse(decode(source.content)) or after).body
-    opening = takewhile(lambda statement: not isinstance(statement, _Definition), statements)
-    moving = [found for found in opening if _heading(found) not in known and _may_move(source, found)]
+    moving = [found for found in statements if _heading(found) not in known and _may_move(source, found)]
     source = source.edited(Deletion(source, [(found.lineno, last_line(found)) for found in moving]).edits())
     return add_imports(source, (wanted for found in moving for wanted in _imported(found)), style)
 

@@ -9,7 +9,7 @@ import msgspec
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, Flags, Forward
 from sweeper_analyzers.pass_through.fix_spec import PassThroughSpec
-from sweeper_analyzers.rewriting.insertion import on_one_line
+from sweeper_analyzers.rewriting.line_breaks import rejoined
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.rewriting.tidying import tidy
@@ -30,9 +30,8 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         if forward is None:
             raise Declined(f"{spec.symbol} no longer only forwards")
         after = before.edited(_redirected_calls(before, forward, spec.style))
-        if spec.style.line_length:
-            _check_layout(before, after, spec.style.line_length)
-    return [tidy(before, remove_definitions(after, indexes), spec.leftovers)]
+    after = rejoined(before, remove_definitions(after, indexes), spec.style)
+    return [tidy(before, after, spec.leftovers)]
 
 
 def _redirected_calls(source: Source, forward: Forward, style: Style) -> Iterator[TextEdit]:
@@ -71,14 +70,6 @@ def _redirected_calls(source: Source, forward: Forward, style: Style) -> Iterato
         if edit.end - edit.start != len(spelled) or len(line) - len(spelled) + len(callee) > widest:
             raise Declined("a call would no longer fit its line")
         yield edit
-
-
-def _check_layout(before: Source, after: Source, width: int) -> None:
-    """Raise Declined if a broken statement now fits on one line, so that the formatter would join it."""
-    for start, end in zip(before.layout.starts, before.layout.ends, strict=True):
-        old, new = (source.lines[start - 1 : end] for source in (before, after))
-        if old != new and start < end and 0 < len(on_one_line(new)) <= width < len(on_one_line(old)):
-            raise Declined("a call would have to be laid out anew")
 
 
 def _is_use(use: Occurrence, wrapper: Definition, is_method: bool) -> bool:

@@ -126,7 +126,9 @@ class Deletion:
             return above
         opens_block = len(self._source.indent(self._statement_before(top))) < depth
         opens_block |= not above and self._follows_function_docstring(top, bottom + 1)
-        keeps_above = opens_block or len(above) >= len(below) or self._ends_definition(top, depth)
+        keeps_above = opens_block or len(above) >= len(below)
+        if depth or not self._opens_definition(bottom + 1):
+            keeps_above |= self._ends_definition(top, depth)
         return below if keeps_above else above
 
     def _keep_divider(self, first: int, last: int) -> None:
@@ -148,6 +150,12 @@ class Deletion:
         header, first = (lines[start - 1].lstrip() for start in (self._statement_before(previous), previous))
         opens_body = header.startswith(_FUNCTIONS) and first.lstrip("r").startswith(('"', "'"))
         return opens_body and not lines[following - 1].lstrip().startswith(_DEFINITIONS)
+
+    def _opens_definition(self, line: int) -> bool:
+        """Whether the first statement from a line on is a function or a class."""
+        starts = self._source.layout.starts
+        following = starts[bisect_left(starts, line) :][:1]
+        return any(self._source.lines[start - 1].startswith(_DEFINITIONS) for start in following)
 
     def _ends_definition(self, line: int, depth: int) -> bool:
         return len(self._source.indent(self._statement_before(line))) > depth and self._is_blank(line)

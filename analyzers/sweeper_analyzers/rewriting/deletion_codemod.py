@@ -11,7 +11,7 @@ from sweeper_analyzers.rewriting.deletion_spec import DeletionSpec
 from sweeper_analyzers.rewriting.exports import without_exports
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source
-from sweeper_analyzers.rewriting.tidying import tidy
+from sweeper_analyzers.rewriting.tidying import tidy, without_unread_locals
 
 
 def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
@@ -28,7 +28,7 @@ def rewrite(encoded: bytes, sources: Mapping[str, Source]) -> list[Source]:
         else:
             after = _without_names(before, spec)
         if after.content != before.content:
-            changed.append(tidy(before, after, spec.leftovers))
+            changed.append(tidy(before, without_unread_locals(before, after), spec.leftovers))
     if not changed:
         raise Declined("there is nothing left to delete")
     return changed

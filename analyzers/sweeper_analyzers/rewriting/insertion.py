@@ -1,6 +1,5 @@
 """Adds definitions to a file, laid out as the file lays out its own."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -10,11 +9,6 @@ from sweeper_analyzers.scan.layout import read_layout
 from sweeper_analyzers.style import Style
 
 _USUAL_WIDTHS = (79, 88, 100, 120)
-_STAYS_BROKEN = re.compile(r""",\n\s*[)\]}]|\\\n|'{3}|"{3}|["']\n\s*\w{0,2}["']|:=|\byield\b""")
-_WRAPPED_TO_BREAK = re.compile(
-    r"( *(?:if|elif|while|return|[\w.]+ [-+|]?=) )\(\n\s*((?:(?!.*\bfor\b).+\n)*?(?!.*\bfor\b).+)\n\s*\)(:?)"
-)
-"""Brackets that are there only to break the line, unlike those of a generator."""
 _TRIPLE = ('"""', "'''")
 
 
@@ -52,16 +46,6 @@ def bracketed(
     fits = len(f"{inner}{joined}".expandtabs(4)) <= width
     middle = [inner + joined] if fits else [f"{inner}{item}," for item in items]
     return [f"{indent}{head}(", *middle, f"{indent}){tail}"]
-
-
-def on_one_line(lines: Sequence[str]) -> str:
-    """Return a statement that is broken inside brackets as one line, or "" if formatters keep it broken."""
-    code = "\n".join(lines)
-    if _STAYS_BROKEN.search(code):
-        return ""
-    if wrapped := _WRAPPED_TO_BREAK.fullmatch(code):
-        code = "".join(wrapped.groups())
-    return re.sub(r"\n\s*", " ", re.sub(r"(?<=[(\[{])\n\s*|\n\s*(?=[)\]}.])", "", code))
 
 
 def overwrite(source: Source, first: int, last: int, lines: Sequence[str]) -> TextEdit:

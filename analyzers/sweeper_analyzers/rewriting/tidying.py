@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from sweeper_analyzers.facts import MODULE_INDEX, DefKind, FileFacts, Flags
+from sweeper_analyzers.candidates import Declined
+from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, FileFacts, Flags
 from sweeper_analyzers.leftovers import Leftovers
 from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.import_block import space_like
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
-
-_STILL_NEEDED = "# noqa: F401"
+from sweeper_analyzers.scan.model import Access, ScopeKind
 
 
 def delete_statements(source: Source, spans: Iterable[tuple[int, int]], leftovers: Leftovers) -> Source:
@@ -22,8 +22,10 @@ def tidy(before: Source, after: Source, leftovers: Leftovers) -> Source:
 
     A file that has no code left is deleted. An import that has to stay is marked as meant.
     """
-    if not after.exists or not before.exists:
+    if not after.exists:
         return after
+    if not before.exists:
+        return space_like(before, after)
     was_unused = set(map(before.facts.symbol, _unused(before.facts, leftovers)))
     while True:
         facts = after.facts
@@ -36,8 +38,50 @@ def tidy(before: Source, after: Source, leftovers: Leftovers) -> Source:
     defined_something = before.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS, DefKind.VARIABLE)
     if leftovers.file and defined_something and _has_no_code(after, leftovers):
         return after.deleted()
-    marks = {edit for index in orphans if (edit := _mark_as_meant(after, index))}
+    marks = {edit for index in orphans if (edit := _mark_as_meant(after, index, leftovers.mark))}
     return space_like(before, after.edited(marks))
+
+
+def without_unread_locals(before: Source, after: Source) -> Source:
+    """Return an edited file without the local variables that only the removed code read.
+
+    Raises Declined if one is given more than a literal, as computing or holding its value may matter.
+    """
+    if not after.exists:
+        return after
+    old, facts = before.facts, after.facts
+    spans = []
+    for index, function in enumerate(facts.definitions):
+        if function.kind is not DefKind.FUNCTION or len(earlier := old.find(facts.symbol(index))) != 1:
+            continue
+        original = old.definitions[earlier[0]]
+        is_nested = facts.definitions[function.parent].kind is DefKind.FUNCTION
+        if is_nested or _lines_of(after, function) == _lines_of(before, original):
+            continue
+        for name in sorted(_unread_locals(after, function) - _unread_locals(before, original)):
+            lines = range(function.start_line, function.end_line + 1)
+            stores = [
+                found for found in facts.unread_stores if found.name == name and found.start_line in lines
+            ]
+            if not stores or not all(store.is_literal and not store.is_replaced for store in stores):
+                raise Declined(
+                    f"{name} would be left unread in {function.name}, and needs more than a deletion"
+                )
+            spans += [(store.start_line, store.end_line) for store in stores]
+    return after.edited(Deletion(after, spans).edits()) if spans else after
+
+
+def _lines_of(source: Source, function: Definition) -> list[str]:
+    return source.lines[function.start_line - 1 : function.end_line]
+
+
+def _unread_locals(source: Source, function: Definition) -> set[str]:
+    """Return the variables that a function only assigns, unless their names say that this is meant."""
+    walk = Excerpt(source, function.start_line, function.end_line).walk
+    own = [use for use in walk.occurrences if use.binder and use.binder.kind is ScopeKind.FUNCTION]
+    parameters = {name for inner in walk.functions for name in inner.scope.parameters}
+    used = {use.node.value for use in own if use.access != Access.STORE}
+    return {use.node.value for use in own if not use.node.value.startswith("_")} - used - parameters
 
 
 def _unused(facts: FileFacts, leftovers: Leftovers) -> list[int]:
@@ -75,7 +119,7 @@ def _has_no_code(source: Source, leftovers: Leftovers) -> bool:
     return {definition.start_line for definition in definitions}.issuperset(statements)
 
 
-def _mark_as_meant(source: Source, index: int) -> TextEdit | None:
+def _mark_as_meant(source: Source, index: int, mark: str) -> TextEdit | None:
     """Return the edit that tells linters that an import which its file no longer uses is there for others."""
     imported = source.facts.definitions[index]
     is_exported = imported.name in (source.facts.exports or ())
@@ -87,7 +131,7 @@ def _mark_as_meant(source: Source, index: int) -> TextEdit | None:
     uses = (use for use in excerpt.walk.occurrences if use.node.value == imported.name)
     line = next((excerpt.first_line_of(use.node) for use in uses), imported.start_line)
     text = source.lines[line - 1]
-    if text.endswith("\\") or "noqa" in text:
+    if text.endswith("\\") or "noqa" in text or f" {imported.name} as {imported.name}" in text:
         return None
     end = source.offset(line, len(text))
-    return TextEdit(end, end, f"  {_STILL_NEEDED}")
+    return TextEdit(end, end, f"  {mark}")

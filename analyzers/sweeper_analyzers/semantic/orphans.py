@@ -16,6 +16,7 @@ from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts, Lo
 from sweeper_analyzers.semantic.model import Reason, Reasons
 from sweeper_analyzers.semantic.names import RedirectCalls
 from sweeper_analyzers.semantic.roots import Roots
+from sweeper_analyzers.semantic.styles import style_for
 
 _NOT_A_PLAIN_HELPER = (
     Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE | Flags.REBOUND | Flags.SHIM | Flags.DOCTEST
@@ -137,7 +138,8 @@ class _Orphans:
         own = {name: ids[0] for name, ids in module.names.items() if self._is_only_for_its_file(ids[0])}
         helpers = (name for name in own if is_private(name) and self._is_plain_helper(own[name]))
         fixtures = (name for name in own if _is_fixture(self._project.definitions[own[name]]))
-        return Leftovers(tuple(sorted(imports)), loaders, tuple(helpers), tuple(fixtures), may_delete)
+        mark = style_for(self._project, module.path).unused_import_mark
+        return Leftovers(tuple(sorted(imports)), loaders, tuple(helpers), tuple(fixtures), may_delete, mark)
 
     def _is_only_for_its_file(self, symbol_id: int) -> bool:
         definition, usage = self._project.definitions[symbol_id], self._project.usage

@@ -288,10 +288,21 @@ def _call_lines(
     elif signature.returns_value or (signature.returns and not run.ends_function):
         head = f"return {head}"
     elif signature.needs_outputs[index]:
-        head = f"{', '.join(names[name] for name in signature.outputs)} = {head}"
+        targets = [names[name] for name in signature.outputs]
+        if len(targets) > 1:
+            targets = [_as_target(run, name) for name in targets]
+        head = f"{', '.join(targets)} = {head}"
     lines = bracketed(run.source, style, run.source.indent(run.first_line), head, arguments, tail)
     readability.check_width(run, lines[0], style)
     return lines
+
+
+def _as_target(run: Run, name: str) -> str:
+    """Return the name for a result of the helper. One that only other callers need gets an underscore."""
+    inside = set(run.occurrences)
+    is_used = any(use.node.value == name and use not in inside for use in run.whole.occurrences)
+    is_own = name not in run.function.scope.parameters and not name.startswith("_")
+    return f"_{name}" if is_own and not is_used and not run.source.spells(f"_{name}") else name
 
 
 def _calls_of_existing(

@@ -8,7 +8,7 @@ import libcst as cst
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.duplicates.codemod.runs import Run
 from sweeper_analyzers.duplicates.fragments import likeness
-from sweeper_analyzers.rewriting.insertion import indent_unit, line_width, on_one_line
+from sweeper_analyzers.rewriting.insertion import indent_unit, line_width
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.model import Stmt
 from sweeper_analyzers.scan.syntax import descendants
@@ -103,11 +103,11 @@ class Lifted:
                     code if is_kept else _shifted(code, old_indent, new_indent)
                 )
         if self._style.line_length:
-            self._refit(lines, self._style.line_length)
+            self._check_width(lines, self._style.line_length)
         return [line for group in lines.values() for line in group]
 
-    def _refit(self, lines: dict[int, list[str]], width: int) -> None:
-        """Join each broken statement that has come to fit on one line, as the project's formatter would."""
+    def _check_width(self, lines: dict[int, list[str]], width: int) -> None:
+        """Raise Declined if a statement has grown past the limit."""
         layout = self._run.source.layout
         for start, end in zip(layout.starts, layout.ends, strict=True):
             if start not in lines or end not in lines:
@@ -116,10 +116,6 @@ class Lifted:
             old, new = [self._lines[n] for n in numbers], [lines[n][-1] for n in numbers]
             if max(map(len, new)) > max(width, *map(len, old)):
                 raise Declined("a line of the helper would be too long")
-            is_plain = start < end and layout.comments.keys().isdisjoint(numbers)
-            if is_plain and 0 < len(joined := on_one_line(new)) <= width < len(on_one_line(old)):
-                lines.update({n: [] for n in numbers[1:]})
-                lines[start][-1] = joined
 
     def edit_in_place(self) -> TextEdit:
         source = self._run.source

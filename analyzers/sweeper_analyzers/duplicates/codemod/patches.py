@@ -15,6 +15,7 @@ from sweeper_analyzers.rewriting.insertion import (
     outermost,
     overwrite,
 )
+from sweeper_analyzers.rewriting.line_breaks import rejoined
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.scan.layout import read_layout
 from sweeper_analyzers.style import Style
@@ -67,6 +68,7 @@ class EditSet:
                 spans = [use.span() for use in uses.finditer(changed[path].text.text)]
                 changed[path] = changed[path].edited(TextEdit(*span, new) for span in spans)
                 wanted = [(module, uses.sub(new, name)) for module, name in wanted]
+            changed[path] = rejoined(source, changed[path], self._style)
             if not wanted:
                 continue
             if changed[path].facts.definitions[MODULE_INDEX].code_lines:

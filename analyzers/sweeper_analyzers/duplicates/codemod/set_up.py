@@ -30,7 +30,16 @@ def _set_up_length(run: Run) -> int:
             act = act or statement
             break
         act = statement
+        if _calls_subject(run, run.walk.tokens[statement.first_token : own_end]):
+            break
     return sum(act is not None and statement.end_token <= act.first_token for statement in run.statements)
+
+
+def _calls_subject(run: Run, tokens: list[str]) -> bool:
+    """Whether a statement calls the function that its test is named after."""
+    subject = run.definition.name.removeprefix("test").lstrip("_") + "_"
+    names = (token.strip("._") for token in tokens)
+    return "<Call" in tokens and any("_" in name and subject.startswith(f"{name}_") for name in names)
 
 
 def check_attributes(run: Run, destination: Destination) -> None:
