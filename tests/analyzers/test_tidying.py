@@ -146,3 +146,18 @@ def test_an_import_may_go_whose_name_a_later_class_takes():
     assert Rule.STILL_LOADS not in {
         fault.rule for fault in survey.check([finding.candidate], after).violations
     }
+
+
+def test_a_kept_import_is_marked_for_each_checker():
+    others = {"app/b.py": "from app.a import sep\n\nprint(sep)\n", "pyproject.toml": "[tool.pylint.main]\n"}
+    after = patched(f"from os import sep\n\n\n{dead('sep')}\n\n{LIVE}", others)
+    assert after.startswith("from os import sep  # noqa: F401  # pylint: disable=unused-import\n")
+
+
+@pytest.mark.parametrize(("value", "after"), [("1", "def live():\n    return 2\n"), ("input()", None)])
+def test_a_local_goes_with_its_last_reader_or_there_is_no_patch(value, after):
+    code = f"def live():\n    size = {value}\n    return 2\n    print(size)\n"
+    survey = survey_of({"app/a.py": code, "app/main.py": MAIN})
+    patches = [finding for finding in findings_of(survey, "dead-code") if finding.patch]
+    contents = [survey.rewrite(finding.candidate, {})["app/a.py"].decode() for finding in patches]
+    assert contents == ([after] if after else [])

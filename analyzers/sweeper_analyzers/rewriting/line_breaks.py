@@ -1,5 +1,6 @@
 """Joins the lines of new code as black and ruff would, once it has been dedented or made shorter."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ from sweeper_analyzers.rewriting.source import Source
 from sweeper_analyzers.style import Style
 
 _STAYS_BROKEN = re.compile(r""",\n\s*[)\]}]|["']\n\s*\w{0,2}["']|:=|\byield\b""")
-_OPENS_SPARE_BRACKETS = re.compile(r" *(?:if|elif|while|return|[\w.]+ [-+|]?=) \(")
+_OPENS_SPARE_BRACKETS = re.compile(r" *(?:if|elif|while|return|assert|\w.* [-+*/|&]?=) \(")
 
 
 def rejoined(before: Source, after: Source, style: Style) -> Source:
@@ -38,11 +39,18 @@ def _statement(lines: list[str], width: int) -> list[str]:
     whole = lines
     is_wrapped = _OPENS_SPARE_BRACKETS.fullmatch(lines[0]) and _closing(lines, 0) == len(lines) - 1
     inner = _on_one_line(lines[1:-1]).lstrip()
-    # The brackets of a generator or a tuple are not there only to break the line.
-    if is_wrapped and lines[-1].strip() in (")", "):") and inner and not re.search(r"\bfor\b|,$", inner):
+    if is_wrapped and lines[-1].strip() in (")", "):") and _needs_no_brackets(inner):
         whole = [lines[0][:-1] + inner + lines[-1].strip()[1:]]
     joined = _on_one_line(whole)
     return [joined] if 0 < len(joined) <= width else _brackets(lines, width)
+
+
+def _needs_no_brackets(code: str) -> bool:
+    """Whether code is an expression by itself. A generator or a tuple owns the brackets around it."""
+    try:
+        return not isinstance(ast.parse(code, mode="eval").body, ast.Tuple)
+    except (SyntaxError, RecursionError):
+        return False
 
 
 def _brackets(lines: list[str], width: int) -> list[str]:
