@@ -1,11 +1,13 @@
 """What a reviewer would raise in a pull request. The figures come from replaying applications' commits."""
 
+import re
 from typing import NamedTuple
 
 from sweeper.check.novelty import NewDebt, NewSite
 from sweeper.kinds import analyzer_of, is_deletion, merges_sites
 from sweeper.repo.snapshot import Snapshot
-from sweeper_analyzers.candidates import Candidate
+from sweeper_analyzers.candidates import Candidate, Site
+from sweeper_analyzers.facts import is_private
 from sweeper_analyzers.roles import Role
 
 
@@ -29,7 +31,7 @@ _STRENGTH_IF_LEFT_UNUSED = 0.15
 _STRENGTH = 0.4
 
 
-def is_worth_raising(debt: NewDebt, snapshot: Snapshot) -> bool:
+def is_worth_raising(debt: NewDebt, snapshot: Snapshot, *, is_application: bool) -> bool:
     candidate = debt.finding.candidate
     if merges_sites(candidate.kind):
         old_copies = len(candidate.sites) - len(debt.sites)
@@ -40,8 +42,15 @@ def is_worth_raising(debt: NewDebt, snapshot: Snapshot) -> bool:
         )
     if is_deletion(candidate.kind) and not debt.sites[0].is_written:
         return candidate.strength >= _STRENGTH_IF_LEFT_UNUSED
-    # A new public name may be for the library's users, or for the next pull request.
-    return candidate.strength >= _STRENGTH and not analyzer_of(candidate.kind).removes_public_names
+    # A new public name may be for the library's users.
+    if analyzer_of(candidate.kind).removes_public_names and not is_application:
+        return candidate.strength >= _STRENGTH and _has_private_name(debt.sites[0].site)
+    return candidate.strength >= _STRENGTH
+
+
+def _has_private_name(site: Site) -> bool:
+    """Whether a site's own name is private, or that of a class, module or package around it."""
+    return any(map(is_private, re.split("[/.]", f"{site.path}/{site.symbol}")))
 
 
 def _is_paste(new: NewSite, candidate: Candidate, role: Role) -> bool:

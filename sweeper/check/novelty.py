@@ -13,6 +13,7 @@ from sweeper.repo.snapshot import Snapshot
 from sweeper.store.likeness import shingles_of, tokens_of
 from sweeper.store.moves import FEWEST_SHINGLES, Trace, defines, follow, traces_of
 from sweeper_analyzers.candidates import Candidate, Site
+from sweeper_analyzers.roles import Role
 
 Split = Callable[[str], Iterable[Hashable]]
 """Cuts code into pieces that can be counted."""
@@ -106,13 +107,21 @@ def new_debt(
         new = _new_traces(earlier(), [trace for own in traces for trace in own], change)
         for finding, own in zip(others, traces, strict=True):
             sites = [site for site, trace in zip(finding.candidate.sites, own, strict=True) if trace in new]
-            debts.append(_with_sites(finding, sites, change))
+            if not all(_only_goes_along(site, finding.candidate, change) for site in sites):
+                debts.append(_with_sites(finding, sites, change))
     wanted = (debt for debt in debts if debt.sites and matters(debt))
     return sorted(wanted, key=lambda debt: (debt.sites[0].site, debt.finding.candidate.kind))
 
 
 def _with_sites(finding: Finding, sites: Sequence[Site], change: Change) -> NewDebt:
     return NewDebt(finding, tuple(NewSite(site, change.wrote(site)) for site in sites))
+
+
+def _only_goes_along(site: Site, candidate: Candidate, change: Change) -> bool:
+    """Whether a site is no debt itself, but would be deleted with some: its test, or an empty file."""
+    if analyzer_of(candidate.kind).removes_tests and change.snapshot.files[site.path].role is Role.TEST:
+        return True
+    return len(candidate.sites) > 1 and not tokens_of(change.code(site))
 
 
 def _fresh_sites(candidate: Candidate, change: Change) -> list[Site]:

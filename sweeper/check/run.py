@@ -1,13 +1,14 @@
 """`check` from end to end: the working tree against its merge base."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from sweeper.check.bar import is_worth_raising
 from sweeper.check.dismissals import without_dismissed
-from sweeper.check.novelty import Change, NewDebt, new_debt
+from sweeper.check.novelty import Change, NewDebt, NewSite, new_debt
 from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.progress import Progress
@@ -48,7 +49,7 @@ def check(
 def compare(
     base: Snapshot,
     present: Snapshot,
-    cache: Path,
+    cache_folder: Path,
     settings: Settings,
     progress: Progress,
     *,
@@ -59,22 +60,26 @@ def compare(
     with open_engine(None) as engine:
 
         def survey(snapshot: Snapshot) -> Analysis:
-            return Survey(snapshot, settings, engine, cache, progress, wants_plans=False).findings
+            return Survey(snapshot, settings, engine, cache_folder, progress, wants_plans=False).findings
 
-        found = survey(present)
+        found, found_in_base = survey(present), cache(lambda: survey(base))
         for file in found.skipped:
             if file.path in before:
                 progress.note(f"{file.path} was not checked: {file.reason}")
 
         def earlier() -> Sequence[Trace]:
-            return [trace for own in traces_of(survey(base).findings, base.text) for trace in own]
+            return [trace for own in traces_of(found_in_base().findings, base.text) for trace in own]
 
-        return new_debt(
-            [finding for finding in found.findings if not finding.refutations],
-            Change(before, present),
-            earlier,
-            lambda debt: everything or is_worth_raising(debt, present),
-        )
+        def matters(debt: NewDebt) -> bool:
+            return everything or is_worth_raising(debt, present, is_application=settings.analysis.application)
+
+        def was_unread(new: NewSite) -> bool:
+            """Whether a site is old code that the base could not report, as its file did not parse."""
+            return not new.is_written and any(file.path == new.site.path for file in found_in_base().skipped)
+
+        standing = [finding for finding in found.findings if not finding.refutations]
+        debts = new_debt(standing, Change(before, present), earlier, matters)
+        return [debt for debt in debts if not all(map(was_unread, debt.sites))]
 
 
 def _differing(one: Snapshot, other: Snapshot) -> list[str]:

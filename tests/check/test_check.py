@@ -138,6 +138,49 @@ def test_a_public_function_is_debt_once_it_loses_its_last_user_and_not_before_it
     assert reported(root) == ["app/names.py:tidy"]
 
 
+APPLICATION = {"pyproject.toml": "[tool.sweeper.analysis]\napplication = true\n"}
+WEIGH_TEST = {
+    "tests/test_it.py": "from app._weights import weigh\n\n\ndef test_it():\n    assert weigh('.')\n"
+}
+UNUSED_MODULE = {"app/_weights.py": OS + copy("weigh")}
+
+
+@pytest.mark.parametrize(
+    ("settings", "files"),
+    [
+        pytest.param({}, UNUSED_MODULE, id="private"),
+        pytest.param({}, UNUSED_MODULE | WEIGH_TEST, id="private and tested"),
+        pytest.param(APPLICATION, {"app/weights.py": OS + copy("weigh")}, id="in an application"),
+    ],
+)
+def test_a_paste_does_not_hide_in_a_module_that_the_program_never_imports(tmp_path, settings, files):
+    root = make_repo(tmp_path, FILES | settings | {"app/quota.py": ""})
+    write_files(root, files)
+    assert reported(root) == [f"{next(iter(files))}:"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param(UNUSED_MODULE, WEIGH_TEST, id="gains a test"),
+        pytest.param(
+            UNUSED_MODULE,
+            {
+                "app/_weights.py": None,
+                "app/_weights/__init__.py": "",
+                "app/_weights/a.py": OS + copy("weigh"),
+            },
+            id="becomes a package",
+        ),
+        pytest.param({"app/old.py": SPARE + "def (:\n"}, {"app/old.py": SPARE}, id="parses again"),
+    ],
+)
+def test_an_old_unused_module_stays_old(tmp_path, before, after):
+    root = make_repo(tmp_path, FILES | before)
+    write_files(root, after)
+    assert reported(root, "--all") == []
+
+
 def test_only_the_branch_is_blamed_and_only_the_folder_asked_for(root):
     run_git(root, "checkout", "-qb", "feature")
     write_files(root, PASTE)
