@@ -72,6 +72,17 @@ def failing(repository: Path, worktree: Path, branches: list[str], check: str) -
     return failed
 
 
+def merge_all(repository: Path, branches: list[str]) -> str:
+    """Return a commit that merges all the branches."""
+    merged = "HEAD"
+    for branch in branches:
+        tree = output(repository, "git", "merge-tree", "--write-tree", merged, branch).strip()
+        author = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
+        commit = ("commit-tree", "-m", "Merge", "-p", merged, "-p", branch, tree)
+        merged = output(repository, "git", *author, *commit).strip()
+    return merged
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=Path)
@@ -87,6 +98,8 @@ def main() -> None:
         worktree = Path(scratch).resolve()
         output(worktree, "git", "clone", "--quiet", "--shared", str(repository), ".")
         failing(repository, worktree, branches, RUFF)
+        print("All of them merged:")
+        failing(repository, worktree, [merge_all(repository, branches)], RUFF)
         failed = {check: failing(repository, worktree, branches, check) for check in checks}
         red = set().union(*failed.values())
         print(f"With no check command, {len(red)} of {len(branches)} fail the project's checks", flush=True)

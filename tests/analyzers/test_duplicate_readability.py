@@ -122,7 +122,13 @@ def test_the_first_line_of_the_next_step_stays_behind(extra, after):
     assert helper_in(bill(extra, after=after)).endswith("    tax = net // 5\n    return net + tax")
 
 
-def test_fields_that_are_set_in_a_row_stay_together():
+def test_an_object_is_saved_where_it_is_filled():
+    code = bill("\nrow = order.add_row()\nrow.total = total\n", after=("row.save()\n", "row.send()\n"))
+    assert "row" not in helper_in(code)
+
+
+@pytest.mark.parametrize("owner", ["user", "user.profile"])
+def test_fields_that_are_set_in_a_row_stay_together(owner):
     fields = "".join(f"user.{name} = clean(form.{name}).strip()\n" for name in ("mail", "town"))
     block = (
         fields + "if form.secret:\n    user.secret = digest(form.secret)\n" + fields.replace("mail", "fax")
@@ -132,7 +138,8 @@ def test_fields_that_are_set_in_a_row_stay_together():
         ("user.name = form.name\n", "user.login = 1 + form.id\n"),
         ("user.a = []\n", "user.b = -1\n"),
     )
-    assert "series" in refusal({"app/shop.py": twice("user, form", block, "user", before, after)})
+    code = twice("user, form", block, "user", before, after)
+    assert "series" in refusal({"app/shop.py": code.replace("user.", f"{owner}.")})
 
 
 def test_a_long_file_asks_for_a_greater_saving():

@@ -11,7 +11,7 @@ from sweeper_analyzers.duplicates.fix_spec import FEWEST_LINES, least_helper_sav
 from sweeper_analyzers.duplicates.fragments import likeness
 from sweeper_analyzers.rewriting.insertion import line_width
 from sweeper_analyzers.scan.model import Access, Stmt
-from sweeper_analyzers.scan.syntax import is_blank_value, sole_target
+from sweeper_analyzers.scan.syntax import UNKNOWN, dotted_name, is_blank_value, sole_target
 from sweeper_analyzers.scan.tokens import count
 from sweeper_analyzers.style import Style
 
@@ -86,18 +86,33 @@ def _splits_series(run: Run) -> bool:
         is_parallel = pair[0].suites and one[0] == other[0] and len(run.statements) > 1
         if is_parallel and likeness(one, other) >= _SERIES_LIKENESS:
             return True
-        if _touch(*pair) and (filled := _filled(pair[0])) and filled == _filled(pair[1]):
+        # In a test, the call that follows may be the one that is tested.
+        finished = "" if run.definition.name.startswith("test") else _called_on(pair[1])
+        if _touch(*pair) and (filled := _filled(pair[0])) and filled in (_filled(pair[1]), finished):
             return True
     return False
 
 
 def _filled(statement: Stmt) -> str:
-    """The variable, other than self, to whose attribute or item a statement assigns."""
+    """The object, other than self, to whose attribute or item a statement assigns."""
     if isinstance(node := statement.node, cst.Assign):
         target = node.targets[0].target
-        if isinstance(target, cst.Attribute | cst.Subscript) and isinstance(target.value, cst.Name):
-            return target.value.value.removeprefix("self")
+        if isinstance(target, cst.Attribute | cst.Subscript):
+            return _object_name(target.value)
     return ""
+
+
+def _called_on(statement: Stmt) -> str:
+    """The object, other than self, of which a statement only calls a method, as in `row.save()`."""
+    match statement.node:
+        case cst.Expr(value=cst.Call(func=cst.Attribute(value=owner), args=[])):
+            return _object_name(owner)
+    return ""
+
+
+def _object_name(node: cst.BaseExpression) -> str:
+    name = dotted_name(node)
+    return "" if name == "self" or name.startswith(UNKNOWN) else name
 
 
 def _splits_paragraph(run: Run) -> bool:
