@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from sweeper_analyzers.fingerprints import Body, LiteralSet
+from sweeper_analyzers.fingerprints import Body, Constant, LiteralSet
 
 MODULE_INDEX: Final = 0
 BUILTINS: Final = frozenset(name for name in dir(builtins) if not name.startswith("_"))
@@ -318,6 +318,7 @@ class FileFacts(Struct, array_like=True, dict=True):
     unread_stores: tuple[Store, ...] = ()
     bodies: tuple[Body, ...] = ()
     literal_sets: tuple[LiteralSet, ...] = ()
+    constants: tuple[Constant, ...] = ()
     loose_names: tuple[tuple[str, int], ...] = ()
     """Symbols that a loop or `global` binds, say, and no definition of their scope. Each with its setter."""
 

@@ -73,6 +73,22 @@ class Body(Struct, array_like=True, gc=False):
     lines: int
     steps: int
     context_uses: int
+    expressions: bytes
+    """A 32-bit hash for each call or other expression of some size, blind to the names of locals."""
+    expression_lines: bytes
+    """Two 32-bit cells for each: its statement's first and last line, counted from the function's first."""
+    returned: int
+    """The hash of the expression that it returns, if it does nothing else. Otherwise 0."""
+
+
+class Constant(Struct, array_like=True, frozen=True, gc=False):
+    """A module's variable with a name in capitals, and a value that is made of literals."""
+
+    definition: int
+    value: int
+    """Equal for values that are written alike, but for layout and quotes."""
+    size: int
+    """The characters in its literals."""
 
 
 class LiteralSet(Struct, array_like=True, frozen=True, gc=False):

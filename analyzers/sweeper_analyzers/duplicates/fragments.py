@@ -27,6 +27,8 @@ class Variant(StrEnum):
     NEAR_MISS = "near-miss"
     FAMILY = "family"
     SAME_TEST = "same-test"
+    SCATTERED = "scattered"
+    SPELLED_OUT = "spelled-out"
 
 
 class Fragment(Struct, eq=False, gc=False):
@@ -40,7 +42,7 @@ class Fragment(Struct, eq=False, gc=False):
     steps: int
     content: str
     rows: range | None = None
-    """A run's rows in Body.rows."""
+    """A run's rows in Body.rows. Empty for part of a function that is no run of whole statements."""
 
     @classmethod
     def whole(cls, module: PyModule, body: Body) -> "Fragment":

@@ -168,7 +168,9 @@ class Planner:
         in_tests = fragments[0].module.role is Role.TEST
         least = least_helper_saving(max(fragment.module.facts.lines for fragment in fragments))
         if saving(fragments) < least or max(fragment.lines for fragment in fragments) < FEWEST_LINES:
-            raise Declined(_TOO_LITTLE)
+            # Small functions are merged instead, if there is a place for the one that stays.
+            is_homeless = fragments[0].rows is None and not any(self._placement.for_functions(fragments))
+            raise Declined(self._why_no_destination(fragments) if is_homeless else _TOO_LITTLE)
         if sum(fragment.body.lines for fragment in fragments) > _MOST_TRACED_LINES:
             raise Declined("the functions around them are too long to follow their variables at every site")
         is_whole = fragments[0].rows is None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import log2
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -9,8 +10,11 @@ from msgspec.structs import replace
 from sweeper_analyzers.candidates import Candidate, Declined, Kind
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, Variant
 from sweeper_analyzers.duplicates.functions import is_test
+from sweeper_analyzers.duplicates.helpers import surplus_copies
 from sweeper_analyzers.duplicates.planning import Planner, saving
+from sweeper_analyzers.duplicates.scattered import Scattered
 from sweeper_analyzers.duplicates.scoring import (
+    HELPER_COPIES,
     Penalty,
     Signals,
     measures_of,
@@ -18,9 +22,10 @@ from sweeper_analyzers.duplicates.scoring import (
     strength_of,
 )
 from sweeper_analyzers.duplicates.selection import Selection
-from sweeper_analyzers.facts import DefKind
+from sweeper_analyzers.duplicates.spelled_out import SpelledOut
+from sweeper_analyzers.facts import DefKind, is_private
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.wording import listed
+from sweeper_analyzers.wording import listed, weight_of
 
 _LIKENESS = {
     Variant.IDENTICAL: "are identical",
@@ -30,6 +35,8 @@ _LIKENESS = {
 }
 _NEARLY = 0.75
 _MOST_LISTED = 12
+_LEAST_SPELLED_OUT = 6
+"""In characters of content, beyond those that calls would take."""
 
 
 class Proposals:
@@ -45,12 +52,15 @@ class Proposals:
                 yield self._same_tests_candidate(group) if are_tests else self._function_candidate(group)
 
     def of_blocks(self) -> Iterator[Candidate]:
-        return (self._block_candidate(group) for group in self.selection.groups if not group.is_whole)
+        yield from (self._block_candidate(group) for group in self.selection.groups if not group.is_whole)
+        yield from map(self._scattered_candidate, self.selection.scattered)
+        yield from filter(None, map(_spelled_out_candidate, self.selection.spelled_out))
 
     def signals(self, group: CloneGroup) -> Signals:
         modules = {fragment.module for fragment in group.fragments}
         is_in_family = any(len(modules & family) > 1 for family in self.selection.parallel)
-        return measures_of(group, _lines_saved(group)) | penalties_of(self._project, group, is_in_family)
+        signals = measures_of(group, _lines_saved(group)) | penalties_of(self._project, group, is_in_family)
+        return signals | {HELPER_COPIES: surplus_copies(self._project, group.fragments)}
 
     @cached_property
     def _planner(self) -> Planner:
@@ -64,7 +74,7 @@ class Proposals:
             Kind.DUPLICATE_FUNCTION,
             group,
             f"{subject} {_relation(group)}",
-            f"{len(fragments)} functions of about {fragments[0].lines} lines {_relation(group)},"
+            f"{len(fragments)} functions of {_size(fragments[0])} {_relation(group)},"
             " so a fix to one can miss the rest. One implementation could serve them all.",
         )
         if variant in (Variant.IDENTICAL, Variant.RENAMED) and (proof := self._different_jobs(fragments)):
@@ -84,6 +94,33 @@ class Proposals:
             " so a fix to one can miss the rest. A helper could hold them once.",
         )
         return self._planned(candidate, [group])
+
+    def _scattered_candidate(self, found: Scattered) -> Candidate:
+        group = CloneGroup(found.fragments, 1.0)
+        first = found.fragments[0]
+        names = list(dict.fromkeys(fragment.symbol for fragment in _in_order(found.fragments)))
+        subject = listed(names) if len(names) > 1 else f"The {len(found.fragments)} versions of {names[0]}"
+        candidate = self._unplanned_candidate(
+            Kind.DUPLICATE_BLOCK,
+            group,
+            f"{subject} take the same {first.steps} steps",
+            f"{len(found.fragments)} functions have {first.lines} lines in common, in the same order and with"
+            " other statements between them, so a fix to one can miss the rest.",
+        )
+        places = (
+            f"in {fragment.symbol}, they start at lines "
+            + listed([str(step.start_line) for step in steps], _MOST_LISTED)
+            for fragment, steps in zip(found.fragments, found.steps, strict=True)
+        )
+        density = fmean(part.lines / (part.end_line - part.start_line + 1) for part in found.fragments)
+        return replace(
+            candidate,
+            variant=Variant.SCATTERED,
+            evidence=(*places, *candidate.evidence[1:]),
+            # What stands between the steps has to be moved aside, or passed in.
+            strength=max(0.001, round(candidate.strength * density, 3)),
+            declined="other statements stand between the shared steps, and moving them takes judgement",
+        )
 
     def _same_tests_candidate(self, group: CloneGroup) -> Candidate:
         tests = _in_order(group.fragments)
@@ -146,10 +183,27 @@ class Proposals:
             lines_saved=_lines_saved(group),
             evidence=(
                 measure,
+                *self._existing_function(group),
                 *(f"ranked lower because {penalty}" for penalty in Penalty if signals[penalty]),
             ),
             strength=strength_of(group, signals),
         )
+
+    def _existing_function(self, group: CloneGroup) -> list[str]:
+        """Return a sentence on the copy that the others could call, if one stands out as meant for that."""
+        if group.is_whole:
+            users = self._project.usage.users
+            fitting = [
+                copy
+                for copy in group.fragments
+                if not is_private(copy.function.name)
+                and any(user.role is copy.module.role for user in users.get(copy.id, ()))
+            ]
+        else:
+            fitting = [run for run in group.fragments if run.rows and run.steps == run.body.steps]
+        if len(fitting) != 1:
+            return []
+        return [f"{fitting[0].symbol} in {fitting[0].module.path} already does this job"]
 
     def _planned(self, candidate: Candidate, groups: Sequence[CloneGroup]) -> Candidate:
         if not self._project.options.wants_plans:
@@ -180,6 +234,34 @@ class Proposals:
         is_outside = len(target.outside) == 1 and not target.definitions and not target.stems
         is_certain = all(project.definitions[passed].kind is DefKind.IMPORT for passed in target.through)
         return target.outside[0] if is_outside and is_certain and target.outside[0][0] != "." else ""
+
+
+def _spelled_out_candidate(found: SpelledOut) -> Candidate | None:
+    """Return the statements that could call a helper, unless they are too few for so short an expression."""
+    helper, statements = found.helper, _in_order(found.statements)
+    repeated = (len(helper.content) - 2) * len(statements)
+    if repeated < _LEAST_SPELLED_OUT:
+        return None
+    times = {1: "once", 2: "twice"}.get(len(statements), f"{len(statements)} times")
+    names = list(dict.fromkeys(statement.symbol for statement in statements))
+    weight = min(weight_of(fragment.module) for fragment in (helper, *statements))
+    return Candidate(
+        kind=Kind.DUPLICATE_BLOCK,
+        variant=Variant.SPELLED_OUT,
+        title=f"What {helper.symbol} returns is written out {times} in {listed(names)}",
+        why=f"{helper.symbol} already does this job, so a fix to it misses the code that does not call it.",
+        sites=(helper.site, *(statement.site for statement in statements)),
+        lines_saved=max(1, (helper.lines - 1) * len(statements)),
+        evidence=(
+            f"{helper.symbol} in {helper.module.path} returns the same expression, and does nothing else",
+        ),
+        strength=round(weight * min(0.6, 0.15 * log2(repeated / 3)), 3),
+        declined="whether the helper's name says what each place means takes judgement",
+    )
+
+
+def _size(function: Fragment) -> str:
+    return f"about {function.lines} lines" if function.lines > 1 else "one line"
 
 
 def _relation(group: CloneGroup) -> str:

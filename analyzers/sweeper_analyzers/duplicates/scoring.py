@@ -48,6 +48,8 @@ WEIGHTS: Signals = {
     Penalty.RETIRING: -0.63,
     Penalty.SEPARATE: -0.91,
 }
+HELPER_COPIES = "copies of a small helper"
+"""A signal outside the fit, whose labels have no groups so small."""
 _IN_TESTS = 0.3
 """Tests spell their steps out on purpose, and their debt costs less."""
 
@@ -63,9 +65,17 @@ _CALL_COST, _PARAMETER_COST = 6, 4
 
 
 def strength_of(group: CloneGroup, signals: Signals) -> float:
-    score = sum(WEIGHTS[name] * value for name, value in signals.items())
+    score = sum(weight * signals[name] for name, weight in WEIGHTS.items())
+    if signals[HELPER_COPIES]:
+        score = max(score, _helper_score(signals))
     chance = (_IN_TESTS if group.fragments[0].module.role is Role.TEST else 1) / (1 + exp(-score))
     return max(0.001, round(chance, 3))
+
+
+def _helper_score(signals: Signals) -> float:
+    """Score small helpers by their number, as their size says little. Two are weak, and three are not."""
+    penalties = (penalty for penalty in Penalty if signals[penalty] and penalty is not Penalty.SCATTERED)
+    return 1.2 * log2(signals[HELPER_COPIES]) - 1.1 + sum(map(WEIGHTS.__getitem__, penalties))
 
 
 def measures_of(group: CloneGroup, lines_saved: int) -> Signals:

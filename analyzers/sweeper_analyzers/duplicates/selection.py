@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from heapq import heapify, heappop, heappush
-from itertools import count, pairwise
+from itertools import count, filterfalse, pairwise
 
 from msgspec.structs import replace
 
@@ -18,6 +18,9 @@ from sweeper_analyzers.duplicates.fragments import (
     partition,
 )
 from sweeper_analyzers.duplicates.functions import COMPARED_ROLES, function_groups, is_test
+from sweeper_analyzers.duplicates.helpers import helper_groups
+from sweeper_analyzers.duplicates.scattered import scattered_steps
+from sweeper_analyzers.duplicates.spelled_out import SpelledOut, spelled_out
 from sweeper_analyzers.fingerprints import FEWEST_STEPS, Column
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
@@ -53,10 +56,12 @@ class Lines:
 class Selection:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._lines = Lines()
         modules = list(project.reportable_modules())
         repeats = Repeats((module for module in modules if module.role in COMPARED_ROLES), FEWEST_STEPS)
         found = [
             *function_groups(project),
+            *helper_groups(project),
             *repeats.groups(),
             *repeats.near_misses(),
             *Repeats((module for module in modules if module.role is Role.TEST), _FEWEST_TEST_STEPS).groups(),
@@ -67,6 +72,16 @@ class Selection:
         folded = {group for family in self.families for group in family}
         self.groups = [group for group in chosen if group not in folded]
         self.parallel = [{fragment.module for fragment in family[0].fragments} for family in self.families]
+        production = (module for module in modules if module.role is Role.PRODUCTION)
+        self.scattered = list(scattered_steps(production, self._is_free))
+        self.spelled_out = [
+            SpelledOut(helper, list(filterfalse(self._is_suppressed, statements)))
+            for helper, statements in spelled_out(project)
+            if not self._is_suppressed(helper)
+        ]
+
+    def _is_free(self, fragment: Fragment) -> bool:
+        return self._lines.are_free(fragment) and not self._is_suppressed(fragment)
 
     def _choose(self, found: list[CloneGroup]) -> list[CloneGroup]:
         """Return groups that share no lines, taking the most valuable first."""
@@ -81,7 +96,7 @@ class Selection:
         ]
         queue = [(-_worth(group), next(order), group) for group in found]
         heapify(queue)
-        lines, inner_lines = Lines(), Lines()
+        lines, inner_lines = self._lines, Lines()
         holders: dict[int, CloneGroup] = {}
         chosen = []
         while queue:

@@ -1,12 +1,13 @@
 """Whether copies are still there after a patch, whoever wrote it and wherever it moved them."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from sweeper_analyzers.analyzer import FactsByPath
 from sweeper_analyzers.candidates import Candidate
 from sweeper_analyzers.duplicates.fix_spec import Locator, read_spec
-from sweeper_analyzers.duplicates.fragments import column
+from sweeper_analyzers.duplicates.fragments import Variant, column
 from sweeper_analyzers.fingerprints import Body, Column
 
 Span = tuple[str, int, int]
@@ -15,6 +16,8 @@ _LEAST_SHARE_REMOVED = 1 / 3
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     """Whether no set of copies is gone. One is enough, as a plan may cover only some sites."""
+    if candidate.variant == Variant.SPELLED_OUT:
+        return _is_still_spelled_out(candidate, before, after)
     sites = [(site.path, site.start_line, site.end_line) for site in candidate.sites]
     jobs = read_spec(candidate.plan.orders).jobs if candidate.plan else ()
     targets = [sites, *(list(_spans(job.places, before)) for ways in jobs for job in ways)]
@@ -33,6 +36,19 @@ def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath)
         if surplus and (surplus & (old - new)).total() >= _LEAST_SHARE_REMOVED * surplus.total():
             return False
     return True
+
+
+def _is_still_spelled_out(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
+    """Whether the sites' files hold the expression of the helper, which is the first site, no less often."""
+    helper, paths = candidate.sites[0], {site.path for site in candidate.sites}
+    indexes = before[helper.path].find(helper.symbol)
+    keys = {body.returned for body in before[helper.path].bodies if body.function in indexes}
+
+    def count(facts: FactsByPath) -> int:
+        bodies = (body for path in paths for body in facts[path].bodies)
+        return sum(key in keys for body in bodies for key in array("I", body.expressions))
+
+    return count(after) >= count(before)
 
 
 def _spans(places: Iterable[Locator], facts: FactsByPath) -> Iterator[Span]:

@@ -10,6 +10,7 @@ import libcst as cst
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, FileFacts, Unparsed
 from sweeper_analyzers.scan.bodies import fingerprints
 from sweeper_analyzers.scan.comments import find_prose, find_suppressions, mark_comments
+from sweeper_analyzers.scan.constants import find_constants
 from sweeper_analyzers.scan.forwards import find_forward, shape_flags
 from sweeper_analyzers.scan.imports import find_repeated, find_unused
 from sweeper_analyzers.scan.literal_sets import find_literal_sets
@@ -106,6 +107,7 @@ def facts_of(walk: Walk) -> FileFacts:
         ),
         bodies=fingerprints(walk),
         literal_sets=tuple(find_literal_sets(walk)),
+        constants=tuple(find_constants(walk)),
     )
     facts.loose_names = tuple(sorted(set(_loose_names(walk, facts))))
     return facts

@@ -57,6 +57,7 @@ class BindingWalk(ExpressionWalk):
             self.type_expression(node.annotation.annotation)
             is_alias = dotted_name(node.annotation.annotation).endswith("TypeAlias")
         if node.value is not None:
+            statement.value_token = len(self.tokens)
             (self.type_expression if is_alias else self.expression)(node.value)
             for target in targets:
                 self._note_assigned(target, node.value)

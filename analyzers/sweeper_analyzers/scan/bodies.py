@@ -42,6 +42,7 @@ _ITSELF = chr(WORD_CODES[0])
 _KEYS = 4
 _LONGEST_SEED = 8
 _LEAST_TEST_STEPS = 10
+_LEAST_EXPRESSION_CONTENT = 3
 _EMPTY_ROW = [0] * Column.COUNT
 
 
@@ -115,15 +116,21 @@ class _Printer:
                 self._context_uses[token] = context_use
         loose = list(map(loose_codes.__getitem__, tokens))
         content = list(map(content_codes.__getitem__, tokens))
+        exact = list(map(codes.__getitem__, tokens))
+        self._verbatim = _encoded(exact)
+        self._variables: list[int] = []
         for occurrence in walk.occurrences:
             if occurrence.binder is None or occurrence.binder.kind is ScopeKind.CLASS:
                 continue
             if occurrence.binder.kind is not ScopeKind.MODULE:
                 loose[occurrence.token] = _LOCAL
                 content[occurrence.token] = ""
+                if tokens[occurrence.token] != occurrence.binder.self_name:
+                    exact[occurrence.token] = _LOCAL
+                    self._variables.append(occurrence.token)
             elif calls_own_function(walk, occurrence):
                 loose[occurrence.token] = content[occurrence.token] = _ITSELF
-        self._verbatim = _encoded(map(codes.__getitem__, tokens))
+        self._exact = _encoded(exact)
         self._loose = _encoded(loose)
         self._content = "".join(content)
         self._content_before = [0, *accumulate(map(len, content))]
@@ -170,7 +177,28 @@ class _Printer:
             lines,
             steps,
             context_uses,
+            *self._expressions(function),
         )
+
+    def _expressions(self, function: Function) -> tuple[bytes, bytes, int]:
+        """Return the hashes of a body's expressions, their lines, and the hash of one that is all of it."""
+        walk, before = self._walk, self._content_before
+        origin = walk.builders[function.definition].definition.start_line
+        hashes, lines, returned = array("I"), array("I"), 0
+        opener, body_end = function.body[0].first_token, function.body[-1].end_token
+        for first, end, line in walk.spans.get(function.definition, ()):
+            if before[end] - before[first] >= _LEAST_EXPRESSION_CONTENT:
+                hashes.append(self._expression_hash(first, end))
+                lines.extend((walk.layout.starts[line] - origin, walk.layout.ends[line] - origin))
+                if first == opener + 1 and end == body_end and walk.tokens[opener] == "<Return":
+                    returned = hashes[-1]
+        return hashes.tobytes(), lines.tobytes(), returned
+
+    def _expression_hash(self, first: int, end: int) -> int:
+        """Return a hash that is blind to the names of variables, but not to which of them are the same."""
+        places = self._variables[bisect_left(self._variables, first) : bisect_left(self._variables, end)]
+        names = [self._walk.tokens[place] for place in places]
+        return crc32(bytes(map(names.index, names)), crc32(self._exact[2 * first : 2 * end]))
 
     def _header(self, function: Function) -> int:
         tokens = self._walk.tokens[function.first_token : function.body[0].first_token]

@@ -26,6 +26,8 @@ _TAKES_QUOTED_TYPES = frozenset(
 )
 _GENERIC_BUILTINS = frozenset("list dict set frozenset tuple type deque defaultdict ref".split())
 _LITERAL_SET_SIZE = 3
+_SPAN_SIZES = range(6, 80)
+"""In tokens. `json.loads(self.value)` has six."""
 _PARAMETER_KINDS = tuple(ParameterKind)
 _STATEFUL = ("<Dict", "<List", "<Set", "<Call")
 
@@ -36,13 +38,22 @@ def tag(node: cst.CSTNode) -> str:
 
 class ExpressionWalk(Recorder):
     def expression(self, node: cst.CSTNode) -> None:
-        _HANDLERS[type(node)](self, node)
+        first, kind = len(self.tokens), type(node)
+        _HANDLERS[kind](self, node)
+        if kind is not cst.Call:
+            self._note_span(first)
+
+    def _note_span(self, first: int) -> None:
+        """Record the expression that has just been walked, if a helper could stand for it."""
+        end = len(self.tokens)
+        if end - first in _SPAN_SIZES:
+            self.spans[self.scope.definition].append((first, end, self.line_index))
 
     def optional(self, node: cst.CSTNode | None) -> None:
         if node is None:
             self._emit(ABSENT)
         else:
-            _HANDLERS[type(node)](self, node)
+            self.expression(node)
 
     def type_expression(self, node: cst.CSTNode) -> None:
         was_in_type, self.in_type = self.in_type, True
@@ -157,6 +168,7 @@ class ExpressionWalk(Recorder):
         if self.arguments(node.args) >= _LITERAL_SET_SIZE:
             self.deferred.literal_sets.append(self._spot(node))
         self.in_type = was_in_type
+        self._note_span(token)
 
     def _visit_number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> None:
         self._literal(node, "#" + node.value)

@@ -109,6 +109,8 @@ class Stmt(Struct, eq=False):
     shares_line: bool = False
     is_docstring: bool = False
     """Any string that stands alone. It has no tokens."""
+    value_token: int = 0
+    """Where an assignment's value starts."""
 
 
 class Function(Struct, eq=False):

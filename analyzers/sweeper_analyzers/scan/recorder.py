@@ -1,5 +1,7 @@
 """The state of the walk, and the notes that it takes on its way."""
 
+from collections import defaultdict
+
 import libcst as cst
 
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind
@@ -34,6 +36,8 @@ class Recorder:
         self.tokens: list[str] = []
         self.occurrences: list[Occurrence] = []
         self.literals: list[Literal] = []
+        self.spans: defaultdict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        """The first token, end token and logical line of the calls and other expressions in each function."""
         self.deferred = Deferred()
         self.in_type = False
         self.builds_classes = False

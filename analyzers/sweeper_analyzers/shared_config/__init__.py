@@ -1,4 +1,4 @@
-"""Three or more dicts or keyword sets that repeat most of their values."""
+"""Dicts or keyword sets that repeat most of their values, and constants that are defined again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from sweeper_analyzers.analyzer import Analyzer, Category, Codemod, FactsByPath
 from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.shared_config import constants
 from sweeper_analyzers.shared_config.grouping import FEWEST_SHARED, ConfigGroup, ConfigSite, find_groups
 from sweeper_analyzers.shared_config.planning import plan_hoisting
 from sweeper_analyzers.wording import listed, weight_of
@@ -24,7 +25,8 @@ _STRENGTH_OF_COPIES = 0.3
 
 
 def find(project: Project) -> Iterator[Candidate]:
-    """Yield a candidate for each group of calls or dicts that repeat the same literal values."""
+    """Yield a candidate for each group of calls, dicts or constants that repeat the same literal values."""
+    yield from constants.find_repeated_constants(project)
     buckets: defaultdict[tuple[str, Role, str], list[ConfigSite]] = defaultdict(list)
     for module in project.reportable_modules():
         sets = module.facts.literal_sets
@@ -114,6 +116,8 @@ def _side_by_side(group: ConfigGroup, sites: tuple[Site, ...]) -> tuple[str, ...
 
 def still_present(candidate: Candidate, before: FactsByPath, after: FactsByPath) -> bool:
     """Whether a patch removed too few literal values from the candidate's sites."""
+    if candidate.variant == constants.VARIANT:
+        return constants.all_are_defined(candidate, after)
 
     def repeated_values(facts: FactsByPath) -> int:
         places = {(site.path, site.symbol) for site in candidate.sites}
@@ -135,7 +139,7 @@ SHARED_CONFIG = Analyzer(
     ),
     guide=Path(__file__).with_name("guide.toml"),
     category=Category.CONSOLIDATION,
-    summary="Three or more dict literals or keyword sets that share most values.",
+    summary="Three or more dict literals or keyword sets that share most values, or a repeated constant.",
     batch_title="Share repeated configuration",
     anonymous_sites=True,
 )
