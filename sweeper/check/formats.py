@@ -60,10 +60,11 @@ def _name(site: Site) -> str:
 
 
 def as_text(remarks: Sequence[Remark]) -> str:
-    return "".join(
-        f"{remark.site.path}:{remark.site.start_line}: {remark.message} [{remark.kind}]\n"
-        for remark in remarks
+    """Return one line for each remark, even if a file's name holds a line break."""
+    lines = (
+        f"{remark.site.path}:{remark.site.start_line}: {remark.message} [{remark.kind}]" for remark in remarks
     )
+    return "".join(line.replace("\n", r"\n") + "\n" for line in lines)
 
 
 def as_json(remarks: Sequence[Remark], base: str | None) -> str:

@@ -48,6 +48,7 @@ class Change:
         self.snapshot = snapshot
         self._lines = cache(lambda path: snapshot.text(path).split("\n"))
         self.surplus = cache(self._find_surplus)
+        self.defined = cache(self._find_definition)
         self._added_lines = cache(self._find_added_lines)
 
     def code(self, site: Site) -> str:
@@ -67,12 +68,21 @@ class Change:
         return len(self._added_lines(site.path).intersection(filled)) / max(1, len(filled))
 
     def wrote(self, site: Site) -> bool:
-        """Whether most of a site's lines are added, or its file did not define its name."""
+        """Whether a site's name or most of its lines are new to its file, and did not just move there."""
         if site.path not in self.before:
             return False
-        name = site.symbol.rpartition(".")[2]
-        is_new_name = defines(self.code(site), name) and not defines(self.before[site.path] or "", name)
-        return is_new_name or self.share_added(site) >= _MOSTLY
+        code, name = self.code(site), site.symbol.rpartition(".")[2]
+        if defines(code, name) and not defines(self.before[site.path] or "", name):
+            if not self.defined(name):
+                return True
+        elif self.share_added(site) < _MOSTLY:
+            return False
+        own = Counter[Hashable](_lines_of(code))
+        return (own & self.surplus(_lines_of)).total() >= _MOSTLY * own.total()
+
+    def _find_definition(self, name: str) -> bool:
+        """Whether any of the changed files defined a name before."""
+        return any(name in text and defines(text, name) for text in self.before.values() if text)
 
     def _find_surplus(self, split: Split) -> Counter[Hashable]:
         """Count how many more times each piece occurs than before. Code that only moved cancels out."""
@@ -131,10 +141,9 @@ def _fresh_sites(candidate: Candidate, change: Change) -> list[Site]:
     through renaming and reformatting.
     """
     added = [site for site in candidate.sites if change.share_added(site) >= _MOSTLY]
-    earlier_text = "\n".join(filter(None, change.before.values())) if len(added) > 1 else ""
 
     def is_old_name(site: Site) -> bool:
-        return defines(earlier_text, site.symbol.rpartition(".")[2])
+        return len(added) > 1 and change.defined(site.symbol.rpartition(".")[2])
 
     fresh = []
     used: Counter[Hashable] = Counter()

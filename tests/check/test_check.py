@@ -136,6 +136,8 @@ def test_a_public_function_is_debt_once_it_loses_its_last_user_and_not_before_it
     commit_all(root)
     write_files(root, {"main.py": MAIN})
     assert reported(root) == ["app/names.py:tidy"]
+    write_files(root, {"app/names.py": STAMP, "app/quota.py": FILES["app/quota.py"] + public})
+    assert reported(root) == ["app/quota.py:tidy"]
 
 
 APPLICATION = {"pyproject.toml": "[tool.sweeper.analysis]\napplication = true\n"}
@@ -230,6 +232,13 @@ def test_each_format_places_a_copy_and_names_its_original(root):
         "app/a%2Cb%25.py",
         "app/quota.py",
     ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no such file name there")
+def test_a_line_break_in_a_name_starts_no_new_line(root):
+    write_files(root, {"app/a\n::b.py": OS + copy("weigh") + "\nprint(weigh)\n"})
+    [line] = check(root).stdout.splitlines()
+    assert line.startswith(r"app/a\n::b.py:3: weigh repeats")
 
 
 def test_a_saved_report_does_not_bring_dead_code_back_to_life(root):
