@@ -146,6 +146,7 @@ def submit(
             "violations": check.violations,
             "public_names_lost": check.public_names_lost,
             "doubts": result.doubts,
+            "left_unused": [found._asdict() for found in result.unused],
             "shown": check.verification.shown,
         }
         print(msgspec.json.encode(document).decode())
@@ -241,6 +242,8 @@ def _verdict(result: "Submission", next_command: str) -> Iterator[str]:
     """Yield the lines that say what is wrong with a submitted patch, or what comes next."""
     proposal, check = result.proposal, result.patch.check
     yield from _doubts(result.doubts)
+    for path, line, name in result.unused:
+        yield f"{path}:{line}: Your edit leaves `{name}` unused. Delete it, and submit again."
     yield from (f"Rule {int(broken.rule)}: {broken.evidence}" for broken in check.violations)
     if not check.passed:
         yield f"Rejected, so nothing was stored for {proposal['id']}. Mend the above, and submit again."

@@ -23,6 +23,7 @@ from sweeper.store.triage import require_as_seen
 from sweeper.survey import Survey
 from sweeper.tasks.naming import name_draft
 from sweeper.tasks.recording import record_survey
+from sweeper.tasks.unused import Unused, left_unused
 from sweeper.tasks.working_tree import WorkingTree
 from sweeper.verifier.result import Doubt
 
@@ -34,6 +35,7 @@ class Submission(NamedTuple):
     """It is stored if it passed its check."""
     doubts: tuple[Doubt, ...]
     """The patch's doubts, with the line numbers of the writer's own files."""
+    unused: Sequence[Unused] = ()
 
 
 def submit(
@@ -67,7 +69,8 @@ def submit(
                 record_patch(db, run, proposal.id, evidence_hash, patch, after, read=survey.original)
             if doubts and diff is None:
                 doubts = survey.verify(after, has_change=True).doubts
-        return Submission(_finish(db, run, proposal.id), patch, doubts)
+            unused = left_unused(survey, after)
+        return Submission(_finish(db, run, proposal.id), patch, doubts, unused)
 
 
 def submit_names(

@@ -55,6 +55,17 @@ def test_tasks_in_a_row_ship_together_and_no_edit_is_lost(root):
     assert run_git(root, "show", f"{branch}:shop/sales.py") + "\n" == sales(**TOTALS, **LABELS, header=longer)
 
 
+def test_submit_names_what_an_edit_leaves_unused(root):
+    start = "import os\n\nSEP = 1\n\n\ndef used():\n    return SEP\n"
+    write_files(root, {"shop/old.py": f"{start}\n\ndef weigh():\n    return os.sep\n"})
+    commit_all(root)
+    sweeper("sweep")
+    write_files(root, {"shop/old.py": start})
+    assert "shop/old.py:1: Your edit leaves `os` unused." in sweeper("submit", id_of(root, "weigh"))
+    write_files(root, {"shop/old.py": start.removeprefix("import os\n\n")})
+    assert data("submit", id_of(root, "weigh"))["left_unused"] == []
+
+
 def test_a_patch_may_add_a_module_and_ships_while_it_is_still_in_the_tree(root):
     key = id_of(root, "cart_total")
     header = HEADER.replace("CURRENCY", "from shop.money import gross\n\nCURRENCY")
