@@ -10,6 +10,8 @@ from itertools import accumulate
 from operator import attrgetter
 from zlib import crc32
 
+import libcst as cst
+
 from sweeper_analyzers.facts import MODULE_INDEX, DefKind
 from sweeper_analyzers.fingerprints import (
     FEWEST_STEPS,
@@ -23,6 +25,7 @@ from sweeper_analyzers.fingerprints import (
 )
 from sweeper_analyzers.scan.model import Function, Occurrence, Scope, ScopeKind, Stmt
 from sweeper_analyzers.scan.statements import Walk
+from sweeper_analyzers.scan.syntax import UNKNOWN, dotted_name
 from sweeper_analyzers.scan.tokens import DEFINITION_OPENERS, is_import
 
 _BARE_SYNTAX = frozenset(
@@ -71,6 +74,18 @@ def calls_own_function(walk: Walk, occurrence: Occurrence) -> bool:
         and owner.parent == MODULE_INDEX
         and not (owner.decorators or occurrence.attributes)
         and occurrence.starts_callee
+    )
+
+
+def _returns_own_work(node: cst.CSTNode) -> bool:
+    """Whether a statement returns more than a call with plain names, whose callee is as good to call."""
+    if not isinstance(node, cst.Return):
+        return False
+    call = node.value
+    return not (
+        isinstance(call, cst.Call)
+        and UNKNOWN not in dotted_name(call.func)
+        and all(isinstance(argument.value, cst.Name) for argument in call.args)
     )
 
 
@@ -190,7 +205,7 @@ class _Printer:
             if before[end] - before[first] >= _LEAST_EXPRESSION_CONTENT:
                 hashes.append(self._expression_hash(first, end))
                 lines.extend((walk.layout.starts[line] - origin, walk.layout.ends[line] - origin))
-                if first == opener + 1 and end == body_end and walk.tokens[opener] == "<Return":
+                if first == opener + 1 and end == body_end and _returns_own_work(function.body[0].node):
                     returned = hashes[-1]
         return hashes.tobytes(), lines.tobytes(), returned
 
