@@ -1,5 +1,6 @@
 """A sweep from end to end."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from sweeper.config.settings import Settings
 from sweeper.engine import open_engine
 from sweeper.progress import Progress
 from sweeper.repo.snapshot import Snapshot
+from sweeper.runtime.recordings import Recording
 from sweeper.store.database import cache_dir, open_writer
 from sweeper.store.runs import Summary, finish_run
 from sweeper.survey import Survey
@@ -38,6 +40,7 @@ def sweep(
     progress: Progress,
     dry_run: bool = False,
     wants_gains: bool = False,
+    recordings: Sequence[Recording] = (),
 ) -> SweepResult:
     """Survey a snapshot, record it, and let the jury review it. A dry run sends and saves nothing."""
     if settings.jurors:
@@ -57,7 +60,7 @@ def sweep(
     ):
         last = LastSweep(db, snapshot) if wants_gains else None
         survey = Survey(snapshot, settings, engine, cache_dir(db_path), progress)
-        run = record_survey(db, survey, jury_configured=bool(settings.jurors))
+        run = record_survey(db, survey, jury_configured=bool(settings.jurors), recordings=recordings)
         for note in survey.analysis.notes:
             progress.note(note)
         if settings.jurors and dry_run:

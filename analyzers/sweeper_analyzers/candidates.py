@@ -63,6 +63,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     lines_saved: int
     removed: tuple[Site, ...] = ()
     """The code that goes whole, if other analyzers may find things in it. Those findings are dropped."""
+    never_runs: tuple[Site, ...] | None = None
+    """The statements that cannot run, if a deletion is of such and not of unused definitions."""
     evidence: tuple[str, ...] = ()
     strength: float = 1.0
     """The chance, in (0, 1], that a maintainer wants the change. Its fifth power weighs the priority."""

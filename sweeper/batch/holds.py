@@ -10,6 +10,7 @@ from functools import cached_property
 
 from sweeper.batch.plan import Cleanup
 from sweeper.records import Finding
+from sweeper.rules.catalogue import RAN_RULE
 from sweeper.store.database import Database
 from sweeper.store.files import load_files
 from sweeper.store.patches import doubt_keys, new_doubts, patch_digest
@@ -28,7 +29,7 @@ class _Obstacle(Enum):
     OUTDATED = auto()
     """HEAD shows that it no longer holds."""
     DECIDED = auto()
-    """A person, a judge or a test run said no."""
+    """A person, a judge, a test run or coverage data said no."""
     UNSWEPT = auto()
     """It may hold at HEAD, and the backlog describes other code, or is from an earlier release."""
     UNREVIEWED = auto()
@@ -72,6 +73,9 @@ class Holds:
             return _Obstacle.UNSWEPT if may_hold else _Obstacle.OUTDATED
         if fresh.refutations or (fresh.patch and not fresh.patch.check.passed and not cleanup):
             return _Obstacle.OUTDATED
+        has_run = any(refutation.rule == RAN_RULE for refutation in proposal.finding.refutations)
+        if has_run and proposal.finding.evidence_hash == fresh.evidence_hash:
+            return _Obstacle.DECIDED
         if not _describes(proposal, fresh):
             return _Obstacle.UNSWEPT
         if not cleanup:

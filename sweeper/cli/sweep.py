@@ -39,6 +39,14 @@ def sweep(
         FailOn | None,
         typer.Option(metavar="new", help="Name the debt added since the last sweep, and exit with 3."),
     ] = None,
+    coverage: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="coverage.py's data. Code that ran is not dead. May be repeated."),
+    ] = None,
+    test_coverage: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The same, for data from tests that measured no test file."),
+    ] = None,
 ) -> None:
     """Find the debt in a repository, and update its backlog.
 
@@ -51,6 +59,7 @@ def sweep(
       sweeper sweep src/billing --no-jury
       sweeper sweep --config team.toml --budget 200000 --ray local
       sweeper sweep --fail-on new
+      sweeper sweep --coverage .coverage
     """
     started = time.monotonic()
 
@@ -58,6 +67,7 @@ def sweep(
     from sweeper.config.loading import load_jury_settings, load_settings
     from sweeper.repo.root import find_root
     from sweeper.repo.snapshot import take_snapshot
+    from sweeper.runtime.recordings import load_recording
 
     progress = TerminalProgress()
     root = find_root(repo)
@@ -68,8 +78,17 @@ def sweep(
     settings = with_flags(settings, budget=budget, no_jury=no_jury)
     snapshot = take_snapshot(repo, settings.paths)
     path = resolve_db(db, root)
+    recordings = [load_recording(file, snapshot, progress, from_tests=False) for file in coverage or ()]
+    recordings += [load_recording(file, snapshot, progress, from_tests=True) for file in test_coverage or ()]
     result = pipeline.sweep(
-        snapshot, path, settings, ray=ray, progress=progress, dry_run=dry_run, wants_gains=bool(fail_on)
+        snapshot,
+        path,
+        settings,
+        ray=ray,
+        progress=progress,
+        dry_run=dry_run,
+        wants_gains=bool(fail_on),
+        recordings=recordings,
     )
 
     summary = result.summary

@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+RAN_RULE = 0
+"""Code that ran is not dead. It applies only with coverage data, so no patch or model is held to it."""
+
 
 class Rule(IntEnum):
     TWO_SITES = 1

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sweeper.records import DiffCheck, Finding
+from sweeper.rules.catalogue import RAN_RULE
 from sweeper.store.database import Database, Row
 from sweeper.store.identity import Mark, Shape, lineage
 from sweeper.store.moves import LINES_OF_CODE_KEPT, Trace
@@ -49,6 +50,19 @@ def load_stored(db: Database) -> dict[str, Stored]:
         """
     )
     return {row[0]: Stored(lineage(row[1]), *row[2:]) for row in rows}
+
+
+def load_seen_running(db: Database) -> dict[tuple[str, str], str]:
+    """Return the evidence against each finding that coverage data refutes, by its home and evidence hash."""
+    rows = db.tuples(
+        """
+        SELECT path, evidence_hash, gate_refutations.evidence
+        FROM gate_refutations JOIN findings USING (proposal_id, evidence_hash) JOIN sites USING (proposal_id)
+        WHERE rule = ? AND run_id = checked_run AND ordinal = 1
+        """,
+        [RAN_RULE],
+    )
+    return {(path, evidence_hash): evidence for path, evidence_hash, evidence in rows}
 
 
 def load_shapes(db: Database, stored: Mapping[str, Stored]) -> dict[str, Shape]:

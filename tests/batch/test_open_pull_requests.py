@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.batches import branches, module, query, statuses, sweeper
+from tests.support.coverage_data import record
 from tests.support.forges import on, states, tip_on_forge
 from tests.support.repos import commit_all, run_git, write_files
 
@@ -75,6 +76,16 @@ def test_a_dismissal_withdraws_a_pull_request_without_a_new_sweep(project, start
     with chdir(root):
         sweeper("dismiss", query(root, "SELECT id FROM backlog")[0][0], "--reason", "Wanted")
     assert "Withdrew" in sweeper("batch", root, "--open-prs")
+
+
+@on("github")
+def test_a_pull_request_is_withdrawn_once_its_code_is_seen_to_run(project, start):
+    root = start(["cart"], "")
+    sweeper("batch", root, "--open-prs")
+    script = "from unittest.mock import MagicMock\nfrom shop.cart import _old_cart\n_old_cart(MagicMock())\n"
+    sweeper("sweep", root, "--coverage", record(root, script))
+    assert "Withdrew" in sweeper("batch", root, "--open-prs")
+    assert statuses(root) == {"cart": "refuted"}
 
 
 @on("gitea")

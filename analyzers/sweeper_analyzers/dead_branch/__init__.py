@@ -130,8 +130,8 @@ def _candidate(project: Project, cause: Cause, found: list[_Found]) -> Candidate
     orphans = orphans_of(project, (), {file.module: released_names(file.tree, file.folds) for file in found})
     folds = [(file.module, fold) for file in found for fold in file.folds]
     branches = tuple(dict.fromkeys(_site(module, fold) for module, fold in folds))
-    dead = [site for module, fold in folds for site in _dead_sites(module, fold)]
-    dead += sites_of(project, orphans)
+    never_runs = tuple(site for module, fold in folds for site in _dead_sites(module, fold))
+    dead = [*never_runs, *sites_of(project, orphans)]
     declined = next(filter(None, (obstacle(file.tree, file.folds) for file in found)), "")
     evidence = [_outcome(module, fold) for module, fold in folds[:_MOST_EVIDENCE]]
     if orphans:
@@ -151,6 +151,7 @@ def _candidate(project: Project, cause: Cause, found: list[_Found]) -> Candidate
         why=cause.why,
         sites=(*branches, *sites_of(project, orphans)),
         removed=() if declined else tuple(dead),
+        never_runs=never_runs,
         lines_saved=lines_in(dead)
         + sum(isinstance(fold.node, ast.stmt) or fold.is_decorator for _, fold in folds),
         evidence=tuple(evidence),

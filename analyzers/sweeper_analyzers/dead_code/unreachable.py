@@ -46,12 +46,14 @@ def _unreachable_candidate(
         spec = [DeletionSpec(module.path, leftovers_in(project, module), unreachable_in=symbol)]
         lines_fewer = sum(span.code_lines - span.is_switched_off for span in safe)
         plan = Plan((module.path,), lines_fewer, msgspec.msgpack.encode(spec))
+    sites = tuple(Site(module.path, span.start_line, span.end_line, symbol) for span in safe or spans)
     return Candidate(
         kind=Kind.DEAD_CODE,
         variant=UNREACHABLE,
         title=f"Remove unreachable statements in {symbol}",
         why=f"These statements follow {spans[0].after}, so they never run.",
-        sites=tuple(Site(module.path, span.start_line, span.end_line, symbol) for span in safe or spans),
+        sites=sites,
+        never_runs=sites,
         lines_saved=sum(span.end_line - span.start_line + 1 for span in safe or spans),
         evidence=tuple(evidence),
         strength=_PARKED if is_parked or in_test else _LEFT_OVER,

@@ -1,0 +1,1 @@
+"""Runtime evidence: what coverage.py saw run, held against the findings of dead code."""
