@@ -6,37 +6,8 @@ from sweeper.store.database import cache_dir
 from tests.support.jurors import JURORS, agreeable, full_bench, role_of
 from tests.support.model_server import Fault, ModelServer
 from tests.support.nights import Nights
+from tests.support.readings import claim, raising, readings, script_file, with_a_lead
 from tests.support.repos import write_files
-
-QUOTE = "len([row for row in rows]) == 0"
-
-
-def script_file(name, steps=12):
-    """A script that is long enough to read, and in which the analyzers find nothing."""
-    body = "".join(f"    rows = rows.{name}_{n}({', '.join('1' * (n % 7))})\n" for n in range(steps))
-    return f"def {name}(rows):\n    print({QUOTE})\n{body}    return rows\n\n\nprint({name}([]))\n"
-
-
-def claim(*lines, path="one.py", quote=QUOTE, change="simplify", title="Use not"):
-    first, last = lines or (2, 4)
-    site = {"path": path, "first_line": first, "last_line": last, "quote": quote}
-    return {"title": title, "why": "Shorter.", "change": change, "sites": [site], "lines_saved": 99}
-
-
-def raising(*claims):
-    """Each reading raises the next list of claims, and the last of them from then on."""
-    left = list(claims)
-
-    def script(request):
-        if role_of(request) != "explorer":
-            return agreeable(request)
-        return {"lookups": [], "raised": left.pop(0) if len(left) > 1 else left[0]}
-
-    return script
-
-
-def readings(server):
-    return [request for request in server.requests if role_of(request) == "explorer"]
 
 
 def test_overlapping_raises_are_one_proposal_on_which_no_author_votes(tmp_path):
@@ -117,8 +88,7 @@ def test_a_file_is_read_again_only_once_it_has_changed_enough(tmp_path):
 
 def test_readings_keep_to_their_share_and_cover_the_repository_leads_first(tmp_path):
     files = {f"{name}.py": script_file(name) for name in "abcdefgh"}
-    message = '    print("The playlist has no tracks that can be downloaded")\n    return'
-    files |= {path: files[path].replace("    return", message) for path in ("e.py", "g.py")}
+    files |= {path: with_a_lead(files[path]) for path in ("e.py", "g.py")}
     nights = Nights(tmp_path, files)
     with ModelServer(agreeable) as server:
         bench = full_bench(server, budget={"tokens": 45_000}, jury={"concurrency": 1})
@@ -141,12 +111,13 @@ def test_a_reader_that_failed_is_made_up_for_but_a_refusal_is_not_paid_for_twice
 
 
 def test_a_reading_shows_helpers_and_known_findings_but_no_secret(tmp_path):
-    message = '    print("The playlist has no tracks that can be downloaded")\n    return'
-    leaky = script_file("two").replace(
-        "    return", f'    password = "HIDDEN"\n    print(password)\n{message}'
+    leaky = with_a_lead(
+        script_file("two").replace("    return", '    password = "HIDDEN"\n    print(password)\n    return')
     )
     helper = "def slug_of(title, limit=40):\n    return title.casefold().translate(TABLE).rjust(limit)\n"
-    own = script_file("one").replace("    return", f"    rows.casefold().translate(rows)\n{message}")
+    own = with_a_lead(
+        script_file("one").replace("    return", "    rows.casefold().translate(rows)\n    return")
+    )
     files = {
         "one.py": f"import os\n{own}",
         "two.py": leaky,
@@ -158,7 +129,7 @@ def test_a_reading_shows_helpers_and_known_findings_but_no_secret(tmp_path):
         preview = nights.sweep(full_bench(server), dry_run=True).preview
         nights.sweep(full_bench(server))
     assert "Files due for a reading: 2." in preview
-    shown = next(request for request in readings(server) if "# File one.py" in request.text).messages[-1][1]
+    [shown] = {request.text.partition("# File one.py")[2] for request in readings(server)} - {""}
     assert all(part in shown for part in ("unused-import: 1-1", "slug_of(title, limit=40)", "<masked>"))
     assert shown in (cache_dir(nights.db) / "dry-run.txt").read_text()
     assert not any("HIDDEN" in request.text or "secrets.py" in request.text for request in server.requests)
