@@ -11,7 +11,7 @@ _TRIGGER = re.compile(
     re.IGNORECASE,
 )
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CODE = re.compile(r"((?<!`)`[^`]+`(?!`)|(?<![\w./`])[\w./]*_(?:[\w./]*\w)?(?![\w`]))")
+_CODE = re.compile(r"((?<!`)`[^`]+`(?!`)|(?<![\w./`])[\w./]*_(?:[\w./]*\w)?(?::\d+)?(?![\w`]))")
 _LONGEST_TEXT = 600
 
 

@@ -6,7 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -47,9 +47,12 @@ def title(cleanups: Sequence[Cleanup]) -> str:
     for path in (path for cleanup in cleanups for path in cleanup.patch.paths):
         below[PurePosixPath(path).parts[:depth]].append(path)
     places = [posixpath.commonpath(paths) for paths in sorted(below.values(), key=len, reverse=True)]
-    first, *others = dict.fromkeys(analyzer_of(cleanup.candidate.kind).batch_title for cleanup in cleanups)
-    actions = listed([first, *(action[:1].lower() + action[1:] for action in others)])
-    return inert(f"{actions} in {listed(places)}", 160)
+    titles = list(dict.fromkeys(analyzer_of(cleanup.candidate.kind).batch_title for cleanup in cleanups))
+    actions = titles[:1]
+    for previous, action in pairwise(titles):
+        verb, _, rest = action.partition(" ")
+        actions.append(rest if previous.startswith(f"{verb} ") else action[:1].lower() + action[1:])
+    return inert(f"{listed(actions)} in {listed(places)}", 160)
 
 
 def commit_message(cleanup: Cleanup) -> str:

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
@@ -60,6 +61,17 @@ def test_code_and_model_text_stay_text():
 def test_the_subject_of_a_consolidation_says_what_was_done():
     block = cleanup("The same 9 lines occur twice in f", kind="duplicate-block")
     assert wording.commit_message(block).startswith("Extract the lines repeated in f\n")
+
+
+def test_a_title_says_its_verb_once():
+    mixed = [cleanup("x", kind="dead-code"), cleanup("x", kind="unused-import")]
+    assert wording.title(mixed) == "Remove dead code and unused imports in src/shop/a.py"
+
+
+def test_a_draft_opens_with_where_each_patch_is():
+    draft = replace(cleanup("Remove x, as in old_shop/b.py:7"), waits_for="doubts")
+    body = wording.description([draft], {"ab12": StoredReview([], None, False)}, [], CHECK, CommandResults())
+    assert "- Remove x, as in `old_shop/b.py:7` (`src/shop/a.py:1`). The verifier" in body
 
 
 def test_a_long_body_fits_the_forge():
