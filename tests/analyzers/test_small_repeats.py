@@ -48,6 +48,22 @@ def test_a_namesake_that_says_it_in_another_way_joins_the_group():
     assert sites_of(finding) == {f"app/{name}.py:_as_object" for name in "abc"}
 
 
+@pytest.mark.parametrize(("section", "is_linked"), [("sidebar", True), ("usage", False)])
+def test_only_a_function_with_the_same_literals_does_the_job(section, is_linked):
+    code = (
+        "import json\n\n\ndef {}(path):\n    with open(path, encoding='utf-8') as stream:\n"
+        "        state = json.load(stream)\n    if not isinstance(state, dict):\n"
+        "        raise ValueError(path)\n    return sorted(state.get({!r}, []))\n"
+    )
+    files = {
+        "app/sidebar.py": code.format("read_state", "sidebar"),
+        "app/usage.py": code.format("_read", section) + "\n\nprint(_read('a'))\n",
+        "app/cli.py": "from app.sidebar import read_state\nread_state('a')\n",
+    }
+    evidence = only(files, "duplicate-function").candidate.evidence
+    assert ("read_state in app/sidebar.py already does this job" in evidence) == is_linked
+
+
 def test_an_expression_whose_name_is_a_local_there_is_not_the_helper():
     files = example("duplicates/block_guide.toml", "An expression is written out")
     shadowed = files["app/leases.py"].replace("(lease)", "(lease, time)")

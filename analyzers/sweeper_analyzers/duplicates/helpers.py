@@ -26,7 +26,7 @@ def helper_groups(project: Project) -> Iterator[CloneGroup]:
     by_name: dict[str, list[Fragment]] = {}
     for helper in helpers:
         by_name.setdefault(_bare_name(helper), []).append(helper)
-    for copies in _identical(project, helpers):
+    for copies in identical_sets(project, helpers):
         first = copies[0]
         if _namesakes_among(copies) > 1 or len(first.content) >= _LEAST_CONTENT_UNDER_TWO_NAMES:
             names = dict.fromkeys(map(_bare_name, copies))
@@ -53,7 +53,7 @@ def surplus_copies(project: Project, functions: Sequence[Fragment]) -> float:
     """Return how many identical small helpers could go. One under another name counts half."""
     helpers = [function for function in functions if _is_helper(project, function)]
     return max(
-        ((len(same) + _namesakes_among(same)) / 2 - 1 for same in _identical(project, helpers)), default=0
+        ((len(same) + _namesakes_among(same)) / 2 - 1 for same in identical_sets(project, helpers)), default=0
     )
 
 
@@ -69,7 +69,8 @@ def meaning_of(project: Project, module: PyModule, name: str) -> Hashable:
     return project.meaning(module, name)
 
 
-def _identical(project: Project, helpers: Sequence[Fragment]) -> Iterator[list[Fragment]]:
+def identical_sets(project: Project, helpers: Sequence[Fragment]) -> Iterator[list[Fragment]]:
+    """Yield the sets of functions that differ at most in the names of their variables."""
     for same_text in partition(helpers, lambda helper: (helper.body.exact, len(helper.function.signature))):
         yield from partition(same_text, lambda helper: _context(project, helper))
 

@@ -8,9 +8,10 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from sweeper_analyzers.candidates import Candidate, Declined, Kind
+from sweeper_analyzers.duplicates.existing import links_to_existing
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment, Variant
 from sweeper_analyzers.duplicates.functions import is_test
-from sweeper_analyzers.duplicates.helpers import surplus_copies
+from sweeper_analyzers.duplicates.helpers import identical_sets, surplus_copies
 from sweeper_analyzers.duplicates.planning import Planner, saving
 from sweeper_analyzers.duplicates.scattered import Scattered
 from sweeper_analyzers.duplicates.scoring import (
@@ -23,7 +24,7 @@ from sweeper_analyzers.duplicates.scoring import (
 )
 from sweeper_analyzers.duplicates.selection import Selection
 from sweeper_analyzers.duplicates.spelled_out import SpelledOut
-from sweeper_analyzers.facts import DefKind, is_private
+from sweeper_analyzers.facts import DefKind
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.wording import listed, weight_of
 
@@ -180,30 +181,20 @@ class Proposals:
             title=title,
             why=why,
             sites=tuple(fragment.site for fragment in _in_order(group.fragments)),
-            lines_saved=_lines_saved(group),
+            lines_saved=max(map(_lines_saved, [group, *self._identical_parts(group)])),
             evidence=(
                 measure,
-                *self._existing_function(group),
+                *links_to_existing(self._project, group),
                 *(f"ranked lower because {penalty}" for penalty in Penalty if signals[penalty]),
             ),
             strength=strength_of(group, signals),
         )
 
-    def _existing_function(self, group: CloneGroup) -> list[str]:
-        """Return a sentence on the copy that the others could call, if one stands out as meant for that."""
-        if group.is_whole:
-            users = self._project.usage.users
-            fitting = [
-                copy
-                for copy in group.fragments
-                if not is_private(copy.function.name)
-                and any(user.role is copy.module.role for user in users.get(copy.id, ()))
-            ]
-        else:
-            fitting = [run for run in group.fragments if run.rows and run.steps == run.body.steps]
-        if len(fitting) != 1:
+    def _identical_parts(self, group: CloneGroup) -> list[CloneGroup]:
+        """Return the identical functions among near-misses, as merging only those may save more."""
+        if not group.is_whole or group.likeness == 1:
             return []
-        return [f"{fitting[0].symbol} in {fitting[0].module.path} already does this job"]
+        return [CloneGroup(same, 1.0) for same in identical_sets(self._project, group.fragments)]
 
     def _planned(self, candidate: Candidate, groups: Sequence[CloneGroup]) -> Candidate:
         if not self._project.options.wants_plans:
