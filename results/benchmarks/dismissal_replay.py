@@ -35,7 +35,7 @@ def sweep(root: Path) -> dict[str, Row]:
     settings, path = Settings(), default_path(root)
     snapshot = take_snapshot(root, settings.paths)
     with open_engine(None) as engine, open_writer(path, root) as db:
-        found = Survey(snapshot, settings, engine, cache_dir(path), Progress()).findings
+        found = Survey(snapshot, settings, engine, cache_dir(path), Progress(), wants_plans=False).findings
         record_sweep(db, snapshot, found, jury_configured=False)
         return {row["id"]: row for row in db.rows(PRESENT)}
 
