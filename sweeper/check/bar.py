@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sweeper.check.novelty import NewDebt, NewSite
 from sweeper.kinds import analyzer_of, is_deletion, merges_sites
 from sweeper.repo.snapshot import Snapshot
-from sweeper_analyzers.candidates import Candidate, Site
+from sweeper_analyzers.candidates import Candidate, Kind, Site
 from sweeper_analyzers.facts import is_private
 from sweeper_analyzers.roles import Role
 
@@ -31,20 +33,34 @@ _STRENGTH_IF_LEFT_UNUSED = 0.15
 _STRENGTH = 0.4
 
 
-def is_worth_raising(debt: NewDebt, snapshot: Snapshot, *, is_application: bool) -> bool:
+def worth_raising(debt: NewDebt, snapshot: Snapshot, *, is_application: bool) -> NewDebt:
+    """Return the debt with only the sites that a reviewer would raise. Each copy is judged on its own."""
     candidate = debt.finding.candidate
-    if merges_sites(candidate.kind):
-        old_copies = len(candidate.sites) - len(debt.sites)
-        return candidate.probable_bug or any(
-            _is_paste(new, candidate, snapshot.files[new.site.path].role)
-            for new in debt.sites
-            if old_copies < _IDIOM_COPIES or new.tokens >= _IDIOM_TOKENS
-        )
-    if is_deletion(candidate.kind) and not debt.sites[0].is_written:
+    if not merges_sites(candidate.kind):
+        return debt if _is_strong(debt, is_application) else replace(debt, sites=())
+    if candidate.probable_bug:
+        return debt
+    old_copies = len(candidate.sites) - len(debt.sites)
+    pastes = tuple(
+        new
+        for new in debt.sites
+        if old_copies < _IDIOM_COPIES or new.tokens >= _IDIOM_TOKENS
+        if _is_paste(new, candidate, snapshot.files[new.site.path].role)
+    )
+    return replace(debt, sites=pastes)
+
+
+def _is_strong(debt: NewDebt, is_application: bool) -> bool:
+    candidate, first = debt.finding.candidate, debt.sites[0]
+    # Dropping an old Python is one change, and clearing out the code for it is another.
+    is_for_old_python = (candidate.kind, candidate.variant) == (Kind.DEAD_BRANCH, "python")
+    if is_for_old_python and not any(new.is_written for new in debt.sites):
+        return False
+    if is_deletion(candidate.kind) and not first.is_written:
         return candidate.strength >= _STRENGTH_IF_LEFT_UNUSED
     # A new public name may be for the library's users.
     if analyzer_of(candidate.kind).removes_public_names and not is_application:
-        return candidate.strength >= _STRENGTH and _has_private_name(debt.sites[0].site)
+        return candidate.strength >= _STRENGTH and _has_private_name(first.site)
     return candidate.strength >= _STRENGTH
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sweeper.check.bar import is_worth_raising
+from sweeper.check.bar import worth_raising
 from sweeper.check.dismissals import without_dismissed
 from sweeper.check.novelty import Change, NewDebt, NewSite, new_debt
 from sweeper.config.settings import Settings
@@ -70,16 +70,18 @@ def compare(
         def earlier() -> Sequence[Trace]:
             return [trace for own in traces_of(found_in_base().findings, base.text) for trace in own]
 
-        def matters(debt: NewDebt) -> bool:
-            return everything or is_worth_raising(debt, present, is_application=settings.analysis.application)
+        def wanted(debt: NewDebt) -> NewDebt:
+            if everything:
+                return debt
+            return worth_raising(debt, present, is_application=settings.analysis.application)
 
         def was_unread(new: NewSite) -> bool:
             """Whether a site is old code that the base could not report, as its file did not parse."""
             return not new.is_written and any(file.path == new.site.path for file in found_in_base().skipped)
 
         standing = [finding for finding in found.findings if not finding.refutations]
-        debts = new_debt(standing, Change(before, present), earlier, matters)
-        return [debt for debt in debts if not all(map(was_unread, debt.sites))]
+        debts = new_debt(standing, Change(before, present), earlier, lambda debt: bool(wanted(debt).sites))
+        return [debt for debt in map(wanted, debts) if not all(map(was_unread, debt.sites))]
 
 
 def _differing(one: Snapshot, other: Snapshot) -> list[str]:

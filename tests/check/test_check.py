@@ -140,6 +140,36 @@ def test_a_public_function_is_debt_once_it_loses_its_last_user_and_not_before_it
     assert reported(root) == ["app/quota.py:tidy"]
 
 
+READER = """
+def {}(source):
+    word = ""
+    source.advance()
+    while source.char and not source.char.isspace() and source.char not in "()":
+        word += source.char
+        source.advance()
+    return word
+"""
+
+
+def test_a_short_edited_copy_does_not_fail_for_the_paste_beside_it(tmp_path):
+    root = make_repo(tmp_path, {"app/read.py": READER.format("tag"), "main.py": "from app import read\n"})
+    edited = READER.format("term").replace("    source.advance()\n", "", 1)
+    readers = READER.format("tag") + READER.format("keyword") + edited
+    write_files(root, {"app/read.py": readers + "\nprint(tag, keyword, term)\n"})
+    assert reported(root, "--all") == ["app/read.py:keyword", "app/read.py:term"]
+    assert reported(root) == ["app/read.py:keyword"]
+
+
+def test_dropping_an_old_python_passes_and_writing_code_for_it_does_not(tmp_path):
+    project = '[project]\nname = "app"\nrequires-python = ">={}"\n'
+    shim = "import sys\n\nif sys.version_info < (3, 9):\n    sys.path.append('old')\n"
+    root = make_repo(tmp_path, {"pyproject.toml": project.format("3.8"), "main.py": shim})
+    write_files(root, {"pyproject.toml": project.format("3.10")})
+    assert (reported(root), reported(root, "--all")) == ([], ["main.py:"])
+    write_files(root, {"main.py": shim + "\nif sys.version_info < (3, 7):\n    sys.argv.clear()\n"})
+    assert reported(root) == ["main.py:"]
+
+
 APPLICATION = {"pyproject.toml": "[tool.sweeper.analysis]\napplication = true\n"}
 WEIGH_TEST = {
     "tests/test_it.py": "from app._weights import weigh\n\n\ndef test_it():\n    assert weigh('.')\n"
