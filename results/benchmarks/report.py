@@ -17,7 +17,7 @@ from sweeper.config.analysis import PathSettings
 from sweeper.records import Analysis, DiffCheck, Finding, Patch
 from sweeper.repo.snapshot import Snapshot, take_snapshot
 from sweeper.report.page import to_page
-from sweeper.store.database import open_reader, open_writer
+from sweeper.store.database import open_writer
 from sweeper.store.runs import finish_run
 from sweeper.store.sweeps import record_sweep
 from sweeper_analyzers.candidates import Candidate, Kind, Site
@@ -25,8 +25,8 @@ from sweeper_analyzers.candidates import Candidate, Kind, Site
 LINES, PER_FILE = 20, 10
 TIME_A_SEARCH = """() => {
     const started = performance.now();
-    document.getElementById("search").value = "module_7";
-    document.getElementById("search").dispatchEvent(new Event("input"));
+    document.getElementById("q").value = "module_7";
+    document.getElementById("q").dispatchEvent(new Event("input"));
     document.body.offsetHeight;
     return performance.now() - started;
 }"""
@@ -75,8 +75,7 @@ def measure(count: int, folder: Path, browser: Browser) -> None:
 
     page, report = browser.new_page(), folder / "report.html"
     started = time.perf_counter()
-    with open_reader(folder / "db") as db:
-        size = report.write_bytes(to_page(db))
+    size = report.write_bytes(to_page([folder / "db"]))
     built = time.perf_counter()
     page.goto(report.as_uri())
     page.wait_for_selector(".row")

@@ -14,6 +14,7 @@ import typer
 from typer.core import TyperGroup
 
 from sweeper.cli import (
+    backfill,
     backlog,
     batch,
     calibrate,
@@ -109,6 +110,7 @@ app.command()(check.check)
 app.command()(verify.verify)
 app.command()(report.report)
 app.command()(report.export)
+app.command()(backfill.backfill)
 app.command()(council.review)
 app.command()(council.council)
 app.command()(calibrate.calibrate)

@@ -36,7 +36,7 @@ def nightly(
       sweeper nightly repositories.toml state --budget 2000000 --ray auto --open-prs
     """
     from sweeper.config.loading import trusted_budget
-    from sweeper.nightly.night import NightOptions, run_night
+    from sweeper.nightly.night import NightOptions, report_on_all, run_night
     from sweeper.nightly.repositories import read_repositories, shared_config
 
     if not source or not folder or source.startswith("-") or folder.startswith("-"):
@@ -44,7 +44,8 @@ def nightly(
     state = Path(folder).expanduser().absolute()
     config = config or shared_config(state)
     repositories = read_repositories(source, state, config)
-    if budget is None and repositories[0].jury is not None:
+    is_list = repositories[0].folder != state
+    if budget is None and is_list:
         budget = trusted_budget(config)
     options = NightOptions(tokens=budget, ray=ray, open_prs=open_prs, sweep_options=context.args)
     visits = sorted(run_night(repositories, options, TerminalProgress()), key=lambda visit: visit.name)
@@ -56,6 +57,8 @@ def nightly(
         print(printable(f"{visit.name:<{width}}  {visit.tokens:>9,} tokens  {result}"))
     if budget is not None:
         print(f"Charged {counted(sum(visit.tokens for visit in visits), 'token')} of {budget:,}.")
+    if is_list and (page := report_on_all(repositories, state, TerminalProgress())):
+        print(printable(f"The report on all of them: {page}"))
     if failed := [visit.name for visit in visits if visit.failure]:
         raise SweeperError(f"The night failed for {', '.join(failed)}.")
     if any(visit.has_new_debt for visit in visits):

@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import os
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +19,10 @@ Db = Annotated[
     typer.Option(
         "--db", metavar="FILE", help="The database, if not .sweeper/sweeper.duckdb in the repository."
     ),
+]
+Dbs = Annotated[
+    list[Path] | None,
+    typer.Option("--db", metavar="FILE", help="The database. Repeat it, or quote a glob, for several."),
 ]
 Config = Annotated[
     Path | None,
@@ -43,6 +49,20 @@ def resolve_db(db: Path | None, root: Path | None = None) -> Path:
     from sweeper.store.location import default_path
 
     return default_path(root) if root else default_path(find_root(Path.cwd()), writing=False)
+
+
+def resolve_dbs(dbs: list[Path] | None) -> list[Path]:
+    """Return the files that --db names or matches, each once, or else this repository's."""
+    files: dict[Path, Path] = {}
+    for db in dbs or ():
+        matches = (
+            []
+            if db.exists()
+            else sorted(map(Path, glob(os.path.expanduser(db), recursive=True, include_hidden=True)))
+        )
+        for file in map(resolve_db, matches or [db]):
+            files.setdefault(file.resolve(), file)
+    return list(files.values()) or [resolve_db(None)]
 
 
 def with_flags(settings: "Settings", *, budget: int | None = None, no_jury: bool = False) -> "Settings":

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sweeper.cli.options import Db, resolve_db
+from sweeper.cli.options import Db, Dbs, resolve_db, resolve_dbs
 from sweeper.cli.terminal import TerminalProgress, printable, printable_csv
 from sweeper.errors import SweeperError
 
@@ -22,10 +22,15 @@ class ExportFormat(StrEnum):
 
 
 def report(
-    db: Db = None,
+    db: Dbs = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Where to write, if not beside the database."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Where to write, if not beside the database or, for several, to sweeper-report.html.",
+        ),
     ] = None,
 ) -> None:
     """Write the backlog as one HTML file, which needs no network.
@@ -34,15 +39,13 @@ def report(
     Examples:
       sweeper report
       sweeper report --output public/debt.html
+      sweeper report --db shop.duckdb --db payroll.duckdb
     """
-    from sweeper.report.page import to_page
-    from sweeper.store.database import open_reader
+    from sweeper.report.page import FILE_NAME, to_page
 
-    path = resolve_db(db)
-    with open_reader(path) as database:
-        page = to_page(database)
-    output = output or path.with_suffix(".html")
-    _save(page, output, path)
+    paths = resolve_dbs(db)
+    output = output or (paths[0].with_suffix(".html") if len(paths) == 1 else Path(FILE_NAME).absolute())
+    _save(to_page(paths), output, paths)
     print(printable(str(output)))
 
 
@@ -79,14 +82,14 @@ def export(
     if form is ExportFormat.CSV:
         content = printable_csv(content.decode()).encode()
     if output:
-        _save(content, output, path)
+        _save(content, output, [path])
     else:
         sys.stdout.buffer.write(content)
 
 
-def _save(content: bytes, output: Path, db: Path) -> None:
-    """Write a report to `output`, refusing to overwrite the database."""
-    if output.exists() and output.samefile(db):
+def _save(content: bytes, output: Path, dbs: list[Path]) -> None:
+    """Write a report to `output`, refusing to overwrite a database."""
+    if output.exists() and any(map(output.samefile, dbs)):
         raise SweeperError(f"{output} is the database. Give --output another name.")
     try:
         output.parent.mkdir(parents=True, exist_ok=True)

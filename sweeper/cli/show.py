@@ -8,7 +8,6 @@ import typer
 
 from sweeper.cli.backlog import SHALLOW_NOTE
 from sweeper.cli.options import Db, resolve_db
-from sweeper.cli.status import explain_status
 from sweeper.cli.terminal import console, counted, printable, tell
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def print_details(details: "Details") -> None:
     labels += ["probably a bug"] if proposal["probable_bug"] else []
     labels += [counted(proposal["lines_saved"], "line"), f"first seen {proposal['first_seen']:%Y-%m-%d}"]
     lines = [(proposal["title"], "bold"), (", ".join([*labels, *proposal["owners"]]), "dim")]
-    lines += [("", ""), (proposal["why"], ""), (explain_status(details), "yellow")]
+    lines += [("", ""), (proposal["why"], ""), *_next_step(proposal)]
     sections = {
         "Sites": [(f"{_place(site)}  {site['symbol'] or ''}".rstrip(), "") for site in details.sites],
         "Evidence": [(line, "") for line in proposal["observations"]],
@@ -92,6 +91,15 @@ def _print(lines: Sequence[Line]) -> None:
 
     text = Text.assemble(*((printable(line) + "\n", style) for line, style in lines))
     console().print(text, soft_wrap=True, end="")
+
+
+def _next_step(proposal: "Row") -> Iterator[Line]:
+    from sweeper.store.next_steps import next_step
+
+    step = next_step(proposal)
+    yield step.reason, "yellow"
+    for purpose, command, option in step.actions:
+        yield f"{purpose}: `{f'sweeper {command} {option}'.rstrip()}`", "yellow"
 
 
 def _place(site: "Row") -> str:

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from sweeper.cli.options import Db, resolve_db
-from sweeper.cli.terminal import counted, printable, printable_csv, tell
+from sweeper.cli.options import Dbs, resolve_dbs
+from sweeper.cli.terminal import TerminalProgress, counted, printable, printable_csv, tell
 
 _WIDEST_ON_SCREEN = 80
 _NARROWEST_COLUMN = 40
@@ -30,19 +30,21 @@ def sql(
     query: Annotated[
         str | None, typer.Argument(metavar="QUERY", help="SQL, the name of a saved query, or - for stdin.")
     ] = None,
-    db: Db = None,
+    db: Dbs = None,
     form: FormatOption = QueryFormat.TABLE,
     list_saved: Annotated[bool, typer.Option("--list", help="Name the saved queries.")] = False,
 ) -> None:
     """Query the database. It cannot write, or read any other file.
+
+    With several databases, each view spans them and has a `repository` column.
 
     \b
     Examples:
       sweeper sql "SELECT kind, sum(lines_saved) FROM backlog GROUP BY kind"
       sweeper sql --list
       sweeper sql quick-wins --format csv
+      sweeper sql by-owner --db shop.duckdb --db payroll.duckdb
     """
-    from sweeper.store.database import open_reader
     from sweeper.store.querying import run_query, saved_queries
 
     if list_saved:
@@ -54,8 +56,9 @@ def sql(
         return
     if query is None:
         raise typer.BadParameter("Give some SQL, or a name from --list.", param_hint="QUERY")
-    with open_reader(resolve_db(db)) as database:
-        columns, rows = run_query(database, sys.stdin.read() if query == "-" else query)
+    columns, rows = run_query(
+        resolve_dbs(db), sys.stdin.read() if query == "-" else query, TerminalProgress()
+    )
     print_rows(columns, rows, form)
     if form is QueryFormat.TABLE:
         tell(counted(len(rows), "row"))

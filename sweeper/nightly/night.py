@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from sweeper.config.consent import allow, withdraw
 from sweeper.config.loading import load_settings, repository_budget
@@ -15,6 +16,9 @@ from sweeper.nightly.budget import SharedBudget, last_funded, spent_since
 from sweeper.nightly.repositories import Repository
 from sweeper.progress import Progress
 from sweeper.repo.git import git
+from sweeper.report.page import FILE_NAME, to_page
+from sweeper.report.reading import last_sweep
+from sweeper.store.database import open_reader
 from sweeper.store.runs import now
 
 _SECONDS_TO_STOP = 30
@@ -65,6 +69,23 @@ def run_night(
             yield visit
 
 
+def report_on_all(repositories: Sequence[Repository], folder: Path, progress: Progress) -> Path | None:
+    """Write one report on all the repositories that have ever been swept, and return its path."""
+    swept = []
+    for repository in repositories:
+        try:
+            with open_reader(repository.db) as db:
+                last_sweep(db)
+        except SweeperError:
+            progress.note(f"The combined report leaves out {repository.name}, which has no readable sweep.")
+        else:
+            swept.append(repository.db)
+    if not swept:
+        return None
+    (folder / FILE_NAME).write_bytes(to_page(swept))
+    return folder / FILE_NAME
+
+
 def _visit(
     repository: Repository, visit: Visit, share: int | None, ray: str | None, options: NightOptions
 ) -> None:
@@ -90,7 +111,7 @@ def _visit(
     visit.has_new_debt = code == ExitCode.FINDINGS
     # A sweep whose jury could not sit fails, but has saved its findings.
     if code in (ExitCode.OK, ExitCode.FAILED, ExitCode.FINDINGS) and repository.db.exists():
-        for *command, file in (("report", "sweeper-report.html"), ("export", "sarif", "sweeper.sarif")):
+        for *command, file in (("report", FILE_NAME), ("export", "sarif", "sweeper.sarif")):
             output = ("--db", str(repository.db), "--output", str(repository.folder / file))
             _require(repository, command[0], *_SWEEPER, *command, *output)
     if code not in (ExitCode.OK, ExitCode.FINDINGS):

@@ -12,6 +12,7 @@ from sweeper.config.files import read_toml
 from sweeper.config.mistakes import explain
 from sweeper.config.section import Section
 from sweeper.errors import SweeperError
+from sweeper.store.location import NIGHTLY_CLONE
 
 _SETTINGS = "settings"
 
@@ -43,7 +44,7 @@ class Repository:
 
     @property
     def clone(self) -> Path:
-        return self.folder / "sweeper-clone"
+        return self.folder / NIGHTLY_CLONE
 
     @property
     def db(self) -> Path:

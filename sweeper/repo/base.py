@@ -1,5 +1,7 @@
 """The repository as it was at the commit that a change started from, read from git's objects."""
 
+import hashlib
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from sweeper.repo.git import OFFLINE, GitError, fields, git, head_commit, is_rep
 from sweeper.repo.listing import escaped_name, read_blobs
 from sweeper.repo.snapshot import Snapshot, is_wanted, with_other_files
 
+_SHA1_LENGTH = 40
 _UNSHALLOW = "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
 
 
@@ -67,6 +70,34 @@ def files_at(root: Path, commit: str, paths: Collection[str]) -> dict[str, bytes
         return read_blobs(root, {path: blobs[path] for path in paths if path in blobs})
     except SweeperError:
         return {}
+
+
+def uncommitted_files(snapshot: Snapshot) -> int | None:
+    """Count the Python files that differ from HEAD. None without a commit, or if git lacks its tree.
+
+    The bytes are compared here, as `git status` would run the repository's filters.
+    """
+    if not snapshot.head:
+        return None
+    try:
+        blobs = _blobs(snapshot.root, snapshot.head)
+    except GitError:
+        return None
+    committed = {escaped_name(name): blob for name, blob in blobs.items()}
+    algorithm = "sha1" if len(snapshot.head) == _SHA1_LENGTH else "sha256"
+
+    def is_committed(path: str, content: bytes) -> bool:
+        blob = hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+        return blob.hexdigest() == committed.get(path)
+
+    edited = sum(
+        # Git may have changed the line ends on checkout.
+        not (is_committed(path, file.content) or is_committed(path, file.content.replace(b"\r\n", b"\n")))
+        for path, file in snapshot.files.items()
+        if file.is_python
+    )
+    unread = (name for name in blobs if name.endswith(".py") and escaped_name(name) not in snapshot.files)
+    return edited + sum(not os.path.lexists(snapshot.root / name) for name in unread)
 
 
 def _blobs(root: Path, commit: str) -> dict[str, str]:

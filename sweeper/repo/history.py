@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -56,6 +57,12 @@ def read_history(root: Path, cache_dir: Path | None = None) -> History:
                 cache.write_bytes(with_checksum(cache.name, msgspec.msgpack.encode(log)))
     commits = Counter(path for _, paths in log.changes for path in paths)
     return History(dict(commits), shallow, () if shallow else tuple(log.roots))
+
+
+def commit_time(root: Path, commit: str) -> datetime:
+    """Return when a commit was made, in UTC."""
+    seconds = int(git(root, "rev-list", "--timestamp", "-1", commit).split()[0])
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
 
 
 def _load(cache: Path) -> _Log | None:

@@ -2,38 +2,34 @@
 
 import gzip
 from base64 import b64encode
+from collections.abc import Sequence
 from hashlib import sha256
-from pathlib import PurePath
+from pathlib import Path
 
 import msgspec
 from jinja2 import Template
 
-from sweeper.masking import mask
+from sweeper.repo.listing import escaped_name
 from sweeper.repo.snapshot import OUTPUT_MARK
-from sweeper.report.reading import asset, last_sweep, masked_backlog, query
-from sweeper.store.database import Database, Row
-from sweeper_analyzers.analyzer import Category
+from sweeper.report.content import repository_content
+from sweeper.report.reading import asset
+from sweeper.store.database import open_readers
+from sweeper.store.spanning import repository_names
 
-_SCRIPTS = ("dom.js", "charts.js", "detail.js", "backlog.js")
-_SHOWN = (
-    *("id", "rank", "kind", "status", "title", "why", "observations", "lines_saved", "is_new", "owners"),
-    *("sites", "diff", "declined", "deferred", "patch_model", "probable_bug", "pr_url"),
-    *("doubts", "shown"),
-)
+FILE_NAME = "sweeper-report.html"
+# They are joined into one module, and each uses only those before it.
+_SCRIPTS = ("dom", "data", "address", "code", "copies", "commands", "detail", "map", "charts", "list", "main")
 
 
-def to_page(db: Database) -> bytes:
-    """Render the backlog as one self-contained HTML page."""
-    sweep = last_sweep(db)
-    data = {
-        "swept": _describe(sweep),
-        "proposals": _proposals(db),
-        **{name: db.rows(query(name)) for name in ("trend", "funnel", "spend")},
-    }
-    style, script = asset("page.css"), "\n".join(map(asset, _SCRIPTS))
+def to_page(paths: Sequence[Path]) -> bytes:
+    """Render the databases of one repository or several as one self-contained HTML page."""
+    with open_readers(paths) as databases:
+        names = list(map(escaped_name, repository_names(databases)))
+        data = list(map(repository_content, databases, names))
+    style, script = asset("page.css"), "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
     page: str = Template(asset("page.html"), autoescape=True).render(
         mark=OUTPUT_MARK,
-        name=PurePath(sweep["root"]).name,
+        name=names[0] if len(names) == 1 else f"{len(names)} repositories",
         style=style,
         style_hash=_allowance(style),
         script=script,
@@ -42,31 +38,6 @@ def to_page(db: Database) -> bytes:
         data=b64encode(gzip.compress(msgspec.json.encode(data), compresslevel=6, mtime=0)).decode(),
     )
     return page.encode()
-
-
-def _proposals(db: Database) -> list[Row]:
-    """Return the masked backlog as the page shows it, each proposal with its checks and trail."""
-    proposals: dict[str, Row] = {
-        row["id"]: {name: row[name] for name in _SHOWN}
-        | {"has_copies": row["category"] == Category.CONSOLIDATION, "checks": [], "trail": []}
-        for row in masked_backlog(db)
-    }
-    for part in ("checks", "trail"):
-        for step in db.rows(query(part)):
-            if proposal := proposals.get(step.pop("proposal_id")):
-                proposal[part].append(step | {"text": mask(step["text"])})
-    return list(proposals.values())
-
-
-def _describe(sweep: Row) -> str:
-    """Return one line on a sweep: its time, commit, scope and size."""
-    parts = [
-        f"Swept {sweep['started_at']:%Y-%m-%d %H:%M} UTC",
-        sweep["head"] and f"commit {sweep['head'][:8]}",
-        sweep["scope"] and f"only {sweep['scope']}",
-        f"{sweep['python_lines']:,} lines of Python",
-    ]
-    return " · ".join(filter(None, parts))
 
 
 def _allowance(source: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from sweeper.repo.snapshot import OUTPUT_MARK
-from sweeper.report.reading import last_sweep, masked_backlog, query
+from sweeper.report.reading import BACKLOG, last_sweep, masked_backlog, with_code
 from sweeper.store import tables
 from sweeper.store.database import Database, Row
 
@@ -50,7 +50,7 @@ def _flat(proposal: Row) -> Row:
 def to_parquet(db: Database) -> bytes:
     """Return the masked backlog as the bytes of a Parquet file."""
     # A reader's connection may write no file, so the rows pass through one that may.
-    types = db.tuples(f"DESCRIBE {query('proposals')}")
+    types = db.tuples(f"DESCRIBE {with_code(BACKLOG)}")
     with closing(duckdb.connect()) as connection, tempfile.TemporaryDirectory() as folder:
         columns = ", ".join(f'"{name}" {of}' for name, of, *_ in types)
         connection.execute(f"CREATE TABLE export ({columns})")

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ Row = dict[str, Any]
 
 # Older stock clients read this format, and small blocks keep a small repository's file small.
 _FORMAT = "STORAGE_VERSION 'v1.0.0', BLOCK_SIZE 16384"
+_CATALOG = "sweeper"
 _SECONDS_TO_WAIT = 10
 _STORAGE_FAULTS = (
     duckdb.Error,  # A bad checksum has no class of its own.
@@ -95,25 +96,42 @@ def require(path: Path) -> None:
 @contextmanager
 def open_reader(path: Path) -> Iterator[Database]:
     """The file as it is now, read-only. SQL run here reaches no other file."""
-    require(path)
-    with _explained(path), ExitStack() as stack:
-        connection = stack.enter_context(closing(_connect()))
-        try:
-            _attach(connection, path, "READ_ONLY")
-            usable = not schema.pending(connection, path)
-        except duckdb.IOException:
-            usable = False
-        if not usable:
-            # It is of an older schema, or another program holds it for writing. A copy serves for both.
-            copy = _scratch(stack) / "copy"
-            with _migrated_copy(path, copy) as writable:
-                writable.execute("CHECKPOINT")
-            connection = stack.enter_context(closing(_connect()))
-            _attach(connection, copy, "READ_ONLY")
-        connection.execute(
+    with open_readers([path]) as (db,), _explained(path):
+        yield db
+
+
+@contextmanager
+def open_readers(paths: Sequence[Path]) -> Iterator[list[Database]]:
+    """The same for several files. They share one DuckDB, so that a query can span them."""
+    with ExitStack() as stack:
+        copies = stack.enter_context(ExitStack())
+        shared = stack.enter_context(closing(_connect()))
+        databases = []
+        for number, path in enumerate(paths):
+            connection = stack.enter_context(closing(shared.cursor()))
+            require(path)
+            with _explained(path):
+                _attach_for_reading(connection, path, f"{_CATALOG}{number or ''}", copies)
+            databases.append(Database(path, connection))
+        shared.execute(
             "SET temp_directory = ''; SET enable_external_access = false; SET lock_configuration = true"
         )
-        yield Database(path, connection)
+        yield databases
+
+
+def _attach_for_reading(
+    connection: duckdb.DuckDBPyConnection, path: Path, name: str, copies: ExitStack
+) -> None:
+    with suppress(duckdb.IOException):
+        _attach(connection, path, "READ_ONLY", name)
+        if not schema.pending(connection, path):
+            return
+    # It is of an older schema, or another program holds it for writing. A copy serves for both.
+    connection.execute(f"USE memory; DETACH DATABASE IF EXISTS {name}")
+    copy = _scratch(copies) / "copy"
+    with _migrated_copy(path, copy) as writable:
+        writable.execute("CHECKPOINT")
+    _attach(connection, copy, "READ_ONLY", name)
 
 
 @contextmanager
@@ -183,9 +201,9 @@ def _connect() -> duckdb.DuckDBPyConnection:
     )
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str, name: str = _CATALOG) -> None:
     place = schema.literal(str(path.absolute()))
-    connection.execute(f"ATTACH {place} AS sweeper (TYPE duckdb, {options}); USE sweeper")
+    connection.execute(f"ATTACH {place} AS {name} (TYPE duckdb, {options}); USE {name}")
 
 
 @contextmanager

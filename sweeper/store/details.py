@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sweeper.records import readable
 from sweeper.store.database import Database, Row
 from sweeper.store.jury import load_answers
+from sweeper.store.next_steps import FACTS
 from sweeper.store.proposals import STATUSES, load_proposals
 from sweeper.verifier.result import Verification
 
@@ -25,10 +26,6 @@ class Details(NamedTuple):
     """Empty without a patch, and for a patch that has not been verified."""
     answers: list[str]
     """The judge's answers to its doubts."""
-    protected_by: str | None
-    """The dismissal that holds its patch back."""
-    closed_in: int | None
-    """The number of the closed pull request that does."""
     shallow: bool
 
 
@@ -41,10 +38,8 @@ def load_details(db: Database, proposal_id: str) -> Details:
     of_this_code = "SEMI JOIN findings USING (proposal_id, evidence_hash) WHERE proposal_id = ?"
     [proposal] = load_proposals(db, STATUSES, ids=[proposal_id])
     patch = proposal.finding.patch
-    protections = rows("FROM protections WHERE proposal_id = ?")
-    closed = rows("FROM closed_patches WHERE proposal_id = ?")
     return Details(
-        proposal=rows("FROM proposals WHERE id = ?")[0],
+        proposal=rows(f"{FACTS} WHERE id = ?")[0],
         sites=rows("FROM sites WHERE proposal_id = ? ORDER BY ordinal"),
         refutations=rows(
             "FROM refutations WHERE proposal_id = ? AND current AND refuted_by = 'gate' ORDER BY rule"
@@ -61,8 +56,6 @@ def load_details(db: Database, proposal_id: str) -> Details:
         diff=readable(patch.diff) if patch else None,
         verification=patch.check.verification if patch else Verification(),
         answers=load_answers(db).get(proposal_id, []),
-        protected_by=protections[0]["protected_by"] if protections else None,
-        closed_in=closed[0]["number"] if closed else None,
         shallow=is_shallow(db),
     )
 

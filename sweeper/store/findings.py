@@ -13,13 +13,14 @@ from sweeper.records import DiffCheck, Finding
 from sweeper.rules.catalogue import RAN_RULE
 from sweeper.store.database import Database, Row
 from sweeper.store.identity import Mark, Shape, lineage
-from sweeper.store.moves import LINES_OF_CODE_KEPT, Trace
+from sweeper.store.moves import Trace
 from sweeper.store.patches import doubt_keys, patch_columns
 from sweeper_analyzers.candidates import Kind, Site
 
 if TYPE_CHECKING:
     from sweeper.repo.snapshot import Snapshot
 
+_LINES_OF_CODE_KEPT = 600
 _decode = msgspec.json.Decoder(Finding).decode
 
 
@@ -159,7 +160,7 @@ def save_findings(
             }
         )
         # A juror's finding is found again by its whole text.
-        kept = None if finding.candidate.kind == Kind.SEMANTIC else LINES_OF_CODE_KEPT
+        kept = None if finding.candidate.kind == Kind.SEMANTIC else _LINES_OF_CODE_KEPT
         for index, site in enumerate(finding.candidate.sites):
             lines = lines_of(site.path)[site.start_line - 1 : site.end_line]
             tables["sites"].append(

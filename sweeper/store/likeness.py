@@ -11,6 +11,7 @@ Sketch = frozenset[int]
 """The smallest 16-bit hashes of some code's shingles. The code cannot be read back from them."""
 
 _SKETCH_SIZE = 32
+_LINES_SKETCHED = 120
 _KEYWORDS = frozenset(keyword.kwlist)
 # Python's own tokenizer is slower, and refuses a piece cut from the middle of a statement.
 _TOKEN = re.compile(
@@ -45,7 +46,8 @@ def hashes_of(code: str) -> set[int]:
 
 
 def sketch_of(code: str) -> Sketch:
-    return frozenset(sorted(hashes_of(code))[:_SKETCH_SIZE])
+    start = "\n".join(code.split("\n")[:_LINES_SKETCHED])
+    return frozenset(sorted(hashes_of(start))[:_SKETCH_SIZE])
 
 
 def resemblance(one: Sketch, other: Sketch) -> float:

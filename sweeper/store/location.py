@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sweeper.errors import SweeperError
 
+NIGHTLY_CLONE = "sweeper-clone"
 _HOME = ".sweeper"
 _NAME = "sweeper.duckdb"
 

@@ -15,7 +15,6 @@ from sweeper.store.likeness import Sketch, decode_sketch, hashes_of, resemblance
 Read = Callable[[str], str | None]
 """Returns the text that a file has now, or None if it is gone."""
 
-LINES_OF_CODE_KEPT = 120
 _ALIKE, _ALIKE_NAMESAKES = 0.5, 0.25
 # Code with fewer shingles, such as `LIMIT = 5`, resembles too much else to be known in another file.
 FEWEST_SHINGLES = 8
@@ -34,9 +33,7 @@ class Trace:
 
     @cached_property
     def sketch(self) -> Sketch:
-        if not self.code:
-            return decode_sketch(self.encoded_sketch)
-        return sketch_of("\n".join(self.code.split("\n")[:LINES_OF_CODE_KEPT]))
+        return sketch_of(self.code) if self.code else decode_sketch(self.encoded_sketch)
 
     @property
     def name(self) -> str:

@@ -1,14 +1,18 @@
 """Running a person's SQL, or a saved query."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 import msgspec
 
 from sweeper.errors import SweeperError
-from sweeper.store.database import Database, Row
+from sweeper.progress import Progress
+from sweeper.store.database import Database, Row, open_reader, open_readers
+from sweeper.store.spanning import open_span, repository_names
 
+_TEXT_OR_COMMENT = r"'[^']*'|--.*"
 _PACKAGED = Path(__file__).with_name("queries")
 # The wheel holds a copy of the checkout's results/queries.
 _SAVED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "results" / "queries"
@@ -19,14 +23,40 @@ def saved_queries() -> dict[str, str]:
     return {file.stem: file.read_text(encoding="utf-8") for file in sorted(_SAVED.glob("*.sql"))}
 
 
-def run_query(db: Database, query: str) -> tuple[list[str], list[Row]]:
-    """Run read-only SQL, or the saved query of that name, and return its columns and rows."""
-    if re.fullmatch(r"[\w-]+", query.strip()):
-        name = query.strip()
-        if not (query := saved_queries().get(name, "")):
-            raise SweeperError(
-                f"No saved query is called {name!r}. See `sweeper sql --list`, or try `FROM {name}`."
-            )
+def run_query(paths: Sequence[Path], query: str, progress: Progress) -> tuple[list[str], list[Row]]:
+    """Run read-only SQL, or the saved query of that name, on databases. Returns its columns and rows.
+
+    The views get a `repository` column if there are several databases, or if the query names that column.
+    """
+    is_saved = bool(re.fullmatch(r"[\w-]+", name := query.strip()))
+    if is_saved and not (query := saved_queries().get(name, "")):
+        raise SweeperError(
+            f"No saved query is called {name!r}. See `sweeper sql --list`, or try `FROM {name}`."
+        )
+    words = set(re.findall(r"\w+", re.sub(_TEXT_OR_COMMENT, " ", query).lower()))
+    if "repository" not in words:
+        if len(paths) == 1:
+            with open_reader(paths[0]) as db:
+                return _execute(db, query)
+        if is_saved:
+            return _execute_in_each(paths, query)
+        if "join" in words:
+            progress.note("Ids repeat between databases, so a join should match on `repository` too.")
+    with open_span(paths, query) as db:
+        return _execute(db, query)
+
+
+def _execute_in_each(paths: Sequence[Path], query: str) -> tuple[list[str], list[Row]]:
+    """Answer a query about one repository for each in turn."""
+    combined = []
+    with open_readers(paths) as databases:
+        for name, db in zip(repository_names(databases), databases, strict=True):
+            columns, rows = _execute(db, query)
+            combined += [{"repository": name} | row for row in rows]
+    return ["repository", *columns], combined
+
+
+def _execute(db: Database, query: str) -> tuple[list[str], list[Row]]:
     try:
         # Even locked down, DuckDB lets COPY write over the attached file itself.
         statements = db.connection.extract_statements(query)

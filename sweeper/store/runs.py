@@ -76,7 +76,7 @@ def finish_run(db: Database, run: int) -> Summary:
         CREATE OR REPLACE TEMP TABLE standing AS
         SELECT
             kind, status, newness, is_new, lines_saved, refuted_by, unreviewed, promoted, out_of_budget,
-            rank, id, home, line, title, check_passed, doubts, held_by, awaits_approval,
+            rank, id, home, line, title, check_passed, doubts, held_by, awaits_approval, owners,
             status NOT IN ('gone', 'dismissed', 'refuted') AS listed
         FROM proposals
         WHERE status != 'gone' OR gone_at >= (SELECT started_at FROM runs WHERE id = ?)
@@ -91,6 +91,13 @@ def finish_run(db: Database, run: int) -> Summary:
         db.execute(
             "INSERT INTO tallies SELECT ?, kind, status, newness, count(*), sum(lines_saved) FROM standing"
             " GROUP BY kind, status, newness ORDER BY kind, status, newness",
+            [run],
+        )
+        db.execute(
+            "INSERT INTO owner_tallies"
+            " SELECT ?, owner, count(*), count(*) FILTER (status = 'ready'), sum(lines_saved)"
+            " FROM (SELECT unnest(if(owners = [], [NULL], owners)) AS owner, * FROM standing WHERE listed)"
+            " GROUP BY owner ORDER BY owner",
             [run],
         )
     if scope:

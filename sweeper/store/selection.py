@@ -23,6 +23,11 @@ LISTED = (
 )
 _SHORTEST_PREFIX = 4
 PATH_MATCHES = "($path = '.' OR path = $path OR starts_with(path, $path || '/') OR path GLOB $path)"
+# Its analyzer expects it to be wanted, or someone has acted on it.
+IS_STRONG = """(
+    strength >= 0.5 OR status != 'open' OR probable_bug OR patch_model IS NOT NULL
+    OR coalesce(ruling IN ('upheld', 'rework'), false)
+)"""
 # The same for one file's removals of one kind and status, and otherwise different for each proposal.
 _ALIKE = """CASE
     WHEN (status = 'ready' OR (awaits_approval AND held_by != 'objection'))
@@ -79,16 +84,11 @@ def list_backlog(
     owner: str,
     only_new: bool,
 ) -> list[Row]:
-    """Return the proposals that pass every filter, best first.
-
-    One `is_strong` if its analyzer expects it to be wanted, or if someone has acted on it.
-    """
+    """Return the proposals that pass every filter, best first."""
     check_kinds(db, kinds)
     return db.rows(
         f"""
-        SELECT {", ".join(LISTED)}, check_passed, {_ALIKE} AS alike,
-            strength >= 0.5 OR status != 'open' OR probable_bug OR patch_model IS NOT NULL
-                OR coalesce(ruling IN ('upheld', 'rework'), false) AS is_strong
+        SELECT {", ".join(LISTED)}, check_passed, {_ALIKE} AS alike, {IS_STRONG} AS is_strong
         FROM proposals
         WHERE if(len($statuses) = 0, rank IS NOT NULL, list_contains($statuses, status))
             AND (len($kinds) = 0 OR list_contains($kinds, kind))

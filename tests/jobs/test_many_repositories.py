@@ -38,6 +38,10 @@ def test_one_budget_consent_for_each_and_a_failure_that_stops_nothing(tmp_path):
     assert re.search(r"missing +0 tokens +failed: its fetch", said)
     assert len(statuses(state / "private/sweeper.duckdb")) == 2
     assert (state / "shop/sweeper-report.html").exists()
+    assert "leaves out missing" in said and f"all of them: {state / 'sweeper-report.html'}" in said
+    assert "<title>2 repositories" in (state / "sweeper-report.html").read_text("utf-8")
+    names = sweeper("sql", "--db", state / "*/*.duckdb", "--format", "csv", "SELECT repository FROM sweeps")
+    assert names.split() == ["repository", "private", "shop"]
 
 
 def test_a_sweep_that_hangs_is_charged_its_whole_share(tmp_path, monkeypatch):

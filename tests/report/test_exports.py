@@ -124,7 +124,7 @@ def test_exports_and_the_report_hold_no_credential(unswept):
         )
     )
     with open_reader(unswept.db) as db:
-        packed = max(re.findall(rb"[A-Za-z0-9+/=]+", to_page(db)), key=len)
+        packed = max(re.findall(rb"[A-Za-z0-9+/=]+", to_page([db.path])), key=len)
     texts = [
         gzip.decompress(b64decode(packed)),
         *(export(unswept, form) for form in ("sarif", "json", "csv")),

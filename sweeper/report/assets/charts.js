@@ -1,95 +1,154 @@
-function drawTotals({ proposals, spend }) {
-  const having = (test) => number(proposals.filter(test).length);
-  const totals = [
-    ["In the backlog", number(proposals.length), ""],
-    ["Patches ready", having((each) => each.status === "ready"), "ready"],
-    ["Lines to save", number(sum(proposals, (each) => each.lines_saved)), ""],
-    ["New in this sweep", having((each) => each.is_new), ""],
-    ["Escalated", having((each) => each.status === "escalated"), ""],
-    ["Tokens spent", number(sum(spend, (night) => night.tokens)), ""],
-  ];
-  byId("totals").append(...totals.map(([name, value, tone]) => el(`div.${tone}`, el("dt", name), el("dd", value))));
-}
+// The totals, the funnel, the trend, the spend, and the tables of repositories and owners.
 
-function drawFunnel(funnel) {
-  const widest = Math.max(1, ...funnel.map((step) => step.proposals));
-  funnel.forEach((step, index) => {
-    const bar = el(index < funnel.length / 2 ? "i.open" : "i.ready");
-    bar.style.width = step.proposals ? `max(2px, ${(100 * step.proposals) / widest}%)` : 0;
-    byId("funnel").append(el("span.muted", step.name), bar, el("b", number(step.proposals)));
+const ALWAYS_SHOWN = ["backlog", "ready", "to-approve", "to-write", "dismissed", "gone"];
+const FUNNEL = ["Found", "Within the rules", "Had a patch", "Became ready", "On a branch or PR", "Merged"];
+
+// Each total is also the button for its list.
+function drawTotals(state, proposals) {
+  const views = Object.keys(VIEWS).filter(
+    (view) => ALWAYS_SHOWN.includes(view) || view === state.view || everything.some((proposal) => isInView(proposal, view)),
+  );
+  const hadFocus = byId("totals").contains(document.activeElement);
+  const cards = views.map((view) => {
+    const members = proposals.filter((proposal) => isInView(proposal, view));
+    const [name, tone] = VIEWS[view];
+    const parts = [el("span", name), el("b", number(members.length)), el("small", counted(linesOf(members), "line"))];
+    const choose = () => {
+      go({ view });
+      if (isNarrow()) byId("backlog").scrollIntoView();
+    };
+    const card = button(`total.${isPast(view) ? "past" : tone}`, choose, parts);
+    card.dataset.view = view;
+    card.ariaPressed = view === state.view;
+    return card;
   });
+  fill(byId("totals"), cards);
+  if (hadFocus) cards[views.indexOf(state.view)].focus();
 }
 
-function drawNights(holder, nights, { measure, describe, whenEmpty }) {
-  if (!nights.length) return holder.append(el("p.empty", whenEmpty));
-  const highest = Math.max(1, ...nights.map(measure));
-  const columns = nights.map((night) => {
-    const bar = el("i.open");
-    bar.style.height = `${(100 * measure(night)) / highest}%`;
-    return Object.assign(el("div", bar), { title: `${night.night}: ${describe(night)}` });
+function drawFunnel(proposals) {
+  const rows = FUNNEL.map((name, index) => {
+    const count = proposals.filter((proposal) => proposal.reached > index).length;
+    const bar = el(index < FUNNEL.length / 2 ? "i.open" : "i.good");
+    bar.style.width = count ? `max(2px, ${(100 * count) / proposals.length}%)` : 0;
+    return [el("span.muted", name), bar, el("b", number(count))];
   });
-  const axis = el("p.axis", el("span", `since ${nights[0].night}`), el("span", describe(nights.at(-1))));
-  holder.append(el("div.columns", columns), axis);
+  fill(byId("funnel"), rows);
 }
 
-// A place is a file, or a folder with a closing slash, or "" for the whole repository.
-const isUnder = (path, place) => path === place || (path.startsWith(place) && (!place || place.endsWith("/")));
-
-// Shares each proposal's lines among its sites, and adds them up for each entry of a folder.
-function entriesOf(folder, proposals) {
-  const entries = new Map();
-  for (const { sites, lines_saved, status } of proposals) {
-    const share = Math.max(1, lines_saved) / sites.length;
-    for (const { path } of sites) {
-      if (!isUnder(path, folder)) continue;
-      const name = path.slice(0, path.indexOf("/", folder.length) + 1) || path;
-      const entry = entries.get(name) ?? { path: name, lines: 0, ready: 0 };
-      entry.lines += share;
-      if (status === "ready") entry.ready += share;
-      entries.set(name, entry);
+// Returns one repository's points, for an owner if one is given. The latest has the decisions made since its sweep.
+function pointsOf(repository, owner) {
+  return repository.trend.flatMap((point) => {
+    if (point.axis !== byId("axis").value) return [];
+    if (point.is_latest) {
+      const listed = repository.proposals.filter((proposal) => isListed(proposal) && (!owner || proposal.teams.includes(owner)));
+      return { day: point.day, proposals: listed.length, lines_saved: linesOf(listed) };
     }
-  }
-  return [...entries.values()];
-}
-
-// Opens the folders that would take up much of the map, and keeps the largest entries.
-function hotspotsOf(folder, proposals) {
-  let entries = entriesOf(folder, proposals);
-  const large = sum(entries, (each) => each.lines) / 5;
-  for (let big; (big = entries.find((each) => each.path.endsWith("/") && each.lines > large)); ) {
-    entries = entries.filter((each) => each !== big).concat(entriesOf(big.path, proposals));
-  }
-  return entries.sort((one, other) => other.lines - one.lines).slice(0, 60);
-}
-
-// A treemap: halves the entries by weight, and the box across its longer side. Boxes are fractions of the map.
-function placeTiles(entries, [x, y, width, height], aspect) {
-  if (entries.length < 2) return entries.map((entry) => [entry, [x, y, width, height]]);
-  const total = sum(entries, (each) => each.lines);
-  let count = 1;
-  let weight = entries[0].lines;
-  while (count < entries.length - 1 && weight + entries[count].lines / 2 < total / 2) weight += entries[count++].lines;
-  const part = weight / total;
-  const [first, second] = width * aspect > height * 1.4
-    ? [[x, y, width * part, height], [x + width * part, y, width * (1 - part), height]]
-    : [[x, y, width, height * part], [x, y + height * part, width, height * (1 - part)]];
-  return [...placeTiles(entries.slice(0, count), first, aspect), ...placeTiles(entries.slice(count), second, aspect)];
-}
-
-function drawHotspots(folder, proposals, choose) {
-  const map = byId("hotspots");
-  const { clientWidth, clientHeight } = map;
-  const tiles = placeTiles(hotspotsOf(folder, proposals), [0, 0, 1, 1], clientWidth / clientHeight).map(([entry, box]) => {
-    const roomy = box[2] * clientWidth > 46 && box[3] * clientHeight > 22;
-    const tall = box[3] * clientHeight > 40;
-    const name = entry.path.match(/[^/]+\/?$/)[0];
-    const tile = el("button.tile", roomy && [el("b", name), tall && el("span", counted(entry.lines, "line"))]);
-    const [left, top, width, height] = box.map((fraction) => `${100 * fraction}%`);
-    Object.assign(tile.style, { left, top, width, height });
-    tile.style.setProperty("--ready", `${(100 * entry.ready) / entry.lines}%`);
-    tile.title = `${entry.path}: ${counted(entry.lines, "line")}, ${number(entry.ready)} ready`;
-    tile.onclick = () => choose(entry.path);
-    return tile;
+    if (!owner) return point;
+    if (!point.owners) return [];
+    const own = point.owners.find((counts) => (counts.owner ?? NO_OWNER) === owner);
+    return { proposals: 0, lines_saved: 0, ...own, day: point.day };
   });
-  map.replaceChildren(...(tiles.length ? tiles : [el("p.empty", "Nothing to show.")]));
+}
+
+// Adds up the trends of repositories. Each keeps its last value until its next one.
+function trendOf(chosen, owner) {
+  const series = chosen.map((repository) => pointsOf(repository, owner)).filter((points) => points.length);
+  const days = distinct(series.flat().map((point) => point.day)).sort();
+  const points = days.map((day) => {
+    const latest = series.map((own) => own.findLast((point) => point.day <= day)).filter(Boolean);
+    return { day, proposals: sum(latest, (point) => point.proposals), lines: sum(latest, (point) => point.lines_saved) };
+  });
+  // A repository that joins later is no growth of the debt.
+  const change = sum(series, (own) => own.at(-1).lines_saved - own[0].lines_saved);
+  const hasHistory = series.some((own) => own.length > 1);
+  return { points, change, hasHistory, latecomers: series.filter((own) => own[0].day > days[0]).length };
+}
+
+// Draws points to scale in time, from zero.
+function lineChart(points) {
+  const times = points.map((point) => Date.parse(point.day));
+  const highest = Math.max(1, ...points.map((point) => point.lines));
+  const xs = times.map((time) => (100 * (time - times[0])) / (times.at(-1) - times[0]));
+  const line = points.map((point, index) => `${xs[index]},${100 - (96 * point.lines) / highest}`).join(" ");
+  const tips = points.map((point, index) => {
+    const [from, to] = [xs[index - 1] ?? 0, xs[index + 1] ?? 100].map((x) => (x + xs[index]) / 2);
+    const tip = svg("title", {}, `${point.day}: ${counted(point.lines, "line")} in ${counted(point.proposals, "proposal")}`);
+    return svg("rect", { x: from, width: to - from, height: 100 }, tip);
+  });
+  const shapes = [svg("polygon", { points: `0,100 ${line} 100,100` }), svg("polyline", { points: line })];
+  return svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", class: "chart" }, shapes, tips);
+}
+
+function drawTrend(chosen, state) {
+  const { points, change, hasHistory, latecomers } = trendOf(chosen, state.owner);
+  if (!hasHistory) {
+    return fill(byId("trend"), el("p.empty", el("span", prose("No earlier day to compare with. `sweeper backfill` measures past commits."))));
+  }
+  const ends = [points[0], points.at(-1)].map((point) => el("span", `${point.day}: ${number(point.lines)}`));
+  const notes = [
+    change ? `${signed(change)} lines` : "No change",
+    latecomers && `besides ${number(latecomers)} that joined later`,
+    (state.q || state.kind || state.path || state.new || state.strong || state.view !== "backlog") && "in the whole backlog",
+  ];
+  fill(byId("trend"), lineChart(points), el("p.axis", ends[0], el("b", notes.filter(Boolean).join(", ")), ends[1]));
+}
+
+function describeSpend(days) {
+  const cost = sum(days, (day) => day.cost_usd ?? 0);
+  const price = cost ? `, ${days.some((day) => day.lacks_prices) ? "at least " : ""}$${cost.toFixed(2)}` : "";
+  return counted(sum(days, (day) => day.tokens), "token") + price;
+}
+
+function drawSpend(chosen) {
+  const entries = chosen.flatMap((repository) => repository.spend).sort((one, other) => one.day.localeCompare(other.day));
+  const days = [...Map.groupBy(entries, (entry) => entry.day)];
+  byId("spend-card").hidden = !days.length;
+  if (!days.length) return;
+  const tokensOf = ([, own]) => sum(own, (entry) => entry.tokens);
+  const highest = Math.max(...days.map(tokensOf));
+  const columns = days.slice(-60).map((day) => {
+    const bar = el("i.open");
+    bar.style.height = `${(100 * tokensOf(day)) / highest}%`;
+    return Object.assign(el("div", bar), { title: `${day[0]}: ${describeSpend(day[1])}` });
+  });
+  const [lastDay, latest] = days.at(-1);
+  const facts = [`In all, since ${days[0][0]}: ${describeSpend(entries)}`, `On ${lastDay}: ${describeSpend(latest)}`];
+  fill(byId("spend"), el("div.columns", columns), el("p.axis", facts.map((fact) => el("span", fact))));
+}
+
+// Draws a table with a row for each group of the backlog. A click on its name sets `filter`.
+function drawGroups(filter, heading, groups, state) {
+  const rows = groups
+    .sort((one, other) => linesOf(other.members) - linesOf(one.members))
+    .map(({ name, members, trend, note }) => {
+      const choice = button("link", () => go({ [filter]: state[filter] === name ? "" : name, path: "" }), name);
+      choice.ariaPressed = state[filter] === name;
+      const counts = [members.length, members.filter((proposal) => proposal.stage === "ready").length, linesOf(members)];
+      const history = trend.hasHistory && el("div.spark", lineChart(trend.points), el("span", trend.change ? signed(trend.change) : "0"));
+      return el("tr", el("th", choice, note && el("small", note)), counts.map((count) => el("td", number(count))), el("td", history));
+    });
+  const header = el("tr", [heading, "Proposals", "Ready", "Lines", "Trend"].map((name) => el("th", name)));
+  fill(byId(`by-${filter}`), el("table", el("thead", header), el("tbody", rows))).hidden = groups.length < 2;
+}
+
+// Each table leaves out its own filter, so that its other rows can still be chosen.
+function drawTables(chosen, state) {
+  const acrossRepositories = Map.groupBy(filtered({ ...state, repo: "" }).filter(isListed), (proposal) => proposal.repository);
+  const repositoryGroups = repositories.map((repository) => ({
+    name: repository.name,
+    note: `swept ${dayOf(repository.sweep.started_at)}`,
+    members: acrossRepositories.get(repository) ?? [],
+    trend: trendOf([repository], state.owner),
+  }));
+  drawGroups("repo", "Repository", repositoryGroups, state);
+
+  const acrossOwners = filtered({ ...state, owner: "" }).filter(isListed);
+  const owners = distinct(chosen.flatMap((repository) => repository.proposals).flatMap((proposal) => proposal.teams));
+  const ownerGroups = owners.map((name) => ({
+    name,
+    members: acrossOwners.filter((proposal) => proposal.teams.includes(name)),
+    trend: trendOf(chosen, name),
+  }));
+  drawGroups("owner", "Owner", ownerGroups, state);
 }

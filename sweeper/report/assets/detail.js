@@ -1,91 +1,92 @@
-const KEYWORDS =
-  "and as assert async await break class continue def del elif else except finally for from global if import in is" +
-  " lambda nonlocal not or pass raise return try while with yield None True False";
-const TOKEN = new RegExp(
-  `(#.*)|("""[^]*?"""|'''[^]*?'''|"(?:\\\\.|[^"\\\\\\n])*"|'(?:\\\\.|[^'\\\\\\n])*')|\\b(${KEYWORDS.replaceAll(" ", "|")})\\b`,
-);
-const TOKEN_STYLES = ["span", "span.comment", "span.string", "span.keyword"];
+// One proposal: its next step, its patch, its code, and all that was said and done about it.
+
 const TONES = {
-  approve: "good", upheld: "good", passed: "good", shown: "good",
-  reject: "bad", refuted: "bad", failed: "bad",
-  rework: "doubt", bug: "doubt", escalated: "doubt", doubt: "doubt",
+  approve: "good", approved: "good", upheld: "good", passed: "good", shown: "good", accepted: "good", merged: "good",
+  reject: "bad", rejected: "bad", refuted: "bad", failed: "bad",
+  rework: "doubt", bug: "doubt", escalated: "doubt", doubt: "doubt", returned: "doubt",
 };
+const AUTHORS = { submitted: "as submitted", named: "with the names given" };
+const SITES_WITH_CODE = 6;
 
-// One element for each line of Python, with its tokens coloured.
-function colouredLines(code) {
-  const lines = [el("div")];
-  code.split(TOKEN).forEach((token, index) => {
-    token?.split("\n").forEach((text, piece) => {
-      if (piece) lines.push(el("div"));
-      if (text) lines.at(-1).append(el(TOKEN_STYLES[index % TOKEN_STYLES.length], text));
-    });
-  });
-  return lines;
+function stepElement({ at, who, outcome, text }) {
+  const tone = TONES[outcome] ?? "";
+  const heading = el("p.facts", at && el("span.muted", dayOf(at)), who && el("b", who), chip(outcome, tone));
+  return el(`div.step.${tone}`, heading, text && el("p", prose(text)));
 }
 
-const dedented = (code) => code.replace(new RegExp(`^${code.match(/^[ \t]*/)[0]}`, "gm"), "");
-const trimmedLines = (code) => code.split("\n").map((line) => line.trim());
-
-// Marks the lines that some other copy lacks.
-function siteFigure(site, copies) {
-  const caption = el("figcaption", el("code", `${site.path}:${site.start_line}`), " ", el("span.muted", site.symbol));
-  if (!site.code) return el("figure", caption);
-  const lines = colouredLines(dedented(site.code.trimEnd()));
-  const texts = trimmedLines(site.code.trimEnd());
-  // One proposal may hold several groups of copies, so a site is compared with those that resemble it.
-  const alike = copies.filter((copy) => texts.filter((text) => copy.has(text)).length * 2 >= texts.length);
-  const others = alike.length > 1 ? alike : copies;
-  texts.forEach((text, index) => {
-    lines[index].dataset.line = site.start_line + index;
-    if (text && others.some((copy) => !copy.has(text))) lines[index].className = "doubt";
-  });
-  const hidden = site.end_line - site.start_line + 1 - lines.length;
-  return el("figure", caption, el("pre", lines, hidden > 0 && el("div.muted", `… ${counted(hidden, "more line")}`)));
+function nextStepElement({ stage, reason, actions, repository, pr_url }) {
+  const [name, tone] = STAGES[stage];
+  const link = /^https?:\/\//.test(pr_url ?? "") && Object.assign(el("a", pr_url), { href: pr_url, rel: "noreferrer" });
+  const isQuoted = link && reason.endsWith(pr_url);
+  return el(
+    `div.next.${tone}`,
+    el("p", chip(name, tone), " ", prose(isQuoted ? reason.slice(0, -pr_url.length) : reason), link && !isQuoted && " ", link),
+    actions.map((action) => commandElement(action, repository)),
+  );
 }
 
-function diffFigures(diff) {
-  const tones = { "+": "good", "-": "bad", "@": "muted" };
-  // A file's heading is told from a removed line that begins with two dashes by the two lines after it.
-  const parts = diff.split(/^(?:diff --git .*\n)?--- (?:a\/)?(.*)\n\+\+\+ .*\n(?=@@)/m).slice(1);
-  return parts.flatMap((path, index) => {
-    if (index % 2) return [];
-    const lines = parts[index + 1].replace(/\n$/, "").split("\n");
-    const shown = lines.map((line) => el(`div.${tones[line[0]] ?? ""}`, line));
-    return el("figure", el("figcaption", el("code", path)), el("pre", shown));
-  });
-}
-
-const stepOf = ({ who, outcome, text }) =>
-  el(`p.step.${TONES[outcome] ?? ""}`, el("b", who), chip(outcome, TONES[outcome] ?? ""), text && `\n${text}`);
-
-function drawDetail(proposal) {
-  const pane = byId("detail");
-  pane.scrollTop = 0;
-  if (!proposal) return pane.replaceChildren();
-  const { id, kind, status, sites, diff, observations, owners, checks, trail } = proposal;
-  const copies = proposal.has_copies ? sites.filter((site) => site.code).map((site) => new Set(trimmedLines(site.code))) : [];
-  const facts = [kind, `saves ${counted(proposal.lines_saved, "line")}`, `rank ${proposal.rank}`, ...owners];
-  const chips = [chip(status), proposal.is_new && chip("new"), proposal.probable_bug && chip("probable bug", "bad")];
-  const parts = [
-    el("h2", proposal.title),
-    el("p.facts", chips, el("code", id), el("span.muted", facts.join(" · "))),
-    proposal.pr_url && el("p.muted", `Pull request: ${proposal.pr_url}`),
-    el("p", proposal.why),
-    observations.length > 0 && el("ul", observations.map((line) => el("li", line))),
-    el("h3", counted(sites.length, "site"), copies.length > 1 && ", with differing lines shaded"),
-    el("div.sites", sites.map((site) => siteFigure(site, copies))),
-    el("h3", "Patch"),
-    ["submitted", "named"].includes(proposal.patch_model)
-      ? el("p.facts", chip(proposal.patch_model, "doubt"))
-      : proposal.patch_model && el("p.facts", chip("model-written", "doubt"), proposal.patch_model),
-    diff ? diffFigures(diff) : el("p.muted", proposal.declined ? `None: ${proposal.declined}` : "None."),
-    proposal.doubts?.map((text) => stepOf({ who: "Verifier", outcome: "doubt", text })),
-    proposal.shown?.length > 0 && stepOf({ who: "Verifier", outcome: "shown", text: proposal.shown.join("\n") }),
-    checks.map(stepOf),
-    el("h3", "Jury"),
-    trail.length ? trail.map(stepOf) : el("p.muted", `Not reviewed. ${proposal.deferred ?? ""}`),
-    el("h3", "Decide"),
-    el("pre", el("div", `sweeper approve ${id}`), el("div", `sweeper dismiss ${id} --reason "..."`)),
+function patchSection({ diff, patch_model, doubts, answers, shown, checks }) {
+  const author = patch_model ? AUTHORS[patch_model] ?? `written by the model ${patch_model}` : "written by a codemod";
+  const verdicts = [
+    doubts.map((doubt) => el("div.step.doubt", el("p", chip("doubt", "doubt"), " ", prose(doubt.text)), doubt.diff && el("figure", diffLines(doubt.diff)))),
+    answers.map((text) => stepElement({ who: "Judge", outcome: "answer", text })),
+    shown?.length > 0 && stepElement({ who: "Verifier", outcome: "shown", text: shown.join("\n") }),
   ];
-  pane.replaceChildren(...parts.flat().filter(Boolean));
+  if (!diff) return checks.length > 0 && [el("h3", "Rules"), checks.map(stepElement)];
+  return [el("h3", `Patch, ${author}`), verdicts, diffFigures(diff), checks.map(stepElement)];
+}
+
+function sitesSection({ sites, has_copies }) {
+  if (has_copies && sites.length > 1 && sites.every((site) => site.code)) {
+    return [el("h3", `${sites.length} copies, with their differences marked`), copiesElement(sites)];
+  }
+  const rest = sites.slice(SITES_WITH_CODE);
+  return [
+    el("h3", counted(sites.length, "site")),
+    sites.slice(0, SITES_WITH_CODE).map(siteFigure),
+    rest.length > 0 && fold(counted(rest.length, "more site"), () => rest.map(siteFigure)),
+  ];
+}
+
+function proposalElements(proposal) {
+  const { id, kind, rank, repository, observations, owners, trail, history } = proposal;
+  const facts = [isCombined && repository.name, kind, `${counted(proposal.lines_saved, "line")} to save`, rank && `rank ${rank}`, ...owners];
+  const chips = [proposal.is_new && isListed(proposal) && chip("new", "special"), proposal.probable_bug && chip("probable bug", "bad")];
+  return [
+    el("h2", proposal.title),
+    el("p.facts", el("code.id", id), el("span.muted", facts.filter(Boolean).join(" · ")), chips),
+    el("p", prose(proposal.why)),
+    observations.length > 0 && el("ul", observations.map((line) => el("li", prose(line)))),
+    nextStepElement(proposal),
+    patchSection(proposal),
+    sitesSection(proposal),
+    trail.length > 0 && [el("h3", "Jury"), trail.map(stepElement)],
+    el("h3", "History"),
+    el("div.history", [{ at: proposal.first_seen, outcome: "found" }, ...history].map(stepElement)),
+  ];
+}
+
+// Says why a link opens no proposal, and offers those that it may mean.
+function unresolvedElements(key, named) {
+  const id = el("code", key);
+  if (named.length) {
+    const choices = named.map((proposal) =>
+      button("choice", () => go({ id: proposal.key }), el("code", proposal.key), " ", proposal.title),
+    );
+    return [el("p.notice", "More than one proposal has an id that starts with ", id, "."), el("div.choices", choices)];
+  }
+  const why = key.length < 4 ? " is too short for an id. Give at least four characters." : " is the id of no proposal in this report.";
+  return el("p.notice", id, why);
+}
+
+function drawDetail(...children) {
+  fill(byId("detail"), children).scrollTop = 0;
+}
+
+// Moves the focus to the first diff or code of the open proposal.
+function focusPatch() {
+  const heading = byId("detail").querySelector("h3") ?? byId("detail");
+  heading.tabIndex = -1;
+  heading.focus({ preventScroll: true });
+  heading.scrollIntoView();
 }

@@ -1,4 +1,7 @@
-SELECT started_at::DATE AS night, sum(charged_tokens)::BIGINT AS tokens, sum(cost_usd) AS cost_usd
+SELECT
+    started_at::DATE AS day, sum(charged_tokens)::BIGINT AS tokens, sum(cost_usd) AS cost_usd,
+    bool_or(cost_usd IS NULL) AS lacks_prices
 FROM spend
-GROUP BY night
-ORDER BY night
+WHERE charged_tokens > 0
+GROUP BY day
+ORDER BY day

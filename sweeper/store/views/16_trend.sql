@@ -1,6 +1,7 @@
 -- One row per finished sweep: the size of the backlog, and what came and went.
 -- started_at: In UTC.
 -- head: The commit that was checked out.
+-- committed_at: The date of that commit, in UTC, if it is known.
 -- python_lines: The lines of Python scanned.
 -- proposals: The size of the backlog.
 -- new: How many of them were seen for the first time.
@@ -13,7 +14,7 @@ WITH counts AS (
     SELECT *, status NOT IN ('gone', 'dismissed', 'refuted') AS listed FROM tallies
 )
 SELECT
-    run_id, started_at, head, python_lines,
+    run_id, started_at, head, committed_at, python_lines,
     coalesce(sum(proposals) FILTER (listed), 0)::BIGINT AS proposals,
     coalesce(sum(lines_saved) FILTER (listed), 0)::BIGINT AS lines_saved,
     coalesce(sum(proposals) FILTER (status = 'ready'), 0)::BIGINT AS ready,
