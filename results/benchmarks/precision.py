@@ -3,9 +3,9 @@
     python -m results.benchmarks.precision REPOSITORY DATABASE... > sheet.txt
     python -m results.benchmarks.precision REPOSITORY DATABASE... --answers answers.jsonl > labels.jsonl
 
-The sheet holds each database's top 30 and up to 25 more of its dead-code proposals, shuffled, with no rank or
-strength. Give several databases of one repository to compare versions of Sweeper under one reader.
-precision-rubric.md is what the reader is told.
+The sheet holds each database's top 30, and a seeded random sample of up to 20 proposals of each kind given
+with --sample. They are shuffled, with no rank or strength. Give several databases of one repository to
+compare versions of Sweeper under one reader. precision-rubric.md is what the reader is told.
 """
 
 import argparse
@@ -18,7 +18,8 @@ from typing import Any
 from sweeper.store.database import open_reader
 from sweeper_analyzers.text import decode
 
-TOP, MORE_DEAD, SITES_SHOWN, LINES_SHOWN = 30, 25, 3, 50
+TOP, SAMPLE_SIZE, SITES_SHOWN, LINES_SHOWN = 30, 20, 3, 50
+SAMPLED_KINDS = ["dead-module", "test-only", "dead-branch"]
 PROPOSALS = """
     SELECT rank, kind, any_value(title) AS title,
         list([path, start_line::VARCHAR, end_line::VARCHAR, symbol] ORDER BY path, start_line) AS sites
@@ -26,16 +27,20 @@ PROPOSALS = """
 """
 
 
-def sample(databases: list[Path]) -> list[dict[str, Any]]:
-    """Each proposal once, with its rank in each database that offers it."""
+def sample(databases: list[Path], kinds: list[str]) -> list[dict[str, Any]]:
+    """Return each chosen proposal once, with its rank in each database, and whether it was drawn there."""
     chosen: dict[str, dict[str, Any]] = {}
     for number, path in enumerate(databases):
         with open_reader(path) as db:
             rows = db.rows(PROPOSALS)
-        dead = [row for row in rows[TOP:] if row["kind"] == "dead-code"]
-        for row in rows[:TOP] + random.Random(0).sample(dead, min(MORE_DEAD, len(dead))):
-            item = chosen.setdefault(f"{row['kind']}{row['sites']}", row | {"ranks": [None] * len(databases)})
-            item["ranks"][number] = row["rank"]
+        drawn = []
+        for kind in kinds:
+            of_kind = [row for row in rows if row["kind"] == kind]
+            drawn += random.Random(0).sample(of_kind, min(SAMPLE_SIZE, len(of_kind)))
+        for row in rows[:TOP] + drawn:
+            blank = {"ranks": [None] * len(databases), "drawn": [False] * len(databases)}
+            item = chosen.setdefault(f"{row['kind']}{row['sites']}", row | blank)
+            item["ranks"][number], item["drawn"][number] = row["rank"], row in drawn
     return random.Random(0).sample(list(chosen.values()), len(chosen))
 
 
@@ -43,7 +48,7 @@ def write_sheet(repository: Path, items: list[dict[str, Any]]) -> None:
     for key, item in enumerate(items, 1):
         print(f"\n## {key} [{item['kind']}] {item['title']}")
         for number, (path, start, end, symbol) in enumerate(item["sites"]):
-            print(f"@ {path}:{start}-{end} {symbol}")
+            print(f"@ {path}:{start}-{end} {symbol or '(the whole file)'}")
             if number < SITES_SHOWN:
                 lines = decode((repository / path).read_bytes()).split("\n")[int(start) - 1 : int(end)]
                 print(*lines[:LINES_SHOWN], *["[more lines]"][: len(lines) > LINES_SHOWN], sep="\n")
@@ -68,17 +73,21 @@ def label_of(release: str, item: dict[str, Any], answer: dict[str, Any]) -> dict
 
 def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
     labels = [
-        label_of(release, item, answer) | {"ranks": item["ranks"], "live": answer.get("live")}
+        label_of(release, item, answer)
+        | {"ranks": item["ranks"], "drawn": item["drawn"], "live": answer.get("live")}
         for item, answer in answered(items, answers)
     ]
     print(*map(json.dumps, labels), sep="\n")
     for number in range(len(items[0]["ranks"])):
         offered = [label for label in labels if label["ranks"][number]]
         top = [label["worth_a_pr"] for label in offered if label["ranks"][number] <= TOP]
-        dead = [label["live"] for label in offered if label["kind"] == "dead-code"]
-        print(
-            f"{release}: {sum(top)} of {len(top)} worth it, {sum(dead)} of {len(dead)} live", file=sys.stderr
-        )
+        print(f"{release}: {sum(top)} of the top {len(top)} worth it", file=sys.stderr)
+        drawn = [label for label in offered if label["drawn"][number]]
+        for kind in sorted({label["kind"] for label in drawn}):
+            of_kind = [label for label in drawn if label["kind"] == kind]
+            right = sum(label["live"] is False for label in of_kind)
+            worth = sum(label["worth_a_pr"] for label in of_kind)
+            print(f"{release}: {right} of {len(of_kind)} {kind} right, {worth} worth it", file=sys.stderr)
 
 
 def main() -> None:
@@ -86,8 +95,9 @@ def main() -> None:
     parser.add_argument("repository", type=Path)
     parser.add_argument("databases", type=Path, nargs="+")
     parser.add_argument("--answers", type=Path)
+    parser.add_argument("--sample", nargs="+", default=SAMPLED_KINDS, metavar="KIND")
     options = parser.parse_args()
-    items = sample(options.databases)
+    items = sample(options.databases, options.sample)
     if options.answers:
         write_labels(options.repository.name, items, options.answers)
     else:
