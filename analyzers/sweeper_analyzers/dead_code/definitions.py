@@ -1,7 +1,7 @@
 """Proposals to delete unused definitions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 import msgspec
@@ -60,7 +60,7 @@ def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candid
     re_exports = filter(project.shared(IdleExports).is_re_export, group)
     obstacles = chain(
         (_why_no_fix(project, member, doomed) for member in defined),
-        (_why_export_stays(project, import_id) for import_id in re_exports),
+        (why_export_stays(project, import_id, doomed) for import_id in re_exports),
     )
     declined = next(filter(None, obstacles), "")
     is_application = kind is Kind.UNUSED_PUBLIC and project.options.application
@@ -142,12 +142,13 @@ def _why_no_fix(project: Project, symbol_id: int, doomed: frozenset[int]) -> str
     return ""
 
 
-def _why_export_stays(project: Project, import_id: int) -> str:
+def why_export_stays(project: Project, import_id: int, doomed: Collection[int]) -> str:
+    """Return why a re-export cannot be deleted with the doomed definitions, or ""."""
     module = project.module_of[import_id]
     if module.role not in EDITABLE:
         return f"{module.path} re-exports it, and is {module.role} code"
     life = project.shared(Unused).liveness.life
-    staying = [other for other, _ in module.imports if life[other] is Life.LIVE]
+    staying = [other for other, _ in module.imports if life[other] is Life.LIVE and other not in doomed]
     if project.shared(ImportVerdicts).loads_for_effect(import_id, staying):
         return f"its re-export in {module.path} also loads a module that may do more than define names"
     return ""

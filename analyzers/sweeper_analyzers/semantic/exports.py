@@ -38,6 +38,12 @@ class IdleExports:
         is_in_list = project.definitions[symbol_id].name in (module.facts.exports or ())
         return is_in_list and project.is_top_level(symbol_id) and self.in_module(module)
 
+    def is_unread_list(self, symbol_id: int) -> bool:
+        """Whether it is an `__all__` that nothing reads."""
+        project = self._project
+        is_list = project.definitions[symbol_id].name == "__all__" and project.is_top_level(symbol_id)
+        return is_list and self.in_module(project.module_of[symbol_id])
+
     def is_re_export(self, import_id: int) -> bool:
         """Whether an import only passes on one of the repository's definitions, for code that names it."""
         project, usage = self._project, self._project.usage

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sweeper_analyzers.facts import DefKind, Flags, is_special
+from sweeper_analyzers.dead_code.definitions import why_export_stays
+from sweeper_analyzers.facts import BUILTINS, DefKind, is_special
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.reach.orphans import Referrers, orphans_of, used_by
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.semantic.imports import ImportVerdicts
 
 _NOT_A_LETTER = re.compile(r"[\W_]")
@@ -49,6 +51,9 @@ def testers_of(project: Project, group: Collection[int]) -> Testers | None:
         return Testers(
             tests, declined=f"its tests exercise {callee} through it, and should call that instead"
         )
+    for import_id in filter(project.shared(IdleExports).is_re_export, group):
+        if obstacle := why_export_stays(project, import_id, group):
+            return Testers(tests, declined=obstacle)
     doomed = _with_emptied_holders(project, tests)
     doomed += _orphans_in_tests(project, doomed)
     gone = {inner for symbol_id in doomed for inner in referrers.inside(symbol_id)}
@@ -66,7 +71,7 @@ def _is_hook(project: Project, symbol_id: int, subject: set[int], has_mostly_own
     delegates = any(
         project.definitions[used].signature for used in set(used_by(project, symbol_id)) - subject
     )
-    is_old_entry = delegates and definition.flags & Flags.RETURNS_VALUE and definition.signature[1:]
+    is_old_entry = delegates and definition.signature[1:]
     return not (is_old_entry or (has_mostly_own_tests and definition.code_lines > _LONGEST_HOOK))
 
 
@@ -108,7 +113,7 @@ def _users_in_tests(project: Project, group: Collection[int], subject: set[int])
     users: set[int] = set()
     while pending:
         user = _holder(project, pending.pop())
-        if user in users or user in subject:
+        if user in users or user in subject or project.shared(IdleExports).is_unread_list(user):
             continue
         users.add(user)
         definition = project.definitions[user]
@@ -247,11 +252,20 @@ def _checks(project: Project, test: int) -> list[set[str]]:
     checks = []
     for node in sorted(ast.walk(tree), key=lambda node: getattr(node, "lineno", 0)):
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            origins = _names_in(node.value)
+            if _only_reshapes(node.value):
+                origins = origins.union(*(sources.get(name, ()) for name in origins))
             for name in _names_in(node) - _names_in(node.value):
-                sources[name] = _names_in(node.value)
+                sources[name] = origins
         elif isinstance(node, ast.Assert) or _is_checking_call(node):
             checks.append(_names_in(node))
     return [names.union(*(sources.get(name, ()) for name in names)) for names in checks]
+
+
+def _only_reshapes(value: ast.expr) -> bool:
+    """Whether an expression calls nothing but builtins and the methods of strings and containers."""
+    called = (ast.unparse(node.func) for node in ast.walk(value) if isinstance(node, ast.Call))
+    return all(name in BUILTINS or name.rpartition(".")[2] in _EVERYDAY_METHODS for name in called)
 
 
 def _is_checking_call(node: ast.AST) -> bool:

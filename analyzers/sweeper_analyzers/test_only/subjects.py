@@ -10,6 +10,7 @@ from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.reach.modules import TESTING, ModuleReach, has_code
 from sweeper_analyzers.reach.orphans import Referrers, orphans_of
 from sweeper_analyzers.roles import Role
+from sweeper_analyzers.semantic.exports import IdleExports
 from sweeper_analyzers.test_only.own_tests import testers_of
 
 _MADE_FOR_TESTS = re.compile(
@@ -42,6 +43,7 @@ def find_subjects(project: Project) -> Iterator[list[int]]:
 def _unused_in_production(project: Project, module: PyModule) -> Iterator[int]:
     """Yield a module's definitions that tests use, and that nothing else names or keeps."""
     referrers, definitions = project.shared(Referrers), module.facts.definitions
+    exports = project.shared(IdleExports)
     used = set().union(
         *[definition.uses for definition in definitions if definition.kind is not DefKind.FUNCTION]
     )
@@ -59,9 +61,15 @@ def _unused_in_production(project: Project, module: PyModule) -> Iterator[int]:
             users = list(project.usage.users.get(symbol_id, ()))
         if not any(user.role is Role.TEST for user in users):
             continue
-        if any(user.role is not Role.TEST and user is not module for user in users):
+        others = (user for user in users if user.role is not Role.TEST and user is not module)
+        if not all(user.is_package or user.facts.exports for user in others):
             continue
-        is_tests_own = all(project.module_of[user].role is Role.TEST for user in referrers.of(symbol_id))
+        is_tests_own = all(
+            project.module_of[user].role is Role.TEST
+            or exports.is_unread_list(user)
+            or exports.is_re_export(user)
+            for user in referrers.of(symbol_id)
+        )
         if is_tests_own and referrers.may_go(symbol_id):
             taken = referrers.inside(symbol_id)
             yield symbol_id
@@ -109,6 +117,8 @@ def _with_helpers(project: Project, symbol_id: int) -> list[int]:
     def is_test(user: int, used: int) -> bool:
         return project.module_of[user].role is Role.TEST
 
-    group = [symbol_id, *orphans_of(project, [symbol_id], is_excused=is_test)]
+    users = sorted(project.shared(Referrers).of(symbol_id), key=project.position)
+    own = [symbol_id, *filter(project.shared(IdleExports).is_re_export, users)]
+    group = [*own, *orphans_of(project, own, is_excused=is_test)]
     testers = testers_of(project, group)
-    return group if testers and not testers.declined else [symbol_id, *orphans_of(project, [symbol_id])]
+    return group if testers and not testers.declined else [*own, *orphans_of(project, own)]
