@@ -189,7 +189,10 @@ class Usage:
 
     def whole_use(self, module: PyModule) -> Origin | None:
         """Return where code that holds or loads a module may read any public name in it."""
-        origin = self.escaped.origin(module.stem) or self.loaded_by_name.origin(module.stem)
+        origin = self.escaped.origin(module.stem)
+        # A file of tests is named to be run, or in a report of a run.
+        if not origin and module.stem in self.loaded_by_name and not _holds_tests(module):
+            origin = self.loaded_by_name.origin(module.stem)
         if not origin and module.role is not Role.TEST and (loader := self.plugin_loader(module)):
             # A plug-in with an entry point such as `setup` is asked for nothing else.
             own = module.names.keys() - {imported.name for _, imported in module.imports}
@@ -391,6 +394,11 @@ class Usage:
                 target = self._resolver.path(place, dotted)
                 modules = (module.first for stem in target.stems for module in self._by_stem.get(stem, ()))
                 self.documented_whole.add((*target.definitions, *modules), origin)
+
+
+def _holds_tests(module: PyModule) -> bool:
+    functions = module.facts.of_kind(DefKind.FUNCTION)
+    return module.role is Role.TEST and any(function.name.startswith("test_") for function in functions)
 
 
 def _takes_names_from_its_cases(module: PyModule, lookup: NameLookup) -> bool:

@@ -36,6 +36,12 @@ def is_plumbing(imported: Definition) -> bool:
     return imported.name == imported.target in STANDARD_LIBRARY or imported.target.startswith("typing.")
 
 
+def _is_translator(imported: Definition) -> bool:
+    """Whether an import is gettext's `_`, and no module that is given this name to be ignored."""
+    original = imported.target.rpartition(".")[2]
+    return imported.name == "_" and (original == "_" or "gettext" in original)
+
+
 def _gathers_a_namespace(module: PyModule) -> bool:
     """Whether it defines no code and ignores most of its imports, so is there to be imported from."""
     facts = module.facts
@@ -202,15 +208,34 @@ class ImportVerdicts:
             yield Reason("its file reads its own source, and may paste it above other code")
         # A package can want a private name that it never uses only to pass it on.
         is_passed_on = module.is_package and not definition.flags & Flags.ALIASED
-        is_listed = is_special(name) or name in (facts.exports or ())
+        is_listed = (is_special(name) and not _is_translator(definition)) or name in (facts.exports or ())
         may_be_offered = is_passed_on or not is_private(name)
         if is_listed or (may_be_offered and self._offers_its_imports(module, import_id)):
             yield Reason("its module offers it to others")
         for convention in self._effects.conventions(module):
-            if name in convention.imports or (convention.tests and name in convention.names):
+            may_be_test = convention.tests and name in convention.names and not self._has_no_tests(import_id)
+            if name in convention.imports or may_be_test:
                 yield Reason(f"its name follows a convention of {convention.framework}")
         if module.role is Role.TEST and self._may_be_for_pytest(import_id):
             yield Reason("pytest may find it as a fixture or a test")
+
+    def _has_no_tests(self, import_id: int) -> bool:
+        """Whether an import is of a class in which a runner would find nothing, whatever its name."""
+        project, classes, known = self._project, self._project.classes, knowledge()
+        found = project.usage.imported[import_id].definitions
+        if not found:
+            return project.definitions[import_id].target in known.test_case_bases
+        if not all(class_id in classes.bases for class_id in found):
+            return False
+        ancestors = [base for class_id in found for base in classes.ancestors(class_id)]
+        without_tests = (known.test_case_bases, known.plain_bases, known.declarative_bases)
+        return (
+            all(any(base in bases for bases in without_tests) for base in classes.outside_bases(ancestors))
+            and not any(map(self._effects.holds_tests, found))
+            and not any("runTest" in classes.members(base) for base in ancestors)
+            and not any(map(self._effects.has_registering_decorator, ancestors))
+            and not self._effects.inspects_subclasses(ancestors)
+        )
 
     def _is_tested(self, module: PyModule, definition: Definition) -> bool:
         """Whether an import inside a test may itself be what is tested."""

@@ -9,12 +9,13 @@ import msgspec
 
 from sweeper_analyzers.analyzer import Analyzer, Category
 from sweeper_analyzers.candidates import Candidate, Kind, Plan
-from sweeper_analyzers.facts import Flags
+from sweeper_analyzers.facts import MODULE_INDEX, DefKind, Flags
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.rewriting.deletion_spec import CODEMOD, REPEATED, DeletionSpec
 from sweeper_analyzers.semantic.imports import ImportVerdict, ImportVerdicts
-from sweeper_analyzers.semantic.orphans import leftovers_in
+from sweeper_analyzers.semantic.orphans import OrphanVerdicts, leftovers_in
+from sweeper_analyzers.semantic.side_effects import SideEffects
 from sweeper_analyzers.unused_imports.local import find_local_repeats
 from sweeper_analyzers.unused_imports.rebound import find_rebound
 from sweeper_analyzers.wording import listed
@@ -44,6 +45,9 @@ def find(project: Project) -> Iterator[Candidate]:
             by_id = verdicts.of(module)
             found = {by_id[binding] if binding in unused else ImportVerdict.NEEDED for binding in bindings}
             strictest = next(verdict for verdict in reversed(ImportVerdict) if verdict in found)
+            is_unused = all(binding in unused for binding in bindings)
+            if strictest is ImportVerdict.NEEDED and is_unused and _is_left_behind(project, import_id):
+                strictest = ImportVerdict.ORDERS_LOADING
             by_verdict[strictest].append(import_id)
         spare = by_verdict[ImportVerdict.REMOVABLE]
         if spare:
@@ -53,6 +57,26 @@ def find(project: Project) -> Iterator[Candidate]:
         if doubts:
             ids = sorted(import_id for verdict in doubts for import_id in by_verdict[verdict])
             yield _unused_candidate(project, module, ids, doubts[0].value)
+
+
+def _is_left_behind(project: Project, import_id: int) -> bool:
+    """Whether an import that loads registering code was written for its name, and not for that effect.
+
+    It takes one definition from a module that other files load too. Its own file only defines things, unlike
+    a script or a set-up file, which may have to load the module before those others run.
+    """
+    module, target = project.module_of[import_id], project.usage.imported.get(import_id)
+    head = module.facts.definitions[MODULE_INDEX]
+    only_defines = module.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS) and not (
+        module.facts.is_script or head.flags & Flags.HAS_SIDE_EFFECTS or module.file_name == "conftest.py"
+    )
+    imported = project.definitions[import_id]
+    is_common = project.shared(SideEffects).is_harmless_library(imported.target)
+    is_library_class = is_common and imported.name[0].isupper()
+    if not (only_defines and target and (target.definitions or is_library_class)) or target.stems:
+        return False
+    is_loaded_elsewhere = project.shared(OrphanVerdicts).of(module)[import_id] is ImportVerdict.REMOVABLE
+    return is_loaded_elsewhere and not project.shared(ImportVerdicts).reliance(import_id)
 
 
 def _repeated_candidate(project: Project, module: PyModule, ids: list[int]) -> Candidate:
