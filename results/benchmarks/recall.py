@@ -18,6 +18,7 @@ import random
 import re
 import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from itertools import groupby
 from pathlib import Path
@@ -52,11 +53,13 @@ def draw(clone: Path) -> list[str]:
     return commits
 
 
-def swept_sites(clone: Path, commit: str, application: bool) -> list[dict[str, Any]]:
+def swept_sites(clone: Path, commit: str, application: bool, database: Path) -> list[dict[str, Any]]:
     """Sweep one commit in a throw-away clone, and return the sites of its backlog."""
     with history(clone, commit, 1) as (root, _):
         git(root, "checkout", "--force", "--detach", commit)
-        settings, database = root.with_name("settings.toml"), root.with_name("debt.duckdb")
+        # The database is new each time, and the cache beside it is kept.
+        database.unlink(missing_ok=True)
+        settings = root.with_name("settings.toml")
         settings.write_text(f"[analysis]\napplication = {json.dumps(application)}\n", encoding="utf-8")
         command = [*SWEEPER, "sweep", str(root), "--db", str(database), "--config", str(settings)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -76,7 +79,7 @@ def is_covered(item: dict[str, Any], proposed: list[dict[str, Any]]) -> bool:
     return 2 * len(covered) > len(item["sites"])
 
 
-def measure(clones: Path) -> None:
+def measure(clones: Path, database: Path) -> None:
     lines = LABELS.read_text(encoding="utf-8").splitlines()
     items = [label for label in map(json.loads, lines) if "sites" in label]
     totals: dict[str, Counter[str]] = {}
@@ -85,7 +88,7 @@ def measure(clones: Path) -> None:
     for (project, parent, application), group in groupby(
         items, lambda item: (item["repo"], item["parent"], item["application"])
     ):
-        proposed = swept_sites(clones / project.replace("/", "+"), parent, application)
+        proposed = swept_sites(clones / project.replace("/", "+"), parent, application, database)
         patched = [site for site in proposed if site["check_passed"]]
         listed += len({site["id"] for site in proposed})
         for item in group:
@@ -111,7 +114,8 @@ def main() -> None:
     if options.action == "draw":
         print(*draw(options.path), sep="\n")
     else:
-        measure(options.path)
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(options.path, Path(scratch, "debt.duckdb"))
 
 
 if __name__ == "__main__":
