@@ -21,7 +21,7 @@ from functools import cache
 from pathlib import Path
 
 RUFF = "ruff check --no-cache --no-fix --select F,I001 --output-format concise"
-COMPLAINT = re.compile(r"\s*(?:Would reformat: |would reformat |\./)?\S+\.pyi?(?::|$)", re.IGNORECASE)
+COMPLAINT = re.compile(r"\s*(?:Would reformat: |would reformat |\./)?\S+\.\w+(?::|$)", re.IGNORECASE)
 
 
 def output(folder: Path, *command: str) -> str:
