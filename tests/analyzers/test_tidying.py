@@ -161,3 +161,25 @@ def test_a_local_goes_with_its_last_reader_or_there_is_no_patch(value, after):
     patches = [finding for finding in findings_of(survey, "dead-code") if finding.patch]
     contents = [survey.rewrite(finding.candidate, {})["app/a.py"].decode() for finding in patches]
     assert contents == ([after] if after else [])
+
+
+KIT = {
+    "tests/__init__.py": "",
+    "tests/kit.py": "import pytest\n\n\n@pytest.fixture\ndef server():\n    return 1\n",
+}
+USER = "def test_it(server):\n    assert server\n"
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "is_reported"), [("tests.kit", "server", False), ("os", "sep", True)]
+)
+def test_a_variable_stays_that_only_holds_needed_imports(module, name, is_reported):
+    text = f"from {module} import {name}\n\n_USED = ({name},)\n\n\n{USER}"
+    findings = findings_of(survey_of(KIT | {"tests/test_a.py": text}), "dead-code")
+    assert any("_USED" in finding.candidate.title for finding in findings) == is_reported
+
+
+def test_no_patch_leaves_an_unused_import_that_a_parameter_hides():
+    text = f"from tests.kit import server\n\n\n{dead('server')}\n\n{USER}"
+    (finding,) = findings_of(survey_of(KIT | {"tests/test_a.py": text}), "dead-code")
+    assert finding.patch is None and "hides it" in finding.declined

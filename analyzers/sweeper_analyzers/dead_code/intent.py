@@ -10,8 +10,9 @@ from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
 from sweeper_analyzers.roles import Role
 from sweeper_analyzers.semantic.exports import IdleExports
-from sweeper_analyzers.semantic.imports import warns_on_load
+from sweeper_analyzers.semantic.imports import ImportVerdict, warns_on_load
 from sweeper_analyzers.semantic.model import Reason
+from sweeper_analyzers.semantic.orphans import OrphanVerdicts
 from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _OLD_NAME = Reason("it is an old name, kept for outsiders")
@@ -40,6 +41,8 @@ def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
     if not project.is_top_level(symbol_id):
         is_judged = definition.kind is DefKind.FUNCTION and module.role is not Role.TEST
         return None if is_judged else Reason("it is a local class, or is local to a test")
+    if definition.kind is DefKind.VARIABLE and _holds_needed_imports(project, module, definition):
+        return Reason("it shows linters that imports which must stay are in use")
     if is_private(definition.name):
         return _OLD_NAME if _is_old_name(definition, module) else None
     if definition.kind is DefKind.VARIABLE and definition.target and warns_on_load(module):
@@ -81,6 +84,19 @@ def _is_in_live_table(project: Project, module: PyModule, constant: Definition) 
                 for index in rows
             )
     return False
+
+
+def _holds_needed_imports(project: Project, module: PyModule, variable: Definition) -> bool:
+    """Whether a variable only names imports that must stay, and that nothing else in its file uses."""
+    facts = module.facts
+    if variable.calls or "." in variable.target or not variable.uses:
+        return False
+    if any(facts.definitions[index].kind is not DefKind.IMPORT for index in variable.uses):
+        return False
+    if any(facts.users_of(index) != [variable] for index in variable.uses):
+        return False
+    verdicts = project.shared(OrphanVerdicts).of(module)
+    return all(verdicts[module.first + index] is not ImportVerdict.REMOVABLE for index in variable.uses)
 
 
 def _is_old_name(variable: Definition, module: PyModule) -> bool:

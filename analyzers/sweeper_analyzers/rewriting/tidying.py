@@ -127,6 +127,10 @@ def _mark_as_meant(source: Source, index: int, mark: str) -> TextEdit | None:
         return None
     if imported.flags & Flags.NOQA and "noqa" in source.lines[imported.start_line - 1]:
         return None
+    # Linters report such a parameter on its own line, where no mark on the import reaches.
+    signatures = (definition.signature for definition in source.facts.definitions)
+    if any(parameter.name == imported.name for signature in signatures for parameter in signature):
+        raise Declined(f"the import of {imported.name} would stay unused, with a parameter that hides it")
     excerpt = Excerpt(source, imported.start_line, imported.end_line)
     uses = (use for use in excerpt.walk.occurrences if use.node.value == imported.name)
     line = next((excerpt.first_line_of(use.node) for use in uses), imported.start_line)
