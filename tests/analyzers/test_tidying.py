@@ -183,3 +183,12 @@ def test_no_patch_leaves_an_unused_import_that_a_parameter_hides():
     text = f"from tests.kit import server\n\n\n{dead('server')}\n\n{USER}"
     (finding,) = findings_of(survey_of(KIT | {"tests/test_a.py": text}), "dead-code")
     assert finding.patch is None and "hides it" in finding.declined
+
+
+@pytest.mark.parametrize(
+    ("header", "is_parked"),
+    [("xtest_send(server)", True), ("_test_send()", True), ("_test_send(size)", False), ("send()", False)],
+)
+def test_a_test_that_is_switched_off_by_its_name_stays(header, is_parked):
+    survey = survey_of({"tests/test_a.py": f"def {header}:\n    print(1)\n\n\n{USER}"})
+    assert bool(findings_of(survey, "dead-code") + findings_of(survey, "unused-public")) != is_parked

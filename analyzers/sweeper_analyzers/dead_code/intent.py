@@ -1,5 +1,6 @@
 """Unused code that its authors seem to keep on purpose. Deleting it would be safe, but unwelcome."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
@@ -17,6 +18,7 @@ from sweeper_analyzers.semantic.side_effects import SideEffects
 
 _OLD_NAME = Reason("it is an old name, kept for outsiders")
 _OFFERED = Reason("it is exported or documented")
+_SWITCHED_OFF = re.compile(r"_*(x+|no|not|dont|off|skip|skipped|disable|disabled|broken|todo)_*test_", re.I)
 
 
 def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
@@ -36,6 +38,8 @@ def intent_to_keep(project: Project, symbol_id: int) -> Reason | None:
         and not is_private(definition.name)
     ):
         return Reason("its module's docstring says that its functions are kept")
+    if module.role is Role.TEST and _is_parked_test(definition):
+        return Reason("it is a test that was renamed to switch it off")
     if project.is_member(symbol_id):
         return intent_to_keep_member(project, definition, project.parent(symbol_id))
     if not project.is_top_level(symbol_id):
@@ -84,6 +88,15 @@ def _is_in_live_table(project: Project, module: PyModule, constant: Definition) 
                 for index in rows
             )
     return False
+
+
+def _is_parked_test(function: Definition) -> bool:
+    """Whether it is named like `xtest_send`, or like `_test_send` without the arguments of a helper."""
+    if function.kind is not DefKind.FUNCTION:
+        return False
+    if function.name.startswith("_test_"):
+        return all(parameter.name == "self" for parameter in function.signature)
+    return bool(_SWITCHED_OFF.match(function.name))
 
 
 def _holds_needed_imports(project: Project, module: PyModule, variable: Definition) -> bool:
