@@ -8,6 +8,7 @@ import gc
 import io
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -36,9 +37,49 @@ from sweeper.cli import (
 from sweeper.cli.terminal import tell
 from sweeper.errors import ExitCode, SweeperError
 
+_GROUPS: dict[str, dict[str, Callable[..., None]]] = {
+    "The common path, in order": {
+        "sweep": sweep.sweep,
+        "backlog": backlog.backlog,
+        "show": show.show,
+        "triage": triage.triage,
+        "batch": batch.batch,
+    },
+    "Decide": {"approve": triage.approve, "dismiss": triage.dismiss, "reopen": triage.reopen},
+    "Write a cleanup": {"next": tasks.next_task, "submit": tasks.submit, "implement": implement.implement},
+    "Check a change": {"check": check.check, "verify": verify.verify},
+    "Explore": {
+        "report": report.report,
+        "why": why.why,
+        "sql": sql.sql,
+        "export": report.export,
+        "backfill": backfill.backfill,
+    },
+    "Ask the models": {
+        "review": council.review,
+        "council": council.council,
+        "calibrate": calibrate.calibrate,
+    },
+    "Set up and schedule": {
+        "init": onboarding.init,
+        "doctor": onboarding.doctor,
+        "skill": skill.skill,
+        "nightly": nightly.nightly,
+    },
+}
+
 
 class _Commands(TyperGroup):
-    """Turns the failures that a user can mend into one line and an exit code."""
+    """The commands, with a grouped `--help` and one way to fail."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands under their headings. Typer does so only with rich, which is slow to import."""
+        width = max(map(len, self.commands))
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(limit=200)) for name in names]
+                )
 
     def invoke(self, ctx: Any) -> None:
         """Run the command, turning an expected error or Ctrl-C into one line and an exit code."""
@@ -82,41 +123,14 @@ def _overview(
 ) -> None:
     """Find Python code to consolidate or delete, and make patches that can be merged.
 
-    \b
-    Examples:
-      sweeper sweep      find the debt in this repository
-      sweeper backlog    list it, best first
-      sweeper show ID    read one proposal and its diff
-      sweeper next       get a cleanup to write yourself
-      sweeper batch      turn the ready patches into branches
+    Start with `sweeper sweep` in your repository. `sweeper COMMAND --help` has examples.
     """
 
 
-app.command()(sweep.sweep)
-app.command()(backlog.backlog)
-app.command()(show.show)
-app.command()(why.why)
-app.command()(sql.sql)
-app.command("next")(tasks.next_task)
-app.command()(tasks.submit)
-app.command()(triage.triage)
-app.command()(triage.dismiss)
-app.command()(triage.approve)
-app.command()(triage.reopen)
-app.command()(implement.implement)
-app.command()(batch.batch)
-app.command(context_settings=nightly.PASSES_OPTIONS_ON)(nightly.nightly)
-app.command()(check.check)
-app.command()(verify.verify)
-app.command()(report.report)
-app.command()(report.export)
-app.command()(backfill.backfill)
-app.command()(council.review)
-app.command()(council.council)
-app.command()(calibrate.calibrate)
-app.command()(onboarding.init)
-app.command()(onboarding.doctor)
-app.command()(skill.skill)
+for _group in _GROUPS.values():
+    for _name, _command in _group.items():
+        _settings = nightly.PASSES_OPTIONS_ON if _command is nightly.nightly else None
+        app.command(_name, context_settings=_settings)(_command)
 
 
 def main() -> None:

@@ -145,18 +145,21 @@ def _counts(summary: "Summary", settings: "Settings") -> list[str]:
         "without doubts, but a matter of taste": summary.to_approve - summary.doubted,
     }
     cost = f", ${summary.cost_usd:,.2f}" if summary.cost_usd else ""
+    left_out = {"ruled out by a rule": summary.refuted_for_free, "dismissed": summary.dismissed}
     rows = [
-        ("Found", summary.found, those({"dismissed": summary.dismissed})),
-        ("Refuted for free", summary.refuted_for_free, ""),
-        ("Reviewed", summary.reviewed, those(rulings) if settings.jurors else "no jury in this sweep"),
-        ("Promoted", summary.promoted, ""),
+        ("Found", summary.found, those(left_out)),
         ("In the backlog", summary.backlog, those({"new": summary.new, "gone": summary.gone})),
         ("Lines to save", summary.lines_saved, ""),
-        ("Ready", summary.ready, "with no doubts, or with a yes" if summary.ready else ""),
+        ("Ready", summary.ready, "shown to be safe, or approved" if summary.ready else ""),
         ("To approve", summary.to_approve, those(waiting)),
-        ("Tokens", summary.tokens, f"of {settings.budget.tokens:,}{cost}" if settings.jurors else ""),
-        ("Files skipped", summary.skipped_files, ""),
     ]
+    if settings.jurors or summary.reviewed:
+        rows.append(("Reviewed", summary.reviewed, those(rulings)))
+        rows.append(("Promoted", summary.promoted, "in files that two jurors flagged on their own"))
+    if settings.jurors:
+        rows.append(("Tokens", summary.tokens, f"of {settings.budget.tokens:,}{cost}"))
+    if summary.skipped_files:
+        rows.append(("Files skipped", summary.skipped_files, ""))
     return [f"  {name:<16} {count:>9,}  {remark}".rstrip() for name, count, remark in rows]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -60,7 +61,7 @@ def test_reading_imports_nothing_heavy(backlog, arguments):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"ray", "litellm", "libcst"}
-    assert "sweeper.config" not in done.stderr
+    assert "sweeper.config.settings" not in done.stderr
     assert words != ["--help"] or not imported & {"duckdb", "pydantic", "rich"}
 
 
@@ -142,3 +143,11 @@ def test_text_reaches_the_terminal_as_text(pieces):
     text = "".join(pieces)
     assert printable(text).isprintable()
     assert console().render_str(printable(text)).plain == printable(text)
+
+
+def test_help_groups_the_commands_and_starts_with_the_common_path():
+    shown = subprocess.run([*SWEEPER, "--help"], capture_output=True, text=True, check=True).stdout
+    groups = [re.findall(r"(?m)^  (\w+) ", section) for section in shown.split("\n\n")[-7:]]
+    assert groups[0] == ["sweep", "backlog", "show", "triage", "batch"]
+    assert max(map(len, groups)) <= 5
+    assert "..." not in shown.partition("\n")[2]

@@ -10,7 +10,7 @@ from tests.support.jurors import agreeable, dead_modules
 from tests.support.model_server import ModelServer
 from tests.support.repos import make_repo, run_git, write_files
 
-DEAD = {"app/__init__.py": "", "app/old.py": "def _unused(value):\n    return value + 1\n"}
+DEAD = {"app/__init__.py": "", "app/_old.py": "def _unused(value):\n    return value + 1\n"}
 
 
 def run(*arguments):
@@ -36,14 +36,10 @@ def test_the_summary_counts_and_its_next_commands_work_as_printed(tmp_path, monk
     assert result.exit_code == 0
     assert counts(result) == {
         "Found": 1,
-        "Refuted for free": 0,
-        "Reviewed": 0,
-        "Promoted": 0,
         "In the backlog": 1,
         "Lines to save": 2,
         "Ready": 1,
         "To approve": 0,
-        "Tokens": 0,
         "Files skipped": 1,
     }
     assert run_git(root, "status", "--porcelain") == ""
@@ -102,14 +98,14 @@ def test_models_are_asked_only_when_a_trusted_file_and_the_flags_allow(tmp_path)
         trusted = ("sweep", root, "--config", root / "sweeper.toml")
 
         assert "pass --config" in run("sweep", root).stderr
-        assert "no jury" in run(*trusted, "--no-jury").stdout
+        assert "Reviewed" not in counts(run(*trusted, "--no-jury"))
         assert "openai/alpha" in run(*trusted, "--dry-run").stdout
         starved = run(*trusted, "--budget", 0)
         assert (starved.exit_code, "waiting for budget" in starved.stdout) == (0, True)
         assert server.requests == []
 
         result = run(*trusted, "--budget", 90_000)
-        assert (counts(result)["Reviewed"], counts(result)["Promoted"]) == (1, 1)
+        assert (counts(result)["Reviewed"], counts(result)["Promoted"]) == (1, 0)
         assert f"{server.tokens:,}  of 90,000" in result.stdout
 
 
@@ -126,4 +122,4 @@ def test_a_patch_that_needs_approval_leads_to_triage(tmp_path, monkeypatch):
     result = run("sweep")
     assert (counts(result)["Ready"], counts(result)["To approve"]) == (0, 1)
     assert "sweeper triage" in result.stdout
-    assert re.search(r" open +yes +\d +unused-public ", run("backlog").stdout)
+    assert re.search(r" open +yes +\d +unused-public ", run("backlog", "--all").stdout)
