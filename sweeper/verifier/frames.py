@@ -19,7 +19,7 @@ _STACK_READERS = frozenset(
 _READ_THEIR_CALLER = frozenset({"code.interact", "doctest.testmod", "pdb.set_trace"})
 _NAMED_FOR_CALLER = frozenset(
     "collections.namedtuple enum.Enum enum.IntEnum typing.NamedTuple typing.NewType typing.TypeVar"
-    " typing.TypedDict dataclasses.make_dataclass warnings.warn".split()
+    " typing.TypedDict dataclasses.make_dataclass".split()
 )
 """Calls whose result takes its module from the frame that made it."""
 _READER_HINTS = {
@@ -67,7 +67,10 @@ def frame_reader(program: Program, module: Module, call: ast.Call, *, has_moved:
     key = program.key_of(module, call.func)
     if _reads_stack(program, module, call, 2) or (has_moved and key in _NAMED_FOR_CALLER):
         return Place(module, call)
-    if name in _LOG_METHODS and isinstance(call.func, ast.Attribute) and key != "warnings.warn":
+    if key == "warnings.warn":
+        # A warning shows once for each line that gives it, so two lines are not the same as one.
+        return Place(module, call)
+    if name in _LOG_METHODS and isinstance(call.func, ast.Attribute):
         if has_moved and key and ":" not in key and not is_standard(key):
             # A library's one shared logger can tell its callers apart only by their frames.
             return Place(module, call)

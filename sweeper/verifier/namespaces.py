@@ -16,10 +16,11 @@ from sweeper.verifier.frames import (
     readers_in,
     reads_namespace,
 )
+from sweeper.verifier.homes import home_readers
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
-from sweeper.verifier.syntax import WORD, Import, last_name, may_spell, string_pattern
+from sweeper.verifier.syntax import WORD, Definition, Import, last_name, may_spell, string_pattern
 
 _LOADERS = (
     "import_module __import__ module_from_spec load_module load_source run_path run_module exec_module"
@@ -35,6 +36,8 @@ _STANDARD_LISTERS = (
 )
 """The standard library reloads, patches and pickles modules, but only these list their names."""
 _FINDS_MODULE_BY_NAME = re.compile(r"\bmodules\b|import_module|__import__")
+_ENDS_IN_A_PROMPT = re.compile(r"\A#!.*(python\S* (-\w+ )*-\w*i|ipython)|PYTHONINSPECT")
+"""Finds what leaves a script's names to a person at Python's prompt."""
 _PATH_OF_OWN_NAME = re.compile(r"\*[:.](\w*\*\w*)")
 _WALKS_FOLDER = re.compile(r"__path__|__package__|iter_modules|glob\(|listdir\(|iterdir\(")
 _REVERSED_BARE_CALL = re.compile(r"[)=](?:(?<==)\w+)?\s*\((?:\w+\.)*(\w+)")
@@ -121,9 +124,10 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             is_logger = "log" in module.lines[parent.lineno - 1].lower()
             if (found := _PATH_OF_OWN_NAME.fullmatch(string_pattern(built))) and not is_logger:
                 yield reader(built, found[1])
-    yield from (
-        Observer(place, Look.OWN_NAMES, Thing.MODULE, "*") for place in _bases_that_read(program, module)
-    )
+    yield from _readers_of_its_objects(program, module)
+    if found := _ENDS_IN_A_PROMPT.search(module.text):
+        place = Place.at_line(module, module.text.count("\n", 0, found.start()) + 1)
+        yield Observer(place, Look.OWN_NAMES, Thing.MODULE, "*")
     for name, readers in _namespace_frame_readers(program).items():
         for node in module.occurrences(name):
             callee = program.resolve_expression(module, node) if module.is_called(node) else None
@@ -131,21 +135,27 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
                 yield reader(node)
 
 
-def _bases_that_read(program: Program, module: Module) -> Iterator[Place]:
-    """Yield where a base of one of the module's classes fetches the module that defines its subclass."""
-    readers = [
-        *program.search("getmodule", hint=r"<name>\((self|cls|type)"),
-        *program.search("__module__", hint=r"modules\[(self|cls)\S*<name>"),
-    ]
-    classes = (
-        [node for node in module.tree.body if isinstance(node, ast.ClassDef) and node.bases]
-        if readers
-        else []
-    )
-    for base in (base for node in classes for base in resolution_order(program, Symbol.of(module, node))):
-        if base.module and base.module in readers:
-            uses = [*base.module.occurrences("getmodule"), *base.module.occurrences("__module__")]
-            yield from (Place(base.module, use) for use in uses if base.module.class_of(use) is base.node)
+def _readers_of_its_objects(program: Program, module: Module) -> Iterator[Observer]:
+    """Yield the code that may get one of the module's classes or functions, and look into its module."""
+    readers = home_readers(program)
+    definitions = [node for node in module.tree.body if isinstance(node, Definition)] if readers else []
+    if not definitions:
+        return
+    bases = {
+        base.node
+        for node in definitions
+        if isinstance(node, ast.ClassDef)
+        for base in resolution_order(program, Symbol.of(module, node))
+    }
+    for definition, found in readers.items():
+        users = (module, *near(program, module, definition.name, hint=_MAY_IMPORT))
+        uses = (
+            program.resolve_expression(user, node)
+            for user in users
+            for node in user.occurrences(definition.name)
+        )
+        if definition in bases or any(use and use.node is definition for use in uses):
+            yield from found
 
 
 @remembered

@@ -39,6 +39,9 @@ _PACKAGING = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|MANIFEST\.in|\.\w+ign
 _PYTHON_SUFFIX = re.compile(r"\.py\b")
 _RUNS_OR_INCLUDES_FILE = re.compile(r"%run|include::|--8<--")
 _TAKES_A_NAME = re.compile(r"[.:]\w| import ")
+_BEFORE_VALUE = re.compile(r"""((^|\s)--?[A-Za-z][\w-]* +|[=:] *)["']?$""")
+"""Finds the option or the key before a value, as in `--app ` and `APP=`."""
+_AFTER_VALUE = re.compile(r"""$|[\s"']""")
 _PATH_OR_GLOB = re.compile(r"[\w./*-]*[/*][\w./*-]*|[\w-]+\.py")
 
 
@@ -95,7 +98,9 @@ class ModuleQuestion(Struct, frozen=True, tag=True):
         taken = re.escape(self.taken)
         if re.match(rf"[.:]{taken}\b| import .*(\b{taken}\b|\*|\($)", after):
             return True
-        is_whole = "." in start and not _TAKES_A_NAME.match(after)
+        # A name without a dot is also an ordinary word, so it counts only as a value by itself.
+        is_value = _BEFORE_VALUE.search(before) is not None and _AFTER_VALUE.match(after) is not None
+        is_whole = ("." in start or is_value) and not _TAKES_A_NAME.match(after)
         return is_whole and self.counts_whole_name and not is_prose(path)
 
     def _is_our_path(self, spelled: str) -> bool:
