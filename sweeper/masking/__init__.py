@@ -68,7 +68,7 @@ def mask_diff(path: str, diff: str) -> str:
             numbers = [number for number, line in enumerate(lines) if not line.startswith((other_side, "\\"))]
             side = "\n".join(masked[number][1:] for number in numbers)
             # A hunk may start inside a long string, which makes its code look like text, and the reverse.
-            hidden = _hide(side, _spans_in_file(path, side) + spans_in_prose(side))
+            hidden = _hide(side, [*_spans_in_file(path, side), *spans_in_prose(side)])
             for number, line in zip(numbers, hidden.split("\n"), strict=True):
                 masked[number] = lines[number][:1] + line
         return hunk[1] + "\n".join(masked)
@@ -80,7 +80,7 @@ def mask_diff(path: str, diff: str) -> str:
 @lru_cache(maxsize=256)  # A file has many findings.
 def secret_literals(path: str, source: str) -> frozenset[str]:
     """The lines of each string that holds a credential. In a secret file, any string may be one."""
-    spans = [(0, len(source))] if is_secret_file(path) else _spans_in_file(path, source)
+    spans = ((0, len(source)),) if is_secret_file(path) else _spans_in_file(path, source)
     if not spans:
         return frozenset()
     hidden = bytearray(len(source))
@@ -113,10 +113,11 @@ def hide_keys(text: str, keys: Iterable[str]) -> str:
     return text
 
 
-def _spans_in_file(path: str, text: str) -> list[Span]:
+@lru_cache(maxsize=64)  # Code is searched for its literals, and then masked.
+def _spans_in_file(path: str, text: str) -> tuple[Span, ...]:
     if path.endswith(_PYTHON):
-        return secret_spans(text) + spans_anywhere(text)
-    return spans_in_settings(text) + spans_in_prose(text) + spans_anywhere(text)
+        return *secret_spans(text), *spans_anywhere(text)
+    return *spans_in_settings(text), *spans_in_prose(text), *spans_anywhere(text)
 
 
 def _hide(text: str, spans: Iterable[Span]) -> str:

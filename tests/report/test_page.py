@@ -187,6 +187,8 @@ def test_several_repositories_each_have_their_debt_and_trend(visit, story, backl
     expect(rows.locator("td")).to_have_text(["4", "1", "39", "", "5", "1", "14", "+2"], use_inner_text=True)
     expect(page.locator("#by-owner tbody th")).to_have_text(["(no owner)", "@acme/app", "@acme/shop"])
     assert totals(page)["backlog"] == 9
+    expect(page.locator("#trend .axis > *")).to_contain_text([": 51", "+2 lines", ": 53"])
+    expect(page.locator(".notice")).to_contain_text(["repo: The sweep read", "repo: 1 file"])
     rows.last.locator("button").click()
     assert totals(page)["backlog"] == 5
     page.select_option("#axis", "commit")

@@ -52,14 +52,14 @@ function pointsOf(repository, owner) {
 }
 
 // Adds up the trends of repositories. Each keeps its last value until its next one.
+// Before its first it counts with that one, as a repository that joins later is no growth of the debt.
 function trendOf(chosen, owner) {
   const series = chosen.map((repository) => pointsOf(repository, owner)).filter((points) => points.length);
   const days = distinct(series.flat().map((point) => point.day)).sort();
   const points = days.map((day) => {
-    const latest = series.map((own) => own.findLast((point) => point.day <= day)).filter(Boolean);
+    const latest = series.map((own) => own.findLast((point) => point.day <= day) ?? own[0]);
     return { day, proposals: sum(latest, (point) => point.proposals), lines: sum(latest, (point) => point.lines_saved) };
   });
-  // A repository that joins later is no growth of the debt.
   const change = sum(series, (own) => own.at(-1).lines_saved - own[0].lines_saved);
   const hasHistory = series.some((own) => own.length > 1);
   return { points, change, hasHistory, latecomers: series.filter((own) => own[0].day > days[0]).length };
@@ -86,12 +86,10 @@ function drawTrend(chosen, state) {
     return fill(byId("trend"), el("p.empty", el("span", prose("No earlier day to compare with. `sweeper backfill` measures past commits."))));
   }
   const ends = [points[0], points.at(-1)].map((point) => el("span", `${point.day}: ${number(point.lines)}`));
-  const notes = [
-    change ? `${signed(change)} lines` : "No change",
-    latecomers && `besides ${number(latecomers)} that joined later`,
-    (state.q || state.kind || state.path || state.new || state.strong || state.view !== "backlog") && "in the whole backlog",
-  ];
-  fill(byId("trend"), lineChart(points), el("p.axis", ends[0], el("b", notes.filter(Boolean).join(", ")), ends[1]));
+  const isNarrowed = state.q || state.kind || state.path || state.new || state.strong || state.view !== "backlog";
+  const summary = el("b", change ? `${signed(change)} lines` : "No change", isNarrowed && " in the whole backlog");
+  const caveat = latecomers && el("p.axis", `Repositories first measured later (${number(latecomers)}) count with their first size until then.`);
+  fill(byId("trend"), lineChart(points), el("p.axis", ends[0], summary, ends[1]), caveat);
 }
 
 function describeSpend(days) {

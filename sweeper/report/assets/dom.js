@@ -40,5 +40,8 @@ function svg(tag, attributes, ...children) {
 const button = (classes, onclick, ...children) => Object.assign(el(`button.${classes}`, children), { onclick });
 const chip = (text, tone = "") => el(`span.chip.${tone}`, text);
 
+// Lets a long name or path wrap after a dot, a slash or an underscore.
+const breakable = (text) => text.split(/(?<=[a-z\d][./_])(?=\w)/i).map((part) => [part, el("wbr")]);
+
 // Sets what stands between backticks as code.
 const prose = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));

@@ -22,10 +22,10 @@ function rowOf(proposal, view) {
     isListed(proposal) && doubts.length > 0 && chip(counted(doubts.length, isSettled ? "accepted doubt" : "doubt"), isSettled ? "" : "doubt"),
     !proposal.is_strong && chip("weak"),
     proposal.probable_bug && chip("probable bug", "bad"),
-    el("small", `${counted(proposal.lines_saved, "line")} · ${place}${sites.length > 1 ? ` +${sites.length - 1}` : ""}`),
+    el("small", `${counted(proposal.lines_saved, "line")} · `, breakable(place), sites.length > 1 && ` +${sites.length - 1}`),
   ];
   const remark = remarkOn(proposal, view);
-  const open = button("open-row", null, el("b", title), el("span.facts", facts), remark && el("small.remark", prose(remark)));
+  const open = button("open-row", null, el("b", breakable(title)), el("span.facts", facts), remark && el("small.remark", prose(remark)));
   const box = Object.assign(el("input"), { type: "checkbox", checked: picked.has(proposal), ariaLabel: "Select", tabIndex: -1 });
   open.tabIndex = -1;
   open.onclick = () => {

@@ -16,7 +16,7 @@ function describeSweep({ started_at, head, python_lines }) {
 
 // What a reader could not guess about the last sweep.
 function noticesOf({ name, sweep, skipped }) {
-  const where = isCombined && el("b", `${name}: `);
+  const where = isCombined && `${name}: `;
   const files = skipped.map((file) => el("li", el("code", file.path), ` ${file.reason}`));
   const unread = `${counted(skipped.length, "file")} could not be scanned, so debt there is not counted.`;
   return [

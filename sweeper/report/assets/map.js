@@ -63,13 +63,16 @@ function crumbsOf({ repo, path }) {
   return above.length > 0 && [above, el("b", crumbs.at(-1)[0])];
 }
 
+// Folders of different depths share the map, so each keeps its path from the open one. A file's tile has less room.
+const nameOf = (place, folder) => (place.endsWith("/") ? place.slice(folder.length) : place.split("/").at(-1));
+
 function drawMap(state, proposals) {
   const showsRepositories = isCombined && !state.repo && !state.path;
   const entries = showsRepositories ? entriesBy(proposals, (_, { repository }) => repository.name) : hotspotsOf(state.path, proposals);
   const map = byId("hotspots");
   const aspect = map.clientWidth / map.clientHeight || 2;
   const tiles = placeTiles(entries.slice(0, MOST_TILES), [0, 0, 1, 1], aspect).map(([entry, box]) => {
-    const name = showsRepositories ? entry.place : entry.place.match(/[^/]+\/?$/)[0];
+    const name = showsRepositories ? entry.place : nameOf(entry.place, state.path);
     const choose = () => go(showsRepositories ? { repo: entry.place } : { path: entry.place });
     const size = `${Math.round(entry.own) < entry.lines ? `${number(entry.own)} of ` : ""}${counted(entry.lines, "line")}`;
     const tile = button("tile", choose, el("b", name), el("span", size));
