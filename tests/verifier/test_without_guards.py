@@ -58,8 +58,8 @@ def switch_off_the_analyzers_own_guards(patch):
     patch.setattr(overrides, "_means_the_same", lambda *_: True)
     patch.setattr(overrides, "_gives_result", lambda *_: False)
     patch.setattr(overrides, "_MEANINGFUL", ())
-    patch.setattr(hazards, "_in_surroundings", lambda *_: iter(()))
-    patch.setattr(hazards, "_in_statements", lambda *_: iter(()))
+    patch.setattr(hazards, "_hazards_in_surroundings", lambda *_: iter(()))
+    patch.setattr(hazards, "_hazards_in_statements", lambda *_: iter(()))
     patch.setattr(planning, "_may_be_data", lambda *_: False)
 
 
