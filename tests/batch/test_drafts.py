@@ -84,7 +84,7 @@ def test_drafts_have_a_cap_of_their_own(project, start):
 def test_a_small_branch_joins_another_kind(tmp_path):
     root = shop(tmp_path, **{"shop/cart.py": "import os\n\n\n" + module("cart")})
     sweeper("sweep", root)
-    assert "and remove unused imports in" in sweeper("batch", root)
+    assert "Remove dead code and unused imports in" in sweeper("batch", root)
     assert len(branches(root)) == 1
     sweeper("batch", root, "--all")
     assert len(branches(root)) == 2

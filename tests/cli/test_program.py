@@ -89,7 +89,7 @@ def test_a_mistyped_command_or_option_exits_with_2():
 def test_the_shell_completes_commands():
     asked = {"_SWEEPER_COMPLETE": "complete_bash", "COMP_WORDS": "sweeper ba", "COMP_CWORD": "1"}
     offered = subprocess.check_output(SWEEPER, env={**os.environ, **asked}, text=True)
-    assert offered.split() == ["backlog", "batch"]
+    assert offered.split() == ["backlog", "batch", "backfill"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
