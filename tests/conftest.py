@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from contextlib import closing
 
 import pytest
 
@@ -52,3 +53,20 @@ def home(tmp_path_factory):
     """An empty home folder for each test."""
     with pytest.MonkeyPatch.context() as patch:
         yield _use_new_home(patch, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def worker_pool():
+    from tests.support.workers import WorkerPool
+
+    with closing(WorkerPool()) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _warm_workers(request, worker_pool):
+    """Commands share their worker processes, except in the tests of the engines themselves."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name != "engine":
+            patch.setattr("sweeper.engine.local.Worker", worker_pool.lend)
+        yield
