@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 
 import duckdb
@@ -71,6 +72,19 @@ def migrate(connection: duckdb.DuckDBPyConnection, steps: list[str]) -> None:
     connection.execute("COMMIT")
 
 
+def _query_of(view: str) -> str:
+    """Return a view's query. That of `proposals` holds the views before it as common table expressions.
+
+    DuckDB plans a view again for each use, and `proposals` would use `patches` some twenty times.
+    """
+    queries = dict(zip(view_names(), _scripts("views").values(), strict=True))
+    if view != "proposals":
+        return queries[view]
+    earlier = takewhile(lambda name: name != view, queries)
+    shared = ", ".join(f"{name} AS ({queries[name]})" for name in earlier)
+    return f"WITH {shared} FROM ({queries[view]})"
+
+
 def _create_views(connection: duckdb.DuckDBPyConnection) -> None:
     """Create each view from its file.
 
@@ -82,7 +96,7 @@ def _create_views(connection: duckdb.DuckDBPyConnection) -> None:
     for name, text in zip(view_names(), _scripts("views").values(), strict=True):
         description, _, rest = text.partition("\n")
         comments.update(_COLUMN_COMMENT.findall(rest))
-        connection.execute(f"CREATE OR REPLACE VIEW {name} AS\n{text}")
+        connection.execute(f"CREATE OR REPLACE VIEW {name} AS\n{_query_of(name)}")
         columns = connection.execute(f"SELECT name FROM pragma_table_info('{name}')").fetchall()
         connection.execute(
             f"COMMENT ON VIEW {name} IS {literal(description.removeprefix('-- '))};"
