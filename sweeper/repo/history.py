@@ -26,6 +26,8 @@ class History(Struct, frozen=True):
     """The clone lacks history, so `commits` is too low."""
     identity: tuple[str, ...] = ()
     """The ids of the root commits, or nothing if they are unknown."""
+    committed_at: datetime | None = None
+    """When HEAD was committed, in UTC."""
 
 
 class _Log(Struct):
@@ -43,6 +45,8 @@ def read_history(root: Path, cache_dir: Path | None = None) -> History:
     head = head_commit(root)
     if head is None:
         return History()
+    seconds = int(git(root, "rev-list", "--timestamp", "-1", head).split()[0])
+    committed_at = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
     shallow = git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
     cache = cache_dir / "history.msgpack" if cache_dir and not shallow else None
     log = _load(cache) if cache else None
@@ -51,18 +55,12 @@ def read_history(root: Path, cache_dir: Path | None = None) -> History:
             log = _read_log(root, head, log, shallow)
         except GitError:
             # A clone made with --filter=tree:0 has commits, but not what they changed.
-            return History(shallow=True)
+            return History(shallow=True, committed_at=committed_at)
         if cache:
             with suppress(OSError):
                 cache.write_bytes(with_checksum(cache.name, msgspec.msgpack.encode(log)))
     commits = Counter(path for _, paths in log.changes for path in paths)
-    return History(dict(commits), shallow, () if shallow else tuple(log.roots))
-
-
-def commit_time(root: Path, commit: str) -> datetime:
-    """Return when a commit was made, in UTC."""
-    seconds = int(git(root, "rev-list", "--timestamp", "-1", commit).split()[0])
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    return History(dict(commits), shallow, () if shallow else tuple(log.roots), committed_at)
 
 
 def _load(cache: Path) -> _Log | None:

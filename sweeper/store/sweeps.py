@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sweeper.kinds import analyzer_of
 from sweeper.records import Analysis, Finding
 from sweeper.repo.base import uncommitted_files
-from sweeper.repo.history import commit_time, read_history
+from sweeper.repo.history import read_history
 from sweeper.repo.snapshot import Snapshot
 from sweeper.store.closing import find_gone
 from sweeper.store.database import Database, cache_dir
@@ -82,7 +82,7 @@ def record_sweep(db: Database, snapshot: Snapshot, analysis: Analysis, *, jury_c
         "root": str(root).encode(errors="replace").decode(),
         "root_commits": list(history.identity),
         "head": snapshot.head,
-        "committed_at": snapshot.head and commit_time(root, snapshot.head),
+        "committed_at": history.committed_at,
         "uncommitted_files": uncommitted_files(snapshot),
         "scope": snapshot.scope,
         "kinds": [str(kind) for kind in analysis.kinds],

@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from sweeper.config.analysis import PathSettings
@@ -28,7 +30,9 @@ def test_churn_counts_the_year_up_to_head_and_the_cache_agrees(tmp_path, commit_
         ("2021-07-01", {}, {"a.py": 1, "b é.py": 1}),
     ]:
         commit_on(root, day, files)
-        assert read_history(root, tmp_path) == read_history(root) == History(expected, False, (first,))
+        history = read_history(root)
+        assert read_history(root, tmp_path) == history == History(expected, False, (first,), ANY)
+        assert str(history.committed_at.date()) == day
     run_git(root, "reset", "--hard", first)
     assert read_history(root, tmp_path).commits == {"a.py": 1, "b é.py": 1}
     (tmp_path / "history.msgpack").write_bytes(b"\x84cut")
@@ -42,8 +46,8 @@ def test_clones_that_lack_history_say_so_and_fetch_nothing(tmp_path, commit_on):
     run_git(origin, "config", "uploadpack.allowFilter", "true")
     run_git(tmp_path, "clone", "--depth=2", origin.as_uri(), "shallow")
     run_git(tmp_path, "clone", "--filter=tree:0", origin.as_uri(), "treeless")
-    assert read_history(tmp_path / "shallow") == History({"a.py": 1}, shallow=True)
-    assert read_history(tmp_path / "treeless") == History(shallow=True)
+    assert read_history(tmp_path / "shallow") == History({"a.py": 1}, shallow=True, committed_at=ANY)
+    assert read_history(tmp_path / "treeless") == History(shallow=True, committed_at=ANY)
 
 
 def test_renames_committed_or_not(tmp_path):

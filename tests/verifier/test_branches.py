@@ -17,7 +17,7 @@ def wheels():
 """
 
 
-def test_a_doubt_that_only_the_branch_has_drops_one_patch(tmp_path):
+def test_a_doubt_that_only_the_branch_has_drops_one_patch(tmp_path, monkeypatch):
     # The dead function and the unreachable line can each go alone.
     # Together they take the import with them, which a tool may read.
     files = {
@@ -28,6 +28,9 @@ def test_a_doubt_that_only_the_branch_has_drops_one_patch(tmp_path):
     }
     root = make_repo(tmp_path, files)
     sweeper("sweep", root)
+    [(weak,)] = query(root, "SELECT id FROM proposals WHERE held_by = 'weak'")
+    monkeypatch.chdir(root)
+    sweeper("approve", weak)
     assert query(root, "SELECT status, doubts FROM proposals WHERE kind = 'dead-code'") == [("ready", [])] * 2
 
     sweeper("batch", root, "--all")
