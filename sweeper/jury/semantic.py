@@ -112,9 +112,14 @@ def _is_same(one: Candidate, other: Candidate) -> bool:
 
 
 def _is_known(claim: Candidate, found: Candidate) -> bool:
-    """Whether an analyzer's finding covers a claim. A few lines inside a long copy are another matter."""
+    """Whether an analyzer's finding covers a claim.
+
+    A few lines inside a long copy are another matter, and so is a claim with most of its sites elsewhere.
+    """
     if is_deletion(found.kind):
         return all(any(_is_within(site, other) for other in found.sites) for site in claim.sites)
+    if 2 * sum(overlaps(site, found.sites) for site in claim.sites) < len(claim.sites):
+        return False
     return _is_same(claim, found) and (len(claim.sites) > 1 or 3 * _length(claim) > _length(found))
 
 
