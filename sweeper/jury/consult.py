@@ -4,7 +4,7 @@ Lookups are a field of the reply rather than native tool calls. That is one mech
 including those that cannot combine tools with a reply schema, and it costs fewer tokens.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 
@@ -59,14 +59,19 @@ async def consult(
     workspace: Workspace,
     turns: int,
     reservation: Reservation | None = None,
+    narrowed: Callable[[Q], Prompt[Q]] | None = None,
 ) -> tuple[Q, str]:
-    """The final reply, and all that its lookups showed."""
+    """The final reply, and all that its lookups showed.
+
+    Each turn sends the conversation again, or else the prompt that `narrowed` makes of the last reply.
+    """
     research = Research(workspace)
     reply = await client.ask(member, prompt, reservation)
     for turns_left in reversed(range(turns)):
         if not (results := research.run(reply.lookups)):
             break
         results.append("Reply again in full." + ("" if turns_left else " There are no more lookups."))
-        prompt = prompt.then(assistant(reply.model_dump_json()), user("\n\n".join(results)))
+        earlier = narrowed(reply) if narrowed else prompt
+        prompt = earlier.then(assistant(reply.model_dump_json()), user("\n\n".join(results)))
         reply = await client.ask(member, prompt, reservation)
     return reply, research.seen

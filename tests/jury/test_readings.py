@@ -66,6 +66,34 @@ def test_what_is_raised_gets_no_free_pass(tmp_path, raised, bench, expected):
     assert nights.sql("SELECT status, ruling, deferred FROM proposals") == expected
 
 
+@pytest.mark.parametrize(("others", "raised"), [("c", 0), ("cde", 1)])
+def test_a_claim_is_known_only_if_a_finding_covers_half_of_it(tmp_path, others, raised):
+    files = {f"pkg/{name}.py": script_file(name) for name in others}
+    files |= dict.fromkeys(["pkg/a.py", "pkg/b.py"], script_file("twin"))
+    sites = [claim(2, 2, path=path)["sites"][0] for path in files]
+    nights = Nights(tmp_path, files)
+    with ModelServer(raising([claim(change="consolidate") | {"sites": sites}])) as server:
+        assert nights.sweep(full_bench(server)).jury.raised == raised
+
+
+@pytest.mark.parametrize("at_first", [[claim()], [], [claim(path="secrets.py")]])
+def test_the_turn_after_lookups_shows_only_what_was_raised(tmp_path, at_first):
+    def script(request):
+        if role_of(request) != "explorer":
+            return agreeable(request)
+        if "Lookup grep" in request.text:
+            return {"lookups": [], "raised": [claim(title="Mended")]}
+        return {"lookups": [{"tool": "grep", "argument": "def one"}], "raised": at_first}
+
+    nights = Nights(tmp_path, {"one.py": script_file("one", 40), "secrets.py": script_file("hidden")})
+    with ModelServer(script) as server:
+        nights.sweep(full_bench(server, JURORS[:1]))
+    first, second = readings(server)
+    assert "one_39" in first.text and "one_5" in second.text and "hidden_1" not in second.text
+    assert ("one_39" not in second.text) == (at_first == [claim()])
+    assert nights.sql("SELECT title FROM backlog") == [("Mended",)]
+
+
 def test_a_file_is_read_again_only_once_it_has_changed_enough(tmp_path):
     text = script_file("one", 30)
     nights = Nights(tmp_path, {"one.py": text})

@@ -1,6 +1,7 @@
 """What a reader is shown: a part of a file, its known findings, its leads, and related helpers."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sweeper.config.settings import Settings
@@ -10,7 +11,7 @@ from sweeper.jury.reading.helpers import HelperIndex
 from sweeper.jury.reading.leads import End, Lead
 from sweeper.jury.reading.outline import Outline
 from sweeper.jury.reading.parts import Part
-from sweeper.jury.replies import Exploration
+from sweeper.jury.replies import Exploration, Raised
 from sweeper.jury.roster import SeatedModel
 from sweeper.jury.workspace import Workspace, clip, indent_of, one_line
 from sweeper_analyzers.candidates import Candidate
@@ -25,11 +26,29 @@ _WHOLE_FUNCTION = 28
 _WHOLE_HELPER = 3
 _TELLING_STATEMENTS = 4
 _LINES_AROUND = 2
+_LINES_AROUND_CLAIMS = 10
 
 
 def reading_prompt(member: SeatedModel, path: str, text: str, settings: Settings) -> Prompt[Exploration]:
     messages = messages_for("explorer", text, settings, member.persona)
     return Prompt("explore", messages, Exploration, REPLY_TOKENS, path)
+
+
+def show_claims(claims: Sequence[Raised], workspace: Workspace) -> str:
+    """Return the code around the claims' sites, to stand in for the whole file on the turn after lookups."""
+    spans = defaultdict(list)
+    for site in (site for claim in claims for site in claim.sites if site.path in workspace):
+        first, last = site.first_line - _LINES_AROUND_CLAIMS, site.last_line + _LINES_AROUND_CLAIMS
+        spans[site.path].append(range(first, last + 1))
+    rows = []
+    for path, near in spans.items():
+        rows.append(f"# File {one_line(path)}, now cut to what you raise")
+        rows += [
+            f"{number}|{clip(line)}"
+            for number, line in enumerate(workspace.lines(path), 1)
+            if line.strip() and any(number in span for span in near)
+        ]
+    return "\n".join(rows)
 
 
 class PromptWriter:

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sweeper.jury.client import Reservation, Unanswerable
+from sweeper.jury.client import Prompt, Reservation, Unanswerable
 from sweeper.jury.consult import consult
 from sweeper.jury.ledger import NoAnswer, OutOfBudget
 from sweeper.jury.reading.parts import Part
-from sweeper.jury.reading.prompt import reading_prompt
+from sweeper.jury.reading.prompt import reading_prompt, show_claims
 from sweeper.jury.reading.schedule import Reading, Schedule
-from sweeper.jury.replies import MOST_RAISED
+from sweeper.jury.replies import MOST_RAISED, Exploration
 from sweeper.jury.roster import SeatedModel
 from sweeper.jury.semantic import Raise
 from sweeper.jury.tasks import task_group
@@ -64,10 +64,15 @@ class Readings:
     async def _read_by(self, juror: SeatedModel, reading: Reading, reservation: Reservation) -> None:
         jury, path = self.jury, reading.part.path
         prompt = reading_prompt(juror, path, reading.text, jury.settings)
-        # Each turn sends the file again.
+
+        def narrowed(reply: Exploration) -> Prompt[Exploration]:
+            text = show_claims(reply.raised, jury.workspace)
+            is_shorter = 0 < len(text) < len(reading.text)
+            return reading_prompt(juror, path, text, jury.settings) if is_shorter else prompt
+
         turns = min(1, jury.settings.jury.lookup_turns)
         try:
-            reply, _ = await consult(jury.client, juror, prompt, jury.workspace, turns, reservation)
+            reply, _ = await consult(jury.client, juror, prompt, jury.workspace, turns, reservation, narrowed)
             self.raised += [Raise(juror, path, raised) for raised in reply.raised[:MOST_RAISED]]
         except Unanswerable:
             pass  # It counts as read, or it would be paid for every night.
