@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from textwrap import dedent, indent
 
+from sweeper.jury.listing.edits import LineEdits
+from sweeper.jury.listing.rows import take_rows
 from sweeper.jury.quotes import is_quoted
 from sweeper.jury.replies import DoubtAnswer
 from sweeper.jury.workspace import Workspace, clip, one_line
@@ -62,10 +64,17 @@ def questions_for(
 def _question(doubt: Doubt, lines: list[str], sites: Sequence[Site]) -> Question:
     around = lines[max(0, doubt.line - 1 - _LINES_AROUND) : doubt.line + _LINES_AROUND]
     excerpt = indent(dedent("\n".join(clip(line) for line in around if line.strip())), " ")
-    is_site = any(
-        site.path == doubt.path and site.start_line <= doubt.line <= site.end_line for site in sites
-    )
-    return Question(doubt.key, f"{doubt.path}:{doubt.line}", "" if is_site else excerpt, "\n".join(lines))
+    own = [
+        site for site in sites if site.path == doubt.path and site.start_line <= doubt.line <= site.end_line
+    ]
+    # A listing joins each statement into one line, and that is the wording that a juror quotes.
+    listed = [
+        f"{row.mark}{row.text}"
+        for site in own
+        for row in take_rows(lines, site.start_line, min(site.end_line, len(lines)), LineEdits())[0]
+    ]
+    source = "\n".join([*lines, *listed])
+    return Question(doubt.key, f"{doubt.path}:{doubt.line}", "" if own else excerpt, source)
 
 
 def show_questions(questions: Sequence[Question]) -> str:

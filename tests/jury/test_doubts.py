@@ -5,11 +5,13 @@ from msgspec.structs import replace
 
 from sweeper.jury.client import Client
 from sweeper.jury.docket import build_case
-from sweeper.jury.doubts import verified_answers
+from sweeper.jury.doubts import questions_for, verified_answers
 from sweeper.jury.replies import DoubtAnswer
 from sweeper.jury.roster import seat_roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
+from sweeper.verifier.result import Verification
+from sweeper_analyzers.candidates import Site
 from tests.support.backlogs import check, deletion, doubt, finding
 from tests.support.benches import Desk
 from tests.support.jurors import agreeable, dead_modules, full_bench, holdings, role_of
@@ -65,6 +67,14 @@ def test_an_answer_needs_a_reason_and_a_quote_from_the_file_in_doubt(flaw):
     first, second = doubt("one"), doubt("two", "c.py")
     assert verified_answers(case_with(first, second).questions, given).keys == ("one",)
     assert verified_answers(case_with(first, replace(second, key="one")).questions, given).keys == ()
+
+
+def test_an_answer_may_quote_a_site_as_it_is_listed():
+    lines = ["def f(", "    rows,", "    limit,", "): ..."]
+    doubted = Verification(doubts=(replace(doubt("one", "a.py"), line=1),), only_removes=True)
+    questions = questions_for(doubted, Workspace({"a.py": "\n".join(lines)}), [Site("a.py", 1, 4, "f")])
+    answer = DoubtAnswer(doubt=1, quote="def f(rows, limit):", reason="It does nothing.")
+    assert verified_answers(questions, [answer]).keys == ("one",)
 
 
 def test_no_answer_is_sought_where_only_a_person_can_decide():
