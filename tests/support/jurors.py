@@ -45,8 +45,9 @@ def votes(request, verdict="approve", quote=None, rule=None, lookups=(), **more)
 
 
 def answers_to_doubts(case):
+    site = re.split(r"(?m)^(?:Also|Doubt) ", case)[0]
     return [
-        {"doubt": int(number), "quote": real_quote(lines or case), "reason": "Harmless."}
+        {"doubt": int(number), "quote": real_quote(lines or site), "reason": "Harmless."}
         for numbers, lines in re.findall(r"(?m)^Answer doubt (\d+(?:, \d+)*).*\n?((?: .*\n?)*)", case)
         for number in numbers.split(", ")
     ]
