@@ -10,7 +10,7 @@ from typing import Self
 from sweeper.config.settings import Settings
 from sweeper.jury.client import system, user
 from sweeper.jury.dialect import Message
-from sweeper.jury.doubts import Question, questions_for, show_doubts, show_questions
+from sweeper.jury.doubts import Question, can_be_answered, questions_for, show_doubts, show_questions
 from sweeper.jury.listing import show_cited, show_proposal, show_surroundings
 from sweeper.jury.listing.excerpts import Room
 from sweeper.jury.prompts import read_prompt
@@ -131,7 +131,8 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
     if _listing_says_it_all(candidate):
         why, brief = "", exhibits([], _PATCH if diff else _IDEA)
         if is_near_miss and diff:
-            brief = exhibits([], in_full)
+            waits_for_a_person = verification.doubts and not can_be_answered(verification, workspace)
+            outline, brief = brief if waits_for_a_person else "", exhibits([], in_full)
         elif is_near_miss:
             outline, brief = brief, exhibits([], _uncut(_PATCH))
         if patch is None:
@@ -152,6 +153,7 @@ def build_case(finding: Finding, workspace: Workspace, authors: frozenset[str] |
         # A listing leaves out what a codemod can be trusted with.
         written = f"The whole patch:\n{mask_file('patch.diff', diff)}"
         brief, whole = f"Title: {title}\n{written}{doubts or _NO_DOUBTS}", f"{whole}\n{written}"
+        outline = ""
     questions = questions_for(verification, workspace, candidate.sites)
     return Case(
         candidate.sites[0].path,

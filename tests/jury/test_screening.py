@@ -2,12 +2,15 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from sweeper.jury.client import Client
-from sweeper.jury.docket import Case
+from sweeper.jury.docket import Case, build_case
 from sweeper.jury.roster import seat_roster
 from sweeper.jury.trial import Jury
 from sweeper.jury.workspace import Workspace
+from sweeper_analyzers.candidates import Site
+from tests.support.backlogs import check, deletion, doubt, finding
 from tests.support.jurors import JURORS, agreeable, cases_in, full_bench, holdings, role_of, votes
 from tests.support.model_server import Fault, ModelServer
 from tests.support.nights import Nights
@@ -98,3 +101,20 @@ def test_a_near_miss_is_shown_whole_from_the_start(tmp_path):
     assert nights.sql("SELECT variant FROM backlog") == [("near-miss",)]
     shown = server.asked("alpha")[0].text
     assert all(f"step_{n}(" in shown for n in range(30)) and "rounded()" in shown and "log(total)" in shown
+
+
+@pytest.mark.parametrize(
+    ("checked", "model", "is_cut"),
+    [
+        pytest.param(check(removes=False, doubts=[doubt("one")]), None, True, id="only a person can ship it"),
+        pytest.param(check(removes=False), None, False, id="a ruling ships it"),
+        pytest.param(check(doubts=[doubt("one")]), None, False, id="answers ship it"),
+        pytest.param(check(removes=False, doubts=[doubt("one")]), "writer", False, id="a model wrote it"),
+    ],
+)
+def test_the_judge_reads_all_of_a_near_miss_that_it_could_ship(checked, model, is_cut):
+    found = finding("a.py:net", kind="duplicate-function", checked=checked, diff=deletion("a.py", "net", 1))
+    candidate = structs.replace(found.candidate, variant="near-miss", sites=(Site("a.py", 1, 32, "net"),))
+    found = structs.replace(found, candidate=candidate, patch=structs.replace(found.patch, model=model))
+    case = build_case(found, Workspace({"a.py": near_miss()["main.py"], "b.py": "one\n"}))
+    assert (len(case.in_short().exhibits) < len(case.exhibits)) == is_cut
