@@ -24,7 +24,9 @@ from sweeper.store.database import open_reader
 from tests.support.cluster import add_worker, ray_cluster, raylet_of
 from tests.support.jurors import agreeable, dead_modules, full_bench
 from tests.support.model_server import ModelServer
+from tests.support.nights import Nights
 from tests.support.processes import descendants, wait_until
+from tests.support.readings import claim, raising, readings, script_file, with_a_lead
 from tests.support.repos import make_repo
 from tests.support.tasks import act, log_and_die
 
@@ -68,6 +70,15 @@ def test_lost_work_is_repeated_but_a_lost_call_is_not(cluster, tmp_path, capfd):
                 engine.call(log_and_die, tmp_path / "log").result(120)
             assert (tmp_path / "log").read_text() == "called\n" * calls
     assert capfd.readouterr().out == ""
+
+
+def test_jurors_read_files_with_their_leads_once(cluster, tmp_path):
+    nights = Nights(tmp_path, {f"{name}.py": with_a_lead(script_file(name)) for name in ("one", "two")})
+    with ModelServer(raising([claim()])) as server:
+        first, second = (nights.sweep(full_bench(server), ray=cluster.address).jury for _ in range(2))
+    assert ["# Leads" in request.text for request in readings(server)] == [True] * 4
+    assert (first.tokens, second.tokens) == (server.tokens, 0)
+    assert nights.sql("SELECT home, ruling, promoted FROM backlog") == [("one.py", "upheld", True)]
 
 
 def test_a_sweep_outlives_a_node_and_a_caller_and_buys_no_answer_twice(cluster, tmp_path):
