@@ -107,11 +107,11 @@ def _added(project: Project, module: PyModule, added: Import, involved: set[str]
     graph = project.imports
     if on_the_way := graph.modules_on(module, added.target):
         imported = on_the_way[-1]
-        if (
-            fault := graph.may_import(module, imported)
-            if added.runs_on_load
-            else graph.separates(module, imported)
-        ):
+        if imported not in graph.edges(module) and _is_needed_already(project, module, imported, involved):
+            fault = graph.why_half_loaded(module, imported) if added.runs_on_load else ""
+        else:
+            fault = (graph.may_import if added.runs_on_load else graph.separates)(module, imported)
+        if fault:
             yield fault
         return
     library = added.target.partition(".")[0]
@@ -150,3 +150,13 @@ def _returns_to(project: Project, start: PyModule, new_edges: Mapping[PyModule, 
         reached |= fresh
         pending += (target for module in fresh & new_edges.keys() for target in new_edges[module])
     return start in reached
+
+
+def _is_needed_already(project: Project, module: PyModule, imported: PyModule, involved: set[str]) -> bool:
+    """Whether a file of the patch, in the importer's package, already loads the imported module's package."""
+    graph = project.imports
+    return any(
+        not graph.separates(module, relative) and not graph.separates(imported, loaded)
+        for relative in map(project.modules.__getitem__, involved)
+        for loaded in graph.edges(relative)
+    )

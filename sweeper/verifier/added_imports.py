@@ -7,7 +7,7 @@ from sweeper.verifier.import_order import named_in_order
 from sweeper.verifier.inert import is_guarded_by
 from sweeper.verifier.loading import loading_of
 from sweeper.verifier.module import Module
-from sweeper.verifier.namespaces import source_reader
+from sweeper.verifier.namespaces import imports_of, source_reader
 from sweeper.verifier.program import Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.stdlib import is_standard, standard_object
@@ -65,7 +65,7 @@ def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
     """Return a clause if a module may be installed or run without the one that it now imports."""
     module, after = subject.place.module, review.after
     old = review.before.modules.get(module.path)
-    known = [symbol.module for symbol in named_in_order(review.before, old) if symbol.module] if old else []
+    known = _imported_before(review, module) if old else _needed_by_every_importer(review, module)
     if source.path in [imported.path for imported in known]:
         return ""
     needed = _top_folder(after, source)
@@ -93,6 +93,18 @@ def _new_dependency(review: Review, subject: Subject, source: Module) -> str:
     if reader := source_reader(review.before, old):
         return f"is its first of another file, and {reader.describe('it')}"
     return ""
+
+
+def _imported_before(review: Review, module: Module) -> set[Module]:
+    """Return the repository's modules that a file imported at its top level before the change."""
+    old = review.before.modules.get(module.path)
+    return {symbol.module for symbol in named_in_order(review.before, old) if symbol.module} if old else set()
+
+
+def _needed_by_every_importer(review: Review, new: Module) -> set[Module]:
+    """Return the modules that a new file can count on, as each file that loads it imported them."""
+    needs = [_imported_before(review, place.module) for place in imports_of(review.after, new)]
+    return set.intersection(*needs) if needs else set()
 
 
 def _other_tests_import(program: Program, test: Module, folder: str) -> bool:

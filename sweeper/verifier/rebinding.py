@@ -27,7 +27,7 @@ _OWN_PATCHER = re.compile(r"\b((?:\w*_)?patch\w*)\(")
 """Finds the call of a helper that may patch the names it is given."""
 _PATCHES = ("patch", "object", "multiple", "setattr", "delattr")
 _REPLACES = re.compile(
-    r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|object|multiple|spy"
+    r"(?i)patch|set(attr|item)|delattr|stub|mock|swap|override|replace_|^object$|^multiple$|spy"
 )
 """Finds the name of a function that may replace an attribute."""
 

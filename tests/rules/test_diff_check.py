@@ -107,6 +107,16 @@ def test_a_harmful_edit_is_stopped(survey, old, new, rule, evidence):
     assert any(each.rule == rule and evidence in each.evidence for each in result.violations), result
 
 
+@pytest.mark.parametrize(("user", "rules"), [("app/shop.py", set()), ("app/net.py", {7})])
+def test_a_patch_may_import_another_package_that_its_own_files_already_need(user, rules):
+    core = {"core/__init__.py": "", "core/a.py": "A = 1\n", "core/b.py": "B = 1\n", "app/__init__.py": ""}
+    files = FILES | core | {user: f"{FILES[user]}\n\nfrom core.a import A\n"}
+    after = (
+        files["app/shop.py"].replace(LEGACY, "").replace("import os\n", "import os\nfrom core.b import B\n")
+    )
+    assert broken(check(survey_of(files), claim(whole("app/shop.py")), shop=after)) == rules
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

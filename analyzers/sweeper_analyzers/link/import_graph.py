@@ -116,8 +116,10 @@ class ImportGraph:
         if imported in self.edges(importer):
             is_cyclic = importer in self.closure(imported)
             return f"{imported.path} and {importer.path} import each other" if is_cyclic else ""
-        if reason := self.separates(importer, imported):
-            return reason
+        return self.separates(importer, imported) or self.why_half_loaded(importer, imported)
+
+    def why_half_loaded(self, importer: PyModule, imported: PyModule) -> str:
+        """Why a new import could run before the imported module has loaded. Empty if it cannot."""
         if self.would_cycle(importer, imported):
             return f"importing {imported.path} from {importer.path} could meet a half-loaded module"
         return ""
