@@ -32,9 +32,16 @@ def open_span(paths: Sequence[Path], query: str) -> Iterator[Database]:
         known = set.intersection(*map(_relations, databases))
         span = Database(paths[0], databases[0].connection)
         span.execute("USE memory")
-        for relation in known.intersection(re.findall(r"\w+", query.lower())) or known:
-            selects = (f"SELECT {name} AS repository, * FROM {catalog}.{relation}" for name, catalog in parts)
-            span.execute(f"CREATE VIEW {relation} AS {' UNION ALL BY NAME '.join(selects)}")
+        named = known.intersection(re.findall(r"\w+", query.lower()))
+        for relation in named or known:
+            selects = [f"SELECT {name} AS repository, * FROM {catalog}.{relation}" for name, catalog in parts]
+            if relation in named and relation in schema.view_names():
+                # Planning one query over many of these views takes far longer than running each in turn.
+                span.execute(f"CREATE TABLE {relation} AS {selects[0]}")
+                for select in selects[1:]:
+                    span.execute(f"INSERT INTO {relation} {select}")
+            else:
+                span.execute(f"CREATE VIEW {relation} AS {' UNION ALL BY NAME '.join(selects)}")
         yield span
 
 
