@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sweeper.verifier.alignment import deleted_items
-from sweeper.verifier.classes import definition_of, same_class, subclasses
+from sweeper.verifier.classes import definition_of, is_unread, resolution_order, same_class, subclasses
 from sweeper.verifier.comparison import Comparison, Outcome
 from sweeper.verifier.flows import Look, Observer, Thing, observers, parameter_reads
 from sweeper.verifier.imports import check_local_import
@@ -19,7 +19,7 @@ from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.side import Side, code_of
-from sweeper.verifier.stdlib import is_standard
+from sweeper.verifier.stdlib import is_standard, standard_source
 from sweeper.verifier.syntax import (
     Definition,
     Function,
@@ -36,7 +36,7 @@ from sweeper.verifier.values import CLASS, INSTANCE, Unknown, Value
 MOST_LINES = 3000
 _KEEPS_STATE = re.compile("cache|wraps")
 """Finds a standard decorator that keeps something for each function."""
-_READS_DOCSTRINGS = re.compile(r"\w\.__doc__|getdoc")
+_READS_DOCSTRINGS = re.compile(r"[\w)]\.__doc__|getdoc")
 _NOT_CALLED = r"^(?!\s*(from|import) ).*<name>(?!\()"
 """Finds a name that is neither imported nor called."""
 _TAKEN_FROM_CLASS = r"[A-Z]\w*\.<name>"
@@ -64,6 +64,9 @@ def check_function(
         lines = f"- {old}: {old.source}\n+ {new}: {new.source}\n"
         review.doubt(subject, "differs", new, f"{subject} at {new} {problem}.", lines)
         return False
+    if is_same_definition and (reader := _reader_of_header(review.before, old, new.node, receiver)):
+        text = f"{subject} gets another docstring or other annotations, which {reader} may have read."
+        review.doubt(subject, "header", reader, text)
     comparison.compare(*_first_frames(sides, old, new))
     _report(review, subject, comparison.outcome)
     for place in sorted(
@@ -139,6 +142,23 @@ def _header_difference(comparison: Comparison, old: Place, new: Place, is_same_d
     if not has_same_docstring and (">>>" in (docstring or "") or _READS_DOCSTRINGS.search(old.module.text)):
         return "has another docstring, and docstrings are run or read here"
     return ""
+
+
+def _reader_of_header(program: Program, old: Place, new: Function, receiver: Symbol | None) -> Place | None:
+    """Return what may read a function's docstring or annotations, if the change alters them."""
+    assert isinstance(old.node, Function)
+    has_new_docstring = ast.get_docstring(old.node) != ast.get_docstring(new)
+    if not has_new_docstring and list(map(ast.dump, annotations(old.node))) == list(
+        map(ast.dump, annotations(new))
+    ):
+        return None
+    for base in resolution_order(program, receiver) if receiver else ():
+        source = base.module.text if base.module else standard_source(base.key.rpartition(".")[0])
+        if is_unread(base) or (has_new_docstring and _READS_DOCSTRINGS.search(source)):
+            return Place(old.module, old.module.class_of(old.node) or old.node)
+    if has_new_docstring:
+        return next(iter(uses_as_value(program, old.module, old.node)), None)
+    return next((observer.place for observer in _function_observers(program, old)), None)
 
 
 def _accepts_same_calls(old: ast.arguments, new: ast.arguments) -> bool:
@@ -267,13 +287,26 @@ def uses_as_value(program: Program, module: Module, function: Function) -> list[
     if outer := module.function_of(function):
         uses: Iterable[Place] = [Place(module, node) for node in module.reads(function.name, outer)]
     elif not module.class_of(function):
-        uses = program.references(Symbol.of(module, function), hint=_NOT_CALLED)
+        uses = [
+            *program.references(Symbol.of(module, function), hint=_NOT_CALLED),
+            *_taken_from_loaded_modules(program, function.name),
+        ]
     elif any("property" in mark or "setter" in mark for mark in marks):
         return []
     else:
         attributes = (node for node in module.occurrences(function.name) if isinstance(node, ast.Attribute))
         uses = (Place(module, node) for node in attributes if isinstance(node.ctx, ast.Load))
     return [place for place in uses if not place.module.is_called(place.node)]
+
+
+def _taken_from_loaded_modules(program: Program, name: str) -> Iterator[Place]:
+    """Yield where an attribute of this name may be taken from a module that was loaded by a computed name."""
+    for loader in program.search(name, any_of=("import_module", "__import__"), hint=r"\.<name>(?!\()"):
+        for node in loader.occurrences(name):
+            if isinstance(node, ast.Attribute) and last_name(node.value) not in ("self", "cls"):
+                owner = program.resolve_expression(loader, node.value)
+                if owner is None or isinstance(owner.node, ast.Name):
+                    yield Place(loader, node)
 
 
 def _check_not_borrowed(review: Review, subject: Subject, owner: Symbol, name: str) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import importers, namespace_reader
@@ -11,7 +12,7 @@ from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private, text_of
 from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import Definition, Function, is_private, is_special, last_name, line_of
-from sweeper.verifier.text import ModuleQuestion
+from sweeper.verifier.text import ModuleQuestion, PatternQuestion
 
 _FILE_READERS = ("exec", "run_path", "open", "read_text", "spec_from_file_location")
 _MAY_BE_MANGLED = re.compile(r"_[^_]\w*__\w")
@@ -38,6 +39,7 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
     check_not_read(review, subject, review.after.search(name))
     check_not_in_text(review, subject, name)
     check_not_listed(review, subject, module)
+    _check_not_read_as_text(review, subject)
     is_package_function = module.is_package and isinstance(subject.place.node, Function)
     if name.startswith("__") or (is_package_function and not review.before.package_of(module)):
         text = f"{subject} at {subject.place} stands where tools look for hooks and marks by their names."
@@ -47,6 +49,22 @@ def check_removed_definition(review: Review, subject: Subject) -> None:
             place = Place(module, node)
             text = f"{subject} may be what the mangled name at {place} means."
             review.doubt(subject, "still used", place, text)
+
+
+def _check_not_read_as_text(review: Review, subject: Subject) -> None:
+    """Doubt a name that a pattern may find in its file's text, where it need not spell the underscores."""
+    path, part = subject.place.module.path, subject.name.strip("_")
+    if part in ("", subject.name):
+        return
+    file_name = basename(path)
+    review.ask(subject, PatternQuestion(part, file_name))
+    for reader in review.after.search(part, file_name.removesuffix(".py"), any_of=_FILE_READERS):
+        patterns = [node for node in reader.occurrences(part) if isinstance(node, ast.Constant)]
+        if patterns and file_name in reader.text:
+            place = Place(reader, patterns[0])
+            review.doubt(
+                subject, "read as text", place, f"{place} may search the text of {path} for {subject}."
+            )
 
 
 def check_not_read(review: Review, subject: Subject, candidates: list[Module]) -> None:

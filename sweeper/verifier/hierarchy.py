@@ -19,6 +19,7 @@ from sweeper.verifier.forwarders import check_forwarder, forwards_to
 from sweeper.verifier.functions import check_function
 from sweeper.verifier.gains import check_gained_member
 from sweeper.verifier.members import (
+    check_class_not_named,
     check_plain_family,
     check_removed_member,
     check_unobserved,
@@ -218,6 +219,7 @@ def _check_move_unseen(review: Review, subject: Subject, old: Member, new: Membe
     program, owner = review.before, old.owner
     related = family(program, owner)
     check_plain_family(review, subject, owner, related, is_field=not isinstance(subject.place.node, Function))
+    check_class_not_named(review, subject, owner)
     modules = review.after.search(name, any_of=class_names(related), hint=_NOT_CALLED)
     if not is_special(name):
         modules += review.after.search(name, hint=_EXAMINED)

@@ -38,8 +38,13 @@ def _looks(program: Program, module: Module, node: ast.AST, word: str) -> Iterat
     if word == "__globals__":
         yield Observer(Place(module, node), Look.OWN_NAMES, Thing.MODULE, key_pattern(module, node))
     else:
-        homes = [(Place(module, inner), Thing.MODULE) for inner in walk(function) if _fetches_module(inner)]
-        yield from observers(program, homes)
+        yield from looks_into_fetched(program, module, function)
+
+
+def looks_into_fetched(program: Program, module: Module, code: ast.AST) -> Iterator[Observer]:
+    """Yield what looks inside the modules that a piece of code fetches by their names or their objects."""
+    homes = [(Place(module, inner), Thing.MODULE) for inner in walk(code) if _fetches_module(inner)]
+    return observers(program, homes)
 
 
 def _fetches_module(node: ast.AST) -> bool:

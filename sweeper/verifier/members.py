@@ -63,7 +63,7 @@ def check_removed_member(
             text = f"{subject} at {subject.place} may be a hook of `{relative.name}`."
             review.doubt(subject, "hook", subject.place, text)
 
-    _check_class_not_named(review, subject, owner)
+    check_class_not_named(review, subject, owner)
     if on_instances:
         _check_state_not_read(review, subject)
     if owner.name.endswith("Mixin") and not is_private(owner.name) and not subclasses(review.before, owner):
@@ -104,7 +104,7 @@ def _check_state_not_read(review: Review, subject: Subject) -> None:
         )
 
 
-def _check_class_not_named(review: Review, subject: Subject, owner: Symbol) -> None:
+def check_class_not_named(review: Review, subject: Subject, owner: Symbol) -> None:
     """Doubt a change to a class that a setting names by its dotted path, for unread code to load."""
     for heir in [owner, *subclasses(review.before, owner)]:
         assert heir.module is not None

@@ -16,7 +16,7 @@ from sweeper.verifier.frames import (
     readers_in,
     reads_namespace,
 )
-from sweeper.verifier.homes import home_readers
+from sweeper.verifier.homes import home_readers, looks_into_fetched
 from sweeper.verifier.module import Module
 from sweeper.verifier.program import Place, Program, Symbol, remembered
 from sweeper.verifier.stdlib import is_standard
@@ -75,7 +75,12 @@ def namespace_reader(
 def namespace_writers(program: Program, module: Module) -> list[Observer]:
     """Return the code that may set a module's variables under computed names."""
     held = ((place, Thing.MODULE) for place in _uses_as_value(program, module))
-    return [observer for observer in observers(program, held) if observer.look is Look.STORE]
+    found = [
+        *observers(program, held),
+        *_given_its_name(program, module),
+        *_readers_of_its_objects(program, module),
+    ]
+    return [observer for observer in found if observer.look is Look.STORE]
 
 
 @remembered
@@ -124,6 +129,7 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             is_logger = "log" in module.lines[parent.lineno - 1].lower()
             if (found := _PATH_OF_OWN_NAME.fullmatch(string_pattern(built))) and not is_logger:
                 yield reader(built, found[1])
+    yield from _given_its_name(program, module)
     yield from _readers_of_its_objects(program, module)
     if found := _ENDS_IN_A_PROMPT.search(module.text):
         place = Place.at_line(module, module.text.count("\n", 0, found.start()) + 1)
@@ -133,6 +139,17 @@ def _own_readers(program: Program, module: Module) -> Iterator[Observer]:
             callee = program.resolve_expression(module, node) if module.is_called(node) else None
             if callee and callee.module in readers:
                 yield reader(node)
+
+
+def _given_its_name(program: Program, module: Module) -> Iterator[Observer]:
+    """Yield the code that gets the module's `__name__`, and looks into the module of that name."""
+    for node in module.occurrences("__name__"):
+        if isinstance(node, ast.Name):
+            yield from looks_into_fetched(program, module, module.parent(node))
+    for call in _calls_given_module_name(program, module):
+        callee = program.resolve_expression(module, call.func)
+        if callee and callee.module and isinstance(callee.node, Definition):
+            yield from looks_into_fetched(program, callee.module, callee.node)
 
 
 def _readers_of_its_objects(program: Program, module: Module) -> Iterator[Observer]:

@@ -137,6 +137,17 @@ class DottedQuestion(Struct, frozen=True, tag=True):
         return before.endswith((f"{self.owner}.", f"{self.owner}:")) and not is_prose(path)
 
 
+class PatternQuestion(Struct, frozen=True, tag=True):
+    """Does a line name this file beside a part of a name, as a command that searches its text does?"""
+
+    word: str
+    file_name: str
+    counts_unread: ClassVar[bool] = False
+
+    def is_answer(self, path: str, before: str, after: str) -> bool:
+        return self.file_name in f"{before} {after}" and not is_prose(path)
+
+
 class ShippingQuestion(Struct, frozen=True, tag=True):
     """Does a path or a glob with this word pick one of two files, and not the other?"""
 
@@ -164,7 +175,9 @@ class ShippingQuestion(Struct, frozen=True, tag=True):
         return picked[0] != picked[1] and (is_packaging or (picked[0] and token.endswith(".py")))
 
 
-Question = NameQuestion | ModuleQuestion | LinterQuestion | DottedQuestion | ShippingQuestion
+Question = (
+    NameQuestion | ModuleQuestion | LinterQuestion | DottedQuestion | PatternQuestion | ShippingQuestion
+)
 
 
 class TextSearch:

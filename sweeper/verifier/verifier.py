@@ -17,6 +17,7 @@ from sweeper.verifier.text import (
     LinterQuestion,
     Mention,
     NameQuestion,
+    PatternQuestion,
     ShippingQuestion,
     TextSearch,
 )
@@ -154,6 +155,8 @@ def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:
             "in a text",
             f"{place} names `{question.owner}.{question.word}`, and so may depend on {name}.",
         )
+    elif isinstance(question, PatternQuestion):
+        reason, text = "read as text", f"{place} may search the text of {asked.path} for {name}."
     elif isinstance(question, NameQuestion):
         reason, text = "in a text", f"{name} is spelled at {place}, which may use it."
     elif isinstance(question, LinterQuestion):
