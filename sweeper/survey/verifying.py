@@ -17,7 +17,11 @@ _MOST_BYTES_TO_SHARE = 100_000_000
 
 
 def open_verifier(checkout: Checkout, cache_dir: Path) -> Verifier:
-    return Verifier(checkout, Cache(cache_dir, "verifier").get(["memory"]).get("memory"))
+    return Verifier(checkout, _saved_memory(cache_dir))
+
+
+def _saved_memory(cache_dir: Path) -> bytes | None:
+    return Cache(cache_dir, "verifier").get(["memory"]).get("memory")
 
 
 def verify_patches(
@@ -30,9 +34,9 @@ def verify_patches(
     count = min(_MOST_SHARES, usable_cores())
     if count > 1 and len(new) >= _FEWEST_PATCHES_TO_SHARE and size <= _MOST_BYTES_TO_SHARE:
         shares = [new[len(new) * part // count : len(new) * (part + 1) // count] for part in range(count)]
-        for _, answers in engine.map(
-            review_apart, [(checkout.python, share) for share in shares], [size] * count
-        ):
+        memory = _saved_memory(cache_dir)
+        tasks = [(checkout.python, memory, share) for share in shares]
+        for _, answers in engine.map(review_apart, tasks, [size] * count):
             if not isinstance(answers, Crashed):
                 verifier.learn(answers)
     verifications = verifier.verify(changes)

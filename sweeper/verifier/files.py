@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 from sweeper.verifier.globals import check_module_not_named
 from sweeper.verifier.inert import first_effect
 from sweeper.verifier.module import Module
-from sweeper.verifier.namespaces import imports_of, is_imported, loaders_of, namespace_reader
+from sweeper.verifier.namespaces import imports_of, loaders_of, namespace_reader
 from sweeper.verifier.program import Place, Program
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.scopes import check_module
@@ -111,7 +111,7 @@ def _folder_lister(review: Review, module: Module) -> Place | None:
 
 def _would_be_imported(program: Program, module: Module) -> bool:
     """Say whether an import of the program would name this file, if it were there."""
-    return is_imported(program.changed({module.path: b""}), module)
+    return any(imports_of(program.changed({module.path: b""}), module))
 
 
 def _check_deleted_file(review: Review, subject: Subject, module: Module) -> None:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from posixpath import basename
 
-from sweeper.verifier.module import Module
+from sweeper.verifier.module import Module, stem_of
 from sweeper.verifier.namespaces import importers, namespace_reader
-from sweeper.verifier.program import Place, Program, Symbol
+from sweeper.verifier.program import Place, Program, Symbol, summarised
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.spellings import check_no_doctest, check_not_in_text, check_private, text_of
 from sweeper.verifier.stdlib import is_standard
@@ -82,9 +82,16 @@ def _remaining_uses(review: Review, loser: Module, name: str, candidates: list[M
     for module in present:
         yield from (Place(module, node) for node in _uses_in_holder(review, module, loser, name))
     for module in dict.fromkeys([*present, *candidates]):
-        for node in module.occurrences(name):
-            if _may_take_from(after, Place(module, node), name, holders):
-                yield Place(module, node)
+        lines = _lines_that_take(after, module.path, name, *(holder.path for holder in holders))
+        yield from (Place.at_line(module, line) for line in lines)
+
+
+@summarised
+def _lines_that_take(program: Program, path: str, name: str, *holders: str) -> list[int]:
+    """Return the lines on which a file may take a name from one of the files that had it."""
+    module = program.modules[path]
+    uses = (Place(module, node) for node in module.occurrences(name))
+    return [use.line for use in uses if _may_take_from(program, use, name, holders)]
 
 
 def _uses_in_holder(review: Review, module: Module, loser: Module, name: str) -> Iterator[ast.AST]:
@@ -98,12 +105,12 @@ def _uses_in_holder(review: Review, module: Module, loser: Module, name: str) ->
         yield module.bindings()[name][0]
 
 
-def _may_take_from(program: Program, use: Place, name: str, holders: list[Module]) -> bool:
+def _may_take_from(program: Program, use: Place, name: str, holders: Sequence[str]) -> bool:
     """Say whether an import, an attribute or `patch.multiple` may take a name from one of these modules."""
     module, node = use.module, use.node
     parent = module.parent(node)
-    symbols = {Symbol.of_module(holder) for holder in holders}
-    stems = {holder.stem for holder in holders}
+    symbols = set(map(Symbol.of_file, holders))
+    stems = set(map(stem_of, holders))
     if isinstance(node, ast.alias) and isinstance(parent, ast.ImportFrom) and node.name == name:
         source = program.source_of(module, parent, node)
         is_unresolved = source.module is None and not is_standard(source.key)

@@ -14,7 +14,7 @@ from sweeper.verifier.loading import (
 )
 from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import namespace_reader
-from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.program import Place, Program, Symbol, remembered, summarised
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.stdlib import is_standard, loads_quietly, modules_loaded_by
 from sweeper.verifier.syntax import Import, last_name, walk_scope
@@ -88,19 +88,33 @@ def _check_not_needed_loaded(review: Review, subject: Subject, module: Module) -
     if package := review.before.package_of(module):
         review.ask(subject, DottedQuestion(package.stem, module.stem))
     for later in review.after.search(module.stem, hint=_IMPORTED_IN_FUNCTION):
-        if later.path == subject.place.module.path or "sys.path" in later.text or "chdir" in later.text:
+        if later.path == subject.place.module.path or _moves_search_path(review.after, later.path):
             place = Place.at_line(later, next(later.lines_spelling(module.stem)))
             text = f"{place} imports {module.path} later, when the places that are searched may have changed."
             review.doubt(subject, "loading", place, text)
+    if line := _line_that_leaves_a_trace(review.before, module.path):
+        place = Place.at_line(module, line)
+        text = f"{place} no longer runs, and what it makes can be found without importing its file."
+        review.doubt(subject, "loading", place, text)
+
+
+@summarised
+def _moves_search_path(program: Program, path: str) -> bool:
+    text = program.modules[path].text
+    return "sys.path" in text or "chdir" in text
+
+
+@summarised
+def _line_that_leaves_a_trace(program: Program, path: str) -> int | None:
+    """Return the first line of a file that makes something which is found without importing that file."""
+    module = program.modules[path]
     for node in walk_scope(module.tree.body):
         # A base knows its subclasses, and the standard library keeps the loggers that it has made.
         bases = node.bases if isinstance(node, ast.ClassDef) else []
-        is_subclass = any(not is_standard(review.before.key_of(module, base)) for base in bases)
+        is_subclass = any(not is_standard(program.key_of(module, base)) for base in bases)
         if is_subclass or (isinstance(node, ast.Call) and last_name(node.func) == "getLogger"):
-            place = Place(module, node)
-            text = f"{place} no longer runs, and what it makes can be found without importing its file."
-            review.doubt(subject, "loading", place, text)
-            return
+            return Place(module, node).line
+    return None
 
 
 def named_in_order(program: Program, module: Module) -> list[Symbol]:

@@ -139,9 +139,9 @@ def _why_file_may_offer(
         if not is_plain and _LOADS_STORED_OBJECTS.search(module.text):
             return "is a script that loads stored objects, whose classes may be looked up in it"
         return ""
-    if not has_code and not (is_neutral and in_package and is_imported(program, module)):
+    if not has_code and not (is_neutral and in_package and is_imported(program, module.path)):
         return "defines no function or class, so it may be there to offer its names"
-    if not ((is_plain or is_tool) and in_package) and not is_imported(program, module):
+    if not ((is_plain or is_tool) and in_package) and not is_imported(program, module.path):
         return "is imported by no other file, so a tool may load it and read its names"
     return ""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sweeper.verifier.inert import first_effect, is_guard, loading_effect
 from sweeper.verifier.module import Module
-from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.program import Place, Program, Symbol, remembered, summarised
 from sweeper.verifier.stdlib import is_standard, is_standard_module, loads_quietly, modules_loaded_by
 from sweeper.verifier.syntax import Definition, Import, blocks, walk
 
@@ -102,44 +102,54 @@ def _steps(program: Program, module: Module) -> list[tuple[ast.AST, bool, list[S
     ]
 
 
+@summarised
+def _always_loads(program: Program, path: str) -> list[str]:
+    """Return the keys of the modules that a file is sure to import as it loads, in order."""
+    steps = _steps(program, program.modules[path])
+    keys = dict.fromkeys(target.key for _, is_certain, named in steps if is_certain for target in named)
+    # That one says only how the file is compiled.
+    return [key for key in keys if key != "__future__"]
+
+
 @remembered
 def loading_of(program: Program, root: Module) -> Loading:
     """Play through importing a module in a new process. Imports that may not run count in `root` only."""
     loading = Loading([], {})
     stack: list[str] = []
 
-    def load(symbol: Symbol, cause: Place | None) -> None:
-        if symbol.key in loading.unfinished:
+    def load(key: str, cause: Place | None) -> None:
+        if key in loading.unfinished:
             return
-        loading.unfinished[symbol.key] = set(stack)
-        module = program.modules.get(symbol.module.path) if symbol.module else None
+        loading.unfinished[key] = set(stack)
+        module = program.module(key[:-1]) if key.endswith(":") else None
         if module:
-            stack.append(symbol.key)
-            follow_imports(module, cause)
+            stack.append(key)
+            if module is root:
+                follow_root()
+            else:
+                for target in _always_loads(program, module.path):
+                    load(target, cause)
             stack.pop()
-        loading.loads.append(Load(Symbol(symbol.key, module), cause))
+        loading.loads.append(Load(Symbol(key, module), cause))
 
-    def follow_imports(module: Module, cause: Place | None) -> None:
-        is_root = module is root
-        effects = _acting_lines(program, module) if is_root else []
-        for alias, is_certain, named in _steps(program, module):
-            place = Place(module, alias)
+    def follow_root() -> None:
+        effects = _acting_lines(program, root)
+        for alias, is_certain, named in _steps(program, root):
+            place = Place(root, alias)
             while effects and effects[-1] < place.line:
                 effects.pop()
                 loading.loads.append(Load(_statement_symbol(len(effects)), None))
             for target in named:
-                if target.key == "__future__" and not is_root:
-                    continue  # It says only how that module is compiled.
                 if is_certain:
-                    load(target, place if is_root else cause)
-                elif is_root and target.key not in loading.unfinished and not loads_quietly(target.key):
+                    load(target.key, place)
+                elif target.key not in loading.unfinished and not loads_quietly(target.key):
                     loading.loads.append(Load(target, place, is_conditional=True))
 
     if root.is_test:
         # The runner is there before the tests are.
-        load(Symbol("pytest"), None)
+        load("pytest", None)
     for symbol in (*_packages_above(program, root), Symbol.of_module(root)):
-        load(symbol, None)
+        load(symbol.key, None)
     return loading
 
 
@@ -177,6 +187,17 @@ def _why_load_acts(program: Program, load: Load) -> str:
     return "is imported only under a condition" if load.is_conditional else why_it_acts(program, load.symbol)
 
 
+def _acts(program: Program, load: Load) -> bool:
+    if load.symbol.module and not load.is_conditional:
+        return _runs_code(program, load.symbol.module.path)
+    return bool(_why_load_acts(program, load))
+
+
+@summarised
+def _runs_code(program: Program, path: str) -> bool:
+    return loading_effect(program, program.modules[path]) is not None
+
+
 def first_load_that_differs(
     before: Program, after: Program, old: list[Load], new: list[Load]
 ) -> tuple[Load, str] | None:
@@ -185,8 +206,8 @@ def first_load_that_differs(
     for end in (0, -1):
         while old and new and old[end].identity == new[end].identity:
             del old[end], new[end]
-    old_acting = [load for load in old if _why_load_acts(before, load)]
-    new_acting = [load for load in new if _why_load_acts(after, load)]
+    old_acting = [load for load in old if _acts(before, load)]
+    new_acting = [load for load in new if _acts(after, load)]
     old_order = [load.identity for load in old_acting]
     new_order = [load.identity for load in new_acting]
     if old_order == new_order:
@@ -219,12 +240,21 @@ def use_without_import(program: Program, dotted: str) -> Place | None:
     if dotted == "os.path":
         return None
     for module in program.search(name, package.rpartition(".")[2], hint=_ATTRIBUTE_OUTSIDE_IMPORT):
-        if f"import {dotted}\n" in module.text or f"from {dotted} import" in module.text:
-            continue
-        for node in module.occurrences(name):
-            symbol = program.resolve_expression(module, node) if isinstance(node, ast.Attribute) else None
-            if symbol and _is_named(program, symbol, dotted) and not _loads_it(program, module, node, symbol):
-                return Place(module, node)
+        if line := _line_without_import(program, module.path, dotted):
+            return Place.at_line(module, line)
+    return None
+
+
+@summarised
+def _line_without_import(program: Program, path: str, dotted: str) -> int | None:
+    """Return the line on which one file uses a submodule that it does not load, if there is one."""
+    module = program.modules[path]
+    if f"import {dotted}\n" in module.text or f"from {dotted} import" in module.text:
+        return None
+    for node in module.occurrences(dotted.rpartition(".")[2]):
+        symbol = program.resolve_expression(module, node) if isinstance(node, ast.Attribute) else None
+        if symbol and _is_named(program, symbol, dotted) and not _loads_it(program, module, node, symbol):
+            return Place(module, node).line
     return None
 
 

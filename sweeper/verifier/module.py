@@ -6,7 +6,7 @@ import warnings
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.util import decode_source
 from posixpath import basename, dirname
 
@@ -45,6 +45,11 @@ class Unreadable(Exception):
         self.line = line
 
 
+def stem_of(path: str) -> str:
+    """Return the last part of a file's dotted name."""
+    return basename(dirname(path)) if basename(path) == "__init__.py" else basename(path).removesuffix(".py")
+
+
 class Module:
     def __init__(self, path: str, content: bytes, trace: Trace, shown_as: "Module | None" = None) -> None:
         """`shown_as` is the version of the file that the reader of a doubt has."""
@@ -54,8 +59,7 @@ class Module:
         self._trace = trace
         self._excerpts: dict[str, str] = {}
         self.is_package = basename(path) == "__init__.py"
-        self.stem = basename(dirname(path)) if self.is_package else basename(path).removesuffix(".py")
-        """The last part of its dotted name."""
+        self.stem = stem_of(path)
         self.is_test = bool(_TEST_PATH.search(path))
         self._parents: dict[ast.AST, ast.AST] = {}
         self._indexes: dict[ast.stmt, dict[str, list[ast.AST]]] = {}
@@ -65,46 +69,49 @@ class Module:
     @property
     def tree(self) -> ast.Module:
         """The syntax tree, which is empty if the file does not parse."""
-        self._trace.current.paths.add(self.path)
+        self._trace.read(self.path)
         return self._parsed[0]
 
     @property
     def syntax_error(self) -> str:
         """Why the file does not parse, or an empty string."""
-        self._trace.current.paths.add(self.path)
+        self._trace.read(self.path)
         return self._parsed[1]
 
     @property
     def text(self) -> str:
-        self._trace.current.paths.add(self.path)
+        self._trace.read(self.path)
         return self._text
 
     @property
     def lines(self) -> list[str]:
-        self._trace.current.paths.add(self.path)
+        self._trace.read(self.path)
         return self._lines
 
     def shown_line(self, line: int) -> int:
         """Return the number that a line has in the reader's version of the file, if it is there."""
-        for block in (
-            Indel.editops(self.lines, self._shown_as.lines).as_matching_blocks() if self._shown_as else ()
-        ):
-            if block.a < line <= block.a + block.size:
-                return line - block.a + block.b
+        for start, shown_start, size in self._kept_lines:
+            if start < line <= start + size:
+                return line - start + shown_start
         return line
 
     def words(self) -> set[bytes]:
         return set(split_words(self._content))
 
     def excerpt(self, name: str) -> str:
-        """Return the lines that spell a name, with `<name>` in its place. For queries only: not traced."""
+        """Return the lines that spell a name, with `<name>` in its place."""
+        self._trace.read(self.path)
+        return self.untraced_excerpt(name)
+
+    def untraced_excerpt(self, name: str) -> str:
+        """Return an excerpt for a query, which is traced by what it finds."""
         if name not in self._excerpts:
             text, lines, end = self._text, [], -1
             for start in _positions(text, name):
                 if start > end:
                     end = text.find("\n", start) % (len(text) + 1)
                     lines.append(text[text.rfind("\n", 0, start) + 1 : end])
-            self._excerpts[name] = _with_placeholder("\n".join(lines), name)
+            self._excerpts[name] = _whole_word(name).sub("<name>", "\n".join(lines)) if lines else ""
         return self._excerpts[name]
 
     def bindings(self, scope: ast.AST | None = None) -> Bindings:
@@ -216,6 +223,14 @@ class Module:
     def _lines(self) -> list[str]:
         return self._text.split("\n")
 
+    @cached_property
+    def _kept_lines(self) -> list[tuple[int, int, int]]:
+        """For each run of lines that the reader's version has too: its start here and there, and its size."""
+        blocks = (
+            Indel.editops(self.lines, self._shown_as.lines).as_matching_blocks() if self._shown_as else ()
+        )
+        return [(block.a, block.b, block.size) for block in blocks]
+
     def _is_read(self, name: ast.Name) -> bool:
         return not isinstance(name.ctx, ast.Store) or isinstance(self.parent(name), ast.AugAssign)
 
@@ -279,25 +294,15 @@ class Module:
         return index
 
 
-def _positions(text: str, name: str) -> Iterator[int]:
-    r"""Yield where a name stands as a whole word, or after the `\n` or `\t` of a string."""
-    start = -1
-    while name and (start := text.find(name, start + 1)) >= 0:
-        before, end = text[max(0, start - 2) : start], start + len(name)
-        if not _is_in_word(text[end : end + 1]) and (
-            not _is_in_word(before[-1:]) or before in ("\\n", "\\t")
-        ):
-            yield start
+def _positions(text: str, name: str) -> list[int]:
+    return [found.start() for found in _whole_word(name).finditer(text)] if name and name in text else []
 
 
-def _with_placeholder(text: str, name: str) -> str:
-    starts = list(_positions(text, name))
-    ends = [start + len(name) for start in starts]
-    return "<name>".join(text[end:start] for end, start in zip([0, *ends], [*starts, None], strict=True))
-
-
-def _is_in_word(character: str) -> bool:
-    return character.isalnum() or character == "_"
+@lru_cache(maxsize=1 << 14)
+def _whole_word(name: str) -> re.Pattern[str]:
+    r"""Return a pattern for a name as a whole word, or after the `\n` or `\t` of a string."""
+    word = re.escape(name)
+    return re.compile(rf"{word}(?!\w)(?:(?<!\w{word})|(?<=\\[nt]{word}))")
 
 
 def _words_in(node: ast.AST, parent: ast.AST) -> set[str] | tuple[str, ...]:

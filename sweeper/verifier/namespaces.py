@@ -17,8 +17,8 @@ from sweeper.verifier.frames import (
     reads_namespace,
 )
 from sweeper.verifier.homes import home_readers, looks_into_fetched
-from sweeper.verifier.module import Module
-from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.module import Module, stem_of
+from sweeper.verifier.program import Place, Program, Symbol, remembered, summarised
 from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import WORD, Definition, Import, last_name, may_spell, string_pattern
 
@@ -188,17 +188,27 @@ def _namespace_frame_readers(program: Program) -> dict[str, list[Module]]:
 
 def _uses_as_value(program: Program, module: Module) -> Iterator[Place]:
     """Yield the expressions that give the module itself, other than to take a spelled name from it."""
-    symbol = Symbol.of_module(module)
     for other in near(program, module, hint=_AS_VALUE_OR_RENAMED):
-        if not re.search(_MAY_IMPORT, other.excerpt(module.stem), re.MULTILINE):
-            continue
-        aliases = {node.asname for node in other.occurrences(module.stem) if isinstance(node, ast.alias)}
-        for spelling in sorted({module.stem, *filter(None, aliases)}):
-            for node in other.occurrences(spelling):
-                parent = other.parent(node)
-                is_spelled = isinstance(parent, ast.Attribute) and not parent.attr.startswith("__")
-                if not is_spelled and program.resolve_expression(other, node) == symbol:
-                    yield Place(other, node)
+        if _has_use_as_value(program, other.path, module.path):
+            yield from _uses_as_value_in(program, other, module.path)
+
+
+@summarised
+def _has_use_as_value(program: Program, user: str, path: str) -> bool:
+    return any(_uses_as_value_in(program, program.modules[user], path))
+
+
+def _uses_as_value_in(program: Program, user: Module, path: str) -> Iterator[Place]:
+    stem, symbol = stem_of(path), Symbol.of_file(path)
+    if not re.search(_MAY_IMPORT, user.excerpt(stem), re.MULTILINE):
+        return
+    aliases = {node.asname for node in user.occurrences(stem) if isinstance(node, ast.alias)}
+    for spelling in sorted({stem, *filter(None, aliases)}):
+        for node in user.occurrences(spelling):
+            parent = user.parent(node)
+            is_spelled = isinstance(parent, ast.Attribute) and not parent.attr.startswith("__")
+            if not is_spelled and program.resolve_expression(user, node) == symbol:
+                yield Place(user, node)
 
 
 def near(program: Program, module: Module, *also: str, hint: str = "") -> list[Module]:
@@ -216,10 +226,10 @@ def importers(program: Program, module: Module) -> list[Module]:
     return near(program, module, hint=_MAY_IMPORT)
 
 
-@remembered
-def is_imported(program: Program, module: Module) -> bool:
-    """Say whether an import statement of another file names this module."""
-    return any(imports_of(program, module))
+@summarised
+def is_imported(program: Program, path: str) -> bool:
+    """Say whether an import statement of another file names this one."""
+    return any(imports_of(program, program.modules[path]))
 
 
 def imports_of(program: Program, module: Module) -> Iterator[Place]:

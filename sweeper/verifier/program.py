@@ -7,12 +7,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass, field
 from functools import cache, cached_property, wraps
 from posixpath import dirname, join
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, ParamSpec, TypeVar, cast, get_type_hints
+
+import msgspec
 
 from sweeper.verifier.module import Module
 from sweeper.verifier.stdlib import is_standard, standard_object
 from sweeper.verifier.syntax import Definition, Import, bound_name, is_private, is_special, name_bound_by
-from sweeper.verifier.trace import Dependencies, Query, Trace
+from sweeper.verifier.trace import ALL_PATHS, Call, Dependencies, Query, Search, Summary, Trace
 from sweeper.verifier.words import WordIndex
 
 P = ParamSpec("P")
@@ -38,7 +40,11 @@ class Symbol:
 
     @classmethod
     def of_module(cls, module: Module) -> "Symbol":
-        return cls(f"{module.path}:", module)
+        return cls.of_file(module.path, module)
+
+    @classmethod
+    def of_file(cls, path: str, module: Module | None = None) -> "Symbol":
+        return cls(f"{path}:", module)
 
     @property
     def is_module(self) -> bool:
@@ -85,10 +91,10 @@ def remembered(function: Callable[Concatenate["Program", P], R]) -> Callable[Con
         if known is None:
             program.trace.start()
             try:
-                modules = (argument.module if isinstance(argument, Symbol) else argument for argument in args)
-                program.trace.current.paths.update(
-                    module.path for module in modules if isinstance(module, Module)
-                )
+                for argument in args:
+                    module = argument.module if isinstance(argument, Symbol) else argument
+                    if isinstance(module, Module):
+                        program.trace.current.paths.add(module.path)
                 answer = function(program, *args, **kwargs)
             finally:
                 dependencies = program.trace.stop()
@@ -100,8 +106,49 @@ def remembered(function: Callable[Concatenate["Program", P], R]) -> Callable[Con
     return lookup
 
 
+SUMMARIES: dict[str, Callable[..., object]] = {}
+"""The `summarised` functions, by the name that a `Call` gives."""
+
+
+def summarised(function: Callable[Concatenate["Program", P], R]) -> Callable[Concatenate["Program", P], R]:
+    """Remember a function from strings to plain data, from one night to the next.
+
+    Its callers rest on its value, and not on what it read. So where many files are read for a little from
+    each, as for their imports, an edit to the rest of such a file outdates no answer.
+    """
+    decoder = cache(lambda: msgspec.msgpack.Decoder(get_type_hints(function)["return"]))
+
+    @wraps(function)
+    def summarise(program: "Program", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        call = Call(function.__name__, cast(tuple[str, ...], args))
+        earlier = program.earlier(call)
+        if earlier and program.agrees_with_checkout(earlier):
+            program.trace.add(earlier)
+            return cast(R, decoder().decode(program.summaries[call].value))
+        value = function(program, *args, **kwargs)
+        if program.agrees_with_checkout(program.trace.current):
+            grounds = program.trace.current.grounds
+            program.summaries[call] = Summary(msgspec.msgpack.encode(value), grounds.copy())
+            grounds.clear()
+            grounds.add(call)
+        return value
+
+    SUMMARIES[function.__name__] = lookup = remembered(summarise)
+    return lookup
+
+
 class Program:
-    def __init__(self, modules: Mapping[str, Module], trace: Trace, base: "Program | None" = None) -> None:
+    def __init__(
+        self,
+        modules: Mapping[str, Module],
+        trace: Trace,
+        earlier: Callable[[Call], Dependencies | None],
+        base: "Program | None" = None,
+    ) -> None:
+        self.earlier = earlier
+        """Puts a summary of an earlier night among `summaries` if it holds, and gives its dependencies."""
+        self.summaries: dict[Call, Summary] = base.summaries if base else {}
+        """Those of the checkout, which is the program without any change."""
         self.modules = modules
         self.trace = trace
         self.changed_paths: set[str] = set()
@@ -113,9 +160,9 @@ class Program:
         self._resolving: set[tuple[str, str]] = set()
 
     @classmethod
-    def of(cls, files: Mapping[str, bytes]) -> "Program":
+    def of(cls, files: Mapping[str, bytes], earlier: Callable[[Call], Dependencies | None]) -> "Program":
         trace = Trace()
-        return cls({path: Module(path, content, trace) for path, content in files.items()}, trace)
+        return cls({path: Module(path, content, trace) for path, content in files.items()}, trace, earlier)
 
     def changed(self, files: Mapping[str, bytes | None], *, is_applied: bool = True) -> "Program":
         """Return the program with these files replaced, or deleted where None. The rest is shared.
@@ -130,8 +177,10 @@ class Program:
                 modules[path] = Module(
                     path, content, self.trace, None if is_applied else self.modules.get(path)
                 )
-        program = Program(modules, self.trace, self)
+        program = Program(modules, self.trace, self.earlier, self)
         program.changed_paths = set(files)
+        if not program._has_same_paths:
+            self.trace.current.grounds.add(ALL_PATHS)
         return program
 
     def recall(self, key: Hashable) -> tuple[object, Dependencies] | None:
@@ -144,14 +193,21 @@ class Program:
     def keep(self, key: Hashable, answer: object, dependencies: Dependencies) -> None:
         """Cache an answer, in the base program too if the change cannot have affected it."""
         self._answers[key] = answer, dependencies
-        base, paths = self._base, self.changed_paths
-        if (
-            base
-            and self._has_same_paths
+        if self._base and self._agrees_with(self._base, dependencies):
+            self._base.keep(key, answer, dependencies)
+
+    def agrees_with_checkout(self, dependencies: Dependencies) -> bool:
+        """Say whether an answer is sure to be the same here and in the program without any change."""
+        base = self._base
+        return not base or (self._agrees_with(base, dependencies) and base.agrees_with_checkout(dependencies))
+
+    def _agrees_with(self, base: "Program", dependencies: Dependencies) -> bool:
+        paths = self.changed_paths
+        return (
+            self._has_same_paths
             and self.leaves_alone(dependencies, paths)
             and base.leaves_alone(dependencies, paths)
-        ):
-            base.keep(key, answer, dependencies)
+        )
 
     def forget(self) -> None:
         """Drop the cached answers, which refer back to this program and so would outlive it."""
@@ -161,16 +217,19 @@ class Program:
         """Say whether an answer holds although these files have become what they are in this program."""
         if not dependencies.paths.isdisjoint(paths):
             return False
-        return not any(
-            self._is_found(query, path)
-            for query in dependencies.queries
-            for path in paths
-            if path in self.modules and path.startswith(query.within)
-        )
+        return not any(self.finds(query, path) for query in dependencies.queries for path in paths)
+
+    def finds(self, query: Query, path: str) -> bool:
+        """Say whether a query finds this file."""
+        if (found := self._finds.get((query, path))) is None:
+            module = self.modules.get(path) if path.startswith(query.within) else None
+            found = module is not None and query.matches(self._words_of(path), module.untraced_excerpt)
+            self._finds[query, path] = found
+        return found
 
     def has_folder(self, package: Symbol) -> bool:
         """Say whether a package that has no `__init__.py` is a folder with Python files."""
-        return dirname(package.key) in self._layout[1]
+        return self._is_folder(dirname(package.key))
 
     def search(
         self, name: str, *also: str, any_of: Iterable[str] = (), hint: str = "", within: str = ""
@@ -182,19 +241,25 @@ class Program:
         if query.any_of:
             paths &= frozenset().union(*map(self._spelling, query.any_of))
         candidates = (self.modules[path] for path in sorted(paths) if path.startswith(within))
-        found = [module for module in candidates if query.fits(module.excerpt)]
-        self.trace.current.paths.update(module.path for module in found)
+        found = [module for module in candidates if query.fits(module.untraced_excerpt)]
+        search = Search(query, frozenset(module.path for module in found))
+        self.trace.current.paths.update(search.found)
+        self.trace.current.grounds.add(search)
         return found
 
     def dotted_names(self, module: Module) -> list[str]:
         """Return the names under which a module can be imported, shortest first."""
-        return [name for _, name in self._roots_and_names(module.path)]
+        return self._dotted_names(module.path)
+
+    def module(self, path: str) -> Module | None:
+        """Return the file at a path, if there is one."""
+        # The answer holds this version of the file.
+        self.trace.current.paths.add(path)
+        return self.modules[path] if self._is_file(path) else None
 
     def package_of(self, module: Module) -> Module | None:
         folder = dirname(dirname(module.path)) if module.is_package else dirname(module.path)
-        package = self.modules.get(join(folder, "__init__.py"))
-        if package:
-            self.trace.current.paths.add(package.path)
+        package = self.module(join(folder, "__init__.py"))
         return None if package is module else package
 
     @remembered
@@ -206,7 +271,7 @@ class Program:
                 folder = dirname(folder)
             stem = join(folder, *dotted.split(".")).rstrip("/")
         else:
-            root = self._root_of(dotted.partition(".")[0], importer)
+            root = self._root_of(dotted.partition(".")[0], dirname(importer.path))
             if root is None:
                 return Symbol(dotted)
             stem = join(root, *dotted.split("."))
@@ -320,9 +385,13 @@ class Program:
             candidates = self.search(source.stem, hint=r"<name>\s+import\s*\*")
             candidates += self._relative_star_importers() if source.is_package else []
             for other in candidates:
-                if other not in found and Symbol.of_module(source) in self.star_sources(other):
+                if other not in found and Symbol.of_module(source).key in self._star_keys(other.path):
                     found.append(other)
         return found[1:]
+
+    @summarised
+    def _star_keys(self, path: str) -> list[str]:
+        return [source.key for source in self.star_sources(self.modules[path])]
 
     @remembered
     def _relative_star_importers(self) -> list[Module]:
@@ -335,13 +404,8 @@ class Program:
     def _spelling(self, name: str) -> frozenset[str]:
         if self._base is None:
             return self._index.files_spelling(name)
-        own = (path for path in self.changed_paths & self.modules.keys() if self._is_found(Query(name), path))
+        own = (path for path in self.changed_paths & self.modules.keys() if self.finds(Query(name), path))
         return self._base._spelling(name).difference(self.changed_paths).union(own)
-
-    def _is_found(self, query: Query, path: str) -> bool:
-        if (query, path) not in self._finds:
-            self._finds[query, path] = query.matches(self._words_of(path), self.modules[path].excerpt)
-        return self._finds[query, path]
 
     def _bound(self, own: Symbol, module: Module, nodes: list[ast.AST]) -> Symbol:
         """Return what a module's bindings of one name stand for. It is `own` unless they lead elsewhere."""
@@ -391,25 +455,36 @@ class Program:
         return Symbol(f"builtins.{name}") if is_builtin else None
 
     def _module_at(self, stem: str) -> Symbol | None:
-        paths = join(stem, "__init__.py"), f"{stem}.py"
-        # The answer holds this version of the file, or says that there is none.
-        self.trace.current.paths.update(paths)
-        if module := self.modules.get(paths[0]) or self.modules.get(paths[1]):
+        if module := self.module(join(stem, "__init__.py")) or self.module(f"{stem}.py"):
             return Symbol.of_module(module)
-        return Symbol(f"{stem}/__init__.py:") if stem in self._layout[1] else None
+        return Symbol(f"{stem}/__init__.py:") if self._is_folder(stem) else None
 
-    def _root_of(self, top: str, importer: Module) -> str | None:
-        """Return the folder on `sys.path` in which a top-level name is found. None if it is not ours."""
+    @summarised
+    def _is_file(self, path: str) -> bool:
+        self.trace.current.grounds.add(ALL_PATHS)
+        return path in self.modules
+
+    @summarised
+    def _is_folder(self, path: str) -> bool:
+        self.trace.current.grounds.add(ALL_PATHS)
+        return path in self._layout[1]
+
+    @summarised
+    def _dotted_names(self, path: str) -> list[str]:
+        self.trace.current.grounds.add(ALL_PATHS)
+        return [name for _, name in self._roots_and_names(path)]
+
+    @summarised
+    def _root_of(self, top: str, folder: str) -> str | None:
+        """Return the folder on `sys.path` where files in `folder` find a top-level name, if it is ours."""
+        self.trace.current.grounds.add(ALL_PATHS)
         roots = self._layout[0].get(top, [])
         if is_standard(top):
-            own_folder = dirname(importer.path)
-            return (
-                own_folder if own_folder in roots and join(own_folder, f"{top}.py") in self.modules else None
-            )
+            return folder if folder in roots and join(folder, f"{top}.py") in self.modules else None
         packages = [root for root in roots if join(root, top, "__init__.py") in self.modules]
         regular = [root for root in roots if root in packages or join(root, f"{top}.py") in self.modules]
         for choices in (regular, roots):
-            above = [root for root in choices if not root or importer.path.startswith(f"{root}/")]
+            above = [root for root in choices if not root or f"{folder}/".startswith(f"{root}/")]
             usual = [root for root in choices if root in _SOURCE_ROOTS]
             if above or usual or len(packages) == 1:
                 return max(above, key=len) if above else (usual or packages)[0]

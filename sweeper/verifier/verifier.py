@@ -1,15 +1,11 @@
 """The verifier's entry point: changes in, doubts out."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from posixpath import dirname, join
 
 import msgspec
-from msgspec import Struct
 
 from sweeper.verifier.checkout import Change, Checkout
-from sweeper.verifier.program import Program
+from sweeper.verifier.memory import Answer, Memory, digest, python_files
 from sweeper.verifier.result import Doubt, Verification
 from sweeper.verifier.review import OpenQuestion, Review, Subject, add_doubt, quoted
 from sweeper.verifier.text import (
@@ -21,24 +17,8 @@ from sweeper.verifier.text import (
     ShippingQuestion,
     TextSearch,
 )
-from sweeper.verifier.trace import Dependencies, Query
 
 _NAMES_SHOWN = 4
-
-
-class _Answer(Struct):
-    """What the Python files say of a change. The other files are searched anew each time."""
-
-    verification: Verification
-    questions: list[OpenQuestion]
-    paths: set[str]
-    queries: set[Query]
-
-
-class _Memory(Struct):
-    digests: dict[str, bytes] = {}
-    """Of the Python files for which the answers hold."""
-    answers: dict[bytes, _Answer] = {}
 
 
 class Verifier:
@@ -47,10 +27,8 @@ class Verifier:
     def __init__(self, checkout: Checkout, memory: bytes | None = None) -> None:
         """`memory` is what `remember` gave for an earlier state of the checkout. It only saves time."""
         self._checkout = checkout
-        self._before = Program.of(checkout.python)
+        self._memory = Memory(checkout.python, memory)
         self._text = TextSearch(checkout)
-        self._earlier = self._still_valid(msgspec.msgpack.decode(memory, type=_Memory)) if memory else {}
-        self._answers: dict[bytes, _Answer] = {}
 
     def verify(self, changes: Sequence[Change]) -> list[Verification]:
         """Verify each change by itself. The files that are not Python are searched once for all of them."""
@@ -60,63 +38,46 @@ class Verifier:
 
     def unanswered(self, changes: Sequence[Change]) -> list[Change]:
         """Return the changes for which Python files still have to be read."""
-        known = self._earlier.keys() | self._answers.keys()
-        return [change for change in changes if change and _key(change) not in known]
+        return [change for change in changes if change and not self._memory.answer(self._key(change), change)]
 
     def learn(self, answers: bytes) -> None:
         """Take over what `review_apart` gave for the same Python files."""
-        self._earlier |= msgspec.msgpack.decode(answers, type=dict[bytes, _Answer])
+        self._memory.learn(answers)
 
     def remember(self) -> bytes:
-        """Return the answers so far. A later verifier reuses those that rest on no changed file."""
-        return msgspec.msgpack.encode(_Memory(self._digests, self._answers))
+        """Return the answers so far. A later verifier reuses those whose grounds still hold."""
+        return self._memory.encode()
 
-    @cached_property
-    def _digests(self) -> dict[str, bytes]:
-        return {path: _digest(content) for path, content in self._checkout.python.items()}
+    def _key(self, change: Change) -> bytes:
+        return digest(msgspec.msgpack.encode([self._checkout.has_change, sorted(change.items())]))
 
-    def _still_valid(self, memory: _Memory) -> dict[bytes, _Answer]:
-        """Return the remembered answers that rest on no file that has changed since."""
-        old, new = memory.digests, self._digests
-        for path in old.keys() ^ new.keys():
-            package = join(dirname(path), "__init__.py")
-            if package not in old or package not in new:
-                # A package or a top-level module that comes or goes can change what any import means.
-                return {}
-        changed = [path for path in old.keys() | new.keys() if old.get(path) != new.get(path)]
-        return {
-            key: answer
-            for key, answer in memory.answers.items()
-            if self._before.leaves_alone(Dependencies(answer.paths, answer.queries), changed)
-        }
+    def _answer(self, change: Change) -> Answer:
+        key = self._key(change)
+        if (answer := self._memory.answer(key, change)) is None:
+            self._memory.add(key, answer := self._review(change))
+        return answer
 
-    def _answer(self, change: Change) -> _Answer:
-        key = _key(change)
-        if key not in self._answers:
-            self._answers[key] = self._earlier.get(key) or self._review(change)
-        return self._answers[key]
-
-    def _review(self, change: Change) -> _Answer:
-        """Run every check on a change, and return the answer with all that it depends on."""
-        # Most nights need none of the checks, whose modules take a while to load.
+    def _review(self, change: Change) -> Answer:
+        """Run every check on a change, and return the answer with all that it rests on."""
+        # Some nights need none of the checks, whose modules take a while to load.
         from sweeper.verifier.files import check_file
 
-        python = {path: content for path, content in change.items() if path.endswith(".py")}
-        review = Review(self._before, self._before.changed(python, is_applied=self._checkout.has_change))
-        self._before.trace.start()
-        for path in sorted(change):
-            check_file(review, path)
-        paths, queries = self._before.trace.stop()
-        review.after.forget()
+        before = self._memory.program
+        with before.trace.apart() as recorded:
+            after = before.changed(python_files(change), is_applied=self._checkout.has_change)
+            review = Review(before, after)
+            for path in sorted(change):
+                check_file(review, path)
+        after.forget()
         verification = Verification(
             doubts=tuple(review.doubts.values()),
             shown=tuple(_claims(review)),
             only_removes=not review.has_rewrites,
             new_names=tuple(sorted({subject.key for subject in review.added})),
         )
-        return _Answer(verification, review.questions, paths | change.keys(), queries)
+        return Answer(verification, review.questions, recorded.grounds.union(change))
 
-    def _with_mentions(self, answer: _Answer) -> Verification:
+    def _with_mentions(self, answer: Answer) -> Verification:
         """Return an answer's verification, with the doubts that the files which are not Python raise."""
         doubts = {doubt.key: doubt for doubt in answer.verification.doubts}
         for asked in answer.questions:
@@ -128,19 +89,12 @@ class Verifier:
         )
 
 
-def review_apart(task: tuple[Mapping[str, bytes], Sequence[Change]]) -> bytes:
-    """Check changes against these Python files alone, as another process can, for `Verifier.learn`."""
-    python, changes = task
-    verifier = Verifier(Checkout(python))
-    return msgspec.msgpack.encode({_key(change): verifier._review(change) for change in changes})
-
-
-def _key(change: Change) -> bytes:
-    return _digest(msgspec.msgpack.encode(sorted(change.items())))
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()[:16]
+def review_apart(task: tuple[Mapping[str, bytes], bytes | None, Sequence[Change]]) -> bytes:
+    """Check changes against Python files and a memory alone, as another process can, for `Verifier.learn`."""
+    python, memory, changes = task
+    verifier = Verifier(Checkout(python), memory)
+    verifier.verify(changes)
+    return verifier.remember()
 
 
 def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:

@@ -1,3 +1,4 @@
+import os
 import random
 import sqlite3
 from contextlib import closing
@@ -15,6 +16,14 @@ from tests.support.programs import random_module, random_package
 from tests.support.repos import make_repo, write_files
 from tests.support.surveys import InlineEngine
 
+SCALE = int(os.environ.get("SWEEPER_TEST_SEEDS", "1"))
+SETTINGS = [
+    {},
+    {"analysis": {"application": True}},
+    {"analysis": {"keep": ["_f1"]}},
+    {"paths": {"tests": ["app/m1.py"], "generated": ["app/m2.py"]}},
+]
+
 
 class CountingEngine(InlineEngine):
     items = 0
@@ -24,8 +33,8 @@ class CountingEngine(InlineEngine):
         return super().map(function, items, weights)
 
 
-def analyse(root, cache, engine=None):
-    settings = Settings()
+def analyse(root, cache, engine=None, settings=None):
+    settings = settings or Settings()
     snapshot = take_snapshot(root, settings.paths)
     return Survey(snapshot, settings, engine or InlineEngine(), cache, Progress()).analysis
 
@@ -44,20 +53,33 @@ def random_edit(rng, root):
             {path: None},
             {path: None, f"app/moved{number}.py": text},
             {f"app/copy{number}.py": text},
+            {path: f"{text}\n\ndef _added{rng.randrange(99)}(value):\n    return value\n"},
+            {path: None, f"app/m{number}/__init__.py": text},
+            {f"tests/test_m{number}.py": f"from app import m{number}\n\nassert m{number}._f0\n"},
+            {
+                "app/__init__.py": None
+                if (root / "app/__init__.py").exists()
+                else f"from .m{number} import *\n"
+            },
+            {"pyproject.toml": f'[project]\nrequires-python = ">=3.{rng.choice([6, 11])}"\n'},
             {"setup.cfg": f"hook = app.m{number}:_f{rng.randrange(4)}\n"},
         ]
     )
 
 
-def test_an_incremental_survey_equals_a_fresh_one(tmp_path):
-    rng, root = random.Random(7), tmp_path / "repo"
+@pytest.mark.parametrize("seed", range(7, 7 + SCALE))
+def test_an_incremental_survey_equals_a_fresh_one(tmp_path, seed):
+    rng, root = random.Random(seed), tmp_path / "repo"
     write_files(root, random_package(rng))
-    seen = []
+    seen, settings = [], Settings()
     for night in range(14):
-        incremental = analyse(root, tmp_path / "kept")
-        assert incremental == analyse(root, tmp_path / f"fresh{night}")
+        incremental = analyse(root, tmp_path / "kept", settings=settings)
+        assert incremental == analyse(root, tmp_path / f"fresh{night}", settings=settings)
         seen.append(len(incremental.findings))
-        write_files(root, random_edit(rng, root))
+        for _ in range(rng.randint(1, 2)):
+            write_files(root, random_edit(rng, root))
+        if night % 3 == 2:
+            settings = Settings.model_validate(rng.choice(SETTINGS))
     assert len(set(seen)) > 3
 
 

@@ -42,8 +42,11 @@ def run(text):
     return _send(text)
 """,
     "app/tags.py": "from app.rates import RATE\n\n\ndef tag(text):\n    return text.strip() * RATE\n",
-    "app/main.py": "from app import jobs, tags\nfrom app.jobs import Job\n",
+    "app/main.py": "from app import jobs, tags, views\nfrom app.jobs import Job\n",
     "app/spare.py": "",
+    "app/views.py": "from app import forms\n\n\ndef show():\n    return 1\n",
+    "app/forms.py": "from app import fields\n",
+    "app/fields.py": "WIDTH = 3\n",
     "tests/test_jobs.py": "",
     "steps.xyz": "",
 }
@@ -61,6 +64,7 @@ CHANGES = [
         "self._net(count) + 1\n\n    def _net(self, count):\n        return self.price * count\n",
     ),
     ("app/tags.py", "import RATE", "import RATE, clean", "text.strip()", "clean(text)"),
+    ("app/views.py", "from app import forms\n", ""),
 ]
 # Code that may be added to any module, and that matters to some change above.
 ADDITIONS = [
@@ -94,6 +98,25 @@ ADDITIONS = [
     "def clean(text):\n    return text.lstrip()",
     "def broken(:\n    _rotate",
     "# A remark.",
+    "import app.views",
+    "import app.notes",
+    "import app\nprint(app.fields.WIDTH)",
+    "from app.notes import note as WIDTH",
+    "from app.base import Base\nclass Field(Base):\n    pass",
+    "import sys\nsys.path.pop()\ndef late():\n    from app import fields",
+]
+# Files that come and go. Most change what some import means.
+EXTRAS = [
+    "app/extra.py",
+    "app/rates/__init__.py",
+    "app/fields/__init__.py",
+    "app/json.py",
+    "json.py",
+    "toolkit.py",
+    "tests/__init__.py",
+    "__init__.py",
+    "app/__init__.py",
+    "app/fields.py",
 ]
 
 
@@ -108,12 +131,13 @@ def changes_to(files):
 
 
 def edited(files, rng):
-    path, chance = rng.choice(sorted(FILES)), rng.random()
-    if chance < 0.05:
-        others = {name: text for name, text in files.items() if name != "app/extra.py"}
-        return others if others != files else files | {"app/extra.py": rng.choice(ADDITIONS)}
-    if chance < 0.3:
-        path = rng.choice([name for name in FILES if files[name] != FILES[name]] or [path])
+    path, chance = rng.choice(sorted(FILES.keys() & files.keys())), rng.random()
+    if chance < 0.2:
+        extra = rng.choice(EXTRAS)
+        others = {name: text for name, text in files.items() if name != extra}
+        return others if extra in files else files | {extra: rng.choice(["", rng.choice(ADDITIONS)])}
+    if chance < 0.35:
+        path = rng.choice([name for name in FILES if files.get(name) != FILES[name]] or [path])
         return files | {path: FILES[path]}
     addition = rng.choice(ADDITIONS) + "\n"
     return files | {path: files[path] + addition if chance < 0.9 else addition + files[path]}
@@ -136,3 +160,17 @@ def test_memory_changes_no_answer():
             turned |= {index for index in range(len(fresh)) if fresh[index].doubts != earlier[index].doubts}
             memory, earlier = verifier.remember(), fresh
     assert len(turned) == len(CHANGES), "the edits must matter to every change"
+
+
+def reviewed_again(edits):
+    """Return the files of the changes for which the memory no longer serves."""
+    start, changes = Verifier(checkout_of(FILES)), changes_to(FILES)
+    start.verify(changes)
+    later = Verifier(checkout_of(FILES | edits), start.remember())
+    return {path for change in later.unanswered(changes) for path in change}
+
+
+def test_an_answer_outlasts_edits_that_change_nothing_it_learned():
+    assert reviewed_again({"app/fields.py": "# Sizes.\nWIDTH = 4\n\n\ndef wide():\n    return 1\n"}) == set()
+    assert reviewed_again({"tools/__init__.py": "", "tools/count.py": "print(1)\n"}) == set()
+    assert reviewed_again({"app/fields.py": "print('loaded')\n"}) == {"app/views.py"}
