@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -56,11 +56,12 @@ def all_files(snapshot: Snapshot, database: Path | None = None) -> AllFiles:
     tracked, unread = _index(root) if is_repository(root) else ({}, {})
     unread = {path: reason for path, reason in unread.items() if path not in snapshot.files}
     own_prefix = os.path.relpath(database, root) if database else "\0"
-    folders = {name[: found.start()] for name in tracked for found in re.finditer("/", name)}
+    parents = {name[: name.rfind("/") + 1] for name in tracked}
+    folders = {parent[: found.start()] for parent in parents for found in re.finditer("/", parent)}
     rest = [
         (status.st_size, name, status.st_mtime_ns)
-        for name, status in _walk(root, "", folders, unread)
-        if escaped_name(name) not in snapshot.files and not name.startswith(own_prefix)
+        for name, status in _walk(root, "", snapshot.files, folders, unread)
+        if not name.startswith(own_prefix)
     ]
     digest, searched = hashlib.sha256(), 0
     for size, name, modified in sorted(rest):
@@ -106,11 +107,11 @@ def _index(root: Path) -> tuple[Collection[str], dict[str, str]]:
 
 
 def _walk(
-    root: Path, folder: str, tracked_folders: set[str], unread: dict[str, str]
+    root: Path, folder: str, known: Container[str], tracked_folders: set[str], unread: dict[str, str]
 ) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield the regular files below a folder, and add to `unread` what cannot be entered."""
+    """Yield a folder's regular files that are not `known`, and add to `unread` what cannot be entered."""
     try:
-        with os.scandir(root / folder) as listing:
+        with os.scandir(f"{root}/{folder}") as listing:
             entries = list(listing)
     except FileNotFoundError:
         return
@@ -119,14 +120,17 @@ def _walk(
         return
     for entry in entries:
         name = folder + entry.name
-        if _NEVER_SEARCHED.fullmatch(entry.name) or _HOLDS_NO_NAMES.search(name):
+        is_file = entry.is_file(follow_symlinks=False)
+        if is_file and escaped_name(name) in known:
             continue
-        if entry.is_file(follow_symlinks=False):
+        if _NEVER_SEARCHED.fullmatch(entry.name) or _HOLDS_NO_NAMES.search(entry.name):
+            continue
+        if is_file:
             yield name, entry.stat(follow_symlinks=False)
         elif entry.is_dir(follow_symlinks=False):
             is_output = name not in tracked_folders and _OUTPUT_UNLESS_TRACKED.fullmatch(entry.name)
             if not is_output and not is_environment(entry.path):
-                yield from _walk(root, f"{name}/", tracked_folders, unread)
+                yield from _walk(root, f"{name}/", known, tracked_folders, unread)
         elif (
             entry.is_symlink()
             and name.endswith(".py")

@@ -90,7 +90,12 @@ _MAYBE_DATA_FOLDER = re.compile(
 
 def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> dict[str, Role]:
     """Settings come first, then .gitattributes, then conventions."""
-    conventions = _Conventions(contents)
+    return _roles_among(root, contents, _Conventions(contents), settings)
+
+
+def _roles_among(
+    root: Path, contents: Mapping[str, bytes], conventions: "_Conventions", settings: PathSettings
+) -> dict[str, Role]:
     roles = {path: conventions.role_of(path, content) for path, content in contents.items()}
     roles.update(_declared_roles(root, contents))
     # From the weakest claim to the strongest.
@@ -117,7 +122,8 @@ def assign_roles(root: Path, contents: Mapping[str, bytes], settings: PathSettin
 def role_of_new_file(root: Path, contents: Mapping[str, bytes], path: str, settings: PathSettings) -> Role:
     """Return the role that a file would get from its place among the others."""
     # A snapshot keeps no .gitattributes, so a stand-in has git asked about the path.
-    return assign_roles(root, {**contents, ".gitattributes": b"linguist-", path: b""}, settings)[path]
+    own = {".gitattributes": b"linguist-", path: b""}
+    return _roles_among(root, own, _Conventions({**contents, **own}), settings)[path]
 
 
 def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple[str, Role]]:

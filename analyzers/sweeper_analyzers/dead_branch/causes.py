@@ -45,6 +45,9 @@ _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _FOR_TOOLS = re.compile(r"_*(TYPE_CHECKING|MYPY|TYPING|SPHINX\w*)", re.IGNORECASE)
 _SET_TO_DIGIT = re.compile(r"= [01]\s*(#|$)")
 _TO_BE_EDITED = re.compile(r"(param|conf|config|setting|option|default|pref)s?\.py$|(^|/)(example|demo)s?/")
+# In these, \0 stands for a variable's name.
+_TESTED = re.compile(r"(\b(if|elif|while|not|and|or) \(?|skip\w+\(|\(\n +)[\w.]*\0(?!\w)")
+_COMPARED = re.compile(r"\0 (==|!=|in|not in) [\"'(\[{]")
 _NOT_FIXED = Flags.REBOUND | Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE
 
 
@@ -87,9 +90,9 @@ def find_causes(project: Project) -> Iterator[Cause]:
         floor = floor_of(project.tree.distribution(module.path)) if module.file_name != "setup.py" else None
         if floor and floor.version[0] == 3 and _may_ask_about_python(module, floor):
             yield _by_floor(project, module, floor)
-        for symbol_id, tested in _fixed_variables(project, module):
+        for symbol_id, name, tested in _fixed_variables(project, module):
             users = dict.fromkeys((module, *project.users_of(symbol_id)))
-            testers = [user for user in users if tested.search(project.text(user.path))]
+            testers = [user for user in users if _is_found_at(name, tested, project.text(user.path))]
             if testers and (cause := _by_constant(project, symbol_id, testers, floor)):
                 yield cause
     for flag, value in options.flags.items():
@@ -195,8 +198,8 @@ def _imports_succeed(project: Project, module: PyModule, attempt: ast.Try, floor
     return all(outcomes) or None
 
 
-def _fixed_variables(project: Project, module: PyModule) -> Iterator[tuple[int, re.Pattern[str]]]:
-    """Yield the variables that may be switches, each with a pattern that finds where one is tested."""
+def _fixed_variables(project: Project, module: PyModule) -> Iterator[tuple[int, str, re.Pattern[str]]]:
+    """Yield the variables that may be switches, each with its name and a pattern that finds a test of it."""
     for name, (symbol_id, *others) in module.names.items() if module.role in EDITABLE else ():
         definition = project.definitions[symbol_id]
         if definition.kind is not DefKind.VARIABLE or definition.flags & _NOT_FIXED or others:
@@ -206,9 +209,20 @@ def _fixed_variables(project: Project, module: PyModule) -> Iterator[tuple[int, 
         is_plain = not (definition.uses or definition.target)
         is_digit = is_plain and not definition.words and _SET_TO_DIGIT.search(project.source(symbol_id))
         if is_digit or definition.target in ("True", "False") or _reads_version(module, definition):
-            yield symbol_id, re.compile(rf"(\b(if|elif|while|not|and|or) \(?|skip\w+\(|\(\n +)[\w.]*{name}\b")
+            yield symbol_id, name, _TESTED
         elif is_plain and len(definition.words) == 1:
-            yield symbol_id, re.compile(rf"{name} (==|!=|in|not in) [\"'(\[{{]")
+            yield symbol_id, name, _COMPARED
+
+
+def _is_found_at(name: str, pattern: re.Pattern[str], text: str) -> bool:
+    """Whether a pattern fits where a text spells a name: in that line, or from the line before's end."""
+    start = -1
+    while (start := text.find(name, start + 1)) >= 0:
+        first = max(0, text.rfind("\n", 0, start) - 1)
+        end = start + len(name)
+        if pattern.search(f"{text[first:start]}\0{text[end : end + len(' not in (')]}"):
+            return True
+    return False
 
 
 def _reads_version(module: PyModule, variable: Definition) -> bool:

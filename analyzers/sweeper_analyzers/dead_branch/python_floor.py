@@ -78,6 +78,7 @@ def _standard_library() -> tuple[Names, dict[Version, Names]]:
     return Names(table["gone"]), since
 
 
+@cache
 def is_available(dotted: str, floor: Version) -> bool | None:
     """Whether every supported Python has a name of the standard library. False if none has, else None."""
     gone, since = _standard_library()

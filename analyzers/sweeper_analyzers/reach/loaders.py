@@ -3,8 +3,8 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Collection
+from functools import cache, partial
 from pathlib import Path
 
 from sweeper_analyzers.facts import DefKind
@@ -14,6 +14,8 @@ from sweeper_analyzers.link.project import Project
 
 _PATH_PART = re.compile(r"""(?<=["'/])\w+(?=/)|(?<=/)\w+(?=["'])""")
 _OWN_PACKAGE = re.compile(r"__package__|(?<![.\w])(?<!Logger\()__name__(?! ==)")
+_MAY_BE_OWN = re.compile(r"__(package|name)__")
+"""Much quicker to search for than the above."""
 
 
 @cache
@@ -39,6 +41,8 @@ class Loaders:
             or not self._loading_names.isdisjoint(module.facts.qualified_names)
         }
         self._definitions = {symbol_id for module in self.files for symbol_id in self._loading_in(module)}
+        self._goes_deep = cache(partial(_goes_deep, project))
+        self._dotted_parts = cache(_dotted_parts)
 
     def _loading_in(self, module: PyModule) -> set[int]:
         """Return the definitions of a file that load modules, with their classes and their callers there."""
@@ -58,47 +62,62 @@ class Loaders:
     def folders_searched(self, module: PyModule, imported: Collection[PyModule]) -> set[str]:
         """Return the folders that a file may search, itself or through a loader among those it imports."""
         loaders = self.files.intersection((module, *imported))
-        sites = [symbol_id for symbol_id in module.ids if self._loads(symbol_id)] if loaders else []
-        folders = {folder for site in sites for folder in self._folders_named(site)}
+        sites = self._sites_in(module) if loaders else []
+        folders = self._folders_named(sites)
         is_listed = "__path__" in module.facts.global_names or (
             module.is_package and module.facts.computed_exports
         )
         is_unknown = module in self.files and not folders
         if is_listed or is_unknown or (sites and self._says_here(sites, bool(folders))):
             folders.add(module.folder)
-        if folders and any(_goes_deep(self._project, loader) for loader in loaders):
+        if folders and any(map(self._goes_deep, loaders)):
             below = tuple(f"{folder}/" for folder in folders)
             folders.update(folder for folder in self._folders if folder.startswith(below))
         return folders
 
-    def _loads(self, symbol_id: int) -> bool:
-        if self._project.definitions[symbol_id].kind is DefKind.IMPORT:
-            return False
-        return not self._definitions.isdisjoint((symbol_id, *self._project.references(symbol_id)))
+    def _sites_in(self, module: PyModule) -> list[int]:
+        """Return a file's definitions that load modules, or name one that does."""
+        project, loading = self._project, self._definitions
+        named = (passed for target in project.usage.targets[module] for passed in target.through)
+        if module not in self.files and loading.isdisjoint(named):
+            return []
+        return [
+            symbol_id
+            for symbol_id, definition in enumerate(module.facts.definitions, module.first)
+            if definition.kind is not DefKind.IMPORT
+            and (symbol_id in loading or not loading.isdisjoint(project.references(symbol_id)))
+        ]
 
-    def _folders_named(self, site: int) -> Iterator[str]:
-        """Yield the packages that some code holds, and the folders in its strings and its constants."""
+    def _folders_named(self, sites: list[int]) -> set[str]:
+        """Return the packages that some code holds, and the folders in its strings and its constants."""
         project = self._project
-        for target in project.targets_of(site):
-            if not target.definitions:
-                yield from target.stems
-        variables = (
-            used for used in project.references(site) if project.definitions[used].kind is DefKind.VARIABLE
-        )
-        for symbol_id in (site, *variables):
-            dotted = [text.split(".") for text in project.module_of[symbol_id].facts.dotted_strings]
-            on_the_way = {part for parts in dotted for part in parts[:-1]}
-            words = set(project.definitions[symbol_id].words) - on_the_way
-            for word in words.union(parts[-1] for parts in dotted):
-                yield from self._folders_by_name.get(word, ())
-        for word in _PATH_PART.findall(project.source(site)):
-            yield from self._folders_by_name.get(word, ())
+        targets = (target for site in sites for target in project.targets_of(site))
+        held = {stem for target in targets if not target.definitions for stem in target.stems}
+        used = {symbol_id for site in sites for symbol_id in project.references(site)}
+        variables = (other for other in used if project.definitions[other].kind is DefKind.VARIABLE)
+        spellers = {*sites, *variables}
+        words: set[str] = set()
+        for symbol_id in spellers:
+            on_the_way, _ = self._dotted_parts(project.module_of[symbol_id])
+            words.update(set(project.definitions[symbol_id].words) - on_the_way)
+        for module in {project.module_of[symbol_id] for symbol_id in spellers}:
+            words.update(self._dotted_parts(module)[1])
+        lines = {line for site in sites for line in project.source(site).split("\n") if "/" in line}
+        words.update(*map(_PATH_PART.findall, lines))
+        return held.union(*(self._folders_by_name.get(word, ()) for word in words))
 
     def _says_here(self, sites: list[int], names_a_folder: bool) -> bool:
         """Whether code starts from its own package, or from its own file with no other folder in sight."""
         facts = self._project.module_of[sites[0]].facts
-        is_relative = any(_OWN_PACKAGE.search(self._project.source(site)) for site in sites)
+        sources = (source for source in map(self._project.source, sites) if _MAY_BE_OWN.search(source))
+        is_relative = any(map(_OWN_PACKAGE.search, sources))
         return is_relative or ("__file__" in facts.global_names and not names_a_folder)
+
+
+def _dotted_parts(module: PyModule) -> tuple[set[str], set[str]]:
+    """Return the words that a file's dotted strings pass through, and those at which they end."""
+    dotted = [text.split(".") for text in module.facts.dotted_strings]
+    return {part for parts in dotted for part in parts[:-1]}, {parts[-1] for parts in dotted}
 
 
 def _goes_deep(project: Project, loader: PyModule) -> bool:

@@ -33,7 +33,7 @@ class ModuleReach:
         self._effects = project.shared(SideEffects)
         self._loaders = Loaders(project)
         self.imported_by = cache(self._imported_by)
-        self.named_by = cache(self._named_by)
+        self._stems_along = cache(self._stems_from)
         self._by_name: defaultdict[str, list[PyModule]] = defaultdict(list)
         self._by_folder: defaultdict[str, list[PyModule]] = defaultdict(list)
         for module in project.modules.values():
@@ -96,7 +96,7 @@ class ModuleReach:
         self._unreached.difference_update(pending)
         while pending and self._unreached:
             module = pending.pop()
-            found = {*self.imported_by(module), *self.named_by(module), *self._loaded_by(module)}
+            found = {*self.imported_by(module), *self._named_by(module), *self._loaded_by(module)}
             found.update(self._project.imports.packages_of(module))
             pending += found & self._unreached
             self._unreached -= found
@@ -109,30 +109,34 @@ class ModuleReach:
     def _imported_by(self, module: PyModule) -> set[PyModule]:
         """Return the modules that a file may import, or take from a package as an attribute."""
         targets = {imported.target for _, imported in module.imports}.union(module.facts.qualified_names)
-        stems = {stem for target in targets for stem in self._stems_along(module.folder, target)}
+        stems: set[str] = set()
+        for dotted in targets:
+            starts, parts, _ = self._project.tree.start_of(module.folder, dotted)
+            if starts:
+                stems.update(self._stems_along(starts, *parts))
         for target in self._project.usage.targets[module]:
             stems.update(target.implicit_stems)
         return {other for stem in stems for other in self._project.by_stem.get(stem, ())}
 
-    def _stems_along(self, folder: str, dotted: str) -> Iterator[str]:
-        starts, parts, _ = self._project.tree.start_of(folder, dotted)
+    def _stems_from(self, starts: tuple[str, ...], *parts: str) -> list[str]:
+        stems = list(starts)
         for stem in starts:
-            yield stem
             for part in parts:
                 stem = join(stem, part)
                 if stem not in self._project.tree.stems:
                     break
-                yield stem
+                stems.append(stem)
+        return stems
 
     def _named_by(self, module: PyModule) -> set[PyModule]:
-        """Return the modules whose names a file has in its strings."""
+        """Return the unreached modules whose names a file has in its strings."""
         words = module.words.union(*(dotted.split(".") for dotted in module.facts.dotted_strings))
         files = {dotted[:-3] for dotted in module.facts.dotted_strings if dotted.endswith(".py")}
         words.update(module.facts.exports or ())
         return {
             other
             for word in words & self._by_name.keys()
-            for other in self._by_name[word]
+            for other in self._unreached.intersection(self._by_name[word])
             if word in files or module in self._loaders.files or _may_mean(words, module.folder, other)
         }
 
