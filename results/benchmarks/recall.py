@@ -99,7 +99,7 @@ def measure(clones: Path, database: Path) -> None:
                 count = totals.setdefault(heading, Counter())
                 count.update(result | {"items": 1, "lines": item["lines"]})
                 count["found_lines"] += item["lines"] * result["found"]
-    row = "{found} of {items} found, {patched} patched; {found_lines} of {lines} lines"
+    row = "{found:d} of {items} found, {patched:d} patched; {found_lines} of {lines} lines"
     for heading, count in sorted(totals.items()):
         print(f"{heading}: {row.format_map(count)}", file=sys.stderr)
     share = mean(map(mean, by_commit.values()))
