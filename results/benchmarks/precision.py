@@ -4,8 +4,9 @@
     python -m results.benchmarks.precision REPOSITORY DATABASE... --answers answers.jsonl > labels.jsonl
 
 The sheet holds each database's top 30, and a seeded random sample of up to 20 proposals of each kind given
-with --sample. They are shuffled, with no rank or strength. Give several databases of one repository to
-compare versions of Sweeper under one reader. precision-rubric.md is what the reader is told.
+with --sample. They are shuffled, with no rank or strength. `--top 0` leaves only the samples, for kinds that
+are too rare to judge on a few projects. Give several databases of one repository to compare versions of
+Sweeper under one reader. precision-rubric.md is what the reader is told.
 """
 
 import argparse
@@ -27,7 +28,7 @@ PROPOSALS = """
 """
 
 
-def sample(databases: list[Path], kinds: list[str]) -> list[dict[str, Any]]:
+def sample(databases: list[Path], kinds: list[str], top: int = TOP) -> list[dict[str, Any]]:
     """Return each chosen proposal once, with its rank in each database, and whether it was drawn there."""
     chosen: dict[str, dict[str, Any]] = {}
     for number, path in enumerate(databases):
@@ -37,7 +38,7 @@ def sample(databases: list[Path], kinds: list[str]) -> list[dict[str, Any]]:
         for kind in kinds:
             of_kind = [row for row in rows if row["kind"] == kind]
             drawn += random.Random(0).sample(of_kind, min(SAMPLE_SIZE, len(of_kind)))
-        for row in rows[:TOP] + drawn:
+        for row in rows[:top] + drawn:
             blank = {"ranks": [None] * len(databases), "drawn": [False] * len(databases)}
             item = chosen.setdefault(f"{row['kind']}{row['sites']}", row | blank)
             item["ranks"][number], item["drawn"][number] = row["rank"], row in drawn
@@ -71,7 +72,7 @@ def label_of(release: str, item: dict[str, Any], answer: dict[str, Any]) -> dict
     }
 
 
-def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> None:
+def write_labels(release: str, items: list[dict[str, Any]], answers: Path, top: int) -> None:
     labels = [
         label_of(release, item, answer)
         | {"ranks": item["ranks"], "drawn": item["drawn"], "live": answer.get("live")}
@@ -80,8 +81,8 @@ def write_labels(release: str, items: list[dict[str, Any]], answers: Path) -> No
     print(*map(json.dumps, labels), sep="\n")
     for number in range(len(items[0]["ranks"])):
         offered = [label for label in labels if label["ranks"][number]]
-        top = [label["worth_a_pr"] for label in offered if label["ranks"][number] <= TOP]
-        print(f"{release}: {sum(top)} of the top {len(top)} worth it", file=sys.stderr)
+        if best := [label["worth_a_pr"] for label in offered if label["ranks"][number] <= top]:
+            print(f"{release}: {sum(best)} of the top {len(best)} worth it", file=sys.stderr)
         drawn = [label for label in offered if label["drawn"][number]]
         for kind in sorted({label["kind"] for label in drawn}):
             of_kind = [label for label in drawn if label["kind"] == kind]
@@ -96,10 +97,11 @@ def main() -> None:
     parser.add_argument("databases", type=Path, nargs="+")
     parser.add_argument("--answers", type=Path)
     parser.add_argument("--sample", nargs="+", default=SAMPLED_KINDS, metavar="KIND")
+    parser.add_argument("--top", type=int, default=TOP)
     options = parser.parse_args()
-    items = sample(options.databases, options.sample)
+    items = sample(options.databases, options.sample, options.top)
     if options.answers:
-        write_labels(options.repository.name, items, options.answers)
+        write_labels(options.repository.name, items, options.answers, options.top)
     else:
         write_sheet(options.repository, items)
 
