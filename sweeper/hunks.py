@@ -1,6 +1,6 @@
 """Changes to a file as hunks of lines, and carrying them over to another version of the file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from io import BytesIO
@@ -8,6 +8,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sweeper.records import ChangeSet
+
+Reconcile = Callable[[str, bytes, bytes, bytes], Sequence[bytes]]
+"""Given a path, its base and two later versions, returns the three without the conflicts it can settle."""
 
 
 class Hunk(NamedTuple):
@@ -42,7 +45,10 @@ def apply_hunks(before: bytes, hunks: Iterable[Hunk]) -> bytes:
 
 
 def rebase(
-    before: ChangeSet, after: ChangeSet, read: Callable[[str], bytes | None]
+    before: ChangeSet,
+    after: ChangeSet,
+    read: Callable[[str], bytes | None],
+    reconcile: Reconcile | None = None,
 ) -> dict[str, bytes | None]:
     """Make the change from `before` to `after` in the files that `read` gives, or raise `Conflict`.
 
@@ -56,6 +62,8 @@ def rebase(
             continue
         if base is None or ours is None or theirs is None:
             raise Conflict(path)
+        if reconcile:
+            base, ours, theirs = reconcile(path, base, ours, theirs)
         hunks = sorted({*hunks_between(base, ours), *hunks_between(base, theirs)})
         if any(later.start < earlier.end for earlier, later in pairwise(hunks)):
             raise Conflict(path)

@@ -11,6 +11,7 @@ from sweeper.errors import SweeperError
 from sweeper.hunks import Conflict, rebase
 from sweeper.records import ChangeSet
 from sweeper.survey import Survey
+from sweeper.tasks.unused import without_orphans
 from sweeper_analyzers.candidates import Declined
 
 Polish = Callable[[ChangeSet, ChangeSet], ChangeSet]
@@ -86,11 +87,9 @@ class Builder:
         for path in sorted(_paths_read(cleanup) & current.keys()):
             if current[path] is None or path in cleanup.patch.created:
                 raise Declined(f"an earlier commit creates or deletes {path}")
-        original = self._survey.original
         try:
-            if written := cleanup.written:
-                at_head = {path: original(path) for path in written}
-                after = rebase(at_head, written, lambda path: current.get(path, original(path)))
+            if cleanup.written:
+                after = self._rebase(cleanup.written, current)
             else:
                 after = self._survey.rewrite(cleanup.candidate, current)
         except Conflict as conflict:
@@ -105,6 +104,16 @@ class Builder:
         if not after:
             raise Declined("an earlier commit has done its work")
         return self._polish(before, after) if self._polish else after
+
+    def _rebase(self, written: ChangeSet, current: ChangeSet) -> dict[str, bytes | None]:
+        """Return a written patch on top of earlier commits, without what only they and it together orphan."""
+        survey = self._survey
+        at_head = {path: survey.original(path) for path in written}
+        after = rebase(at_head, written, lambda path: current.get(path, at_head[path]), survey.join_imports)
+        for path in after.keys() & current.keys():
+            if (before := current[path]) and (content := after[path]):
+                after[path] = without_orphans(survey, path, before, content).content or content
+        return after
 
     def _merge(self, path: str, versions: dict[Group, bytes | None]) -> bytes | None:
         """Return a file with every branch's changes, or None if it is deleted."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from sweeper.hunks import Conflict
+from sweeper.hunks import Conflict, Reconcile
 from sweeper.records import NAMED, SUBMITTED, ChangeSet, Patch
 from sweeper.store.database import Database, Row
 from sweeper.store.findings import load_findings, record_check
@@ -66,7 +66,7 @@ def withdraw_patches(db: Database, proposal_id: str) -> bool:
     return bool(count)
 
 
-def carry_over_patches(db: Database, read: Read, check_patch: CheckPatch) -> None:
+def carry_over_patches(db: Database, read: Read, reconcile: Reconcile, check_patch: CheckPatch) -> None:
     """Make each written patch whose files have changed anew from tonight's files, if it still applies."""
     if db.tuples("SELECT count(*) FROM model_patches") == [(0,)]:
         return
@@ -88,7 +88,7 @@ def carry_over_patches(db: Database, read: Read, check_patch: CheckPatch) -> Non
     findings = load_findings(db, [row["proposal_id"] for row in expired]) if expired else {}
     for row in expired:
         try:
-            after = WrittenPatch.of(row).onto(read)
+            after = WrittenPatch.of(row).onto(read, reconcile)
         except Conflict:
             continue
         patch = check_patch(findings[row["proposal_id"]].candidate, after, row["model"])

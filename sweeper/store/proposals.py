@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sweeper.hunks import Conflict, rebase
+from sweeper.hunks import Conflict, Reconcile, rebase
 from sweeper.records import ChangeSet, DiffCheck, Finding, Patch
 from sweeper.store.database import Database, Row
 from sweeper.store.findings import load_findings
@@ -37,10 +37,10 @@ class WrittenPatch(Struct, frozen=True):
         before = by_path("originals") if row["originals"] else None
         return cls(by_path("digests"), before, by_path("contents"), row["names"] or [])
 
-    def onto(self, read: Callable[[str], bytes | None]) -> ChangeSet:
+    def onto(self, read: Callable[[str], bytes | None], reconcile: Reconcile | None = None) -> ChangeSet:
         """Return the patch for the files that `read` gives, or raise `Conflict`."""
         if self.before:
-            return rebase(self.before, self.after, read)
+            return rebase(self.before, self.after, read, reconcile)
         for path, digest in self.digests.items():
             if file_digest(read(path)) != digest:
                 raise Conflict(path)

@@ -116,6 +116,20 @@ class Survey:
             raise Declined("there is nothing left to change")
         return after
 
+    def join_imports(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> list[bytes]:
+        """Return three versions of a file, with both sides' changes in each import that they both change."""
+        # These load libcst, which a sweep of unchanged files never needs.
+        from sweeper_analyzers.rewriting.import_block import join_imports
+        from sweeper_analyzers.rewriting.source import Source
+        from sweeper_analyzers.semantic.styles import style_for
+
+        style = style_for(self.project, path)
+        try:
+            joined = join_imports(Source(path, base), Source(path, ours), Source(path, theirs), style)
+        except (Declined, SyntaxError, UnicodeError):
+            return [base, ours, theirs]
+        return [version.content for version in joined]
+
     def original(self, path: str) -> bytes | None:
         """Return a file's content in the snapshot, or None if it is not there."""
         file = self.snapshot.files.get(path)

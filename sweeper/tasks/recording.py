@@ -21,7 +21,7 @@ def record_survey(
     evidence = RuntimeEvidence(survey.snapshot, recordings, load_seen_running(db))
     analysis = replace(survey.analysis, findings=list(map(evidence.weigh, survey.analysis.findings)))
     run = record_sweep(db, survey.snapshot, analysis, jury_configured=jury_configured)
-    carry_over_patches(db, survey.original, survey.patch)
+    carry_over_patches(db, survey.original, survey.join_imports, survey.patch)
     recheck_model_patches(db, survey.patch)
     name_drafts_again(db, run, survey)
     return run

@@ -24,14 +24,23 @@ def left_unused(survey: Survey, after: ChangeSet) -> list[Unused]:
     """Return the imports and private helpers whose last use a patch removes."""
     unused = []
     for path, content in sorted(after.items()):
-        module, original = survey.project.modules.get(path), survey.original(path)
-        if module is None or content is None or original is None:
+        if content is None or (original := survey.original(path)) is None:
             continue
-        edited = Source(path, content)
+        edited, tidied = Source(path, content), without_orphans(survey, path, original, content)
+        if tidied.content == content:
+            continue
         with suppress(Declined, RecursionError), room_to_walk():
-            tidied = tidy(Source(path, original), edited, leftovers_in(survey.project, module))
             for index, definition in enumerate(edited.facts.definitions):
                 is_top_level = index != MODULE_INDEX and definition.parent == MODULE_INDEX
                 if is_top_level and not tidied.facts.find(definition.name):
                     unused.append(Unused(path, definition.start_line, definition.name))
     return unused
+
+
+def without_orphans(survey: Survey, path: str, before: bytes, after: bytes) -> Source:
+    """Return an edited file without the imports and helpers that the edit orphans, as far as they can go."""
+    edited = Source(path, after)
+    if module := survey.project.modules.get(path):
+        with suppress(Declined, RecursionError), room_to_walk():
+            return tidy(Source(path, before), edited, leftovers_in(survey.project, module))
+    return edited

@@ -55,6 +55,34 @@ def test_tasks_in_a_row_ship_together_and_no_edit_is_lost(root):
     assert run_git(root, "show", f"{branch}:shop/sales.py") + "\n" == sales(**TOTALS, **LABELS, header=longer)
 
 
+def test_patches_that_change_one_import_ship_together(root):
+    def old(*names):
+        imports = f"from math import {', '.join(sorted(['pi', *names]))}\n"
+        first, last = (
+            f"\n\ndef my_{name}(x):\n    return {name}(x), os.sep\n" * (name in names)
+            for name in ("cos", "sin")
+        )
+        return "import os\n" * bool(names) + f"{imports}{first}\n\ndef used():\n    return pi\n{last}"
+
+    write_files(root, {"shop/old.py": old("cos", "sin")})
+    commit_all(root)
+    sweeper("sweep")
+    keys = [id_of(root, "my_cos"), id_of(root, "my_sin")]
+    for key, left in zip(keys, ["sin", "cos"], strict=True):
+        write_files(root, {"shop/old.py": old(left)})
+        sweeper("submit", key)
+        sweeper("next", "--restore")
+    sweeper("approve", *keys)
+    sweeper("batch")
+    [branch] = branches(root)
+    assert run_git(root, "show", f"{branch}:shop/old.py") + "\n" == old()
+
+    write_files(root, {"shop/old.py": old("sin")})
+    commit_all(root)
+    sweeper("sweep")
+    assert state(root, keys[1])[1] == "submitted"
+
+
 def test_submit_names_what_an_edit_leaves_unused(root):
     start = "import os\n\nSEP = 1\n\n\ndef used():\n    return SEP\n"
     write_files(root, {"shop/old.py": f"{start}\n\ndef weigh():\n    return os.sep\n"})

@@ -9,6 +9,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 from sweeper_analyzers.link.modules import STANDARD_LIBRARY
+from sweeper_analyzers.rewriting.deletion import Deletion
 from sweeper_analyzers.rewriting.insertion import indent_unit, line_width, overwrite
 from sweeper_analyzers.rewriting.source import Source, TextEdit
 from sweeper_analyzers.style import Style
@@ -48,6 +49,37 @@ def add_imports(source: Source, wanted: Iterable[tuple[str, str]], style: Style)
     return source
 
 
+def join_imports(base: Source, ours: Source, theirs: Source, style: Style) -> list[Source]:
+    """Return three versions of a file, in which each `from` import that both sides change has both changes.
+
+    A merge of their lines then finds no conflict there.
+    """
+    versions = [base, ours, theirs]
+    modules = set() if style.one_import_a_line else _lone_imports(ours).keys() | _lone_imports(theirs).keys()
+    for module in sorted(modules):
+        found = [_lone_imports(version).get(module, _Statement(module, ())) for version in versions]
+        if len(statements := [statement for statement in found if statement]) < len(found):
+            continue
+        old, mine, others = (statement.names for statement in statements)
+        if len({old, mine, others}) < len(versions):
+            continue
+        names = [name for name in others if name in mine or name not in old]
+        for name in (name for name in mine if name not in (*old, *others)):
+            names.insert(_position(names, name), name)
+        keeper = 2 if others else 1
+        is_exploded = versions[keeper].lines[statements[keeper].last - 1] == ")"
+        lines = _Sorter(versions[keeper], style).lines(_Statement(module, tuple(names)), is_exploded)
+        for index, (version, statement) in enumerate(zip(versions, statements, strict=True)):
+            # Where a version lacks the statement, it becomes a line that one side adds.
+            if names and (index == keeper or (old and mine and others)):
+                versions[index] = version.edited([overwrite(version, statement.first, statement.last, lines)])
+            elif statement.names:
+                versions[index] = version.edited(
+                    Deletion(version, [(statement.first, statement.last)]).edits()
+                )
+    return versions
+
+
 def space_like(before: Source, after: Source) -> Source:
     """Return an edited file with the usual blank lines below its imports, if it had them before the edit.
 
@@ -77,7 +109,7 @@ class _Sorter:
             is_same = statement.module == new.module and statement.is_plain
             if is_same and (edit := self._joined(statement, new.names[0])):
                 return edit
-        lines = self._lines(new)
+        lines = self.lines(new)
         if peers := [statement for statement in block if self._section(statement) == section]:
             later = next((peer for peer in peers if self._order(peer) > self._order(new)), None)
             line = self._top_of(later) if later else peers[-1].last + 1
@@ -101,7 +133,7 @@ class _Sorter:
         else:
             while top + 1 in layout.comments and top + 1 not in layout.starts:
                 top += 1
-        return self._inserted(top + 1, [""] * bool(top) + self._lines(new))
+        return self._inserted(top + 1, [""] * bool(top) + self.lines(new))
 
     def _top_of(self, statement: _Statement) -> int:
         """Return the line of a statement's comments. Those above the first statement are the file's."""
@@ -115,22 +147,23 @@ class _Sorter:
         """Return the edit that adds a name to a statement, unless a comment is in the way."""
         source, first, last = self._source, statement.first, statement.last
         names = list(statement.names)
-        later = (at for at, other in enumerate(names) if name_order(other) > name_order(name))
-        position = next(later, len(names))
+        position = _position(names, name)
         own_lines = [line for line in range(first + 1, last) if re.match(r"\s+\w+,", source.lines[line - 1])]
         if len(own_lines) == len(names):
             line = own_lines[position - 1] + 1 if position else first + 1
             return source.replace_lines(line, line - 1, [f"{source.indent(own_lines[0])}{name},"])
-        if any(line in source.layout.comments for line in range(first, last + 1)):
+        if _has_comment(source, statement):
             return None
         names.insert(position, name)
-        return overwrite(source, first, last, self._lines(_Statement(statement.module, tuple(names))))
+        return overwrite(source, first, last, self.lines(_Statement(statement.module, tuple(names))))
 
-    def _lines(self, statement: _Statement) -> list[str]:
+    def lines(self, statement: _Statement, is_exploded: bool = False) -> list[str]:
+        """Return a statement on one line, or with a line for each name if it is too long or `is_exploded`."""
         module, names = statement.module, statement.names
         if not names:
             return [f"import {module}"]
-        if len(line := f"from {module} import {', '.join(names)}") <= line_width(self._source, self._style):
+        line = f"from {module} import {', '.join(names)}"
+        if not is_exploded and len(line) <= line_width(self._source, self._style):
             return [line]
         return [f"from {module} import (", *(f"{indent_unit(self._source)}{name}," for name in names), ")"]
 
@@ -158,6 +191,12 @@ def name_order(spelled: str) -> Order:
     return name != "*", kind, _natural(name.lower()), spelled
 
 
+def _position(names: Sequence[str], name: str) -> int:
+    """Return where a name sorts among those of a statement."""
+    later = (at for at, other in enumerate(names) if name_order(other) > name_order(name))
+    return next(later, len(names))
+
+
 def _natural(text: str) -> str:
     """Return a key by which v2 sorts before v10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
@@ -174,6 +213,20 @@ def _opening_blocks(source: Source) -> list[list[_Statement]]:
         elif blocks[-1]:
             blocks.append([])
     return [block for block in blocks if block]
+
+
+def _lone_imports(source: Source) -> dict[str, _Statement | None]:
+    """Return the opening `from` import of each module, or None if there are several or it has a comment."""
+    found: dict[str, _Statement | None] = {}
+    for block in _opening_blocks(source):
+        for statement in (statement for statement in block if statement.is_plain):
+            is_lone = statement.module not in found and not _has_comment(source, statement)
+            found[statement.module] = statement if is_lone else None
+    return found
+
+
+def _has_comment(source: Source, statement: _Statement) -> bool:
+    return any(line in source.layout.comments for line in range(statement.first, statement.last + 1))
 
 
 def _read_import(source: Source, first: int, last: int) -> _Statement | None:
