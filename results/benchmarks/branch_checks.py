@@ -48,11 +48,12 @@ def changed_files(repository: Path, branches: list[str]) -> str:
 
 @cache
 def complaints(worktree: Path, tree: str, check: str) -> Counter[str]:
-    """Return what a check says of a git tree, without numbers, as lines shift."""
+    """Return what a check says of a git tree, without mypy's notes, and without numbers, as lines shift."""
     output(worktree, "git", "read-tree", "-u", "--reset", tree)
     run = subprocess.run(check, shell=True, cwd=worktree, capture_output=True, text=True, check=False)
     lines = (run.stdout + run.stderr).replace(f"{worktree}/", "").splitlines()
-    found = Counter(re.sub(r"\b\d+\b", "0", line.strip()) for line in lines if COMPLAINT.match(line))
+    faults = (line for line in lines if COMPLAINT.match(line) and ": note: " not in line)
+    found = Counter(re.sub(r"\b\d+\b", "0", line.strip()) for line in faults)
     if run.returncode and not found:
         raise SystemExit(f"`{check}` failed without a complaint:\n{run.stdout}{run.stderr}")
     return found
