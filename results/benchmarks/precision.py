@@ -73,7 +73,7 @@ def label_of(release: str, item: dict[str, Any], answer: dict[str, Any]) -> dict
 
 
 def write_labels(release: str, items: list[dict[str, Any]], answers: Path, top: int) -> None:
-    labels = [
+    labels: list[dict[str, Any]] = [
         label_of(release, item, answer)
         | {"ranks": item["ranks"], "drawn": item["drawn"], "live": answer.get("live")}
         for item, answer in answered(items, answers)
