@@ -32,6 +32,15 @@ def test_what_looks_wanted_ranks_lower(files, reason):
     assert reason in wanted.evidence[-1]
 
 
+@pytest.mark.parametrize(("unused", "used", "is_habit"), [(10, 9, True), (10, 10, False), (9, 0, False)])
+def test_a_logger_that_most_modules_leave_unused_is_weak(unused, used, is_habit):
+    header = "import logging\n\n_log = logging.getLogger(__name__)\n"
+    files = {f"app/quiet{n}.py": header for n in range(unused)}
+    files |= {f"app/loud{n}.py": f"{header}_log.info('loaded')\n" for n in range(used)}
+    findings = findings_of(survey_of(files), "dead-code")
+    assert [finding.candidate.strength < 0.5 for finding in findings] == [is_habit] * unused
+
+
 def test_the_nearer_to_outsiders_the_lower():
     helper = LEFTOVER.replace("_trim", "trim")
     places = [

@@ -28,6 +28,7 @@ _PARKING_FOLDER = re.compile(r"(^|/)(sandbox|contrib|archive|attic|experimental)
 _RUN_BY_HAND = re.compile(r"(?i)demo|debug|manual|print|^generate_|^simulate_|_test|test_")
 _HOLDS_TESTS = re.compile(r"test_|(conftest|.*tests?)\.py")
 _LONG = 20
+_FEWEST_IN_HABIT = 10
 _LINES_THAT_HAVE_TESTS, _FEWEST_TESTS = 5000, 0.02
 # Above these shares of unused public names, code looks written for outsiders.
 _UNUSED_IN_REPOSITORY, _UNUSED_IN_MODULE = 0.0065, 0.06
@@ -41,6 +42,7 @@ class Scorer:
         unused = (symbol_id for symbol_id, level in life.items() if level is Life.IF_OUTSIDERS_USE_IT)
         self._unused_in = Counter(project.module_of[symbol_id] for symbol_id in unused)
         self._mirrors = cache(self._mirrors_of)
+        self._is_habit = cache(self._is_set_out_of_habit)
 
     def of(self, kind: Kind, group: list[int]) -> tuple[float, list[str]]:
         """The chance for a group of definitions, the least used first, and the reasons for it."""
@@ -66,6 +68,8 @@ class Scorer:
             yield 0.25, "its name suggests that it is run by hand, or is a disabled test"
         if project.is_member(group[0]) and len(self._unused.by_name[definition.name]) > 1:
             yield 0.3, "other classes have an unused member of this name, perhaps by convention"
+        if project.is_top_level(group[0]) and self._is_habit(definition.name):
+            yield 0.08, "most modules that set this name never use it, so it is a habit of the project"
         if twin := self._twin_in_use(group[0]):
             yield 0.1, f"{twin.path} mirrors its file, and uses its own"
         if definition.kind is DefKind.VARIABLE and _is_in_table(module, definition):
@@ -125,6 +129,18 @@ class Scorer:
             yield 0.5, "its class or module is exported or documented"
         if self._unused_in[module] > _UNUSED_IN_MODULE * len(module.facts.definitions):
             yield 0.45, "much of its module is unused here, like an interface for outsiders"
+
+    def _is_set_out_of_habit(self, name: str) -> bool:
+        """Whether many modules set a variable, such as `logger`, and most of them never use it."""
+        project = self._project
+        unused = {
+            project.module_of[symbol_id]
+            for symbol_id in self._unused.by_name[name]
+            if project.definitions[symbol_id].kind is DefKind.VARIABLE and project.is_top_level(symbol_id)
+        }
+        if len(unused) < _FEWEST_IN_HABIT:
+            return False
+        return 2 * len(unused) > sum(name in module.names for module in project.modules.values())
 
     def _twin_in_use(self, symbol_id: int) -> PyModule | None:
         """Return a module that mirrors this one and uses its own copy, as the sync form of async code may."""
