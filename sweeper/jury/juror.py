@@ -118,8 +118,10 @@ def _closer(case: Case, vote: Vote | NoAnswer, research: Research, may_look: boo
         return case
     results = research.run(vote.lookups) if may_look else []
     answers = {answer.answer for answer in vote.answers}
-    # One "no" settles a vote. A bug calls for a person, so it may not rest on an excerpt.
-    in_doubt = vote.verdict in ("abstain", "bug") or ("unsure" in answers and "no" not in answers)
+    # A bug calls for a person, so it may not rest on an excerpt. A case with an outline is shown whole.
+    bug_in_excerpt = vote.verdict == "bug" and not case.outline
+    # One "no" settles a vote.
+    in_doubt = bug_in_excerpt or vote.verdict == "abstain" or ("unsure" in answers and "no" not in answers)
     if results:
         return case.in_full().noting("\n".join(results))
     answered = verified_answers(case.questions, vote.doubts, research.seen).texts

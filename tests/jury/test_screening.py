@@ -62,6 +62,15 @@ def test_who_is_asked(engine, tmp_path, case, script, outcome, asked):
     assert sorted({request.model for request in server.requests}) == asked.split()
 
 
+@pytest.mark.parametrize(("outline", "readings"), [("", 2), ("-def spare", 1)])
+def test_a_bug_in_code_that_was_shown_whole_needs_no_second_reading(engine, tmp_path, outline, readings):
+    with ModelServer(lambda request: votes(request, "bug")) as server:
+        settings = full_bench(server, JURORS[:1], judge=False)
+        jury = Jury(Client(settings, engine, tmp_path), seat_roster(settings), settings, Workspace({}))
+        [decision] = asyncio.run(jury.try_cases([replace(CASE, outline=outline)])).decisions
+    assert (decision.ruling.probable_bug, len(server.requests)) == (True, readings)
+
+
 def overrides(names):
     base = "class Base:\n    def __init__(self):\n        self.rows = []\n"
     method = "    def __init__(self):\n        super().__init__()\n"
