@@ -28,6 +28,7 @@ def dead(value):
         ("from pathlib import Path", "Path()"),
         ("from some_library import Thing", "Thing()"),
         ("from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from os import PathLike", "PathLike"),
+        ("import typing\n\nif typing.TYPE_CHECKING:  # pragma: no cover\n    from os import sep", "sep"),
     ],
 )
 @pytest.mark.parametrize("package", ["", "from app.a import *\n"])

@@ -17,7 +17,8 @@ _DEFINITIONS = (*_FUNCTIONS, "class ", "@")
 _CLAUSE = re.compile(r"\s*(elif|else|except|finally)\b")
 _NEEDLESS_WHEN_EMPTY = re.compile(
     r"""\s*(else|(el)?if (not )?[\w.]+(\[[\d:]+\])?"""
-    r"""( ?(==|!=|<=?|>=?|in) ?([\w.]+|"[^"]*"|'[^']*'|\([\w, "']*\)))?):\s*"""
+    r"""( ?(==|!=|<=?|>=?|in) ?([\w.]+|"[^"]*"|'[^']*'|\([\w, "']*\)))?):"""
+    r"""\s*(#\s*(pragma|noqa|type)\b.*\s*)?"""
 )
 
 
