@@ -47,7 +47,7 @@ def verify(
     before, change = change_since(
         root, base, all_files(take_snapshot(root, PathSettings(), may_be_empty=True)).checkout
     )
-    (verification,) = Verifier(before).verify([change])
+    (verification,) = Verifier(before).verify([change], is_applied=True)
     if output is VerifyFormat.JSON:
         document = {"files": sorted(change), "doubts": verification.doubts, "shown": verification.shown}
         print(msgspec.json.encode(document).decode())

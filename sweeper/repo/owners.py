@@ -10,7 +10,6 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-import regex
 from pathspec import GitIgnoreSpec
 
 from sweeper.repo.git import GitError, git, is_repository
@@ -166,6 +165,9 @@ def _gitea_owners(lines: list[str]) -> OwnersOf:
 
     Regular expressions for the whole path, which `!` negates. Every line that matches adds its owners.
     """
+    # Slow to import, and few repositories need it.
+    import regex
+
     rules = []
     for pattern, *owners in filter(None, (list(_gitea_words(line)) for line in lines)):
         with suppress(regex.error):

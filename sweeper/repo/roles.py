@@ -1,9 +1,10 @@
 """Sorting files into production, test, fixture, generated, vendored and migration."""
 
+import copy
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -119,11 +120,18 @@ def _roles_among(
     return roles
 
 
-def role_of_new_file(root: Path, contents: Mapping[str, bytes], path: str, settings: PathSettings) -> Role:
-    """Return the role that a file would get from its place among the others."""
-    # A snapshot keeps no .gitattributes, so a stand-in has git asked about the path.
-    own = {".gitattributes": b"linguist-", path: b""}
-    return _roles_among(root, own, _Conventions({**contents, **own}), settings)[path]
+class NewFileRoles:
+    """The role that a file would get from its place among the others."""
+
+    def __init__(self, root: Path, contents: Mapping[str, bytes], settings: PathSettings) -> None:
+        self._root = root
+        self._conventions = _Conventions(contents)
+        self._settings = settings
+
+    def of(self, path: str) -> Role:
+        # A snapshot keeps no .gitattributes, so a stand-in has git asked about the path.
+        own = {".gitattributes": b"linguist-", path: b""}
+        return _roles_among(self._root, own, self._conventions.with_empty_file(path), self._settings)[path]
 
 
 def _declared_roles(root: Path, contents: Mapping[str, bytes]) -> Iterator[tuple[str, Role]]:
@@ -178,27 +186,40 @@ class _Conventions:
     """A name alone can mislead (django/test is shipped code), so what a folder holds counts too."""
 
     def __init__(self, contents: Mapping[str, bytes]) -> None:
-        self._contents = contents
+        self._paths: Collection[str] = contents.keys()
         self._modules = Counter[str]()
         self._test_modules = Counter[str]()
         self._own_test_modules = Counter[str]()
         self._behave_folders: set[str] = set()
         self._collected = _collected_files(contents)
         for path, content in contents.items():
-            if not path.endswith(".py"):
-                continue
-            folder, _, name = path.rpartition("/")
-            is_test = _is_test_module(name, content)
-            self._own_test_modules[folder] += is_test
-            if f"/{folder}".endswith("/features/steps") and _USES_BEHAVE.search(content):
-                self._behave_folders.add(folder.removesuffix("/steps"))
-            for ancestor in _upwards(folder):
-                self._modules[ancestor] += 1
-                self._test_modules[ancestor] += is_test
-                # The tests in numpy/testing/tests say nothing about numpy/testing.
-                if ancestor.endswith("/tests"):
-                    break
+            self._count(path, content)
         self._folder_role = cache(self._judge_folder)
+
+    def with_empty_file(self, path: str) -> "_Conventions":
+        other = copy.copy(self)
+        other._paths = {*self._paths, path}
+        # An empty file is no test, so it adds to no other count.
+        other._modules = self._modules.copy()
+        other._count(path, b"")
+        other._folder_role = cache(other._judge_folder)
+        return other
+
+    def _count(self, path: str, content: bytes) -> None:
+        """Add a Python file to what is known of the folders around it."""
+        if not path.endswith(".py"):
+            return
+        folder, _, name = path.rpartition("/")
+        is_test = _is_test_module(name, content)
+        self._own_test_modules[folder] += is_test
+        if f"/{folder}".endswith("/features/steps") and _USES_BEHAVE.search(content):
+            self._behave_folders.add(folder.removesuffix("/steps"))
+        for ancestor in _upwards(folder):
+            self._modules[ancestor] += 1
+            self._test_modules[ancestor] += is_test
+            # The tests in numpy/testing/tests say nothing about numpy/testing.
+            if ancestor.endswith("/tests"):
+                break
 
     def role_of(self, path: str, content: bytes) -> Role:
         """Return a file's role, from its folder, its name and its content."""
@@ -235,7 +256,7 @@ class _Conventions:
             return Role.PRODUCTION
         parent, _, name = folder.rpartition("/")
         inherited = self._folder_role(parent)
-        in_package = f"{parent}/__init__.py" in self._contents
+        in_package = f"{parent}/__init__.py" in self._paths
         if _VENDOR_FOLDER.fullmatch(name) or (
             name == "external" and not in_package and inherited is not Role.TEST
         ):

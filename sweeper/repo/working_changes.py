@@ -23,9 +23,7 @@ def change_since(root: Path, base: str, present: Checkout) -> tuple[Checkout, Ch
     python = {path: content for path, content in present.python.items() if statuses.get(path) != "A"}
     python |= {escaped_name(name): content for name, content in _read(root, commit, earlier).items()}
     paths = [escaped_name(name) for name in statuses if not name.startswith(".sweeper-decisions/")]
-    return replace(present, python=python, has_change=True), {
-        path: present.python.get(path) for path in paths
-    }
+    return replace(present, python=python), {path: present.python.get(path) for path in paths}
 
 
 def _read(root: Path, commit: str, names: list[str]) -> dict[str, bytes]:

@@ -84,11 +84,11 @@ def _test_support(project: Project, candidates: Sequence[Candidate]) -> set[str]
         for path in promised_paths(candidate)
         if path in project.modules and project.modules[path].role is Role.PRODUCTION
     }
-    for module in project.modules.values() if homes else ():
-        if module.role is Role.PRODUCTION:
-            for _, imported in module.imports:
-                homes.difference_update(project.imports.modules_on(module, imported.target))
-    return {home.path for home in homes}
+    return {
+        home.path
+        for home in homes
+        if all(user.role is not Role.PRODUCTION for user in project.imports.importers.get(home, ()))
+    }
 
 
 def _promised_lines(candidates: Sequence[Candidate]) -> int:

@@ -11,18 +11,18 @@ from sweeper.config.settings import Settings
 from sweeper.kinds import is_consolidation
 from sweeper.records import Refutation
 from sweeper.repo.listing import list_files
-from sweeper.repo.roles import role_of_new_file
+from sweeper.repo.roles import NewFileRoles
 from sweeper.repo.snapshot import Snapshot
 from sweeper.rules.catalogue import Rule
 from sweeper_analyzers.candidates import Candidate
-from sweeper_analyzers.roles import EDITABLE, Role
+from sweeper_analyzers.roles import EDITABLE
 
 
 class Gate:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot = snapshot
         self._path_settings = settings.paths
-        self.role_of_new = cache(self._role_of_new)
+        self.role_of_new = cache(lambda path: self._new_file_roles.of(path))
         self._least_overlap = settings.analysis.config_overlap
         self._protections = [
             (rule, GitIgnoreSpec.from_lines(rule.protect)) for rule in settings.rules if rule.protect
@@ -86,9 +86,10 @@ class Gate:
     def _listed(self) -> set[str]:
         return set(list_files(self._snapshot.root)[0])
 
-    def _role_of_new(self, path: str) -> Role:
+    @cached_property
+    def _new_file_roles(self) -> NewFileRoles:
         contents = {file.path: file.content for file in self._snapshot.files.values()}
-        return role_of_new_file(self._snapshot.root, contents, path, self._path_settings)
+        return NewFileRoles(self._snapshot.root, contents, self._path_settings)
 
     def _protected(self, path: str) -> Iterator[Refutation]:
         for rule, protected in self._protections:

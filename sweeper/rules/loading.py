@@ -46,15 +46,20 @@ def import_violations(
 
 def _still_imported(project: Project, deleted: PyModule, changes: Mapping[str, FileChange]) -> Iterator[str]:
     """Yield a fault for each module that needs a file which the patch deletes."""
-    for path, module in project.modules.items():
-        change = changes.get(path)
+    graph = project.imports
+    held = (
+        (module for module in project.modules.values() if holds(deleted, module))
+        if deleted.is_package
+        else ()
+    )
+    for module in {*graph.importers.get(deleted, ()), *held, *map(project.modules.__getitem__, changes)}:
+        change = changes.get(module.path)
         if change and change.is_deleted:
             continue
-        targets = change.imports if change else [imported.target for _, imported in module.imports]
         if holds(deleted, module):
-            yield f"{path} would be left without its package's {deleted.path}"
-        elif any(deleted in project.imports.modules_on(module, target) for target in targets):
-            yield f"{path} imports {deleted.path}, which would be gone"
+            yield f"{module.path} would be left without its package's {deleted.path}"
+        elif not change or any(deleted in graph.modules_on(module, target) for target in change.imports):
+            yield f"{module.path} imports {deleted.path}, which would be gone"
 
 
 def _dropped(

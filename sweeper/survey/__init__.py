@@ -158,17 +158,14 @@ class Survey:
         check = self._check(candidates, work.inspect(candidates, files, changed))
         return replace(check, verification=self.verify(changed))
 
-    def verify(self, after: ChangeSet, *, has_change: bool = False) -> Verification:
-        """Verify a change to the snapshot. With `has_change`, doubts name the lines of the changed files."""
-        checkout = self._all_files.checkout
+    def verify(self, after: ChangeSet, *, is_applied: bool = False) -> Verification:
+        """Verify a change to the snapshot. If it `is_applied`, doubts name the lines of the changed files."""
+        checkout, verifier = self._all_files.checkout, self._verifier
         # A file that the change creates may be in the working tree already.
-        created = (after.keys() & checkout.python.keys()) - self.snapshot.files.keys()
-        if not (created or has_change):
-            return self._verifier.verify([after])[0]
-        python = {path: content for path, content in checkout.python.items() if path not in created}
-        return Verifier(dataclasses.replace(checkout, python=python, has_change=has_change)).verify([after])[
-            0
-        ]
+        if created := (after.keys() & checkout.python.keys()) - self.snapshot.files.keys():
+            python = {path: content for path, content in checkout.python.items() if path not in created}
+            verifier = Verifier(dataclasses.replace(checkout, python=python))
+        return verifier.verify([after], is_applied=is_applied)[0]
 
     def patch(self, candidate: Candidate, after: ChangeSet, model: str | None) -> Patch:
         """Check a patch that a person or a model wrote, which may reach further than the candidate's plan."""

@@ -13,7 +13,9 @@ from sweeper.verifier.verifier import Verifier, review_apart
 # Each share gets every Python file and indexes it anew, so only a few shares pay, and only for many patches.
 _MOST_SHARES = 4
 _FEWEST_PATCHES_TO_SHARE = 16
-_MOST_BYTES_TO_SHARE = 100_000_000
+_BYTES_INDEXED_PER_PATCH = 500_000
+"""Sending and indexing this much takes about as long as checking one patch."""
+_MOST_BYTES_TO_SHARE = 1_000_000_000
 
 
 def open_verifier(checkout: Checkout, cache_dir: Path) -> Verifier:
@@ -32,7 +34,8 @@ def verify_patches(
     new = sorted(verifier.unanswered(changes), key=min)
     size = sum(map(len, checkout.python.values()))
     count = min(_MOST_SHARES, usable_cores())
-    if count > 1 and len(new) >= _FEWEST_PATCHES_TO_SHARE and size <= _MOST_BYTES_TO_SHARE:
+    fewest = max(_FEWEST_PATCHES_TO_SHARE, size // _BYTES_INDEXED_PER_PATCH)
+    if count > 1 and len(new) >= fewest and size <= _MOST_BYTES_TO_SHARE:
         shares = [new[len(new) * part // count : len(new) * (part + 1) // count] for part in range(count)]
         memory = _saved_memory(cache_dir)
         tasks = [(checkout.python, memory, share) for share in shares]

@@ -68,7 +68,7 @@ def submit(
                 evidence_hash = proposal.finding.evidence_hash
                 record_patch(db, run, proposal.id, evidence_hash, patch, after, read=survey.original)
             if doubts and diff is None:
-                doubts = survey.verify(after, has_change=True).doubts
+                doubts = survey.verify(after, is_applied=True).doubts
             unused = left_unused(survey, after)
         return Submission(_finish(db, run, proposal.id), patch, doubts, unused)
 

@@ -17,8 +17,6 @@ class Checkout:
     """The files and folders that cannot be read, each with a clause that says why."""
     own_marks: tuple[bytes, ...] = ()
     """A file with one of these at its start is Sweeper's own output, which names dead code and uses none."""
-    has_change: bool = False
-    """Whether the reader's own files have the change already. That decides the line numbers in doubts."""
 
 
 Change = Mapping[str, bytes | None]

@@ -47,7 +47,7 @@ class Memory:
         self._saved = msgspec.msgpack.decode(encoded, type=_Saved) if encoded else _Saved()
         self._answers: dict[bytes, Answer] = {}
         self._renewed: set[Call] = set()
-        """The summaries that were worked out again, or rest on one that was, and so may have new grounds."""
+        """The summaries that read files anew, or rest on one that did, and so may have read others."""
         self._holds = cache(self._check)
         self._carries_over = cache(self._carry_over)
         self._dependencies = cache(self._gather_dependencies)
@@ -132,14 +132,16 @@ class Memory:
         """Work a summary out again, and say whether its value is the earlier one."""
         if call.function not in SUMMARIES:
             import_module("sweeper.verifier.files")
-        self._renewed.add(call)
         try:
             with self.program.trace.apart():
                 SUMMARIES[call.function](self.program, *call.arguments)
         except Exception:
             # The review that needs it will meet the same fault, and report it.
             return False
-        return self.program.summaries[call].value == self._saved_summaries[call][0]
+        summary = self.program.summaries[call]
+        if summary.grounds != {ALL_PATHS}:
+            self._renewed.add(call)
+        return summary.value == self._saved_summaries[call][0]
 
     def _carry_over(self, call: Call) -> bool:
         """Give the program an earlier summary if all its grounds hold, and say whether they do."""

@@ -144,6 +144,7 @@ class Program:
         trace: Trace,
         earlier: Callable[[Call], Dependencies | None],
         base: "Program | None" = None,
+        changed_paths: frozenset[str] = frozenset(),
     ) -> None:
         self.earlier = earlier
         """Puts a summary of an earlier night among `summaries` if it holds, and gives its dependencies."""
@@ -151,9 +152,11 @@ class Program:
         """Those of the checkout, which is the program without any change."""
         self.modules = modules
         self.trace = trace
-        self.changed_paths: set[str] = set()
+        self.changed_paths = changed_paths
         self._base = base
-        self._has_same_paths = base is not None and base.modules.keys() == modules.keys()
+        self._has_same_paths = base is not None and all(
+            (path in modules) == (path in base.modules) for path in changed_paths
+        )
         self._answers: dict[Hashable, tuple[object, Dependencies]] = {}
         self._finds: dict[tuple[Query, str], bool] = {}
         self._words_of = cache(lambda path: modules[path].words())
@@ -177,8 +180,7 @@ class Program:
                 modules[path] = Module(
                     path, content, self.trace, None if is_applied else self.modules.get(path)
                 )
-        program = Program(modules, self.trace, self.earlier, self)
-        program.changed_paths = set(files)
+        program = Program(modules, self.trace, self.earlier, self, frozenset(files))
         if not program._has_same_paths:
             self.trace.current.grounds.add(ALL_PATHS)
         return program
@@ -404,7 +406,7 @@ class Program:
     def _spelling(self, name: str) -> frozenset[str]:
         if self._base is None:
             return self._index.files_spelling(name)
-        own = (path for path in self.changed_paths & self.modules.keys() if self.finds(Query(name), path))
+        own = (path for path in self.changed_paths if self.finds(Query(name), path))
         return self._base._spelling(name).difference(self.changed_paths).union(own)
 
     def _bound(self, own: Symbol, module: Module, nodes: list[ast.AST]) -> Symbol:

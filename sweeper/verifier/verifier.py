@@ -26,19 +26,21 @@ class Verifier:
 
     def __init__(self, checkout: Checkout, memory: bytes | None = None) -> None:
         """`memory` is what `remember` gave for an earlier state of the checkout. It only saves time."""
-        self._checkout = checkout
         self._memory = Memory(checkout.python, memory)
         self._text = TextSearch(checkout)
 
-    def verify(self, changes: Sequence[Change]) -> list[Verification]:
-        """Verify each change by itself. The files that are not Python are searched once for all of them."""
-        answers = list(map(self._answer, changes))
+    def verify(self, changes: Sequence[Change], *, is_applied: bool = False) -> list[Verification]:
+        """Verify each change by itself. The files that are not Python are searched once for all of them.
+
+        If a change `is_applied` to the reader's own files already, doubts name their new line numbers.
+        """
+        answers = [self._answer(change, is_applied) for change in changes]
         self._text.prepare(asked.question for answer in answers for asked in answer.questions)
         return list(map(self._with_mentions, answers))
 
     def unanswered(self, changes: Sequence[Change]) -> list[Change]:
         """Return the changes for which Python files still have to be read."""
-        return [change for change in changes if change and not self._memory.answer(self._key(change), change)]
+        return [change for change in changes if change and not self._memory.answer(_key(change), change)]
 
     def learn(self, answers: bytes) -> None:
         """Take over what `review_apart` gave for the same Python files."""
@@ -48,23 +50,20 @@ class Verifier:
         """Return the answers so far. A later verifier reuses those whose grounds still hold."""
         return self._memory.encode()
 
-    def _key(self, change: Change) -> bytes:
-        return digest(msgspec.msgpack.encode([self._checkout.has_change, sorted(change.items())]))
-
-    def _answer(self, change: Change) -> Answer:
-        key = self._key(change)
+    def _answer(self, change: Change, is_applied: bool) -> Answer:
+        key = _key(change, is_applied)
         if (answer := self._memory.answer(key, change)) is None:
-            self._memory.add(key, answer := self._review(change))
+            self._memory.add(key, answer := self._review(change, is_applied))
         return answer
 
-    def _review(self, change: Change) -> Answer:
+    def _review(self, change: Change, is_applied: bool) -> Answer:
         """Run every check on a change, and return the answer with all that it rests on."""
         # Some nights need none of the checks, whose modules take a while to load.
         from sweeper.verifier.files import check_file
 
         before = self._memory.program
         with before.trace.apart() as recorded:
-            after = before.changed(python_files(change), is_applied=self._checkout.has_change)
+            after = before.changed(python_files(change), is_applied=is_applied)
             review = Review(before, after)
             for path in sorted(change):
                 check_file(review, path)
@@ -95,6 +94,10 @@ def review_apart(task: tuple[Mapping[str, bytes], bytes | None, Sequence[Change]
     verifier = Verifier(Checkout(python), memory)
     verifier.verify(changes)
     return verifier.remember()
+
+
+def _key(change: Change, is_applied: bool = False) -> bytes:
+    return digest(msgspec.msgpack.encode([is_applied, sorted(change.items())]))
 
 
 def _mention_doubt(asked: OpenQuestion, mention: Mention) -> Doubt:

@@ -42,7 +42,8 @@ def _cause(project: Project, symbol_id: int) -> tuple[int | None, Reason]:
         origin = Origin(project.module_of[user].path, project.definitions[user].start_line, spelling)
         return user, Reason(f"{project.module_of[user].symbol(user) or 'top-level code'} {how}", origin)
 
-    for user in earlier:
+    near = {module, *project.usage.users.get(symbol_id, ())}
+    for user in (user for user in earlier if project.module_of[user] in near):
         if symbol_id in project.references(user):
             is_import = project.definitions[user].kind is DefKind.IMPORT
             return used_by(user, "imports it" if is_import else "uses it")

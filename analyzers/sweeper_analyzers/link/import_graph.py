@@ -1,7 +1,7 @@
 """Which modules load which, while they themselves load."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from sweeper_analyzers.facts import Definition, DefKind, FileFacts, Flags
 from sweeper_analyzers.link.modules import PyModule, Tree, join
@@ -52,6 +52,16 @@ class ImportGraph:
                 stem = join(stem, part)
                 found += self._by_stem.get(stem, ())
         return found
+
+    @cached_property
+    def importers(self) -> dict[PyModule, set[PyModule]]:
+        """For each module, those with an import anywhere in them that leads to it or through it."""
+        importers: dict[PyModule, set[PyModule]] = {}
+        for module in (module for modules in self._by_stem.values() for module in modules):
+            for _, imported in module.imports:
+                for other in self.modules_on(module, imported.target):
+                    importers.setdefault(other, set()).add(module)
+        return importers
 
     def loaded_by(self, module: PyModule, target: str) -> list[PyModule]:
         """Return the modules along an import's target that it can start to load."""

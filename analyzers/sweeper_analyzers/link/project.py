@@ -1,6 +1,7 @@
 """The whole repository as analyzers see it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any, TypeVar, cast
@@ -53,17 +54,24 @@ class Project:
         self.by_stem: dict[str, list[PyModule]] = {}
         self.definitions: dict[int, Definition] = {}
         self.module_of: dict[int, PyModule] = {}
-        for path, (role, facts) in files.items():
-            module = self.modules[path] = PyModule(path, role, facts)
-            self.by_stem.setdefault(module.stem, []).append(module)
-            ids = list(module.ids)
-            self.definitions.update(zip(ids, facts.definitions, strict=True))
-            self.module_of.update(dict.fromkeys(ids, module))
-        self.tree = Tree([*files, *(path for path in mentions if path.endswith(".py"))], mentions)
-        self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.module_of)
-        self._read_library = read_library
+        self._add_modules(PyModule(path, role, facts) for path, (role, facts) in files.items())
         self.library = Library(read_library)
+        self._present = self
+        """The project as it is, also in a copy that has more files."""
         self._shared: dict[Callable[[Project], object], object] = {}
+
+    def _add_modules(self, modules: Iterable[PyModule]) -> None:
+        """Add modules, and make anew what resolves imports."""
+        for module in modules:
+            self.modules[module.path] = module
+            self.by_stem[module.stem] = [*self.by_stem.get(module.stem, ()), module]
+            ids = list(module.ids)
+            self.definitions.update(zip(ids, module.facts.definitions, strict=True))
+            self.module_of.update(dict.fromkeys(ids, module))
+        unparsed = (path for path in self.mentions if path.endswith(".py"))
+        self.tree = Tree([*self.modules, *unparsed], self.mentions)
+        self.resolver = Resolver(self.tree, self.by_stem, self.definitions, self.module_of)
+        self.imports = ImportGraph(self.tree, self.by_stem)
 
     @cached_property
     def classes(self) -> Classes:
@@ -73,21 +81,23 @@ class Project:
     def usage(self) -> Usage:
         return Usage(self.modules, self.by_stem, self.mentions, self.resolver)
 
-    @cached_property
-    def imports(self) -> ImportGraph:
-        return ImportGraph(self.tree, self.by_stem)
-
     def with_empty_files(self, roles: Mapping[str, Role]) -> "Project":
-        """Return the project with more modules, so that imports of the files that a patch creates resolve."""
+        """Return the project with more modules, so that imports of the files that a patch creates resolve.
+
+        What the present code uses is not worked out again, as that would cost a link for each such patch.
+        """
         empty = FileFacts([Definition("", DefKind.MODULE, MODULE_INDEX, 1, 1)])
-        files = {path: (module.role, module.facts) for path, module in self.modules.items()}
-        files |= {path: (role, empty) for path, role in roles.items()}
-        return Project(files, self.mentions, self.options, self._read_library, self.text)
+        larger = copy(self)
+        larger.usage, larger.classes = self.usage, self.classes
+        larger.modules, larger.by_stem = dict(self.modules), dict(self.by_stem)
+        larger.definitions, larger.module_of = dict(self.definitions), dict(self.module_of)
+        larger._add_modules(PyModule(path, role, empty) for path, role in roles.items())
+        return larger
 
     def shared(self, build: Callable[["Project"], T]) -> T:
         """Build something once, for all the analyzers that ask for it."""
         if build not in self._shared:
-            self._shared[build] = build(self)
+            self._shared[build] = build(self._present)
         return cast(T, self._shared[build])
 
     def reportable_modules(self) -> Iterator[PyModule]:
