@@ -30,12 +30,29 @@ COMMANDS = (
         for form in ("sarif", "markdown", "json", "csv", "parquet")
     ),
     "doctor",
+    "next",
+    "why {name}",
     "sweep",
     "batch --dry-run",
     "batch",
     "batch --all",
     "dismiss {id} --reason timing",
 )
+_SOUND_PATCH = """
+    SELECT id, findings.diff FROM backlog JOIN findings ON proposal_id = id
+    WHERE check_passed AND len(backlog.doubts) = 0 AND len(findings.patch_paths) = 1 ORDER BY rank LIMIT 1
+"""
+_A_NAME = """
+    SELECT path || ':' || symbol AS name FROM sites JOIN findings USING (proposal_id)
+    WHERE symbol IS NOT NULL ORDER BY kind NOT LIKE 'duplicate-%', name LIMIT 1
+"""
+
+
+def query(sql: str) -> list[dict[str, str]]:
+    rows: list[dict[str, str]] = json.loads(
+        subprocess.check_output(["sweeper", "sql", "--format", "json", sql])
+    )
+    return rows
 
 
 def main() -> None:
@@ -54,15 +71,24 @@ def main() -> None:
         os.environ["XDG_CONFIG_HOME"] = scratch
         with chdir(repo):
             first, _ = run("sweeper", "sweep")
-            listed = subprocess.check_output(["sweeper", "sql", "--format", "json", "SELECT id FROM backlog"])
-            if not (backlog := json.loads(listed)):
+            if not (backlog := query("SELECT id FROM backlog")):
                 sys.exit(f"{options.repository} has no debt to time the commands on")
             least = median(sys.executable, "-P", "-c", "import duckdb; duckdb.execute('SELECT 1').fetchall()")
             print(f"{len(backlog)} proposals, first sweep {first:.2f} s, the least {least:.2f} s")
-            for command in COMMANDS:
-                words = shlex.split(command.format(id=backlog[0]["id"], scratch=shlex.quote(scratch)))
+
+            def show(*words: str) -> None:
                 seconds = median("sweeper", *words)
                 print(f"  {seconds:6.2f} s {seconds / least:5.1f}x  {' '.join(words[:2])[:20]}")
+
+            for patch in query(_SOUND_PATCH):
+                subprocess.run(["git", "apply"], input=patch["diff"].encode(), check=True)
+                show("verify")
+                show("submit", patch["id"])
+                run("sweeper", "submit", patch["id"], "--withdraw")
+                subprocess.run(["git", "checkout", "--quiet", "."], check=True)
+            values = {"id": backlog[0]["id"], "name": query(_A_NAME)[0]["name"], "scratch": scratch}
+            for command in COMMANDS:
+                show(*(word.format(**values) for word in shlex.split(command)))
 
 
 if __name__ == "__main__":
