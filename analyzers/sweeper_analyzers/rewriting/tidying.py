@@ -1,7 +1,5 @@
 """Finishes a patch: takes along the imports, helpers and file that only the removed code needed."""
 
-from collections.abc import Iterable
-
 from sweeper_analyzers.candidates import Declined
 from sweeper_analyzers.facts import MODULE_INDEX, Definition, DefKind, FileFacts, Flags
 from sweeper_analyzers.leftovers import Leftovers
@@ -10,11 +8,6 @@ from sweeper_analyzers.rewriting.import_block import space_like
 from sweeper_analyzers.rewriting.removal import remove_definitions
 from sweeper_analyzers.rewriting.source import Excerpt, Source, TextEdit
 from sweeper_analyzers.scan.model import Access, ScopeKind
-
-
-def delete_statements(source: Source, spans: Iterable[tuple[int, int]], leftovers: Leftovers) -> Source:
-    """Delete statements, each given by its first and last line, with all that they orphan."""
-    return tidy(source, source.edited(Deletion(source, spans).edits()), leftovers)
 
 
 def tidy(before: Source, after: Source, leftovers: Leftovers) -> Source:
