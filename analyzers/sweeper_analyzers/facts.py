@@ -271,6 +271,8 @@ class Prose(Struct, array_like=True, frozen=True, gc=False):
     """The first and last line of each run of constants that is laid out as a table of codes."""
     keeps_stubs: bool = False
     """Whether the module's docstring says that its functions stay although they do nothing."""
+    says_kept: bool = False
+    """Whether one says outright that some unused code stays, as "keeping this around" does."""
 
     def has_keep_hint(self, start_line: int, end_line: int = 0) -> bool:
         """Whether one lies among these lines, or just above them."""

@@ -140,13 +140,19 @@ def test_a_vendored_copy_does_not_drag_a_group_down():
     assert sites_of(finding) == {"app/slugs.py:page", "app/slugs.py:tag"}
 
 
-def test_tests_rank_below_production_and_identical_ones_are_suspect():
+def test_copies_among_tests_rank_below_those_in_production():
+    copies = f"{slug('page')}\n\n{slug('tag')}"
+    (production,) = duplicates(survey_of({"app/slugs.py": copies}))
+    (helpers,) = duplicates(survey_of({"tests/test_slugs.py": copies}))
+    assert helpers.candidate.strength < production.candidate.strength / 2
+
+
+def test_identical_tests_are_suspect():
     files = {
         "app/slugs.py": f"{slug('page')}\n\n{slug('tag')}",
         "tests/test_slugs.py": "".join(slug(name, "    assert joined\n") for name in ("test_a", "test_b")),
     }
     production, tests = (finding.candidate for finding in duplicates(survey_of(files)))
-    assert tests.strength < production.strength / 2
     assert (production.probable_bug, tests.probable_bug) == (False, True)
 
 

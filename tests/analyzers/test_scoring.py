@@ -17,6 +17,10 @@ def candidate_of(files, kind="dead-code"):
     ("files", "reason"),
     [
         ({"app/text.py": f"# TODO: use this for titles.\n{LEFTOVER}"}, "kept on purpose"),
+        (
+            {"app/text.py": f"# Leaving it for later,\n# when titles\n# come back.\n{LEFTOVER}"},
+            "kept on purpose",
+        ),
         ({"app/text.py": f"{LEFTOVER}\n\n# print(_trim('a'))\n"}, "mentions it"),
         ({"app/sandbox/text.py": LEFTOVER}, "sandbox/"),
         ({"app/text.py": LEFTOVER.replace("_trim", "_debug_trim")}, "run by hand"),
@@ -84,3 +88,55 @@ def test_a_constant_that_many_modules_set_may_be_for_an_outside_tool():
 
     assert [each.patch.check.passed for each in findings(2)] == [True, True]
     assert ["outside tool" in each.declined for each in findings(3)] == [True] * 3
+
+
+@pytest.mark.parametrize(("name", "is_bug"), [("__name__", True), ("", False)])
+def test_a_logger_that_its_file_bypasses_is_a_bug_and_stays(name, is_bug):
+    source = f"import logging\n\n_log = logging.getLogger({name})\nlogging.info('loaded')\n"
+    (finding,) = findings_of(survey_of({"app/text.py": source}), "dead-code")
+    assert finding.candidate.probable_bug == is_bug
+    assert (finding.patch is None) == is_bug
+    assert ("logging.info" in finding.candidate.why) == is_bug
+
+
+def test_a_run_in_two_tests_ranks_far_below_one_in_three():
+    run = "".join(f"    cart.{step}(shop.item({n}), count={n})\n" for n, step in enumerate("abcdefghij"))
+
+    def strength(*endings):
+        tests = "".join(f"def test_{end}(cart, shop):\n{run}    assert cart.{end}\n\n\n" for end in endings)
+        return candidate_of({"tests/test_cart.py": tests}, "duplicate-block").strength
+
+    assert 2 * strength("paid", "sent") < strength("paid", "sent", "lost") < 0.5
+
+
+@pytest.mark.parametrize(("steps", "is_strong"), [("ab", False), ("abcde", True)])
+def test_identical_tests_are_strong_unless_they_are_short(steps, is_strong):
+    body = "".join(f"    assert cart.{step}(shop.item({step!r})) == 1\n" for step in steps)
+    tests = f"def test_paid(cart, shop):\n{body}\n\ndef test_unpaid(cart, shop):\n{body}"
+    assert (candidate_of({"tests/test_cart.py": tests}, "duplicate-function").strength >= 0.5) == is_strong
+
+
+def strengths_in_application(files, kind):
+    program = {"app/__init__.py": "", "app/__main__.py": "from app.cart import Cart\n\nprint(Cart)\n"}
+    survey = survey_of(program | {"app/cart.py": "class Cart: ...\n"} | files, analysis={"application": True})
+    return [finding.candidate.strength for finding in findings_of(survey, kind)]
+
+
+@pytest.mark.parametrize("kind", ["dead-module", "test-only"])
+def test_a_module_that_a_comment_keeps_is_weak(kind):
+    test = "from app.fax import send\n\n\ndef test_send():\n    assert send('a')\n"
+    files = {"tests/test_fax.py": test} if kind == "test-only" else {}
+    code = "def send(text):\n    return text\n"
+    (plain,) = strengths_in_application(files | {"app/fax.py": f"# Keep it short.\n{code}"}, kind)
+    (kept,) = strengths_in_application(files | {"app/fax.py": f"# Keeping this around.\n{code}"}, kind)
+    assert kept < 0.5 < plain
+
+
+def test_a_small_accessor_that_only_tests_use_is_weak():
+    test = "from app.cart import Cart\n\n\ndef test_weight():\n    assert Cart().weight() == 0\n"
+
+    def strengths(steps):
+        code = f"class Cart:\n    def weight(self):\n{steps}        return 0\n"
+        return strengths_in_application({"app/cart.py": code, "tests/test_cart.py": test}, "test-only")
+
+    assert strengths("") < [0.5] < strengths("        print(self)\n" * 3)

@@ -26,6 +26,9 @@ from sweeper_analyzers.wording import listed
 _MOST_EVIDENCE = 12
 _FEWEST_MARKED, _MARKER_CHANCE = 3, 0.3
 _MAY_LEAVE_PASS = Flags.CONDITIONAL | Flags.IN_TRY_OR_WITH | Flags.SHARES_LINE
+_ROOT_LOGGING = frozenset(
+    f"logging.{level}" for level in "debug info warn warning error exception critical log".split()
+)
 _WHY = {
     Kind.DEAD_CODE: "No live code uses it, and no string, setting or framework convention leads to it.",
     Kind.UNUSED_PUBLIC: "Nothing in this repository uses, exports or documents it. Outside code still might.",
@@ -66,7 +69,7 @@ def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candid
     is_application = kind is Kind.UNUSED_PUBLIC and project.options.application
     # A generated file drops its re-export when it is next made.
     shown = [member for member in group if member in defined or project.module_of[member].role in EDITABLE]
-    return Candidate(
+    candidate = Candidate(
         kind=kind,
         variant="chain" if len(symbols) > 1 else noun,
         title=f"Remove unused {noun} {symbols[0]}"
@@ -82,6 +85,25 @@ def _removal_candidate(project: Project, kind: Kind, group: list[int]) -> Candid
         plan=None if declined else deletion_plan(project, group),
         declined=declined,
     )
+    if calls := _root_logger_calls(project, group[0]):
+        return msgspec.structs.replace(
+            candidate,
+            title=f"Log through the unused {symbols[0]}, not the root logger",
+            plan=None,
+            declined="the calls should probably use it, which changes where their records go",
+        ).as_probable_bug(f"its file calls {listed(calls)}, which bypasses this logger")
+    return candidate
+
+
+def _root_logger_calls(project: Project, symbol_id: int) -> list[str]:
+    """Return what a file calls of `logging.info` and the like, if the definition is that file's logger."""
+    definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
+    if definition.kind is not DefKind.VARIABLE or not project.is_top_level(symbol_id):
+        return []
+    names = module.facts.qualified_names
+    is_logger = any(names[index] == "logging.getLogger" for index in definition.qualified_names)
+    is_own = is_logger and "getLogger()" not in project.source(symbol_id)
+    return sorted(_ROOT_LOGGING.intersection(names)) if is_own else []
 
 
 def _statements(project: Project, ids: list[int]) -> list[Definition]:

@@ -71,6 +71,8 @@ def _signs_of_use(project: Project, group: list[PyModule]) -> Iterator[tuple[flo
         yield 0.6, f"{origin.path} has the word {name_of(head)}, which seems to mean something else"
     if "deprecated" in project.text(head.path).lower():
         yield 0.08, f"{head.path} speaks of deprecation, and may be kept for old callers"
+    if head.facts.prose.says_kept:
+        yield 0.1, f"a comment or docstring in {head.path} says that code is kept on purpose"
     if head.role is Role.TEST:
         yield 0.5, "it lies among the tests, where it may be a sample"
     if not head.facts.of_kind(DefKind.FUNCTION, DefKind.CLASS):

@@ -38,6 +38,8 @@ _NEARLY = 0.75
 _MOST_LISTED = 12
 _LEAST_SPELLED_OUT = 6
 """In characters of content, beyond those that calls would take."""
+_LINES_OF_A_SCENARIO, _SAME_TESTS, _SHORT_SAME_TESTS = 5, 0.7, 0.4
+"""A slip in a test is worth mending however little it saves. Short twins may only fill a matrix of cases."""
 
 
 class Proposals:
@@ -139,6 +141,9 @@ class Proposals:
             f"{subject} are identical",
             f"They have the same body, marks and fixtures. {lesson}",
         )
+        if is_suspect:
+            is_short = tests[0].lines < _LINES_OF_A_SCENARIO
+            candidate = replace(candidate, strength=_SHORT_SAME_TESTS if is_short else _SAME_TESTS)
         return replace(
             candidate,
             variant=Variant.SAME_TEST,

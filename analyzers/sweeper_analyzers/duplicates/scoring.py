@@ -10,6 +10,7 @@ from statistics import fmean
 from rapidfuzz.distance import Indel
 
 from sweeper_analyzers.duplicates.fragments import CloneGroup, Fragment
+from sweeper_analyzers.duplicates.functions import is_test
 from sweeper_analyzers.facts import Flags
 from sweeper_analyzers.fingerprints import JUMP_CODES
 from sweeper_analyzers.link.project import Project
@@ -52,6 +53,8 @@ HELPER_COPIES = "copies of a small helper"
 """A signal outside the fit, whose labels have no groups so small."""
 _IN_TESTS = 0.3
 """Tests spell their steps out on purpose, and their debt costs less."""
+_IN_TWO_TESTS = 0.13
+"""Two tests with the same steps are mostly a case and its opposite. A helper is wanted from the third."""
 
 _RETIRING_FILE = re.compile(r"deprecat|legacy|compat|(^|[/_])old[/_.]|_v\d\.py|/v\d+/")
 _OPPOSITES = (
@@ -68,8 +71,14 @@ def strength_of(group: CloneGroup, signals: Signals) -> float:
     score = sum(weight * signals[name] for name, weight in WEIGHTS.items())
     if signals[HELPER_COPIES]:
         score = max(score, _helper_score(signals))
-    chance = (_IN_TESTS if group.fragments[0].module.role is Role.TEST else 1) / (1 + exp(-score))
-    return max(0.001, round(chance, 3))
+    return max(0.001, round(_weight_of_place(group) / (1 + exp(-score)), 3))
+
+
+def _weight_of_place(group: CloneGroup) -> float:
+    if group.fragments[0].module.role is not Role.TEST:
+        return 1
+    is_pair = len(group.fragments) == 2 and not group.is_whole and all(map(is_test, group.fragments))
+    return _IN_TWO_TESTS if is_pair else _IN_TESTS
 
 
 def _helper_score(signals: Signals) -> float:

@@ -35,6 +35,11 @@ _KEPT_STUBS = re.compile(
     r"temporarily\s+disabled|\b(signatures|stubs|placeholders|functions)\s+(are|is)\s+(preserved|kept|retained)",
     re.IGNORECASE,
 )
+_SAYS_KEPT = re.compile(
+    r"\b(keep|keeping|kept|leaving|left)( (this|it|these|them))?"
+    r" (around|on purpose|(here )?for (now|later|reference|(the )?future))|\bfor future use",
+    re.IGNORECASE,
+)
 _SERVICE = frozenset("used Used needed Needed required Required API".split())
 _USER = re.compile(r"(?:(?i:used|needed|required) by|API (?:\w+ )?for) ([A-Z]\w+)")
 _GENERATED_EDGE = re.compile(r"#\W*(START|BEGIN|END)\b.*GENERATED", re.IGNORECASE)
@@ -48,8 +53,12 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
     has_docstring = definitions[0].flags & Flags.DOCSTRING
     docstring = walk.lines[walk.layout.starts[0] - 1 : walk.layout.ends[0]] if has_docstring else ()
     keeps_stubs = bool(_KEPT_STUBS.search(" ".join(docstring)))
+    says_kept = False
     for line, text in _prose(walk):
         words = IDENTIFIER.findall(text)
+        if _SAYS_KEPT.search(text):
+            says_kept = True
+            keep_hints.append(_end_of_comment(walk, line))
         if not _KEEP_HINTS.isdisjoint(map(str.lower, words)):
             keep_hints.append(line)
         if not _SERVICE.isdisjoint(words):
@@ -63,7 +72,15 @@ def find_prose(walk: Walk, definitions: list[Definition]) -> Prose:
         tuple(sorted(users)),
         find_tables(walk.lines, definitions),
         keeps_stubs,
+        says_kept,
     )
+
+
+def _end_of_comment(walk: Walk, line: int) -> int:
+    """The last line of the block of comments that a line is in, as a long one starts far above its code."""
+    while line + 1 in walk.layout.comments and walk.lines[line].lstrip().startswith("#"):
+        line += 1
+    return line
 
 
 def _prose(walk: Walk) -> Iterator[tuple[int, str]]:

@@ -14,6 +14,7 @@ from sweeper_analyzers.test_only.subjects import find_subjects
 from sweeper_analyzers.wording import listed
 
 _ODDS = 4.0
+_LINES_OF_AN_ACCESSOR = 3
 
 
 def find_test_only(project: Project) -> Iterator[Candidate]:
@@ -53,13 +54,15 @@ def _signs_of_use(project: Project, symbol_id: int, testers: Testers) -> Iterato
     definition, module = project.definitions[symbol_id], project.module_of[symbol_id]
     if testers.declined:
         yield 0.2, ""
-    if definition.kind is not DefKind.MODULE:
-        if module.facts.prose.has_keep_hint(definition.start_line, definition.end_line):
-            yield 0.3, "a comment or docstring suggests that it is kept on purpose"
-        if definition.name in project.usage.documented:
-            yield 0.2, "the documentation shows its name"
+    prose, is_file = module.facts.prose, definition.kind is DefKind.MODULE
+    if prose.says_kept if is_file else prose.has_keep_hint(definition.start_line, definition.end_line):
+        yield 0.2, "a comment or docstring suggests that it is kept on purpose"
+    if not is_file and definition.name in project.usage.documented:
+        yield 0.2, "the documentation shows its name"
     if project.is_member(symbol_id):
         yield 0.6, ""
+        if definition.code_lines <= _LINES_OF_AN_ACCESSOR:
+            yield 0.35, "it is a small accessor, which rounds out its class and costs little"
 
 
 TEST_ONLY = Analyzer(
