@@ -143,7 +143,7 @@ def serve(descriptor: int) -> None:
     # Left to its default, the alarm ends the process even inside native code.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM, signal.SIGIO])
-    # A syntax tree is a great many objects and no cycles, so frequent collections only cost time.
+    # A syntax tree is a great many objects and no cycles, so collections are rare, and only between items.
     gc.set_threshold(200_000, 10, 10)
     connection = Connection(descriptor)
     with suppress(EOFError, OSError):
@@ -157,9 +157,11 @@ def serve(descriptor: int) -> None:
             connection.send(None)
             for item, seconds in batch.items:
                 signal.setitimer(signal.ITIMER_REAL, seconds)
+                gc.disable()
                 result = _run(function, item)
                 signal.setitimer(signal.ITIMER_REAL, 0)
                 connection.send_bytes(result)
+                gc.enable()
 
 
 def _run(function: Callable[[Any], Any], item: bytes) -> bytes:

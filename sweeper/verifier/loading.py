@@ -114,43 +114,53 @@ def _always_loads(program: Program, path: str) -> list[str]:
 @remembered
 def loading_of(program: Program, root: Module) -> Loading:
     """Play through importing a module in a new process. Imports that may not run count in `root` only."""
-    loading = Loading([], {})
-    stack: list[str] = []
-
-    def load(key: str, cause: Place | None) -> None:
-        if key in loading.unfinished:
-            return
-        loading.unfinished[key] = set(stack)
-        module = program.module(key[:-1]) if key.endswith(":") else None
-        if module:
-            stack.append(key)
-            if module is root:
-                follow_root()
-            else:
-                for target in _always_loads(program, module.path):
-                    load(target, cause)
-            stack.pop()
-        loading.loads.append(Load(Symbol(key, module), cause))
-
-    def follow_root() -> None:
-        effects = _acting_lines(program, root)
-        for alias, is_certain, named in _steps(program, root):
-            place = Place(root, alias)
-            while effects and effects[-1] < place.line:
-                effects.pop()
-                loading.loads.append(Load(_statement_symbol(len(effects)), None))
-            for target in named:
-                if is_certain:
-                    load(target.key, place)
-                elif target.key not in loading.unfinished and not loads_quietly(target.key):
-                    loading.loads.append(Load(target, place, is_conditional=True))
-
+    importing = _Importing(program, root)
     if root.is_test:
         # The runner is there before the tests are.
-        load("pytest", None)
+        importing.load("pytest", None)
     for symbol in (*_packages_above(program, root), Symbol.of_module(root)):
-        load(symbol.key, None)
-    return loading
+        importing.load(symbol.key, None)
+    return importing.loading
+
+
+class _Importing:
+    """The state of a process that imports one module, the root."""
+
+    def __init__(self, program: Program, root: Module) -> None:
+        self._program = program
+        self._root = root
+        self._stack: list[str] = []
+        self.loading = Loading([], {})
+
+    def load(self, key: str, cause: Place | None) -> None:
+        """Load the module with a symbol's key, unless that has begun already."""
+        if key in self.loading.unfinished:
+            return
+        self.loading.unfinished[key] = set(self._stack)
+        module = self._program.module(key[:-1]) if key.endswith(":") else None
+        if module:
+            self._stack.append(key)
+            if module is self._root:
+                self._follow_root()
+            else:
+                for target in _always_loads(self._program, module.path):
+                    self.load(target, cause)
+            self._stack.pop()
+        self.loading.loads.append(Load(Symbol(key, module), cause))
+
+    def _follow_root(self) -> None:
+        loads, unfinished = self.loading
+        effects = _acting_lines(self._program, self._root)
+        for alias, is_certain, named in _steps(self._program, self._root):
+            place = Place(self._root, alias)
+            while effects and effects[-1] < place.line:
+                effects.pop()
+                loads.append(Load(_statement_symbol(len(effects)), None))
+            for target in named:
+                if is_certain:
+                    self.load(target.key, place)
+                elif target.key not in unfinished and not loads_quietly(target.key):
+                    loads.append(Load(target, place, is_conditional=True))
 
 
 def _statement_symbol(number: int) -> Symbol:

@@ -248,17 +248,15 @@ class Module:
     @cached_property
     def _units(self) -> tuple[list[int], list[ast.stmt]]:
         """The statements of the module and of its classes, with their first lines. Each is indexed whole."""
-        units: list[ast.stmt] = []
-
-        def add(scope: ast.Module | ast.ClassDef) -> None:
-            for statement in scope.body:
-                self._parents[statement] = scope
-                units.append(statement)
-                if isinstance(statement, ast.ClassDef):
-                    add(statement)
-
-        add(self.tree)
+        units = list(self._statements_of(self.tree))
         return [first_line(unit) for unit in units], units
+
+    def _statements_of(self, scope: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
+        for statement in scope.body:
+            self._parents[statement] = scope
+            yield statement
+            if isinstance(statement, ast.ClassDef):
+                yield from self._statements_of(statement)
 
     def _units_at(self, line: int) -> Iterator[ast.stmt]:
         """Yield the indexed statements that may cover a line."""

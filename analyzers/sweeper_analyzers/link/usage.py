@@ -88,9 +88,11 @@ class Usage:
     @cached_property
     def words(self) -> Sourced[str]:
         """Every identifier in a string or in a file that is not Python."""
-        words = Sourced({word: list(origins) for word, origins in self.outside_words.items()})
+        inside = Sourced[str]()
         for module in self._modules.values():
-            words.add(module.words, Origin(module.path))
+            inside.add(module.words, Origin(module.path))
+        words = Sourced(self.outside_words)
+        words.update((word, [*words.get(word, ()), *origins]) for word, origins in inside.items())
         return words
 
     @cached_property
