@@ -483,6 +483,11 @@ def key_pattern(module: Module, mapping: ast.AST) -> str:
         and isinstance(parent.ops[0], ast.In | ast.NotIn)
     ):
         return name_pattern(module, parent.left)
+    match parent:
+        case ast.Call(func=setter, args=[first, key, _]) if (
+            first is mapping and last_name(setter) == "setitem"
+        ):
+            return name_pattern(module, key)
     call = module.parent(parent)
     if isinstance(parent, ast.Attribute) and isinstance(call, ast.Call):
         if parent.attr in ("get", "pop") and call.args:
