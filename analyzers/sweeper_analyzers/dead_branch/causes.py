@@ -23,6 +23,7 @@ from sweeper_analyzers.dead_branch.python_floor import (
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private, is_special
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
+from sweeper_analyzers.reach.modules import ModuleReach
 from sweeper_analyzers.mentions import IDENTIFIER
 from sweeper_analyzers.roles import EDITABLE
 from sweeper_analyzers.semantic.side_effects import SideEffects
@@ -293,6 +294,7 @@ def _may_be_set(project: Project, symbol_id: int) -> bool:
         or name in usage.documented
         or name in project.shared(_stored_attributes)
         or usage.whole_use(module)
+        or (not is_private(name) and project.shared(ModuleReach).may_be_loaded(module))
         or usage.lookup_in(module.first, name)
         or module.facts.is_reflective
         or any(convention.files and name in convention.names for convention in conventions)

@@ -59,6 +59,15 @@ class ModuleReach:
             if module not in unreached
         )
 
+    def may_be_loaded(self, module: PyModule) -> bool:
+        """Whether a loader may hold a module as a plug-in, and so set its variables from configuration."""
+        return not module.facts.is_script and module in self._plugins
+
+    @cached_property
+    def _plugins(self) -> set[PyModule]:
+        modules = (module for module in self._project.modules.values() if module.role not in TESTING)
+        return {other for module in modules for other in self._loaded_by(module) if other is not module}
+
     def groups(self, modules: Collection[PyModule]) -> Iterator[list[PyModule]]:
         """Yield those that must go together, as they load one another. What nothing imports comes first."""
         neighbours: defaultdict[PyModule, set[PyModule]] = defaultdict(set)
