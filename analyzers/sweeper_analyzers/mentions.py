@@ -84,6 +84,9 @@ _LINTER_SECTION = re.compile(
 _DOCTEST_LINE = re.compile(r"^[ \t]*(?:>>>|\.\.\.)(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|[ \t])#.*|^[ \t]*;.*", re.MULTILINE)
 _TEMPLATE_CODE = re.compile(r"(?s:\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\})|\$\{[^}]*|<%[^>]*|tal:\w+=\"[^\"]*")
+_LINKED_FILE = re.compile(
+    r"""\b(?:href|src)=["'](?:[\w./-]*/)?(\w+\.(?:json|html|xml|csv|css|js|txt|pdf|rss))["']"""
+)
 _DIRECTIVE = re.compile(
     r"^[ \t]*(?:\.\. (?:py:)?(auto\w+|click|argparse|function|class|\w*method|attribute|data)::"
     r"|```\{(auto\w+)\}|(:::)|:(?:func|pyobject|ref|module):)"
@@ -114,6 +117,7 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if medium is Medium.DOCS:
         return _mentions_in_documentation(text)
+    linked = _only_linked(text) if medium is Medium.TEMPLATE else set()
     if medium is Medium.TEMPLATE:
         finders = (_TEMPLATE_CODE, _FROM_IMPORT_LINE, _DOTTED)
         text = "\n".join(found for finder in finders for found in finder.findall(text))
@@ -128,12 +132,18 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
     loading = _without_linter_settings(text) if medium is Medium.CONFIG else text
     return Mentions(
         _words(loading),
-        tuple(sorted(dotted_names(loading))),
+        tuple(sorted(dotted_names(loading) - linked)),
         test_patterns=patterns,
         collects_every_file=bool(_EVERY_FILE.search(text)),
         style=read_settings(text) if medium is Medium.CONFIG else (),
         imported=_words(" ".join(_IMPORT_LINE.findall(text))) if medium is Medium.CODE else (),
     )
+
+
+def _only_linked(page: str) -> set[str]:
+    """Return the files that a page only links to. `index.json` is then no module `json` in `index`."""
+    linked = set(_LINKED_FILE.findall(page))
+    return linked and linked - dotted_names(_LINKED_FILE.sub("", page))
 
 
 def _without_linter_settings(text: str) -> str:

@@ -23,8 +23,8 @@ from sweeper_analyzers.dead_branch.python_floor import (
 from sweeper_analyzers.facts import Definition, DefKind, Flags, is_private, is_special
 from sweeper_analyzers.link.modules import PyModule
 from sweeper_analyzers.link.project import Project
-from sweeper_analyzers.reach.modules import ModuleReach
 from sweeper_analyzers.mentions import IDENTIFIER
+from sweeper_analyzers.reach.modules import ModuleReach
 from sweeper_analyzers.roles import EDITABLE
 from sweeper_analyzers.semantic.side_effects import SideEffects
 

@@ -40,6 +40,7 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
     names: Names = Names()
     members: Names = Names()
     imports: Names = Names()
+    standard_imports: bool = True
 
     def applies_to(self, path: str, role: Role) -> bool:
         in_role = not self.tests or role is Role.TEST
@@ -48,6 +49,7 @@ class Convention(msgspec.Struct, forbid_unknown_fields=True):
 
 class Knowledge(msgspec.Struct, forbid_unknown_fields=True):
     harmless_decorators: Names
+    marking_decorators: Names
     fixture_decorators: Names
     plugin_fixtures: Names
     serving_decorators: Names

@@ -40,7 +40,7 @@ class _StoreFinder:
         self._counts = Counter(tokens)
 
     def find(self) -> list[Store]:
-        stores = [*self._never_read(), *self._overwritten(self._function.body)]
+        stores = [*self._never_read(), *self._counters(), *self._overwritten(self._function.body)]
         return sorted(stores, key=lambda store: store.start_line)
 
     def _never_read(self) -> Iterator[Store]:
@@ -56,6 +56,31 @@ class _StoreFinder:
                 is_literal = all(_is_literal(_value(walk, statement)) for statement in statements)
                 for own in statements:
                     yield Store(function.definition, name, own.start_line, own.end_line, is_literal, False)
+
+    def _counters(self) -> Iterator[Store]:
+        """Yield the statements that start a count and add to it, if nothing else mentions the count."""
+        function = self._function
+        by_name = defaultdict(list)
+        for statement in _unguarded(function.body) if "<AddAssign" in self._counts else ():
+            if name := _counter(statement):
+                by_name[name].append(statement)
+        for name, statements in by_name.items():
+            is_counted = any(type(statement.node) is cst.AugAssign for statement in statements)
+            # A count that starts in a branch may be unbound, and adding to it would then raise.
+            is_started = type(statements[0].node) is cst.Assign and any(
+                statement is statements[0] for statement in function.body
+            )
+            if (
+                is_counted
+                and is_started
+                and len(statements) == self._counts[name] == len(self._lines_by_word[name])
+            ):
+                stores = [
+                    Store(function.definition, name, own.start_line, own.end_line, True, False)
+                    for own in statements
+                ]
+                if not any(_may_be_meant(self._walk, function, store) for store in stores):
+                    yield from stores
 
     def _overwritten(self, suite: list[Stmt]) -> Iterator[Store]:
         """Yield first values that the same block replaces unread. A later one may free its forerunner."""
@@ -126,6 +151,17 @@ def _target(walk: Walk, statement: Stmt) -> str:
     node = statement.node
     is_plain = type(node) is cst.Assign and type(sole_target(node)) is cst.Name
     return walk.tokens[statement.first_token + 1] if is_plain and not statement.shares_line else ""
+
+
+def _counter(statement: Stmt) -> str:
+    """The variable in a statement like `count = 0` or `count += 1`, or ""."""
+    match statement.node:
+        case (
+            cst.Assign(targets=[cst.AssignTarget(target=cst.Name(value=name))], value=cst.Integer())
+            | cst.AugAssign(target=cst.Name(value=name), operator=cst.AddAssign(), value=cst.Integer())
+        ) if not statement.shares_line:
+            return name
+    return ""
 
 
 def _value(walk: Walk, statement: Stmt) -> list[str]:

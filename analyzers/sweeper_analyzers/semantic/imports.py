@@ -214,10 +214,17 @@ class ImportVerdicts:
             yield Reason("its module offers it to others")
         for convention in self._effects.conventions(module):
             may_be_test = convention.tests and name in convention.names and not self._has_no_tests(import_id)
-            if name in convention.imports or may_be_test:
+            may_count = convention.standard_imports or not self._is_standard(import_id)
+            if (may_count and name in convention.imports) or may_be_test:
                 yield Reason(f"its name follows a convention of {convention.framework}")
         if module.role is Role.TEST and self._may_be_for_pytest(import_id):
             yield Reason("pytest may find it as a fixture or a test")
+
+    def _is_standard(self, import_id: int) -> bool:
+        """Whether an import is from the standard library, and not from a namesake in the repository."""
+        target, module = self._project.definitions[import_id].target, self._project.module_of[import_id]
+        is_own = self._project.imports.modules_on(module, target)
+        return target.partition(".")[0] in STANDARD_LIBRARY and not is_own
 
     def _has_no_tests(self, import_id: int) -> bool:
         """Whether an import is of a class in which a runner would find nothing, whatever its name."""

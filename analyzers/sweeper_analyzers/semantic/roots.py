@@ -235,7 +235,7 @@ class Roots:
             (outer in classes.bases and self._family(outer).reads_fields)
             or any("__getattribute__" in classes.members(relative) for relative in nearby)
             or any(base in known.interface_bases for base in classes.outside_bases([class_id]))
-            or any(map(self._effects.has_registering_decorator, subclasses))
+            or any(map(self._effects.decorator_may_read_members, subclasses))
         )
         reads_fields = (
             any(base not in known.plain_bases for base in outside)

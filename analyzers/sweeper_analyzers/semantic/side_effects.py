@@ -91,6 +91,16 @@ class SideEffects:
             if not (name.endswith(_ACCESSORS) and name.startswith(f"{definition.name}."))
         )
 
+    def decorator_may_read_members(self, class_id: int) -> bool:
+        """Whether a class's decorator may call any of its methods, as one that only marks tests does not."""
+        definition, module = self._project.definitions[class_id], self._project.module_of[class_id]
+        return any(
+            self._registers(module, name, definition.parent)
+            and self._project.resolver.qualified(module, name.removesuffix("()"), definition.parent)
+            not in self._known.marking_decorators
+            for name in definition.decorators
+        )
+
     def _is_harmless_call(self, module: PyModule, call: str, scope: int) -> bool:
         """Whether this call, made at import time, is known to have no side effects."""
         methods = self._known.harmless_methods
