@@ -46,6 +46,9 @@ def check_file(review: Review, path: str) -> None:
             if len(review.doubts) > known:
                 # A doubt about each of its names would only repeat these.
                 return
+        if new.text and old.text.startswith("#!") and old.lines[0] != new.lines[0]:
+            review.has_rewrites = True
+            review.doubt(subject, "first line", subject.place, f"{subject.place} said how the file is run.")
         check_module(review, old, new)
         if path not in review.before.modules:
             review.has_rewrites = True

@@ -266,6 +266,9 @@ class _Tracker:
             self._store(flow._replace(is_held=True), target.value)
         elif isinstance(target, ast.Attribute):
             self._reach_attribute(flow, target.attr)
+            symbol = self._program.resolve_expression(module, target)
+            if symbol and symbol.module and isinstance(symbol.node, ast.Name):
+                self._store(flow._replace(module=symbol.module), symbol.node)
         elif isinstance(target, ast.Name):
             scope = module.scopes_of(target)[0]
             if isinstance(scope, ast.ClassDef):

@@ -20,6 +20,7 @@ from sweeper.verifier.program import Place, Program, Symbol
 from sweeper.verifier.review import Review, Subject
 from sweeper.verifier.side import Side, code_of
 from sweeper.verifier.stdlib import is_standard, standard_source
+from sweeper.verifier.switches import check_switches_kept
 from sweeper.verifier.syntax import (
     Definition,
     Function,
@@ -67,6 +68,7 @@ def check_function(
     if is_same_definition and (reader := _reader_of_header(review.before, old, new.node, receiver)):
         text = f"{subject} gets another docstring or other annotations, which {reader} may have read."
         review.doubt(subject, "header", reader, text)
+    check_switches_kept(review, subject, old, new)
     comparison.compare(*_first_frames(sides, old, new))
     _report(review, subject, comparison.outcome)
     for place in sorted(
@@ -202,7 +204,10 @@ def _check_dropped_store(review: Review, place: Place) -> None:
     assert isinstance(target, ast.Attribute)
     owner, value = module.class_of(target), module.assigned_value(target)
     subject = Subject(place, f"{owner.name if owner else ''}.{target.attr}")
-    if owner and last_name(target.value) == "self" and value and is_inert(review.before, module, value):
+    # Something may refer weakly to a function that was made just for this attribute.
+    is_local = isinstance(value, ast.Name) and isinstance(module.scopes_of(value)[0], Function)
+    is_plain = value is not None and not is_local and is_inert(review.before, module, value)
+    if owner and last_name(target.value) == "self" and is_plain:
         name = mangled(target.attr, owner.name)
         check_removed_member(review, subject, Symbol.of(module, owner), name, on_instances=True)
     else:
@@ -212,14 +217,16 @@ def _check_dropped_store(review: Review, place: Place) -> None:
 
 
 def _check_lost_locals(review: Review, subject: Subject, names: list[str]) -> None:
-    """Doubt a removed variable whose name a reader of frames spells."""
+    """Doubt a removed variable whose name a reader of frames quotes, or for a private one its start."""
     for name in names:
-        for module in review.after.search(name, "f_locals"):
-            for node in module.occurrences(name):
-                if isinstance(node, ast.Constant) and node.value == name:
-                    place = Place(module, node)
-                    text = f"{place} may look for `{name}` in the frame of {subject}."
-                    review.doubt(subject, "frames", place, text)
+        starts = [name[:end] for end in range(3, len(name))] if name.startswith("_") else []
+        for word in (name, *starts):
+            for module in review.after.search(word, "f_locals"):
+                for node in module.occurrences(word):
+                    if isinstance(node, ast.Constant) and node.value == word:
+                        place = Place(module, node)
+                        text = f"{place} may look for `{name}` in the frame of {subject}."
+                        review.doubt(subject, "frames", place, text)
 
 
 def _changed_inner_functions(function: Place, deleted: Sequence[ast.AST]) -> list[Place]:

@@ -26,6 +26,7 @@ from sweeper.verifier.syntax import Definition, Import, is_private
 _MAY_TAKE_FROM = r"<name>( import|\.| as |[\"'])"
 # `<name>` is the lost name: an attribute, a keyword argument, or a name in a `from` import.
 _MAY_BE_TAKEN = r"\.<name>|<name>=|from .* import .*<name>|^\s+(\w+, )*<name>(,|$| as |\)| +#)"
+_AFTER_COMPUTED_PART = r"""(\}|%s|["'])\.<name>\."""
 _MAY_BE_TAKEN_FROM_PACKAGE = r"from \.+ import|^\s+<name>,"
 _COLLECTED_BY_TEST_RUNNER = re.compile(r"(?i)test|set_?up|tear_?down|pytest|load_tests|.*tests?$")
 _LOADS_STORED_OBJECTS = re.compile(r"\bloads?\(|Unpickler|shelve|read_pickle")
@@ -100,6 +101,12 @@ def _check_strings(review: Review, subject: Subject, module: Module) -> None:
     if patch := replacement(review.before, Symbol.of_module(module), module.stem, name):
         text = f"{patch} may replace {subject} in {module.path}, and needs it there."
         review.doubt(subject, "still used", patch, text)
+    for other in review.after.search(name, module.stem, hint=_AFTER_COMPUTED_PART):
+        for node in other.occurrences(name):
+            if isinstance(node, ast.Constant) and re.match(rf"(%s|\{{\w*\}})?\.{name}\.", text_of(node)):
+                place = Place(other, node)
+                text = f"The path that is built at {place} may lead through {subject} in {module.path}."
+                review.doubt(subject, "in a string", place, text)
 
 
 def _is_spelled_as_code(text: str, name: str) -> bool:

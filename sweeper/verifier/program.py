@@ -387,7 +387,9 @@ class Program:
             candidates = self.search(source.stem, hint=r"<name>\s+import\s*\*")
             candidates += self._relative_star_importers() if source.is_package else []
             for other in candidates:
-                if other not in found and Symbol.of_module(source).key in self._star_keys(other.path):
+                # A name that leads nowhere may be found through a change to `sys.path`.
+                keys = {Symbol.of_module(source).key, *([] if is_standard(source.stem) else [source.stem])}
+                if other not in found and not keys.isdisjoint(self._star_keys(other.path)):
                     found.append(other)
         return found[1:]
 

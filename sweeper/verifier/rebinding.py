@@ -9,6 +9,7 @@ from sweeper.verifier.flows import name_pattern
 from sweeper.verifier.module import Module
 from sweeper.verifier.namespaces import namespace_writers
 from sweeper.verifier.program import Place, Program, Symbol, remembered
+from sweeper.verifier.stdlib import is_standard
 from sweeper.verifier.syntax import last_name, may_spell, string_of
 
 _DYNAMIC_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_packages")
@@ -48,6 +49,8 @@ def global_rebinding(program: Program, module: Module, name: str) -> Place | Non
         use = module.parent(module.parent(node))
         if isinstance(use, ast.Subscript) and isinstance(use.ctx, ast.Store):
             may_write = may_spell(name_pattern(module, use.slice), name)
+        elif isinstance(use, ast.Call):
+            may_write = not is_standard(program.key_of(module, use.func))
         else:
             may_write = isinstance(use, ast.Attribute) and use.attr == "update"
         if may_write:
