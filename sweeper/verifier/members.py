@@ -29,7 +29,7 @@ from sweeper.verifier.text import MOST_PLACES, DottedQuestion
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__dir__")
 _LISTING_WORDS = ("vars", "dir", "getmembers", "__dict__")
-_READERS_OF_ANY_STATE = {"default": r"<name>=(vars|lambda \w+: \w+\.__dict__)", "__setattr__": r"\.<name> = "}
+_READERS_OF_ANY_STATE = {"default": r"<name>=(vars|lambda .*(__dict__|vars))", "__setattr__": r"\.<name> = "}
 _SERIALIZERS = ("pickle.", "marshal.", "shelve.", "json.", "xmlrpc.")
 _LIST_THEIR_MEMBERS = ("types.SimpleNamespace", "argparse.Namespace", "typing.Protocol")
 _MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
