@@ -109,7 +109,7 @@ def _report(review: Review, subject: Subject, outcome: Outcome) -> None:
     """Doubt the first difference, if there is one, and show the lines of them all."""
     if outcome.differences:
         first = outcome.differences[0]
-        reason = first.reason or f"it does something else there than it did at {first.old[-1]}"
+        reason = first.reason or first.next_steps
         text = f"{subject} is not shown to behave as before at {first.new[-1]}: {reason}."
         lines = "\n".join(difference.lines for difference in outcome.differences)
         review.doubt(subject, "differs", first.new[-1], text, lines)

@@ -14,6 +14,17 @@ from sweeper.verifier.syntax import WORD, is_special, last_name, string_of
 from sweeper.verifier.values import Compound, Constant, Unknown, unknowns_in
 
 _BOOKKEEPING = frozenset({"return", "raise", "start handling", "stop handling", "tuple", "list", "dict"})
+_STEPS = (
+    (ast.Call, "a call"),
+    (ast.Compare, "a comparison"),
+    (ast.BinOp | ast.UnaryOp | ast.AugAssign, "an operator"),
+    (ast.Subscript, "the use of an item"),
+    (ast.If | ast.IfExp | ast.While | ast.BoolOp, "a condition"),
+    (ast.For | ast.AsyncFor, "a loop"),
+    (ast.Import | ast.ImportFrom | ast.alias, "an import"),
+    (ast.Return | ast.FunctionDef | ast.AsyncFunctionDef, "the return"),
+    (ast.Raise, "a `raise`"),
+)
 _MARK_MESSAGES = frozenset("_ N_ gettext gettext_lazy ngettext pgettext tr".split())
 _FORMULA = re.compile(
     r"(?is).*\S\s*~\s*\w.*|\s*select\b.*\bfrom\b.*|\s*\(*\w+\s*(\*\*|[+*<>]=?|==)\s*\(*\w[^'\"]*"
@@ -40,10 +51,28 @@ class Difference:
         return cls(old_places, new_places, reason)
 
     @property
+    def next_steps(self) -> str:
+        """A clause on what each side does where the two part. It quotes no code, which may hold a secret."""
+        old, new = (_step_at(places[-1].node) for places in (self.old, self.new))
+        if old == new:
+            return f"{new} there differs from the one at {self.old[-1]}, or gets other values"
+        return f"{new} comes next there, where {old} came next at {self.old[-1]}"
+
+    @property
     def lines(self) -> str:
         """The source lines of both sides, marked as in a diff."""
         marked = [("-", place) for place in self.old] + [("+", place) for place in self.new]
         return "".join(f"{mark} {place}: {place.source}\n" for mark, place in marked)
+
+
+def _step_at(node: ast.AST) -> str:
+    """Return a few words for the step that a node stands for."""
+    match node:
+        case ast.Call(func=callee) if last_name(callee):
+            return f"the call of `{last_name(callee)}`"
+        case ast.Attribute(attr=name, ctx=use) | ast.Name(id=name, ctx=use):
+            return f"the {'read of' if isinstance(use, ast.Load) else 'change to'} `{name}`"
+    return next((words for kinds, words in _STEPS if isinstance(node, kinds)), "a step")
 
 
 def observed_difference(
