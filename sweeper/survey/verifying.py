@@ -12,9 +12,9 @@ from sweeper.verifier.verifier import Verifier, review_apart
 
 # Each share gets every Python file and indexes it anew, so only a few shares pay, and only for many patches.
 _MOST_SHARES = 4
-_FEWEST_PATCHES_TO_SHARE = 16
-_BYTES_INDEXED_PER_PATCH = 500_000
-"""Sending and indexing this much takes about as long as checking one patch."""
+_FEWEST_PATCHES_TO_SHARE = 64
+_BYTES_INDEXED_PER_PATCH = 200_000
+"""A share must check one more patch for each such part of the repository, to pay for reading it."""
 _MOST_BYTES_TO_SHARE = 1_000_000_000
 
 

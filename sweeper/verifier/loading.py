@@ -70,7 +70,7 @@ def _packages_above(program: Program, module: Module) -> list[Symbol]:
     return [*_packages_above(program, package), Symbol.of_module(package)] if package else []
 
 
-@remembered
+@summarised
 def _may_be_module(program: Program, name: str) -> bool:
     """Say whether a library's name may be a submodule: it is in lower case, and nothing here calls it."""
     return name[0].islower() and not program.search(name, hint=_CALLED_OR_DECORATOR)

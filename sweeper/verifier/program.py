@@ -443,6 +443,8 @@ class Program:
             if source.module is None:
                 # Unread code may give any name, a builtin's too.
                 return Symbol(f"{module.path}:{name}", module) if not self._builtin(name) else None
+            if not self._may_bind(source.module.path, name):
+                continue
             found = self.resolve(source.module, name)
             is_listed = "__all__" in source.module.bindings()
             is_given = (
@@ -452,6 +454,10 @@ class Program:
             if is_given and is_defined and found != self._builtin(name):
                 return found
         return None
+
+    @summarised
+    def _may_bind(self, path: str, name: str) -> bool:
+        return not self.modules[path].bindings().keys().isdisjoint((name, "*"))
 
     @staticmethod
     def _builtin(name: str) -> Symbol | None:

@@ -87,13 +87,14 @@ def test_only_what_changed_is_scanned_again(tmp_path):
     root, engine = tmp_path / "repo", CountingEngine()
     write_files(root, random_package(random.Random(1)))
     analyse(root, tmp_path / "cache")
-    write_files(root, {"app/extra.py": "print(1)\n"})
+    write_files(root, {"app/extra.py": "print(1)\n", "script.py": "print(2)\n"})
     analyse(root, tmp_path / "cache", engine)
-    assert engine.items == 1
+    assert engine.items == 2
 
 
 def test_workers_find_the_same_doubts_as_this_process(tmp_path, monkeypatch):
     write_files(root := tmp_path / "repo", random_package(random.Random(1)))
+    monkeypatch.setattr("sweeper.survey.verifying._FEWEST_PATCHES_TO_SHARE", 3)
     found, items = [], []
     for cores in (1, 3):
         monkeypatch.setattr("sweeper.survey.verifying.usable_cores", lambda cores=cores: cores)

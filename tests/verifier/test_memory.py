@@ -98,6 +98,7 @@ ADDITIONS = [
     "def clean(text):\n    return text.lstrip()",
     "def broken(:\n    _rotate",
     "# A remark.",
+    "from app.rates import *",
     "import app.views",
     "import app.notes",
     "import app\nprint(app.fields.WIDTH)",

@@ -54,6 +54,12 @@ class ImportGraph:
         return found
 
     @cached_property
+    def top_names(self) -> set[str]:
+        """The first part of every import's target."""
+        modules = (module for modules in self._by_stem.values() for module in modules)
+        return {imported.target.partition(".")[0] for module in modules for _, imported in module.imports}
+
+    @cached_property
     def importers(self) -> dict[PyModule, set[PyModule]]:
         """For each module, those with an import anywhere in them that leads to it or through it."""
         importers: dict[PyModule, set[PyModule]] = {}

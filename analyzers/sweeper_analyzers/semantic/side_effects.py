@@ -246,7 +246,7 @@ class SideEffects:
         return [
             convention
             for convention in self._known.conventions
-            if (not convention.needs or convention.needs in self._imported_packages)
+            if (not convention.needs or convention.needs in self._project.imports.top_names)
             and (
                 self._follows(module, convention)
                 or (convention.whole_namespace and any(self._follows(file, convention) for file in importers))
@@ -264,8 +264,3 @@ class SideEffects:
             is_imported = any(user.role is Role.PRODUCTION for user in users)
             return not is_imported or usage.is_named(module)
         return True
-
-    @cached_property
-    def _imported_packages(self) -> set[str]:
-        modules = self._project.modules.values()
-        return {imported.target.partition(".")[0] for module in modules for _, imported in module.imports}

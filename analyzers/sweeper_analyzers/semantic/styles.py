@@ -23,5 +23,7 @@ def _read_style(project: Project, tops: set[str], files: list[str], distribution
     places = (".github/workflows", "", distribution)
     paths = (path for place in places for path in files if folder_of(path) == place)
     roots = {join(distribution, "src"), distribution}
-    own = (top.rpartition("/")[2] for top in tops if top == package or folder_of(top) in roots)
+    beside = {top.rpartition("/")[2] for top in tops if folder_of(top) in roots}
+    # A script that nothing imports is left out, or adding one would outdate every cached patch.
+    own = beside & project.imports.top_names | {package.rpartition("/")[2]}
     return style_of((setting for path in paths for setting in project.mentions[path].style), own)
