@@ -26,10 +26,9 @@ class Cache:
         """Return the entries that are there and intact."""
         found: dict[str, bytes] = {}
         with self._tolerating_faults(), self._connection() as db:
-            listing = '["' + '","'.join(keys) + '"]'
             rows = db.execute(
                 "SELECT key, entries.value FROM entries WHERE key IN (SELECT value FROM json_each(?))",
-                [listing],
+                [_listing(keys)],
             )
             for key, stored in rows:
                 if isinstance(stored, bytes) and (value := if_intact(key, stored)) is not None:
@@ -42,14 +41,15 @@ class Cache:
                 rows = ((key, with_checksum(key, value)) for key, value in entries.items())
                 db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 
-    def trim(self, in_use: int, spare: int = _SPARE_ENTRIES) -> None:
-        """Keep the cache within a few times what a sweep needs, dropping what was written longest ago."""
+    def trim(self, in_use: int, spare: int = _SPARE_ENTRIES, needed: Collection[str] = ()) -> None:
+        """Keep the cache within a few times what a sweep needs. The oldest entries go, unless `needed`."""
         with self._tolerating_faults(), self._connection() as db:
             (size,) = db.execute("SELECT count(*) FROM entries").fetchone()
             if size > 3 * in_use + spare * (in_use > 1):
                 db.execute(
-                    "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT ?)",
-                    [size - in_use],
+                    "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries"
+                    " WHERE key NOT IN (SELECT value FROM json_each(?)) ORDER BY rowid LIMIT ?)",
+                    [_listing(needed), size - in_use],
                 )
             for other in self._path.parent.glob(f"{self._name}-*.sqlite"):
                 if other != self._path:
@@ -73,3 +73,8 @@ class Cache:
             except (sqlite3.Error, UnicodeDecodeError) as error:
                 if not getattr(error, "sqlite_errorname", "").startswith(_PASSING_FAULTS):
                     self._path.unlink(missing_ok=True)
+
+
+def _listing(keys: Collection[str]) -> str:
+    """Return keys, which need no escapes, as a JSON array."""
+    return '["' + '","'.join(keys) + '"]'

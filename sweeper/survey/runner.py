@@ -51,5 +51,5 @@ class Runner:
                 # An interrupted sweep keeps what it has finished.
                 cache.put(fresh)
             if stage:
-                cache.trim(len(by_key))
+                cache.trim(len(by_key), needed=by_key)
         return [results[task.key] for task in tasks]

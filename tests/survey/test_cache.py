@@ -12,6 +12,7 @@ from sweeper.repo.history import read_history
 from sweeper.repo.snapshot import take_snapshot
 from sweeper.survey import Survey
 from sweeper.survey.caching import Cache
+from sweeper.survey.runner import Runner, Task
 from tests.support.programs import random_module, random_package
 from tests.support.repos import make_repo, write_files
 from tests.support.surveys import InlineEngine
@@ -90,6 +91,15 @@ def test_only_what_changed_is_scanned_again(tmp_path):
     write_files(root, {"app/extra.py": "print(1)\n", "script.py": "print(2)\n"})
     analyse(root, tmp_path / "cache", engine)
     assert engine.items == 2
+
+
+def test_a_file_that_never_changes_stays_cached_however_often_others_do(tmp_path):
+    engine = CountingEngine()
+    runner = Runner(engine, tmp_path, Progress())
+    for night in range(60):
+        runner.run("facts", str.encode, [Task(key, key, 1) for key in ("steady", f"busy{night}")], "scan")
+    assert engine.items == 61
+    assert len(Cache(tmp_path, "facts").get([f"busy{night}" for night in range(60)])) < 10
 
 
 def test_workers_find_the_same_doubts_as_this_process(tmp_path, monkeypatch):
