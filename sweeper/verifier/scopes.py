@@ -237,7 +237,10 @@ def _check_docstring(review: Review, old: Place, new: Place, name: str) -> None:
     before = ast.get_docstring(old.node)
     reaches_other_code = isinstance(new.node, ast.ClassDef) and (new.node.bases or new.node.decorator_list)
     is_read = "__doc__" in new.module.text or ">>>" in (before or "") or reaches_other_code
-    if before != ast.get_docstring(new.node) and is_read and old.module.text:
+    if before == ast.get_docstring(new.node) or not old.module.text:
+        return
+    own_name = new.node.name if isinstance(new.node, ast.ClassDef) else new.module.stem
+    if is_read or review.after.search(own_name, any_of=("__doc__", "getdoc")):
         review.has_rewrites = True
         text = f"The docstring of `{name}` at {new} changes, and code may read it."
         review.doubt(Subject(new, name), "docstring", new, text)

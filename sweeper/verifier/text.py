@@ -42,6 +42,8 @@ _TAKES_A_NAME = re.compile(r"[.:]\w| import ")
 _BEFORE_VALUE = re.compile(r"""((^|\s)--?[A-Za-z][\w-]* +|[=:] *)["']?$""")
 """Finds the option or the key before a value, as in `--app ` and `APP=`."""
 _AFTER_VALUE = re.compile(r"""$|[\s"']""")
+_ANY_ONE_ENTRY = re.compile(r"/(%|\$+[{(]*\s*[\w.*@<]+\s*[})]*)(\.py\b|/|\s|$)")
+"""Matches what follows a folder in `jobs/%.py` and `jobs/${name}/`."""
 _PATH_OR_GLOB = re.compile(r"[\w./*-]*[/*][\w./*-]*|[\w-]+\.py")
 
 
@@ -157,6 +159,8 @@ class ShippingQuestion(Struct, frozen=True, tag=True):
     counts_unread: ClassVar[bool] = False
 
     def is_answer(self, path: str, before: str, after: str) -> bool:
+        if self.word in self.importer.split("/")[:-1] and _takes_one_by_one(before, after):
+            return not is_prose(path)
         token = _TOKEN_START.findall(before[-120:])[0] + self.word + _TOKEN_END.findall(after)[0]
         if is_prose(path) or (
             _TAKES_A_NAME.match(after) and not _PYTHON_SUFFIX.match(after) and "*" not in token
@@ -173,6 +177,13 @@ class ShippingQuestion(Struct, frozen=True, tag=True):
             for file in (self.importer, self.source)
         ]
         return picked[0] != picked[1] and (is_packaging or (picked[0] and token.endswith(".py")))
+
+
+def _takes_one_by_one(before: str, after: str) -> bool:
+    """Say whether a rule or a loop takes each entry by itself from the folder between these texts."""
+    return bool(
+        _ANY_ONE_ENTRY.match(after) or (after.startswith("/*") and re.search(r"\bfor \w+ in ", before))
+    )
 
 
 Question = (
