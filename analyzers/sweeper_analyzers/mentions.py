@@ -14,6 +14,8 @@ class Medium(Enum):
     CODE = auto()
     TEMPLATE = auto()
     DOCS = auto()
+    UNKNOWN = auto()
+    """Any other suffix. Such a file counts as code if it imports as Python does."""
 
 
 _SUFFIXES = {
@@ -26,6 +28,12 @@ _SUFFIXES = {
     Medium.DOCS: ".rst .md .mdx .txt .qmd",
 }
 _MEDIA = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_NEVER_PYTHON = frozenset(
+    ".js .mjs .jsx .ts .tsx .vue .map .css .scss .less .svg .png .jpg .jpeg .gif .ico .webp"
+    " .woff .woff2 .ttf .eot .pdf .po .pot .mo .csv .tsv .sql .lock .log .pyc .so .zip .gz .h .java .go"
+    " .orig .bak .rej .diff .patch".split()
+)
+_PYTHON_IMPORT = re.compile(rb"^from [\w.]+ import [\w(*]", re.MULTILINE)
 _HISTORY = re.compile(
     r"(?i)(^|/)(change(s|logs?)(\.d)?|history|news(fragments)?|releases?([-_]?notes)?|what_?s_?new)(/|[-._][^/]*$|$)"
 )
@@ -42,15 +50,20 @@ def medium_of(path: str) -> Medium | None:
         medium = Medium.DOCS if name.isupper() else Medium.CONFIG
     elif suffix.endswith(("_t", "_tmpl", "_tpl")) or (suffix in (".txt", ".js") and "templates/" in path):
         medium = Medium.TEMPLATE
-    elif suffix in _MEDIA:
-        medium = _MEDIA[suffix]
-    else:
+    elif suffix in _NEVER_PYTHON:
         return None
+    else:
+        medium = _MEDIA.get(suffix, Medium.UNKNOWN)
     return None if medium is Medium.DOCS and _HISTORY.search(path) else medium
 
 
 def may_name_code(path: str) -> bool:
     return medium_of(path) is not None
+
+
+def is_searched(path: str, content: bytes) -> bool:
+    """Say whether a file that may name code does count, now that its content is known."""
+    return medium_of(path) is not Medium.UNKNOWN or _PYTHON_IMPORT.search(content) is not None
 
 
 class Mentions(Struct, array_like=True, gc=False):
@@ -136,7 +149,9 @@ def read_mentions(medium: Medium, content: bytes) -> Mentions:
         test_patterns=patterns,
         collects_every_file=bool(_EVERY_FILE.search(text)),
         style=read_settings(text) if medium is Medium.CONFIG else (),
-        imported=_words(" ".join(_IMPORT_LINE.findall(text))) if medium is Medium.CODE else (),
+        imported=_words(" ".join(_IMPORT_LINE.findall(text)))
+        if medium in (Medium.CODE, Medium.UNKNOWN)
+        else (),
     )
 
 

@@ -15,7 +15,7 @@ from sweeper.repo.git import head_commit
 from sweeper.repo.listing import escaped_name, list_files, open_regular, read_regular, read_staged
 from sweeper.repo.roles import assign_roles
 from sweeper.repo.root import find_root
-from sweeper_analyzers.mentions import may_name_code
+from sweeper_analyzers.mentions import is_searched, may_name_code
 from sweeper_analyzers.roles import EDITABLE, Role
 from sweeper_analyzers.text import decode
 
@@ -80,6 +80,9 @@ def take_snapshot(path: Path, settings: PathSettings, *, may_be_empty: bool = Fa
     unreadable = [SkippedFile(escaped_name(name), f"cannot be read: {why}") for name, why in failures.items()]
     # What these files use is still in use, and git has a copy of them.
     left_out = read_staged(root, [*filter(is_wanted, absent), *failures])
+    left_out = {
+        name: kept for name, kept in left_out.items() if name.endswith(".py") or is_searched(name, kept)
+    }
     contents |= left_out
     roles = assign_roles(root, contents, settings) | dict.fromkeys(left_out, Role.EXCLUDED)
     snapshot = _assemble(root, head_commit(root), contents, roles, scope, unreadable)
@@ -107,7 +110,7 @@ def with_other_files(
     }
     for name, content in others.items():
         kept = _PICTURE.sub(b"", content) if name.endswith(".ipynb") else content
-        if name.endswith(".py") or (len(kept) <= MAX_TEXT_BYTES and _is_their_text(kept)):
+        if name.endswith(".py") or (len(kept) <= MAX_TEXT_BYTES and _is_their_text(name, kept)):
             contents[escaped_name(name)] = kept
     roles = {path: file.role for path, file in snapshot.files.items()}
     if contents.keys() - roles.keys():
@@ -161,7 +164,7 @@ def _read(root: Path, names: list[str]) -> tuple[dict[str, bytes], dict[str, str
             if is_python:
                 failures[name] = error.strerror
             continue
-        if content is not None and (is_python or _is_their_text(content)):
+        if content is not None and (is_python or _is_their_text(name, content)):
             contents[name] = content
     return contents, failures
 
@@ -173,8 +176,8 @@ def _without_pictures(path: str) -> bytes:
         return b"".join(_PICTURE.sub(b"", chunk) for chunk in chunks)
 
 
-def _is_their_text(content: bytes) -> bool:
-    return b"\0" not in content and OUTPUT_MARK.encode() not in content[:64]
+def _is_their_text(name: str, content: bytes) -> bool:
+    return b"\0" not in content and OUTPUT_MARK.encode() not in content[:64] and is_searched(name, content)
 
 
 def _why_not_parse(content: bytes) -> str | None:

@@ -41,6 +41,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.NotIn: lambda part, whole: part not in whole,
 }
 _VERSION_FIELDS = ("major", "minor", "micro")
+_RELEASE_LEVELS = ("alpha", "beta", "candidate", "final")
 _ABOUT_VERSION = ("sys.version_info", "sys.hexversion", "six.PY")
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _FOR_TOOLS = re.compile(r"_*(TYPE_CHECKING|MYPY|TYPING|SPHINX\w*)", re.IGNORECASE)
@@ -144,6 +145,8 @@ def _on_every_version(project: Project, module: PyModule, test: ast.expr, floor:
     meaning = cache(lambda dotted: _outside_name(project, module, dotted))
     names = (ast.unparse(node) for node in ast.walk(test) if isinstance(node, ast.Name | ast.Attribute))
     if not any(meaning(name).startswith(_ABOUT_VERSION) for name in names):
+        return None
+    if any(isinstance(node, ast.Constant) and node.value in _RELEASE_LEVELS for node in ast.walk(test)):
         return None
 
     def outcome(version: Version) -> bool | None:
