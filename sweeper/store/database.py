@@ -197,6 +197,8 @@ def _connect() -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
+            # The tables are small and the views large, so this costs more planning than it saves.
+            "disabled_optimizers": "statistics_propagation",
         }
     )
 
