@@ -70,3 +70,28 @@ def _warm_workers(request, worker_pool):
         if request.path.parent.name != "engine":
             patch.setattr("sweeper.engine.local.Worker", worker_pool.lend)
         yield
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    from sweeper.store.database import open_writer
+
+    path = tmp_path_factory.mktemp("empty") / "sweeper.duckdb"
+    with open_writer(path, None):
+        return path
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _ready_schema(request, empty_database):
+    """A new database starts as a copy of an empty one, except in the tests of the file and its schema."""
+    from sweeper.store import database
+
+    migrated_copy = database._migrated_copy
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem not in ("test_schema", "test_database"):
+            patch.setattr(
+                database,
+                "_migrated_copy",
+                lambda path, copy: migrated_copy(path if path.exists() else empty_database, copy),
+            )
+        yield
