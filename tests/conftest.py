@@ -88,7 +88,7 @@ def _ready_schema(request, empty_database):
 
     migrated_copy = database._migrated_copy
     with pytest.MonkeyPatch.context() as patch:
-        if request.path.stem not in ("test_schema", "test_database"):
+        if request.path.stem not in ("test_schema", "test_faults"):
             patch.setattr(
                 database,
                 "_migrated_copy",
