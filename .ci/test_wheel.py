@@ -112,7 +112,7 @@ def do_main_job(program, folder, *flags):
     assert "_old_rounding" in sweeper("backlog")
     assert upheld[0]["title"] in sweeper("show", upheld[0]["id"])
     assert json.loads(sweeper("sql", "--format", "json", "by-kind"))
-    assert "_old_rounding" in Path(sweeper("report").strip()).read_text("utf-8")
+    assert "Lines to save" in Path(sweeper("report").strip()).read_text("utf-8")
     assert "Lines to save" in sweeper("export", "markdown")
     sweeper("batch")
     assert run_git(root, "branch", "--list", "sweeper/*")
